@@ -1,5 +1,6 @@
 // The least that any CUPTI tracer of kernels and their arguments can cost: kernel records, which it
 // only counts, and a launch callback that copies the arguments. It writes no file.
+// With BARE_MARKERS set, it also has the device write a number to the host behind each launch.
 #include <cupti.h>
 
 #include <array>
@@ -18,13 +19,31 @@ CUfunction last_kernel = nullptr;  // The benchmark launches from one thread.
 std::vector<size_t> parameter_sizes;
 std::array<char, 4096> copied;
 
+const bool with_markers = std::getenv("BARE_MARKERS") != nullptr;
+
+void mark(CUstream stream) {
+  static void* const page = [] {
+    void* made = nullptr;
+    cuMemHostAlloc(&made, sizeof(uint32_t), CU_MEMHOSTALLOC_DEVICEMAP);
+    return made;
+  }();
+  static uint32_t count = 0;
+  if (cuStreamWriteValue32(stream, reinterpret_cast<CUdeviceptr>(page), ++count, 0) !=
+      CUDA_SUCCESS) {
+    std::abort();
+  }
+}
+
 void CUPTIAPI on_launch(void* /*context*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/,
                         const void* data) {
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  const auto& launch = *static_cast<const cuLaunchKernel_params*>(call.functionParams);
   if (call.callbackSite != CUPTI_API_ENTER) {
+    if (with_markers) {
+      mark(launch.hStream);
+    }
     return;
   }
-  const auto& launch = *static_cast<const cuLaunchKernel_params*>(call.functionParams);
   if (launch.f != last_kernel) {
     last_kernel = launch.f;
     parameter_sizes.clear();

@@ -59,6 +59,14 @@ class Bench:
 
         return Contestant(name, command, inspect=inspect)
 
+    def bare_cupti(self, program: Sequence[str | Path], launches: int) -> Contestant:
+        def check_count(sample: Sample) -> None:
+            if sample.get("recorded") != launches + 1:
+                raise SystemExit(f"the baseline did not see every launch: {sample}")
+
+        injection = {"CUDA_INJECTION64_PATH": str(self.build / "bench/libbare_cupti.so")}
+        return Contestant("bare CUPTI", program, injection, check_count)
+
     def show_launch_costs(self, untraced: Contestant, others: list[Contestant]) -> None:
         compete([untraced, *others], self.options.rounds)
         for one in [untraced, *others]:
@@ -90,14 +98,8 @@ class Bench:
     def cuda(self) -> None:
         launches = 200_000
         program = self.program("cuda", launches)
-
-        def check_count(sample: Sample) -> None:
-            if sample.get("recorded") != launches + 1:
-                raise SystemExit(f"the baseline did not see every launch: {sample}")
-
-        injection = {"CUDA_INJECTION64_PATH": str(self.build / "bench/libbare_cupti.so")}
         kerntap = self.traced(program, launches)
-        rivals = [Contestant("bare CUPTI", program, injection, check_count)]
+        rivals = [self.bare_cupti(program, launches)]
         if self.options.nsys:
             nsys = [self.options.nsys, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw", "none"]
             command = [*nsys, "-o", self.scratch / "peer/trace", *program]
@@ -113,11 +115,15 @@ class Bench:
         plain = self.traced(program, launches)
         exact = self.traced(program, launches, "--pinpoint")
         blocking = Contestant("CUDA_LAUNCH_BLOCKING", program, {"CUDA_LAUNCH_BLOCKING": "1"})
+        bare, marked = (self.bare_cupti(program, launches) for _ in range(2))
+        marked.name += " with markers"
+        marked.environment["BARE_MARKERS"] = "1"
         print(f"Progress markers, {launches:,} tiny launches")
-        self.show_launch_costs(blocking, [plain, exact])
-        pairs = zip(exact.samples, plain.samples, strict=True)
-        added = statistics.median(a["ns_per_launch"] - b["ns_per_launch"] for a, b in pairs)
-        print(f"  --pinpoint adds {added:.0f} ns a launch")
+        self.show_launch_costs(blocking, [bare, marked, plain, exact])
+        for without, with_markers in ((bare, marked), (plain, exact)):
+            pairs = zip(with_markers.samples, without.samples, strict=True)
+            added = statistics.median(a["ns_per_launch"] - b["ns_per_launch"] for a, b in pairs)
+            print(f"  markers add {added:.0f} ns a launch to {without.name}")
 
     def marks(self) -> None:
         count = 2_000_000

@@ -52,7 +52,8 @@ def without_padding(file: bytes) -> bytes:
 
 
 def side_files(trace: Path) -> bytes:
-    markers = b"".join(file.read_bytes() for file in trace.glob("*.progress"))[:64]
+    page = b"".join(file.read_bytes() for file in trace.glob("*.progress"))
+    markers = page[:40] + page[32776:32788] + page[49156:49168]  # The first three slots.
     front = (trace / "run.status").read_bytes() + markers.ljust(64, b"\0") + b"7 no tap\n\0"
     return front + (trace / "kerntap-trace.json").read_bytes()
 

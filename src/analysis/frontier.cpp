@@ -167,8 +167,8 @@ std::map<uint64_t, bool> marked_streams(const read::Process& process,
   std::map<uint64_t, bool> busy;
   if (markers != nullptr && std::ranges::count(process.catalog().notes(), KERNTAP_NOTE_NO_MARKERS,
                                                &read::Note::code) == 0) {
-    for (const format::ProgressPage::Slot& slot : markers->slots) {
-      if (slot.issued != 0) {
+    for (size_t index = 0; index < format::ProgressPage::kSlots; ++index) {
+      if (const auto slot = markers->slot(index); slot.issued != 0) {
         busy[slot.stream] |= slot.issued != slot.finished_launch();
       }
     }
@@ -219,8 +219,8 @@ uint64_t stream_number(const Launch& launch) {
 
 Frontier find_frontier(read::Process& process, const format::ProgressPage* markers) {
   std::unordered_set<uint64_t> finished = read::finished_launches(process);
-  for (size_t index = 0; markers != nullptr && index < markers->slots.size(); ++index) {
-    finished.insert(process.first_id() + markers->slots.at(index).finished_launch());
+  for (size_t index = 0; markers != nullptr && index < format::ProgressPage::kSlots; ++index) {
+    finished.insert(process.first_id() + markers->slot(index).finished_launch());
   }
   Frontier frontier;
   Tracker tracker(process, std::move(finished));

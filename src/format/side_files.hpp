@@ -34,6 +34,7 @@ static_assert(sizeof(RunStatus) == 288);
 struct ProgressPage {
   static constexpr std::string_view kFileSuffix = ".progress";
   static constexpr uint64_t kMagic = 0x474f525054'4e'4b'89;
+  static constexpr size_t kSlots = 4095;
 
   /// Where a process keeps it. The numbers are those in the header of its file.
   static std::string shared_path(uint64_t pid, int64_t start_ns) {
@@ -54,7 +55,15 @@ struct ProgressPage {
 
   uint64_t magic;
   int64_t start_unix_ns;  ///< As in the header of the process's file.
-  std::array<Slot, 4095> slots;
+  // A slot's fields lie apart, so that the device writes no cache line that the host is using.
+  std::array<uint64_t, kSlots> issued;
+  std::array<uint32_t, kSlots> streams;
+  std::array<uint32_t, kSlots> finished;
+
+  [[nodiscard]] Slot slot(size_t index) const {
+    return {
+        .issued = issued.at(index), .finished = finished.at(index), .stream = streams.at(index)};
+  }
 };
 static_assert(sizeof(ProgressPage) == 65536);
 

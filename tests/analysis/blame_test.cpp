@@ -57,10 +57,11 @@ struct Simulation {
         finish(id, 1);
       }
       if (page != nullptr) {
-        auto& slot = page->slots.at(one.stream);
-        slot = {.issued = id,
-                .finished = one.finished ? static_cast<uint32_t>(id) : slot.finished,
-                .stream = one.stream};
+        page->issued.at(one.stream) = id;
+        page->streams.at(one.stream) = one.stream;
+        if (one.finished) {
+          page->finished.at(one.stream) = static_cast<uint32_t>(id);
+        }
       }
     }
     kerntap_recorder_fault(KERNTAP_BACKEND_CUDA, "fault", nullptr);

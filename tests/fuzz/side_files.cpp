@@ -10,7 +10,11 @@ void fuzz(std::string_view input) {
   const auto file =
       scratch_file("host.1.0.ktr", {reinterpret_cast<const char*>(&header), sizeof header});
   scratch_file(std::string(RunStatus::kFileName), take(input, sizeof(RunStatus)));
-  std::string markers = take(input, 64);
+  std::string markers = take(input, 40);
+  markers.resize(offsetof(ProgressPage, streams));
+  markers += take(input, 12);
+  markers.resize(offsetof(ProgressPage, finished));
+  markers += take(input, 12);
   markers.resize(sizeof(ProgressPage));
   scratch_file("host.1.0.ktr.progress", markers);
   scratch_file(std::string(kUntappedFileName), take_until(input, '\0'));

@@ -12,9 +12,9 @@ namespace kerntap::cuda {
 namespace {
 
 /// The device and other threads write it meanwhile.
-format::ProgressPage::Slot read(format::ProgressPage::Slot& slot) {
-  const uint32_t finished = std::atomic_ref(slot.finished).load();
-  return {.issued = std::atomic_ref(slot.issued).load(), .finished = finished};
+format::ProgressPage::Slot read(format::ProgressPage& page, size_t index) {
+  const uint32_t finished = std::atomic_ref(page.finished[index]).load();
+  return {.issued = std::atomic_ref(page.issued[index]).load(), .finished = finished};
 }
 
 }  // namespace
@@ -75,29 +75,28 @@ void Markers::register_page(CUcontext context) {
 }
 
 /// A slot passes to another stream only when all have been used, and its last marker has landed.
-Markers::Slot* Markers::slot_for(Stream& stream) {
+std::optional<size_t> Markers::slot_for(Stream& stream) {
   const auto is_own = [&](size_t index) {
-    Slot& slot = page_->slots[index];
-    return std::atomic_ref(slot.stream).load(std::memory_order_relaxed) == stream.number();
+    return std::atomic_ref(page_->streams[index]).load(std::memory_order_relaxed) ==
+           stream.number();
   };
   if (const size_t place = stream.marker_place; place > 0 && is_own(place - 1)) {
-    return &page_->slots[place - 1];
+    return place - 1;
   }
   const std::scoped_lock lock(mutex_);
   if (const size_t place = stream.marker_place; place > 0 && is_own(place - 1)) {
-    return &page_->slots[place - 1];
+    return place - 1;
   }
-  for (size_t tries = 0; tries < page_->slots.size(); ++tries) {
-    const size_t index = next_slot_++ % page_->slots.size();
-    Slot& slot = page_->slots[index];
-    if (const Slot seen = read(slot); seen.finished_launch() == seen.issued) {
+  for (size_t tries = 0; tries < kSlots; ++tries) {
+    const size_t index = next_slot_++ % kSlots;
+    if (const auto seen = read(*page_, index); seen.finished_launch() == seen.issued) {
       kerntap_recorder_finished(seen.issued);
-      std::atomic_ref(slot.stream).store(stream.number());
+      std::atomic_ref(page_->streams[index]).store(stream.number());
       stream.marker_place = index + 1;
-      return &slot;
+      return index;
     }
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 void Markers::mark(Stream& stream, CUstream handle, uint64_t launch) {
@@ -105,14 +104,14 @@ void Markers::mark(Stream& stream, CUstream handle, uint64_t launch) {
   if (address == 0 || launch == 0 || given_up_.load(std::memory_order_relaxed)) {
     return;
   }
-  Slot* slot = slot_for(stream);
-  if (slot == nullptr) {
+  const std::optional<size_t> slot = slot_for(stream);
+  if (!slot) {
     give_up("looking for a free marker", "none: 4,095 streams are busy");
     return;
   }
-  std::atomic_ref(slot->issued).store(launch, std::memory_order_release);
+  std::atomic_ref(page_->issued[*slot]).store(launch, std::memory_order_release);
   const uintptr_t offset =
-      reinterpret_cast<uintptr_t>(&slot->finished) - reinterpret_cast<uintptr_t>(page_);
+      reinterpret_cast<uintptr_t>(&page_->finished[*slot]) - reinterpret_cast<uintptr_t>(page_);
   const CUresult status =
       driver().write_value(handle, address + offset, static_cast<uint32_t>(launch), 0);
   if (status != CUDA_SUCCESS && !is_fault(status)) {
@@ -122,9 +121,9 @@ void Markers::mark(Stream& stream, CUstream handle, uint64_t launch) {
 
 void Markers::write_progress() {
   const std::scoped_lock lock(mutex_);
-  written_.resize(page_ != nullptr ? std::min(next_slot_, page_->slots.size()) : 0);
+  written_.resize(page_ != nullptr ? std::min(next_slot_, kSlots) : 0);
   for (size_t index = 0; index < written_.size(); ++index) {
-    const uint64_t launch = read(page_->slots[index]).finished_launch();
+    const uint64_t launch = read(*page_, index).finished_launch();
     if (std::exchange(written_[index], launch) != launch) {
       kerntap_recorder_finished(launch);
     }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "format/side_files.hpp"
@@ -34,10 +35,10 @@ class Markers {
   void write_progress();
 
  private:
-  using Slot = format::ProgressPage::Slot;
+  static constexpr size_t kSlots = format::ProgressPage::kSlots;
 
   void register_page(CUcontext context);
-  Slot* slot_for(Stream& stream);
+  std::optional<size_t> slot_for(Stream& stream);
   void give_up(const char* function, const char* error);
 
   std::mutex mutex_;

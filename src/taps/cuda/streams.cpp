@@ -32,8 +32,18 @@ struct RecentStream {
 };
 thread_local RecentStream recent{};
 
-taps::HandleMap<std::vector<Stream::Mark>>& known_events() {
-  return taps::immortal<taps::HandleMap<std::vector<Stream::Mark>>>();
+struct Event {
+  std::vector<Stream::Mark> marks;
+  uint64_t record = 0;
+};
+std::atomic<uint64_t> record_count = 0;
+
+taps::HandleMap<Event>& known_events() {
+  return taps::immortal<taps::HandleMap<Event>>();
+}
+
+void set_marks(CUevent event, std::vector<Stream::Mark> marks) {
+  known_events().assign(taps::key_of(event), {.marks = std::move(marks), .record = ++record_count});
 }
 
 /// Both variants of cuEventRecord begin with the same two parameters.
@@ -41,8 +51,7 @@ void record_event(const Call& call) {
   const auto& [event, handle] = call.parameters<cuEventRecord_params>();
   if (call.result() == CUDA_SUCCESS) {
     Stream* stream = may_be_capturing(call, handle) ? nullptr : Stream::of(call, handle);
-    known_events().assign(taps::key_of(event),
-                          stream != nullptr ? stream->marks() : std::vector{Stream::Mark()});
+    set_marks(event, stream != nullptr ? stream->marks() : std::vector{Stream::Mark()});
   }
 }
 
@@ -61,7 +70,7 @@ void forget_event(const Call& call) {
 
 /// For a call after which an event stands for work that is not in this stream or process.
 void stands_for_unseen(CUevent event) {
-  known_events().assign(taps::key_of(event), {Stream::Mark()});
+  set_marks(event, {Stream::Mark()});
 }
 
 void record_context_event(const Call& call) {
@@ -237,8 +246,13 @@ std::vector<std::pair<Stream*, uint64_t>> Stream::unfinished_in(CUcontext contex
   return found;
 }
 
-std::vector<Stream::Mark> marks_of(CUevent event) {
-  return known_events().find(taps::key_of(event));
+uint64_t event_records() {
+  return record_count.load();
+}
+
+std::vector<Stream::Mark> marks_of(CUevent event, uint64_t records) {
+  Event known = known_events().find(taps::key_of(event));
+  return known.record <= records ? std::move(known.marks) : std::vector<Stream::Mark>();
 }
 
 bool may_be_capturing(const Call& call, CUstream handle) {

@@ -10,27 +10,43 @@
 namespace kerntap::cuda {
 namespace {
 
-/// What had been issued when the call began. Another thread may issue more meanwhile.
-using Awaited = std::vector<std::pair<Stream*, uint64_t>>;
-
-void carry(const Call& call, Awaited awaited) {
-  *call.data.correlationData = reinterpret_cast<uintptr_t>(new Awaited(std::move(awaited)));
-}
+// Programs poll streams and events, so those calls carry only a number and allocate nothing. It
+// says what had been issued when the call began: another thread may issue more meanwhile.
 
 void await_stream(const Call& call) {
-  *call.data.correlationData = 0;
-  if (Stream* stream = Stream::of(call, call.parameters<CUstream>())) {
-    carry(call, {{stream, stream->last_launch()}});
+  const Stream* stream = Stream::of(call, call.parameters<CUstream>());
+  *call.data.correlationData = stream != nullptr ? stream->last_launch() : 0;
+}
+
+void finish_stream(const Call& call) {
+  if (call.result() == CUDA_SUCCESS) {
+    if (Stream* stream = Stream::of(call, call.parameters<CUstream>())) {
+      stream->note_finished(*call.data.correlationData);
+    }
   }
 }
 
 void await_event(const Call& call) {
-  *call.data.correlationData = 0;
-  Awaited awaited;
-  for (const Stream::Mark& mark : marks_of(call.parameters<CUevent>())) {
-    awaited.emplace_back(nullptr, mark.launch);
+  *call.data.correlationData = event_records();
+}
+
+void finish_event(const Call& call) {
+  if (call.result() != CUDA_SUCCESS) {
+    return;
   }
-  carry(call, std::move(awaited));
+  thread_local uint64_t last = 0;
+  for (const Stream::Mark& mark :
+       marks_of(call.parameters<CUevent>(), *call.data.correlationData)) {
+    if (std::exchange(last, mark.launch) != mark.launch) {
+      kerntap_recorder_finished(mark.launch);
+    }
+  }
+}
+
+using Awaited = std::vector<std::pair<Stream*, uint64_t>>;
+
+void carry(const Call& call, Awaited awaited) {
+  *call.data.correlationData = reinterpret_cast<uintptr_t>(new Awaited(std::move(awaited)));
 }
 
 void await_current_context(const Call& call) {
@@ -44,18 +60,13 @@ void await_context(const Call& call) {
   carry(call, Stream::unfinished_in(given != nullptr ? given : call.data.context));
 }
 
-void finish_waiting(const Call& call) {
+void finish_context(const Call& call) {
   const std::unique_ptr<Awaited> awaited(reinterpret_cast<Awaited*>(*call.data.correlationData));
   if (!awaited || call.result() != CUDA_SUCCESS) {
     return;
   }
-  thread_local uint64_t last_by_event = 0;  // Programs poll the same event again and again.
   for (const auto& [stream, launch] : *awaited) {
-    if (stream != nullptr) {
-      stream->note_finished(launch);
-    } else if (std::exchange(last_by_event, launch) != launch) {
-      kerntap_recorder_finished(launch);
-    }
+    stream->note_finished(launch);
   }
 }
 
@@ -65,12 +76,12 @@ void add_wait_calls(std::vector<CallRow>& rows) {
   rows.insert(
       rows.end(),
       {
-          {.name = "cuStreamSynchronize", .enter = await_stream, .exit = finish_waiting},
-          {.name = "cuStreamQuery", .enter = await_stream, .exit = finish_waiting},
-          {.name = "cuEventSynchronize", .enter = await_event, .exit = finish_waiting},
-          {.name = "cuEventQuery", .enter = await_event, .exit = finish_waiting},
-          {.name = "cuCtxSynchronize", .enter = await_current_context, .exit = finish_waiting},
-          {.name = "cuCtxSynchronize_v2", .enter = await_context, .exit = finish_waiting},
+          {.name = "cuStreamSynchronize", .enter = await_stream, .exit = finish_stream},
+          {.name = "cuStreamQuery", .enter = await_stream, .exit = finish_stream},
+          {.name = "cuEventSynchronize", .enter = await_event, .exit = finish_event},
+          {.name = "cuEventQuery", .enter = await_event, .exit = finish_event},
+          {.name = "cuCtxSynchronize", .enter = await_current_context, .exit = finish_context},
+          {.name = "cuCtxSynchronize_v2", .enter = await_context, .exit = finish_context},
       });
 }
 
