@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from contest import Contestant, Sample, compete, ratio, spread
@@ -125,6 +126,30 @@ class Bench:
             added = statistics.median(a["ns_per_launch"] - b["ns_per_launch"] for a, b in pairs)
             print(f"  markers add {added:.0f} ns a launch to {without.name}")
 
+    def dumps(self) -> None:
+        for blocks, launches in ((1, 20), (1024, 1)):
+            program: list[str | Path] = [
+                self.build / "bench/cuda_dumps",
+                str(launches),
+                "1",
+                str(blocks),
+            ]
+            printf = Contestant("printf", [*program, "printf"])
+            kerntap = self.traced([*program, "kerntap"], launches)
+            kerntap.inspect = partial(self.check_dumped, (1 + blocks * launches) * 128 * 16)
+            compete([printf, kerntap], self.options.rounds)
+            ours, theirs = (one.median("ns_per_launch") / 1e6 for one in (kerntap, printf))
+            print(
+                f"Dumps of {blocks:,} x 128 x 16 floats: {ours:.3f} ms a launch;"
+                f" printf {theirs:.1f} ms, {ratio(printf, kerntap, 'ns_per_launch')}"
+            )
+
+    def check_dumped(self, values: int, _sample: Sample) -> None:
+        command: list[str | Path] = [self.kerntap, "dump", self.trace, "--format", "json"]
+        (label,) = json.loads(subprocess.check_output(command))
+        if label["values"] != values:
+            raise SystemExit(f"the dumps are not whole: {label}")
+
     def marks(self) -> None:
         count = 2_000_000
 
@@ -196,6 +221,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "dgemm": Bench.dgemm,
     "cuda": Bench.cuda,
     "pinpoint": Bench.pinpoint,
+    "dumps": Bench.dumps,
     "cuda-memory": lambda bench: bench.memory("cuda"),
 }
 

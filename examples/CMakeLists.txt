@@ -5,3 +5,8 @@ if(KERNTAP_HAS_OPENCL)
   add_executable(heat heat.cpp)
   target_link_libraries(heat PRIVATE kerntap_opencl_headers OpenCL::OpenCL)
 endif()
+
+if(CMAKE_CUDA_COMPILER)
+  add_executable(tensor_gemm tensor_gemm.cu)
+  target_link_libraries(tensor_gemm PRIVATE kerntap::trace)
+endif()

@@ -42,7 +42,7 @@ install_python_tools() {
 }
 
 # Apart from the environment's own packages, so that Debian's NumPy stays in view.
-install_blas_wheels() {
+install_test_wheels() {
   if ! cmp -s scripts/wheels.txt .venv/wheels/wheels.txt; then
     rm -rf .venv/wheels
     .venv/bin/python -m pip install --quiet --no-deps --no-compile --ignore-installed \

@@ -3,6 +3,8 @@
 add_library(kerntap_trace SHARED
   record/call_stack.cpp
   record/description_table.cpp
+  record/dump_log.cpp
+  record/dumps.cpp
   record/flop_ledger.cpp
   record/flop_totals.cpp
   record/lane.cpp
@@ -68,6 +70,9 @@ if(KERNTAP_HAS_OPENCL)
     taps/opencl/builds.cpp
     taps/opencl/device.cpp
     taps/opencl/driver_entry.cpp
+    taps/opencl/dump_buffer.cpp
+    taps/opencl/dump_include.cpp
+    taps/opencl/dumps.cpp
     taps/opencl/enqueue.cpp
     taps/opencl/error_name.cpp
     taps/opencl/events.cpp
@@ -79,7 +84,16 @@ if(KERNTAP_HAS_OPENCL)
     taps/opencl/memory.cpp
     taps/opencl/queue.cpp
     taps/opencl/routes.cpp
-    taps/opencl/transfers.cpp)
+    taps/opencl/transfers.cpp
+    taps/opencl/twin_cache.cpp
+    taps/opencl/twins.cpp)
+  # The tap supplies dump.cl from a folder that holds nothing else.
+  foreach(header dump.cl dump/call.cl dump/print.cl dump/record.cl dump/request.h dump/wire.h)
+    set(source "${PROJECT_SOURCE_DIR}/include/kerntap/${header}")
+    get_filename_component(folder "${KERNTAP_PRIVATE_DIR}/include/kerntap/${header}" DIRECTORY)
+    configure_file("${source}" "${PROJECT_BINARY_DIR}/${KERNTAP_PRIVATE_DIR}/include/kerntap/${header}" COPYONLY)
+    install(FILES "${source}" DESTINATION "${folder}")
+  endforeach()
 endif()
 
 if(KERNTAP_HAS_CUDA)
@@ -88,6 +102,8 @@ if(KERNTAP_HAS_CUDA)
     taps/cuda/api.cpp
     taps/cuda/calls.cpp
     taps/cuda/devices.cpp
+    taps/cuda/dump_buffer.cpp
+    taps/cuda/dumps.cpp
     taps/cuda/executable_graph.cpp
     taps/cuda/find_cupti.cpp
     taps/cuda/flusher.cpp
@@ -126,6 +142,9 @@ add_library(kerntap_read STATIC
   read/chunk_index.cpp
   read/clock_map.cpp
   read/debug_info.cpp
+  read/dump_index.cpp
+  read/dump_scanner.cpp
+  read/dump_value.cpp
   read/ending.cpp
   read/file.cpp
   read/issue_source.cpp
@@ -134,6 +153,7 @@ add_library(kerntap_read STATIC
   read/manifest.cpp
   read/mark_scout.cpp
   read/memory_map.cpp
+  read/npy.cpp
   read/open_marks.cpp
   read/open_ranges.cpp
   read/outcome_join.cpp
@@ -144,7 +164,7 @@ add_library(kerntap_read STATIC
   read/symbol.cpp
   read/trace.cpp
   read/trace_reader.cpp)
-target_include_directories(kerntap_read PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(kerntap_read PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(kerntap_read SYSTEM PRIVATE ${KERNTAP_LIBDW_INCLUDE_DIR})
 target_link_libraries(kerntap_read
   PUBLIC fmt::fmt-header-only
@@ -153,6 +173,10 @@ target_link_libraries(kerntap_read
 add_library(kerntap_analysis STATIC
   analysis/blame.cpp
   analysis/busy_time.cpp
+  analysis/dump_comparison.cpp
+  analysis/dump_rows.cpp
+  analysis/dump_set.cpp
+  analysis/dump_summary.cpp
   analysis/durations.cpp
   analysis/filter.cpp
   analysis/frontier.cpp
@@ -170,6 +194,11 @@ add_library(kerntap_render STATIC
   render/blame_table.cpp
   render/builds.cpp
   render/csv.cpp
+  render/dump_npy.cpp
+  render/dump_records.cpp
+  render/dump_tables.cpp
+  render/dump_text.cpp
+  render/dump_values.cpp
   render/json.cpp
   render/launch_record.cpp
   render/launch_table.cpp
@@ -192,6 +221,8 @@ add_executable(kerntap
   cli/blame.cpp
   cli/child.cpp
   cli/doctor.cpp
+  cli/dump.cpp
+  cli/dump_buffers.cpp
   cli/env.cpp
   cli/examination.cpp
   cli/latest_trace.cpp
@@ -200,6 +231,7 @@ add_executable(kerntap
   cli/main.cpp
   cli/new_trace.cpp
   cli/output.cpp
+  cli/output_file.cpp
   cli/preload.cpp
   cli/progress_pages.cpp
   cli/quantities.cpp

@@ -5,12 +5,14 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from launches import tags
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KERNTAP_BUILD", SOURCE / "build")).resolve()
 TIMEOUT_SECONDS = 120
+TOOLKIT_LIBRARIES = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
 
 
 class Kerntap:
@@ -82,6 +84,13 @@ class Kerntap:
         report = self("report", self.trace, "--by", by, "--format", "json").stdout
         return json.loads(report)[f"{by}s"]
 
+    def dumps(self, *flags, **options):
+        return json.loads(self("dump", self.trace, "--format", "json", *flags, **options).stdout)
+
+    def array(self, label, *flags):
+        self("dump", self.trace, "--label", label, "--npy", "out.npy", *flags)
+        return np.load(self.folder / "out.npy")
+
     def launches(self, *program, **options):
         self.run(*program, **options)
         return self.log()
@@ -104,3 +113,14 @@ def has_gpu():
 def gpu(has_gpu):
     if not has_gpu:
         pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture(params=["pocl", "nvidia"])
+def platform(request, kerntap):
+    """NVIDIA's driver is used through the CUDA toolkit's loader, which ignores layers."""
+    if request.param == "nvidia":
+        request.getfixturevalue("gpu")
+        kerntap.environment["TEST_OPENCL_PLATFORM"] = "NVIDIA"
+        paths = [str(TOOLKIT_LIBRARIES), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+        kerntap.environment["LD_LIBRARY_PATH"] = ":".join(paths)
+    return request.param

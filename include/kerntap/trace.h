@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kerntap/dump/wire.h"
+
 #ifdef KERNTAP_DISABLE
 #define KERNTAP_API static inline __attribute__((unused))
 #define KERNTAP_BODY(statement) \
@@ -92,6 +94,11 @@ KERNTAP_API double kerntap_group_flops(const char* group) KERNTAP_BODY(return 0)
 KERNTAP_API void kerntap_flop_totals(void (*visit)(const char* name, const char* group,
                                                    double flops, void* context),
                                      void* context) KERNTAP_BODY()
+
+/** Copies `count` values into the trace, for `kerntap dump`. 4-bit values are packed, low half
+ * first. `row_length` may be 0, and `file` null. Outside `kerntap run` it does nothing. */
+KERNTAP_API void kerntap_dump(const char* label, kerntap_type type, const void* values, int64_t count,
+                              int64_t row_length, const char* file, unsigned line) KERNTAP_BODY()
 
 /* For bindings to other languages: marks with counted names and handles. Here `given` alone says
  * which members of the facts are stated. */

@@ -7,12 +7,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
+#include "kerntap/dump/vendor_types.hpp"
 #include "kerntap/trace.h"
 
 namespace kerntap {  // NOLINT(modernize-concat-nested-namespaces): the inner name varies.
@@ -150,6 +152,22 @@ inline void pause() noexcept {
 }
 inline void resume() noexcept {
   kerntap_resume();
+}
+
+/// Copies contiguous host values, such as a reference result, into the trace for `kerntap dump`:
+/// a span, a vector or an array. A template argument views their bytes as another type.
+template <typename As = void, typename Values>
+void dump(Name label, const Values& values, Stated<std::int64_t> row_length = {},
+          const char* file = __builtin_FILE(), unsigned line = __builtin_LINE()) {
+  using Element = std::remove_reference_t<decltype(*std::data(values))>;
+  using Form = DumpType<std::conditional_t<std::is_void_v<As>, Element, As>>;
+  constexpr std::size_t kBits = KERNTAP_TYPE_BITS(Form::kType);
+  static_assert(
+      Form::kCount > 0 && (!std::is_void_v<As> || Form::kCount * kBits == 8 * sizeof(Element)),
+      "kerntap cannot dump this type: name what it holds, as in dump<kerntap::Half>(...)");
+  const std::string text = label.data != nullptr ? std::string(label.data, label.size) : "(null)";
+  const auto count = static_cast<std::int64_t>(std::size(values) * sizeof(Element) * 8 / kBits);
+  kerntap_dump(text.c_str(), Form::kType, std::data(values), count, row_length.value, file, line);
 }
 
 /// The flops of all marks that have ended, on any thread, whether or not they were recorded.

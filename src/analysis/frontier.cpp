@@ -224,7 +224,7 @@ Frontier find_frontier(read::Process& process, const format::ProgressPage* marke
   }
   Frontier frontier;
   Tracker tracker(process, std::move(finished));
-  for (read::ProcessReader reader(process, read::InFlight::kReport, {.pointees = true});
+  for (read::ProcessReader reader(process, read::InFlight::kReport, {.contents = true});
        reader.advance();) {
     tracker.add(reader.launch());
     frontier.several_threads |= reader.launch().tid().value_or(process.pid()) != process.pid();

@@ -1,5 +1,7 @@
 #include "analysis/loss.hpp"
 
+#include <algorithm>
+
 namespace kerntap::analysis {
 
 namespace {
@@ -11,12 +13,29 @@ void add_counters(Loss& loss, const std::array<uint64_t, 32>& counters) {
   loss.catalog_records += counters[KERNTAP_COUNTER_LOST_CATALOG];
   loss.driver_dropped += counters[KERNTAP_COUNTER_DRIVER_DROPPED];
   loss.memory_records += counters[KERNTAP_COUNTER_LOST_MEMORY];
+  loss.dumps += counters[KERNTAP_COUNTER_LOST_DUMPS];
+  loss.dumps_past_buffer += counters[KERNTAP_COUNTER_DUMPS_PAST_BUFFER];
+  loss.launches_with_unread_dumps += counters[KERNTAP_COUNTER_UNREAD_DUMPS];
   loss.filtered += counters[KERNTAP_COUNTER_FILTERED];
   loss.pauses += counters[KERNTAP_COUNTER_PAUSES];
   loss.mistakes.unmatched_ends += counters[KERNTAP_COUNTER_UNMATCHED_ENDS];
   loss.mistakes.null_names += counters[KERNTAP_COUNTER_NULL_NAMES];
   loss.mistakes.bad_numbers += counters[KERNTAP_COUNTER_BAD_NUMBERS];
   loss.mistakes.too_deep += counters[KERNTAP_COUNTER_TOO_DEEP];
+}
+
+void add_dumps(Loss& loss, const read::DumpIndex& dumps) {
+  loss.dumps_past_buffer += dumps.scanner().lost_in_buffers();
+  loss.damaged_bytes += dumps.scanner().damaged_bytes();
+  for (const read::DumpMistake& mistake : dumps.mistakes()) {
+    const auto is_same = [&mistake](const read::DumpMistake& known) {
+      return known.label == mistake.label && known.line == mistake.line &&
+             known.what.subject == mistake.what.subject;
+    };
+    if (std::ranges::none_of(loss.mistakes.in_dumps, is_same)) {
+      loss.mistakes.in_dumps.push_back(mistake);
+    }
+  }
 }
 
 }  // namespace
@@ -29,6 +48,7 @@ Loss measure_loss(const read::Trace& trace) {
   }
   for (const auto& process : trace.processes()) {
     add_counters(loss, process->header().counters);
+    add_dumps(loss, process->dumps());
     loss.launches += process->damage().launches;
     loss.overwritten += process->overwritten_launches();
     loss.cut_bytes += process->cut_bytes();

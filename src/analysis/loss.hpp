@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "read/dump_index.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::analysis {
@@ -15,12 +16,13 @@ struct Gap {
   read::Note note;
 };
 
-/// What the program did wrong in its marks.
+/// What the program did wrong in its marks and dumps.
 struct Mistakes {
   uint64_t unmatched_ends = 0;
   uint64_t null_names = 0;
   uint64_t bad_numbers = 0;
   uint64_t too_deep = 0;
+  std::vector<read::DumpMistake> in_dumps;
 };
 
 /// All that a trace is known to lack.
@@ -31,6 +33,9 @@ struct Loss {
   uint64_t catalog_records = 0;
   uint64_t driver_dropped = 0;
   uint64_t memory_records = 0;
+  uint64_t dumps = 0;  ///< One thread's call is one dump.
+  uint64_t dumps_past_buffer = 0;
+  uint64_t launches_with_unread_dumps = 0;
   uint64_t overwritten = 0;  ///< Launches that made room for newer ones, on request.
   uint64_t filtered = 0;     ///< Left out on request.
   uint64_t pauses = 0;

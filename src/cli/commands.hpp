@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/dump_comparison.hpp"
 #include "analysis/filter.hpp"
 #include "analysis/summary.hpp"
 #include "cli/recording.hpp"
@@ -51,6 +52,21 @@ struct BlameOptions {
   render::Style style;
 };
 int blame(const BlameOptions& options);
+
+struct DumpOptions {
+  std::string trace;
+  render::Style style;
+  analysis::DumpQuery query;
+  bool hex = false;
+  bool statistics = false;
+  bool first_nan = false;
+  std::optional<std::string> npy;
+  std::optional<std::string> against;
+  std::optional<std::string> against_label;
+  analysis::Numbers against_launches;
+  analysis::Tolerance tolerance;
+};
+int dump(const DumpOptions& options);
 
 int doctor(const render::Style& style);
 

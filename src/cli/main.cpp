@@ -40,18 +40,38 @@ CLI::Validator one_of(const Words& words) {
   return CLI::IsMember(std::vector<std::string>(words.begin(), words.end()));
 }
 
-/// An option whose text `parse` turns into a number, or throws Failure.
-template <typename Number>
-CLI::Option* add_quantity(CLI::App& command, const std::string& name, std::optional<Number>& number,
-                          Number (*parse)(const std::string&), const std::string& help) {
-  const auto store = [&number, name, parse](const std::string& text) {
+/// An option whose text `store` takes, or refuses by throwing Failure.
+CLI::Option* add_parsed(CLI::App& command, const std::string& name,
+                        const std::function<void(const std::string&)>& store,
+                        const std::string& help) {
+  const auto checked = [name, store](const std::string& text) {
     try {
-      number = parse(text);
+      store(text);
     } catch (const Failure& failure) {
       throw CLI::ValidationError(name, failure.what());
     }
   };
-  return command.add_option_function<std::string>(name, store, help);
+  return command.add_option_function<std::string>(name, checked, help);
+}
+
+template <typename Target, typename Number>
+CLI::Option* add_quantity(CLI::App& command, const std::string& name, Target& number,
+                          Number (*parse)(const std::string&), const std::string& help) {
+  return add_parsed(
+      command, name, [&number, parse](const std::string& text) { number = parse(text); }, help);
+}
+
+CLI::Option* add_text(CLI::App& command, const std::string& name, std::optional<std::string>& text,
+                      const std::string& help) {
+  return add_parsed(command, name, [&text](const std::string& given) { text = given; }, help);
+}
+
+void add_numbers(CLI::App& command, const std::string& name, analysis::Numbers& numbers,
+                 const std::string& help) {
+  const auto store = [&numbers, of_launches = name.ends_with("launch")](const std::string& text) {
+    numbers.runs = parse_numbers(text, of_launches);
+  };
+  add_parsed(command, name, store, help)->type_name("LIST")->join(',');
 }
 
 void add_time(CLI::App& command, const std::string& name, std::optional<int64_t>& time_ns,
@@ -118,6 +138,9 @@ void add_record_options(CLI::App& command, RecordOptions& options) {
                "Keep only each process's newest launches, in a file of this size")
       ->type_name("SIZE")
       ->excludes(max_size);
+  add_quantity(command, "--dump-buffer", options.dump_buffer_bytes, parse_dump_buffer_bytes,
+               "Room for the dumps of the kernels that are in flight; 128MiB by default")
+      ->type_name("SIZE");
   command.add_flag("--blas-level1", options.blas_level1, "Record BLAS level 1 too");
   command.add_flag("--opencl-arg-info", options.opencl_arg_info,
                    "Add -cl-kernel-arg-info to OpenCL builds, for the arguments' names and types");
@@ -171,6 +194,50 @@ void add_log_options(CLI::App& command, LogOptions& options) {
       ->excludes(follow);
 }
 
+void add_dump_options(CLI::App& command, DumpOptions& options) {
+  analysis::DumpQuery& query = options.query;
+  add_trace(command, options.trace);
+  add_format(command, options.style.format, true);
+  add_text(command, "--label", query.label,
+           "Print this label's values; without it, list the labels")
+      ->type_name("LABEL");
+  add_numbers(command, "--launch", query.launches, "Only these launches, such as 5, 0-31 or 1,4-7");
+  add_numbers(command, "--pass", query.passes, "Only these of each thread's calls, from 0");
+  add_numbers(command, "--block", query.blocks, "Only these blocks, numbered with x fastest");
+  add_numbers(command, "--warp", query.warps, "Only these warps of each block");
+  add_numbers(command, "--thread", query.threads, "Only these threads of each block");
+  add_numbers(command, "--line", query.lines, "Only the calls at these source lines");
+  add_numbers(command, "--pid", query.pids, "Only these processes");
+  auto* hex = command.add_flag("--hex", options.hex, "Print, save or compare the values' bits");
+  auto* statistics =
+      command.add_flag("--stats", options.statistics, "Give each label's statistics");
+  auto* first_nan = command
+                        .add_flag("--first-nan", options.first_nan,
+                                  "Find the earliest NaN or infinity; exit 1 if there is one")
+                        ->excludes(statistics);
+  auto* npy = add_text(command, "--npy", options.npy, "Write the values for NumPy")
+                  ->type_name("FILE")
+                  ->excludes(statistics, first_nan);
+  add_text(command, "--against", options.against,
+           "Compare with a trace or a .npy file; exit 1 if they differ")
+      ->type_name("PATH")
+      ->excludes(statistics, first_nan, npy);
+  add_text(command, "--against-label", options.against_label,
+           "Compare with this label, of that trace or else of this one")
+      ->type_name("LABEL")
+      ->excludes(statistics, first_nan, npy);
+  add_numbers(command, "--against-launch", options.against_launches,
+              "Only these launches of the reference");
+  add_quantity(command, "--rtol", options.tolerance.relative, parse_tolerance,
+               "Relative tolerance; by default 0, or one rounding if the types differ")
+      ->type_name("X")
+      ->excludes(hex);
+  add_quantity(command, "--atol", options.tolerance.absolute, parse_tolerance,
+               "Absolute tolerance; 0 by default")
+      ->type_name("X")
+      ->excludes(hex);
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -211,6 +278,11 @@ class CommandLine {
             [this] { return blame(blame_options_); });
     add_trace(culprit, blame_options_.trace);
     add_style(culprit, blame_options_.style);
+
+    add_dump_options(add("dump", "Show the values that kernels dumped",
+                         "kerntap dump --label acc --against reference.npy --rtol 1e-3",
+                         [this] { return dump(dump_options_); }),
+                     dump_options_);
 
     add_format(add("doctor", "Check what can be traced here", "kerntap doctor",
                    [this] { return doctor(doctor_style_); }),
@@ -264,6 +336,7 @@ class CommandLine {
   LogOptions log_options_;
   ReportOptions report_options_;
   BlameOptions blame_options_;
+  DumpOptions dump_options_;
   render::Style doctor_style_;
 };
 

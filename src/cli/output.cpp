@@ -12,10 +12,23 @@
 
 namespace kerntap::cli {
 
-void write_to(std::FILE* stream, std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0) {
+namespace {
+
+void require_written(bool written) {
+  if (!written) {
     throw Failure(std::string("cannot write the output: ") + std::strerror(errno));
   }
+}
+
+}  // namespace
+
+void buffer_to(std::FILE* stream, std::string_view text) {
+  require_written(std::fwrite(text.data(), 1, text.size(), stream) == text.size());
+}
+
+void write_to(std::FILE* stream, std::string_view text) {
+  buffer_to(stream, text);
+  require_written(std::fflush(stream) == 0);
 }
 
 void tell(std::string_view message) {

@@ -13,6 +13,9 @@ namespace kerntap::cli {
 /// Writes and flushes. Throws Failure if it cannot.
 void write_to(std::FILE* stream, std::string_view text);
 
+/// The same without the flush.
+void buffer_to(std::FILE* stream, std::string_view text);
+
 /// Prints "kerntap: " and the message on standard error, as one line of plain text.
 void tell(std::string_view message);
 void tell(const std::vector<std::string>& messages);

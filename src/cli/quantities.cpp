@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <map>
 #include <optional>
 
 #include "cli/failure.hpp"
+#include "format/settings.hpp"
+#include "read/process.hpp"
 
 namespace kerntap::cli {
 namespace {
@@ -24,6 +27,20 @@ std::optional<int64_t> parse(const std::string& text, const std::map<std::string
     return std::nullopt;
   }
   return std::llround(number * unit->second);
+}
+
+int64_t parse_bytes(const std::string& text) {
+  std::map<std::string, double> units = {{"", 1}, {"b", 1}};
+  double power = 0;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    units[prefix] = units[prefix + "ib"] = std::pow(1024, ++power);
+    units[prefix + "b"] = std::pow(1000, power);
+  }
+  const auto bytes = parse(text, units);
+  if (!bytes) {
+    throw Failure(text + " is no size; write it like 500MB or 2GiB");
+  }
+  return *bytes;
 }
 
 }  // namespace
@@ -54,20 +71,64 @@ int64_t parse_patience_ns(const std::string& text) {
 
 uint64_t parse_file_bytes(const std::string& text) {
   constexpr int64_t kLeastBytes = 32 << 10;
-  std::map<std::string, double> units = {{"", 1}, {"b", 1}};
-  double power = 0;
-  for (const std::string prefix : {"k", "m", "g", "t"}) {
-    units[prefix] = units[prefix + "ib"] = std::pow(1024, ++power);
-    units[prefix + "b"] = std::pow(1000, power);
-  }
-  const auto bytes = parse(text, units);
-  if (!bytes) {
-    throw Failure(text + " is no size; write it like 500MB or 2GiB");
-  }
-  if (*bytes < kLeastBytes) {
+  const int64_t bytes = parse_bytes(text);
+  if (bytes < kLeastBytes) {
     throw Failure(text + " is too small for a trace; give 32KiB or more");
   }
-  return static_cast<uint64_t>(*bytes);
+  return static_cast<uint64_t>(bytes);
+}
+
+uint64_t parse_dump_buffer_bytes(const std::string& text) {
+  const auto bytes = static_cast<uint64_t>(parse_bytes(text));
+  if (bytes < format::kLeastDumpBufferBytes || bytes > format::kMostDumpBufferBytes) {
+    throw Failure(text + " is no size for the buffer; give from 1KiB to 16GiB");
+  }
+  return bytes;
+}
+
+double parse_tolerance(const std::string& text) {
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  if (text.empty() || *end != '\0' || !std::isfinite(number) || number < 0) {
+    throw Failure(text + " is no tolerance; write it like 0, 0.01 or 1e-5");
+  }
+  return number;
+}
+
+std::vector<std::pair<uint64_t, uint64_t>> parse_numbers(const std::string& text,
+                                                         bool of_launches) {
+  const std::string refusal = text + " is no list of numbers; write it like 5, 0-31 or 1,4-7";
+  std::string packed = text + ',';
+  std::erase(packed, ' ');
+  std::string_view rest = packed;
+  const auto take = [&rest](char letter) {
+    const bool found = rest.starts_with(letter);
+    rest.remove_prefix(found ? 1 : 0);
+    return found;
+  };
+  const auto take_digits = [&] {
+    uint64_t number = 0;
+    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
+    if (error != std::errc()) {
+      throw Failure(refusal);
+    }
+    rest.remove_prefix(static_cast<size_t>(end - rest.data()));
+    return number;
+  };
+  const auto take_number = [&] {
+    const uint64_t number = take_digits();
+    return of_launches && take(':') ? (number * read::kIdsPerProcess) + take_digits() : number;
+  };
+  std::vector<std::pair<uint64_t, uint64_t>> runs;
+  while (!rest.empty()) {
+    const uint64_t first = take_number();
+    const uint64_t last = take('-') ? take_number() : first;
+    if (last < first || !take(',')) {
+      throw Failure(refusal);
+    }
+    runs.emplace_back(first, last);
+  }
+  return runs;
 }
 
 }  // namespace kerntap::cli

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace kerntap::cli {
 
@@ -15,5 +17,13 @@ int64_t parse_patience_ns(const std::string& text);
 /// "500MB", "2GiB", "64k", large enough for a process's file. A bare number is bytes, and a bare
 /// letter a power of 1,024.
 uint64_t parse_file_bytes(const std::string& text);
+
+uint64_t parse_dump_buffer_bytes(const std::string& text);
+
+/// A finite number of 0 or more.
+double parse_tolerance(const std::string& text);
+
+/// "5", "0-31", "1,4-7", as runs with both their ends. A launch may be written as `log` prints it.
+std::vector<std::pair<uint64_t, uint64_t>> parse_numbers(const std::string& text, bool of_launches);
 
 }  // namespace kerntap::cli

@@ -208,6 +208,7 @@ Environment recording_environment(const RecordOptions& options, const read::Mani
                          {format::kLevelVariable, number(options.level)},
                          {format::kMaxSizeVariable, number(options.max_bytes)},
                          {format::kKeepLastVariable, number(options.keep_last_bytes)},
+                         {format::kDumpBufferVariable, number(options.dump_buffer_bytes)},
                          {format::kPinpointVariable, flag(options.pinpoint)},
                          {format::kPausedVariable, flag(options.paused)},
                          {format::kStacksVariable, flag(options.stacks)},

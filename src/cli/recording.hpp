@@ -19,6 +19,7 @@ struct RecordOptions {
   std::optional<int32_t> level;
   std::optional<uint64_t> max_bytes;
   std::optional<uint64_t> keep_last_bytes;
+  std::optional<uint64_t> dump_buffer_bytes;
   bool pinpoint = false;
   bool paused = false;
   bool stacks = false;

@@ -11,6 +11,7 @@
 #include "analysis/summary.hpp"
 #include "cli/child.hpp"
 #include "cli/commands.hpp"
+#include "cli/dump_buffers.hpp"
 #include "cli/examination.hpp"
 #include "cli/failure.hpp"
 #include "cli/latest_trace.hpp"
@@ -162,6 +163,7 @@ int run(const RunOptions& options) {
   trace.reset();
 
   adopt_progress_pages(folder);
+  print_or_tell([&] { trim_dump_buffers(folder); });
   print_or_tell([&] {
     print_summary(folder, options);
     print_blame(folder, options, ending);

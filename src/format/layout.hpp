@@ -79,6 +79,7 @@ enum class LaneKind : uint32_t {
   kIssues = 1,    ///< What a thread issued, in order of time.
   kOutcomes = 2,  ///< How launches ended, in any order.
   kMemory = 3,    ///< The whole process's allocations and frees, in order of time.
+  kDumps = 4,     ///< The whole process's dumps, and whose they are.
 };
 
 struct ChunkHeader {

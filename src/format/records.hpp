@@ -38,6 +38,10 @@ enum class RecordKind : uint8_t {
   // The memory lane.
   kAllocation = 48,
   kFree = 49,
+  // The dump lane.
+  kDumps = 64,
+  kDumpTicket = 65,
+  kDumpGrid = 66,
 };
 
 struct FactItem {
@@ -359,6 +363,30 @@ struct FreeRecord {
   int64_t time_delta = 0;
   uint64_t address = 0;
   void fields(auto&& io) { io(time_delta, address); }
+};
+
+/// Records of dumps, as their kernels wrote them. See format/dumps.hpp.
+struct DumpsRecord {
+  static constexpr RecordKind kKind = RecordKind::kDumps;
+  int64_t time_ns = 0;  ///< When they reached the recorder.
+  std::string_view records;
+  void fields(auto&& io) { io(time_ns, records); }
+};
+
+/// A CUDA launch that may dump. The nodes of a graph's replay share a ticket.
+struct DumpTicketRecord {
+  static constexpr RecordKind kKind = RecordKind::kDumpTicket;
+  uint64_t ticket = 0;
+  uint64_t launch = 0;  ///< 0 if it is not being recorded.
+  void fields(auto&& io) { io(ticket, launch); }
+};
+
+/// Its %gridid, which is known only once it has ended.
+struct DumpGridRecord {
+  static constexpr RecordKind kKind = RecordKind::kDumpGrid;
+  uint64_t launch = 0;
+  uint64_t grid_id = 0;
+  void fields(auto&& io) { io(launch, grid_id); }
 };
 
 }  // namespace kerntap::format

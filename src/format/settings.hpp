@@ -24,6 +24,12 @@ inline constexpr const char* kMaxSizeVariable = "KERNTAP_MAX_SIZE";
 inline constexpr const char* kKeepLastVariable = "KERNTAP_KEEP_LAST";
 inline constexpr uint64_t kDefaultMaxBytes = uint64_t{4} << 30;
 
+/// The size in bytes of a buffer that kernels dump into.
+inline constexpr const char* kDumpBufferVariable = "KERNTAP_DUMP_BUFFER";
+inline constexpr uint64_t kDefaultDumpBufferBytes = uint64_t{128} << 20;
+inline constexpr uint64_t kLeastDumpBufferBytes = uint64_t{1} << 10;
+inline constexpr uint64_t kMostDumpBufferBytes = uint64_t{16} << 30;
+
 /// If set: issue a progress marker after each CUDA launch.
 inline constexpr const char* kPinpointVariable = "KERNTAP_PINPOINT";
 

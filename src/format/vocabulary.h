@@ -107,7 +107,11 @@ typedef enum kerntap_counter {
   KERNTAP_COUNTER_UNSEEN_WORK =
       14,                         /* calls whose device work was not recorded when it was issued */
   KERNTAP_COUNTER_CALLBACKS = 15, /* of the program's, which OpenCL may run on its own threads */
-  KERNTAP_COUNTER_COUNT = 16
+  /* One thread's call is one dump. */
+  KERNTAP_COUNTER_LOST_DUMPS = 16,        /* the file had no room */
+  KERNTAP_COUNTER_DUMPS_PAST_BUFFER = 17, /* the kernel's buffer had none */
+  KERNTAP_COUNTER_UNREAD_DUMPS = 18, /* launches whose dumps are still on a device; it also falls */
+  KERNTAP_COUNTER_COUNT = 19
 } kerntap_counter;
 
 /** What a tap has to say about itself. The note's detail names the library or function. */
@@ -118,7 +122,8 @@ typedef enum kerntap_note_code {
   KERNTAP_NOTE_GAVE_WAY = 3,    /* the program started a profiler of its own */
   KERNTAP_NOTE_NO_TIMES = 4,    /* a queue could not be profiled */
   KERNTAP_NOTE_NOT_TAPPED = 5,  /* a program or library could not take the BLAS tap */
-  KERNTAP_NOTE_NO_MARKERS = 6   /* progress markers were asked for, and could not be issued */
+  KERNTAP_NOTE_NO_MARKERS = 6,  /* progress markers were asked for, and could not be issued */
+  KERNTAP_NOTE_NO_DUMPS = 7     /* a kernel ran without its dump buffer */
 } kerntap_note_code;
 
 /** What an allocation is. The first four are on a device, and count towards its peak. */

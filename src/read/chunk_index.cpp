@@ -30,6 +30,7 @@ void ChunkIndex::update(const File& file, const format::FileHeader& header) {
   find_new_chunks(file, header.file_bytes);
   find_reused_chunks(file);
   read_sizes(file, format::LaneKind::kMemory);
+  read_sizes(file, format::LaneKind::kDumps);
   read_sizes(file, format::LaneKind::kCatalog);
 }
 

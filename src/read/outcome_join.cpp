@@ -1,5 +1,7 @@
 #include "read/outcome_join.hpp"
 
+#include "read/dump_index.hpp"
+
 namespace kerntap::read {
 
 using Delivery = IssueSource::Delivery;
@@ -23,6 +25,14 @@ void OutcomeJoin::resume() {
 }
 
 const Launch* OutcomeJoin::next() {
+  Launch* launch = join_next();
+  if (launch != nullptr && memory_) {
+    launch->dumps = process_.dumps().labels_of(launch->id);
+  }
+  return launch;
+}
+
+Launch* OutcomeJoin::join_next() {
   while (true) {
     if (!unparked_.empty()) {
       late_ = std::move(unparked_.front());

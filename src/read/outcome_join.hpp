@@ -20,7 +20,7 @@ namespace kerntap::read {
 /// What a reader works out only for those who ask.
 struct Extras {
   OpenRanges::Listener on_range;
-  bool pointees = false;
+  bool contents = false;  ///< What a launch's pointers point to, and the labels of its dumps.
 };
 
 /// One process's launches, joined with their outcomes, in order of issue. Memory grows only with
@@ -34,7 +34,7 @@ class OutcomeJoin {
       : process_(process),
         waiting_(waiting),
         ranges_(std::move(extras.on_range)),
-        memory_(extras.pointees ? std::make_unique<MemoryMap>(process) : nullptr) {}
+        memory_(extras.contents ? std::make_unique<MemoryMap>(process) : nullptr) {}
 
   /// Goes on to what the process's last update found.
   void resume();
@@ -45,6 +45,7 @@ class OutcomeJoin {
  private:
   enum class Search : uint8_t { kFound, kNotYet, kTooFar };
 
+  Launch* join_next();
   IssueSource::Delivery read_issue();
   Search find_outcome();
   void place(const Outcome& outcome);

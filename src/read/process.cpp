@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstring>
 #include <string_view>
+#include <utility>
+
+#include "read/dump_index.hpp"
 
 namespace kerntap::read {
 
@@ -25,6 +28,8 @@ Process::Process(std::filesystem::path path, const format::FileHeader& header, u
       host_offset_ns_(format::wrapping_sub(
           format::wrapping_sub(header.start_unix_ns, origin_unix_ns), header.start_monotonic_ns)) {}
 
+Process::~Process() = default;
+
 void Process::update() {
   if (!alive_) {
     return;
@@ -36,6 +41,7 @@ void Process::update() {
   file.read_at(&header_, sizeof header_, 0);
   cut_bytes_ = header_.file_bytes - std::min(header_.file_bytes, file.size());
   index_.update(file, header_);
+  dumps_are_current_ = false;
   if (header_.reuses_chunks != 0) {
     // The horizon has to cover what was written over meanwhile.
     const uint64_t file_bytes = header_.file_bytes;
@@ -75,6 +81,16 @@ std::optional<int> Process::exit_code() const {
 uint64_t Process::overwritten_launches() const {
   const uint64_t all = counter(KERNTAP_COUNTER_OVERWRITTEN) + damage_.stale_launches;
   return all - std::min(all, damage_.restated_launches);
+}
+
+const DumpIndex& Process::dumps() const {
+  if (!dumps_) {
+    dumps_ = std::make_unique<DumpIndex>(*this);
+  }
+  if (!std::exchange(dumps_are_current_, true)) {
+    dumps_->update();
+  }
+  return *dumps_;
 }
 
 Damage Process::damage() const {

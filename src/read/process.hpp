@@ -18,6 +18,8 @@ namespace kerntap::read {
 /// A launch's id is its process's place in the trace times this, plus its number in the process.
 inline constexpr uint64_t kIdsPerProcess = 1'000'000'000'000;
 
+class DumpIndex;
+
 /// One process's file: all of it but the launches, as of the last `update`.
 class Process {
  public:
@@ -26,6 +28,9 @@ class Process {
 
   Process(std::filesystem::path path, const format::FileHeader& header, uint64_t place,
           int64_t origin_unix_ns);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
 
   /// Catches up with a file that is still growing.
   void update();
@@ -58,6 +63,9 @@ class Process {
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] const ChunkIndex::Lanes& lanes() const { return index_.lanes(); }
 
+  /// This reads through the dumps, when it is first asked for after an update.
+  [[nodiscard]] const DumpIndex& dumps() const;
+
  private:
   std::filesystem::path path_;
   format::FileHeader header_;
@@ -70,6 +78,8 @@ class Process {
   ChunkIndex index_;
   std::unique_ptr<LaneCursor> catalog_cursor_;
   Catalog catalog_;
+  mutable std::unique_ptr<DumpIndex> dumps_;
+  mutable bool dumps_are_current_ = false;
 };
 
 }  // namespace kerntap::read

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <map>
 
+#include "read/dump_index.hpp"
 #include "read/error.hpp"
 
 namespace kerntap::read {
@@ -46,8 +47,8 @@ Trace::Trace(fs::path folder) : folder_(std::move(folder)), manifest_(Manifest::
 }
 
 bool Trace::owns(const fs::path& file) {
-  return is_process_file(file) || file.filename() == Manifest::kFileName ||
-         file.filename() == format::kUntappedFileName ||
+  return is_process_file(file) || file.extension() == format::kDumpBufferSuffix ||
+         file.filename() == Manifest::kFileName || file.filename() == format::kUntappedFileName ||
          file.filename() == format::RunStatus::kFileName ||
          file.filename().string().find(
              std::string(format::kProcessFileSuffix).append(format::ProgressPage::kFileSuffix)) !=
@@ -71,6 +72,14 @@ std::vector<Untapped> Trace::untapped() const {
     for (Untapped one; lines >> one.pid >> std::ws && std::getline(lines, one.cause);) {
       all.push_back(one);
     }
+  }
+  return all;
+}
+
+std::set<std::string> Trace::dump_labels() const {
+  std::set<std::string> all;
+  for (const auto& process : processes_) {
+    all.insert(process->dumps().labels().begin(), process->dumps().labels().end());
   }
   return all;
 }

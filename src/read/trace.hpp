@@ -52,6 +52,8 @@ class Trace {
   /// Process files without a whole header.
   [[nodiscard]] const std::vector<std::filesystem::path>& unreadable() const { return unreadable_; }
 
+  [[nodiscard]] std::set<std::string> dump_labels() const;
+
   /// These read afresh. A status that is missing or damaged is all zeros.
   [[nodiscard]] std::vector<Untapped> untapped() const;
   [[nodiscard]] format::RunStatus run_status() const;

@@ -11,7 +11,7 @@ namespace kerntap::read {
 class TraceReader {
  public:
   explicit TraceReader(Trace& trace, InFlight in_flight = InFlight::kReport,
-                       Extras extras = {.pointees = true});
+                       Extras extras = {.contents = true});
 
   /// The next launch, which lasts until the next call; or null if there is none for now.
   const Launch* next();

@@ -41,7 +41,7 @@ class Lane {
   bool start_chunk(size_t bytes);
 
   /// The chunks before the current one that the file may not reuse yet, and the call that lets it
-  /// reuse the first of them. A lane of issues or outcomes holds none back.
+  /// reuse the first of them. Only the memory lane holds any back.
   [[nodiscard]] size_t earlier_chunks() const { return earlier_.size(); }
   void spend_earlier_chunks(size_t count);
 

@@ -176,7 +176,7 @@ std::optional<SpentChunk> ProcessFile::take_spent(size_t bytes) {
   const SpentChunk taken = *oldest;
   spent_.erase(oldest);
   count(KERNTAP_COUNTER_OVERWRITTEN, taken.launches);
-  if (taken.lane != format::LaneKind::kIssues) {
+  if (taken.lane == format::LaneKind::kOutcomes || taken.lane == format::LaneKind::kMemory) {
     std::atomic_ref(header().horizon_ns).store(std::max(header().horizon_ns, taken.spent_ns));
     std::atomic_ref(header().horizon_launch)
         .store(std::max(header().horizon_launch, taken.highest_outcome));

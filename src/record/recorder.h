@@ -166,6 +166,22 @@ void kerntap_recorder_call_abandon(kerntap_mark call);
 /** The KERNTAP_FACT_CAPTURED_WORK of a graph's node that this thread is adding, or 0 for none. */
 uint64_t kerntap_recorder_capture_work(void);
 
+/** The size of a dump buffer's records, in its units; and an epoch that no other buffer has. */
+uint32_t kerntap_recorder_dump_capacity(void);
+uint32_t kerntap_recorder_new_dump_epoch(void);
+
+/** Memory for a dump buffer that lies in the trace, and is never freed. Null on failure. */
+void* kerntap_recorder_dump_buffer(size_t bytes);
+
+/** Copies a buffer's whole records from position `from` on, and returns the position after them.
+ * With `past_gaps` it goes on past those that are not whole. */
+uint32_t kerntap_recorder_dumps(const void* records, uint32_t units, uint32_t epoch, uint32_t from,
+                                int past_gaps);
+
+/** See DumpTicketRecord and DumpGridRecord. */
+void kerntap_recorder_dump_ticket(uint32_t ticket, uint64_t launch);
+void kerntap_recorder_dump_grid(uint64_t launch, uint64_t grid_id);
+
 void kerntap_recorder_build(const kerntap_build* build);
 void kerntap_recorder_note(kerntap_backend backend, kerntap_note_code code, const char* detail);
 void kerntap_recorder_count(kerntap_counter counter, uint64_t amount);

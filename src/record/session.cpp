@@ -36,6 +36,9 @@ Session::Session(std::string folder)
   read_number(format::kLevelVariable, level_);
   read_number(format::kMaxSizeVariable, limit_.bytes);
   limit_.keeps_last = read_number(format::kKeepLastVariable, limit_.bytes);
+  read_number(format::kDumpBufferVariable, dump_buffer_bytes_);
+  dump_buffer_bytes_ =
+      std::clamp(dump_buffer_bytes_, format::kLeastDumpBufferBytes, format::kMostDumpBufferBytes);
   recorded_level_ = setting(format::kPausedVariable).empty() ? level_ : -1;
   std::string_view only = setting(format::kOnlyVariable);
   while (!only.empty()) {
@@ -53,6 +56,7 @@ Session::Session(std::string folder)
 void Session::note_exit(int status, void* session) {
   if (Output* open = static_cast<Session*>(session)->output_) {
     open->file.note_exit(status);
+    open->dumps.remove_idle_buffers();
     if (open->progress) {
       open->progress->settle();
     }

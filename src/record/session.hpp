@@ -14,6 +14,7 @@
 
 #include "format/records.hpp"
 #include "record/definitions.hpp"
+#include "record/dump_log.hpp"
 #include "record/held_ranges.hpp"
 #include "record/lane.hpp"
 #include "record/memory_log.hpp"
@@ -85,6 +86,8 @@ class Session {
   }
 
   MemoryLog& memory() { return open_output().memory; }
+  DumpLog& dumps() { return open_output().dumps; }
+  [[nodiscard]] uint64_t dump_buffer_bytes() const { return dump_buffer_bytes_; }
   format::ProgressPage* progress_page();
 
   void count(kerntap_counter counter, uint64_t amount = 1);
@@ -106,6 +109,7 @@ class Session {
     ProcessFile file;
     Lane catalog{file, format::LaneKind::kCatalog, 0};
     MemoryLog memory{file};
+    DumpLog dumps{file};
     std::optional<ProgressFile> progress;
     HeldRanges held_ranges;
     OpenRanges open_ranges;
@@ -134,6 +138,7 @@ class Session {
   int32_t level_ = INT32_MAX;
   bool wants_stacks_;
   SizeLimit limit_;
+  uint64_t dump_buffer_bytes_ = format::kDefaultDumpBufferBytes;
   pthread_key_t writer_key_{};
   IdCounters ids_;
   std::mutex mutex_;

@@ -214,9 +214,19 @@ void ThreadMarks::write_begin(Frame& frame, MarkBeginRecord record, const kernta
   Writer& writer = session_->writer();
   if (record.kernel != 0 && writer.begin_mark(record)) [[likely]] {
     frame.writer = &writer;
+    frame.id = writer.last_id();
   } else {
     session_->count(is_launch ? KERNTAP_COUNTER_LOST_LAUNCHES : KERNTAP_COUNTER_LOST_RANGES);
   }
+}
+
+uint64_t ThreadMarks::innermost_launch() {
+  uint64_t id = 0;
+  for (const Frame& frame : open_frames()) {
+    const bool written = frame.writer != nullptr && frame.writer == Session::existing_writer();
+    id = written && frame.kind == KERNTAP_MARK_CPU_LAUNCH ? frame.id : id;
+  }
+  return id;
 }
 
 void ThreadMarks::write_ranges() {

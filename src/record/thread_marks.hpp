@@ -55,6 +55,7 @@ class alignas(64) ThreadMarks {
           !frame.writer->try_begin_launch(account->kernel, facts)) [[unlikely]] {
         return 0;
       }
+      frame.id = frame.writer->last_id();
     }
     return open(frame);
   }
@@ -95,6 +96,9 @@ class alignas(64) ThreadMarks {
   /// none.
   kerntap_mark innermost(kerntap_mark_kind kind);
 
+  /// The id of the innermost CPU launch that is being recorded, or 0.
+  uint64_t innermost_launch();
+
   /// Writes the open ranges that began in a pause. Call it before recording anything inside them.
   void write_held_ranges() {
     if (holds_ranges_) [[unlikely]] {
@@ -116,6 +120,7 @@ class alignas(64) ThreadMarks {
     Account* account = nullptr;  ///< Null for a range, whose names may be many, and for a call.
     const Group* group = nullptr;
     Writer* writer = nullptr;  ///< Where it was written, if it was.
+    uint64_t id = 0;           ///< What it was written as.
     double flops = 0;
     uint32_t trail_size = 0;
     uint8_t claims = 0;

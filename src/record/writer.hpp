@@ -80,8 +80,11 @@ class alignas(64) Writer {
   bool begin_mark(format::MarkBeginRecord record);
   bool end_mark(format::MarkEndRecord record);
 
-  /// The same for a CPU launch with sound amounts, in a few instructions. They write nothing, and
-  /// return false, if anything is out of the ordinary.
+  /// The id of the mark that has just begun.
+  uint64_t last_id() { return static_cast<uint64_t>(issues_.bases().id); }
+
+  /// begin_mark and end_mark for a CPU launch with sound amounts, in a few instructions. They write
+  /// nothing, and return false, if anything is out of the ordinary.
   bool try_begin_launch(uint32_t kernel, const kerntap_facts& facts) {
     using Record = format::ShortBeginRecord;
     Lane::Bases& bases = issues_.bases();

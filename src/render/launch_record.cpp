@@ -151,6 +151,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"work_id", kAll, KERNTAP_GET(launch.work ? Value(launch.work->id) : Value())},
     {"parent", kAll, KERNTAP_GET(launch.parent)},
     {"deps", kAll, KERNTAP_GET(list_of(launch.deps))},
+    {"dumps", kAll, KERNTAP_GET(launch.dumps ? list_of(*launch.dumps) : List())},
     {"args", kAll, arguments},
     {"site", kAll, nullptr},
     {"stack", kAll, nullptr},

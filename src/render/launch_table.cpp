@@ -8,6 +8,7 @@
 
 #include "read/arguments.hpp"
 #include "render/argument_value.hpp"
+#include "render/notices.hpp"
 #include "render/shape_text.hpp"
 #include "render/short_names.hpp"
 #include "render/text.hpp"
@@ -20,13 +21,6 @@ using read::Launch;
 
 constexpr size_t kNameWidth = 64;
 constexpr std::string_view kColumns = "{:>8} {:>7} {:>12} {:>9}  {:<11} ";
-
-/// "15" in the first process, and "2:15" for 2 × kIdsPerProcess + 15.
-std::string id_text(uint64_t id) {
-  return id < read::kIdsPerProcess
-             ? fmt::to_string(id)
-             : fmt::format("{}:{}", id / read::kIdsPerProcess, id % read::kIdsPerProcess);
-}
 
 std::string geometry_text(const Launch& launch) {
   const std::vector<uint64_t> grid = launch.extents(KERNTAP_FACT_GRID_X);
@@ -101,6 +95,10 @@ std::string marked_text(const Launch& launch) {
   return launch.is_member ? work + amounts : amounts + work;
 }
 
+std::string dumps_text(const Launch& launch) {
+  return launch.dumps != nullptr ? " dumps {" + labels_text(*launch.dumps) + '}' : "";
+}
+
 std::string context_text(const Launch& launch) {
   std::string text = marked_text(launch);
   if (launch.parent) {
@@ -119,6 +117,12 @@ std::string context_text(const Launch& launch) {
 }
 
 }  // namespace
+
+std::string id_text(uint64_t id) {
+  return id < read::kIdsPerProcess
+             ? fmt::to_string(id)
+             : fmt::format("{}:{}", id / read::kIdsPerProcess, id % read::kIdsPerProcess);
+}
 
 std::string site_text(const read::Site& site) {
   const std::string place =
@@ -141,7 +145,8 @@ void LaunchTable::append(std::string& out, const Launch& launch) {
                                : std::string(read::name_of(launch.status));
   fmt::format_to(std::back_inserter(out), kColumns, id_text(launch.id), launch.process->pid(),
                  fmt::format("{:.3f}", start_ms), time, place_text(launch));
-  out += launch.announced ? "has ended" + marked_text(launch) : describe(launch);
+  out +=
+      launch.announced ? "has ended" + marked_text(launch) + dumps_text(launch) : describe(launch);
   out += launch.error.empty() ? "\n" : ": " + printable(launch.error) + '\n';
 }
 
@@ -150,7 +155,7 @@ std::string LaunchTable::describe(const Launch& launch) {
   text += launch.kernel().kind == KERNTAP_KIND_KERNEL
               ? geometry_text(launch) + arguments_text(launch)
               : transfer_text(launch);
-  text += context_text(launch);
+  text += context_text(launch) + dumps_text(launch);
   if (const std::vector<read::Site>& stack = sites_.of(launch); !stack.empty()) {
     text += " at " + site_text(stack.front());
   }

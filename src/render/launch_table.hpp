@@ -11,6 +11,9 @@
 
 namespace kerntap::render {
 
+/// "15" in the first process, and "2:15" for 2 × kIdsPerProcess + 15.
+std::string id_text(uint64_t id);
+
 /// "function (file:line)", or as much of that as is known.
 std::string site_text(const read::Site& site);
 

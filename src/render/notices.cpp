@@ -7,6 +7,7 @@
 #include <cstring>
 #include <set>
 
+#include "render/dump_text.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
 
@@ -54,9 +55,22 @@ void add_counted_losses(std::vector<std::string>& notices, const analysis::Loss&
        {loss.ranges, "range mark", "range marks"},
        {loss.catalog_records, "name, build or clock reading", "names, builds or clock readings"},
        {loss.memory_records, "allocation or free", "allocations or frees"},
+       {loss.dumps, "dump", "dumps"},
        {loss.driver_dropped, "record that the driver dropped", "records that the driver dropped"}});
   if (!lost.empty()) {
     notices.push_back(fmt::format("Lost: {}.{}", lost, causes_text(loss)));
+  }
+  if (loss.dumps_past_buffer > 0) {
+    notices.push_back(fmt::format(
+        "Lost: {} that found the buffer full, where each thread's call is one. Enlarge it with "
+        "--dump-buffer, or dump fewer blocks.",
+        counted(loss.dumps_past_buffer, "dump", "dumps")));
+  }
+  if (loss.launches_with_unread_dumps > 0) {
+    notices.push_back(fmt::format(
+        "Lost: the dumps of {}, which were not read from the OpenCL device. They are read when the "
+        "program has waited for them, unless the device has faulted.",
+        counted(loss.launches_with_unread_dumps, "launch", "launches")));
   }
 }
 
@@ -69,6 +83,7 @@ void add_mistakes(std::vector<std::string>& notices, const analysis::Mistakes& m
   if (!made.empty()) {
     notices.push_back(fmt::format("Mistakes in the program's marks: {}.", made));
   }
+  std::ranges::transform(mistakes.in_dumps, std::back_inserter(notices), mistake_text);
 }
 
 std::string started_text(const read::Trace& trace) {
@@ -82,6 +97,10 @@ std::string started_text(const read::Trace& trace) {
 }
 
 }  // namespace
+
+std::string labels_text(const std::set<std::string>& labels) {
+  return elide_end(printable(fmt::to_string(fmt::join(labels, ", "))), 400);
+}
 
 std::string cause_text(int cause) {
   return cause == format::kReachedMaxSize ? "a process's file reached --max-size"
@@ -113,6 +132,9 @@ std::string gap_text(const analysis::Gap& gap) {
     case KERNTAP_NOTE_NO_MARKERS:
       return fmt::format("Gap: --pinpoint has no effect in process {} from {} on: {}.", pid,
                          duration_text(gap.note.time_ns), detail);
+    case KERNTAP_NOTE_NO_DUMPS:
+      return fmt::format("Gap: process {} ran a kernel on {} without recording its dumps: {}.", pid,
+                         api, detail);
     default:
       return fmt::format("Gap: {} was not traced in process {}: {}. Run `kerntap doctor`.", api,
                          pid, detail);
@@ -185,7 +207,7 @@ std::string empty_reason(const read::Trace& trace, const analysis::Loss& loss) {
 
 std::vector<std::string> notices(const read::Trace& trace, const analysis::Loss& loss, bool empty) {
   std::vector<std::string> all = loss_notices(loss);
-  if (empty) {
+  if (empty && trace.dump_labels().empty()) {
     all.insert(all.begin(), all.empty() ? empty_reason(trace, loss)
                                         : "No launches were recorded, for the reason below.");
   }

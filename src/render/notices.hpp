@@ -9,6 +9,9 @@
 
 namespace kerntap::render {
 
+/// A list of dumps' labels, cut if it is long.
+std::string labels_text(const std::set<std::string>& labels);
+
 /// Why a recorder stopped.
 std::string cause_text(int cause);
 

@@ -6,6 +6,7 @@
 
 #include "render/builds.hpp"
 #include "render/csv.hpp"
+#include "render/dump_text.hpp"
 #include "render/json.hpp"
 #include "render/notices.hpp"
 #include "render/report.hpp"
@@ -167,6 +168,8 @@ Record loss_record(const analysis::Loss& loss) {
           {"catalog_records", loss.catalog_records},
           {"driver_dropped", loss.driver_dropped},
           {"memory_records", loss.memory_records},
+          {"dumps", loss.dumps + loss.dumps_past_buffer},
+          {"launches_with_unread_dumps", loss.launches_with_unread_dumps},
           {"cut_bytes", loss.cut_bytes},
           {"damaged_bytes", loss.damaged_bytes},
           {"unreadable_files", loss.unreadable_files},
@@ -177,7 +180,8 @@ Record mistakes_record(const analysis::Mistakes& mistakes) {
   return {{"unmatched_ends", mistakes.unmatched_ends},
           {"null_names", mistakes.null_names},
           {"bad_numbers", mistakes.bad_numbers},
-          {"too_deep", mistakes.too_deep}};
+          {"too_deep", mistakes.too_deep},
+          {"dumps", records_of(mistakes.in_dumps, mistake_text)}};
 }
 
 List builds_of(const read::Trace& trace) {

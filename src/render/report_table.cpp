@@ -120,6 +120,10 @@ std::string report_table(const Summary& summary, const Style& style, size_t max_
   if (std::string builds = builds_line(*summary.trace); !builds.empty()) {
     closing.insert(closing.begin(), std::move(builds));
   }
+  if (const std::set<std::string> labels = summary.trace->dump_labels(); !labels.empty()) {
+    closing.insert(closing.begin(), fmt::format("Dumped: {}; `kerntap dump` shows the values.",
+                                                labels_text(labels)));
+  }
   out += closing.empty() ? "" : "\n";
   for (const std::string& line : closing) {
     out += wrap(line, style.width);

@@ -1,26 +1,13 @@
 """The OpenCL tap's records, on PoCL and, where there is a GPU, on NVIDIA's driver."""
 
 import json
-import os
 import signal
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from launches import all_timed, column, dependencies, tags, values
 
-TOOLKIT_LIBRARIES = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
-
-
-@pytest.fixture(params=["pocl", "nvidia"], autouse=True)
-def platform(request, kerntap):
-    """NVIDIA's driver is used through the CUDA toolkit's loader, which ignores layers."""
-    if request.param == "nvidia":
-        request.getfixturevalue("gpu")
-        kerntap.environment["TEST_OPENCL_PLATFORM"] = "NVIDIA"
-        paths = [str(TOOLKIT_LIBRARIES), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
-        kerntap.environment["LD_LIBRARY_PATH"] = ":".join(paths)
-    return request.param
+pytestmark = pytest.mark.usefixtures("platform")
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@
 #include "taps/common/fact_list.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/devices.hpp"
+#include "taps/cuda/dumps.hpp"
 #include "taps/cuda/graphs.hpp"
 #include "taps/cuda/pending.hpp"
 
@@ -103,6 +104,11 @@ void write_record(const Record& record, kerntap_kind kind, const char* symbol) {
   const taps::FactList facts =
       facts_of(record, pending.value_or(PendingLaunch{.incomplete = true}));
   const uint64_t launch = pending ? pending->launch : write_late_launch(kind, symbol, facts);
+  if constexpr (requires { record.gridId; }) {
+    if (pending && pending->dumps && launch != 0) {
+      kerntap_recorder_dump_grid(launch, static_cast<uint64_t>(record.gridId));
+    }
+  }
   // Zero times mean that it had not ended when it was collected, or that the device had faulted.
   if (record.start != 0 && record.end != 0) {
     const kerntap_outcome outcome{.launch = launch,
@@ -145,6 +151,8 @@ void CUPTIAPI provide_buffer(uint8_t** buffer, size_t* bytes, size_t* max_record
 
 void CUPTIAPI receive_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*bytes*/,
                              size_t used_bytes) {
+  // First, so that a reader who finds a launch's outcome finds its dumps too.
+  taps::or_count(KERNTAP_COUNTER_LOST_DUMPS, collect_dumps);
   CUpti_Activity* activity = nullptr;
   while (used_bytes > 0 &&
          cupti().cuptiActivityGetNextRecord(buffer, used_bytes, &activity) == CUPTI_SUCCESS) {

@@ -34,6 +34,12 @@ namespace kerntap::cuda {
   X(register_host, "cuMemHostRegister_v2", void*, size_t, unsigned)                              \
   X(stream_context, "cuStreamGetCtx", CUstream, CUcontext*)                                      \
   X(write_value, "cuStreamWriteValue32_v2", CUstream, CUdeviceptr, cuuint32_t, unsigned)         \
+  X(write_wide_value, "cuStreamWriteValue64_v2", CUstream, CUdeviceptr, cuuint64_t, unsigned)    \
+  X(allocate, "cuMemAlloc_v2", CUdeviceptr*, size_t)                                             \
+  X(pointer_attribute, "cuPointerGetAttribute", void*, CUpointer_attribute, CUdeviceptr)         \
+  X(kernel_function, "cuKernelGetFunction", const void**, const void*)                           \
+  X(function_module, "cuFuncGetModule", CUmodule*, const void*)                                  \
+  X(module_global, "cuModuleGetGlobal_v2", CUdeviceptr*, size_t*, CUmodule, const char*)         \
   X(child_graph, "cuGraphChildGraphNodeGetGraph", CUgraphNode, CUgraph*)                         \
   X(device_name, "cuDeviceGetName", char*, int, CUdevice)                                        \
   X(device_uuid, "cuDeviceGetUuid_v2", CUuuid*, CUdevice)                                        \
@@ -80,6 +86,19 @@ struct Driver {
 
 const Cupti& cupti();
 const Driver& driver();
+
+/// While it lasts, allocating or registering memory does not invalidate a capture on another
+/// stream.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
 
 /// Loads CUPTI's functions from a dlopen handle. Returns the name of one that is missing, or null.
 const char* load_cupti(void* library);

@@ -7,6 +7,7 @@
 
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/cuda/dumps.hpp"
 #include "taps/cuda/graphs.hpp"
 #include "taps/cuda/kernels.hpp"
 #include "taps/cuda/markers.hpp"
@@ -46,6 +47,14 @@ void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data, ThreadS
   if (const auto handler = entering ? row.enter : row.exit) {
     handler(call);
   }
+  if (entering) {
+    return;
+  }
+  collect_dumps();
+  // The program may abort next, and CUPTI's records say whose the dumps are.
+  if (call.met_fault && collect_last_dumps()) {
+    cupti().cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  }
 }
 
 void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
@@ -60,6 +69,7 @@ void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
       kerntap_recorder_free_owned(taps::key_of(data.context));
       Markers::forget_context(data.context);
+      forget_dump_buffer(data.context);
     }
   }
 }

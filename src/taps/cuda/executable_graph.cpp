@@ -72,6 +72,9 @@ ExecutableGraph::Replay ExecutableGraph::replay(const Destination& destination) 
     facts.add(KERNTAP_FACT_GRAPH, number_);
     replay.launches[index] = node.work->work().write(facts, host_ns, deps);
     ++replay.unmatched;
+    if (const CUdeviceptr port = node.work->work().dump_port; port != 0) {
+      replay.dumpers.push_back({.port = port, .launch = replay.launches[index]});
+    }
   }
   gather(last_nodes_, replay.launches, passed_on, replay.last);
   return replay;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "taps/cuda/dumps.hpp"
 #include "taps/cuda/graph_plan.hpp"
 #include "taps/cuda/issue.hpp"
 
@@ -27,6 +28,7 @@ class ExecutableGraph {
     std::vector<uint64_t> launches;
     size_t unmatched = 0;
     std::vector<uint64_t> last;  ///< Those that no other waits for.
+    std::vector<Dumper> dumpers;
   };
 
   /// `node_ids` maps the graph's nodes to the ids that CUPTI gave their instantiated copies.

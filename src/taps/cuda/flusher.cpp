@@ -10,6 +10,7 @@
 #include "taps/common/survive.hpp"
 #include "taps/cuda/api.hpp"
 #include "taps/cuda/devices.hpp"
+#include "taps/cuda/dumps.hpp"
 #include "taps/cuda/markers.hpp"
 
 namespace kerntap::cuda {
@@ -60,6 +61,7 @@ void Flusher::run() {
     if (Markers* markers = Markers::instance()) {
       taps::or_count(KERNTAP_COUNTER_LOST_OUTCOMES, [markers] { markers->write_progress(); });
     }
+    taps::or_count(KERNTAP_COUNTER_LOST_DUMPS, collect_dumps);
     cupti().cuptiActivityFlushAll(0);
     lock.lock();
   }

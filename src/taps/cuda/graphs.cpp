@@ -38,6 +38,7 @@ struct Graphs {
 struct Launching {
   Destination destination;
   std::vector<uint64_t> last;
+  DumpTicket ticket;
 };
 
 /// The first parameters of the functions that change one node of an executable graph.
@@ -157,8 +158,11 @@ void begin_replay(const Call& call) {
     kerntap_recorder_count(KERNTAP_COUNTER_UNSEEN_WORK, 1);
   }
   open.common = destination->pending();
-  *call.data.correlationData = reinterpret_cast<uintptr_t>(
-      new Launching{.destination = *destination, .last = std::move(open.replay.last)});
+  open.common.dumps = !open.replay.dumpers.empty();
+  auto* launching = new Launching{.destination = *destination, .last = std::move(open.replay.last)};
+  *call.data.correlationData = reinterpret_cast<uintptr_t>(launching);
+  launching->ticket =
+      begin_dumping(call, destination->stream, destination->handle, open.replay.dumpers);
   if (open.replay.unmatched > 0) {
     const std::scoped_lock lock(graphs.mutex);
     if (graphs.replays.size() == kMaxOpenReplays) {
@@ -174,6 +178,7 @@ void finish_replay(const Call& call) {
       reinterpret_cast<Launching*>(*call.data.correlationData));
   const bool taken = call.result() == CUDA_SUCCESS;
   if (launching) {
+    end_dumping(launching->ticket);
     launching->destination.leave(taken ? std::span(launching->last) : std::span<uint64_t>());
   }
   if (taken) {

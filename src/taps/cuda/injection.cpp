@@ -15,6 +15,7 @@
 #include "taps/cuda/activity.hpp"
 #include "taps/cuda/api.hpp"
 #include "taps/cuda/calls.hpp"
+#include "taps/cuda/dumps.hpp"
 #include "taps/cuda/find_cupti.hpp"
 #include "taps/cuda/flusher.hpp"
 #include "taps/cuda/give_way.hpp"
@@ -78,6 +79,7 @@ void stop(Then then) {
   const std::scoped_lock lock(tap.mutex);
   if (tap.flusher) {
     tap.flusher.reset();
+    taps::or_count(KERNTAP_COUNTER_LOST_DUMPS, collect_last_dumps);
     then(tap);
   }
 }

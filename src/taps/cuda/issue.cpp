@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "taps/common/survive.hpp"
+#include "taps/cuda/dumps.hpp"
 #include "taps/cuda/markers.hpp"
 
 namespace kerntap::cuda {
@@ -18,6 +19,7 @@ struct Issued {
   struct Launch {
     Destination destination;
     uint64_t id;
+    DumpTicket ticket;
   };
   size_t count;
   std::array<Launch, 32> launches;
@@ -94,16 +96,24 @@ void issue(const Call& call, const Destination& destination, Work& work) {
   PendingLaunch pending = destination.pending();
   pending.launch = work.write(work.facts, kerntap_recorder_now_ns(), destination.awaited());
   pending.incomplete = work.incomplete;
+  pending.dumps = work.dump_port != 0;
   taps::immortal<PendingLaunches>().add(call.data.correlationId, pending);
   if (Issued& own = issued; own.count < own.launches.size()) {
-    own.launches[own.count++] = {.destination = destination, .id = pending.launch};
+    Issued::Launch& launch = own.launches[own.count++];
+    launch = {.destination = destination, .id = pending.launch};
+    if (pending.dumps) [[unlikely]] {
+      const Dumper dumper{.port = work.dump_port, .launch = pending.launch};
+      launch.ticket = begin_dumping(call, destination.stream, destination.handle, {&dumper, 1});
+    }
   }
 }
 
 void finish_issuing(const Call& call) {
   Issued& own = issued;
   const bool taken = call.result() == CUDA_SUCCESS;
-  for (const auto& [destination, id] : std::span(own.launches).first(std::exchange(own.count, 0))) {
+  for (const auto& [destination, id, ticket] :
+       std::span(own.launches).first(std::exchange(own.count, 0))) {
+    end_dumping(ticket);
     destination.leave({&id, taken ? 1U : 0U});
     if (!taken) {
       if (!call.met_fault) {

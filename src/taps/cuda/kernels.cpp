@@ -9,6 +9,7 @@
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/api.hpp"
+#include "taps/cuda/dumps.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -23,6 +24,7 @@ struct Kernel {
 struct Handle {
   const Kernel* kernel = nullptr;
   uint64_t generation = 0;
+  bool dumps = false;  ///< Whether its module includes dump.cuh.
 };
 
 /// Rises whenever a handle may have changed its meaning.
@@ -114,22 +116,24 @@ Kernel inquire(const void* handle, const char* symbol, uint32_t ordinal) {
   return kernel;
 }
 
-const Kernel& look_up(uint64_t key, uint64_t generation, const void* handle, const char* symbol,
-                      uint32_t ordinal) {
+Handle look_up(uint64_t key, uint64_t generation, const void* handle, const char* symbol,
+               uint32_t ordinal) {
   auto& kernels = taps::immortal<Kernels>();
   if (const Handle known = kernels.by_handle.find(key); known.generation == generation) {
-    return *known.kernel;
+    return known;
   }
   Kernel fresh = inquire(handle, symbol, ordinal);
+  const bool dumps = fresh.has_resources && find_dump_port(handle) != 0;
   auto identity = std::pair(fresh.id, fresh.symbol);
   const std::scoped_lock lock(kernels.mutex);
   const Kernel& kernel =
       kernels.distinct.emplace(std::move(identity), std::move(fresh)).first->second;
-  kernels.by_handle.assign(key, {.kernel = &kernel, .generation = generation});
-  return kernel;
+  const Handle known{.kernel = &kernel, .generation = generation, .dumps = dumps};
+  kernels.by_handle.assign(key, known);
+  return known;
 }
 
-const Kernel& kernel_of(const void* handle, const char* symbol, uint32_t ordinal) {
+const Handle& handle_of(const void* handle, const char* symbol, uint32_t ordinal) {
   struct Recent {
     uint64_t key;
     Handle handle;
@@ -139,11 +143,9 @@ const Kernel& kernel_of(const void* handle, const char* symbol, uint32_t ordinal
   const uint64_t generation = handle_generation.load(std::memory_order_acquire);
   Recent& recent = recents[taps::spread(key) % recents.size()];
   if (recent.key != key || recent.handle.generation != generation) {
-    recent = {.key = key,
-              .handle = {.kernel = &look_up(key, generation, handle, symbol, ordinal),
-                         .generation = generation}};
+    recent = {.key = key, .handle = look_up(key, generation, handle, symbol, ordinal)};
   }
-  return *recent.handle.kernel;
+  return recent.handle;
 }
 
 /// The block in which a launch through `extra` packs its arguments.
@@ -165,8 +167,11 @@ std::span<const char> packed_arguments(void** extra) {
 }  // namespace
 
 Work describe_kernel(const KernelCall& call, uint32_t ordinal) {
-  const Kernel& kernel = kernel_of(call.function, call.symbol, ordinal);
+  const Handle& handle = handle_of(call.function, call.symbol, ordinal);
+  const Kernel& kernel = *handle.kernel;
   Work work{.kernel = kernel.id, .symbol = &kernel.symbol, .incomplete = !kernel.has_resources};
+  // A CUkernel has another port in each context.
+  work.dump_port = handle.dumps ? find_dump_port(call.function) : 0;
   work.facts.add_extents(KERNTAP_FACT_GRID_X, call.grid);
   work.facts.add_extents(KERNTAP_FACT_BLOCK_X, call.block);
   work.facts.add(KERNTAP_FACT_DYNAMIC_SHARED_BYTES, call.dynamic_shared_bytes);
@@ -181,7 +186,7 @@ Work describe_kernel(const KernelCall& call, uint32_t ordinal) {
 }
 
 Work describe_legacy_kernel(const void* function, const char* symbol, uint32_t ordinal) {
-  const Kernel& kernel = kernel_of(function, symbol, ordinal);
+  const Kernel& kernel = *handle_of(function, symbol, ordinal).kernel;
   Work work{.kernel = kernel.id, .symbol = &kernel.symbol, .incomplete = true};
   work.facts.add(KERNTAP_FACT_NO_ARGS, 1);
   return work;

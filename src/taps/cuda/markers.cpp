@@ -50,9 +50,7 @@ void Markers::register_page(CUcontext context) {
     give_up("making a file in /dev/shm", strerrorname_np(errno));
     return;
   }
-  // Registering would otherwise invalidate a capture on any other stream.
-  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  driver().exchange_capture_mode(&mode);
+  const RelaxedCapture relaxed;
   CUresult status = driver().register_host(
       page, sizeof *page, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
   const bool by_this_thread = status == CUDA_SUCCESS;
@@ -60,7 +58,6 @@ void Markers::register_page(CUcontext context) {
   if (by_this_thread || status == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) {
     status = driver().device_address(&address, page, 0);
   }
-  driver().exchange_capture_mode(&mode);
   if (status != CUDA_SUCCESS) {
     // With no context, the launch is refused too.
     if (status != CUDA_ERROR_INVALID_CONTEXT && !is_fault(status)) {

@@ -15,6 +15,7 @@ struct PendingLaunch {
   uint32_t stream = UINT32_MAX;
   uint16_t ordinal = UINT16_MAX;
   bool incomplete = false;
+  bool dumps = false;
 };
 
 /// The launches whose records CUPTI has yet to deliver, by correlation id. It takes a lock only

@@ -37,7 +37,8 @@ struct Work {
   const std::string* symbol = nullptr;
   /// Whether CUPTI's record will have to supply the kernel's geometry or resources.
   bool incomplete = false;
-  bool empty = false;  ///< A copy or fill of no bytes.
+  bool empty = false;      ///< A copy or fill of no bytes.
+  uint64_t dump_port = 0;  ///< See dumps.hpp.
   taps::FactList facts;
   Arguments arguments;
 

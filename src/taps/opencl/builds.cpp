@@ -8,6 +8,7 @@
 #include "taps/common/survive.hpp"
 #include "taps/opencl/dispatch.hpp"
 #include "taps/opencl/error_name.hpp"
+#include "taps/opencl/twins.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -96,16 +97,20 @@ struct Built {
   cl_int status;
 };
 
-/// Makes the call through `forward`, which takes the request to pass to the driver.
+/// Makes the call through `forward`, which takes the request to pass to the driver. `compilation`
+/// is null for a link.
 template <typename Forward>
 Built record_build(const Dispatch& next, const char* function, cl_int failure, Request request,
-                   Forward forward) {
+                   const Compilation* compilation, Forward forward) {
   std::shared_ptr<Build> build;
+  std::optional<std::string> with_header;
   std::string options;
   taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, [&] {
+    with_header = compilation != nullptr ? build_twin(next, *compilation) : std::nullopt;
     build = std::make_shared<Build>(next, function, failure, request);
-    if (failure != CL_LINK_PROGRAM_FAILURE) {
-      request.options = options_for_driver(request.options, options);
+    if (compilation != nullptr) {
+      request.options =
+          options_for_driver(with_header ? with_header->c_str() : request.options, options);
     }
     if (request.notify != nullptr) {
       build->until_notified = build;
@@ -127,8 +132,9 @@ cl_int build_program(const Dispatch& next, cl_program program, cl_uint device_co
     return Built{program, next.clBuildProgram(program, device_count, devices, request.options,
                                               request.notify, request.context)};
   };
+  const Compilation compilation{program, device_count, devices, options};
   return record_build(next, "clBuildProgram", CL_BUILD_PROGRAM_FAILURE, {options, notify, context},
-                      forward)
+                      &compilation, forward)
       .status;
 }
 
@@ -141,8 +147,10 @@ cl_int compile_program(const Dispatch& next, cl_program program, cl_uint device_
                                                 header_count, headers, header_names, request.notify,
                                                 request.context)};
   };
+  const Compilation compilation{program, device_count, devices, options,
+                                true,    header_count, headers, header_names};
   return record_build(next, "clCompileProgram", CL_COMPILE_PROGRAM_FAILURE,
-                      {options, notify, context}, forward)
+                      {options, notify, context}, &compilation, forward)
       .status;
 }
 
@@ -156,7 +164,15 @@ cl_program link_program(const Dispatch& next, cl_context owner, cl_uint device_c
     return linked;
   };
   const Built linked = record_build(next, "clLinkProgram", CL_LINK_PROGRAM_FAILURE,
-                                    {options, notify, context}, forward);
+                                    {options, notify, context}, nullptr, forward);
+  taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, [&] {
+    if (const auto twin = linked.status != CL_SUCCESS
+                              ? nullptr
+                              : link_twin(next, owner, {nullptr, device_count, devices, options},
+                                          {inputs, inputs + input_count})) {
+      twin_programs().assign(linked.program, twin);
+    }
+  });
   if (error != nullptr) {
     *error = linked.status;
   }

@@ -7,6 +7,8 @@
 #include <CL/cl_icd.h>
 
 #include <cstddef>
+#include <cstring>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -43,6 +45,22 @@ void add_launch_handlers(Dispatch& table);
 void add_transfer_handlers(Dispatch& table);
 void add_memory_handlers(Dispatch& table);
 void add_build_handlers(Dispatch& table);
+void add_twin_handlers(Dispatch& table);
+
+/// Answers a clGet...Info call with `elements`, by the rules that all of those functions share.
+template <typename Element, size_t Extent>
+cl_int answer(std::span<Element, Extent> elements, size_t size, void* value, size_t* size_out) {
+  if (value != nullptr && size < elements.size_bytes()) {
+    return CL_INVALID_VALUE;
+  }
+  if (value != nullptr && !elements.empty()) {
+    std::memcpy(value, elements.data(), elements.size_bytes());
+  }
+  if (size_out != nullptr) {
+    *size_out = elements.size_bytes();
+  }
+  return CL_SUCCESS;
+}
 
 /// The fixed-size answer of a clGet...Info function, or zero if it fails.
 template <typename Value, typename Function, typename... Keys>

@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <glob.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -17,6 +16,7 @@
 #include "taps/common/survive.hpp"
 #include "taps/opencl/path_list.hpp"
 #include "taps/opencl/routes.hpp"
+#include "taps/opencl/whole_file.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -24,11 +24,7 @@ namespace {
 constexpr const char* kListPlatforms = "clIcdGetPlatformIDsKHR";
 
 std::string first_line(const char* path) {
-  std::string line(4096, '\0');
-  if (std::FILE* file = std::fopen(path, "re")) {
-    line.resize(std::fread(line.data(), 1, line.size(), file));
-    std::fclose(file);
-  }
+  const std::string line = read_whole_file(path);
   return line.substr(0, line.find_first_of(std::string_view("\r\n\0", 3)));
 }
 

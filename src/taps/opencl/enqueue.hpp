@@ -26,6 +26,9 @@ class Enqueue {
   /// Writes the launch, adding the queue's facts.
   void write(uint32_t kernel, taps::FactList& facts, std::span<const kerntap_arg> args = {});
 
+  /// 0 if it was not written.
+  [[nodiscard]] uint64_t launch() const { return launch_; }
+
   /// Where the driver is to put the command's event.
   cl_event* event();
 

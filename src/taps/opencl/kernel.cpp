@@ -5,6 +5,7 @@
 
 #include "taps/common/survive.hpp"
 #include "taps/opencl/registry.hpp"
+#include "taps/opencl/twins.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -24,6 +25,7 @@ void remember(const Dispatch& next, cl_kernel handle, cl_kernel original = nullp
     if (Kernel* source = Kernel::of(original)) {
       kernel.copy_arguments_from(*source);
     }
+    add_twin_kernel(next, handle, original);
   });
 }
 
@@ -67,6 +69,9 @@ cl_int set_argument(const Dispatch& next, cl_kernel handle, cl_uint index, size_
   if (status == CL_SUCCESS) {
     keep_argument(handle, index, value != nullptr ? KERNTAP_ARG_VALUE : KERNTAP_ARG_LOCAL, size,
                   value);
+    if (const auto twin = twin_kernels().find(handle)) {
+      next.clSetKernelArg(twin->handle, index, size, value);
+    }
   }
   return status;
 }
@@ -77,6 +82,9 @@ cl_int set_svm_argument(const Dispatch& next, cl_kernel handle, cl_uint index,
   if (status == CL_SUCCESS) {
     keep_argument(handle, index, KERNTAP_ARG_POINTER, sizeof pointer,
                   static_cast<const void*>(&pointer));
+    if (const auto twin = twin_kernels().find(handle)) {
+      next.clSetKernelArgSVMPointer(twin->handle, index, pointer);
+    }
   }
   return status;
 }

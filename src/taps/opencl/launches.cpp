@@ -1,6 +1,7 @@
 // The three functions that enqueue a kernel.
 
 #include "taps/common/survive.hpp"
+#include "taps/opencl/dumps.hpp"
 #include "taps/opencl/enqueue.hpp"
 #include "taps/opencl/kernel.hpp"
 
@@ -41,13 +42,23 @@ void write_kernel(Enqueue& enqueue, cl_kernel handle, const Geometry& geometry) 
   });
 }
 
+/// `forward` makes the call with the kernel that it is given.
+template <typename Forward>
+cl_int enqueue_kernel(Enqueue& enqueue, cl_command_queue queue, cl_kernel kernel, Forward forward) {
+  const std::shared_ptr<TwinKernel> twin = twin_kernels().find(kernel);
+  return enqueue.finish(twin ? enqueue_twin(*twin, kernel, queue, enqueue, std::ref(forward))
+                             : forward(kernel));
+}
+
 cl_int enqueue_range(const Dispatch& next, cl_command_queue queue, cl_kernel kernel,
                      cl_uint dimensions, const size_t* offset, const size_t* global,
                      const size_t* local, cl_uint count, const cl_event* waits, cl_event* out) {
   Enqueue enqueue(next, queue, {count, waits, out});
   write_kernel(enqueue, kernel, {dimensions, offset, global, local});
-  return enqueue.finish(next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global,
-                                                    local, count, waits, enqueue.event()));
+  return enqueue_kernel(enqueue, queue, kernel, [&](cl_kernel chosen) {
+    return next.clEnqueueNDRangeKernel(queue, chosen, dimensions, offset, global, local, count,
+                                       waits, enqueue.event());
+  });
 }
 
 cl_int enqueue_task(const Dispatch& next, cl_command_queue queue, cl_kernel kernel, cl_uint count,
@@ -55,7 +66,9 @@ cl_int enqueue_task(const Dispatch& next, cl_command_queue queue, cl_kernel kern
   constexpr size_t kOne = 1;
   Enqueue enqueue(next, queue, {count, waits, out});
   write_kernel(enqueue, kernel, {1, nullptr, &kOne, &kOne});
-  return enqueue.finish(next.clEnqueueTask(queue, kernel, count, waits, enqueue.event()));
+  return enqueue_kernel(enqueue, queue, kernel, [&](cl_kernel chosen) {
+    return next.clEnqueueTask(queue, chosen, count, waits, enqueue.event());
+  });
 }
 
 cl_int enqueue_native(const Dispatch& next, cl_command_queue queue,

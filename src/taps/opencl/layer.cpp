@@ -1,6 +1,5 @@
 // The entry points that a loader calls in a library named by OPENCL_LAYERS.
 #include <cstdlib>
-#include <cstring>
 #include <span>
 
 #include "record/recorder.h"
@@ -14,21 +13,6 @@ namespace {
 constexpr cl_uint kLayerApiVersionQuery = 0x4240;
 constexpr cl_uint kLayerNameQuery = 0x4241;
 constexpr cl_uint kLayerApiVersion = 100;
-
-/// Answers a clGet...Info call with `elements`, by the rules that all of those functions share.
-template <typename Element, size_t Extent>
-cl_int answer(std::span<Element, Extent> elements, size_t size, void* value, size_t* size_out) {
-  if (value != nullptr && size < elements.size_bytes()) {
-    return CL_INVALID_VALUE;
-  }
-  if (value != nullptr && !elements.empty()) {
-    std::memcpy(value, elements.data(), elements.size_bytes());
-  }
-  if (size_out != nullptr) {
-    *size_out = elements.size_bytes();
-  }
-  return CL_SUCCESS;
-}
 
 /// Child processes are to get this layer, which is first, and the one that they would get untraced.
 void repair_layer_list() {

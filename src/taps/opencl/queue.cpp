@@ -1,5 +1,6 @@
 // Queues are created with profiling on, and answer as if they were not.
 #include "taps/opencl/queue.hpp"
+#include "taps/opencl/dumps.hpp"
 
 #include <algorithm>
 
@@ -160,6 +161,7 @@ void Queue::settle(InFlight::Ticket ended) {
   if (out_of_order) {
     in_flight.settle(ended);
   }
+  collect_dumps();
 }
 
 void Queue::add_waits(const std::vector<uint64_t>& launches) {

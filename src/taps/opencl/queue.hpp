@@ -22,7 +22,7 @@ struct Queue {
   static void settle_all();
 
   /// Writes the outcomes of this queue's commands up to the first that has not ended, and that of
-  /// `ended`, which on an out-of-order queue may lie beyond.
+  /// `ended`, which on an out-of-order queue may lie beyond. It collects dumps too.
   void settle(InFlight::Ticket ended = 0);
 
   /// Makes the next launch depend on these.

@@ -81,6 +81,7 @@ const Dispatch& tap_table() {
     add_transfer_handlers(handlers);
     add_memory_handlers(handlers);
     add_build_handlers(handlers);
+    add_twin_handlers(handlers);
     return handlers;
   }();
   return table;

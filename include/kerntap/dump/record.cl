@@ -1,0 +1,90 @@
+/* An OpenCL dump under kerntap: a record for each work-item. Launch 0 is not being recorded. */
+
+KERNTAP_DUMP_INLINE uchar kerntap_dump_text_bytes(constant char* text) {
+  uchar bytes = 0;
+  while (bytes < KERNTAP_DUMP_MAX_TEXT && text[bytes] != 0) {
+    ++bytes;
+  }
+  return bytes;
+}
+
+/* Returns where the record goes, or the capacity if it has no room. */
+KERNTAP_DUMP_INLINE uint kerntap_dump_reserve(volatile global kerntap_dump_control* control,
+                                              const kerntap_dump_header* header) {
+  const uint capacity = control->capacity;
+  const uint position = control->cursor < capacity ? atomic_add(&control->cursor, header->units) : capacity;
+  if (position < capacity && header->units <= capacity - position) {
+    return position;
+  }
+  volatile global uint* lost = (volatile global uint*)&control->lost;
+  if (header->kind != KERNTAP_DUMP_MISTAKE && atomic_inc(lost) == UINT_MAX) {
+    atomic_inc(lost + 1);
+  }
+  return capacity;
+}
+
+KERNTAP_DUMP_INLINE void kerntap_dump_values(const kerntap_dump_source* source,
+                                             kerntap_dump_header* header KERNTAP_DUMP_ARG) {
+  if (kerntap_launch == 0) {
+    return;
+  }
+  constant char* file = source->file;
+  for (constant char* next = file; *next != 0; ++next) {
+    file = *next == '/' ? next + 1 : file;
+  }
+  const uint bytes = KERNTAP_TYPE_BYTES(header->type);
+  header->line = source->line;
+  header->launch = kerntap_launch;
+  header->label_bytes = kerntap_dump_text_bytes(source->label);
+  header->file_bytes = kerntap_dump_text_bytes(file);
+  const uint front = KERNTAP_DUMP_FRONT_UNITS(*header);
+  header->units = front + KERNTAP_DUMP_UNITS(header->count * bytes);
+  header->position = kerntap_dump_reserve(kerntap_control, header);
+  if (header->position == kerntap_control->capacity) {
+    return;
+  }
+  global uchar* record = kerntap_records + (ulong)header->position * KERNTAP_DUMP_UNIT;
+  global kerntap_dump_header* stored = (global kerntap_dump_header*)record;
+  *stored = *header;
+  global uchar* next = record + sizeof *header;
+  for (uint index = 0; index < header->label_bytes; ++index) {
+    *next++ = source->label[index];
+  }
+  for (uint index = 0; index < header->file_bytes; ++index) {
+    *next++ = file[index];
+  }
+  next = record + front * KERNTAP_DUMP_UNIT;
+  for (uint index = 0; index < header->count * bytes; ++index) {
+    next[index] = kerntap_dump_byte(source, header, index / bytes, index % bytes);
+  }
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  atomic_xchg(&stored->epoch, kerntap_control->epoch);
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+}
+
+/* Writes each mistake at each line once. */
+KERNTAP_DUMP_INLINE void kerntap_dump_complain(const kerntap_dump_source* source,
+                                               const kerntap_dump_caller* caller,
+                                               const kerntap_dump_mistake* mistake KERNTAP_DUMP_ARG) {
+  if (kerntap_launch == 0) {
+    return;
+  }
+  uint key = source->line * 16 + (uint)mistake->subject;
+  for (constant char* next = source->label; *next != 0; ++next) {
+    key = (key ^ *next) * 16777619U;
+  }
+  key |= 1U << 31;
+  uint seen = 1;
+  for (uint tries = 0; tries < KERNTAP_DUMP_TOLD && seen != 0 && seen != key; ++tries) {
+    volatile global uint* told = &kerntap_control->told[(key + tries) % KERNTAP_DUMP_TOLD];
+    seen = *told != 0 ? *told : atomic_cmpxchg(told, 0, key);
+  }
+  if (seen == 0) {
+    const kerntap_dump_mistake own = *mistake;
+    const kerntap_dump_request request = kerntap_dump_complaint();
+    kerntap_dump_header header = kerntap_dump_describe(&request, caller);
+    kerntap_dump_source numbers = *source;
+    numbers.own = (private const uchar*)&own;
+    kerntap_dump_values(&numbers, &header KERNTAP_DUMP_PASS);
+  }
+}

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/dumps.hpp"
+
+namespace kerntap::read {
+
+/// One value of a dump, with all its bits.
+struct DumpValue {
+  kerntap_type type = KERNTAP_TYPE_BOOL;
+  __uint128_t bits = 0;
+
+  /// The value of an index in bytes that hold values of `type`.
+  static DumpValue at(kerntap_type type, std::string_view bytes, size_t index);
+
+  [[nodiscard]] bool is_integer() const { return KERNTAP_TYPE_IS_INTEGER(type); }
+  [[nodiscard]] bool is_complex() const { return KERNTAP_TYPE_IS_COMPLEX(type); }
+
+  // Only for an integer.
+  [[nodiscard]] bool is_negative() const;
+  [[nodiscard]] __uint128_t magnitude() const;
+
+  /// The real or imaginary part of a complex value.
+  [[nodiscard]] DumpValue part(unsigned which) const;
+
+  /// Exact, but for an integer of more than 64 bits.
+  [[nodiscard]] std::complex<long double> number() const;
+
+  /// These ask of either part.
+  [[nodiscard]] bool is_nan() const;
+  [[nodiscard]] bool is_finite() const;
+};
+
+/// Values of one type, with the last axis fastest.
+struct DumpArray {
+  kerntap_type type = KERNTAP_TYPE_BOOL;
+  std::vector<uint64_t> shape;
+  std::string bytes;
+
+  [[nodiscard]] size_t size() const { return bytes.size() / KERNTAP_TYPE_BYTES(type); }
+  [[nodiscard]] DumpValue operator[](size_t index) const {
+    return DumpValue::at(type, bytes, index);
+  }
+};
+
+}  // namespace kerntap::read

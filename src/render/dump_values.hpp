@@ -1,0 +1,24 @@
+// The values of a label, in pieces that go to `write` as they are made.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "analysis/dump_set.hpp"
+#include "render/style.hpp"
+
+namespace kerntap::render {
+
+using Write = std::function<void(std::string_view)>;
+
+/// For people, a table for each block: threads by elements, or a tile's rows by columns. CSV has a
+/// row for each value, and JSON an object for each thread's call.
+void write_dump_values(const analysis::DumpSet& set, const Style& style, bool hex,
+                       const Write& write);
+
+/// A .npy file. A type that NumPy lacks becomes the next wider one, which changes no value. With
+/// `hex`, it holds the values' bits as unsigned integers.
+void write_npy(const analysis::DumpSet& set, const analysis::DumpShape& shape, bool hex,
+               const Write& write);
+
+}  // namespace kerntap::render

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace kerntap::opencl {
+
+/// How a program's sources come by dump.cl.
+enum class DumpInclude {
+  kNone,     ///< They do not use it.
+  kOwn,      ///< The program's options lead to a copy.
+  kMissing,  ///< The tap has to supply it.
+};
+
+/// Looks through the sources, and the files that they include from the options' -I folders.
+DumpInclude find_dump_include(std::vector<std::string> sources, const std::string& options);
+
+/// The option that leads a compiler to the tap's own copy.
+const std::string& dump_include_option();
+
+}  // namespace kerntap::opencl

@@ -1,0 +1,259 @@
+#include "taps/opencl/twins.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "record/recorder.h"
+#include "taps/common/survive.hpp"
+#include "taps/opencl/dump_include.hpp"
+#include "taps/opencl/error_name.hpp"
+#include "taps/opencl/twin_cache.hpp"
+
+namespace kerntap::opencl {
+namespace {
+
+constexpr cl_uint kExtraArguments = 3;
+
+/// The compiler's first error, or else the status.
+std::string failure_text(const Dispatch& next, cl_program program, cl_int status) {
+  for (cl_device_id device :
+       query_array<cl_device_id>(next.clGetProgramInfo, program, CL_PROGRAM_DEVICES)) {
+    const std::string log =
+        query_text(next.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
+    if (const size_t error = log.find("error"); error != std::string::npos) {
+      const size_t start = log.rfind('\n', error) + 1;
+      return log.substr(start, log.find('\n', error) - start);
+    }
+  }
+  return error_name(status);
+}
+
+void build(TwinProgram& twin, const Compilation& given, const char* options) {
+  const Dispatch& next = twin.next;
+  const cl_int status = given.only_compiles
+                            ? next.clCompileProgram(twin.handle, given.device_count, given.devices,
+                                                    options, given.header_count, given.headers,
+                                                    given.header_names, nullptr, nullptr)
+                            : next.clBuildProgram(twin.handle, given.device_count, given.devices,
+                                                  options, nullptr, nullptr);
+  twin.failure = status != CL_SUCCESS ? failure_text(next, twin.handle, status) : "";
+}
+
+std::vector<std::string> binaries_of(const Dispatch& next, cl_program program) {
+  std::vector<std::string> binaries;
+  for (const size_t size :
+       query_array<size_t>(next.clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES)) {
+    binaries.emplace_back(size, '\0');
+  }
+  std::vector<char*> starts(binaries.size());
+  std::ranges::transform(binaries, starts.begin(),
+                         [](std::string& binary) { return binary.data(); });
+  const cl_int status =
+      next.clGetProgramInfo(program, CL_PROGRAM_BINARIES, starts.size() * sizeof(char*),
+                            static_cast<void*>(starts.data()), nullptr);
+  return status == CL_SUCCESS ? binaries : std::vector<std::string>();
+}
+
+void cache_twin(const TwinProgram& twin, cl_program program, const char* const* given,
+                size_t count) {
+  const auto sizes =
+      query_array<size_t>(twin.next.clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
+  const std::vector<std::string> twins = binaries_of(twin.next, twin.handle);
+  for (size_t index = 0; index < std::min({sizes.size(), twins.size(), count}); ++index) {
+    if (given[index] != nullptr && sizes[index] > 0) {
+      save_twin_binary({given[index], sizes[index]}, twins[index]);
+    }
+  }
+}
+
+cl_int get_program_info(const Dispatch& next, cl_program program, cl_program_info name, size_t size,
+                        void* value, size_t* size_out) {
+  const cl_int status = next.clGetProgramInfo(program, name, size, value, size_out);
+  if (status == CL_SUCCESS && name == CL_PROGRAM_BINARIES && value != nullptr) {
+    taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, [&] {
+      if (const auto twin = twin_programs().find(program); twin && twin->failure.empty()) {
+        cache_twin(*twin, program, static_cast<char**>(value), size / sizeof(char*));
+      }
+    });
+  }
+  return status;
+}
+
+cl_program create_from_binaries(const Dispatch& next, cl_context context, cl_uint count,
+                                const cl_device_id* devices, const size_t* sizes,
+                                const unsigned char** binaries, cl_int* statuses, cl_int* error) {
+  cl_program program =
+      next.clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses, error);
+  taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, [&] {
+    std::vector<std::string> twins(program != nullptr ? count : 0);
+    std::vector<size_t> twin_sizes;
+    std::vector<const unsigned char*> starts;
+    for (size_t index = 0; index < twins.size(); ++index) {
+      twins[index] =
+          load_twin_binary({reinterpret_cast<const char*>(binaries[index]), sizes[index]});
+      twin_sizes.push_back(twins[index].size());
+      starts.push_back(reinterpret_cast<const unsigned char*>(twins[index].data()));
+    }
+    if (twins.empty() || std::ranges::count(twin_sizes, 0) > 0) {
+      return;
+    }
+    const auto twin = std::make_shared<TwinProgram>(next);
+    twin->from_binary = true;
+    twin->handle = next.clCreateProgramWithBinary(context, count, devices, twin_sizes.data(),
+                                                  starts.data(), nullptr, nullptr);
+    if (twin->handle != nullptr) {
+      twin_programs().assign(program, twin);
+    }
+  });
+  return program;
+}
+
+cl_int get_build_info(const Dispatch& next, cl_program program, cl_device_id device,
+                      cl_program_build_info name, size_t size, void* value, size_t* size_out) {
+  const auto twin = name == CL_PROGRAM_BUILD_OPTIONS ? twin_programs().find(program) : nullptr;
+  if (size_t ignored = 0;
+      !twin || !twin->given_options ||
+      next.clGetProgramBuildInfo(program, device, name, 0, nullptr, &ignored) != CL_SUCCESS) {
+    return next.clGetProgramBuildInfo(program, device, name, size, value, size_out);
+  }
+  return answer(std::span(twin->given_options->c_str(), twin->given_options->size() + 1), size,
+                value, size_out);
+}
+
+cl_int retain_program(const Dispatch& next, cl_program program) {
+  twin_programs().retain(program);
+  return next.clRetainProgram(program);
+}
+
+cl_int release_program(const Dispatch& next, cl_program program) {
+  twin_programs().release(program);
+  return next.clReleaseProgram(program);
+}
+
+cl_int retain_kernel(const Dispatch& next, cl_kernel kernel) {
+  twin_kernels().retain(kernel);
+  return next.clRetainKernel(kernel);
+}
+
+cl_int release_kernel(const Dispatch& next, cl_kernel kernel) {
+  twin_kernels().release(kernel);
+  return next.clReleaseKernel(kernel);
+}
+
+cl_int set_execution_info(const Dispatch& next, cl_kernel kernel, cl_kernel_exec_info name,
+                          size_t size, const void* value) {
+  if (const auto twin = twin_kernels().find(kernel)) {
+    next.clSetKernelExecInfo(twin->handle, name, size, value);
+  }
+  return next.clSetKernelExecInfo(kernel, name, size, value);
+}
+
+}  // namespace
+
+Twins<TwinProgram>& twin_programs() {
+  return taps::immortal<Twins<TwinProgram>>();
+}
+
+Twins<TwinKernel>& twin_kernels() {
+  return taps::immortal<Twins<TwinKernel>>();
+}
+
+void note_missing_dumps(const std::string& cause) {
+  static std::atomic<size_t> last = 0;
+  if (const size_t hash = std::hash<std::string>()(cause); last.exchange(hash) != hash) {
+    kerntap_recorder_note(KERNTAP_BACKEND_OPENCL, KERNTAP_NOTE_NO_DUMPS, cause.c_str());
+  }
+}
+
+std::optional<std::string> build_twin(const Dispatch& next, const Compilation& given) {
+  if (const auto twin = twin_programs().find(given.program); twin && twin->from_binary) {
+    build(*twin, given, given.options);
+    return std::nullopt;
+  }
+  const std::string options = given.options != nullptr ? given.options : "";
+  std::vector<std::string> sources = {
+      query_text(next.clGetProgramInfo, given.program, CL_PROGRAM_SOURCE)};
+  for (cl_program header :
+       std::span(given.headers, given.headers != nullptr ? given.header_count : 0)) {
+    sources.push_back(query_text(next.clGetProgramInfo, header, CL_PROGRAM_SOURCE));
+  }
+  const DumpInclude include = find_dump_include(sources, options);
+  if (include == DumpInclude::kNone) {
+    return std::nullopt;
+  }
+  const auto twin = std::make_shared<TwinProgram>(next);
+  const char* source = sources.front().c_str();
+  auto* context = query<cl_context>(next.clGetProgramInfo, given.program, CL_PROGRAM_CONTEXT);
+  twin->handle = next.clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
+  build(*twin, given, (options + dump_include_option() + " -DKERNTAP_DUMP_TWIN").c_str());
+  twin->given_options = include == DumpInclude::kMissing ? std::optional(options) : std::nullopt;
+  twin_programs().assign(
+      given.program, twin,
+      query<cl_uint>(next.clGetProgramInfo, given.program, CL_PROGRAM_REFERENCE_COUNT));
+  if (include == DumpInclude::kOwn) {
+    return std::nullopt;
+  }
+  // Untraced it would have had no header, so a binary that the host caches must not print. PoCL
+  // keeps the arguments' names if there are no options at all.
+  return options + dump_include_option() + " -DKERNTAP_DISABLE" +
+         (given.options == nullptr ? " -cl-kernel-arg-info" : "");
+}
+
+std::shared_ptr<TwinProgram> link_twin(const Dispatch& next, cl_context context,
+                                       const Compilation& given, std::vector<cl_program> inputs) {
+  std::shared_ptr<TwinProgram> linked;
+  for (cl_program& input : inputs) {
+    if (const auto twin = twin_programs().find(input)) {
+      linked = linked ? linked : std::make_shared<TwinProgram>(next);
+      linked->failure = linked->failure.empty() ? twin->failure : linked->failure;
+      input = twin->handle;
+    }
+  }
+  if (linked && linked->failure.empty()) {
+    cl_int status = CL_SUCCESS;
+    linked->handle = next.clLinkProgram(context, given.device_count, given.devices, given.options,
+                                        static_cast<cl_uint>(inputs.size()), inputs.data(), nullptr,
+                                        nullptr, &status);
+    linked->failure = status != CL_SUCCESS ? "clLinkProgram gave " + error_name(status) : "";
+  }
+  return linked;
+}
+
+void add_twin_kernel(const Dispatch& next, cl_kernel kernel, cl_kernel original) {
+  const auto count = query<cl_uint>(next.clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
+  cl_kernel handle = nullptr;
+  if (original != nullptr) {
+    const auto source = twin_kernels().find(original);
+    handle = source ? next.clCloneKernel(source->handle, nullptr) : nullptr;
+  } else if (const auto program = twin_programs().find(
+                 query<cl_program>(next.clGetKernelInfo, kernel, CL_KERNEL_PROGRAM))) {
+    if (!program->failure.empty()) {
+      note_missing_dumps(
+          "with them it does not build, as when a function lacks KERNTAP_DUMP_ARG: " +
+          program->failure);
+      return;
+    }
+    const std::string name = query_text(next.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
+    handle = next.clCreateKernel(program->handle, name.c_str(), nullptr);
+  }
+  if (handle != nullptr) {
+    const auto twin = std::make_shared<TwinKernel>(next, handle, count);
+    if (query<cl_uint>(next.clGetKernelInfo, handle, CL_KERNEL_NUM_ARGS) ==
+        count + kExtraArguments) {
+      twin_kernels().assign(kernel, twin);
+    }
+  }
+}
+
+void add_twin_handlers(Dispatch& table) {
+  table.clGetProgramInfo = kEntry<get_program_info>;
+  table.clCreateProgramWithBinary = kEntry<create_from_binaries>;
+  table.clGetProgramBuildInfo = kEntry<get_build_info>;
+  table.clRetainProgram = kEntry<retain_program>;
+  table.clReleaseProgram = kEntry<release_program>;
+  table.clRetainKernel = kEntry<retain_kernel>;
+  table.clReleaseKernel = kEntry<release_kernel>;
+  table.clSetKernelExecInfo = kEntry<set_execution_info>;
+}
+
+}  // namespace kerntap::opencl
