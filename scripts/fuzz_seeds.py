@@ -24,6 +24,8 @@ RUNS = [
     "--stacks -- blas_lives marked",
     "-- blas_lives escapes",
     "-- marks_c",
+    "-- host_dumps types",
+    "-- host_dumps in-launches",
     "--keep-last 32k -- bad_days long_job 3000",
 ]
 
@@ -32,12 +34,34 @@ TEXTS = {
         b"12345678\n_Z5saxpyifPKfPf\n_ZN2at6native6kernelILi4ENS_3AddIfEESt5arrayIPcLm3EEEEviT0_T1_",
         b"0123456789abcdef\nfloat4\n_Z1kIZ4mainEUliE_EvT_6__halfDF16_\n_ZN12_GLOBAL__N_11kEPFviE",
     ],
-    "typed_text": [b"1.5GiB\nblas::sax*\n_ZN4blas5saxpyIfEEvi", b"200 ms\n[a-c]?\nab"],
+    "typed_text": [
+        b"1.5GiB\nblas::sax*\n_ZN4blas5saxpyIfEEvi",
+        b"200 ms\n[a-c]?\nab",
+        b"1,2:4-2:7\n",
+        b'-I a -I"b c"\n#include <d.h>',
+    ],
     "programs": [
         name + b"\n" + Path("/bin/sh").read_bytes()[:1024]
         for name in (b"scipy_cblas_dgemm64_", b"cublasZgemm_v2_64", b"DPOTRF", b"libblas64.so")
     ],
 }
+
+TEXTS["npy_file"] = [
+    b"\x93NUMPY\1\0\x40\0"
+    + (b"{'descr': '%s', 'fortran_order': %s, 'shape': (2, 3), }" % (descr, order)).ljust(64)
+    + bytes(range(24))
+    for descr, order in ((b"<f4", b"False"), (b">i4", b"True"))
+]
+
+
+def dump_record(kind: int, position: int) -> bytes:
+    """Two floats from each of two threads, or as a mistake, two numbers."""
+    front = struct.pack("<4I4B3I", position, 1, 7, 9, kind, 0x1B, 3, 4, 2, 2, 4)
+    place = struct.pack("<Q4IQ4I", 5, 2, 2, 32, 0b101, 1, 0, 0, 0, 0)
+    return front + place + b"acck.cl".ljust(16) + struct.pack("<4f", 1, 0.5, float("nan"), -2)
+
+
+TEXTS["dump_buffer"] = [dump_record(kind, 0) + dump_record(kind, 7) for kind in (1, 2, 3, 4)]
 
 
 def without_padding(file: bytes) -> bytes:

@@ -7,6 +7,7 @@ add_executable(unit_tests
   analysis/blame_test.cpp
   analysis/statistics_test.cpp
   format/format_test.cpp
+  read/dump_test.cpp
   read/meaning_test.cpp
   read/property_test.cpp
   read/reader_test.cpp

@@ -28,7 +28,8 @@
 #define KERNTAP_DUMP_PASS
 #endif
 
-/* `type` is a scalar type, a typedef of one, or one of these. 4-bit values are packed. */
+/* A label is a string literal. `type` is a scalar type, a typedef of one, or one of these.
+ * 4-bit values are packed. */
 typedef struct { uchar bits; } kerntap_int4;
 typedef struct { uchar bits; } kerntap_uint4;
 typedef struct { uchar bits; } kerntap_float4_e2m1;

@@ -82,8 +82,9 @@ std::string block_text(const analysis::DumpRow& row) {
 }
 
 std::string mistake_text(const read::DumpMistake& mistake) {
-#define KERNTAP_ROW(name, number, text) {number, text},
-  static const std::map<int64_t, std::string_view> subjects = {KERNTAP_DUMP_SUBJECTS(KERNTAP_ROW)};
+#define KERNTAP_ROW(context, name, number, text) {number, text},
+  static const std::map<int64_t, std::string_view> subjects = {
+      KERNTAP_DUMP_SUBJECTS(KERNTAP_ROW, 0)};
 #undef KERNTAP_ROW
   const auto& [subject, given, low, high] = mistake.what;
   std::string cause = fmt::format("{} is {}; it must be from {} to {}",

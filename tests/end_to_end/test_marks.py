@@ -22,6 +22,7 @@ def test_c_program_with_mistakes_is_unharmed_and_told_of_them(kerntap):
         "null_names": 1,
         "bad_numbers": 2,
         "too_deep": 0,
+        "dumps": [],
     }
     assert "2 unmatched ends, 1 null name" in done.stderr
 

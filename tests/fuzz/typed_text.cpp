@@ -1,8 +1,9 @@
-// What users type: a size or a time, and on the next lines a pattern and a symbol to match it with.
+// What users type: a quantity, and on the next lines a pattern and a symbol to match it with.
 #include "cli/failure.hpp"
 #include "cli/quantities.hpp"
 #include "format/name_pattern.hpp"
 #include "fuzz/target.hpp"
+#include "taps/opencl/dump_include.hpp"
 
 void fuzz(std::string_view input) {
   using namespace kerntap;
@@ -15,6 +16,17 @@ void fuzz(std::string_view input) {
     }
   };
   expect(positive_or_refused(cli::parse_file_bytes) && positive_or_refused(cli::parse_patience_ns));
+  try {
+    for (const auto& [first, last] : cli::parse_numbers(quantity, true)) {
+      expect(first <= last);
+    }
+  } catch (const cli::Failure& failure) {
+    expect(failure.what()[0] != '\0');
+  }
+  // As a kernel's source and build options. A slash would lead out of the fuzzer's folder.
+  if ((quantity + std::string(input)).find('/') == std::string::npos) {
+    expect(opencl::find_dump_include({std::string(input)}, quantity) == opencl::DumpInclude::kNone);
+  }
   const std::string pattern = take_until(input, '\n');
   expect(format::symbol_matches(pattern, input) || pattern != input);
 }

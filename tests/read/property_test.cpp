@@ -29,6 +29,9 @@ void record_at_random(uint32_t seed, int steps) {
       number += choice;
       marks.push_back(kerntap_mark_begin(choice == 0 ? KERNTAP_MARK_RANGE : KERNTAP_MARK_CPU_LAUNCH,
                                          name.data(), name.size(), &facts));
+    } else if (choice == 7) {
+      kerntap_dump(name.c_str(), KERNTAP_TYPE_FLOAT16, &kAddress, 1 + (step % 4), step % 3, "\x1b",
+                   1);
     } else if (choice < 4 && !marks.empty()) {
       kerntap_mark_end(marks.back());
       marks.pop_back();

@@ -9,12 +9,42 @@
 #include "read/trace_reader.hpp"
 #include "render/blame.hpp"
 #include "render/builds.hpp"
+#include "render/dump_results.hpp"
+#include "render/dump_values.hpp"
 #include "render/json.hpp"
 #include "render/launch_record.hpp"
 #include "render/launch_table.hpp"
 #include "render/report.hpp"
 
 namespace kerntap::test {
+
+inline std::string read_dumps_every_way(read::Trace& trace) {
+  using render::Format;
+  const render::Style style;
+  analysis::DumpRows rows(trace);
+  const auto sites = analysis::summarize_dumps(rows, {}, true);
+  std::string tables =
+      render::dump_summary_table(sites, true, style.width, false) +
+      render::non_finite_table(analysis::find_non_finite(rows, {}), style.width, false);
+  std::string records = render::dump_summary_records(sites, true, Format::kJson, false);
+  const auto add_record = [&records](std::string_view text) { records += text; };
+  for (const std::string& label : rows.labels()) {
+    const analysis::DumpSet set(rows, {.label = label});
+    render::write_dump_values(set, style, false,
+                              [&tables](std::string_view text) { tables += text; });
+    render::write_dump_values(set, {.format = Format::kJson}, true, add_record);
+    try {
+      const std::array results = {analysis::compare_dumps(set, {}, {"itself", &set}, {})};
+      tables += render::comparison_table(results, style.width);
+      if (results[0].compared > 0) {
+        render::write_npy(set, analysis::DumpShape::of(set.rows()), false, add_record);
+      }
+    } catch (const analysis::DumpError& refusal) {
+      records += refusal.what();
+    }
+  }
+  return tables;
+}
 
 /// Returns all that would be printed in tables. It may throw TraceError, and nothing else.
 inline std::string read_every_way(const std::filesystem::path& folder) {
@@ -43,7 +73,7 @@ inline std::string read_every_way(const std::filesystem::path& folder) {
   const analysis::Blame blame = analysis::find_blame(trace);
   records +=
       render::blame_json(blame, style.names, sites) + render::blame_csv(blame, style.names, sites);
-  return tables + render::blame_table(blame, style, sites);
+  return tables + render::blame_table(blame, style, sites) + read_dumps_every_way(trace);
 }
 
 /// Whether a terminal would take none of it for a command.

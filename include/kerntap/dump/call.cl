@@ -1,31 +1,26 @@
 /* An OpenCL dump's call: its type, its checks, and its choice of work-items. */
 
-typedef struct kerntap_dump_source {
-  constant char* label;
-  constant char* file;
+typedef struct kerntap_dump_call {
   uint line;
   private const uchar* own;
   local const uchar* tile;
-} kerntap_dump_source;
+  /* From kerntap_dump_begin. */
+  kerntap_dump_caller caller;
+  kerntap_dump_mistake mistake;
+  int has_values; /* Whether this work-item has any to give, which the header then describes. */
+  kerntap_dump_header header;
+} kerntap_dump_call;
 
 /* A byte of the value of an index. A 4-bit value has one. */
-KERNTAP_DUMP_INLINE uchar kerntap_dump_byte(const kerntap_dump_source* source,
-                                            const kerntap_dump_header* header, uint index, uint byte) {
-  const uint bits = KERNTAP_TYPE_BITS(header->type);
-  const uint offset = index * header->stride * bits;
+KERNTAP_DUMP_INLINE uchar kerntap_dump_byte(const kerntap_dump_call* call, uint index, uint byte) {
+  const uint bits = KERNTAP_TYPE_BITS(call->header.type);
+  const uint offset = index * call->header.stride * bits;
   const uint at = offset / 8 + byte;
-  const uchar whole = header->kind == KERNTAP_DUMP_TILE ? source->tile[at] : source->own[at];
+  const uchar whole = call->header.kind == KERNTAP_DUMP_TILE ? call->tile[at] : call->own[at];
   return bits == 4 ? (whole >> offset % 8) & 15 : whole;
 }
 
-#ifdef KERNTAP_DUMP_TWIN
-#include "record.cl"
-#else
-#include "print.cl"
-#endif
-
-KERNTAP_DUMP_INLINE void kerntap_dump_call(const kerntap_dump_source* source,
-                                           kerntap_dump_request* request KERNTAP_DUMP_ARG) {
+KERNTAP_DUMP_INLINE void kerntap_dump_begin(kerntap_dump_call* call, kerntap_dump_request* request) {
   const long plane = get_num_groups(0) * get_num_groups(1);
   const kerntap_dump_caller caller = {
       plane * get_group_id(2) + get_num_groups(0) * get_group_id(1) + get_group_id(0),
@@ -37,25 +32,29 @@ KERNTAP_DUMP_INLINE void kerntap_dump_call(const kerntap_dump_source* source,
   const int is_tile = request->kind == KERNTAP_DUMP_TILE;
   request->max_count = is_tile ? KERNTAP_DUMP_MAX_TILE : KERNTAP_DUMP_MAX_FRAGMENT;
 #ifdef __NV_CL_C_VERSION /* There, local memory may begin at address 0. */
-  request->is_null = !is_tile && source->own == 0;
+  request->is_null = !is_tile && call->own == 0;
 #else
-  request->is_null = is_tile ? source->tile == 0 : source->own == 0;
+  request->is_null = is_tile ? call->tile == 0 : call->own == 0;
 #endif
-  kerntap_dump_mistake mistake = kerntap_dump_check(request, &caller);
-  if (mistake.subject == KERNTAP_DUMP_SOUND && kerntap_dump_has_block(request, &caller)) {
-    if (kerntap_dump_has_thread(request, &caller)) {
-      kerntap_dump_header header = kerntap_dump_describe(request, &caller);
-      kerntap_dump_values(source, &header KERNTAP_DUMP_PASS);
-    } else if (is_tile) {
-      mistake.subject = KERNTAP_DUMP_BAD_BYSTANDER;
-      mistake.given = caller.thread;
-      mistake.low = mistake.high = kerntap_dump_or(request->threads, 0);
-    }
+  call->caller = caller;
+  call->mistake = kerntap_dump_check(request, &caller);
+  if (call->mistake.subject != KERNTAP_DUMP_SOUND || !kerntap_dump_has_block(request, &caller)) {
+    return;
   }
-  if (mistake.subject != KERNTAP_DUMP_SOUND) {
-    kerntap_dump_complain(source, &caller, &mistake KERNTAP_DUMP_PASS);
+  call->has_values = kerntap_dump_has_thread(request, &caller);
+  if (call->has_values) {
+    call->header = kerntap_dump_describe(request, &caller);
+  } else if (is_tile) {
+    call->mistake = kerntap_dump_bystander(request, &caller);
   }
 }
+
+/* Each defines KERNTAP_DUMP_FINISH, which goes on from `kerntap_call`. */
+#ifdef KERNTAP_DUMP_TWIN
+#include "record.cl"
+#else
+#include "print.cl"
+#endif
 
 /* clang-format off */
 #define KERNTAP_IS(type, known, code) __builtin_types_compatible_p(type, known) ? KERNTAP_TYPE_##code :
@@ -81,12 +80,14 @@ KERNTAP_DUMP_INLINE void kerntap_dump_call(const kerntap_dump_source* source,
 
 #define KERNTAP_DUMP_CALL(label, kind, type, own, tile, count, first, groups, items, stride, row)  \
   do {                                                                                             \
-    _Static_assert(KERNTAP_TYPE_OF(type) != 0,                                                     \
+    enum { kerntap_code = KERNTAP_TYPE_OF(type) };                                                 \
+    _Static_assert(kerntap_code != 0,                                                              \
                    "kerntap cannot dump this type: name the scalar type that it holds");           \
-    const kerntap_dump_source kerntap_source = {                                                   \
-        label, __FILE__, __LINE__, (private const uchar*)(own), (local const uchar*)(tile)};       \
+    kerntap_dump_call kerntap_call = {                                                             \
+        __LINE__, (private const uchar*)(own), (local const uchar*)(tile)};                        \
     kerntap_dump_request kerntap_request = {                                                       \
-        kind, KERNTAP_TYPE_OF(type), 0, count, 0, first, groups, items, KERNTAP_DEFAULT, stride, row}; \
-    kerntap_dump_call(&kerntap_source, &kerntap_request KERNTAP_DUMP_PASS);                        \
+        kind, kerntap_code, 0, count, 0, first, groups, items, KERNTAP_DEFAULT, stride, row};      \
+    kerntap_dump_begin(&kerntap_call, &kerntap_request);                                           \
+    KERNTAP_DUMP_FINISH(label, (uint)kerntap_code)                                                 \
   } while (0)
 /* clang-format on */

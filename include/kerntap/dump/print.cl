@@ -1,91 +1,101 @@
 /* An OpenCL dump without kerntap: lines of up to four values, with the digits that make them exact.
- * OpenCL's printf takes only literal formats. */
+ * OpenCL's printf takes only literal strings, so the calls of it are in macros beside the label. */
 
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#define KERNTAP_SINGLE(bits) (double)as_float((uint)(bits))
-#else
-#define KERNTAP_SINGLE(bits) as_float((uint)(bits))
-#endif
+typedef struct kerntap_dump_line {
+  uint first; /* The index of its first value. */
+  uint count;
+  ulong words[4]; /* A value each; or the two parts of a complex one. */
+} kerntap_dump_line;
 
-/* Up to 8 bytes of a value, from byte `first` on. */
-KERNTAP_DUMP_INLINE ulong kerntap_dump_word(const kerntap_dump_source* source,
-                                            const kerntap_dump_header* header, uint index, uint first) {
+/* A real value, or a complex one's part, in the 64 bits that the macros below take. */
+KERNTAP_DUMP_INLINE ulong kerntap_dump_word(const kerntap_dump_call* call, uint index, uint part) {
+  const uint type = call->header.type;
+  const uint bytes = KERNTAP_TYPE_BYTES(type) / (KERNTAP_TYPE_IS_COMPLEX(type) ? 2 : 1);
   ulong word = 0;
-  for (uint byte = first; byte < min(first + 8, KERNTAP_TYPE_BYTES(header->type)); ++byte) {
-    word |= (ulong)kerntap_dump_byte(source, header, index, byte) << 8 * (byte - first);
+  for (uint byte = 0; byte < bytes; ++byte) {
+    word |= (ulong)kerntap_dump_byte(call, index, part * bytes + byte) << 8 * byte;
   }
-  return word;
+  if (KERNTAP_TYPE_IS_SIGNED_INTEGER(type)) {
+    const ulong sign = 1UL << (KERNTAP_TYPE_BITS(type) - 1);
+    return (word ^ sign) - sign;
+  }
+  return KERNTAP_TYPE_IS_INTEGER(type) || KERNTAP_TYPE_BITS(type) > 32 ? word : kerntap_dump_widen(type, (uint)word);
+}
+
+/* Returns 0 after the last. */
+KERNTAP_DUMP_INLINE uint kerntap_dump_next_line(const kerntap_dump_call* call, kerntap_dump_line* line) {
+  const int is_complex = KERNTAP_TYPE_IS_COMPLEX(call->header.type);
+  line->first += line->count;
+  line->count = call->has_values ? kerntap_dump_line_length(&call->header, line->first, is_complex ? 1 : 4) : 0;
+  for (uint index = 0; index < line->count << is_complex; ++index) {
+    line->words[index] = kerntap_dump_word(call, line->first + (is_complex ? 0 : index), is_complex ? index : 0);
+  }
+  return line->count;
 }
 
 /* clang-format off */
 #define KERNTAP_FRONT "%s block (%u,%u,%u) thread %u [%u]:"
-#define KERNTAP_PLACE source->label, (uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2), thread, element
-#define KERNTAP_PRINT(v, f)                                                                        \
-  switch (count) {                                                                                 \
-    case 1: printf(KERNTAP_FRONT v "\n", KERNTAP_PLACE, f(w[0])); break;                           \
-    case 2: printf(KERNTAP_FRONT v v "\n", KERNTAP_PLACE, f(w[0]), f(w[1])); break;                \
-    case 3: printf(KERNTAP_FRONT v v v "\n", KERNTAP_PLACE, f(w[0]), f(w[1]), f(w[2])); break;     \
-    default: printf(KERNTAP_FRONT v v v v "\n", KERNTAP_PLACE, f(w[0]), f(w[1]), f(w[2]), f(w[3]));\
+#define KERNTAP_PLACE(label)                                                                       \
+  label, (uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2),                      \
+  kerntap_call.caller.thread, kerntap_line.first * kerntap_call.header.stride
+#define KERNTAP_WORD(as, index) as(kerntap_line.words[index])
+#define KERNTAP_PRINT_PAIR(label, v, as)                                                           \
+  printf(KERNTAP_FRONT v "\n", KERNTAP_PLACE(label), KERNTAP_WORD(as, 0), KERNTAP_WORD(as, 1));
+#define KERNTAP_PRINT(label, v, as)                                                                \
+  if (kerntap_line.count == 1) {                                                                   \
+    printf(KERNTAP_FRONT v "\n", KERNTAP_PLACE(label), KERNTAP_WORD(as, 0));                       \
+  } else if (kerntap_line.count == 2) {                                                            \
+    KERNTAP_PRINT_PAIR(label, v v, as)                                                             \
+  } else if (kerntap_line.count == 3) {                                                            \
+    printf(KERNTAP_FRONT v v v "\n", KERNTAP_PLACE(label), KERNTAP_WORD(as, 0),                    \
+           KERNTAP_WORD(as, 1), KERNTAP_WORD(as, 2));                                              \
+  } else {                                                                                         \
+    printf(KERNTAP_FRONT v v v v "\n", KERNTAP_PLACE(label), KERNTAP_WORD(as, 0),                  \
+           KERNTAP_WORD(as, 1), KERNTAP_WORD(as, 2), KERNTAP_WORD(as, 3));                         \
   }
-/* clang-format on */
+#define KERNTAP_AS_FLOAT(word) as_float((uint)(word))
 
-/* Without an `l`, which compilers think idle, PoCL rounds a double to a float. */
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wformat"
-static __attribute__((noinline, unused)) void kerntap_dump_print(const kerntap_dump_source* source,
-                                                                 uint type, uint thread, uint element,
-                                                                 ulong* w, uint count) {
-  if (type == KERNTAP_TYPE_COMPLEX64) {
-    printf(KERNTAP_FRONT " %.9g%+.9gi\n", KERNTAP_PLACE, KERNTAP_SINGLE(w[0]), KERNTAP_SINGLE(w[0] >> 32));
+/* Without the `l`, which compilers warn of, PoCL rounds a double to a float. */
 #ifdef cl_khr_fp64
-  } else if (type == KERNTAP_TYPE_COMPLEX128) {
-    printf(KERNTAP_FRONT " %.17lg%+.17lgi\n", KERNTAP_PLACE, as_double(w[0]), as_double(w[1]));
-  } else if (type == KERNTAP_TYPE_FLOAT64) {
-    KERNTAP_PRINT(" %.17lg", as_double)
+#define KERNTAP_PRINT_DOUBLES(label, code)                                                         \
+  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wformat\"")                \
+  if (code == KERNTAP_TYPE_FLOAT64) {                                                              \
+    KERNTAP_PRINT(label, " %.17lg", as_double)                                                     \
+  } else {                                                                                         \
+    KERNTAP_PRINT_PAIR(label, " %.17lg%+.17lgi", as_double)                                        \
+  }                                                                                                \
+  _Pragma("clang diagnostic pop")
+#else
+#define KERNTAP_PRINT_DOUBLES(label, code) KERNTAP_PRINT_PAIR(label, " 0x%016lx+0x%016lxi", (ulong))
 #endif
-  } else if (!KERNTAP_TYPE_IS_INTEGER(type)) {
-#define KERNTAP_WIDENED(bits) KERNTAP_SINGLE(kerntap_dump_widen(type, (uint)(bits)))
-    KERNTAP_PRINT(" %.9g", KERNTAP_WIDENED)
-  } else if (KERNTAP_TYPE_IS_SIGNED_INTEGER(type)) {
-    const ulong sign = 1UL << (KERNTAP_TYPE_BITS(type) - 1);
-#define KERNTAP_EXTENDED(bits) (long)(((bits) ^ sign) - sign)
-    KERNTAP_PRINT(" %ld", KERNTAP_EXTENDED)
-  } else {
-    KERNTAP_PRINT(" %lu", (ulong))
-  }
-}
-#pragma clang diagnostic pop
 
-KERNTAP_DUMP_INLINE void kerntap_dump_values(const kerntap_dump_source* source,
-                                             const kerntap_dump_header* header) {
-  const uint thread = header->first_thread + 31 - clz(header->lanes);
-  for (uint done = 0; done < header->count;) {
-    const uint count = kerntap_dump_line_length(header, done, KERNTAP_TYPE_IS_COMPLEX(header->type) ? 1 : 4);
-    ulong words[4] = {0, kerntap_dump_word(source, header, done, 8), 0, 0};
-    for (uint index = 0; index < count; ++index) {
-      words[index] = kerntap_dump_word(source, header, done + index, 0);
-    }
-    kerntap_dump_print(source, header->type, thread, done * header->stride, words, count);
-    done += count;
+#define KERNTAP_PRINT_MISTAKE(label, name, number, text)                                           \
+  else if (kerntap_call.mistake.subject == number && number != KERNTAP_DUMP_BAD_BYSTANDER) {       \
+    printf("kerntap: dump %s at line %u: " text " is %ld; it must be from %ld to %ld\n", label,    \
+           kerntap_call.line, kerntap_call.mistake.given, kerntap_call.mistake.low,                \
+           kerntap_call.mistake.high);                                                             \
   }
-}
 
-/* Work-items share nothing here, so the launch's first one speaks for all. */
-KERNTAP_DUMP_INLINE void kerntap_dump_complain(const kerntap_dump_source* source,
-                                               const kerntap_dump_caller* caller,
-                                               const kerntap_dump_mistake* mistake) {
-  if (caller->block != 0 || caller->thread != 0 || mistake->subject == KERNTAP_DUMP_BAD_BYSTANDER) {
-    return;
-  }
-  if (mistake->subject == KERNTAP_DUMP_BAD_POINTER) {
-    printf("kerntap: dump %s at line %u: the pointer is null; it must point to 1 to %ld elements\n",
-           source->label, source->line, mistake->high);
-    return;
-  }
-  constant char* subject = "";
-#define KERNTAP_PICK(name, number, text) if (mistake->subject == number) subject = text;
-  KERNTAP_DUMP_SUBJECTS(KERNTAP_PICK)
-  printf("kerntap: dump %s at line %u: %s is %ld; it must be from %ld to %ld\n", source->label,
-         source->line, subject, mistake->given, mistake->low, mistake->high);
-}
+/* Work-items share nothing here, so the launch's first one tells of a mistake for all. */
+#define KERNTAP_DUMP_FINISH(label, code)                                                           \
+  for (kerntap_dump_line kerntap_line = {0, 0, {0}};                                               \
+       kerntap_dump_next_line(&kerntap_call, &kerntap_line);) {                                    \
+    if (KERNTAP_TYPE_IS_SIGNED_INTEGER(code)) {                                                    \
+      KERNTAP_PRINT(label, " %ld", (long))                                                         \
+    } else if (KERNTAP_TYPE_IS_INTEGER(code)) {                                                    \
+      KERNTAP_PRINT(label, " %lu", (ulong))                                                        \
+    } else if (KERNTAP_TYPE_BITS(code) <= 32) {                                                    \
+      KERNTAP_PRINT(label, " %.9g", KERNTAP_AS_FLOAT)                                              \
+    } else if (code == KERNTAP_TYPE_COMPLEX64) {                                                   \
+      KERNTAP_PRINT_PAIR(label, " %.9g%+.9gi", KERNTAP_AS_FLOAT)                                   \
+    } else {                                                                                       \
+      KERNTAP_PRINT_DOUBLES(label, code)                                                           \
+    }                                                                                              \
+  }                                                                                                \
+  if (kerntap_call.caller.block != 0 || kerntap_call.caller.thread != 0) {                         \
+  } else if (kerntap_call.mistake.subject == KERNTAP_DUMP_BAD_POINTER) {                           \
+    printf("kerntap: dump %s at line %u: the pointer is null; it must point to 1 to %ld elements\n", \
+           label, kerntap_call.line, kerntap_call.mistake.high);                                   \
+  }                                                                                                \
+  KERNTAP_DUMP_SUBJECTS(KERNTAP_PRINT_MISTAKE, label)
+/* clang-format on */

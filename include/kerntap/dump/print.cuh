@@ -110,8 +110,9 @@ __device__ __noinline__ void print_values(const DumpLabel& label, const kerntap_
 
 __device__ inline void print_mistake(const DumpLabel& label, const kerntap_dump_mistake& mistake) {
   const char* subject = "";
-#define KERNTAP_PICK(name, number, text) subject = mistake.subject == number ? text : subject;
-  KERNTAP_DUMP_SUBJECTS(KERNTAP_PICK)
+#define KERNTAP_PICK(context, name, number, text) \
+  subject = mistake.subject == number ? text : subject;
+  KERNTAP_DUMP_SUBJECTS(KERNTAP_PICK, 0)
 #undef KERNTAP_PICK
   if (mistake.subject == KERNTAP_DUMP_BAD_POINTER) {
     printf("kerntap: dump %s at %s:%u: the pointer is null; it must point to 1 to %lld elements\n",

@@ -23,19 +23,16 @@ KERNTAP_DUMP_INLINE uint kerntap_dump_reserve(volatile global kerntap_dump_contr
   return capacity;
 }
 
-KERNTAP_DUMP_INLINE void kerntap_dump_values(const kerntap_dump_source* source,
-                                             kerntap_dump_header* header KERNTAP_DUMP_ARG) {
-  if (kerntap_launch == 0) {
-    return;
-  }
-  constant char* file = source->file;
+KERNTAP_DUMP_INLINE void kerntap_dump_record(kerntap_dump_call* call, constant char* label,
+                                             constant char* file KERNTAP_DUMP_ARG) {
+  kerntap_dump_header* header = &call->header;
   for (constant char* next = file; *next != 0; ++next) {
     file = *next == '/' ? next + 1 : file;
   }
   const uint bytes = KERNTAP_TYPE_BYTES(header->type);
-  header->line = source->line;
+  header->line = call->line;
   header->launch = kerntap_launch;
-  header->label_bytes = kerntap_dump_text_bytes(source->label);
+  header->label_bytes = kerntap_dump_text_bytes(label);
   header->file_bytes = kerntap_dump_text_bytes(file);
   const uint front = KERNTAP_DUMP_FRONT_UNITS(*header);
   header->units = front + KERNTAP_DUMP_UNITS(header->count * bytes);
@@ -48,43 +45,52 @@ KERNTAP_DUMP_INLINE void kerntap_dump_values(const kerntap_dump_source* source,
   *stored = *header;
   global uchar* next = record + sizeof *header;
   for (uint index = 0; index < header->label_bytes; ++index) {
-    *next++ = source->label[index];
+    *next++ = label[index];
   }
   for (uint index = 0; index < header->file_bytes; ++index) {
     *next++ = file[index];
   }
   next = record + front * KERNTAP_DUMP_UNIT;
   for (uint index = 0; index < header->count * bytes; ++index) {
-    next[index] = kerntap_dump_byte(source, header, index / bytes, index % bytes);
+    next[index] = kerntap_dump_byte(call, index / bytes, index % bytes);
   }
   mem_fence(CLK_GLOBAL_MEM_FENCE);
   atomic_xchg(&stored->epoch, kerntap_control->epoch);
   mem_fence(CLK_GLOBAL_MEM_FENCE);
 }
 
-/* Writes each mistake at each line once. */
-KERNTAP_DUMP_INLINE void kerntap_dump_complain(const kerntap_dump_source* source,
-                                               const kerntap_dump_caller* caller,
-                                               const kerntap_dump_mistake* mistake KERNTAP_DUMP_ARG) {
-  if (kerntap_launch == 0) {
-    return;
-  }
-  uint key = source->line * 16 + (uint)mistake->subject;
-  for (constant char* next = source->label; *next != 0; ++next) {
+/* True for one caller of each mistake at each line. */
+KERNTAP_DUMP_INLINE int kerntap_dump_is_news(const kerntap_dump_call* call, constant char* label,
+                                             volatile global kerntap_dump_control* control) {
+  uint key = call->line * 16 + (uint)call->mistake.subject;
+  for (constant char* next = label; *next != 0; ++next) {
     key = (key ^ *next) * 16777619U;
   }
   key |= 1U << 31;
   uint seen = 1;
   for (uint tries = 0; tries < KERNTAP_DUMP_TOLD && seen != 0 && seen != key; ++tries) {
-    volatile global uint* told = &kerntap_control->told[(key + tries) % KERNTAP_DUMP_TOLD];
+    volatile global uint* told = &control->told[(key + tries) % KERNTAP_DUMP_TOLD];
     seen = *told != 0 ? *told : atomic_cmpxchg(told, 0, key);
   }
-  if (seen == 0) {
-    const kerntap_dump_mistake own = *mistake;
+  return seen == 0;
+}
+
+KERNTAP_DUMP_INLINE void kerntap_dump_finish(kerntap_dump_call* call, constant char* label,
+                                             constant char* file KERNTAP_DUMP_ARG) {
+  if (kerntap_launch == 0) {
+    return;
+  }
+  if (call->mistake.subject != KERNTAP_DUMP_SOUND &&
+      kerntap_dump_is_news(call, label, kerntap_control)) {
     const kerntap_dump_request request = kerntap_dump_complaint();
-    kerntap_dump_header header = kerntap_dump_describe(&request, caller);
-    kerntap_dump_source numbers = *source;
-    numbers.own = (private const uchar*)&own;
-    kerntap_dump_values(&numbers, &header KERNTAP_DUMP_PASS);
+    call->header = kerntap_dump_describe(&request, &call->caller);
+    call->own = (private const uchar*)&call->mistake;
+    call->has_values = 1;
+  }
+  if (call->has_values) {
+    kerntap_dump_record(call, label, file KERNTAP_DUMP_PASS);
   }
 }
+
+#define KERNTAP_DUMP_FINISH(label, code) \
+  kerntap_dump_finish(&kerntap_call, label, __FILE__ KERNTAP_DUMP_PASS);

@@ -297,8 +297,7 @@ __device__ __noinline__ void dump(const DumpLabel& label, const kerntap_dump_req
       print_values(label, header, caller.thread, source);
     }
   } else if (request.kind == KERNTAP_DUMP_TILE) {
-    const long long wanted = kerntap_dump_or(request.threads, 0);
-    complain(label, caller, {KERNTAP_DUMP_BAD_BYSTANDER, caller.thread, wanted, wanted});
+    complain(label, caller, kerntap_dump_bystander(&request, &caller));
   }
 }
 

@@ -113,6 +113,14 @@ KERNTAP_DUMP_INLINE kerntap_dump_header kerntap_dump_describe(const kerntap_dump
   return header;
 }
 
+/** What a thread notes that calls for a tile which another is to dump. */
+KERNTAP_DUMP_INLINE kerntap_dump_mistake kerntap_dump_bystander(const kerntap_dump_request* request,
+                                                                const kerntap_dump_caller* caller) {
+  const kerntap_i64 wanted = kerntap_dump_or(request->threads, 0);
+  const kerntap_dump_mistake note = {KERNTAP_DUMP_BAD_BYSTANDER, caller->thread, wanted, wanted};
+  return note;
+}
+
 /** The request that writes a kerntap_dump_mistake. */
 KERNTAP_DUMP_INLINE kerntap_dump_request kerntap_dump_complaint(void) {
   const kerntap_dump_request request = {

@@ -168,22 +168,22 @@ typedef struct kerntap_dump_control {
 } kerntap_dump_control;
 
 /** What a call can get wrong, and what a message calls it. */
-#define KERNTAP_DUMP_SUBJECTS(X)                \
-  X(POINTER, 1, "the pointer")                  \
-  X(COUNT, 2, "the count")                      \
-  X(ELEMENTS, 3, "the number of elements")      \
-  X(STRIDE, 4, "the stride")                    \
-  X(ROW_LENGTH, 5, "the row length")            \
-  X(THREADS, 6, "the number of threads")        \
-  X(THREAD, 7, "the thread")                    \
-  X(FIRST_BLOCK, 8, "the first block")          \
-  X(BLOCKS, 9, "the number of blocks")          \
-  X(TYPE, 10, "the type")                       \
-  /* No mistake, unless the tile is missing. */ \
-  X(BYSTANDER, 11, "the calling thread")
+#define KERNTAP_DUMP_SUBJECTS(X, context)           \
+  X(context, POINTER, 1, "the pointer")             \
+  X(context, COUNT, 2, "the count")                 \
+  X(context, ELEMENTS, 3, "the number of elements") \
+  X(context, STRIDE, 4, "the stride")               \
+  X(context, ROW_LENGTH, 5, "the row length")       \
+  X(context, THREADS, 6, "the number of threads")   \
+  X(context, THREAD, 7, "the thread")               \
+  X(context, FIRST_BLOCK, 8, "the first block")     \
+  X(context, BLOCKS, 9, "the number of blocks")     \
+  X(context, TYPE, 10, "the type")                  \
+  /* No mistake, unless the tile is missing. */     \
+  X(context, BYSTANDER, 11, "the calling thread")
 
-#define KERNTAP_DUMP_ENUMERATOR(name, number, text) KERNTAP_DUMP_BAD_##name = number,
-enum { KERNTAP_DUMP_SUBJECTS(KERNTAP_DUMP_ENUMERATOR) KERNTAP_DUMP_SOUND = 0 };
+#define KERNTAP_DUMP_ENUMERATOR(context, name, number, text) KERNTAP_DUMP_BAD_##name = number,
+enum { KERNTAP_DUMP_SUBJECTS(KERNTAP_DUMP_ENUMERATOR, 0) KERNTAP_DUMP_SOUND = 0 };
 #undef KERNTAP_DUMP_ENUMERATOR
 
 typedef struct kerntap_dump_mistake {

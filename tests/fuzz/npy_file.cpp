@@ -1,0 +1,18 @@
+// A .npy file.
+#include <functional>
+#include <numeric>
+
+#include "fuzz/target.hpp"
+#include "read/error.hpp"
+#include "read/npy.hpp"
+
+void fuzz(std::string_view input) {
+  using namespace kerntap::read;
+  try {
+    const DumpArray array = read_npy(scratch_file("array.npy", input)).array;
+    expect(array.size() ==
+           std::accumulate(array.shape.begin(), array.shape.end(), uint64_t{1}, std::multiplies()));
+  } catch (const TraceError& error) {
+    expect(error.what()[0] != '\0');
+  }
+}
