@@ -88,6 +88,15 @@ struct FormOf
 template <typename T>
 struct FormOf<void, T> : DumpType<T> {};
 
+/// What a pointer to T leads to in the end, if T is a row of an array with several axes.
+template <typename T, long long RowLength = 0>
+struct Innermost {
+  using Element = T;
+  static constexpr long long kRowLength = RowLength;
+};
+template <typename T, decltype(sizeof(0)) N, long long RowLength>
+struct Innermost<T[N], RowLength> : Innermost<T, N> {};
+
 }  // namespace dump_detail
 
 inline namespace dumped {
@@ -129,7 +138,8 @@ __device__ __forceinline__ void dump_fragment(DumpLabel label, const Values& val
   }
 }
 
-/// Dumps `count` elements that a block shares, and reads no others. 4-bit values are packed.
+/// Dumps `count` elements that a block shares, and reads no others. 4-bit values are packed. An
+/// array of arrays counts in its innermost elements, and has its own rows.
 ///
 /// One thread does it: `options.thread`, by default 0. That one must make the call, and any others
 /// may. It needs the barriers of any other read: one after the tile's last write, and one before
@@ -138,7 +148,12 @@ template <typename As = void, typename T>
 __device__ __forceinline__ void dump_shared(DumpLabel label, const volatile T* tile, DumpSize count,
                                             SharedOptions options = {}) {
   using namespace dump_detail;
-  using Form = FormOf<void, typename Either<kSame<As, void>, T, As>::Type>;
+  using Form =
+      FormOf<void, typename Either<kSame<As, void>, typename Innermost<T>::Element, As>::Type>;
+  if (kSame<As, void> && Innermost<T>::kRowLength > 0 &&
+      options.row_length.value == KERNTAP_DEFAULT) {
+    options.row_length = Innermost<T>::kRowLength * Form::kCount;
+  }
   constexpr unsigned kStepBits = KERNTAP_TYPE_BITS(Form::kType);
   const bool is_sane = count.value > 0 && count.value <= KERNTAP_DUMP_MAX_TILE;
   kerntap_dump_request request =

@@ -161,13 +161,23 @@ kerntap_type fit_type(const DumpSite& site, kerntap_type theirs, bool is_raw,
                   remedy));
 }
 
-/// The relative error of one rounding to a type.
-double rounding_error(kerntap_type type) {
-  const std::map<kerntap_type, int> digits = {
-      {KERNTAP_TYPE_FLOAT4_E2M1, 2}, {KERNTAP_TYPE_FLOAT8_E5M2, 3}, {KERNTAP_TYPE_FLOAT8_E4M3, 4},
-      {KERNTAP_TYPE_BFLOAT16, 8},    {KERNTAP_TYPE_FLOAT16, 11},    {KERNTAP_TYPE_TFLOAT32, 11},
-      {KERNTAP_TYPE_FLOAT32, 24},    {KERNTAP_TYPE_COMPLEX64, 24}};
-  return digits.contains(type) ? std::ldexp(1, -digits.at(type)) : 0;
+/// What one rounding to a type does.
+struct Rounding {
+  double relative = 0;
+  double min_normal = 0;  ///< Below it, the error is as large as there.
+};
+
+Rounding rounding_to(kerntap_type type) {
+  const std::map<kerntap_type, Rounding> roundings = {
+      {KERNTAP_TYPE_FLOAT4_E2M1, {0x1p-2, 1}},
+      {KERNTAP_TYPE_FLOAT8_E5M2, {0x1p-3, 0x1p-14}},
+      {KERNTAP_TYPE_FLOAT8_E4M3, {0x1p-4, 0x1p-6}},
+      {KERNTAP_TYPE_BFLOAT16, {0x1p-8, 0x1p-126}},
+      {KERNTAP_TYPE_FLOAT16, {0x1p-11, 0x1p-14}},
+      {KERNTAP_TYPE_TFLOAT32, {0x1p-10, 0x1p-126}},  // Tensor cores cut it off unrounded.
+      {KERNTAP_TYPE_FLOAT32, {0x1p-24, 0x1p-126}},
+      {KERNTAP_TYPE_COMPLEX64, {0x1p-24, 0x1p-125}}};
+  return roundings.contains(type) ? roundings.at(type) : Rounding();
 }
 
 long double distance(const DumpValue& a, const DumpValue& b) {
@@ -192,7 +202,9 @@ bool agrees(const DumpValue& value, const DumpValue& expected, Comparison& resul
   result.worst_absolute = std::max(result.worst_absolute, static_cast<double>(error));
   result.worst_relative =
       std::max(result.worst_relative, size > 0 ? static_cast<double>(error / size) : 0);
-  return !result.by_bits && error <= result.absolute + (result.relative * size);
+  return !result.by_bits &&
+         error <= result.absolute +
+                      std::max<long double>(result.relative * size, result.subnormal_error);
 }
 
 void add_place(Comparison& result, const DumpRow& row) {
@@ -246,12 +258,17 @@ Comparison compare_dumps(const DumpSet& set, const DumpQuery& query, const Refer
   const DumpSite& site = *chosen.front().site;
   const kerntap_type type = fit_type(site, expected.type, file != nullptr && (*file)->is_raw,
                                      reference, tolerance.by_bits);
-  const double one_rounding = std::max(rounding_error(type), rounding_error(site.type));
-  Comparison result{.label = site.label,
-                    .reference = reference.name,
-                    .relative = tolerance.relative.value_or(type != site.type ? one_rounding : 0),
-                    .absolute = tolerance.absolute,
-                    .by_bits = tolerance.by_bits};
+  const bool rounds = !tolerance.relative && type != site.type;
+  const Rounding ours = rounds ? rounding_to(site.type) : Rounding();
+  const Rounding theirs = rounds ? rounding_to(type) : Rounding();
+  Comparison result{
+      .label = site.label,
+      .reference = reference.name,
+      .relative = tolerance.relative.value_or(std::max(ours.relative, theirs.relative)),
+      .absolute = tolerance.absolute,
+      .subnormal_error =
+          std::max(ours.relative * ours.min_normal, theirs.relative * theirs.min_normal),
+      .by_bits = tolerance.by_bits};
   std::string_view rest = expected.bytes;
   for (const HeldRow& row : pairing->rows) {
     if (query.admits(row)) {

@@ -30,6 +30,7 @@ struct Comparison {
   std::string reference;
   double relative = 0;
   double absolute = 0;
+  double subnormal_error = 0;  ///< The least that the relative tolerance allows.
   bool by_bits = false;
   uint64_t compared = 0;
   uint64_t mismatches = 0;

@@ -143,16 +143,23 @@ class DumpCommand {
     }
   }
 
-  /// With no label named, each that both traces have.
+  /// With no label named, each that the reference has.
   void compare_with_trace(DumpRows& other) {
     const bool is_own = &other == &rows_;
     std::set<std::string> labels = rows_.labels();
-    if (options_.query.label || options_.against_label || labels.size() <= 1) {
+    const bool is_named = options_.query.label || options_.against_label;
+    if (is_named) {
       labels = {with_one_label("--against-label").label.value_or("")};
       require_label(other, options_.against_label.value_or(*labels.begin()));
     }
     const std::string folder = other.trace().folder();
     const std::set<std::string> theirs = other.labels();
+    for (const std::string& label : theirs) {
+      if (!is_named && !labels.contains(label)) {
+        tell(fmt::format("{} has a dump labelled '{}', and this trace has none", folder, label));
+        lacks_label_ = true;
+      }
+    }
     for (const std::string& label : labels) {
       const std::string their_label = options_.against_label.value_or(label);
       if (!theirs.contains(their_label)) {
@@ -183,18 +190,18 @@ class DumpCommand {
       const read::NpyFile file = read::read_npy(path);
       compare_label(with_one_label("--against with a .npy file").label.value_or(""), {path, &file});
     }
-    require_values(!comparisons_.empty());
+    require_values(!comparisons_.empty() || lacks_label_);
     write_to(stdout, is_table() ? render::comparison_table(comparisons_, style_.width)
                                 : render::comparison_records(comparisons_, style_.format));
-    return std::ranges::all_of(comparisons_, [](const auto& one) { return one.mismatches == 0; })
-               ? 0
-               : kExitFound;
+    const auto differs = [](const analysis::Comparison& one) { return one.mismatches > 0; };
+    return lacks_label_ || std::ranges::any_of(comparisons_, differs) ? kExitFound : 0;
   }
 
   const DumpOptions& options_;
   render::Style style_;
   DumpRows rows_;
   std::vector<analysis::Comparison> comparisons_;
+  bool lacks_label_ = false;
 };
 
 }  // namespace

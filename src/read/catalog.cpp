@@ -114,7 +114,7 @@ void Catalog::add(const format::BuildRecord& record) {
 }
 
 void Catalog::add(const format::NoteRecord& record) {
-  if (record.code <= KERNTAP_NOTE_NO_DUMPS) {
+  if (record.code < kNoteNames.size()) {
     notes_.push_back({.backend = static_cast<kerntap_backend>(record.backend),
                       .code = static_cast<kerntap_note_code>(record.code),
                       .time_ns = format::wrapping_add(record.time_ns, host_offset_ns_),

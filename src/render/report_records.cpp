@@ -1,6 +1,5 @@
 // The report as JSON and CSV.
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <set>
 
@@ -152,11 +151,9 @@ Record process_record(const analysis::ProcessSummary& row) {
 }
 
 Record gap_record(const analysis::Gap& gap) {
-  constexpr std::array kReasons = {"attached", "no_library", "call_failed", "gave_way",
-                                   "no_times", "not_tapped", "no_markers"};
   return {{"pid", gap.pid},
           {"backend", read::name_of(gap.note.backend)},
-          {"reason", kReasons.at(gap.note.code)},
+          {"reason", read::kNoteNames.at(gap.note.code)},
           {"start_ns", gap.note.time_ns},
           {"message", gap_text(gap)}};
 }

@@ -147,6 +147,40 @@ def test_full_buffer_keeps_whole_records_and_counts_the_rest(kerntap, host):
     assert f"Lost: {lost:,} dumps" in summary and "--dump-buffer" in summary
 
 
+def test_mistake_that_met_a_full_buffer_is_told_later(kerntap, host):
+    body = """if (tag == 1) for (int i = 0; i < 64; ++i) kerntap_dump_fragment("i", int, &i, 1);
+    kerntap_dump_fragment("bad", int, &tag, 0);"""
+    kerntap.run(host, "run", source(body), 1, 1, 2, flags=["--dump-buffer", "1k"])
+    (message,) = kerntap.report()["mistakes"]["dumps"]
+    assert "the count is 0" in message
+
+
+def test_many_calls_fit_the_stack_of_a_large_group(kerntap, host, on_cpu):
+    call = 'kerntap_dump_fragment_with("tag", int, &tag, 1, 0, 1, 1, 1);\n'
+    kerntap.run(host, "run", source(call * 14), 1, 4096, 1)
+    assert kerntap.array("tag").ravel().tolist() == [1] * 14
+
+
+def test_default_tolerance_allows_for_subnormals_and_a_cut_tf32(kerntap, host):
+    body = """ushort tiny = 17; float cut = 1.0009f;
+    kerntap_dump_fragment("half", half, &tiny, 1);
+    kerntap_dump_fragment("tf32", kerntap_tfloat32, &cut, 1);"""
+    kerntap.run(host, "run", source(body), 1, 1, 1)
+    for label, value, status in [("half", 1e-6, 0), ("half", 1.1e-6, 1), ("tf32", 1.0009, 0)]:
+        np.save(kerntap.folder / "x.npy", np.float32([value]))
+        kerntap("dump", "trace", "--label", label, "--against", "x.npy", status=status)
+
+
+def test_label_that_only_the_reference_has_is_a_mismatch(kerntap, host):
+    first = 'kerntap_dump_fragment("a", int, &tag, 1);'
+    kerntap.run(host, "run", source(first + first.replace('"a"', '"b"')), 1, 1, 1)
+    kerntap.trace.rename(kerntap.folder / "good")
+    kerntap.run(host, "run", source(first), 1, 1, 1)
+    assert "'b'" in kerntap("dump", "trace", "--against", "good", status=1).stderr
+    kerntap("dump", "trace", "--against", "good", "--label", "a")
+    assert "not compared" in kerntap("dump", "good", "--against", "trace").stderr
+
+
 def test_host_sees_neither_the_header_nor_the_argument(kerntap, host, with_header):
     env = {"TEST_OPTIONS": "-DN=1"}
     plain = kerntap.execute(host, "queries", "kernel void k(global float* x, int tag) {}", env=env)
@@ -227,17 +261,18 @@ def test_no_room_for_a_buffer_in_the_trace_loses_nothing(kerntap, host):
     assert kerntap.array("tag").ravel().tolist() == [1, 2]
 
 
-def test_against_names_the_warps_and_lanes_that_differ(kerntap, host):
+def test_against_names_the_warps_and_lanes_that_differ(kerntap, host, platform):
     kerntap.run(host, "run", RAMP, 3, 96, 1)
     good = kerntap.trace.rename(kerntap.folder / "good")
     bug = (
         "if (get_group_id(0) > 0 && get_local_id(0) > 31 && get_local_id(0) % 32 < 4) acc[2] += 1;"
     )
     kerntap.run(host, "run", RAMP.replace("kerntap_dump_f", bug + "kerntap_dump_f"), 3, 96, 1)
+    place = "line " if platform == "pocl" else f"{kerntap.dumps()[0]['file']}:"
     assert kerntap("dump", "trace", "--against", "good", status=1).stdout.splitlines() == [
         "acc differs from acc in good: 16 of 1,440 values (rtol 0, atol 0).",
         "  first     launch 1 (k), pass 0, block 1, thread 32 (warp 1, lane 0), element 2",
-        f"  value     10643, and not 10642, at {kerntap.dumps()[0]['file']}:5",
+        f"  value     10643, and not 10642, at {place}5",
         "  launches  1",
         "  passes    0",
         "  blocks    1-2",

@@ -117,6 +117,7 @@ def test_tile_may_fill_all_shared_memory(kerntap, dumps):
     kerntap.run(dumps, "shared")
     tile = np.arange(4096).reshape(64, 64)
     np.testing.assert_array_equal(kerntap.array("tile"), [tile, tile + 10000])
+    np.testing.assert_array_equal(kerntap.array("rows")[0], np.arange(12).reshape(3, 4))
 
 
 def test_each_mistake_gives_one_message(kerntap, dumps):

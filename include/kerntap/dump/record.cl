@@ -23,8 +23,9 @@ KERNTAP_DUMP_INLINE uint kerntap_dump_reserve(volatile global kerntap_dump_contr
   return capacity;
 }
 
-KERNTAP_DUMP_INLINE void kerntap_dump_record(kerntap_dump_call* call, constant char* label,
-                                             constant char* file KERNTAP_DUMP_ARG) {
+/* Returns 0 if there is no room. */
+KERNTAP_DUMP_INLINE int kerntap_dump_record(kerntap_dump_call* call, constant char* label,
+                                            constant char* file KERNTAP_DUMP_ARG) {
   kerntap_dump_header* header = &call->header;
   for (constant char* next = file; *next != 0; ++next) {
     file = *next == '/' ? next + 1 : file;
@@ -38,7 +39,7 @@ KERNTAP_DUMP_INLINE void kerntap_dump_record(kerntap_dump_call* call, constant c
   header->units = front + KERNTAP_DUMP_UNITS(header->count * bytes);
   header->position = kerntap_dump_reserve(kerntap_control, header);
   if (header->position == kerntap_control->capacity) {
-    return;
+    return 0;
   }
   global uchar* record = kerntap_records + (ulong)header->position * KERNTAP_DUMP_UNIT;
   global kerntap_dump_header* stored = (global kerntap_dump_header*)record;
@@ -57,22 +58,24 @@ KERNTAP_DUMP_INLINE void kerntap_dump_record(kerntap_dump_call* call, constant c
   mem_fence(CLK_GLOBAL_MEM_FENCE);
   atomic_xchg(&stored->epoch, kerntap_control->epoch);
   mem_fence(CLK_GLOBAL_MEM_FENCE);
+  return 1;
 }
 
-/* True for one caller of each mistake at each line. */
-KERNTAP_DUMP_INLINE int kerntap_dump_is_news(const kerntap_dump_call* call, constant char* label,
-                                             volatile global kerntap_dump_control* control) {
+/* One caller of each mistake at each line gets the word that says it is told, and the others null. */
+KERNTAP_DUMP_INLINE volatile global uint* kerntap_dump_claim(const kerntap_dump_call* call, constant char* label,
+                                                             volatile global kerntap_dump_control* control) {
   uint key = call->line * 16 + (uint)call->mistake.subject;
   for (constant char* next = label; *next != 0; ++next) {
     key = (key ^ *next) * 16777619U;
   }
   key |= 1U << 31;
   uint seen = 1;
+  volatile global uint* told = 0;
   for (uint tries = 0; tries < KERNTAP_DUMP_TOLD && seen != 0 && seen != key; ++tries) {
-    volatile global uint* told = &control->told[(key + tries) % KERNTAP_DUMP_TOLD];
+    told = &control->told[(key + tries) % KERNTAP_DUMP_TOLD];
     seen = *told != 0 ? *told : atomic_cmpxchg(told, 0, key);
   }
-  return seen == 0;
+  return seen == 0 ? told : 0;
 }
 
 KERNTAP_DUMP_INLINE void kerntap_dump_finish(kerntap_dump_call* call, constant char* label,
@@ -80,15 +83,17 @@ KERNTAP_DUMP_INLINE void kerntap_dump_finish(kerntap_dump_call* call, constant c
   if (kerntap_launch == 0) {
     return;
   }
-  if (call->mistake.subject != KERNTAP_DUMP_SOUND &&
-      kerntap_dump_is_news(call, label, kerntap_control)) {
+  const kerntap_dump_mistake mistake = call->mistake; /* The call's own address must not escape. */
+  volatile global uint* told =
+      mistake.subject != KERNTAP_DUMP_SOUND ? kerntap_dump_claim(call, label, kerntap_control) : 0;
+  if (told != 0) {
     const kerntap_dump_request request = kerntap_dump_complaint();
     call->header = kerntap_dump_describe(&request, &call->caller);
-    call->own = (private const uchar*)&call->mistake;
+    call->own = (private const uchar*)&mistake;
     call->has_values = 1;
   }
-  if (call->has_values) {
-    kerntap_dump_record(call, label, file KERNTAP_DUMP_PASS);
+  if (call->has_values && !kerntap_dump_record(call, label, file KERNTAP_DUMP_PASS) && told != 0) {
+    atomic_xchg(told, 0); /* A later call may find room. */
   }
 }
 

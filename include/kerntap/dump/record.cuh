@@ -205,13 +205,14 @@ __device__ inline void store(unsigned long long address, Bits bits, unsigned byt
   }
 }
 
-/// Returns false if the launch is not under kerntap.
+/// Returns kPrintInstead, kLeftOut, or else where the values went.
 template <typename Source>
-__device__ __noinline__ bool record_values(const DumpLabel& label, kerntap_dump_header& header,
-                                           const Source& source) {
+__device__ __noinline__ unsigned long long record_values(const DumpLabel& label,
+                                                         kerntap_dump_header& header,
+                                                         const Source& source) {
   auto* control = reinterpret_cast<Control*>(kerntap_dump_port_1);
   if (control == nullptr) {
-    return false;
+    return kPrintInstead;
   }
   const unsigned own = header.lanes;
   const unsigned lanes = header.kind == KERNTAP_DUMP_FRAGMENT ? lanes_in_call(label, header) : own;
@@ -221,7 +222,7 @@ __device__ __noinline__ bool record_values(const DumpLabel& label, kerntap_dump_
       __shfl_sync(lanes, rank == 0 ? open_record(*control, label, header) : 0,
                   __ffs(static_cast<int>(lanes)) - 1);
   if (values <= kLeftOut) {
-    return values == kLeftOut;
+    return values;
   }
   const unsigned bytes = KERNTAP_TYPE_BYTES(header.type);
   const auto threads = static_cast<unsigned long long>(__popc(lanes));
@@ -245,11 +246,11 @@ __device__ __noinline__ bool record_values(const DumpLabel& label, kerntap_dump_
     __threadfence_system();
   }
   __syncwarp(lanes);  // No lane goes on, perhaps to fault, until the record is whole.
-  return true;
+  return values;
 }
 
-/// True for one caller of each mistake at each line.
-__device__ inline bool is_news(const DumpLabel& label, long long subject) {
+/// One caller of each mistake at each line gets the word that says it is told, and the others null.
+__device__ inline unsigned* claim(const DumpLabel& label, long long subject) {
   const auto text = static_cast<unsigned>(reinterpret_cast<unsigned long long>(label.text));
   const unsigned key =
       ((label.line * 2654435761U) + (text * 40503U) + static_cast<unsigned>(subject)) | 1U << 31;
@@ -258,19 +259,26 @@ __device__ inline bool is_news(const DumpLabel& label, long long subject) {
     unsigned seen = *static_cast<volatile unsigned*>(told);
     seen = seen != 0 ? seen : atomicCAS(told, 0, key);
     if (seen == 0 || seen == key) {
-      return seen == 0;
+      return seen == 0 ? told : nullptr;
     }
   }
-  return false;
+  return nullptr;
 }
 
 __device__ __noinline__ inline void complain(const DumpLabel& label,
                                              const kerntap_dump_caller& caller,
                                              const kerntap_dump_mistake& mistake) {
+  unsigned* told = claim(label, mistake.subject);
+  if (told == nullptr) {
+    return;
+  }
   const kerntap_dump_request request = kerntap_dump_complaint();
   kerntap_dump_header header = kerntap_dump_describe(&request, &caller);
-  if (is_news(label, mistake.subject) && !record_values(label, header, Memory{&mistake, 64, 64})) {
+  const unsigned long long outcome = record_values(label, header, Memory{&mistake, 64, 64});
+  if (outcome == kPrintInstead) {
     print_mistake(label, mistake);
+  } else if (outcome == kLeftOut) {
+    atomicExch(told, 0);  // A later launch may be recorded, and find room.
   }
 }
 
@@ -293,7 +301,7 @@ __device__ __noinline__ void dump(const DumpLabel& label, const kerntap_dump_req
     return;
   } else if (kerntap_dump_has_thread(&request, &caller) != 0) {
     kerntap_dump_header header = kerntap_dump_describe(&request, &caller);
-    if (!record_values(label, header, source)) {
+    if (record_values(label, header, source) == kPrintInstead) {
       print_values(label, header, caller.thread, source);
     }
   } else if (request.kind == KERNTAP_DUMP_TILE) {

@@ -23,7 +23,8 @@ typedef unsigned long long kerntap_u64;
 #elif defined(__cplusplus)
 #define KERNTAP_DUMP_INLINE inline
 #else
-#define KERNTAP_DUMP_INLINE static inline __attribute__((unused))
+/* A CPU device keeps each struct whose address is passed on for every work-item, on one stack. */
+#define KERNTAP_DUMP_INLINE static inline __attribute__((unused, always_inline))
 #endif
 
 /** The type of a dump's values. Its low three bits give its width, and the others its family. */

@@ -99,8 +99,11 @@ bool retire(const std::shared_ptr<Use>& use) {
 }
 
 cl_int set_extra_arguments(const TwinKernel& twin, const Use* use, cl_ulong launch) {
+  if (!twin.first_extra) {
+    return CL_SUCCESS;
+  }
   cl_int status = use != nullptr ? use->buffer.status() : CL_SUCCESS;
-  cl_uint index = twin.first_extra;
+  cl_uint index = *twin.first_extra;
   const auto set = [&](const void* value) {
     static_assert(sizeof(void*) == sizeof launch);
     status = status == CL_SUCCESS
@@ -122,7 +125,7 @@ cl_int enqueue_twin(TwinKernel& twin, cl_kernel kernel, cl_command_queue queue, 
   cl_int twins_status = CL_OUT_OF_HOST_MEMORY;
   taps::or_count(KERNTAP_COUNTER_LOST_DUMPS, [&] {
     collect_dumps();
-    const bool records = enqueue.launch() != 0 && enqueue.queue() != nullptr;
+    const bool records = twin.first_extra && enqueue.launch() != 0 && enqueue.queue() != nullptr;
     const auto use =
         records ? hold_buffer(twin.next, queue, enqueue.queue()->device_handle) : nullptr;
     {

@@ -237,9 +237,10 @@ void add_twin_kernel(const Dispatch& next, cl_kernel kernel, cl_kernel original)
     handle = next.clCreateKernel(program->handle, name.c_str(), nullptr);
   }
   if (handle != nullptr) {
-    const auto twin = std::make_shared<TwinKernel>(next, handle, count);
-    if (query<cl_uint>(next.clGetKernelInfo, handle, CL_KERNEL_NUM_ARGS) ==
-        count + kExtraArguments) {
+    const auto twin = std::make_shared<TwinKernel>(next, handle);
+    const auto twins_count = query<cl_uint>(next.clGetKernelInfo, handle, CL_KERNEL_NUM_ARGS);
+    twin->first_extra = twins_count != count ? std::optional(count) : std::nullopt;
+    if (twins_count == count || twins_count == count + kExtraArguments) {
       twin_kernels().assign(kernel, twin);
     }
   }

@@ -33,15 +33,16 @@ struct TwinProgram {
 };
 
 struct TwinKernel {
-  TwinKernel(const Dispatch& table, cl_kernel kernel, cl_uint own_arguments)
-      : next(table), handle(kernel), first_extra(own_arguments) {}
+  TwinKernel(const Dispatch& table, cl_kernel kernel) : next(table), handle(kernel) {}
   TwinKernel(const TwinKernel&) = delete;
   TwinKernel& operator=(const TwinKernel&) = delete;
   ~TwinKernel() { next.clReleaseKernel(handle); }
 
   const Dispatch& next;
   cl_kernel handle;
-  cl_uint first_extra;  ///< The index of the three arguments of KERNTAP_DUMP_ARG.
+  /// The index of the three arguments of KERNTAP_DUMP_ARG. A kernel without them runs from the twin
+  /// too, since it may share a variable of the program with those that have them.
+  std::optional<cl_uint> first_extra;
   /// Held from setting those to the enqueue, inside which a callback may enqueue again.
   std::recursive_mutex launching;
 };

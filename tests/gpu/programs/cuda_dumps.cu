@@ -124,6 +124,7 @@ __global__ void whole_shared(int count) {
   }
   __syncthreads();
   kt::dump_shared("tile", dynamic, count, {.row_length = 64});
+  kt::dump_shared("rows", reinterpret_cast<short (*)[2][4]>(dynamic), 12);
 }
 
 __global__ void wrong_calls(const float* null) {
