@@ -70,12 +70,12 @@ def test_concurrent_streams_each_give_their_running_launch(kerntap, faults):
     assert (certain, sorted(suspects)) == (False, [2, 15])
 
 
-@pytest.mark.parametrize(
-    ("where", "verdict"), [("after", (True, [4])), ("inside", (False, [11, 12, 13]))]
-)
-def test_capture_works_and_a_replay_is_one_step(kerntap, faults, where, verdict):
+@pytest.mark.parametrize("where", ["after", "inside"])
+def test_capture_works_and_a_replay_is_one_step(kerntap, faults, where):
     kerntap.run(faults, "graph", where, flags=PINPOINT, status=3)
-    assert kerntap.verdict() == verdict
+    # The node before the guilty one is cleared if its record came in time.
+    inside = [(False, [11, 12, 13]), (False, [12, 13])]
+    assert kerntap.verdict() in (inside if where == "inside" else [(True, [4])])
 
 
 def test_launch_behind_a_host_function_is_not_certain(kerntap, faults):
