@@ -116,7 +116,8 @@ struct DeviceRecord {
   std::string_view name;
   std::string_view identity;  ///< Equal in all processes of a host that use this device.
   uint64_t traits = 0;
-  void fields(auto&& io) { io(id, backend, index, clock, name, identity, traits); }
+  std::string_view facts;
+  void fields(auto&& io) { io(id, backend, index, clock, name, identity, traits, facts); }
 };
 
 /// A kernel, the API function behind a copy or a fill, or the name and group of a mark.

@@ -68,7 +68,25 @@ typedef enum kerntap_fact_key {
   KERNTAP_FACT_FAILED_ON_DEVICE = 38, /* 1 if the driver took it, and it failed there */
   KERNTAP_FACT_BEHIND_UNSEEN =
       39, /* 1 if its stream or graph has work before it that is no launch */
-  KERNTAP_FACT_COUNT = 40
+  /* A unit is a CUDA multiprocessor or an OpenCL compute unit. */
+  KERNTAP_FACT_WARP_BLOCKS = 40, /* how many blocks of one warp the driver fits on a unit */
+  KERNTAP_FACT_CARVEOUT = 41,    /* the percentage of a unit's shared memory that was asked for */
+  KERNTAP_FACT_PAGEABLE = 42,    /* 1 if a copy's host memory is not pinned */
+  /* The rest are a device's. */
+  KERNTAP_FACT_UNITS = 43,
+  KERNTAP_FACT_CAPABILITY_MAJOR = 44,
+  KERNTAP_FACT_CAPABILITY_MINOR = 45,
+  KERNTAP_FACT_WARP_SIZE = 46,
+  KERNTAP_FACT_UNIT_THREADS = 47,
+  KERNTAP_FACT_UNIT_BLOCKS = 48,
+  KERNTAP_FACT_UNIT_REGISTERS = 49,
+  KERNTAP_FACT_UNIT_SHARED_BYTES = 50,
+  KERNTAP_FACT_RESERVED_SHARED_BYTES = 51, /* what the system adds to each block's */
+  KERNTAP_FACT_CLOCK_KHZ = 52,
+  KERNTAP_FACT_MEMORY_CLOCK_KHZ = 53,
+  KERNTAP_FACT_MEMORY_BUS_BITS = 54,
+  KERNTAP_FACT_DOUBLE_SLOWDOWN = 55, /* the rate of single precision over that of double */
+  KERNTAP_FACT_COUNT = 56
 } kerntap_fact_key;
 
 /** The bits that say how a device behaves. */

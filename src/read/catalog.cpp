@@ -66,12 +66,14 @@ const CapturedWork* Catalog::captured_work(uint64_t id) const {
 }
 
 void Catalog::add(const format::DeviceRecord& record) {
-  devices_.emplace(record.id, Device{.backend = static_cast<kerntap_backend>(record.backend),
-                                     .index = record.index,
-                                     .name = std::string(record.name),
-                                     .identity = std::string(record.identity),
-                                     .clock = &clocks_[record.clock],
-                                     .traits = record.traits});
+  Device device{.backend = static_cast<kerntap_backend>(record.backend),
+                .index = record.index,
+                .name = std::string(record.name),
+                .identity = std::string(record.identity),
+                .clock = &clocks_[record.clock],
+                .traits = record.traits};
+  device.facts.assign(record.facts);
+  devices_.emplace(record.id, std::move(device));
 }
 
 void Catalog::add(const format::KernelRecord& record) {

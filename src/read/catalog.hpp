@@ -23,6 +23,7 @@ struct Device {
   std::string identity;
   const ClockMap* clock;
   uint64_t traits = 0;
+  Facts facts;
 
   [[nodiscard]] bool has(kerntap_device_trait trait) const { return (traits & trait) != 0; }
 };

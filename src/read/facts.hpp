@@ -23,6 +23,7 @@ class Facts {
   void clear() { list_.clear(); }
 
   [[nodiscard]] bool empty() const { return list_.empty(); }
+  [[nodiscard]] std::string_view bytes() const { return list_; }
 
   [[nodiscard]] std::optional<uint64_t> find(kerntap_fact_key key) const {
     std::optional<uint64_t> value;

@@ -21,13 +21,17 @@ bool add_to_catalog(Session& session, const Record& record) {
   return true;
 }
 
-uint32_t define_device(Session& session, const kerntap_device& device) {
+uint32_t define_device(Session& session, const kerntap_device& device, const kerntap_fact* given,
+                       size_t count) {
+  format::ListBuilder facts;
+  add_facts(facts, given, count);
   return session.define(format::DeviceRecord{.backend = device.backend,
                                              .index = device.index,
                                              .clock = device.clock,
                                              .name = BoundedText(device.name).view(),
                                              .identity = BoundedText(device.identity).view(),
-                                             .traits = device.traits});
+                                             .traits = device.traits,
+                                             .facts = facts.bytes()});
 }
 
 uint32_t define_kernel(Session& session, const kerntap_kernel& kernel) {
@@ -102,8 +106,13 @@ void kerntap_recorder_clock_pair(uint32_t clock, int64_t device_ns, int64_t host
 }
 
 uint32_t kerntap_recorder_device(const kerntap_device* device) {
+  return kerntap_recorder_device_with_facts(device, nullptr, 0);
+}
+
+uint32_t kerntap_recorder_device_with_facts(const kerntap_device* device, const kerntap_fact* facts,
+                                            size_t fact_count) {
   return static_cast<uint32_t>(guarded(KERNTAP_COUNTER_LOST_CATALOG, [&](Session& session) {
-    return kerntap::record::define_device(session, *device);
+    return kerntap::record::define_device(session, *device, facts, fact_count);
   }));
 }
 

@@ -59,6 +59,13 @@ void add_own_facts(const KernelRecord& record, bool incomplete, taps::FactList& 
   if (record.clusterX != 0) {
     facts.add_extents(KERNTAP_FACT_CLUSTER_X, record.clusterX, record.clusterY, record.clusterZ);
   }
+  if (record.isSharedMemoryCarveoutRequested != 0) {
+    facts.add(KERNTAP_FACT_CARVEOUT, record.sharedMemoryCarveoutRequested);
+  } else if (record.cacheConfig.config.requested == CU_FUNC_CACHE_PREFER_L1) {
+    facts.add(KERNTAP_FACT_CARVEOUT, 0);
+  } else if (record.cacheConfig.config.requested == CU_FUNC_CACHE_PREFER_EQUAL) {
+    facts.add(KERNTAP_FACT_CARVEOUT, 50);
+  }
 }
 
 /// The driver may split a transfer, and only the record resolves unified addresses.
@@ -67,6 +74,10 @@ void add_own_facts(const Record& record, bool /*incomplete*/, taps::FactList& fa
   facts.add(KERNTAP_FACT_BYTES, record.bytes);
   if constexpr (requires { record.copyKind; }) {
     facts.add(KERNTAP_FACT_DIRECTION, direction_of(record.copyKind));
+    if (record.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+        record.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE) {
+      facts.add(KERNTAP_FACT_PAGEABLE, 1);
+    }
   }
 }
 

@@ -27,37 +27,39 @@ namespace kerntap::cuda {
 
 // The names are the driver's exported ones, which the macros of cuda.h would change, and the
 // signatures are spelled out because the headers of CUDA 12.0 lack some.
-#define KERNTAP_DRIVER_FUNCTIONS(X)                                                              \
-  X(address_range, "cuMemGetAddressRange_v2", CUdeviceptr*, size_t*, CUdeviceptr)                \
-  X(device_address, "cuMemHostGetDevicePointer_v2", CUdeviceptr*, void*, unsigned)               \
-  X(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", CUstreamCaptureMode*)            \
-  X(register_host, "cuMemHostRegister_v2", void*, size_t, unsigned)                              \
-  X(stream_context, "cuStreamGetCtx", CUstream, CUcontext*)                                      \
-  X(write_value, "cuStreamWriteValue32_v2", CUstream, CUdeviceptr, cuuint32_t, unsigned)         \
-  X(write_wide_value, "cuStreamWriteValue64_v2", CUstream, CUdeviceptr, cuuint64_t, unsigned)    \
-  X(allocate, "cuMemAlloc_v2", CUdeviceptr*, size_t)                                             \
-  X(pointer_attribute, "cuPointerGetAttribute", void*, CUpointer_attribute, CUdeviceptr)         \
-  X(kernel_function, "cuKernelGetFunction", const void**, const void*)                           \
-  X(function_module, "cuFuncGetModule", CUmodule*, const void*)                                  \
-  X(module_global, "cuModuleGetGlobal_v2", CUdeviceptr*, size_t*, CUmodule, const char*)         \
-  X(child_graph, "cuGraphChildGraphNodeGetGraph", CUgraphNode, CUgraph*)                         \
-  X(device_name, "cuDeviceGetName", char*, int, CUdevice)                                        \
-  X(device_uuid, "cuDeviceGetUuid_v2", CUuuid*, CUdevice)                                        \
-  X(error_name, "cuGetErrorName", CUresult, const char**)                                        \
-  X(function_attribute, "cuFuncGetAttribute", int*, CUfunction_attribute, const void*)           \
-  X(function_name, "cuFuncGetName", const char**, const void*)                                   \
-  X(function_parameter, "cuFuncGetParamInfo", const void*, size_t, size_t*, size_t*)             \
-  X(graph_edges, "cuGraphGetEdges", CUgraph, CUgraphNode*, CUgraphNode*, size_t*)                \
-  X(graph_edges_with_data, "cuGraphGetEdges_v2", CUgraph, CUgraphNode*, CUgraphNode*, void*,     \
-    size_t*)                                                                                     \
-  X(graph_nodes, "cuGraphGetNodes", CUgraph, CUgraphNode*, size_t*)                              \
-  X(is_capturing, "cuStreamIsCapturing", CUstream, CUstreamCaptureStatus*)                       \
-  X(kernel_attribute, "cuKernelGetAttribute", int*, CUfunction_attribute, const void*, CUdevice) \
-  X(kernel_name, "cuKernelGetName", const char**, const void*)                                   \
-  X(kernel_node, "cuGraphKernelNodeGetParams_v2", CUgraphNode, CUDA_KERNEL_NODE_PARAMS*)         \
-  X(kernel_parameter, "cuKernelGetParamInfo", const void*, size_t, size_t*, size_t*)             \
-  X(memcpy_node, "cuGraphMemcpyNodeGetParams", CUgraphNode, CUDA_MEMCPY3D*)                      \
-  X(memset_node, "cuGraphMemsetNodeGetParams", CUgraphNode, CUDA_MEMSET_NODE_PARAMS*)            \
+#define KERNTAP_DRIVER_FUNCTIONS(X)                                                               \
+  X(address_range, "cuMemGetAddressRange_v2", CUdeviceptr*, size_t*, CUdeviceptr)                 \
+  X(device_address, "cuMemHostGetDevicePointer_v2", CUdeviceptr*, void*, unsigned)                \
+  X(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", CUstreamCaptureMode*)             \
+  X(register_host, "cuMemHostRegister_v2", void*, size_t, unsigned)                               \
+  X(stream_context, "cuStreamGetCtx", CUstream, CUcontext*)                                       \
+  X(write_value, "cuStreamWriteValue32_v2", CUstream, CUdeviceptr, cuuint32_t, unsigned)          \
+  X(write_wide_value, "cuStreamWriteValue64_v2", CUstream, CUdeviceptr, cuuint64_t, unsigned)     \
+  X(allocate, "cuMemAlloc_v2", CUdeviceptr*, size_t)                                              \
+  X(pointer_attribute, "cuPointerGetAttribute", void*, CUpointer_attribute, CUdeviceptr)          \
+  X(kernel_function, "cuKernelGetFunction", const void**, const void*)                            \
+  X(function_module, "cuFuncGetModule", CUmodule*, const void*)                                   \
+  X(module_global, "cuModuleGetGlobal_v2", CUdeviceptr*, size_t*, CUmodule, const char*)          \
+  X(child_graph, "cuGraphChildGraphNodeGetGraph", CUgraphNode, CUgraph*)                          \
+  X(device_attribute, "cuDeviceGetAttribute", int*, CUdevice_attribute, CUdevice)                 \
+  X(active_blocks, "cuOccupancyMaxActiveBlocksPerMultiprocessor", int*, const void*, int, size_t) \
+  X(device_name, "cuDeviceGetName", char*, int, CUdevice)                                         \
+  X(device_uuid, "cuDeviceGetUuid_v2", CUuuid*, CUdevice)                                         \
+  X(error_name, "cuGetErrorName", CUresult, const char**)                                         \
+  X(function_attribute, "cuFuncGetAttribute", int*, CUfunction_attribute, const void*)            \
+  X(function_name, "cuFuncGetName", const char**, const void*)                                    \
+  X(function_parameter, "cuFuncGetParamInfo", const void*, size_t, size_t*, size_t*)              \
+  X(graph_edges, "cuGraphGetEdges", CUgraph, CUgraphNode*, CUgraphNode*, size_t*)                 \
+  X(graph_edges_with_data, "cuGraphGetEdges_v2", CUgraph, CUgraphNode*, CUgraphNode*, void*,      \
+    size_t*)                                                                                      \
+  X(graph_nodes, "cuGraphGetNodes", CUgraph, CUgraphNode*, size_t*)                               \
+  X(is_capturing, "cuStreamIsCapturing", CUstream, CUstreamCaptureStatus*)                        \
+  X(kernel_attribute, "cuKernelGetAttribute", int*, CUfunction_attribute, const void*, CUdevice)  \
+  X(kernel_name, "cuKernelGetName", const char**, const void*)                                    \
+  X(kernel_node, "cuGraphKernelNodeGetParams_v2", CUgraphNode, CUDA_KERNEL_NODE_PARAMS*)          \
+  X(kernel_parameter, "cuKernelGetParamInfo", const void*, size_t, size_t*, size_t*)              \
+  X(memcpy_node, "cuGraphMemcpyNodeGetParams", CUgraphNode, CUDA_MEMCPY3D*)                       \
+  X(memset_node, "cuGraphMemsetNodeGetParams", CUgraphNode, CUDA_MEMSET_NODE_PARAMS*)             \
   X(node_type, "cuGraphNodeGetType", CUgraphNode, CUgraphNodeType*)
 
 /// A driver function. One that is missing or switched off answers CUDA_ERROR_NOT_SUPPORTED.

@@ -52,6 +52,18 @@ class Inquiry {
     return status == CUDA_SUCCESS ? std::optional(static_cast<uint64_t>(value)) : std::nullopt;
   }
 
+  /// Only this tells of limits that no attribute gives, such as that on named barriers. A small
+  /// carve-out would lower it, and can be raised again at any time.
+  [[nodiscard]] std::optional<uint64_t> warp_blocks() const {
+    const void* function = handle_;
+    int blocks = 0;
+    const bool known =
+        attribute(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT).value_or(100) >= 100 &&
+        (is_function_ || driver().kernel_function(&function, handle_) == CUDA_SUCCESS) &&
+        driver().active_blocks(&blocks, function, 32, 0) == CUDA_SUCCESS && blocks > 0;
+    return known ? std::optional(static_cast<uint64_t>(blocks)) : std::nullopt;
+  }
+
   [[nodiscard]] const char* symbol() const {
     const char* name = nullptr;
     (is_function_ ? driver().function_name : driver().kernel_name)(&name, handle_);
@@ -96,6 +108,9 @@ Kernel inquire(const void* handle, const char* symbol, uint32_t ordinal) {
     }
     if (kernel.has_resources) {
       kernel.parameters = inquiry.parameters();
+      if (const auto blocks = inquiry.warp_blocks()) {
+        facts.add(KERNTAP_FACT_WARP_BLOCKS, *blocks);
+      }
     }
   }
   for (const Slot& slot : kernel.parameters.value_or(std::vector<Slot>())) {

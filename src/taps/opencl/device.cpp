@@ -62,7 +62,10 @@ Device& Device::of(const Dispatch& next, cl_device_id handle) {
                                 .name = name.c_str(),
                                 .identity = identity.c_str(),
                                 .traits = traits_of(next, handle, platform_name)};
-    device = new Device(next, kerntap_recorder_device(&record), record.clock);
+    const kerntap_fact units{
+        .key = KERNTAP_FACT_UNITS,
+        .value = query<cl_uint>(next.clGetDeviceInfo, handle, CL_DEVICE_MAX_COMPUTE_UNITS)};
+    device = new Device(next, kerntap_recorder_device_with_facts(&record, &units, 1), record.clock);
   }
   return *device;
 }
