@@ -6,6 +6,7 @@ option(KERNTAP_OPENCL "Build the OpenCL tap, if the headers are found" ON)
 option(KERNTAP_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(KERNTAP_TESTS "Build the tests and benchmarks" OFF)
 option(KERNTAP_FUZZ "Link the fuzz targets to libFuzzer, which needs Clang" OFF)
+option(KERNTAP_BATCHES "Compile several files at a time, which makes a whole build faster" ON)
 set(KERNTAP_SANITIZE "" CACHE STRING "What to give to -fsanitize for all code")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

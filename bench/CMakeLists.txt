@@ -4,6 +4,11 @@ target_link_libraries(marks PRIVATE kerntap::trace Threads::Threads)
 
 add_executable(dgemm dgemm.cpp)
 
+add_executable(predict predict.cpp)
+target_link_libraries(predict PRIVATE kerntap::model)
+add_executable(steady steady.cpp)
+target_link_libraries(steady PRIVATE kerntap::trace)
+
 find_package(LTTngUST 2.13 QUIET)
 if(LTTNGUST_FOUND)
   add_executable(marks_lttng marks.cpp)

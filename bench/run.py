@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from contest import Contestant, Sample, compete, ratio, spread
+from decisions import Decisions
 from lttng import lttng_daemon
 
 MEGABYTE = 1e6
@@ -29,6 +30,7 @@ class Bench:
         self.scratch = scratch
         self.trace = scratch / "trace"
         self.kerntap = self.build / "bin/kerntap"
+        self.decisions = Decisions(self.build, scratch, options.rounds)
 
     def program(self, backend: str, launches: int, batch: int | None = None) -> list[str | Path]:
         return [self.build / f"bench/{backend}_launches", str(launches), str(batch or launches)]
@@ -219,6 +221,10 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "report": Bench.report,
     "marks": Bench.marks,
     "dgemm": Bench.dgemm,
+    "models": lambda bench: bench.decisions.accuracy("openblas", 300, 150),
+    "model-speed": lambda bench: bench.decisions.speed(),
+    "diff": lambda bench: bench.decisions.gate(),
+    "cublas-models": lambda bench: bench.decisions.accuracy("cublas", 600, 200),
     "cuda": Bench.cuda,
     "pinpoint": Bench.pinpoint,
     "dumps": Bench.dumps,

@@ -11,6 +11,7 @@ add_custom_target(product)
 function(kerntap_place target folder)
   set_target_properties(${target} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
+    ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
   add_dependencies(product ${target})
   install(TARGETS ${target} DESTINATION "${folder}")
@@ -32,4 +33,10 @@ function(kerntap_make_injectable target exports)
   # tsan.supp goes by the caller's address, which a tail call would hide.
   target_compile_options(${target} PRIVATE -fno-optimize-sibling-calls)
   set_property(TARGET ${target} PROPERTY LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${exports}")
+endfunction()
+
+# Most of a small file's time in the compiler and in clang-tidy goes to the libraries' headers, so
+# these targets' files are compiled several at a time. Their private names must not collide.
+function(kerntap_compile_in_batches)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ${KERNTAP_BATCHES} UNITY_BUILD_BATCH_SIZE 12)
 endfunction()

@@ -3,7 +3,7 @@
 
 build_packages=(
   g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libiberty-dev libutf8proc-dev
-  libdw-dev ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
+  libcsv-dev libdw-dev libeigen3-dev ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
 )
 test_packages=(
   git libgtest-dev libgmock-dev python3-venv python3-pytest python3-pyopencl clpeak libjemalloc2 time

@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+CONFIG = Path(__file__).resolve().parent.parent / ".clang-tidy"
 
 
 def cuda_flags(nvcc_command: str) -> list[str]:
@@ -19,9 +23,23 @@ def cuda_flags(nvcc_command: str) -> list[str]:
     return ["--", *cuda, f"-isystem{toolkit}/include/cccl", "-Wno-unknown-cuda-version", *own]
 
 
-def check(build: str, file: str, command: str) -> bool:
-    flags = cuda_flags(command) if file.endswith(".cu") else ["-p", build]
-    done = subprocess.run(["clang-tidy", "--quiet", file, *flags], capture_output=True, text=True)
+def members(file: str) -> list[str]:
+    """The sources of a batch that CMake made; any other file stands for itself."""
+    if Path(file).parent.name != "Unity":
+        return [file]
+    return re.findall(r'^#include "(.*)"$', Path(file).read_text(), re.MULTILINE)
+
+
+def check(sources: list[str], command: str, scratch: Path) -> bool:
+    file = sources[0]
+    if len(sources) > 1:
+        # Only under this name does the path analyzer look into the included files.
+        file = str(Path(tempfile.mkdtemp(dir=scratch), "UnifiedSource.cpp"))
+        Path(file).write_text("".join(f'#include "{one}"  // NOLINT\n' for one in sources))
+    words = shlex.split(command)
+    flags = cuda_flags(command) if file.endswith(".cu") else ["--", *words[1 : words.index("-o")]]
+    tidy = ["clang-tidy", "--quiet", f"--config-file={CONFIG}", file, *flags]
+    done = subprocess.run(tidy, capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)
     return done.returncode == 0
@@ -29,13 +47,20 @@ def check(build: str, file: str, command: str) -> bool:
 
 def main() -> int:
     build, *named = sys.argv[1:]
+    wanted = {str(Path(file).resolve()) for file in named}
     entries = json.loads(Path(build, "compile_commands.json").read_text())
     commands = {entry["file"]: entry["command"] for entry in entries}
-    commands = {file: command for file, command in commands.items() if not file.endswith(".S")}
-    files = [str(Path(file).resolve()) for file in named] or list(commands)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        passed = list(pool.map(lambda file: check(build, file, commands[file]), files))
-    print(f"clang-tidy: {sum(passed)} of {len(files)} files are clean")
+    jobs = []
+    for file, command in commands.items():
+        sources = [one for one in members(file) if not wanted or one in wanted]
+        if sources and not file.endswith(".S"):
+            jobs.append((sources, command))
+    if unknown := wanted.difference(*(sources for sources, _ in jobs)):
+        raise SystemExit(f"not among the build's sources: {' '.join(sorted(unknown))}")
+    jobs.sort(key=lambda job: -len(job[0]))
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed = list(pool.map(lambda job: check(job[0], job[1], Path(scratch)), jobs))
+    print(f"clang-tidy: {sum(passed)} of {len(jobs)} files and batches are clean")
     return 0 if all(passed) else 1
 
 

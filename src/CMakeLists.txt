@@ -128,12 +128,22 @@ endif()
 # After or beside it. The libraries are linked in, so the command runs on hosts that lack them.
 
 find_package(CLI11 2.1 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(KERNTAP_LIBDW_INCLUDE_DIR elfutils/libdwfl.h REQUIRED)
+find_library(KERNTAP_LIBCSV NAMES libcsv.a csv REQUIRED)
 find_library(KERNTAP_LIBIBERTY NAMES libiberty.a REQUIRED)
 find_library(KERNTAP_UTF8PROC NAMES libutf8proc.a utf8proc REQUIRED)
+
+# A scheduler links to this alone. Its dependencies are headers, so they stay behind.
+add_library(kerntap_model STATIC model/cost_model.cpp model/entry.cpp model/file.cpp)
+add_library(kerntap::model ALIAS kerntap_model)
+target_include_directories(kerntap_model
+  PUBLIC "${PROJECT_SOURCE_DIR}/include" PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(kerntap_model PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+kerntap_place(kerntap_model ${CMAKE_INSTALL_LIBDIR})
 
 add_library(kerntap_read STATIC
   read/arguments.cpp
@@ -161,32 +171,53 @@ add_library(kerntap_read STATIC
   read/process.cpp
   read/process_reader.cpp
   read/progress.cpp
+  read/sample_header.cpp
+  read/sample_table.cpp
   read/symbol.cpp
   read/trace.cpp
-  read/trace_reader.cpp)
+  read/trace_reader.cpp
+  read/typed_number.cpp)
 target_include_directories(kerntap_read PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(kerntap_read SYSTEM PRIVATE ${KERNTAP_LIBDW_INCLUDE_DIR})
 target_link_libraries(kerntap_read
   PUBLIC fmt::fmt-header-only
-  PRIVATE nlohmann_json::nlohmann_json ${KERNTAP_LIBIBERTY})
+  PRIVATE nlohmann_json::nlohmann_json ${KERNTAP_LIBCSV} ${KERNTAP_LIBIBERTY})
 
 add_library(kerntap_analysis STATIC
   analysis/blame.cpp
   analysis/busy_time.cpp
+  analysis/diff.cpp
   analysis/dump_comparison.cpp
   analysis/dump_rows.cpp
   analysis/dump_set.cpp
   analysis/dump_summary.cpp
   analysis/durations.cpp
   analysis/filter.cpp
+  analysis/findings.cpp
+  analysis/formula_search.cpp
   analysis/frontier.cpp
+  analysis/host.cpp
+  analysis/kernel_runs.cpp
   analysis/loss.cpp
+  analysis/model_fit.cpp
+  analysis/occupancy.cpp
+  analysis/pastix_models.cpp
+  analysis/profile.cpp
   analysis/ranges.cpp
+  analysis/ratio_test.cpp
+  analysis/regression.cpp
+  analysis/roofline.cpp
+  analysis/sample_sizes.cpp
+  analysis/samples.cpp
+  analysis/setup.cpp
+  analysis/setup_times.cpp
   analysis/shapes.cpp
   analysis/stalls.cpp
   analysis/summary.cpp
   analysis/tally.cpp)
-target_link_libraries(kerntap_analysis PUBLIC kerntap_read)
+target_link_libraries(kerntap_analysis
+  PUBLIC kerntap_model kerntap_read PRIVATE Eigen3::Eigen Threads::Threads)
+set_source_files_properties(analysis/host.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 
 add_library(kerntap_render STATIC
   render/argument_value.cpp
@@ -194,15 +225,23 @@ add_library(kerntap_render STATIC
   render/blame_table.cpp
   render/builds.cpp
   render/csv.cpp
+  render/diff_records.cpp
+  render/diff_table.cpp
   render/dump_npy.cpp
   render/dump_records.cpp
   render/dump_tables.cpp
   render/dump_text.cpp
   render/dump_values.cpp
+  render/findings.cpp
   render/json.cpp
   render/launch_record.cpp
   render/launch_table.cpp
+  render/markdown.cpp
+  render/models.cpp
   render/notices.cpp
+  render/pastix_files.cpp
+  render/profile_records.cpp
+  render/profile_table.cpp
   render/record_stream.cpp
   render/report_records.cpp
   render/report_table.cpp
@@ -210,6 +249,7 @@ add_library(kerntap_render STATIC
   render/view_tables.cpp
   render/short_names.cpp
   render/table.cpp
+  render/tally_records.cpp
   render/text.cpp
   render/units.cpp
   render/verdict.cpp)
@@ -220,15 +260,18 @@ target_link_libraries(kerntap_render
 add_executable(kerntap
   cli/blame.cpp
   cli/child.cpp
+  cli/diff.cpp
   cli/doctor.cpp
   cli/dump.cpp
   cli/dump_buffers.cpp
   cli/env.cpp
   cli/examination.cpp
+  cli/export.cpp
   cli/latest_trace.cpp
   cli/launch_feed.cpp
   cli/log.cpp
   cli/main.cpp
+  cli/model.cpp
   cli/new_trace.cpp
   cli/output.cpp
   cli/output_file.cpp
@@ -238,11 +281,14 @@ add_executable(kerntap
   cli/recording.cpp
   cli/report.cpp
   cli/run.cpp
+  cli/sample_inputs.cpp
+  cli/show.cpp
   cli/witness.cpp)
 target_link_libraries(kerntap PRIVATE kerntap_render CLI11::CLI11 Threads::Threads)
 target_compile_definitions(kerntap PRIVATE
   KERNTAP_VERSION="${PROJECT_VERSION}" KERNTAP_PRIVATE_FROM_BIN="${KERNTAP_PRIVATE_FROM_BIN}")
 kerntap_place(kerntap ${CMAKE_INSTALL_BINDIR})
+kerntap_compile_in_batches(kerntap kerntap_analysis kerntap_model kerntap_read kerntap_render)
 
 add_executable(kerntap-probe
   cli/probe/blas.cpp cli/probe/cuda.cpp cli/probe/main.cpp cli/probe/opencl.cpp)

@@ -18,13 +18,16 @@ add_executable(unit_tests
 target_include_directories(unit_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE kerntap_render kerntap_trace GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O1)
+kerntap_compile_in_batches(unit_tests)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 
 add_subdirectory(fuzz)
 
-add_executable(record_names programs/record_names.cpp)
-target_include_directories(record_names PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(record_names PRIVATE kerntap_trace)
+foreach(name record_names scripted)
+  add_executable(${name} programs/${name}.cpp)
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(${name} PRIVATE kerntap_trace)
+endforeach()
 
 add_executable(bad_days programs/bad_days.cpp)
 target_include_directories(bad_days PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -73,7 +76,7 @@ if(KERNTAP_HAS_OPENCL)
   target_include_directories(kerntap_test_opencl INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(kerntap_test_opencl INTERFACE kerntap_opencl_headers OpenCL::OpenCL Threads::Threads)
 
-  foreach(name opencl_api opencl_dumps opencl_faults opencl_lives)
+  foreach(name opencl_api opencl_dumps opencl_faults opencl_limits opencl_lives)
     add_executable(${name} programs/${name}.cpp)
     target_link_libraries(${name} PRIVATE kerntap_test_opencl)
   endforeach()

@@ -1,6 +1,7 @@
 #include "analysis/durations.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -54,6 +55,39 @@ std::optional<DurationStats> Durations::stats() {
                        .median_ns = std::midpoint(at_rank((size_ - 1) / 2), at_rank(size_ / 2)),
                        .p95_ns = at_rank((((95 * size_) + 99) / 100) - 1),
                        .max_ns = max_ns_};
+}
+
+int64_t Durations::quantile(double share) {
+  return at_rank(static_cast<uint64_t>(share * static_cast<double>(size_ - 1)));
+}
+
+std::optional<Spread> Durations::spread() {
+  if (size_ == 0) {
+    return std::nullopt;
+  }
+  Spread spread{.min_ns = at_rank(0), .p25_ns = quantile(0.25), .p75_ns = quantile(0.75)};
+  std::vector<Spread::Bin>& bins = spread.bins = {{.from_ns = spread.min_ns}};
+  const double first = std::max(1.0, static_cast<double>(spread.min_ns));
+  const auto last = static_cast<double>(max_ns_);
+  const double count = std::min(10.0, std::ceil(std::sqrt(size_)));
+  for (int bin = 1; bin < count; ++bin) {
+    const double from = std::ceil(first * std::pow(last / first, bin / count));
+    if (from < last && from > static_cast<double>(bins.back().from_ns)) {
+      bins.push_back({.from_ns = static_cast<int64_t>(from)});
+    }
+  }
+  const auto add_to_bin = [&bins](int64_t duration_ns, uint64_t more) {
+    std::prev(std::ranges::upper_bound(bins.begin() + 1, bins.end(), duration_ns, {},
+                                       &Spread::Bin::from_ns))
+        ->count += more;
+  };
+  for (size_t duration_ns = 0; duration_ns < counts_.size(); ++duration_ns) {
+    add_to_bin(static_cast<int64_t>(duration_ns), counts_[duration_ns]);
+  }
+  for (const int64_t duration_ns : listed_) {
+    add_to_bin(duration_ns, 1);
+  }
+  return spread;
 }
 
 }  // namespace kerntap::analysis

@@ -13,6 +13,19 @@ struct DurationStats {
   int64_t max_ns = 0;
 };
 
+/// How durations are distributed.
+struct Spread {
+  struct Bin {
+    int64_t from_ns = 0;  ///< It reaches to the next one, or through the longest duration.
+    uint64_t count = 0;
+  };
+
+  int64_t min_ns = 0;
+  int64_t p25_ns = 0;
+  int64_t p75_ns = 0;
+  std::vector<Bin> bins;  ///< Of equal width on a logarithmic scale.
+};
+
 /// Durations, none negative, kept so that their quantiles are exact. Once there are many, the
 /// short ones are only counted, since programs that launch millions launch short ones.
 class Durations {
@@ -22,6 +35,13 @@ class Durations {
 
   /// Nothing if there are no durations. It reorders them.
   std::optional<DurationStats> stats();
+  std::optional<Spread> spread();
+
+  /// The longest one that no more than `share` of the others are shorter than. There must be some.
+  int64_t quantile(double share);
+
+  [[nodiscard]] uint64_t size() const { return size_; }
+  [[nodiscard]] int64_t total_ns() const { return total_ns_; }
 
  private:
   static constexpr int64_t kCountedBelowNs = 32'768;

@@ -15,6 +15,11 @@ bool allows(const List& list, const Value& value) {
 
 }  // namespace
 
+bool is_named(const read::Kernel& kernel, const std::string& pattern) {
+  return format::glob_matches(pattern, kernel.name) ||
+         format::symbol_matches(pattern, kernel.symbol);
+}
+
 bool Filter::admits(const read::Launch& launch) {
   const read::Kernel& kernel = launch.kernel();
   return allows(criteria_.backends, read::name_of(kernel.backend)) &&
@@ -29,10 +34,7 @@ bool Filter::admits(const read::Process& process, const read::Build& build) cons
 }
 
 bool Filter::admits_name(const read::Kernel& kernel) {
-  const auto matches = [&kernel](const std::string& pattern) {
-    return format::glob_matches(pattern, kernel.name) ||
-           format::symbol_matches(pattern, kernel.symbol);
-  };
+  const auto matches = [&kernel](const std::string& pattern) { return is_named(kernel, pattern); };
   const auto [verdict, is_new] = verdicts_.try_emplace(&kernel);
   if (is_new) {
     verdict->second = criteria_.names.empty() || std::ranges::any_of(criteria_.names, matches);

@@ -22,6 +22,9 @@ struct Criteria {
   std::optional<int64_t> to_ns;
 };
 
+/// Whether a pattern matches its name or its symbol; see format/name_pattern.hpp.
+bool is_named(const read::Kernel& kernel, const std::string& pattern);
+
 class Filter {
  public:
   explicit Filter(Criteria criteria) : criteria_(std::move(criteria)) {}

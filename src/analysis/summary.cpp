@@ -5,6 +5,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "analysis/findings.hpp"
 #include "read/memory_map.hpp"
 #include "read/process_reader.hpp"
 
@@ -60,6 +61,7 @@ class Summarizer {
     if (launch.device != nullptr) {
       add_device_time(launch);
     }
+    setups_.add(launch);
   }
 
   void add(const read::RangeSpan& span) {
@@ -90,6 +92,7 @@ class Summarizer {
     std::ranges::stable_sort(summary.devices, {}, [](const DeviceSummary& device) {
       return std::tuple(device.host, device.device->backend, device.device->index);
     });
+    summary.findings = find_findings(summary, setups_);
   }
 
  private:
@@ -159,8 +162,10 @@ class Summarizer {
     DeviceTally& tally = device_of(*launch.process, *launch.device);
     ++tally.summary.launches;
     if (launch.start_ns && launch.duration_ns) {
-      tally.busy.add({.start_ns = *launch.start_ns,
-                      .end_ns = saturating_add(*launch.start_ns, *launch.duration_ns)});
+      const int64_t end_ns = saturating_add(*launch.start_ns, *launch.duration_ns);
+      tally.busy.add({.start_ns = *launch.start_ns, .end_ns = end_ns});
+      tally.summary.short_gaps.add(*launch.start_ns, end_ns, *launch.duration_ns);
+      tally.summary.launches_ns = saturating_add(tally.summary.launches_ns, *launch.duration_ns);
     }
   }
 
@@ -189,6 +194,7 @@ class Summarizer {
 
   View view_;
   Costs in_ranges_;
+  SetupTimes setups_;
   ShapeTally shapes_;
   RangeTally ranges_;
   std::map<std::optional<std::string_view>, GroupSummary> groups_;

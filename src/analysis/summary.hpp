@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "analysis/busy_time.hpp"
+#include "analysis/finding.hpp"
 #include "analysis/loss.hpp"
 #include "analysis/ranges.hpp"
 #include "analysis/shapes.hpp"
+#include "analysis/short_gaps.hpp"
 #include "analysis/tally.hpp"
 #include "read/trace.hpp"
 #include "read/vocabulary.hpp"
@@ -42,7 +44,9 @@ struct DeviceSummary {
   const read::Device* device = nullptr;
   std::string_view host;
   uint64_t launches = 0;
+  int64_t launches_ns = 0;  ///< More than the busy time, where they overlap.
   std::optional<BusyTime::Totals> time;
+  ShortGaps short_gaps;
   std::optional<uint64_t> peak_bytes;  ///< The most that any one process had allocated on it.
 };
 
@@ -66,6 +70,7 @@ struct Summary {
   std::vector<TransferSummary> transfers;
   std::vector<DeviceSummary> devices;
   std::vector<ProcessSummary> processes;
+  std::vector<Finding> findings;
   Loss loss;
 };
 

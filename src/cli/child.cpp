@@ -13,6 +13,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <sstream>
 #include <thread>
 
@@ -26,7 +27,14 @@ namespace fs = std::filesystem;
 constexpr std::array kPassedOn = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGUSR1,
                                   SIGUSR2, SIGALRM, SIGTERM, SIGXCPU, SIGWINCH};
 
+constexpr std::array kStopping = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU};
+
 constexpr std::chrono::milliseconds kSenderPause(20);
+
+std::map<int, sighandler_t>& former_dispositions() {
+  static std::map<int, sighandler_t> by_signal;
+  return by_signal;
+}
 
 void discard_pending(const sigset_t& signals) {
   const timespec now{};
@@ -141,6 +149,9 @@ Child::Child(const std::vector<std::string>& command, const Environment& changes
     throw Failure(fmt::format("cannot start a process: {}", std::strerror(errno)));
   }
   if (pid_ == 0) {
+    for (const auto& [signal, disposition] : former_dispositions()) {
+      std::signal(signal, disposition);
+    }
     restore_signals();
     if (output >= 0) {
       dup2(output, STDOUT_FILENO);
@@ -172,6 +183,7 @@ Ending Child::wait() {
       continue;
     }
     ending.interrupted_at_terminal |= signal == SIGINT && info.si_code == SI_KERNEL;
+    ending.was_told_to_stop |= std::ranges::count(kStopping, signal) > 0;
     // Some senders, such as timeout and job schedulers, go from one process to the next.
     std::this_thread::sleep_for(kSenderPause);
     if (witness_ && witness_->saw(signal) && getpgid(pid_) == getpgrp()) {
@@ -186,6 +198,10 @@ Ending Child::wait() {
   ending.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
   ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   return ending;
+}
+
+void Child::ignore_here(int signal) {
+  former_dispositions().try_emplace(signal, std::signal(signal, SIG_IGN));
 }
 
 void Child::restore_signals() const {

@@ -20,13 +20,14 @@ struct Ending {
   int signal = 0;  ///< The one that killed it, or 0.
   format::RunStatus::Taker taker = format::RunStatus::Taker::kUnknown;
   bool interrupted_at_terminal = false;
+  bool was_told_to_stop = false;  ///< By a signal, whatever it made of that.
 };
 
 /// The file that `program` names. Throws Failure, with a shell's status, unless it is executable.
 std::filesystem::path find_executable(const std::string& program);
 
 /// A program that runs as if the user had started it: with the same streams, signal dispositions
-/// and process group. Create it before any thread.
+/// and process group. Create the first before any thread.
 class Child {
  public:
   /// `output` replaces its standard output, unless it is negative. Throws Failure.
@@ -37,6 +38,9 @@ class Child {
 
   /// Waits for its end, and meanwhile passes on the signals that are sent to kerntap alone.
   Ending wait();
+
+  /// Ignores a signal in kerntap. Later children get the disposition that it had.
+  static void ignore_here(int signal);
 
  private:
   void restore_signals() const;

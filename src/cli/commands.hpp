@@ -1,14 +1,17 @@
 // Each command's options, and the function that carries it out and returns its exit status.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/dump_comparison.hpp"
 #include "analysis/filter.hpp"
+#include "analysis/roofline.hpp"
 #include "analysis/summary.hpp"
 #include "cli/recording.hpp"
+#include "read/sample_table.hpp"
 #include "render/style.hpp"
 
 namespace kerntap::cli {
@@ -19,6 +22,7 @@ struct RunOptions {
   render::Style style;
   analysis::View view = analysis::View::kKernel;
   std::optional<int64_t> hang_after_ns;
+  uint64_t repeat = 1;
   bool live = false;
   bool quiet = false;
 };
@@ -67,6 +71,64 @@ struct DumpOptions {
   analysis::Tolerance tolerance;
 };
 int dump(const DumpOptions& options);
+
+struct ShowOptions {
+  std::string trace;
+  std::string kernel;
+  render::Style style;
+  analysis::Peaks peaks;
+};
+int show(const ShowOptions& options);
+
+struct DiffOptions {
+  std::string before;
+  std::string after;
+  render::Style style;
+  std::optional<double> fail_over_percent;
+};
+int diff(const DiffOptions& options);
+
+/// How traces and tables become samples.
+struct SampleOptions {
+  uint64_t warm_up = 1;
+  read::TableOptions table;
+};
+
+/// Which of a kernel's variants is meant.
+struct VariantOptions {
+  std::string precision;
+  std::string device;
+  uint64_t batch = 0;
+};
+
+struct FitOptions {
+  std::vector<std::string> inputs;
+  std::string output;
+  SampleOptions samples;
+  render::Style style;
+};
+int model_fit(const FitOptions& options);
+
+struct PredictOptions {
+  std::string model;
+  std::string kernel;
+  std::array<std::optional<uint64_t>, 3> sizes;
+  VariantOptions variant;
+  render::Style style;
+};
+int model_predict(const PredictOptions& options);
+
+struct ExportOptions {
+  enum class Target : uint8_t { kPastix };
+
+  std::vector<std::string> inputs;
+  std::string output;
+  Target target = Target::kPastix;
+  bool writes_samples = false;
+  SampleOptions samples;
+  VariantOptions variant;
+};
+int export_to(const ExportOptions& options);
 
 int doctor(const render::Style& style);
 

@@ -149,6 +149,14 @@ void NewTrace::note_ending(const Ending& ending) const {
       .write(reinterpret_cast<const char*>(&status), offsetof(RunStatus, stop_errno));
 }
 
+void NewTrace::note_repeat() const {
+  note_ending({});
+  std::ofstream lines(folder_ / format::kRepeatsFileName, std::ios::app);
+  if (!(lines << read::now_unix_ns() << '\n' << std::flush)) {
+    cannot_write(folder_, errno);
+  }
+}
+
 void NewTrace::discard() const {
   std::error_code ignored;
   fs::remove(folder_ / read::Manifest::kFileName, ignored);

@@ -25,6 +25,9 @@ class NewTrace {
   /// Writes how the program ended, if the folder is still there.
   void note_ending(const Ending& ending) const;
 
+  /// Notes that another run begins now. Throws Failure.
+  void note_repeat() const;
+
   /// Removes it again, when the program could not be started.
   void discard() const;
 

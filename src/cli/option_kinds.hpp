@@ -11,20 +11,21 @@
 #include "analysis/dump_rows.hpp"
 #include "cli/failure.hpp"
 #include "cli/quantities.hpp"
+#include "render/style.hpp"
 
 namespace kerntap::cli {
 
 /// An option that takes one of a few words, and stores what the word stands for.
 template <typename Value>
-void add_choice(CLI::App& command, const std::string& name, Value& value,
-                const std::map<std::string, Value>& choices, const std::string& help) {
+CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& value,
+                        const std::map<std::string, Value>& choices, const std::string& help) {
   std::vector<std::string> words;
   words.reserve(choices.size());
   for (const auto& choice : choices) {
     words.push_back(choice.first);
   }
   const auto store = [&value, choices](const std::string& word) { value = choices.at(word); };
-  command.add_option_function<std::string>(name, store, help)->check(CLI::IsMember(words));
+  return command.add_option_function<std::string>(name, store, help)->check(CLI::IsMember(words));
 }
 
 /// An option that can be repeated, or given a comma-separated list.
@@ -76,6 +77,28 @@ inline void add_numbers(CLI::App& command, const std::string& name, analysis::Nu
 inline void add_time(CLI::App& command, const std::string& name, std::optional<int64_t>& time_ns,
                      const std::string& help) {
   add_quantity(command, name, time_ns, parse_time_ns, help)->type_name("TIME");
+}
+
+using MoreFormats = std::map<std::string, render::Format>;
+
+inline void add_format(CLI::App& command, render::Format& format, const MoreFormats& more = {}) {
+  using render::Format;
+  std::map<std::string, Format> formats = {
+      {"table", Format::kTable}, {"csv", Format::kCsv}, {"json", Format::kJson}};
+  formats.insert(more.begin(), more.end());
+  add_choice(command, "--format", format, formats, "How to print the result; table by default");
+}
+
+inline void add_style(CLI::App& command, render::Style& style, const MoreFormats& more = {}) {
+  using render::Names;
+  add_format(command, style.format, more);
+  add_choice(command, "--names", style.names,
+             {{"short", Names::kDefault}, {"full", Names::kFull}, {"mangled", Names::kMangled}},
+             "Kernel names; only tables shorten them");
+}
+
+inline void add_trace(CLI::App& command, std::string& trace) {
+  command.add_option("TRACE", trace, "The trace's folder; the latest by default");
 }
 
 }  // namespace kerntap::cli

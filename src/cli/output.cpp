@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "cli/failure.hpp"
+#include "render/notices.hpp"
 #include "render/style.hpp"
 #include "render/text.hpp"
 
@@ -38,6 +39,12 @@ void tell(std::string_view message) {
 void tell(const std::vector<std::string>& messages) {
   for (const std::string& message : messages) {
     tell(message);
+  }
+}
+
+void tell_loss(const read::Trace& trace) {
+  for (const std::string& notice : render::notices(trace, analysis::measure_loss(trace), false)) {
+    tell(trace.folder().string() + ": " + notice);
   }
 }
 

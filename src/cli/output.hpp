@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "read/call_sites.hpp"
+#include "read/trace.hpp"
 
 namespace kerntap::cli {
 
@@ -19,6 +20,9 @@ void buffer_to(std::FILE* stream, std::string_view text);
 /// Prints "kerntap: " and the message on standard error, as one line of plain text.
 void tell(std::string_view message);
 void tell(const std::vector<std::string>& messages);
+
+/// Says what a trace that has been read through lacks, if anything.
+void tell_loss(const read::Trace& trace);
 
 /// Says why some call sites have only an address, if any has.
 void tell_problems(const read::CallSites& sites);

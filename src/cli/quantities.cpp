@@ -15,7 +15,8 @@
 namespace kerntap::cli {
 namespace {
 
-std::optional<int64_t> parse(const std::string& text, const std::map<std::string, double>& units) {
+std::optional<double> parse_real(const std::string& text,
+                                 const std::map<std::string, double>& units) {
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
   std::string name = end;
@@ -26,7 +27,12 @@ std::optional<int64_t> parse(const std::string& text, const std::map<std::string
   if (end == text.c_str() || unit == units.end() || !(std::abs(number * unit->second) < 9e18)) {
     return std::nullopt;
   }
-  return std::llround(number * unit->second);
+  return number * unit->second;
+}
+
+std::optional<int64_t> parse(const std::string& text, const std::map<std::string, double>& units) {
+  const auto number = parse_real(text, units);
+  return number ? std::optional<int64_t>(std::llround(*number)) : std::nullopt;
 }
 
 int64_t parse_bytes(const std::string& text) {
@@ -84,6 +90,46 @@ uint64_t parse_dump_buffer_bytes(const std::string& text) {
     throw Failure(text + " is no size for the buffer; give from 1KiB to 16GiB");
   }
   return bytes;
+}
+
+uint64_t parse_count(const std::string& text) {
+  const double number = parse_real(text, {{"", 1}}).value_or(-1);
+  if (number < 0 || number != std::floor(number)) {
+    throw Failure(text + " is no whole number of 0 or more; write it like 4096 or 1e6");
+  }
+  return static_cast<uint64_t>(number);
+}
+
+uint64_t parse_runs(const std::string& text) {
+  const uint64_t runs = parse_count(text);
+  if (runs == 0) {
+    throw Failure("the count must be 1 or more");
+  }
+  return runs;
+}
+
+double parse_percent(const std::string& text) {
+  const double number = parse_real(text, {{"", 1}, {"%", 1}}).value_or(-1);
+  if (number < 0) {
+    throw Failure(text + " is no percentage of 0 or more; write it like 10 or 2.5%");
+  }
+  return number;
+}
+
+double parse_rate(const std::string& text) {
+  std::map<std::string, double> units;
+  double power = 0;
+  for (const std::string prefix : {"", "k", "m", "g", "t", "p"}) {
+    for (const char* unit : {"", "b", "b/s", "flop", "flops", "flop/s"}) {
+      units[prefix + unit] = std::pow(1000, power);
+    }
+    ++power;
+  }
+  const double rate = parse_real(text, units).value_or(0);
+  if (rate < 1) {
+    throw Failure(text + " is no rate; write it like 67T, 1.5Tflop/s or 900GB/s");
+  }
+  return rate;
 }
 
 double parse_tolerance(const std::string& text) {

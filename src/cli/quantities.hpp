@@ -20,6 +20,18 @@ uint64_t parse_file_bytes(const std::string& text);
 
 uint64_t parse_dump_buffer_bytes(const std::string& text);
 
+/// A whole number of 0 or more: "4096", "1e6".
+uint64_t parse_count(const std::string& text);
+
+/// The same, above zero.
+uint64_t parse_runs(const std::string& text);
+
+/// "10", "2.5%".
+double parse_percent(const std::string& text);
+
+/// "67T", "900GB/s", "1.5 Tflop/s", in powers of 1,000.
+double parse_rate(const std::string& text);
+
 /// A finite number of 0 or more.
 double parse_tolerance(const std::string& text);
 

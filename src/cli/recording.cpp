@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "analysis/host.hpp"
 #include "cli/failure.hpp"
 #include "cli/output.hpp"
 #include "cli/preload.hpp"
@@ -164,6 +165,7 @@ fs::path tap_library(const std::string& tap) {
 read::Manifest plan_recording(const RecordOptions& options, std::vector<std::string> command,
                               const fs::path& program) {
   read::Manifest manifest{.start_unix_ns = read::now_unix_ns(),
+                          .cpu = analysis::host_cpu(),
                           .command = std::move(command),
                           .only = recordable_patterns(options.only),
                           .level = options.level,

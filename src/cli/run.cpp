@@ -118,17 +118,53 @@ void print_summary(const fs::path& folder, const RunOptions& options) {
                                            kRowsInSummary));
 }
 
+/// Replaces `child` by the next run's. Returns false if there can be none.
+bool start_again(std::optional<Child>& child, const RunOptions& options, const NewTrace& trace,
+                 const Environment& environment) {
+  try {
+    trace.note_repeat();
+    child.emplace(options.command, environment);
+    return true;
+  } catch (const Failure& failure) {
+    tell(failure.what());
+    return false;
+  }
+}
+
+/// Waits for `child`, and starts it again as often as is asked for, unless a run ends badly.
+Ending wait_for_runs(std::optional<Child>& child, const RunOptions& options, const NewTrace& trace,
+                     const Environment& environment) {
+  for (uint64_t done = 1; child; ++done) {
+    const Ending ending = child->wait();
+    Child::ignore_here(SIGXFSZ);
+    trace.note_ending(ending);
+    if (done == options.repeat) {
+      return ending;
+    }
+    if (ending.signal != 0 || ending.exit_code != 0 || ending.was_told_to_stop) {
+      tell(fmt::format("stopped after run {} of {}", done, options.repeat));
+      return ending;
+    }
+    if (!start_again(child, options, trace, environment)) {
+      break;
+    }
+  }
+  return {.exit_code = kExitRunFailed};
+}
+
 Ending record(const RunOptions& options, const NewTrace& trace, const read::Manifest& manifest) {
   std::promise<void> ended;
   std::vector<std::jthread> followers;
   std::optional<Child> child;
+  Environment environment;
   try {
-    child.emplace(options.command, recording_environment(options.record, manifest, trace.folder()));
+    environment = recording_environment(options.record, manifest, trace.folder());
+    child.emplace(options.command, environment);
   } catch (const std::exception&) {
     trace.discard();
     throw;
   }
-  std::signal(SIGPIPE, SIG_IGN);
+  Child::ignore_here(SIGPIPE);
   remember_latest_trace(trace.folder());
   // On threads of their own, so that signals get through while standard error is blocked.
   const auto follow = [&, until = ended.get_future().share()](auto print) {
@@ -141,9 +177,7 @@ Ending record(const RunOptions& options, const NewTrace& trace, const read::Mani
   if (options.hang_after_ns) {
     follow(print_hangs);
   }
-  const Ending ending = child->wait();
-  std::signal(SIGXFSZ, SIG_IGN);
-  trace.note_ending(ending);
+  const Ending ending = wait_for_runs(child, options, trace, environment);
   ended.set_value();
   return ending;
 }

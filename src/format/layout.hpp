@@ -23,6 +23,8 @@ inline constexpr uint32_t kVersion = 1;
 inline constexpr std::string_view kProcessFileSuffix = ".ktr";
 /// A file in the trace with a line for each process that could not load a tap: pid, space, cause.
 inline constexpr std::string_view kUntappedFileName = "untapped.txt";
+/// One with a line for each run after the first: when it began, in nanoseconds of Unix time.
+inline constexpr std::string_view kRepeatsFileName = "repeats.txt";
 inline constexpr std::array<char, 8> kFileMagic = {'\x89', 'K', 'E', 'R', 'N', 'T', 'A', 'P'};
 inline constexpr uint64_t kChunkMagic = 0x4b4e484354'4e'4b'89;
 

@@ -11,19 +11,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Buffer {
+struct BufferFile {
   kerntap_dump_control control{};
   std::string records;
   size_t collected = 0;  ///< Its process may have died in the middle of that.
 };
 
 /// By epoch, those that are in use.
-std::map<uint32_t, Buffer> read_buffers(const Process& process) {
-  std::map<uint32_t, Buffer> buffers;
+std::map<uint32_t, BufferFile> read_buffers(const Process& process) {
+  std::map<uint32_t, BufferFile> buffers;
   for (const fs::path& path : dump_buffers_of(process.path())) {
     try {
       const File file(path);
-      Buffer buffer;
+      BufferFile buffer;
       file.read_at(&buffer.control, sizeof buffer.control, 0);
       if (buffer.control.epoch != 0) {
         buffer.records.resize(
@@ -54,7 +54,7 @@ std::vector<fs::path> dump_buffers_of(const fs::path& file) {
 }
 
 void DumpScanner::scan(const Visitors& visitors) {
-  std::map<uint32_t, Buffer> buffers = read_buffers(process_);
+  std::map<uint32_t, BufferFile> buffers = read_buffers(process_);
   int64_t latest_ns = 0;
   Visitors of_lane = visitors;
   of_lane.dump = [&](const format::Dump& dump, int64_t time_ns) {

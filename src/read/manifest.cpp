@@ -33,6 +33,7 @@ std::optional<Manifest> Manifest::load(const std::filesystem::path& folder) {
     if (json.contains("level")) {
       manifest.level = json.at("level").get<int32_t>();
     }
+    manifest.cpu = json.value("cpu", "");
     manifest.paused = json.value("paused", false);
     manifest.pinpoint = json.value("pinpoint", false);
     manifest.stacks = json.value("stacks", false);
@@ -46,6 +47,7 @@ std::string Manifest::to_json() const {
   nlohmann::json json = {{"format", format::kVersion},
                          {"start_unix_ns", start_unix_ns},
                          {"directory", directory},
+                         {"cpu", cpu},
                          {"command", command},
                          {"taps", taps},
                          {"only", only},

@@ -19,6 +19,7 @@ struct Manifest {
 
   int64_t start_unix_ns = 0;  ///< Time zero of the trace.
   std::string directory;
+  std::string cpu;                   ///< The processor's model. Empty if unknown.
   std::vector<std::string> command;  ///< Empty for `kerntap env`.
   std::vector<std::string> taps;
   std::vector<std::string> only;

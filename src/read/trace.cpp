@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <fstream>
 #include <map>
@@ -50,6 +51,7 @@ bool Trace::owns(const fs::path& file) {
   return is_process_file(file) || file.extension() == format::kDumpBufferSuffix ||
          file.filename() == Manifest::kFileName || file.filename() == format::kUntappedFileName ||
          file.filename() == format::RunStatus::kFileName ||
+         file.filename() == format::kRepeatsFileName ||
          file.filename().string().find(
              std::string(format::kProcessFileSuffix).append(format::ProgressPage::kFileSuffix)) !=
              std::string::npos;
@@ -76,6 +78,24 @@ std::vector<Untapped> Trace::untapped() const {
   return all;
 }
 
+void Trace::read_repeats() {
+  repeats_unix_ns_.clear();
+  const fs::path path = folder_ / format::kRepeatsFileName;
+  if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
+    std::ifstream lines(path);
+    for (int64_t start_ns = 0; lines >> start_ns;) {
+      repeats_unix_ns_.push_back(start_ns);
+    }
+  }
+  std::ranges::sort(repeats_unix_ns_);
+}
+
+size_t Trace::run_of(const Process& process) const {
+  return static_cast<size_t>(
+      std::ranges::upper_bound(repeats_unix_ns_, process.header().start_unix_ns) -
+      repeats_unix_ns_.begin());
+}
+
 std::set<std::string> Trace::dump_labels() const {
   std::set<std::string> all;
   for (const auto& process : processes_) {
@@ -88,6 +108,7 @@ void Trace::update() {
   updated_unix_ns_ = now_unix_ns();
   growing_ = manifest_ && File(folder_ / Manifest::kFileName).is_locked();
   open_new_processes();
+  read_repeats();
   for (const auto& process : processes_) {
     process->update();
     growing_ = growing_ || process->alive();

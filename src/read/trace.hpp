@@ -49,6 +49,10 @@ class Trace {
     return processes_;
   }
 
+  /// How often `run --repeat` started the program, and in which of those a process began, from 0.
+  [[nodiscard]] size_t runs() const { return repeats_unix_ns_.size() + 1; }
+  [[nodiscard]] size_t run_of(const Process& process) const;
+
   /// Process files without a whole header.
   [[nodiscard]] const std::vector<std::filesystem::path>& unreadable() const { return unreadable_; }
 
@@ -60,12 +64,14 @@ class Trace {
 
  private:
   void open_new_processes();
+  void read_repeats();
 
   std::filesystem::path folder_;
   std::optional<Manifest> manifest_;
   std::optional<int64_t> start_unix_ns_;
   int64_t updated_unix_ns_ = 0;
   bool growing_ = false;
+  std::vector<int64_t> repeats_unix_ns_;  ///< In order.
   std::set<std::filesystem::path> opened_;
   std::vector<std::unique_ptr<Process>> processes_;
   std::vector<std::filesystem::path> unreadable_;

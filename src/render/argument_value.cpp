@@ -32,7 +32,7 @@ std::string number_text(const read::Number& number) {
   return std::visit([](auto held) { return fmt::to_string(held); }, number);
 }
 
-std::string value_text(const read::Argument& argument) {
+std::string bare_argument_text(const read::Argument& argument) {
   if (const auto* number = std::get_if<read::Number>(&argument.value)) {
     return number_text(*number);
   }
@@ -64,7 +64,7 @@ std::string value_text(const read::Argument& argument) {
 std::string value_or_buffer_text(const read::Argument& argument) {
   const read::Pointee* pointee = argument.pointee;
   if (pointee == nullptr || !pointee->buffer) {
-    return value_text(argument) + (pointee != nullptr ? "(NO KNOWN ALLOCATION)" : "");
+    return bare_argument_text(argument) + (pointee != nullptr ? "(NO KNOWN ALLOCATION)" : "");
   }
   return fmt::format("buf{}({}{}){}", pointee->buffer->number, bytes_text(pointee->buffer->bytes),
                      pointee->freed ? ", FREED" : "",
@@ -85,7 +85,8 @@ Value argument_value(const read::Argument& argument) {
   if (const auto* raw = std::get_if<read::RawBytes>(&argument.value)) {
     return hexadecimal(raw->bytes);
   }
-  return std::holds_alternative<std::monostate>(argument.value) ? Value() : value_text(argument);
+  return std::holds_alternative<std::monostate>(argument.value) ? Value()
+                                                                : bare_argument_text(argument);
 }
 
 std::string argument_text(const read::Argument& argument) {

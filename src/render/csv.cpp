@@ -53,4 +53,13 @@ void append_csv_row(std::string& out, Columns columns, const Record& record) {
   }
 }
 
+std::string csv_table(const Record& blank, const List& records) {
+  const std::vector<std::string_view> columns = keys_of(blank);
+  std::string out = csv_header(columns);
+  for (const Value& record : records) {
+    append_csv_row(out, columns, std::get<Record>(record.variant()));
+  }
+  return out;
+}
+
 }  // namespace kerntap::render

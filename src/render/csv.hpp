@@ -16,4 +16,7 @@ std::string csv_header(Columns columns);
 /// record is its JSON. Text that a spreadsheet would take for a formula gets a ' in front.
 void append_csv_row(std::string& out, Columns columns, const Record& record);
 
+/// A header with the keys of `blank`, and a row for each of the records.
+std::string csv_table(const Record& blank, const List& records);
+
 }  // namespace kerntap::render

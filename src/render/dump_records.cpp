@@ -18,11 +18,6 @@ Record site_record(const analysis::DumpSite& site) {
           {"line", site.line}};
 }
 
-Record joined(Record front, const Record& back) {
-  front.insert(front.end(), back.begin(), back.end());
-  return front;
-}
-
 Record summary_record(const DumpSummary& summary, bool with_statistics, bool hex) {
   const Record record = joined(site_record(*summary.site), {{"launches", summary.origins.size()},
                                                             {"passes", summary.passes},
@@ -74,14 +69,6 @@ Record comparison_record(const Comparison& result) {
           {"blocks", list_of(result.blocks)},
           {"warps", records_of(result.lanes_by_warp, warp_record)},
           {"elements", std::move(elements)}};
-}
-
-std::vector<std::string_view> keys_of(const Record& record) {
-  std::vector<std::string_view> keys;
-  for (const Field& field : record) {
-    keys.push_back(field.key);
-  }
-  return keys;
 }
 
 std::string records_text(Format format, Columns columns, const std::vector<Record>& records) {

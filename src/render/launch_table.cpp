@@ -22,7 +22,7 @@ using read::Launch;
 constexpr size_t kNameWidth = 64;
 constexpr std::string_view kColumns = "{:>8} {:>7} {:>12} {:>9}  {:<11} ";
 
-std::string geometry_text(const Launch& launch) {
+std::string call_geometry_text(const Launch& launch) {
   const std::vector<uint64_t> grid = launch.extents(KERNTAP_FACT_GRID_X);
   if (grid.empty()) {
     return "";
@@ -153,7 +153,7 @@ void LaunchTable::append(std::string& out, const Launch& launch) {
 std::string LaunchTable::describe(const Launch& launch) {
   std::string text = name_of(launch.kernel());
   text += launch.kernel().kind == KERNTAP_KIND_KERNEL
-              ? geometry_text(launch) + arguments_text(launch)
+              ? call_geometry_text(launch) + arguments_text(launch)
               : transfer_text(launch);
   text += context_text(launch) + dumps_text(launch);
   if (const std::vector<read::Site>& stack = sites_.of(launch); !stack.empty()) {

@@ -1,52 +1,20 @@
 // The report as JSON and CSV.
-#include <algorithm>
-#include <iterator>
 #include <set>
 
 #include "render/builds.hpp"
 #include "render/csv.hpp"
 #include "render/dump_text.hpp"
+#include "render/findings.hpp"
 #include "render/json.hpp"
 #include "render/notices.hpp"
 #include "render/report.hpp"
-#include "render/shape_text.hpp"
 #include "render/short_names.hpp"
+#include "render/tally_records.hpp"
 
 namespace kerntap::render {
 namespace {
 
 using analysis::Summary;
-
-template <typename Whole, typename Part>
-Value part_of(const std::optional<Whole>& whole, Part Whole::* part) {
-  return whole ? Value((*whole).*part) : Value();
-}
-
-Record joined(Record front, Record back) {
-  std::ranges::move(back, std::back_inserter(front));
-  return front;
-}
-
-Record costs_record(const analysis::Costs& costs) {
-  return {{"flops", std::optional<double>(costs.flops)},
-          {"bytes", costs.bytes},
-          {"flops_per_second", costs.flop_rate.per_second()},
-          {"bytes_per_second", costs.byte_rate.per_second()}};
-}
-
-Record timed_record(const analysis::Timed& row) {
-  using Stats = analysis::DurationStats;
-  return joined({{"calls", row.calls.all},
-                 {"failed", row.calls.failed},
-                 {"unknown", row.calls.unknown},
-                 {"total_ns", part_of(row.time, &Stats::total_ns)},
-                 {"self_ns", row.self_ns},
-                 {"share", row.share},
-                 {"median_ns", part_of(row.time, &Stats::median_ns)},
-                 {"p95_ns", part_of(row.time, &Stats::p95_ns)},
-                 {"max_ns", part_of(row.time, &Stats::max_ns)}},
-                costs_record(row.costs));
-}
 
 Record mixed_record(const analysis::Mixed& row) {
   return joined({{"launches", row.launches}, {"total_ns", row.self_ns}, {"share", row.share}},
@@ -61,20 +29,10 @@ Record kernel_record(const analysis::KernelSummary& row, Names names) {
 }
 
 Record shape_record(const analysis::ShapeSummary& row, Names names) {
-  const auto extents = [](const std::vector<uint64_t>& values) {
-    return values.empty() ? Value() : list_of(values);
-  };
-  return joined({{"name", long_name(*row.definition, names)},
-                 {"backend", read::name_of(row.backend)},
-                 {"m", row.shape.m},
-                 {"n", row.shape.n},
-                 {"k", row.shape.k},
-                 {"batch", row.shape.batch},
-                 {"transposes", text_or_null(transposes_text(row.shape.transposes))},
-                 {"types", text_or_null(row.shape.types)},
-                 {"grid", extents(row.shape.grid)},
-                 {"block", extents(row.shape.block)}},
-                timed_record(row));
+  return joined(
+      joined({{"name", long_name(*row.definition, names)}, {"backend", read::name_of(row.backend)}},
+             shape_fields(row.shape)),
+      timed_record(row));
 }
 
 Record range_record(const analysis::RangeSummary& row, Names /*names*/) {
@@ -196,6 +154,7 @@ List builds_of(const read::Trace& trace) {
 std::string report_json(const Summary& summary, Names names) {
   Record report = {{"trace", summary.trace->folder().string()},
                    {"start_unix_ns", summary.trace->start_unix_ns()},
+                   {"runs", summary.trace->runs()},
                    {"launches", summary.calls.all},
                    {"failed", summary.calls.failed},
                    {"unknown", summary.calls.unknown},
@@ -215,24 +174,23 @@ std::string report_json(const Summary& summary, Names names) {
                                    })});
                });
   }
-  return json_document(
-      joined(std::move(report), {{"transfers", records_of(summary.transfers, transfer_record)},
-                                 {"devices", records_of(summary.devices, device_record)},
-                                 {"processes", records_of(summary.processes, process_record)},
-                                 {"builds", builds_of(*summary.trace)}}));
+  return json_document(joined(
+      std::move(report), {{"transfers", records_of(summary.transfers, transfer_record)},
+                          {"devices", records_of(summary.devices, device_record)},
+                          {"processes", records_of(summary.processes, process_record)},
+                          {"builds", builds_of(*summary.trace)},
+                          {"findings", records_of(summary.findings, [names](const auto& finding) {
+                             return finding_record(finding, names);
+                           })}}));
 }
 
 std::string report_csv(const Summary& summary, Names names) {
   std::string out;
   visit_view(summary, summary.view,
              [&](const char* /*key*/, const auto& rows, auto describe, const auto& blank) {
-               std::vector<std::string_view> columns;
-               std::ranges::transform(describe(blank, names), std::back_inserter(columns),
-                                      &Field::key);
-               out = csv_header(columns);
-               for (const auto& row : rows) {
-                 append_csv_row(out, columns, describe(row, names));
-               }
+               out = csv_table(describe(blank, names), records_of(rows, [&](const auto& row) {
+                                 return describe(row, names);
+                               }));
              });
   return out;
 }

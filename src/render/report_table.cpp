@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "render/findings.hpp"
 #include "render/notices.hpp"
 #include "render/report.hpp"
 #include "render/table.hpp"
@@ -26,6 +27,7 @@ std::string headline(const Summary& summary) {
   if (summary.flops) {
     parts.push_back(flops_text(summary.flops));
   }
+  add(summary.trace->runs() > 1 ? summary.trace->runs() : 0, "runs");
   add(summary.processes.size() > 1 ? summary.processes.size() : 0, "processes");
   add(summary.calls.failed, "failed");
   add(summary.calls.unknown, "with no known outcome");
@@ -128,7 +130,7 @@ std::string report_table(const Summary& summary, const Style& style, size_t max_
   for (const std::string& line : closing) {
     out += wrap(line, style.width);
   }
-  return out;
+  return summary.findings.empty() ? out : out + '\n' + findings_text(summary.findings, style);
 }
 
 }  // namespace kerntap::render

@@ -37,4 +37,14 @@ std::string sizes_text(const analysis::Shape& shape) {
   return fmt::to_string(fmt::join(parts, " "));
 }
 
+std::string geometry_text(const std::vector<uint64_t>& grid, const std::vector<uint64_t>& block,
+                          kerntap_backend backend) {
+  const bool cuda = backend == KERNTAP_BACKEND_CUDA;
+  return grid.empty() ? "" : extents_text(grid, cuda) + " by " + extents_text(block, cuda);
+}
+
+std::string shape_text(const analysis::Shape& shape, kerntap_backend backend) {
+  return shape.grid.empty() ? sizes_text(shape) : geometry_text(shape.grid, shape.block, backend);
+}
+
 }  // namespace kerntap::render

@@ -18,4 +18,11 @@ std::string extents_text(std::vector<uint64_t> extents, bool drop_ones = false);
 /// Printable: "m=64 n=32 k=16 batch=8 NT f16". It leaves the geometry out.
 std::string sizes_text(const analysis::Shape& shape);
 
+/// "4096 by 256". Empty if there is no grid.
+std::string geometry_text(const std::vector<uint64_t>& grid, const std::vector<uint64_t>& block,
+                          kerntap_backend backend);
+
+/// Its geometry if it has one, and else its sizes.
+std::string shape_text(const analysis::Shape& shape, kerntap_backend backend);
+
 }  // namespace kerntap::render

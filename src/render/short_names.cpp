@@ -179,7 +179,19 @@ std::vector<std::string> short_names(std::span<const read::Kernel* const> kernel
 std::vector<std::string> table_names(std::span<const read::Kernel* const> kernels, Names names,
                                      size_t width) {
   if (names == Names::kDefault) {
-    return short_names(kernels, width);
+    std::map<std::string_view, size_t> places;
+    std::vector<const read::Kernel*> distinct;
+    for (const read::Kernel* kernel : kernels) {
+      if (places.emplace(kernel->symbol, distinct.size()).second) {
+        distinct.push_back(kernel);
+      }
+    }
+    const std::vector<std::string> shortened = short_names(distinct, width);
+    std::vector<std::string> all;
+    for (const read::Kernel* kernel : kernels) {
+      all.push_back(shortened[places[kernel->symbol]]);
+    }
+    return all;
   }
   std::vector<std::string> long_names;
   for (const read::Kernel* kernel : kernels) {

@@ -68,6 +68,32 @@ List records_of(const Range& range, Describe describe) {
   return list;
 }
 
+inline Record joined(Record front, Record back) {
+  for (Field& field : back) {
+    front.push_back(std::move(field));
+  }
+  return front;
+}
+
+inline std::vector<std::string_view> keys_of(const Record& record) {
+  std::vector<std::string_view> keys;
+  for (const Field& field : record) {
+    keys.push_back(field.key);
+  }
+  return keys;
+}
+
+/// Null if the whole is unknown.
+template <typename Whole, typename Part>
+Value part_of(const std::optional<Whole>& whole, Part Whole::* part) {
+  return whole ? Value((*whole).*part) : Value();
+}
+
+/// Null for no extents.
+inline Value extents_or_null(const std::vector<uint64_t>& extents) {
+  return extents.empty() ? Value() : list_of(extents);
+}
+
 /// Null for a null pointer.
 inline Value text_or_null(const std::string* text) {
   return text != nullptr ? Value(*text) : Value();

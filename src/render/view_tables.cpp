@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
-#include <map>
-#include <span>
 
+#include "render/layout.hpp"
 #include "render/shape_text.hpp"
 #include "render/short_names.hpp"
 #include "render/table.hpp"
@@ -17,55 +15,6 @@ namespace kerntap::render {
 namespace {
 
 using analysis::DurationStats;
-
-/// A table made column by column, with its labels last so that long ones leave the numbers in line.
-template <typename Row>
-class Layout {
- public:
-  Layout(const std::vector<Row>& rows, size_t max_rows)
-      : rows_(std::span(rows).first(std::min(max_rows, rows.size()))),
-        left_out_(rows.size() - rows_.size()),
-        cells_(rows_.size()) {}
-
-  [[nodiscard]] std::span<const Row> rows() const { return rows_; }
-
-  void add(const Table::Column& column, const std::function<std::string(const Row&)>& cell) {
-    columns_.push_back(column);
-    for (size_t index = 0; index < rows_.size(); ++index) {
-      cells_[index].push_back(cell(rows_[index]));
-    }
-  }
-
-  /// Adds it only if some row has something else there than `usual`.
-  void add_unless_all(const std::string& usual, const Table::Column& column,
-                      const std::function<std::string(const Row&)>& cell) {
-    if (std::ranges::any_of(rows_, [&](const Row& row) { return cell(row) != usual; })) {
-      add(column, cell);
-    }
-  }
-
-  /// The last column is the label.
-  Table table(size_t width) {
-    Table table(columns_, columns_.size() - 1, width);
-    for (std::vector<std::string>& cells : cells_) {
-      table.add_row(std::move(cells));
-    }
-    return table;
-  }
-
-  [[nodiscard]] std::string footer(size_t width) const {
-    return left_out_ == 0 ? ""
-                          : wrap(fmt::format("… and {} more; `kerntap report` lists them all",
-                                             count_text(left_out_)),
-                                 width);
-  }
-
- private:
-  std::span<const Row> rows_;
-  size_t left_out_;
-  std::vector<Table::Column> columns_;
-  std::vector<std::vector<std::string>> cells_;
-};
 
 template <typename Row>
 void add_rates(Layout<Row>& layout) {
@@ -117,17 +66,14 @@ template <typename Row>
 std::string with_kernels(Layout<Row>& layout, const Style& style,
                          const read::Kernel* Row::* kernel) {
   layout.add({"KERNEL", true}, [kernel](const Row& row) { return printable((row.*kernel)->name); });
-  std::map<std::string_view, size_t> places;
-  std::vector<const read::Kernel*> distinct;
+  std::vector<const read::Kernel*> kernels;
   for (const Row& row : layout.rows()) {
-    if (places.emplace((row.*kernel)->symbol, distinct.size()).second) {
-      distinct.push_back(row.*kernel);
-    }
+    kernels.push_back(row.*kernel);
   }
   Table table = layout.table(style.width);
-  const std::vector<std::string> names = table_names(distinct, style.names, table.fit());
-  for (size_t index = 0; index < layout.rows().size(); ++index) {
-    table.set_label(index, names[places[(layout.rows()[index].*kernel)->symbol]]);
+  const std::vector<std::string> names = table_names(kernels, style.names, table.fit());
+  for (size_t index = 0; index < names.size(); ++index) {
+    table.set_label(index, names[index]);
   }
   return table.render(true) + layout.footer(style.width);
 }
@@ -141,10 +87,7 @@ std::string shape_table(Layout<analysis::ShapeSummary> layout, const Style& styl
   using Row = analysis::ShapeSummary;
   add_timed(layout, [](const Row& row) { return row.backend; });
   layout.add({"SHAPE", true}, [](const Row& row) {
-    const bool cuda = row.backend == KERNTAP_BACKEND_CUDA;
-    const std::string text = row.shape.grid.empty() ? sizes_text(row.shape)
-                                                    : extents_text(row.shape.grid, cuda) + " by " +
-                                                          extents_text(row.shape.block, cuda);
+    const std::string text = shape_text(row.shape, row.backend);
     return text.empty() ? kUnknown : text;
   });
   return with_kernels(layout, style, &Row::definition);

@@ -1,0 +1,141 @@
+"""How well the cost models predict and `diff` judges, and how fast the models are."""
+
+import json
+import subprocess
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from contest import Contestant, compete, ratio
+
+Sizes = tuple[int, ...]
+#: By kernel and precision, and then by size, the seconds of each call.
+Timings = dict[tuple[str, str], dict[Sizes, list[float]]]
+
+
+def terms(name: str, sizes: Sizes) -> list[float]:
+    """PaStiX's forms."""
+    m, n, k = sizes
+    if name.endswith("potrf"):
+        return [1, n, n**2, n**3]
+    if name.endswith("trsm"):
+        return [1, m, n, m * m, m * n, m * m * n]
+    return [1, k, n, m, m * n, k * n, m * k, m * n * k]
+
+
+def errors_text(predicted: list[float], measured: list[float]) -> str:
+    errors = np.abs(np.array(predicted) / np.array(measured) - 1)
+    return f"median {np.median(errors):.1%}, 90th percentile {np.quantile(errors, 0.9):.1%}"
+
+
+class Decisions:
+    def __init__(self, build: Path, scratch: Path, rounds: int) -> None:
+        self.build = build
+        self.scratch = scratch
+        self.rounds = rounds
+        self.model = scratch / "model.json"
+
+    def kerntap(self, *words: str | int | Path) -> str:
+        command = [str(word) for word in (self.build / "bin/kerntap", *words)]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    def json(self, *words: str | int | Path) -> Any:
+        return json.loads(self.kerntap(*words, "--format", "json"))
+
+    def sweep(self, library: str, seed: int, count: int) -> Timings:
+        trace = self.scratch / f"sweep{seed}"
+        script = Path(__file__).with_name("sweep.py")
+        self.kerntap("run", "-o", trace, "--", sys.executable, script, library, seed, count)
+        calls: dict[Any, list[Any]] = defaultdict(list)
+        for launch in self.json("log", trace, "--kind", "kernel"):
+            if launch["flops"] is not None or launch["work"]:
+                calls[launch["work_id"] or -launch["id"]].append(launch)
+        timings: Timings = defaultdict(lambda: defaultdict(list))
+        for launches in calls.values():
+            first = launches[0]
+            sizes = tuple(first[letter] or 0 for letter in "mnk")
+            seconds = 1e-9 * sum(launch["duration_ns"] for launch in launches)
+            timings[first["work"] or first["name"], first["types"] or ""][sizes].append(seconds)
+        return timings
+
+    def accuracy(self, library: str, fitted_sizes: int, judged_sizes: int) -> None:
+        seen = self.sweep(library, 1, fitted_sizes)
+        unseen = self.sweep(library, 2, judged_sizes)
+        self.kerntap("model", "fit", self.scratch / "sweep1", "-o", self.model)
+        for (name, precision), samples in seen.items():
+            rows = [terms(name, sizes) for sizes, times in samples.items() for _ in times]
+            matrix = np.array(rows, dtype=float)
+            scale = matrix.max(axis=0)
+            times = np.concatenate(list(samples.values()))
+            plain = np.linalg.lstsq(matrix / scale, times, rcond=None)[0] / scale
+            new = {s: t for s, t in unseen[name, precision].items() if s not in samples}
+            measured = [float(np.median(times)) for times in new.values()]
+            command = ("model", "predict", "--precision", precision, self.model, name)
+            answers = [self.json(*command, *sizes) for sizes in new]
+            inside = [
+                a["low"] <= time <= a["high"]
+                for a, times in zip(answers, new.values(), strict=True)
+                for time in times
+            ]
+            squares = [float(plain @ terms(name, sizes)) for sizes in new]
+            print(
+                f"{name} {precision}, at {len(new)} sizes that the fit never saw\n"
+                f"  kerntap: {errors_text([answer['seconds'] for answer in answers], measured)};"
+                f" {np.mean(inside):.0%} of the calls in the interval\n"
+                f"  least squares: {errors_text(squares, measured)};"
+                f" {sum(seconds < 0 for seconds in squares)} negative"
+            )
+
+    def speed(self) -> None:
+        """Nearly every size is distinct, and a step in the rate calls for pieces."""
+        random = np.random.default_rng(0)
+        m, n, k = np.exp(random.uniform(np.log(32), np.log(2048), (3, 10**6))).round()
+        rate = np.where(m * n + m * k + n * k < 2e5, 2e-11, 3e-11)
+        seconds = (2e-6 + 1e-9 * m * n + rate * m * n * k) * random.lognormal(0, 0.03, m.size)
+        table = self.scratch / "samples.csv"
+        form = "gemm,%d,%d,%d,%.6e"
+        np.savetxt(table, np.c_[m, n, k, seconds], form, header="kernel,m,n,k,time", comments="")
+        fit = Contestant(
+            "fit", [self.build / "bin/kerntap", "model", "fit", table, "-o", self.model]
+        )
+        options = "delimiter=',', skiprows=1, usecols=range(1, 5)"
+        load = f"import numpy; numpy.loadtxt({str(table)!r}, {options})"
+        numpy = Contestant("numpy.loadtxt", [sys.executable, "-c", load])
+        compete([fit, numpy], min(self.rounds, 5))
+        print(f"a million samples\n  {fit.median('seconds'):.1f} s, {ratio(fit, numpy, 'seconds')}")
+        predict = Contestant("predict", [self.build / "bench/predict", self.model, "gemm"])
+        compete([predict], self.rounds)
+        print(
+            f"predict\n  {predict.median('held'):.0f} ns with the kernel held,"
+            f" {predict.median('by_name'):.0f} ns by name;"
+            f" reading the clock takes {predict.median('clock'):.0f} ns"
+        )
+
+    def verdicts(self, *change: int) -> dict[str, str]:
+        traces = self.scratch / "before", self.scratch / "after"
+        for trace, words in zip(traces, ((), change), strict=True):
+            self.kerntap(
+                "run", "-f", "-o", trace, "--repeat", 5, "--", self.build / "bench/steady", *words
+            )
+        return {row["name"]: row["verdict"] for row in self.json("diff", *traces)["kernels"]}
+
+    def gate(self) -> None:
+        """Comparisons of a program with itself, in turns with those that have a slower kernel."""
+        trials = 4 * self.rounds
+        alarms = caught = bystanders = 0
+        unchanged: Counter[str] = Counter()
+        for trial in range(trials):
+            verdicts = list(self.verdicts().values())
+            unchanged.update(verdicts)
+            alarms += "slower" in verdicts or "faster" in verdicts
+            changed = self.verdicts(trial % 3, 25)
+            caught += changed.pop(("scale", "chain", "blur")[trial % 3]) == "slower"
+            bystanders += not {"same", "unclear"}.issuperset(changed.values())
+        print(
+            f"diff, five runs a side, {trials} comparisons each\n"
+            f"  with itself: {alarms} false alarms; the rows were {dict(unchanged)}\n"
+            f"  one kernel of three with 25% more work: caught {caught} times,"
+            f" and another named {bystanders} times"
+        )

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+#include "analysis/occupancy.hpp"
+#include "analysis/setup.hpp"
+
+namespace kerntap::analysis {
+
+/// Something that costs time and has a remedy. docs/findings.md gives each one's test.
+struct Finding {
+  struct IdleDevice {
+    double launches_ns;
+  };
+  struct SmallGrid {
+    double groups = 0;
+    uint64_t units = 0;
+  };
+  struct GroupSize {
+    double threads = 0;
+    double multiple = 0;
+  };
+  struct LowOccupancy {
+    Occupancy occupancy;
+  };
+  struct LocalMemory {};
+  struct SlowTransfers {
+    double bytes_per_second = 0;
+  };
+  struct SmallTransfers {};
+  struct RepeatedTransfers {};
+  struct RepeatedBuilds {
+    const read::Build* first = nullptr;
+  };
+  struct SlowLaunches {
+    double usual_ns = 0;
+    int64_t longest_ns = 0;
+    uint64_t longest_id = 0;
+  };
+  using Evidence =
+      std::variant<IdleDevice, SmallGrid, GroupSize, LowOccupancy, LocalMemory, SlowTransfers,
+                   SmallTransfers, RepeatedTransfers, RepeatedBuilds, SlowLaunches>;
+
+  Evidence evidence;
+  double stake_ns = 0;  ///< An estimate of what the remedy can save.
+  uint64_t count = 0;   ///< The launches, gaps or builds concerned.
+  double total_ns = 0;  ///< Their time.
+  /// That with the most at stake. An idle device has only its device, and builds have nothing.
+  Setup setup;
+};
+
+}  // namespace kerntap::analysis

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/sample_sizes.hpp"
+#include "analysis/samples.hpp"
+#include "model/entry.hpp"
+
+namespace kerntap::analysis {
+
+struct ModelFit {
+  /// With a shortfall it has no formula, and only describes the samples.
+  model::Entry entry;
+  std::optional<Shortfall> shortfall;
+  // The launches that were left out.
+  uint64_t warm_up = 0;
+  uint64_t untimed = 0;
+  uint64_t unsized = 0;
+};
+
+/// What the samples are, before any fit.
+ModelFit describe_samples(const SampleKey& key, const SampleGroup& group, const SampleSizes& sizes);
+
+/// One for each subject, on all cores.
+std::vector<ModelFit> fit_models(SampleGroups groups);
+
+}  // namespace kerntap::analysis

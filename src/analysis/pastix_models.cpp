@@ -1,0 +1,119 @@
+#include "analysis/pastix_models.hpp"
+
+#include <algorithm>
+
+#include "analysis/formula_search.hpp"
+#include "read/pastix.hpp"
+#include "read/sample_header.hpp"
+
+namespace kerntap::analysis {
+namespace {
+
+namespace pastix = read::pastix;
+
+constexpr auto kFamilies =
+    std::to_array<std::string_view>({"gemm", "trsm", "getrf", "hetrf", "potrf", "sytrf"});
+
+bool is_own_kernel(std::string_view name) {
+  const bool has_form = name.ends_with("trf") || name.starts_with("gemm") ||
+                        name.starts_with("trsmcblk") || name.starts_with("trsmblok");
+  return has_form && std::ranges::find(pastix::kKernelNames, name) != pastix::kKernelNames.end();
+}
+
+/// Its family, or PaStiX's own name for it, with its precision. The name is empty if it has
+/// neither.
+model::Subject classified(model::Subject subject) {
+  std::string name = read::folded(subject.kernel);
+  const auto is_family = [](std::string_view word) {
+    return std::ranges::find(kFamilies, word) != kFamilies.end();
+  };
+  if (name.starts_with("cublas")) {
+    name = "gemm";
+  } else if (!name.empty() && is_family(name.substr(1))) {
+    subject.precision = pastix::precision_named(name.substr(0, 1));
+    name.erase(0, 1);
+  }
+  subject.kernel = is_family(name) || is_own_kernel(name) ? name : "";
+  return subject;
+}
+
+/// PaStiX gives a factorization's order as M, and a solve's triangle as N.
+std::optional<model::Sizes> pastix_sizes(std::string_view family, const model::Sizes& sizes) {
+  const auto [m, n, k] = sizes;
+  if (family.ends_with("trf")) {
+    return m == n || m == 0 || n == 0 ? std::optional(model::Sizes{std::max(m, n)}) : std::nullopt;
+  }
+  if (family == "trsm") {
+    return k == m ? model::Sizes{n, m} : model::Sizes{m, n};
+  }
+  return sizes;
+}
+
+Form form_of(std::string_view family) {
+  if (family.ends_with("trf")) {
+    return {.terms = {{0, 0, 0}, {1, 0, 0}, {2, 0, 0}, {3, 0, 0}}};
+  }
+  if (family.starts_with("trsm")) {
+    return {.terms = {{0, 0, 0}, {0, 1, 0}, {1, 0, 0}, {0, 2, 0}, {1, 1, 0}, {1, 2, 0}}};
+  }
+  return {
+      .terms = {
+          {0, 0, 0}, {0, 0, 1}, {0, 1, 0}, {1, 0, 0}, {1, 1, 0}, {0, 1, 1}, {1, 0, 1}, {1, 1, 1}}};
+}
+
+}  // namespace
+
+SampleGroups pastix_samples(const SampleGroups& groups, const ModelChoice& choice) {
+  SampleGroups chosen;
+  for (const auto& [key, group] : groups) {
+    model::Subject subject = classified(key.subject);
+    subject.precision = subject.precision.empty() ? choice.precision : subject.precision;
+    if (subject.kernel.empty() || key.input != model::Input::kSizes || subject.batch != 1 ||
+        !subject.fits(choice) ||
+        (!subject.precision.empty() &&
+         std::ranges::count(pastix::kPrecisionNames, subject.precision) == 0)) {
+      continue;
+    }
+    SampleGroup own = group;
+    own.samples.clear();
+    for (const Sample& sample : group.samples) {
+      if (const auto sizes = pastix_sizes(subject.kernel, sample.sizes)) {
+        own.samples.push_back({*sizes, sample.seconds});
+      } else {
+        ++own.unsized;
+      }
+    }
+    chosen[{subject}].take_in(own);
+  }
+  return chosen;
+}
+
+std::vector<std::string_view> pastix_kernels(std::string_view family) {
+  if (family == "gemm") {
+    return {"gemmcblk2d2d", "gemmcblk1d1d", "gemmcblk1d2d", "gemmblok2d2d"};
+  }
+  if (family == "trsm") {
+    return {"trsmcblk2d", "trsmcblk1d", "trsmblok2d"};
+  }
+  return family == "potrf" ? std::vector<std::string_view>{"potrf", "pxtrf"} : std::vector{family};
+}
+
+std::vector<PastixFit> fit_pastix(const SampleGroups& samples) {
+  std::vector<PastixFit> fits;
+  for (const auto& [key, group] : samples) {
+    const SampleSizes sizes(group.samples);
+    PastixFit& fit = fits.emplace_back(PastixFit{describe_samples(key, group, sizes)});
+    if (fit.shortfall) {
+      continue;
+    }
+    const Form form = form_of(key.subject.kernel);
+    const std::vector<model::Term> terms = fit_fixed_form(sizes.points(), form).polynomial.terms;
+    for (const model::Powers& powers : form.terms) {
+      const auto term = std::ranges::find(terms, powers, &model::Term::powers);
+      fit.coefficients.push_back(term != terms.end() ? term->seconds : 0);
+    }
+  }
+  return fits;
+}
+
+}  // namespace kerntap::analysis

@@ -1,0 +1,207 @@
+#include "analysis/profile.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <span>
+
+#include "analysis/filter.hpp"
+#include "analysis/host.hpp"
+#include "read/process_reader.hpp"
+
+namespace kerntap::analysis {
+namespace {
+
+/// The rate of a shorter launch says more of the clock than of the device.
+constexpr int64_t kLeastRatedNs = 2000;
+
+std::string_view device_name(const read::Device* device) {
+  return device != nullptr ? std::string_view(device->name) : "";
+}
+
+struct Tally {
+  Timed timed;
+  Durations durations;
+
+  void add(const read::Launch& launch, std::optional<int64_t> duration_ns) {
+    timed.calls.add(launch.status);
+    if (duration_ns) {
+      durations.add(*duration_ns, launch.recursive);
+    }
+    if (const read::Claim* claim = launch.claim()) {
+      timed.costs.add_stated(*claim, launch.stated_ns());
+    }
+  }
+
+  Timed finish() {
+    timed.time = durations.stats();
+    return timed;
+  }
+};
+
+/// The launches that state both flops and bytes, in one precision on one device.
+struct Rated {
+  Setup setup;
+  const read::Process* process = nullptr;
+  int64_t total_ns = 0;
+  Costs costs;
+};
+
+struct Match {
+  const read::Kernel* definition = nullptr;
+  kerntap_backend backend{};
+  Tally all;
+  std::map<size_t, Tally> by_setup;
+  uint64_t past_limit = 0;
+  std::map<std::pair<std::string, std::string_view>, Rated> rated;
+
+  void add_rates(const read::Launch& launch) {
+    const read::Claim* claim = launch.claim();
+    const int64_t duration_ns = launch.stated_ns().value_or(0);
+    if (claim == nullptr || !claim->stated.flops() || !claim->stated.bytes() || duration_ns == 0) {
+      return;
+    }
+    Rated& own = rated[{precision_of(launch), device_name(launch.device)}];
+    if (own.process == nullptr) {
+      own = {.setup = Setup::of(launch), .process = launch.process};
+    }
+    own.total_ns = saturating_add(own.total_ns, duration_ns);
+    own.costs.add_stated(*claim, duration_ns);
+  }
+};
+
+bool is_this_host(const read::Trace& trace, const read::Process& process) {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), HOST_NAME_MAX);
+  const std::string cpu = trace.manifest().value_or(read::Manifest()).cpu;
+  return process.host() == name.data() && (cpu.empty() || cpu == host_cpu());
+}
+
+class Profiler {
+ public:
+  explicit Profiler(const std::string& pattern) : pattern_(pattern) {}
+
+  void add(const read::Launch& launch) {
+    note_best(launch);
+    Match* match =
+        launch.kernel().kind == KERNTAP_KIND_KERNEL ? match_of(launch.kernel(), launch) : nullptr;
+    if (match != nullptr) {
+      match->all.add(launch, launch.duration_ns);
+      add_to(*match, launch);
+    }
+    if (Match* work = launch.is_member ? match_of(*launch.work->definition, launch) : nullptr) {
+      if (stands_for_call(launch)) {
+        work->all.add(launch, launch.stated_ns());
+      }
+      add_to(*work, launch);
+    }
+  }
+
+  std::optional<Profile> finish(const read::Trace& trace, const Peaks& given) {
+    std::vector<Match*> ranked;
+    for (auto& [key, match] : matches_) {
+      ranked.push_back(&match);
+    }
+    if (ranked.empty()) {
+      return std::nullopt;
+    }
+    std::ranges::stable_sort(ranked, std::greater(), [this](const Match* match) {
+      return std::pair(match->definition->name == pattern_ || match->definition->symbol == pattern_,
+                       match->all.durations.total_ns());
+    });
+    Profile profile = profile_of(*ranked.front());
+    profile.roofline = roofline_of(*ranked.front(), trace, given);
+    for (const Match* other : std::span(ranked).subspan(1)) {
+      profile.other_matches.push_back(other->definition);
+    }
+    return profile;
+  }
+
+ private:
+  Match* match_of(const read::Kernel& definition, const read::Launch& launch) {
+    const kerntap_backend backend = launch.kernel().backend;
+    const auto [known, is_new] = by_definition_.try_emplace({&definition, backend});
+    if (is_new && is_named(definition, pattern_)) {
+      known->second = &matches_[{definition.kind, backend, definition.symbol}];
+      known->second->definition = &definition;
+      known->second->backend = backend;
+    }
+    return known->second;
+  }
+
+  void add_to(Match& match, const read::Launch& launch) {
+    add_time(match.all.timed.self_ns, launch.self_ns());
+    match.add_rates(launch);
+    if (const auto number = setups_.find(launch)) {
+      Tally& own = match.by_setup[*number];
+      own.add(launch, launch.duration_ns);
+      add_time(own.timed.self_ns, launch.self_ns());
+    } else {
+      ++match.past_limit;
+    }
+  }
+
+  void note_best(const read::Launch& launch) {
+    const read::Amounts& stated = launch.stated();
+    if (const int64_t duration_ns = launch.stated_ns().value_or(0);
+        !stated.empty() && duration_ns >= kLeastRatedNs) {
+      const double per_second = 1e9 / static_cast<double>(duration_ns);
+      auto& [flops, bytes] = best_[device_name(launch.device)];
+      flops = std::max(flops.value_or(0), stated.flops().value_or(0) * per_second);
+      bytes =
+          std::max(bytes.value_or(0), static_cast<double>(stated.bytes().value_or(0)) * per_second);
+    }
+  }
+
+  Profile profile_of(Match& match) const {
+    Profile profile{match.all.finish(), match.definition, match.backend,
+                    match.all.durations.spread()};
+    profile.launches_past_limit = match.past_limit;
+    for (auto& [number, tally] : match.by_setup) {
+      profile.setups.push_back({tally.finish(), setups_[number], occupancy_of(setups_[number])});
+    }
+    std::ranges::stable_sort(profile.setups, std::greater(), &SetupProfile::self_ns);
+    set_shares(profile.setups, profile.self_ns);
+    return profile;
+  }
+
+  std::optional<Roofline> roofline_of(const Match& match, const read::Trace& trace,
+                                      const Peaks& given) {
+    const auto most = std::ranges::max_element(match.rated, {},
+                                               [](const auto& one) { return one.second.total_ns; });
+    if (most == match.rated.end()) {
+      return std::nullopt;
+    }
+    const auto& [precision, device] = most->first;
+    const Rated& rated = most->second;
+    const double bytes = rated.costs.byte_rate.per_second().value_or(0);
+    if (bytes == 0) {
+      return std::nullopt;
+    }
+    return Roofline::of(rated.costs.flop_rate.per_second().value_or(0), bytes, rated.setup,
+                        precision, {given, best_[device], is_this_host(trace, *rated.process)});
+  }
+
+  const std::string& pattern_;
+  SetupIndex setups_;
+  std::map<std::tuple<kerntap_kind, kerntap_backend, std::string_view>, Match> matches_;
+  std::map<std::pair<const read::Kernel*, kerntap_backend>, Match*> by_definition_;
+  std::map<std::string_view, Peaks> best_;
+};
+
+}  // namespace
+
+std::optional<Profile> profile_kernel(read::Trace& trace, const std::string& pattern,
+                                      const Peaks& given) {
+  Profiler profiler(pattern);
+  for (const auto& process : trace.processes()) {
+    for (read::ProcessReader reader(*process, read::InFlight::kReport); reader.advance();) {
+      profiler.add(reader.launch());
+    }
+  }
+  return profiler.finish(trace, given);
+}
+
+}  // namespace kerntap::analysis

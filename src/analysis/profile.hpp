@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/occupancy.hpp"
+#include "analysis/roofline.hpp"
+#include "analysis/tally.hpp"
+#include "read/trace.hpp"
+
+namespace kerntap::analysis {
+
+struct SetupProfile : Timed {
+  Setup setup;
+  std::optional<Occupancy> occupancy;
+};
+
+/// All that is known of one kernel or work. It points into its trace.
+struct Profile : Timed {
+  const read::Kernel* definition = nullptr;
+  kerntap_backend backend{};
+  std::optional<Spread> spread;
+  /// The most time first. Those of a work are its kernels'.
+  std::vector<SetupProfile> setups;
+  uint64_t launches_past_limit = 0;  ///< Those of setups that are not listed.
+  /// For the precision and device that took the most time.
+  std::optional<Roofline> roofline;
+  std::vector<const read::Kernel*> other_matches;
+
+  [[nodiscard]] bool is_work() const { return definition->kind == KERNTAP_KIND_WORK; }
+};
+
+/// Of those that `pattern` matches: one of that very name, or else the one that took the most time.
+std::optional<Profile> profile_kernel(read::Trace& trace, const std::string& pattern,
+                                      const Peaks& given);
+
+}  // namespace kerntap::analysis

@@ -1,0 +1,154 @@
+#include "analysis/ratio_test.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "analysis/quantile.hpp"
+
+namespace kerntap::analysis {
+namespace {
+
+/// What is assumed of a device, as standard deviations of a logarithm.
+struct Noise {
+  double run;          ///< Between runs, before any are seen.
+  double single_run;   ///< The same, where there are no repeats to correct it.
+  double side;         ///< What lasts through a side's runs, and differs from kernel to kernel.
+  double common_side;  ///< The same, for all kernels alike.
+};
+constexpr Noise kHostNoise = {.run = 0.03, .single_run = 0.15, .side = 0.02, .common_side = 0.04};
+constexpr Noise kDeviceNoise = {
+    .run = 0.01, .single_run = 0.05, .side = 0.005, .common_side = 0.01};
+
+constexpr double kPriorFreedom = 3;  ///< The runs that the assumption counts for.
+constexpr double kFalseAlarms = 0.05;
+constexpr double kLeastChange = 1.01;
+constexpr double kMostSame = 1.1;
+
+/// The x that a standard normal variable exceeds, on either side, with this probability.
+double normal_bound(double probability) {
+  double low = 0;
+  double high = 10;
+  while (high - low > 1e-4) {
+    const double middle = (low + high) / 2;
+    (std::erfc(middle / std::numbers::sqrt2) > probability ? low : high) = middle;
+  }
+  return high;
+}
+
+/// The same for Student's t, by Cornish and Fisher's expansion.
+double student_bound(double probability, double freedom) {
+  const double z = normal_bound(probability);
+  const double zz = z * z;
+  return z * (1 + ((zz + 1) / (4 * freedom)) +
+              ((((5 * zz) + 16) * zz + 3) / (96 * std::pow(freedom, 2))) +
+              (((((3 * zz) + 19) * zz + 17) * zz - 15) / (384 * std::pow(freedom, 3))));
+}
+
+double mean_of(const Series::value_type& side) {
+  double sum = 0;
+  for (const auto& [run, value] : side) {
+    sum += value;
+  }
+  return sum / static_cast<double>(side.size());
+}
+
+double shift_of(const Series& series) {
+  return mean_of(series[1]) - mean_of(series[0]);
+}
+
+/// Of the runs about their side's mean.
+double sum_of_squares(const Series& series) {
+  double sum = 0;
+  for (const auto& side : series) {
+    const double mean = mean_of(side);
+    for (const auto& [run, value] : side) {
+      sum += (value - mean) * (value - mean);
+    }
+  }
+  return sum;
+}
+
+/// Takes from each run what the peers were slower in it than in their other runs.
+Series without_common_part(Series series, std::span<const Series* const> peers) {
+  for (size_t side = 0; side < series.size(); ++side) {
+    std::map<size_t, std::vector<double>> deviations;
+    for (const Series* peer : peers) {
+      const double mean = mean_of(peer->at(side));
+      for (const auto& [run, value] : peer->at(side)) {
+        deviations[run].push_back(value - mean);
+      }
+    }
+    for (auto& [run, value] : series.at(side)) {
+      value -= deviations.contains(run) ? median(deviations[run]) : 0;
+    }
+  }
+  return series;
+}
+
+/// The shift of most kernels. In a tie, the one nearer to none.
+double common_shift(const Series& own, std::span<const Series* const> peers) {
+  std::vector<double> shifts = {shift_of(own)};
+  for (const Series* peer : peers) {
+    shifts.push_back(shift_of(*peer));
+  }
+  if (shifts.size() % 2 == 0) {
+    shifts.push_back(0);
+  }
+  return median(std::move(shifts));
+}
+
+}  // namespace
+
+Judgement Ratio::verdict() const {
+  if (low > kLeastChange) {
+    return Judgement::kSlower;
+  }
+  if (high < 1 / kLeastChange) {
+    return Judgement::kFaster;
+  }
+  return low >= 1 / kMostSame && high <= kMostSame ? Judgement::kSame : Judgement::kUnclear;
+}
+
+Ratio test_ratio(const Series& own, std::span<const Series* const> peers, bool is_on_host,
+                 size_t tests) {
+  const Noise& noise = is_on_host ? kHostNoise : kDeviceNoise;
+  const auto before = static_cast<double>(own[0].size());
+  const auto after = static_cast<double>(own[1].size());
+  const double freedom = before + after - 2;
+  const double probability = kFalseAlarms / static_cast<double>(tests);
+  const double shift = shift_of(own);
+  const auto ratio_about = [shift](double middle, double margin) {
+    return Ratio{.value = std::exp(shift),
+                 .low = std::exp(std::min(middle - margin, shift)),
+                 .high = std::exp(std::max(middle + margin, shift))};
+  };
+  if (freedom == 0) {
+    return ratio_about(shift, normal_bound(probability) * noise.single_run * std::numbers::sqrt2);
+  }
+  const auto margin_for = [&](double squares, double of_side, double chance) {
+    const double variance =
+        (squares + (kPriorFreedom * noise.run * noise.run)) / (freedom + kPriorFreedom);
+    return std::hypot(student_bound(chance, freedom + kPriorFreedom) *
+                          std::sqrt((variance / before) + (variance / after)),
+                      normal_bound(chance) * of_side);
+  };
+  const double squares = sum_of_squares(own);
+  const Ratio plain = ratio_about(
+      shift, margin_for(squares, std::hypot(noise.side, noise.common_side), probability));
+  if (peers.empty()) {
+    return plain;
+  }
+  const double own_squares = std::min(squares, sum_of_squares(without_common_part(own, peers)));
+  // What all kernels share beyond the noise that they share is a change, such as a compiler's flag.
+  const double most_drift = margin_for(squares - own_squares, noise.common_side, kFalseAlarms / 10);
+  const double drift = std::clamp(common_shift(own, peers), -most_drift, most_drift);
+  const Ratio corrected =
+      ratio_about(shift - drift, margin_for(own_squares, noise.side, probability));
+  return corrected.verdict() == Judgement::kUnclear && plain.verdict() == Judgement::kSame
+             ? plain
+             : corrected;
+}
+
+}  // namespace kerntap::analysis

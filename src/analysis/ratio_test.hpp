@@ -1,0 +1,33 @@
+// Tells a change in time from the noise between runs. docs/diff.md explains the method.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string_view>
+
+namespace kerntap::analysis {
+
+/// The logarithm of one kernel's time, by run: before and after. Neither side may be empty.
+using Series = std::array<std::map<size_t, double>, 2>;
+
+enum class Judgement : uint8_t { kSlower, kFaster, kAdded, kRemoved, kUnclear, kSame };
+inline constexpr std::array<std::string_view, 6> kJudgementNames = {"slower",  "faster",  "added",
+                                                                    "removed", "unclear", "same"};
+
+/// The time after over the time before.
+struct Ratio {
+  double value = 1;
+  double low = 1;
+  double high = 1;
+
+  [[nodiscard]] Judgement verdict() const;
+};
+
+/// `peers` are other kernels of the same runs and device, which show how the machine drifted. All
+/// `tests` intervals of a comparison hold together, but for one time in twenty.
+Ratio test_ratio(const Series& own, std::span<const Series* const> peers, bool is_on_host,
+                 size_t tests);
+
+}  // namespace kerntap::analysis

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "model/entry.hpp"
+#include "read/sample_table.hpp"
+#include "read/trace.hpp"
+
+namespace kerntap::analysis {
+
+using Sample = read::SampleTable::Row;
+
+/// The timings of one kernel, in one precision on one device.
+struct SampleGroup {
+  std::vector<Sample> samples;
+  bool on_cpu = false;
+  // Those that were left out.
+  uint64_t warm_up = 0;
+  uint64_t untimed = 0;
+  uint64_t unsized = 0;
+  /// Where the input is threads, as many as the device runs at once; or 0.
+  double wave = 0;
+
+  void take_in(const SampleGroup& other);
+};
+
+struct SampleKey {
+  model::Subject subject;
+  model::Input input = model::Input::kSizes;
+
+  auto operator<=>(const SampleKey&) const = default;
+};
+
+using SampleGroups = std::map<SampleKey, SampleGroup>;
+
+/// A work is one sample, whatever its kernels. In each process, the first `warm_up` launches of
+/// each kernel are left out.
+void add_samples(SampleGroups& groups, read::Trace& trace, uint64_t warm_up);
+
+void add_samples(SampleGroups& groups, read::SampleTable table);
+
+/// Leaves one group for each subject: that of the input with the most samples.
+void keep_best_inputs(SampleGroups& groups);
+
+}  // namespace kerntap::analysis

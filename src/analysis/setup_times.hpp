@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "analysis/setup.hpp"
+
+namespace kerntap::analysis {
+
+/// The times of one setup's launches, in a few words of memory.
+struct SetupTime {
+  /// The launches within half an octave of time.
+  struct Band {
+    uint32_t number = 0;
+    uint64_t count = 0;
+    double total_ns = 0;
+  };
+
+  uint64_t count = 0;
+  uint64_t processes = 0;
+  double total_ns = 0;  ///< Their own time.
+  // These leave out the first launch in each process, which warms it up.
+  std::vector<Band> bands;
+  int64_t longest_ns = 0;
+  uint64_t longest_id = 0;
+
+  const read::Process* last_process = nullptr;
+};
+
+/// Takes the launches of one process after another.
+class SetupTimes {
+ public:
+  void add(const read::Launch& launch);
+
+  [[nodiscard]] const Setup& setup(size_t number) const { return index_[number]; }
+  /// By the number of their setup.
+  [[nodiscard]] std::span<const SetupTime> all() const { return times_; }
+  /// Of all launches, also those of setups past the limit.
+  [[nodiscard]] double total_ns() const { return total_ns_; }
+
+ private:
+  SetupIndex index_;
+  std::vector<SetupTime> times_;
+  double total_ns_ = 0;
+};
+
+}  // namespace kerntap::analysis

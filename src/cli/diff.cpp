@@ -1,0 +1,69 @@
+#include "render/diff.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/failure.hpp"
+#include "cli/output.hpp"
+#include "render/units.hpp"
+
+namespace kerntap::cli {
+namespace {
+
+/// A gate must not pass because nothing was recorded.
+void require_launches(const analysis::Diff& result, size_t side) {
+  if (std::ranges::none_of(result.kernels, [side](const analysis::DiffRow& row) {
+        return row.sides.at(side).runs > 0;
+      })) {
+    throw Failure(result.traces.at(side)->folder().string() +
+                  ": has no timed kernel to compare; `kerntap report` may say why");
+  }
+}
+
+/// Its times then come from fewer launches than the program has.
+void tell_bad_end(const read::Trace& trace) {
+  if (const format::RunStatus status = trace.run_status();
+      status.exit_code != 0 || status.signal != 0) {
+    tell(trace.folder().string() +
+         ": its program failed, so it may lack launches; `kerntap blame` says how");
+  }
+}
+
+}  // namespace
+
+int diff(const DiffOptions& options) {
+  read::Trace before(options.before);
+  read::Trace after(options.after);
+  const analysis::Diff result = analysis::compare_traces(before, after);
+  for (size_t side = 0; side < result.traces.size(); ++side) {
+    tell_loss(*result.traces.at(side));
+    tell_bad_end(*result.traces.at(side));
+    require_launches(result, side);
+  }
+  render::Style style = options.style;
+  style.width = terminal_width(stdout);
+  if (style.format == render::Format::kJson) {
+    write_to(stdout, render::diff_json(result, style.names));
+  } else {
+    write_to(stdout, style.format == render::Format::kCsv ? render::diff_csv(result, style.names)
+                                                          : render::diff_table(result, style));
+  }
+  if (!options.fail_over_percent) {
+    return 0;
+  }
+  const double percent = *options.fail_over_percent;
+  const auto is_over = [percent](const analysis::DiffRow& row) {
+    return row.is_slower_by(percent);
+  };
+  const auto count = static_cast<uint64_t>(std::ranges::count_if(result.kernels, is_over) +
+                                           std::ranges::count_if(result.totals, is_over));
+  if (count > 0) {
+    tell(fmt::format("{} slower by more than {}%", render::counted(count, "row is", "rows are"),
+                     percent));
+  }
+  return count > 0 ? kExitFound : 0;
+}
+
+}  // namespace kerntap::cli

@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/failure.hpp"
+#include "cli/output.hpp"
+#include "cli/output_file.hpp"
+#include "cli/sample_inputs.hpp"
+#include "model/file.hpp"
+#include "render/models.hpp"
+
+namespace kerntap::cli {
+
+int model_fit(const FitOptions& options) {
+  OutputFile file(options.output);
+  const std::vector<analysis::ModelFit> fits =
+      analysis::fit_models(read_samples(options.inputs, options.samples, options.output));
+  std::vector<model::Entry> entries;
+  for (const analysis::ModelFit& fit : fits) {
+    if (!fit.shortfall) {
+      entries.push_back(fit.entry);
+    }
+  }
+  if (!entries.empty()) {
+    file.write(model::file_text(entries));
+    file.finish();
+  }
+  render::Style style = options.style;
+  style.width = terminal_width(stdout);
+  write_to(stdout, render::fits_text(fits, style));
+  tell(render::shortfalls_text(fits));
+  if (entries.empty()) {
+    throw Failure(
+        fmt::format("{} was not written: {}", options.output,
+                    fits.empty() ? "the input has no samples" : "no kernel has enough samples"));
+  }
+  return 0;
+}
+
+int model_predict(const PredictOptions& options) {
+  const CostModel costs = CostModel::load(options.model);
+  const KernelModel& kernel = costs.kernel(options.kernel, choice_of(options.variant));
+  const auto size = [&options](size_t axis) {
+    const std::optional<uint64_t>& given = options.sizes.at(axis);
+    return given ? ModelSize(*given) : ModelSize();
+  };
+  const Prediction prediction = kernel.predict(size(0), size(1), size(2));
+  render::Style style = options.style;
+  style.width = terminal_width(stdout);
+  write_to(stdout, render::prediction_text(kernel, prediction, style));
+  if (!prediction.covered) {
+    tell(
+        fmt::format("warning: this is outside the sizes that the model covers ({}), so it is "
+                    "extrapolated; record sizes near it, and fit again",
+                    kernel.coverage()));
+  }
+  return 0;
+}
+
+}  // namespace kerntap::cli

@@ -1,0 +1,148 @@
+// The options of the commands that record a trace and list what is in it.
+#pragma once
+
+#include "cli/commands.hpp"
+#include "cli/option_kinds.hpp"
+#include "read/vocabulary.hpp"
+
+namespace kerntap::cli {
+
+inline void add_view(CLI::App& command, analysis::View& view) {
+  using analysis::View;
+  add_choice(command, "--by", view,
+             {{"kernel", View::kKernel},
+              {"shape", View::kShape},
+              {"range", View::kRange},
+              {"group", View::kGroup}},
+             "What the report's rows are; kernel by default");
+}
+
+inline void add_record_options(CLI::App& command, RecordOptions& options) {
+  command
+      .add_option("-o,--output", options.output, "The trace's folder; kerntap-PROGRAM-N by default")
+      ->type_name("TRACE");
+  command.add_flag("-f,--force", options.force, "Replace the trace that is there");
+  add_list(command, "--taps", options.taps, "The APIs to record; all by default")
+      ->check(one_of(tap_names()));
+  add_list(command, "--only", options.only,
+           "Record only the kernels of these names; * and ? are wildcards")
+      ->type_name("NAME");
+  command
+      .add_option_function<int32_t>(
+          "--level",
+          [&options](int32_t level) {
+            if (level < 0) {
+              throw CLI::ValidationError("--level", "the level must be 0 or more");
+            }
+            options.level = level;
+          },
+          "Record up to this level: 0 phases, 1 kernels, 2 their inner steps; all by default")
+      ->type_name("N");
+  command.add_flag("--paused", options.paused,
+                   "Record nothing until kerntap_resume() or cudaProfilerStart()");
+  command.add_flag("--stacks", options.stacks, "Record where each launch was called from");
+  auto* max_size =
+      add_quantity(command, "--max-size", options.max_bytes, parse_file_bytes,
+                   "Stop recording when a process's file has this size; 4GiB by default")
+          ->type_name("SIZE");
+  add_quantity(command, "--keep-last", options.keep_last_bytes, parse_file_bytes,
+               "Keep only each process's newest launches, in a file of this size")
+      ->type_name("SIZE")
+      ->excludes(max_size);
+  add_quantity(command, "--dump-buffer", options.dump_buffer_bytes, parse_dump_buffer_bytes,
+               "Room for the dumps of the kernels that are in flight; 128MiB by default")
+      ->type_name("SIZE");
+  command.add_flag("--blas-level1", options.blas_level1, "Record BLAS level 1 too");
+  command.add_flag("--opencl-arg-info", options.opencl_arg_info,
+                   "Add -cl-kernel-arg-info to OpenCL builds, for the arguments' names and types");
+  auto* no_driver_calls = command.add_flag(
+      "--no-driver-calls", options.no_driver_calls,
+      "Never call the CUDA driver from a callback; kernel arguments are then unknown");
+  command
+      .add_flag("--pinpoint", options.pinpoint,
+                "Follow each CUDA launch with a progress marker, so that `blame` is exact")
+      ->excludes(no_driver_calls);
+}
+
+inline void add_log_options(CLI::App& command, LogOptions& options) {
+  analysis::Criteria& criteria = options.criteria;
+  add_trace(command, options.trace);
+  add_style(command, options.style, {{"jsonl", render::Format::kJsonLines}});
+  command
+      .add_option("--name,--kernel", criteria.names,
+                  "Only this kernel or work; * and ? are wildcards")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  add_list(command, "--backend", criteria.backends, "Only these back ends")
+      ->check(one_of(read::kBackendNames));
+  add_list(command, "--kind", criteria.kinds, "Only these kinds")->check(one_of(read::kKindNames));
+  add_list(command, "--status", criteria.statuses, "Only these outcomes")
+      ->check(one_of(read::kStatusNames));
+  add_list(command, "--pid,--process", criteria.pids, "Only these processes")->type_name("PID");
+  add_time(command, "--from", criteria.from_ns,
+           "Only from this time in the trace on, such as 1.5s");
+  add_time(command, "--to", criteria.to_ns, "Only before this time");
+  command
+      .add_option_function<int64_t>(
+          "--last",
+          [&options](int64_t count) {
+            if (count < 0) {
+              throw CLI::ValidationError("--last", "the count must be 0 or more");
+            }
+            options.last = static_cast<size_t>(count);
+          },
+          "Only the last N")
+      ->type_name("N");
+  auto* follow =
+      command.add_flag("--follow", options.follow, "Go on printing until the program ends");
+  command
+      .add_flag("--builds", options.builds,
+                "List program builds instead, with their source and log")
+      ->excludes(follow);
+}
+
+inline void add_dump_options(CLI::App& command, DumpOptions& options) {
+  analysis::DumpQuery& query = options.query;
+  add_trace(command, options.trace);
+  add_format(command, options.style.format, {{"jsonl", render::Format::kJsonLines}});
+  add_text(command, "--label", query.label,
+           "Print this label's values; without it, list the labels")
+      ->type_name("LABEL");
+  add_numbers(command, "--launch", query.launches, "Only these launches, such as 5, 0-31 or 1,4-7");
+  add_numbers(command, "--pass", query.passes, "Only these of each thread's calls, from 0");
+  add_numbers(command, "--block", query.blocks, "Only these blocks, numbered with x fastest");
+  add_numbers(command, "--warp", query.warps, "Only these warps of each block");
+  add_numbers(command, "--thread", query.threads, "Only these threads of each block");
+  add_numbers(command, "--line", query.lines, "Only the calls at these source lines");
+  add_numbers(command, "--pid", query.pids, "Only these processes");
+  auto* hex = command.add_flag("--hex", options.hex, "Print, save or compare the values' bits");
+  auto* statistics =
+      command.add_flag("--stats", options.statistics, "Give each label's statistics");
+  auto* first_nan = command
+                        .add_flag("--first-nan", options.first_nan,
+                                  "Find the earliest NaN or infinity; exit 1 if there is one")
+                        ->excludes(statistics);
+  auto* npy = add_text(command, "--npy", options.npy, "Write the values for NumPy")
+                  ->type_name("FILE")
+                  ->excludes(statistics, first_nan);
+  add_text(command, "--against", options.against,
+           "Compare with a trace or a .npy file; exit 1 if they differ")
+      ->type_name("PATH")
+      ->excludes(statistics, first_nan, npy);
+  add_text(command, "--against-label", options.against_label,
+           "Compare with this label, of that trace or else of this one")
+      ->type_name("LABEL")
+      ->excludes(statistics, first_nan, npy);
+  add_numbers(command, "--against-launch", options.against_launches,
+              "Only these launches of the reference");
+  add_quantity(command, "--rtol", options.tolerance.relative, parse_tolerance,
+               "Relative tolerance; by default 0, or one rounding if the types differ")
+      ->type_name("X")
+      ->excludes(hex);
+  add_quantity(command, "--atol", options.tolerance.absolute, parse_tolerance,
+               "Absolute tolerance; 0 by default")
+      ->type_name("X")
+      ->excludes(hex);
+}
+
+}  // namespace kerntap::cli

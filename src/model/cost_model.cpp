@@ -1,0 +1,190 @@
+// Implements kerntap/model.hpp.
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <unordered_map>
+
+#include "kerntap/model.hpp"
+#include "model/file.hpp"
+
+namespace kerntap {
+namespace {
+
+using model::Axis;
+using model::Entry;
+using Given = std::array<std::optional<double>, 3>;
+
+constexpr size_t kMaxFileBytes = size_t{64} << 20;
+constexpr size_t kMaxListed = 10;
+
+std::string contents_of(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  for (std::string block(size_t{1} << 16, '\0'); file && text.size() <= kMaxFileBytes;) {
+    file.read(block.data(), std::ssize(block));
+    text.append(block, 0, static_cast<size_t>(file.gcount()));
+  }
+  if (text.size() > kMaxFileBytes) {
+    throw ModelError("not a model file: it is larger than 64 MiB");
+  }
+  if (!file.eof()) {
+    throw ModelError(std::string("cannot read the model: ") + std::strerror(errno));
+  }
+  return text;
+}
+
+[[noreturn, gnu::cold]] void refuse_size(const Entry& entry, size_t axis, const char* fault) {
+  throw ModelError(fmt::format("{}: {} is {}; its model covers {}", entry.subject.kernel,
+                               entry.size_name(axis), fault, entry.coverage()));
+}
+
+/// A lone size is that of a kernel which has only an n, such as daxpy.
+Given placed(const Entry& entry, const Given& given) {
+  const auto& [m, n, k] = entry.domain.axes;
+  if (!m.is_used() && !given[1] && !given[2]) {
+    return n.is_used() ? Given{std::nullopt, given[0], std::nullopt}
+                       : Given{std::nullopt, std::nullopt, given[0]};
+  }
+  return given;
+}
+
+model::Sizes completed(const Entry& entry, const Given& given) {
+  model::Sizes sizes{};
+  for (size_t index = 0; index < sizes.size(); ++index) {
+    const Axis& axis = entry.domain.axes[index];
+    const std::optional<double>& size = given[index];
+    if (size < 0 && size) {
+      refuse_size(entry, index, "negative");
+    }
+    if (axis.follows && size.value_or(0) == 0) {
+      sizes[index] = std::round(sizes[*axis.follows] * std::sqrt(axis.min_ratio * axis.max_ratio));
+    } else if (size || !axis.is_free()) {
+      sizes[index] = size.value_or(axis.min);
+    } else {
+      refuse_size(entry, index, "missing");
+    }
+  }
+  return sizes;
+}
+
+std::string listed(std::vector<std::string> items) {
+  if (const size_t count = items.size(); count > kMaxListed) {
+    items.resize(kMaxListed);
+    items.push_back(fmt::format("and {} more", count - kMaxListed));
+  }
+  return items.empty() ? "none" : fmt::to_string(fmt::join(items, "; "));
+}
+
+}  // namespace
+
+Prediction KernelModel::predict(ModelSize m, ModelSize n, ModelSize k) const {
+  return entry_->predict(completed(*entry_, placed(*entry_, {m.get(), n.get(), k.get()})));
+}
+
+const std::string& KernelModel::name() const {
+  return entry_->subject.kernel;
+}
+
+const std::string& KernelModel::precision() const {
+  return entry_->subject.precision;
+}
+
+const std::string& KernelModel::device() const {
+  return entry_->subject.device;
+}
+
+uint64_t KernelModel::batch() const {
+  return entry_->subject.batch;
+}
+
+std::string_view KernelModel::input() const {
+  return name_of(entry_->input);
+}
+
+std::string KernelModel::coverage() const {
+  return entry_->coverage();
+}
+
+uint64_t KernelModel::samples() const {
+  return entry_->samples;
+}
+
+double KernelModel::held_out_error() const {
+  return entry_->held_out.median_error;
+}
+
+struct CostModel::Contents {
+  std::vector<KernelModel> all;
+  std::unordered_map<std::string_view, std::vector<const KernelModel*>> by_name;
+
+  [[noreturn, gnu::cold]] void refuse_name(std::string_view name) const {
+    std::vector<std::string> names;
+    for (const KernelModel& one : all) {
+      if (by_name.at(one.name()).front() == &one) {
+        names.push_back(one.name());
+      }
+    }
+    std::ranges::stable_partition(
+        names, [name](const std::string& one) { return one.find(name) != std::string::npos; });
+    throw ModelError(fmt::format("there is no model of {}; there are: {}", name, listed(names)));
+  }
+
+  [[noreturn, gnu::cold]] void refuse_choice(std::string_view name, bool fits_several) const {
+    std::vector<std::string> variants;
+    for (const KernelModel* one : by_name.at(name)) {
+      variants.push_back(one->entry_->subject.variant());
+    }
+    throw ModelError(fmt::format("{} has {}; choose a precision, device or batch from: {}", name,
+                                 fits_several ? "several models" : "no such model",
+                                 listed(variants)));
+  }
+};
+
+CostModel CostModel::load(const std::filesystem::path& path) {
+  auto contents = std::make_shared<Contents>();
+  try {
+    for (Entry& entry : model::parse_file(contents_of(path))) {
+      contents->all.push_back(KernelModel(std::make_shared<const Entry>(std::move(entry))));
+    }
+  } catch (const ModelError& error) {
+    throw ModelError(path.string() + ": " + error.what());
+  }
+  for (const KernelModel& one : contents->all) {
+    contents->by_name[one.name()].push_back(&one);
+  }
+  return CostModel(std::move(contents));
+}
+
+const KernelModel& CostModel::kernel(std::string_view name, const ModelChoice& choice) const {
+  const auto named = contents_->by_name.find(name);
+  if (named == contents_->by_name.end()) {
+    contents_->refuse_name(name);
+  }
+  // A device's whole name wins over those of which it is a part.
+  const auto is_exact = [&choice](const KernelModel* one) {
+    return !choice.device.empty() && one->device() == choice.device &&
+           one->entry_->subject.fits(choice);
+  };
+  const bool any_exact = std::ranges::any_of(named->second, is_exact);
+  const KernelModel* chosen = nullptr;
+  for (const KernelModel* one : named->second) {
+    if (any_exact ? is_exact(one) : one->entry_->subject.fits(choice)) {
+      if (chosen != nullptr) {
+        contents_->refuse_choice(name, true);
+      }
+      chosen = one;
+    }
+  }
+  if (chosen == nullptr) {
+    contents_->refuse_choice(name, false);
+  }
+  return *chosen;
+}
+
+std::span<const KernelModel> CostModel::kernels() const {
+  return contents_->all;
+}
+
+}  // namespace kerntap

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <optional>
+
+#include "model/formula.hpp"
+
+namespace kerntap::model {
+
+/// What the samples covered of one size.
+struct Axis {
+  double min = 0;
+  double max = 0;  ///< 0 for a size that the kernel does not have.
+  /// The earlier size to which this one was proportional, as n is to m in a square matrix.
+  std::optional<size_t> follows;
+  double min_ratio = 1;
+  double max_ratio = 1;
+
+  [[nodiscard]] bool is_used() const { return max > 0; }
+  [[nodiscard]] bool is_free() const { return !follows && min < max; }
+};
+
+/// The sizes that a model covers. Each free size is a variable of its formula.
+struct Domain {
+  std::array<Axis, 3> axes;
+
+  /// A size and those that follow it count by their geometric mean, which keeps their product.
+  /// Where there is no variable, it is 1.
+  [[nodiscard]] Sizes variables(const Sizes& sizes) const {
+    Sizes variables = {1, 1, 1};
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      if (axes[axis].is_free()) {
+        variables[axis] = mean_with_followers(sizes, axis);
+      }
+    }
+    return variables;
+  }
+
+  [[nodiscard]] Sizes clamped(Sizes sizes) const {
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      sizes[axis] = std::clamp(sizes[axis], axes[axis].min, axes[axis].max);
+    }
+    return sizes;
+  }
+
+  [[nodiscard]] bool has_ratios_of(const Sizes& sizes) const {
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      if (const Axis& own = axes[axis]; own.follows) {
+        const double ratio = sizes[axis] / sizes[*own.follows];
+        if (!(ratio >= own.min_ratio && ratio <= own.max_ratio)) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
+ private:
+  [[nodiscard]] double mean_with_followers(const Sizes& sizes, size_t leader) const {
+    double product = sizes[leader];
+    int count = 1;
+    bool all_equal = true;
+    for (size_t axis = leader + 1; axis < axes.size(); ++axis) {
+      if (axes[axis].follows == leader) {
+        product *= sizes[axis];
+        all_equal = all_equal && sizes[axis] == sizes[leader];
+        ++count;
+      }
+    }
+    if (all_equal) {
+      return sizes[leader];
+    }
+    return count == 2 ? std::sqrt(product) : std::cbrt(product);
+  }
+};
+
+}  // namespace kerntap::model

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "kerntap/model.hpp"
+#include "model/domain.hpp"
+#include "model/formula.hpp"
+
+namespace kerntap::model {
+
+/// What time is a function of. All but sizes stand in the place of m.
+enum class Input : uint8_t { kSizes, kBytes, kThreads, kFlops };
+inline constexpr std::array<std::string_view, 4> kInputNames = {"sizes", "bytes", "threads",
+                                                                "flops"};
+
+inline std::string_view name_of(Input input) {
+  return kInputNames.at(static_cast<size_t>(input));
+}
+
+/// What a model is of.
+struct Subject {
+  std::string kernel;
+  std::string precision;  ///< Empty where unknown, as is the device.
+  std::string device;
+  uint64_t batch = 1;
+
+  [[nodiscard]] bool fits(const ModelChoice& choice) const;
+
+  /// "f64 on NVIDIA H200, batch 8". Empty if nothing but the kernel is known.
+  [[nodiscard]] std::string variant() const;
+
+  auto operator<=>(const Subject&) const = default;
+};
+
+/// How well a model did at sizes that its fit had not seen.
+struct HeldOut {
+  double median_error = 0;  ///< Relative to each size's median time, as is the next.
+  double p90_error = 0;
+  double low_factor = 1;  ///< Single launches over the prediction: the 5th and 95th percentiles.
+  double high_factor = 1;
+};
+
+/// One model of a file.
+struct Entry {
+  Subject subject;
+  Input input = Input::kSizes;
+  Domain domain;
+  Formula formula;
+  HeldOut held_out;
+  uint64_t samples = 0;
+  uint64_t distinct_sizes = 0;
+  uint64_t outliers = 0;
+
+  [[nodiscard]] Prediction predict(Sizes sizes) const;
+
+  /// The letter of a size, or the name of the input that stands in its place.
+  [[nodiscard]] std::string_view size_name(size_t axis) const {
+    return input == Input::kSizes ? kSizeLetters.substr(axis, 1) : name_of(input);
+  }
+
+  /// "m 32 to 2048, n = m, k 64".
+  [[nodiscard]] std::string coverage() const;
+};
+
+}  // namespace kerntap::model

@@ -1,0 +1,34 @@
+// The kernels and precisions in PaStiX's model files.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace kerntap::read::pastix {
+
+/// By their ids in version 6.4.
+inline constexpr auto kKernelNames = std::to_array<std::string_view>(
+    {"getrf",        "hetrf",         "potrf",         "pxtrf",        "sytrf",
+     "scalocblk",    "scaloblok",     "trsmforw",      "trsmback",     "trsmcblk1d",
+     "trsmcblk2d",   "trsmcblklr",    "trsmblok2d",    "trsmbloklr",   "gemmcblk1d1d",
+     "gemmcblk1d2d", "gemmcblk2d2d",  "gemmcblkfrlr",  "gemmcblklrlr", "gemmblok2d2d",
+     "gemmbloklrlr", "geaddcblkfrfr", "geaddcblkfrlr", "geaddcblklrlr"});
+
+/// Version 6.1 lacks the two solves, so its ids from there on are lower.
+inline constexpr uint64_t kFirstSolveId = 7;
+inline constexpr uint64_t kSolveCount = 2;
+
+enum class Version : uint8_t { kGuess, kSixOne, kSixFour };
+
+/// By their numbers: BLAS's letters, and the names that cuBLAS's calls have in a trace.
+inline constexpr std::string_view kPrecisionLetters = "sdcz";
+inline constexpr std::array<std::string_view, 4> kPrecisionNames = {"f32", "f64", "cf32", "cf64"};
+
+/// The name for a BLAS letter. Any other text stands for itself.
+inline std::string_view precision_named(std::string_view text) {
+  const size_t number = text.size() == 1 ? kPrecisionLetters.find(text) : std::string_view::npos;
+  return number < kPrecisionNames.size() ? kPrecisionNames.at(number) : text;
+}
+
+}  // namespace kerntap::read::pastix

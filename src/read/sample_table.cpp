@@ -1,0 +1,353 @@
+#include "read/sample_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "read/csv_rows.hpp"
+#include "read/sample_header.hpp"
+#include "read/typed_number.hpp"
+
+namespace kerntap::read {
+namespace {
+
+using Column = SampleHeader::Column;
+using Rows = std::vector<SampleTable::Row>;
+
+constexpr size_t kMaxLineBytes = size_t{1} << 20;
+constexpr uint64_t kMaxTitleLines = 1000;
+constexpr double kMaxSize = 0x1p53;
+constexpr double kMinSeconds = 1e-15;
+constexpr double kMaxSeconds = 1e9;
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+constexpr auto kBlanks = std::to_array<std::string_view>(
+    {"", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none"});
+
+bool is_blank(std::string_view cell) {
+  return cell.size() <= 4 && std::ranges::find(kBlanks, folded(cell)) != kBlanks.end();
+}
+
+class TableReader {
+ public:
+  TableReader(std::istream& text, const TableOptions& options)
+      : text_(*text.rdbuf()), options_(options) {}
+
+  SampleTable read() {
+    find_header();
+    for (CsvRows rows(delimiter_); next_line();) {
+      row_number_ = line_number_;
+      if (!take_comment()) {
+        take_row(whole_row(rows));
+      }
+    }
+    settle_doubts();
+    name_pastix_kernels();
+    return std::move(table_);
+  }
+
+ private:
+  /// A number such as 1,234, and where it went as a fraction.
+  struct Doubt {
+    Rows* rows;
+    size_t row;
+    Column column;
+    char mark;
+    uint64_t line_number;
+  };
+
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw TableError(fmt::format("line {}: {}", row_number_, cause));
+  }
+
+  /// A line ends in LF, CRLF or CR.
+  bool next_line() {
+    line_.clear();
+    ++line_number_;
+    int byte = text_.sbumpc();
+    for (; byte != EOF && byte != '\n' && byte != '\r'; byte = text_.sbumpc()) {
+      if (byte == 0 || line_.size() == kMaxLineBytes) {
+        row_number_ = line_number_;
+        refuse(byte == 0 ? "this is not UTF-8 text; save the table as CSV in UTF-8"
+                         : "it is longer than 1 MiB, so this is no sample table");
+      }
+      line_ += static_cast<char>(byte);
+    }
+    if (byte == '\r' && text_.sgetc() == '\n') {
+      text_.sbumpc();
+    }
+    line_.erase(0, line_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+    return byte != EOF || !line_.empty();
+  }
+
+  const std::vector<std::string>& whole_row(CsvRows& rows) {
+    for (size_t bytes = 0; !rows.add_line(line_); bytes += line_.size() + 1) {
+      if (bytes > kMaxLineBytes || !next_line()) {
+        refuse("a quote is never closed");
+      }
+    }
+    return rows.cells();
+  }
+
+  void find_header() {
+    std::string nearest =
+        "it has no header with the columns kernel, m, n, k and time, set apart "
+        "by commas, semicolons or tabs";
+    size_t most_columns = 1;
+    while (line_number_ < kMaxTitleLines && next_line()) {
+      row_number_ = line_number_;
+      for (const char delimiter : {',', ';', '\t'}) {
+        CsvRows rows(delimiter);
+        rows.add_line(line_);
+        if (const SampleHeader header = SampleHeader::of(rows.cells()); take_header(header)) {
+          delimiter_ = delimiter;
+          return;
+        } else if (header.known_columns() >
+                   most_columns) {  // NOLINT(readability-else-after-return)
+          most_columns = header.known_columns();
+          nearest = fmt::format("line {}: the header has no column named {}", line_number_,
+                                header.missing());
+        }
+      }
+      take_comment();
+    }
+    throw TableError(nearest);
+  }
+
+  bool take_header(const SampleHeader& header) {
+    if (!header.missing().empty()) {
+      return false;
+    }
+    if (!header.fault.empty()) {
+      refuse(header.fault);
+    }
+    header_ = header;
+    return true;
+  }
+
+  /// PaStiX's say where its samples were taken, and in which precision.
+  bool take_comment() {
+    const std::string_view line =
+        trimmed(std::string_view(line_).substr(line_.starts_with('"') ? 1 : 0));
+    if (!line.starts_with('#')) {
+      return false;
+    }
+    const std::string words = folded(trimmed(line.substr(1)));
+    constexpr std::string_view kPrecision = "precision: ";
+    if (words.starts_with("cpu model data") || words.starts_with("gpu model data")) {
+      device_ = words.substr(0, 3);
+    } else if (words.starts_with(kPrecision) && words.size() > kPrecision.size()) {
+      const auto number = static_cast<size_t>(words[kPrecision.size()] - '0');
+      precision_ =
+          number < pastix::kPrecisionNames.size() ? pastix::kPrecisionNames.at(number) : "";
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::string_view cell(const std::vector<std::string>& cells, Column column) const {
+    const size_t place = header_.places.at(column).value_or(cells.size());
+    return place < cells.size() ? trimmed(cells[place]) : "";
+  }
+
+  void take_row(const std::vector<std::string>& cells) {
+    const auto is_empty = [&](Column column) { return cell(cells, column).empty(); };
+    if (std::ranges::all_of(
+            std::array{Column::kKernel, Column::kM, Column::kN, Column::kK, Column::kTime},
+            is_empty)) {
+      return;
+    }
+    // Files that were joined repeat their header.
+    const auto says_kernel = [](const std::string& text) {
+      return text.size() == 6 && folded(text) == "kernel";
+    };
+    if (std::ranges::any_of(cells, says_kernel) && take_header(SampleHeader::of(cells))) {
+      return;
+    }
+    check_width(cells);
+    if (is_empty(Column::kKernel)) {
+      refuse("it names no kernel");
+    }
+    if (is_blank(cell(cells, Column::kM)) && is_blank(cell(cells, Column::kN)) &&
+        is_blank(cell(cells, Column::kK))) {
+      refuse(fmt::format("'{}' has no size; put a # before a line that is no sample",
+                         cell(cells, Column::kKernel)));
+    }
+    Rows& rows = table_.rows[key_of(cells)];
+    SampleTable::Row row{.sizes = {}, .seconds = time_in(cell(cells, Column::kTime), rows)};
+    for (const Column column : {Column::kM, Column::kN, Column::kK}) {
+      row.sizes.at(column - Column::kM) = size_in(cell(cells, column), column, &rows);
+    }
+    rows.push_back(row);
+  }
+
+  SampleTable::Key key_of(const std::vector<std::string>& cells) {
+    const std::string precision = folded(cell(cells, Column::kPrecision));
+    const std::string_view device = cell(cells, Column::kDevice);
+    return {.kernel = std::string(cell(cells, Column::kKernel)),
+            .precision =
+                precision.empty() ? precision_ : std::string(pastix::precision_named(precision)),
+            .device = device.empty() ? device_ : std::string(device),
+            .batch = static_cast<uint64_t>(
+                std::max(1.0, size_in(cell(cells, Column::kBatch), Column::kBatch, nullptr)))};
+  }
+
+  void check_width(const std::vector<std::string>& cells) const {
+    size_t needed = 0;
+    for (const Column column :
+         {Column::kKernel, Column::kM, Column::kN, Column::kK, Column::kTime}) {
+      needed = std::max(needed, header_.places.at(column).value_or(0) + 1);
+    }
+    if (cells.size() < needed) {
+      refuse(fmt::format("it has only {} of the header's {} cells", cells.size(), header_.width));
+    }
+    for (size_t place = header_.width; delimiter_ == ',' && place < cells.size(); ++place) {
+      if (std::string_view extra = cells[place]; TypedNumber::take(extra)) {
+        refuse(
+            fmt::format("it has {} cells and the header {}; put a number or name with a comma "
+                        "in quotes, or set the cells apart by semicolons",
+                        cells.size(), header_.width));
+      }
+    }
+  }
+
+  /// Leaves what follows the number in `text`.
+  TypedNumber number_in(std::string_view& text, Column column) {
+    const std::string_view whole = text;
+    const std::optional<TypedNumber> number = TypedNumber::take(text);
+    text = trimmed(text);
+    if (!number || (!text.empty() && (column != Column::kTime || !seconds_in(text)))) {
+      refuse(fmt::format("{} is '{}', which is no number", SampleHeader::kNames.at(column), whole));
+    }
+    if (number->value < 0) {
+      refuse(fmt::format("{} is {}, which is negative", SampleHeader::kNames.at(column), whole));
+    }
+    if (number->decimal_mark != 0) {
+      decimal_marks_.insert(number->decimal_mark);
+    }
+    return *number;
+  }
+
+  void note_doubt(const TypedNumber& number, Column column, Rows* rows) {
+    if (number.doubtful_mark != 0 && rows != nullptr) {
+      doubts_.push_back({rows, rows->size(), column, number.doubtful_mark, row_number_});
+    }
+  }
+
+  double time_in(std::string_view text, Rows& rows) {
+    if (is_blank(text)) {
+      return 0;
+    }
+    std::string_view unit = text;
+    const TypedNumber number = number_in(unit, Column::kTime);
+    const double seconds = number.value * seconds_in(unit).value_or(header_.unit_seconds);
+    if (seconds != 0 && (seconds < kMinSeconds || seconds > kMaxSeconds)) {
+      refuse(fmt::format("time is {}; it must be from 1e-15 to 1e9 seconds", text));
+    }
+    note_doubt(number, Column::kTime, &rows);
+    return seconds;
+  }
+
+  double size_in(std::string_view text, Column column, Rows* rows) {
+    if (is_blank(text)) {
+      return 0;
+    }
+    std::string_view rest = text;
+    const TypedNumber number = number_in(rest, column);
+    const bool is_whole = number.value == std::floor(number.value);
+    if (number.doubtful_mark != 0 && !is_whole) {
+      decimal_marks_.insert(number.doubtful_mark == '.' ? ',' : '.');
+      return std::round(number.value * 1000);
+    }
+    if (!is_whole || number.value > kMaxSize) {
+      refuse(fmt::format("{} is {}; it must be a whole number, up to 2^53",
+                         SampleHeader::kNames.at(column), text));
+    }
+    note_doubt(number, column, rows);
+    return number.value;
+  }
+
+  void settle_doubts() {
+    char mark = options_.decimal_mark;
+    if (mark == 0 && decimal_marks_.size() == 1) {
+      mark = *decimal_marks_.begin();
+    } else if (mark == 0 && decimal_marks_.empty() && delimiter_ == ',' &&
+               std::ranges::count(doubts_, ',', &Doubt::mark) == 0) {
+      mark = '.';
+    }
+    for (const Doubt& doubt : doubts_) {
+      SampleTable::Row& row = doubt.rows->at(doubt.row);
+      if (mark == 0) {
+        row_number_ = doubt.line_number;
+        refuse(
+            fmt::format("the '{}' in its {} may set off decimals or thousands; give "
+                        "--decimal point or --decimal comma",
+                        doubt.mark, SampleHeader::kNames.at(doubt.column)));
+      }
+      (doubt.column == Column::kTime ? row.seconds : row.sizes.at(doubt.column - Column::kM)) *=
+          doubt.mark == mark ? 1 : 1000;
+    }
+  }
+
+  [[nodiscard]] std::optional<uint64_t> pastix_id(const SampleTable::Key& key) const {
+    uint64_t id = 0;
+    const char* end = key.kernel.data() + key.kernel.size();
+    const bool is_pastix = !device_.empty() || options_.pastix_version != pastix::Version::kGuess;
+    return is_pastix && std::from_chars(key.kernel.data(), end, id).ptr == end ? std::optional(id)
+                                                                               : std::nullopt;
+  }
+
+  /// Where the two versions give an id to different kernels, only one of those has a k.
+  [[nodiscard]] pastix::Version guess_pastix_version() const {
+    for (const auto& [key, rows] : table_.rows) {
+      const uint64_t id = pastix_id(key).value_or(0);
+      const bool has_k =
+          std::ranges::any_of(rows, [](const auto& row) { return row.sizes[2] > 0; });
+      if (has_k ? id == 12 || id == 13 : id == 7 || id == 8) {
+        return pastix::Version::kSixOne;
+      }
+    }
+    return pastix::Version::kSixFour;
+  }
+
+  void name_pastix_kernels() {
+    const pastix::Version version = options_.pastix_version != pastix::Version::kGuess
+                                        ? options_.pastix_version
+                                        : guess_pastix_version();
+    for (auto& [key, rows] : std::exchange(table_.rows, {})) {
+      SampleTable::Key named = key;
+      if (const auto given = pastix_id(key); given && *given < pastix::kKernelNames.size()) {
+        const bool is_lower =
+            version == pastix::Version::kSixOne && *given >= pastix::kFirstSolveId;
+        const uint64_t id = *given + (is_lower ? pastix::kSolveCount : 0);
+        named.kernel = id < pastix::kKernelNames.size() ? pastix::kKernelNames.at(id) : key.kernel;
+        table_.pastix_version = version;
+      }
+      Rows& all = table_.rows[named];
+      all.insert(all.end(), rows.begin(), rows.end());
+    }
+  }
+
+  std::streambuf& text_;
+  TableOptions options_;
+  std::string line_;
+  uint64_t line_number_ = 0;
+  uint64_t row_number_ = 0;  ///< The line that messages name.
+  char delimiter_ = ',';
+  SampleHeader header_;
+  std::string device_;
+  std::string precision_;
+  std::set<char> decimal_marks_;
+  std::vector<Doubt> doubts_;
+  SampleTable table_;
+};
+
+}  // namespace
+
+SampleTable SampleTable::read(std::istream& text, const TableOptions& options) {
+  return TableReader(text, options).read();
+}
+
+}  // namespace kerntap::read

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "render/table.hpp"
+#include "render/units.hpp"
+
+namespace kerntap::render {
+
+/// A table made column by column, with its labels last so that long ones leave the numbers in line.
+template <typename Row>
+class Layout {
+ public:
+  Layout(const std::vector<Row>& rows, size_t max_rows)
+      : rows_(std::span(rows).first(std::min(max_rows, rows.size()))),
+        left_out_(rows.size() - rows_.size()),
+        cells_(rows_.size()) {}
+
+  [[nodiscard]] std::span<const Row> rows() const { return rows_; }
+
+  void add(const Table::Column& column, const std::function<std::string(const Row&)>& cell) {
+    columns_.push_back(column);
+    for (size_t index = 0; index < rows_.size(); ++index) {
+      cells_[index].push_back(cell(rows_[index]));
+    }
+  }
+
+  /// Adds it only if some row has something else there than `usual`.
+  void add_unless_all(const std::string& usual, const Table::Column& column,
+                      const std::function<std::string(const Row&)>& cell) {
+    if (std::ranges::any_of(rows_, [&](const Row& row) { return cell(row) != usual; })) {
+      add(column, cell);
+    }
+  }
+
+  /// The last column is the label.
+  Table table(size_t width) {
+    Table table(columns_, columns_.size() - 1, width);
+    for (std::vector<std::string>& cells : cells_) {
+      table.add_row(std::move(cells));
+    }
+    return table;
+  }
+
+  [[nodiscard]] std::string footer(size_t width,
+                                   std::string_view lister = "`kerntap report`") const {
+    return left_out_ == 0 ? ""
+                          : wrap(fmt::format("… and {} more; {} lists them all",
+                                             count_text(left_out_), lister),
+                                 width);
+  }
+
+ private:
+  std::span<const Row> rows_;
+  size_t left_out_;
+  std::vector<Table::Column> columns_;
+  std::vector<std::vector<std::string>> cells_;
+};
+
+}  // namespace kerntap::render

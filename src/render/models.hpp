@@ -1,0 +1,20 @@
+// What `model fit` and `model predict` print.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/model_fit.hpp"
+#include "render/style.hpp"
+
+namespace kerntap::render {
+
+std::string fits_text(const std::vector<analysis::ModelFit>& fits, const Style& style);
+
+/// For the first few kernels that have no model: why, and what to run.
+std::vector<std::string> shortfalls_text(const std::vector<analysis::ModelFit>& fits);
+
+std::string prediction_text(const KernelModel& kernel, const Prediction& prediction,
+                            const Style& style);
+
+}  // namespace kerntap::render

@@ -1,0 +1,108 @@
+// Records the launches that a script lists, as if a CUDA device had run them: scripted SCRIPT...
+// It plays the first script that exists and removes it, so that each run can have its own.
+//
+//   device NAME FACT...                  a fact is KEY=VALUE, by the key's number
+//   kernel|copy NAME GAP_NS NS FACT...   one that begins that long after the last one ended
+//   begin NAME M N K FLOPS BYTES, end    a work; 0 is for what it does not state
+#include <cstdio>
+#include <fstream>
+#include <kerntap/trace.hpp>
+#include <map>
+#include <optional>
+#include <sstream>
+#include <vector>
+
+#include "record/recorder.h"
+
+namespace {
+
+std::vector<kerntap_fact> facts_in(std::istream& words) {
+  std::vector<kerntap_fact> facts;
+  char equals = 0;
+  uint64_t value = 0;
+  for (unsigned key = 0; words >> key >> equals >> value;) {
+    facts.push_back({.key = static_cast<kerntap_fact_key>(key), .value = value});
+  }
+  return facts;
+}
+
+class Player {
+ public:
+  void play(const std::string& line) {
+    std::istringstream words(line);
+    std::string verb;
+    std::string name;
+    words >> verb >> name;
+    if (verb == "device") {
+      const std::vector<kerntap_fact> facts = facts_in(words);
+      const kerntap_device device{.backend = KERNTAP_BACKEND_CUDA, .name = name.c_str()};
+      device_ = kerntap_recorder_device_with_facts(&device, facts.data(), facts.size());
+    } else if (verb == "begin") {
+      begin(name, words);
+    } else if (verb == "end") {
+      work_.reset();
+    } else {
+      launch(verb == "copy" ? KERNTAP_KIND_COPY : KERNTAP_KIND_KERNEL, name, words);
+    }
+  }
+
+ private:
+  void begin(const std::string& name, std::istream& words) {
+    kerntap::Facts facts;
+    const auto take = [&words](auto& amount) {
+      if (int64_t number = 0; words >> number && number != 0) {
+        amount = number;
+      }
+    };
+    take(facts.m);
+    take(facts.n);
+    take(facts.k);
+    take(facts.flops);
+    take(facts.bytes);
+    work_.emplace(name.c_str(), facts);
+  }
+
+  void launch(kerntap_kind kind, const std::string& name, std::istream& words) {
+    int64_t gap_ns = 0;
+    int64_t duration_ns = 0;
+    words >> gap_ns >> duration_ns;
+    std::vector<kerntap_fact> facts = facts_in(words);
+    facts.push_back({.key = KERNTAP_FACT_DEVICE, .value = device_});
+    const auto [known, is_new] = kernels_.try_emplace(name);
+    if (is_new) {
+      const kerntap_kernel kernel{
+          .backend = KERNTAP_BACKEND_CUDA, .kind = kind, .symbol = name.c_str()};
+      known->second = kerntap_recorder_kernel(&kernel);
+    }
+    const kerntap_launch record{.kernel = known->second,
+                                .host_ns = kerntap_recorder_now_ns(),
+                                .facts = facts.data(),
+                                .fact_count = facts.size()};
+    const kerntap_outcome outcome{.launch = kerntap_recorder_launch(&record),
+                                  .start_ns = now_ns_ + gap_ns,
+                                  .end_ns = now_ns_ + gap_ns + duration_ns};
+    kerntap_recorder_outcome(&outcome);
+    now_ns_ = outcome.end_ns;
+  }
+
+  uint32_t device_ = 0;
+  int64_t now_ns_ = kerntap_recorder_now_ns();
+  std::map<std::string, uint32_t> kernels_;
+  std::optional<kerntap::DeviceWork> work_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  for (int index = 1; index < argc; ++index) {
+    if (std::ifstream script(argv[index]); script) {
+      std::remove(argv[index]);
+      Player player;
+      for (std::string line; std::getline(script, line);) {
+        player.play(line);
+      }
+      return 0;
+    }
+  }
+  return 1;
+}

@@ -1,0 +1,51 @@
+"""Traces with exact times, which programs/scripted.cpp records. They test logic, and no driver."""
+
+import re
+from pathlib import Path
+
+VOCABULARY = (Path(__file__).parent.parent / "src/format/vocabulary.h").read_text()
+KEYS = {
+    name.lower(): int(key) for name, key in re.findall(r"KERNTAP_FACT_(\w+) =\s+(\d+)", VOCABULARY)
+}
+
+H100 = {
+    "units": 132,
+    "capability_major": 9,
+    "capability_minor": 0,
+    "warp_size": 32,
+    "unit_threads": 2048,
+    "unit_blocks": 32,
+    "unit_registers": 65536,
+    "unit_shared_bytes": 233472,
+    "reserved_shared_bytes": 1024,
+    "clock_khz": 1980000,
+    "memory_clock_khz": 2619000,
+    "memory_bus_bits": 5120,
+    "double_slowdown": 2,
+}
+
+
+def words(facts):
+    return " ".join(f"{KEYS[name]}={value}" for name, value in facts.items())
+
+
+def kernel(name, ns, gap=0, grid=10_000, block=256, shared=0, **facts):
+    usual = {"grid_x": grid, "block_x": block, "registers": 32, "static_shared_bytes": shared}
+    return f"kernel {name} {gap} {round(ns)} {words(usual | facts)}"
+
+
+def upload(size, ns, **facts):
+    return f"copy cuMemcpyHtoD 0 {round(ns)} {words({'bytes': size, 'direction': 1} | facts)}"
+
+
+def work(name, kernels, m=0, n=0, k=0, flops=0, size=0):
+    return "\n".join([f"begin {name} {m} {n} {k} {flops} {size}", *kernels, "end"])
+
+
+def record(kerntap, *runs, trace="trace", device=H100):
+    """Each run is a list of lines."""
+    scripts = [kerntap.folder / f"script{number}" for number in range(len(runs))]
+    for script, lines in zip(scripts, runs, strict=True):
+        script.write_text("\n".join([f"device H100 {words(device)}", *lines]))
+    flags = ("--force", "-o", trace, "--repeat", len(runs))
+    return kerntap("run", *flags, "--", kerntap.program("scripted"), *scripts)
