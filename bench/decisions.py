@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from contest import Contestant, compete, ratio
 
+QUIET = {"same", "unclear"}
+
 Sizes = tuple[int, ...]
 #: By kernel and precision, and then by size, the seconds of each call.
 Timings = dict[tuple[str, str], dict[Sizes, list[float]]]
@@ -23,6 +25,12 @@ def terms(name: str, sizes: Sizes) -> list[float]:
     if name.endswith("trsm"):
         return [1, m, n, m * m, m * n, m * m * n]
     return [1, k, n, m, m * n, k * n, m * k, m * n * k]
+
+
+def least_squares(name: str, samples: list[tuple[Sizes, float]]) -> Any:
+    matrix = np.array([terms(name, sizes) for sizes, _ in samples], dtype=float)
+    scale = matrix.max(axis=0)
+    return np.linalg.lstsq(matrix / scale, [time for _, time in samples], rcond=None)[0] / scale
 
 
 def errors_text(predicted: list[float], measured: list[float]) -> str:
@@ -44,10 +52,10 @@ class Decisions:
     def json(self, *words: str | int | Path) -> Any:
         return json.loads(self.kerntap(*words, "--format", "json"))
 
-    def sweep(self, library: str, seed: int, count: int) -> Timings:
-        trace = self.scratch / f"sweep{seed}"
+    def sweep(self, library: str, count: int) -> Timings:
+        trace = self.scratch / "sweep"
         script = Path(__file__).with_name("sweep.py")
-        self.kerntap("run", "-o", trace, "--", sys.executable, script, library, seed, count)
+        self.kerntap("run", "-f", "-o", trace, "--", sys.executable, script, library, 1, count)
         calls: dict[Any, list[Any]] = defaultdict(list)
         for launch in self.json("log", trace, "--kind", "kernel"):
             if launch["flops"] is not None or launch["work"]:
@@ -60,32 +68,34 @@ class Decisions:
             timings[first["work"] or first["name"], first["types"] or ""][sizes].append(seconds)
         return timings
 
-    def accuracy(self, library: str, fitted_sizes: int, judged_sizes: int) -> None:
-        seen = self.sweep(library, 1, fitted_sizes)
-        unseen = self.sweep(library, 2, judged_sizes)
-        self.kerntap("model", "fit", self.scratch / "sweep1", "-o", self.model)
-        for (name, precision), samples in seen.items():
-            rows = [terms(name, sizes) for sizes, times in samples.items() for _ in times]
-            matrix = np.array(rows, dtype=float)
-            scale = matrix.max(axis=0)
-            times = np.concatenate(list(samples.values()))
-            plain = np.linalg.lstsq(matrix / scale, times, rcond=None)[0] / scale
-            new = {s: t for s, t in unseen[name, precision].items() if s not in samples}
-            measured = [float(np.median(times)) for times in new.values()]
-            command = ("model", "predict", "--precision", precision, self.model, name)
-            answers = [self.json(*command, *sizes) for sizes in new]
+    def accuracy(self, library: str, count: int) -> None:
+        """Fits on two thirds of a sweep's sizes. The rest judge, in that run and in another."""
+        first, again = self.sweep(library, count), self.sweep(library, count)
+        for (name, precision), timings in first.items():
+            unseen = list(timings)[2::3]
+            samples = [(s, time) for s in timings.keys() - unseen for time in timings[s]]
+            table = self.scratch / "samples.csv"
+            rows = "".join(f"{name},{m},{n},{k},{time:e}\n" for (m, n, k), time in samples)
+            table.write_text("kernel,m,n,k,time\n" + rows)
+            self.kerntap("model", "fit", table, "-o", self.model)
+            answers = [self.json("model", "predict", self.model, name, *s) for s in unseen]
+            ours = [answer["seconds"] for answer in answers]
+            plain = least_squares(name, samples)
+            squares = [float(plain @ terms(name, sizes)) for sizes in unseen]
+            measured = [float(np.median(timings[sizes])) for sizes in unseen]
+            later = [float(np.median(again[name, precision][sizes])) for sizes in unseen]
             inside = [
-                a["low"] <= time <= a["high"]
-                for a, times in zip(answers, new.values(), strict=True)
-                for time in times
+                answer["low"] <= time <= answer["high"]
+                for answer, sizes in zip(answers, unseen, strict=True)
+                for time in timings[sizes]
             ]
-            squares = [float(plain @ terms(name, sizes)) for sizes in new]
             print(
-                f"{name} {precision}, at {len(new)} sizes that the fit never saw\n"
-                f"  kerntap: {errors_text([answer['seconds'] for answer in answers], measured)};"
-                f" {np.mean(inside):.0%} of the calls in the interval\n"
+                f"{name} {precision}, at {len(unseen)} sizes that the fit never saw\n"
+                f"  kerntap: {errors_text(ours, measured)}; {np.mean(inside):.0%} in its interval\n"
                 f"  least squares: {errors_text(squares, measured)};"
-                f" {sum(seconds < 0 for seconds in squares)} negative"
+                f" {sum(seconds < 0 for seconds in squares)} negative\n"
+                f"  kerntap, against another run: {errors_text(ours, later)}\n"
+                f"  the times themselves, against another run: {errors_text(measured, later)}"
             )
 
     def speed(self) -> None:
@@ -124,18 +134,21 @@ class Decisions:
     def gate(self) -> None:
         """Comparisons of a program with itself, in turns with those that have a slower kernel."""
         trials = 4 * self.rounds
-        alarms = caught = bystanders = 0
-        unchanged: Counter[str] = Counter()
+        names = ("scale", "chain", "blur")
+        alarms = bystanders = 0
+        unchanged: dict[str, Counter[str]] = defaultdict(Counter)
+        slowed: dict[str, Counter[str]] = defaultdict(Counter)
         for trial in range(trials):
-            verdicts = list(self.verdicts().values())
-            unchanged.update(verdicts)
-            alarms += "slower" in verdicts or "faster" in verdicts
-            changed = self.verdicts(trial % 3, 25)
-            caught += changed.pop(("scale", "chain", "blur")[trial % 3]) == "slower"
-            bystanders += not {"same", "unclear"}.issuperset(changed.values())
+            verdicts = self.verdicts()
+            for name in names:
+                unchanged[name][verdicts[name]] += 1
+            alarms += not QUIET.issuperset(verdicts.values())
+            verdicts = self.verdicts(trial % 3, 25)
+            slowed[names[trial % 3]][verdicts.pop(names[trial % 3])] += 1
+            bystanders += not QUIET.issuperset(verdicts.values())
         print(
-            f"diff, five runs a side, {trials} comparisons each\n"
-            f"  with itself: {alarms} false alarms; the rows were {dict(unchanged)}\n"
-            f"  one kernel of three with 25% more work: caught {caught} times,"
-            f" and another named {bystanders} times"
+            f"diff, five runs a side\n  {alarms} false alarms in {trials} comparisons with itself"
         )
+        print(f"  {bystanders} in {trials} for the others, where one kernel has 25% more work")
+        for name in names:
+            print(f"  {name}: unchanged {dict(unchanged[name])}, with more {dict(slowed[name])}")

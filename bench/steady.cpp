@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kElements = size_t{1} << 21;
 
-/// Bound by memory.
+/// Bound by the last cache, which other programs share.
 void scale(std::vector<double>& values, size_t percent) {
   const kerntap::CpuLaunch launch("scale");
   for (size_t index = 0; index < kElements / 200 * percent; ++index) {

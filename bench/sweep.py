@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-ROUNDS = 5
+ROUNDS = 9
 
 Run = Callable[[int, int, int], None]
 

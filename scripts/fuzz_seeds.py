@@ -64,6 +64,21 @@ def dump_record(kind: int, position: int) -> bytes:
 TEXTS["dump_buffer"] = [dump_record(kind, 0) + dump_record(kind, 7) for kind in (1, 2, 3, 4)]
 
 
+GEMM_ROWS = "".join(f"16;{n};{n % 7 * 50};{n % 11 + 1};{n * n},5e-7\n" for n in range(9, 400, 23))
+TEXTS["sample_table"] = [
+    f"# CPU Model data\n# Precision: 1 - d\nKernel;M;N;K;Time\n{GEMM_ROWS}".encode(),
+    b'Title\r\nkernel,n,time (ms),device\r\n"a,b","1,024",1.5 us,x\r\n',
+]
+
+
+def model_file(build: Path) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model")
+        command: list[str | Path] = [build / "bin/kerntap", "model", "fit", "-", "-o", model]
+        subprocess.run(command, input=TEXTS["sample_table"][0], capture_output=True, check=True)
+        return model.read_bytes()
+
+
 def without_padding(file: bytes) -> bytes:
     """With only the first launches of each chunk, since many slow the fuzzer down."""
     packed, at = file[:HEADER_FRONT_BYTES], BLOCK_BYTES
@@ -85,6 +100,7 @@ def side_files(trace: Path) -> bytes:
 def main() -> None:
     build, corpus = (Path(word).resolve() for word in sys.argv[1:])
     seeds: dict[str, list[bytes]] = TEXTS | {"process_file": [], "side_files": []}
+    seeds["model_file"] = [model_file(build)]
     for run in RUNS:
         flags, _, program = run.partition("-- ")
         with tempfile.TemporaryDirectory() as folder:

@@ -7,10 +7,12 @@ add_executable(unit_tests
   analysis/blame_test.cpp
   analysis/statistics_test.cpp
   format/format_test.cpp
+  model/cost_model_test.cpp
   read/dump_test.cpp
   read/meaning_test.cpp
   read/property_test.cpp
   read/reader_test.cpp
+  read/sample_table_test.cpp
   record/flops_test.cpp
   record/marks_test.cpp
   record/recorder_test.cpp

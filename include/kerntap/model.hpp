@@ -5,8 +5,8 @@
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <memory>
-#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -40,10 +40,9 @@ class ModelSize {
   ModelSize(Integer size)  // NOLINT(google-explicit-constructor): sizes are passed as they are.
       : size_(static_cast<double>(size)) {}
 
-  [[nodiscard]] const std::optional<double>& get() const { return size_; }
-
  private:
-  std::optional<double> size_;
+  friend class KernelModel;
+  double size_ = std::numeric_limits<double>::quiet_NaN();
 };
 
 /// Chooses among the models of one kernel. What is left empty fits all.

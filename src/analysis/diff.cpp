@@ -6,9 +6,10 @@
 namespace kerntap::analysis {
 namespace {
 
-/// A run's time for a kernel is this quantile of its calls. Warm-up and other programs only add
-/// time.
-constexpr double kQuantile = 0.25;
+// The quantile of its calls that is a kernel's time in a run. On the host, other programs add time
+// to most of them.
+constexpr double kHostQuantile = 0.1;
+constexpr double kDeviceQuantile = 0.5;
 constexpr size_t kMaxPeers = 16;
 
 using Entry = TraceRuns::value_type;
@@ -77,8 +78,8 @@ Measured measure(const Pair& pair, const Diff& diff) {
     measured.row.shape = key.shape;
     double sum = 0;
     for (auto& [run, durations] : runs.by_run) {
-      sum += measured.series.at(side)[run] =
-          std::log(std::max<int64_t>(1, durations.quantile(kQuantile)));
+      sum += measured.series.at(side)[run] = std::log(std::max<int64_t>(
+          1, durations.quantile(runs.is_on_host ? kHostQuantile : kDeviceQuantile)));
     }
     const size_t count = runs.by_run.size();
     measured.row.sides.at(side) = {

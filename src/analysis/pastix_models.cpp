@@ -1,6 +1,7 @@
 #include "analysis/pastix_models.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/formula_search.hpp"
 #include "read/pastix.hpp"
@@ -61,6 +62,25 @@ Form form_of(std::string_view family) {
           {0, 0, 0}, {0, 0, 1}, {0, 1, 0}, {1, 0, 0}, {1, 1, 0}, {0, 1, 1}, {1, 0, 1}, {1, 1, 1}}};
 }
 
+/// BLAS and LAPACK are two libraries, and one file has both. Two libraries of one routine stay
+/// apart.
+SampleGroups without_libraries(SampleGroups groups) {
+  std::set<SampleKey> keys;
+  const auto bare = [](SampleKey key) {
+    key.subject.device = key.subject.device.substr(0, key.subject.device.rfind(kWithLibrary));
+    return key;
+  };
+  if (!std::ranges::all_of(
+          groups, [&](const auto& group) { return keys.insert(bare(group.first)).second; })) {
+    return groups;
+  }
+  SampleGroups renamed;
+  for (auto& [key, group] : groups) {
+    renamed[bare(key)] = std::move(group);
+  }
+  return renamed;
+}
+
 }  // namespace
 
 SampleGroups pastix_samples(const SampleGroups& groups, const ModelChoice& choice) {
@@ -85,7 +105,7 @@ SampleGroups pastix_samples(const SampleGroups& groups, const ModelChoice& choic
     }
     chosen[{subject}].take_in(own);
   }
-  return chosen;
+  return without_libraries(std::move(chosen));
 }
 
 std::vector<std::string_view> pastix_kernels(std::string_view family) {

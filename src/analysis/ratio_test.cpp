@@ -22,6 +22,10 @@ constexpr Noise kDeviceNoise = {
     .run = 0.01, .single_run = 0.05, .side = 0.005, .common_side = 0.01};
 
 constexpr double kPriorFreedom = 3;  ///< The runs that the assumption counts for.
+/// A kernel that varies this much between runs shares a cache or a bus with other programs, whose
+/// load lasts for many runs. As much again is then taken to lie between the sides.
+constexpr double kLastingNoise = 0.09;
+constexpr double kMostLasting = 3;
 constexpr double kFalseAlarms = 0.05;
 constexpr double kLeastChange = 1.01;
 constexpr double kMostSame = 1.1;
@@ -130,8 +134,10 @@ Ratio test_ratio(const Series& own, std::span<const Series* const> peers, bool i
   const auto margin_for = [&](double squares, double of_side, double chance) {
     const double variance =
         (squares + (kPriorFreedom * noise.run * noise.run)) / (freedom + kPriorFreedom);
+    const double lasting =
+        std::min(kMostLasting, squares / freedom / (kLastingNoise * kLastingNoise));
     return std::hypot(student_bound(chance, freedom + kPriorFreedom) *
-                          std::sqrt((variance / before) + (variance / after)),
+                          std::sqrt(variance * ((1 / before) + (1 / after) + lasting)),
                       normal_bound(chance) * of_side);
   };
   const double squares = sum_of_squares(own);

@@ -41,15 +41,22 @@ std::string name_of(const read::Launch& launch) {
 }
 
 /// One routine costs much more in one BLAS than in another, so the library is part of the device.
-std::string device_of(const read::Launch& launch, const std::string& cpu) {
+std::string device_of(const read::Launch& launch, std::string cpu) {
   if (launch.kernel().backend != KERNTAP_BACKEND_CPU) {
     const std::string backend(read::name_of(launch.kernel().backend));
     const bool is_named = launch.device != nullptr && !launch.device->name.empty();
     return is_named ? backend + ' ' + launch.device->name : backend;
   }
   const std::string* library = launch.text(KERNTAP_FACT_LIBRARY);
-  return library != nullptr ? cpu + " with " + std::filesystem::path(*library).filename().string()
-                            : cpu;
+  if (library == nullptr) {
+    return cpu;
+  }
+  // Distributions give every BLAS the same name, in a folder of its own.
+  const std::filesystem::path path(*library);
+  const std::string name = path.filename();
+  const bool is_generic = name.starts_with("libblas") || name.starts_with("liblapack");
+  return cpu.append(kWithLibrary)
+      .append(is_generic ? path.parent_path().filename() / name : path.filename());
 }
 
 class Sampler {

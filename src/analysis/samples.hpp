@@ -33,6 +33,9 @@ struct SampleKey {
   auto operator<=>(const SampleKey&) const = default;
 };
 
+/// In a device's name, what stands between the processor and the library of a BLAS routine.
+inline constexpr std::string_view kWithLibrary = " with ";
+
 using SampleGroups = std::map<SampleKey, SampleGroup>;
 
 /// A work is one sample, whatever its kernels. In each process, the first `warm_up` launches of

@@ -14,7 +14,6 @@ namespace {
 
 using model::Axis;
 using model::Entry;
-using Given = std::array<std::optional<double>, 3>;
 
 constexpr size_t kMaxFileBytes = size_t{64} << 20;
 constexpr size_t kMaxListed = 10;
@@ -40,30 +39,28 @@ std::string contents_of(const std::filesystem::path& path) {
                                entry.size_name(axis), fault, entry.coverage()));
 }
 
-/// A lone size is that of a kernel which has only an n, such as daxpy.
-Given placed(const Entry& entry, const Given& given) {
-  const auto& [m, n, k] = entry.domain.axes;
-  if (!m.is_used() && !given[1] && !given[2]) {
-    return n.is_used() ? Given{std::nullopt, given[0], std::nullopt}
-                       : Given{std::nullopt, std::nullopt, given[0]};
+/// Takes NaN for a size that was not given.
+model::Sizes completed(const Entry& entry, model::Sizes sizes) {
+  const std::array<Axis, 3>& axes = entry.domain.axes;
+  // A lone size is that of a kernel which has only an n, such as daxpy.
+  if (!axes[0].is_used() && std::isnan(sizes[1]) && std::isnan(sizes[2])) {
+    std::swap(sizes[0], sizes[axes[1].is_used() ? 1 : 2]);
   }
-  return given;
-}
-
-model::Sizes completed(const Entry& entry, const Given& given) {
-  model::Sizes sizes{};
   for (size_t index = 0; index < sizes.size(); ++index) {
-    const Axis& axis = entry.domain.axes[index];
-    const std::optional<double>& size = given[index];
-    if (size < 0 && size) {
+    const Axis& axis = axes[index];
+    double& size = sizes[index];
+    if (size > 0) {
+      continue;
+    }
+    if (size < 0) {
       refuse_size(entry, index, "negative");
     }
-    if (axis.follows && size.value_or(0) == 0) {
-      sizes[index] = std::round(sizes[*axis.follows] * std::sqrt(axis.min_ratio * axis.max_ratio));
-    } else if (size || !axis.is_free()) {
-      sizes[index] = size.value_or(axis.min);
-    } else {
+    if (axis.follows) {
+      size = std::round(sizes[*axis.follows] * std::sqrt(axis.min_ratio * axis.max_ratio));
+    } else if (std::isnan(size) && axis.is_free()) {
       refuse_size(entry, index, "missing");
+    } else if (std::isnan(size)) {
+      size = axis.min;
     }
   }
   return sizes;
@@ -79,8 +76,8 @@ std::string listed(std::vector<std::string> items) {
 
 }  // namespace
 
-Prediction KernelModel::predict(ModelSize m, ModelSize n, ModelSize k) const {
-  return entry_->predict(completed(*entry_, placed(*entry_, {m.get(), n.get(), k.get()})));
+[[gnu::flatten]] Prediction KernelModel::predict(ModelSize m, ModelSize n, ModelSize k) const {
+  return entry_->predict(completed(*entry_, {m.size_, n.size_, k.size_}));
 }
 
 const std::string& KernelModel::name() const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 
@@ -64,5 +65,27 @@ struct Entry {
   /// "m 32 to 2048, n = m, k 64".
   [[nodiscard]] std::string coverage() const;
 };
+
+inline Prediction Entry::predict(Sizes sizes) const {
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    sizes[axis] = domain.axes[axis].is_used() ? sizes[axis] : 0;
+  }
+  const Sizes nearest = domain.clamped(sizes);
+  const Sizes variables = domain.variables(nearest);
+  double seconds = formula.at(variables);
+  double doubt = 1;
+  if (nearest != sizes) {
+    // The pieces know nothing out here, so it goes on from the nearest covered size.
+    constexpr double kTiny = std::numeric_limits<double>::min();
+    const double growth = std::max(kTiny, formula.trend.at(domain.variables(sizes))) /
+                          std::max(kTiny, formula.trend.at(variables));
+    seconds *= growth;
+    doubt = std::sqrt(std::sqrt(std::max(growth, 1 / growth)));
+  }
+  return {.seconds = seconds,
+          .low = seconds * held_out.low_factor / doubt,
+          .high = seconds * held_out.high_factor * doubt,
+          .covered = nearest == sizes && domain.has_ratios_of(sizes)};
+}
 
 }  // namespace kerntap::model

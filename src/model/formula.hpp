@@ -47,7 +47,7 @@ class PowerTable {
   }
 
  private:
-  std::array<std::array<double, kMaxPower + 1>, 3> table_{};
+  std::array<std::array<double, kMaxPower + 1>, 3> table_;
 };
 
 struct Term {

@@ -35,7 +35,10 @@ class Player {
     words >> verb >> name;
     if (verb == "device") {
       const std::vector<kerntap_fact> facts = facts_in(words);
-      const kerntap_device device{.backend = KERNTAP_BACKEND_CUDA, .name = name.c_str()};
+      const kerntap_device device{.backend = KERNTAP_BACKEND_CUDA,
+                                  .clock = kerntap_recorder_new_clock(),
+                                  .name = name.c_str()};
+      kerntap_recorder_clock_pair(device.clock, now_ns_, now_ns_, 1);
       device_ = kerntap_recorder_device_with_facts(&device, facts.data(), facts.size());
     } else if (verb == "begin") {
       begin(name, words);

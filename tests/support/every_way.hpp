@@ -9,11 +9,14 @@
 #include "read/trace_reader.hpp"
 #include "render/blame.hpp"
 #include "render/builds.hpp"
+#include "render/diff.hpp"
 #include "render/dump_results.hpp"
 #include "render/dump_values.hpp"
 #include "render/json.hpp"
 #include "render/launch_record.hpp"
 #include "render/launch_table.hpp"
+#include "render/models.hpp"
+#include "render/profile.hpp"
 #include "render/report.hpp"
 
 namespace kerntap::test {
@@ -46,6 +49,19 @@ inline std::string read_dumps_every_way(read::Trace& trace) {
   return tables;
 }
 
+inline std::string decide_every_way(read::Trace& trace) {
+  analysis::SampleGroups groups;
+  analysis::add_samples(groups, trace, 0);
+  std::string tables = render::fits_text(analysis::fit_models(std::move(groups)), {});
+  const analysis::Diff diff = analysis::compare_traces(trace, trace);
+  std::string records = render::diff_json(diff, {});
+  if (const auto profile = analysis::profile_kernel(trace, "*", {1e12, 1e11})) {
+    tables += render::profile_table(*profile, {});
+    records += render::profile_json(*profile, {});
+  }
+  return tables + render::diff_table(diff, {});
+}
+
 /// Returns all that would be printed in tables. It may throw TraceError, and nothing else.
 inline std::string read_every_way(const std::filesystem::path& folder) {
   using analysis::View;
@@ -73,7 +89,8 @@ inline std::string read_every_way(const std::filesystem::path& folder) {
   const analysis::Blame blame = analysis::find_blame(trace);
   records +=
       render::blame_json(blame, style.names, sites) + render::blame_csv(blame, style.names, sites);
-  return tables + render::blame_table(blame, style, sites) + read_dumps_every_way(trace);
+  return tables + render::blame_table(blame, style, sites) + read_dumps_every_way(trace) +
+         decide_every_way(trace);
 }
 
 /// Whether a terminal would take none of it for a command.

@@ -1,0 +1,161 @@
+"""`run --repeat` and `diff`. The noise is seeded; bench/run.py measures a real machine's."""
+
+import json
+import signal
+
+import numpy as np
+import pytest
+from scripted import kernel, record, work
+
+USUAL = {"a": 1e6, "b": 2e5, "c": 5e4}
+
+
+def side(kerntap, trace, times, runs=5, drift=1.0, noise=0.005, seed=0):
+    """Each run has a speed of its own, and within it the launches hardly vary."""
+    random = np.random.default_rng([seed, len(trace)])
+    speeds = drift * random.lognormal(0, noise, runs)
+    lines = [
+        [kernel(name, ns * speed + call) for name, ns in times.items() for call in range(9)]
+        for speed in speeds
+    ]
+    record(kerntap, *lines, trace=trace)
+
+
+def diff(kerntap, *flags, **options):
+    return json.loads(
+        kerntap("diff", "before", "after", "--format", "json", *flags, **options).stdout
+    )
+
+
+def verdicts(kerntap, *flags, **options):
+    return {row["name"]: row["verdict"] for row in diff(kerntap, *flags, **options)["kernels"]}
+
+
+def test_verdicts_and_the_gate(kerntap):
+    side(kerntap, "before", USUAL | {"old": 1e4})
+    side(kerntap, "after", {"a": 1.25e6, "b": 1e5, "c": 5e4, "new": 1e4})
+    assert verdicts(kerntap) == {
+        "a": "slower",
+        "b": "faster",
+        "c": "same",
+        "old": "removed",
+        "new": "added",
+    }
+    row = diff(kerntap)["kernels"][0]
+    assert 1.15 < row["low"] < 1.25 < row["high"] < 1.35 and row["ratio"] == pytest.approx(
+        1.25, 0.01
+    )
+    assert (
+        "1 row is slower by more than 20%"
+        in kerntap("diff", "before", "after", "--fail-over", "20%", status=1).stderr
+    )
+    kerntap("diff", "before", "after", "--fail-over", 30)
+
+
+def test_one_run_a_side_tells_only_a_large_change(kerntap):
+    side(kerntap, "before", USUAL, runs=1)
+    side(kerntap, "after", USUAL | {"a": 1.1e6, "b": 6e5}, runs=1)
+    assert verdicts(kerntap) == {"a": "unclear", "b": "slower", "c": "unclear"}
+    assert "--repeat 5" in kerntap("diff", "before", "after").stdout
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_slow_machine_is_no_regression_and_hides_none(kerntap, seed):
+    side(kerntap, "before", USUAL, noise=0.08, seed=seed)
+    side(kerntap, "after", USUAL, drift=1.08, noise=0.08, seed=seed)
+    assert set(verdicts(kerntap, "--fail-over", 0).values()) <= {"same", "unclear"}
+    side(kerntap, "after", USUAL | {"b": 2.5e5}, drift=1.08, noise=0.08, seed=seed)
+    assert [name for name, verdict in verdicts(kerntap).items() if verdict == "slower"] == ["b"]
+
+
+def test_a_change_in_every_kernel_is_not_taken_for_drift(kerntap):
+    side(kerntap, "before", USUAL)
+    side(kerntap, "after", USUAL, drift=1.25)
+    assert set(verdicts(kerntap).values()) == {"slower"}
+
+
+def test_shapes_are_matched_and_changes_are_shown(kerntap):
+    def calls(picked, large_ns, small_calls):
+        return [
+            work("mm", [kernel(picked, large_ns)], m=512),
+            *small_calls * [work("mm", [kernel("small", 1000)], m=8)],
+        ]
+
+    record(kerntap, *3 * [[kernel("k", 1e6), *calls("tile64", 1e6, 1)]], trace="before")
+    changed = kernel("k", 2e6, grid=20_000, block=128, shared=64, registers=40)
+    record(kerntap, *3 * [[changed, *calls("tile32", 2e6, 50)]], trace="after")
+    result = diff(kerntap)
+    rows = {
+        (row["name"], row["m"]): (
+            row["verdict"],
+            {c["what"]: (c["before"], c["after"]) for c in row["changes"]},
+        )
+        for row in result["kernels"]
+    }
+    assert rows == {
+        ("k", None): (
+            "slower",
+            {
+                "registers": (32, 40),
+                "shared_bytes": (0, 64),
+                "geometry": ("10000 by 256", "20000 by 128"),
+            },
+        ),
+        ("mm", 512): ("slower", {"kernel": ("tile64", "tile32")}),
+        ("mm", 8): ("same", {"calls": (1, 50)}),
+    }
+    assert [(row["name"], round(row["ratio"], 2)) for row in result["totals"]] == [("mm", 2)]
+    assert "registers 32 → 40" in kerntap("diff", "before", "after").stdout
+
+
+def test_markdown_keeps_names_as_text(kerntap):
+    for trace, ns in ("before", 1e6), ("after", 3e6):
+        record(kerntap, [kernel("@all<b>", ns), kernel("x|`y`", 1000)], trace=trace)
+    lines = kerntap("diff", "before", "after", "--format", "markdown").stdout.splitlines()
+    rows = [line for line in lines if line.startswith("|")]
+    assert [row.count("|") for row in rows] == 4 * [9]
+    assert rows[2].startswith("| `@all<b>` | `10000 by 256` | **slower** | 3.00 |")
+    assert rows[3].startswith("| <code>x&#124;&#96;y&#96;</code> |")
+
+
+def test_a_gate_does_not_pass_on_an_empty_trace(kerntap):
+    side(kerntap, "before", USUAL)
+    kerntap("run", "-o", "after", "true")
+    assert (
+        "after: has no timed kernel"
+        in kerntap("diff", "before", "after", "--fail-over", 5, status=2).stderr
+    )
+
+
+def test_runs_are_counted_whatever_their_processes(kerntap):
+    script = (
+        f"for i in 1 2; do echo '{kernel('k', 1000)}' > s; {kerntap.program('scripted')} s; done"
+    )
+    kerntap.run("sh", "-c", script, flags=["--repeat", 3])
+    assert (kerntap.report()["runs"], len(kerntap.report()["processes"])) == (3, 6)
+    (row,) = json.loads(kerntap("diff", "trace", "trace", "--format", "json").stdout)["kernels"]
+    assert (row["before_runs"], row["before_calls"]) == (3, 2)
+    kerntap.run("true")
+    assert kerntap.report()["runs"] == 1
+
+
+def test_every_run_starts_as_the_first_and_a_failure_stops_them(kerntap):
+    signals = ("grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status")
+    assert (
+        kerntap.run(*signals, flags=["--repeat", 3, "--live"]).stdout
+        == 3 * kerntap.execute(*signals).stdout
+    )
+    done = kerntap.run(
+        "sh", "-c", "echo run; test -e seen && exit 7; touch seen", flags=["--repeat", 5], status=7
+    )
+    assert done.stdout == 2 * "run\n" and "stopped after run 2 of 5" in done.stderr
+    assert "1 or more" in kerntap.run("true", flags=["--repeat", 0], status=125).stderr
+
+
+def test_a_signal_that_the_program_survives_ends_the_repeats(kerntap):
+    script = "trap 'exit 0' TERM; echo ready; while :; do sleep 0.05; done"
+    with kerntap.launch("sh", "-c", script, flags=["--repeat", 3]) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGTERM)
+        out, err = process.communicate(timeout=30)
+    assert out == "" and "stopped after run 1 of 3" in err

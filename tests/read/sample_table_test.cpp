@@ -1,0 +1,73 @@
+#include "read/sample_table.hpp"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <sstream>
+
+namespace kerntap::test {
+namespace {
+
+/// Its rows, or else the message that refuses it.
+std::string table_rows(const std::string& text, const read::TableOptions& options = {}) {
+  std::istringstream stream(text);
+  std::string out;
+  try {
+    for (const auto& [key, rows] : read::SampleTable::read(stream, options).rows) {
+      for (const auto& row : rows) {
+        out += fmt::format("{}{} {} {:g};", key.kernel, key.precision, fmt::join(row.sizes, " "),
+                           row.seconds);
+      }
+    }
+  } catch (const read::TableError& error) {
+    return error.what();
+  }
+  return out;
+}
+
+TEST(SampleTable, EveryWayOfSavingItGivesTheSameRows) {
+  for (const char* text : {
+           "kernel,m,n,k,time\ng,2048,8,4,0.0015\n",
+           "\xef\xbb\xbfKernel;M;N;K;Time\r\n\r\n;;;;\r\ng;2048;8;4;0,0015",
+           "Timings, of Monday\n\nTIME\tK\tN\tM\tKERNEL\n1.5E-03\t4\t8\t2048\tg\n",
+           "sep=,\rkernel, m, n, k, time (ms), note\r g , 2048, 8, 4, 1.5,\"two\rlines\"\r",
+           "\"kernel\",\"m\",\"n\",\"k\",\"time\"\n\"g\",\"2.048\",\"8\",\"4\",\"0,0015\"\n",
+           ",kernel,m,n,k,time,,\n0,g,\"2,048\",8.0,4,1.5 ms,,\n# the end\n",
+           "kernel;m;n;k;time\nkernel;m;n;k;time\ng;2\u00a0048;8;4;1,5e-3\n",
+       }) {
+    EXPECT_EQ(table_rows(text), "g 2048 8 4 0.0015;") << text;
+  }
+}
+
+TEST(SampleTable, ARefusalNamesTheLineAndTheCause) {
+  const std::string header = "Title\nkernel,m,n,k,time\n";
+  for (const auto& [text, message] : std::initializer_list<std::pair<std::string, std::string>>{
+           {header + "g,1,2,3,0,5\n", "line 3: it has 6 cells and the header 5"},
+           {header + "\ng,1,2,3\n", "line 4: it has only 4"},
+           {header + "g,1,x,3,1\n", "line 3: n is 'x', which is no number"},
+           {header + "g,1,2,3,-1\n", "line 3: time is -1, which is negative"},
+           {header + "g,1.5,2,3,1\n", "line 3: m is 1.5; it must be a whole number"},
+           {header + "\"g,1,2,3,1\n", "line 3: a quote is never closed"},
+           {header + "Total,,,,9\n", "line 3: 'Total' has no size"},
+           {"kernel,m,n,k\n", "line 1: the header has no column named time"},
+           {"kernel,m,M,time\n", "line 1: two columns are named m"},
+           {"kernel,m,time (cycles)\n", "line 1: the unit in 'time (cycles)'"},
+           {"kernel;m;time\ng;1;1,250\n", "line 2: the ',' in its time may set off decimals"},
+           {std::string("\xff\xfek\0e\0", 6), "line 1: this is not UTF-8 text"},
+       }) {
+    EXPECT_EQ(table_rows(text).substr(0, message.size()), message);
+  }
+  EXPECT_EQ(table_rows("kernel;m;time\ng;1;1,250\n", {.decimal_mark = ','}), "g 1 0 0 1.25;");
+}
+
+TEST(SampleTable, PastixIdsAreNamedInEitherNumbering) {
+  const std::string top = "# CPU Model data\n# Precision: 1 - d - double real\nKernel;M;N;K;Time\n";
+  EXPECT_EQ(table_rows(top + "2;9;0;0;1e-6\n14;1;2;3;2e-6\n"),
+            "gemmcblk1d1df64 1 2 3 2e-06;potrff64 9 0 0 1e-06;");
+  EXPECT_EQ(table_rows(top + "12;1;2;3;2e-6\n"), "gemmcblk1d1df64 1 2 3 2e-06;");
+  EXPECT_EQ(table_rows(top + "14;1;2;3;2e-6\n", {.pastix_version = read::pastix::Version::kSixOne}),
+            "gemmcblk2d2df64 1 2 3 2e-06;");
+}
+
+}  // namespace
+}  // namespace kerntap::test
