@@ -269,6 +269,7 @@ add_executable(kerntap
   cli/export.cpp
   cli/latest_trace.cpp
   cli/launch_feed.cpp
+  cli/lingering_locks.cpp
   cli/log.cpp
   cli/main.cpp
   cli/model.cpp

@@ -1,14 +1,33 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "cli/commands.hpp"
 #include "cli/failure.hpp"
 #include "cli/output.hpp"
 #include "cli/output_file.hpp"
 #include "cli/sample_inputs.hpp"
+#include "format/name_pattern.hpp"
 #include "model/file.hpp"
 #include "render/models.hpp"
 
 namespace kerntap::cli {
+namespace {
+
+/// `given`, or the one name of which it is the short form: `axpy` for `blas::axpy<float>`.
+std::string full_name(const CostModel& costs, const std::string& given) {
+  std::set<std::string> matches;
+  for (const KernelModel& kernel : costs.kernels()) {
+    for (const std::string& pattern : {given, given + "<*", "*::" + given, "*::" + given + "<*"}) {
+      if (format::glob_matches(pattern, kernel.name())) {
+        matches.insert(kernel.name());
+      }
+    }
+  }
+  return matches.size() == 1 ? *matches.begin() : given;
+}
+
+}  // namespace
 
 int model_fit(const FitOptions& options) {
   OutputFile file(options.output);
@@ -38,7 +57,8 @@ int model_fit(const FitOptions& options) {
 
 int model_predict(const PredictOptions& options) {
   const CostModel costs = CostModel::load(options.model);
-  const KernelModel& kernel = costs.kernel(options.kernel, choice_of(options.variant));
+  const KernelModel& kernel =
+      costs.kernel(full_name(costs, options.kernel), choice_of(options.variant));
   const auto size = [&options](size_t axis) {
     const std::optional<uint64_t>& given = options.sizes.at(axis);
     return given ? ModelSize(*given) : ModelSize();

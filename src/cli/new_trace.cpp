@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "cli/failure.hpp"
+#include "cli/lingering_locks.hpp"
 #include "cli/progress_pages.hpp"
 #include "read/file.hpp"
 #include "read/trace.hpp"
@@ -102,6 +103,7 @@ void NewTrace::claim(bool force) {
                     "another name with -o",
                     folder_.string()));
   }
+  wait_for_lingering_locks(folder_);
   const auto is_locked = [](const fs::path& file) {
     return fs::exists(file) && read::File(file).is_locked();
   };

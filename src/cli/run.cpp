@@ -16,6 +16,7 @@
 #include "cli/failure.hpp"
 #include "cli/latest_trace.hpp"
 #include "cli/launch_feed.hpp"
+#include "cli/lingering_locks.hpp"
 #include "cli/new_trace.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_pages.hpp"
@@ -196,6 +197,7 @@ int run(const RunOptions& options) {
   const Ending ending = record(options, *trace, manifest);
   trace.reset();
 
+  wait_for_lingering_locks(folder);
   adopt_progress_pages(folder);
   print_or_tell([&] { trim_dump_buffers(folder); });
   print_or_tell([&] {

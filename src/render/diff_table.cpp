@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "render/diff.hpp"
 #include "render/markdown.hpp"
@@ -80,8 +81,15 @@ std::vector<std::string> cells_of(const DiffRow& row) {
 class DiffText {
  public:
   DiffText(const analysis::Diff& diff, const Style& style) : diff_(diff), style_(style) {
-    for (const std::vector<DiffRow>* rows : {&diff.totals, &diff.kernels}) {
-      for (const DiffRow& row : *rows) {
+    std::set<std::pair<kerntap_backend, std::string_view>> totalled;
+    for (const DiffRow& total : diff.totals) {
+      totalled.emplace(total.backend, total.definition->name);
+      rows_.push_back(&total);
+    }
+    // A total speaks for its shapes, unless one has something of its own to tell.
+    for (const DiffRow& row : diff.kernels) {
+      if (row.verdict < Judgement::kUnclear ||
+          !totalled.contains({row.backend, row.definition->name}) || !changes_of(row).empty()) {
         rows_.push_back(&row);
       }
     }

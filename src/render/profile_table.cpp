@@ -19,6 +19,7 @@ using analysis::SetupProfile;
 
 constexpr size_t kMaxShapes = 20;
 constexpr size_t kMaxOthers = 5;
+constexpr size_t kMemberColumns = 28;
 constexpr uint64_t kBarColumns = 40;
 
 /// A section's lines, each a label and its text.
@@ -157,15 +158,20 @@ std::string shapes_section(const Profile& profile, const Style& style) {
       {profile.backend == KERNTAP_BACKEND_OPENCL ? "LOCAL" : "SHARED", false, 2},
       [number](const SetupProfile& row) { return number(row.setup.resources.shared_bytes); });
   add_occupancy(layout);
-  layout.add({"SHAPE", true}, [&profile](const SetupProfile& row) {
-    const analysis::Setup& setup = row.setup;
-    std::vector<std::string> parts = {
-        sizes_text(setup.sizes),
-        geometry_text(setup.geometry.grid, setup.geometry.block, profile.backend),
-        profile.is_work() ? short_names(std::array{setup.kernel}, 40).front() : ""};
-    std::erase(parts, "");
-    return parts.empty() ? kUnknown : fmt::to_string(fmt::join(parts, ", "));
+  const auto or_dash = [](const std::string& text) { return text.empty() ? kUnknown : text; };
+  layout.add_unless_all(
+      kUnknown, {"GEOMETRY", true, profile.is_work() ? 2 : 0}, [&](const SetupProfile& row) {
+        return or_dash(
+            geometry_text(row.setup.geometry.grid, row.setup.geometry.block, profile.backend));
+      });
+  layout.add_unless_all(kUnknown, {"SIZES", true}, [&](const SetupProfile& row) {
+    return or_dash(sizes_text(row.setup.sizes));
   });
+  if (profile.is_work()) {
+    layout.add({"KERNEL", true}, [&style](const SetupProfile& row) {
+      return table_names(std::array{row.setup.kernel}, style.names, kMemberColumns).front();
+    });
+  }
   std::string out =
       '\n' + layout.table(style.width).render(true) + layout.footer(style.width, "--format csv");
   if (profile.launches_past_limit > 0) {

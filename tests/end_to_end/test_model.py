@@ -129,7 +129,9 @@ def test_a_work_is_fitted_whole_without_warm_up_and_others_by_threads_or_bytes(k
 def test_precisions_and_devices_stay_apart(kerntap):
     variants = {("s", "A100"): 1, ("d", "A100"): 2, ("d", "A100-80GB"): 3}
     rows = [
-        ("g", n, *key, rate * 1e-6 * n) for key, rate in variants.items() for n in range(10, 99, 9)
+        ("blas::g<3>", n, *key, rate * 1e-6 * n)
+        for key, rate in variants.items()
+        for n in range(10, 99, 9)
     ]
     fit(kerntap, table(kerntap, rows, "kernel,n,precision,device,time"))
     assert "several models" in kerntap("model", "predict", "m.json", "g", 50, status=2).stderr

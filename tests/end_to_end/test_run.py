@@ -194,3 +194,10 @@ def test_users_cuda_injection_is_passed_on(kerntap):
     exports = json.loads(done.stdout)
     assert exports["KERNTAP_CUDA_NEXT_INJECTION"] == "/their/tool.so"
     assert exports["NVTX_INJECTION64_PATH"] == "/their/nvtx.so" and "NVTX ranges" in done.stderr
+
+
+def test_a_lock_that_outlasts_its_process_for_a_moment_is_waited_for(kerntap):
+    script = (
+        f"{kerntap.program('marks_c')}; exec 3< $(ls trace/*.ktr); flock 3; sleep 0.3 >&- 2>&- &"
+    )
+    assert "still being written" not in kerntap.run("sh", "-c", script).stderr
