@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 ROUNDS = 9
 
@@ -19,7 +20,7 @@ def openblas(largest: int) -> Run:
     lapack = importlib.import_module("scipy.linalg.lapack")
     stores = [np.zeros(largest * largest) for _ in range(3)]
 
-    def matrix(store: int, rows: int, columns: int) -> np.ndarray:
+    def matrix(store: int, rows: int, columns: int) -> NDArray[np.float64]:
         """Diagonally dominant, in memory that has been touched."""
         view = stores[store][: rows * columns].reshape((rows, columns), order="F")
         view[...] = 0.5

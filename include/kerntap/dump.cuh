@@ -31,6 +31,7 @@ template <typename As = void, typename T>
 __device__ __forceinline__ void dump_shared(DumpLabel, const volatile T*, DumpSize,
                                             SharedOptions = {}) {}
 
+// NOLINTNEXTLINE(readability-redundant-typename): C++17 needs it.
 template <typename Tensor, typename = typename Tensor::layout_type>
 __device__ __forceinline__ void dump_shared(DumpLabel, const Tensor&, SharedOptions = {}) {}
 
@@ -168,6 +169,7 @@ __device__ __forceinline__ void dump_shared(DumpLabel label, const volatile T* t
 
 /// The same for a CuTe tensor, by its coordinates and whatever its layout or swizzle: a row for
 /// each index of its first mode, and a column for each of its second. Further modes add rows.
+// NOLINTNEXTLINE(readability-redundant-typename): C++17 needs it.
 template <typename Tensor, typename = typename Tensor::layout_type>
 __device__ __forceinline__ void dump_shared(DumpLabel label, const Tensor& tile,
                                             SharedOptions options = {}) {

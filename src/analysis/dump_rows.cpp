@@ -36,6 +36,24 @@ std::string_view values_of(const format::Dump& dump, size_t rank, std::string& s
   return storage;
 }
 
+/// Gives each thread of a record its part of it.
+void visit_threads(const format::Dump& dump, DumpPiece& piece, Passes::Warp& calls,
+                   const DumpQuery& query, std::string& storage,
+                   const std::function<void(const DumpPiece&)>& visit) {
+  DumpRow& row = piece.row;
+  size_t rank = 0;
+  for (uint32_t lanes = dump.header.lanes; lanes != 0; lanes &= lanes - 1, ++rank) {
+    row.thread = dump.header.first_thread + static_cast<uint32_t>(std::countr_zero(lanes));
+    uint32_t& made = calls.at(row.lane());
+    made += piece.first == 0 || made == 0 ? 1 : 0;
+    row.pass = made - 1;
+    if (query.admits(row)) {
+      piece.bytes = values_of(dump, rank, storage);
+      visit(piece);
+    }
+  }
+}
+
 }  // namespace
 
 bool Numbers::has(std::optional<uint64_t> number) const {
@@ -119,18 +137,7 @@ void DumpRows::for_each(const DumpQuery& query,
         piece.time_ns = origin->launch->start_ns.value_or(std::max(origin->issued_ns, time_ns));
       }
       row.site = &site_of(dump);
-      Passes::Warp& calls = passes.of(row);
-      size_t rank = 0;
-      for (uint32_t lanes = header.lanes; lanes != 0; lanes &= lanes - 1, ++rank) {
-        row.thread = header.first_thread + static_cast<uint32_t>(std::countr_zero(lanes));
-        uint32_t& made = calls.at(row.lane());
-        made += piece.first == 0 || made == 0 ? 1 : 0;
-        row.pass = made - 1;
-        if (query.admits(row)) {
-          piece.bytes = values_of(dump, rank, storage);
-          visit(piece);
-        }
-      }
+      visit_threads(dump, piece, passes.of(row), query, storage, visit);
     };
     read::DumpScanner(*process).scan({.dump = take});
   }

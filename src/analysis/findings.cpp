@@ -212,7 +212,8 @@ class Finder {
     const uint64_t bytes = setup.bytes.value_or(0);
     const auto count = static_cast<double>(time.count);
     if (bytes < kSmallTransferBytes) {
-      return note(Finding::SmallTransfers{}, 1, setup, time);
+      note(Finding::SmallTransfers{}, 1, setup, time);
+      return;
     }
     if (time.count >= kManyRepeats * time.processes) {
       note(Finding::RepeatedTransfers{}, 1 - (static_cast<double>(time.processes) / count), setup,

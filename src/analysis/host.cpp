@@ -56,11 +56,10 @@ using Floats16 = float __attribute__((vector_size(64)));
 
 double with_widest_vectors() {
   const volatile float factor = 0.5;
-  if (static_cast<bool>(__builtin_cpu_supports("avx512f"))) {
+  if (__builtin_cpu_supports("avx512f")) {
     return with_avx512(factor);
   }
-  return static_cast<bool>(__builtin_cpu_supports("fma")) ? with_fma(factor)
-                                                          : multiply_and_add<Floats4>(factor);
+  return __builtin_cpu_supports("fma") ? with_fma(factor) : multiply_and_add<Floats4>(factor);
 }
 
 size_t usable_cores() {

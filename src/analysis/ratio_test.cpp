@@ -45,9 +45,11 @@ double normal_bound(double probability) {
 double student_bound(double probability, double freedom) {
   const double z = normal_bound(probability);
   const double zz = z * z;
-  return z * (1 + ((zz + 1) / (4 * freedom)) +
-              ((((5 * zz) + 16) * zz + 3) / (96 * std::pow(freedom, 2))) +
-              (((((3 * zz) + 19) * zz + 17) * zz - 15) / (384 * std::pow(freedom, 3))));
+  const double first = zz + 1;
+  const double second = (5 * zz * zz) + (16 * zz) + 3;
+  const double third = (3 * zz * zz * zz) + (19 * zz * zz) + (17 * zz) - 15;
+  return z * (1 + (first / (4 * freedom)) + (second / (96 * std::pow(freedom, 2))) +
+              (third / (384 * std::pow(freedom, 3))));
 }
 
 double mean_of(const Series::value_type& side) {

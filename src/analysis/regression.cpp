@@ -61,8 +61,8 @@ struct Equations {
   /// Lawson and Hanson's active-set method, from a start with nothing negative.
   [[nodiscard]] Vector solve_not_negative(Vector x) const {
     std::vector<bool> is_free;
-    for (Index index = 0; index < x.size(); ++index) {
-      is_free.push_back(x[index] > 0);
+    for (const double value : x) {
+      is_free.push_back(value > 0);
     }
     descend(x, is_free);
     for (Index round = 0; round < 3 * x.size(); ++round) {
@@ -87,7 +87,7 @@ Vector least_squares(Matrix rows, const Vector& targets, const Vector& start,
     rows.col(column) /= lengths[column];
     equations.right[column] = rows.col(column).dot(targets);
     for (Index other = 0; other <= column; ++other) {
-      equations.gram(column, other) = equations.gram(other, column) =
+      equations.gram.row(column)[other] = equations.gram.col(column)[other] =
           rows.col(column).dot(rows.col(other));
     }
   }

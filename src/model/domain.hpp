@@ -48,7 +48,8 @@ struct Domain {
     for (size_t axis = 0; axis < axes.size(); ++axis) {
       if (const Axis& own = axes[axis]; own.follows) {
         const double ratio = sizes[axis] / sizes[*own.follows];
-        if (!(ratio >= own.min_ratio && ratio <= own.max_ratio)) {
+        const bool is_within = ratio >= own.min_ratio && ratio <= own.max_ratio;
+        if (!is_within) {
           return false;
         }
       }

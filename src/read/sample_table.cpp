@@ -102,11 +102,12 @@ class TableReader {
       for (const char delimiter : {',', ';', '\t'}) {
         CsvRows rows(delimiter);
         rows.add_line(line_);
-        if (const SampleHeader header = SampleHeader::of(rows.cells()); take_header(header)) {
+        const SampleHeader header = SampleHeader::of(rows.cells());
+        if (take_header(header)) {
           delimiter_ = delimiter;
           return;
-        } else if (header.known_columns() >
-                   most_columns) {  // NOLINT(readability-else-after-return)
+        }
+        if (header.known_columns() > most_columns) {
           most_columns = header.known_columns();
           nearest = fmt::format("line {}: the header has no column named {}", line_number_,
                                 header.missing());

@@ -2,6 +2,7 @@
 // dumps.
 #include <atomic>
 #include <cstring>
+#include <utility>
 
 #include "record/clock.hpp"
 #include "record/guarded.hpp"
@@ -22,7 +23,7 @@ kerntap_dump_mistake check(unsigned type, const void* values, int64_t count, int
   if (values == nullptr) {
     return {KERNTAP_DUMP_BAD_POINTER, 0, 1, kMaxHostValues};
   }
-  if (row_length < 0 || row_length > UINT32_MAX) {
+  if (!std::in_range<uint32_t>(row_length)) {
     return {KERNTAP_DUMP_BAD_ROW_LENGTH, row_length, 1, UINT32_MAX};
   }
   return {};
@@ -52,14 +53,14 @@ void kerntap_dump(const char* label, kerntap_type type, const void* values, int6
                                .row_length = static_cast<uint32_t>(row_length),
                                .launch = marks != nullptr ? marks->innermost_launch() : 0};
     const kerntap_dump_mistake mistake = check(type, values, count, row_length);
-    if (mistake.subject != KERNTAP_DUMP_SOUND) {
+    const bool is_sound = mistake.subject == KERNTAP_DUMP_SOUND;
+    if (!is_sound) {
       header = {.line = line, .kind = KERNTAP_DUMP_MISTAKE, .type = KERNTAP_TYPE_INT64};
-      values = &mistake;
-      count = sizeof mistake / sizeof(int64_t);
     }
-    session.dumps().add_values(header, label != nullptr ? label : "(null)",
-                               file != nullptr ? file : "", static_cast<const char*>(values),
-                               static_cast<uint64_t>(count));
+    session.dumps().add_values(
+        header, label != nullptr ? label : "(null)", file != nullptr ? file : "",
+        static_cast<const char*>(is_sound ? values : &mistake),
+        is_sound ? static_cast<uint64_t>(count) : sizeof mistake / sizeof(int64_t));
     return true;
   });
 }

@@ -14,7 +14,8 @@ void fuzz(std::string_view input) {
   try {
     analysis::add_samples(groups, read::SampleTable::read(text, {}));
   } catch (const read::TableError& error) {
-    return expect(error.what()[0] != '\0');
+    expect(error.what()[0] != '\0');
+    return;
   }
   const std::vector<analysis::ModelFit> fits = analysis::fit_models(std::move(groups));
   expect(render::fits_text(fits, {}).find('\x1b') == std::string::npos);

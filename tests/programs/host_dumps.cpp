@@ -55,7 +55,7 @@ void in_launches(Arguments /*arguments*/) {
       const kt::CpuLaunch inner("inner");
       kt::dump("z_inner", std::array{0.0, value});
     }
-    kt::dump("a_outer", std::array{value - value});
+    kt::dump("a_outer", std::array{0 * value});  // A NaN that follows the infinity.
   }
   const kt::CpuLaunch quiet("quiet");
   kt::pause();

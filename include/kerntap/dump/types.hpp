@@ -5,6 +5,7 @@
 #include "wire.h"
 
 // NOLINTBEGIN(modernize-use-constraints, modernize-type-traits, modernize-avoid-c-arrays)
+// NOLINTBEGIN(readability-redundant-typename): C++17 needs them.
 namespace kerntap {
 
 /// `Count` values of one type, `StepBits` apart, from the start of an object on.
@@ -70,12 +71,17 @@ template <typename T, long long Bytes, kerntap_type Type = DumpType<T>::kType>
 using Viewed = DumpAs<Type, (DumpType<T>::kCount > 0 ? Bytes * 8 / KERNTAP_TYPE_BITS(Type) : 0),
                       KERNTAP_TYPE_BITS(Type)>;
 
-/// `N` objects of type `T` in `Bytes`. If they have less than a byte each, they are packed.
+/// If `N` objects have less than a byte each, they are packed.
+template <typename T, long long N, long long Bytes>
+inline constexpr unsigned kBitsOfEach = Bytes < N ? 4 : 8 * sizeof(T);
+
+/// `N` objects of type `T` in `Bytes`.
 template <typename T, long long N, long long Bytes, typename One = DumpType<T>>
-using Repeated = DumpAs<
-    One::kType,
-    (One::kCount == 1 || One::kCount * One::kStepBits == 8 * sizeof(T) ? N * One::kCount : 0),
-    (One::kCount != 1 ? One::kStepBits : static_cast<unsigned>(Bytes < N ? 4 : 8 * sizeof(T)))>;
+using Repeated =
+    DumpAs<One::kType,
+           (One::kCount == 1 || One::kCount * One::kStepBits == 8 * sizeof(T) ? N * One::kCount
+                                                                              : 0),
+           (One::kCount != 1 ? One::kStepBits : kBitsOfEach<T, N, Bytes>)>;
 
 template <decltype(sizeof(0)) Bytes>
 inline constexpr int kWidth = 1 + kWidth<Bytes / 2>;
@@ -88,7 +94,7 @@ using Integer = DumpAs<static_cast<kerntap_type>(
     kWidth<sizeof(T)>)>;
 
 // Each overload knows one form. None is ever called.
-KERNTAP_DUMP_INLINE Unknown form_of(...) {
+KERNTAP_DUMP_INLINE Unknown form_of(...) {  // NOLINT(modernize-avoid-variadic-functions)
   return {};
 }
 
@@ -108,14 +114,23 @@ template <template <typename, int, bool> class Array, typename T, int N, bool Wi
 KERNTAP_DUMP_INLINE auto form_of(const Array<T, N, Wide>*)
     -> Given<Repeated<T, N, sizeof(Array<T, N, Wide>)>, decltype(&Array<T, N, Wide>::fill)>;
 
+/// cutlass::AlignedArray, whose base Clang does not try for the one above.
+template <template <typename, int, int> class Array, typename T, int N, int Alignment>
+KERNTAP_DUMP_INLINE auto form_of(const Array<T, N, Alignment>*)
+    -> Given<Repeated<T, N, sizeof(typename Array<T, N, Alignment>::Array)>,
+             decltype(&Array<T, N, Alignment>::fill)>;
+
 /// A complex number. One of narrower parts is seen as those two.
+template <typename T>
+struct ComplexOf : DumpAs<DumpType<T>::kType, 2 * DumpType<T>::kCount> {};
+template <>
+struct ComplexOf<float> : DumpAs<KERNTAP_TYPE_COMPLEX64> {};
+template <>
+struct ComplexOf<double> : DumpAs<KERNTAP_TYPE_COMPLEX128> {};
+
 template <template <typename> class Complex, typename T>
 KERNTAP_DUMP_INLINE auto form_of(const Complex<T>* number)
-    -> Given<DumpAs<(kSame<T, float>    ? KERNTAP_TYPE_COMPLEX64
-                     : kSame<T, double> ? KERNTAP_TYPE_COMPLEX128
-                                        : DumpType<T>::kType),
-                    (kSame<T, float> || kSame<T, double> ? 1 : 2 * DumpType<T>::kCount)>,
-             decltype(number->imag())>;
+    -> Given<ComplexOf<T>, decltype(number->imag())>;
 
 /// A WMMA fragment.
 template <template <typename, int, int, int, typename, typename> class Fragment, typename Use,
@@ -174,4 +189,5 @@ struct DumpType<_Float16> : Half {};
 #endif
 
 }  // namespace kerntap
+// NOLINTEND(readability-redundant-typename)
 // NOLINTEND(modernize-use-constraints, modernize-type-traits, modernize-avoid-c-arrays)

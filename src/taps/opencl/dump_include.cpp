@@ -62,7 +62,7 @@ DumpInclude find_dump_include(std::vector<std::string> sources, const std::strin
       std::string path;
       struct stat status{};
       const bool found = std::ranges::any_of(folders, [&](const std::string& folder) {
-        path = name.starts_with('/') ? name : folder + '/' + name;
+        path = name.starts_with('/') ? name : std::string(folder).append("/").append(name);
         return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
       });
       if (name.ends_with(kHeader)) {

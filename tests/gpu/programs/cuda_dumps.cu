@@ -119,7 +119,8 @@ __global__ void specialized() {
 /// The tile ends where shared memory does.
 __global__ void whole_shared(int count) {
   extern __shared__ short dynamic[];
-  for (unsigned index = threadIdx.x; index < count; index += blockDim.x) {
+  const auto end = static_cast<unsigned>(count);
+  for (unsigned index = threadIdx.x; index < end; index += blockDim.x) {
     dynamic[index] = static_cast<short>((blockIdx.x * 10000) + index);
   }
   __syncthreads();

@@ -50,7 +50,7 @@ __device__ void number_by_coordinates(Tensor& tensor, int modulus = 2048) {
 
 __global__ void tensors(int rows) {
   using namespace cute;
-  __shared__ array_aligned<half_t, 16 * 64, 1024> storage;
+  __shared__ array_aligned<half_t, size_t{16} * 64, 1024> storage;
   const Layout<Shape<_16, _64>, Stride<_64, _1>> row_major;
   auto swizzled =
       make_tensor(make_smem_ptr(storage.data()), composition(Swizzle<3, 3, 3>{}, row_major));
