@@ -42,10 +42,10 @@ def work(name, kernels, m=0, n=0, k=0, flops=0, size=0):
     return "\n".join([f"begin {name} {m} {n} {k} {flops} {size}", *kernels, "end"])
 
 
-def record(kerntap, *runs, trace="trace", device=H100):
+def record(kerntap, *runs, trace="trace", device=H100, name="H100"):
     """Each run is a list of lines."""
     scripts = [kerntap.folder / f"script{number}" for number in range(len(runs))]
     for script, lines in zip(scripts, runs, strict=True):
-        script.write_text("\n".join([f"device H100 {words(device)}", *lines]))
+        script.write_text("\n".join([f"device {name} {words(device)}", *lines]))
     flags = ("--force", "-o", trace, "--repeat", len(runs))
     return kerntap("run", *flags, "--", kerntap.program("scripted"), *scripts)

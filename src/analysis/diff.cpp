@@ -10,6 +10,10 @@ namespace {
 // to most of them.
 constexpr double kHostQuantile = 0.1;
 constexpr double kDeviceQuantile = 0.5;
+// What the mean must move by to tell of a change to only some of the calls. It is far noisier.
+constexpr double kHostMeanChange = 1.5;
+constexpr double kDeviceMeanChange = 1.1;
+constexpr double kMostRounding = 1.25;  ///< Between the threads of two geometries for one problem.
 constexpr size_t kMaxPeers = 16;
 
 using Entry = TraceRuns::value_type;
@@ -18,6 +22,8 @@ using Pair = std::array<Entry*, 2>;  ///< One may be null.
 struct Measured {
   DiffRow row;
   Series series;
+  Series means;
+  std::array<std::map<size_t, double>, 2> counts;  ///< Of the timed calls, by run.
 
   [[nodiscard]] bool is_on_both_sides() const { return !series[0].empty() && !series[1].empty(); }
 };
@@ -28,11 +34,21 @@ struct Family {
   std::vector<Measured> shapes;
   Measured total;
   size_t compared = 0;
+  bool has_total = false;
   bool is_on_host = false;
 };
 
-/// Equal shapes pair up. Where both sides have equally many geometries left, the launch was set up
-/// anew, and those pair up by their threads.
+double threads_of(const Entry* entry) {
+  return entry->second.traits.geometries.begin()->threads().value_or(0);
+}
+
+bool is_same_problem(const Entry* before, const Entry* after) {
+  return threads_of(before) <= kMostRounding * threads_of(after) &&
+         threads_of(after) <= kMostRounding * threads_of(before);
+}
+
+/// Equal shapes pair up. So do the geometries that are left, by their threads, if all were set up
+/// anew or these have kept their threads.
 std::vector<Pair> pairs_of(const Family& family) {
   std::map<Shape, Pair> by_shape;
   for (size_t side = 0; side < 2; ++side) {
@@ -51,11 +67,10 @@ std::vector<Pair> pairs_of(const Family& family) {
     }
   }
   for (std::vector<Entry*>& side : left) {
-    std::ranges::stable_sort(side, {}, [](const Entry* entry) {
-      return entry->second.traits.geometries.begin()->threads();
-    });
+    std::ranges::stable_sort(side, {}, threads_of);
   }
-  const bool match = left[0].size() == left[1].size();
+  const bool match = left[0].size() == left[1].size() &&
+                     (pairs.empty() || std::ranges::equal(left[0], left[1], is_same_problem));
   for (size_t index = 0; index < left[0].size(); ++index) {
     pairs.push_back({left[0][index], match ? left[1][index] : nullptr});
   }
@@ -63,6 +78,18 @@ std::vector<Pair> pairs_of(const Family& family) {
     pairs.push_back({nullptr, left[1][index]});
   }
   return pairs;
+}
+
+void take_times(DiffRow& row, const Series& series) {
+  for (size_t side = 0; side < series.size(); ++side) {
+    double sum = 0;
+    for (const auto& [run, value] : series.at(side)) {
+      sum += value;
+    }
+    const size_t runs = row.sides.at(side).runs = series.at(side).size();
+    row.sides.at(side).time_ns =
+        runs > 0 ? std::optional(std::exp(sum / static_cast<double>(runs))) : std::nullopt;
+  }
 }
 
 Measured measure(const Pair& pair, const Diff& diff) {
@@ -76,20 +103,17 @@ Measured measure(const Pair& pair, const Diff& diff) {
     measured.row.definition = runs.definition;
     measured.row.backend = key.backend;
     measured.row.shape = key.shape;
-    double sum = 0;
     for (auto& [run, durations] : runs.by_run) {
-      sum += measured.series.at(side)[run] = std::log(std::max<int64_t>(
+      measured.series.at(side)[run] = std::log(std::max<int64_t>(
           1, durations.quantile(runs.is_on_host ? kHostQuantile : kDeviceQuantile)));
+      measured.means.at(side)[run] = std::log(std::max(1.0, durations.trimmed_mean()));
+      measured.counts.at(side)[run] = static_cast<double>(durations.size());
     }
-    const size_t count = runs.by_run.size();
-    measured.row.sides.at(side) = {
-        .runs = count,
-        .calls =
-            static_cast<double>(runs.calls) / static_cast<double>(diff.traces.at(side)->runs()),
-        .time_ns =
-            count > 0 ? std::optional(std::exp(sum / static_cast<double>(count))) : std::nullopt,
-        .traits = std::move(runs.traits)};
+    measured.row.sides.at(side) = {.calls = static_cast<double>(runs.calls) /
+                                            static_cast<double>(diff.traces.at(side)->runs()),
+                                   .traits = std::move(runs.traits)};
   }
+  take_times(measured.row, measured.series);
   return measured;
 }
 
@@ -127,6 +151,40 @@ void add_up(Family& family) {
   }
 }
 
+/// Whether each side has geometries that the other lacks, which may be the same work set up anew.
+bool has_strays(const Family& family) {
+  const auto has = [&family](Judgement verdict) {
+    return std::ranges::any_of(family.shapes, [verdict](const Measured& shape) {
+      return shape.row.verdict == verdict && shape.row.shape && !shape.row.shape->grid.empty();
+    });
+  };
+  return has(Judgement::kAdded) && has(Judgement::kRemoved);
+}
+
+/// The average call, whatever its shape.
+Measured pooled(const Family& family) {
+  Measured all;
+  for (size_t side = 0; side < all.series.size(); ++side) {
+    for (const Measured& shape : family.shapes) {
+      all.row.definition = shape.row.definition;
+      all.row.backend = shape.row.backend;
+      DiffRow::Side& total = all.row.sides.at(side);
+      total.calls += shape.row.sides.at(side).calls;
+      const std::set<Geometry>& geometries = shape.row.sides.at(side).traits.geometries;
+      total.traits.geometries.insert(geometries.begin(), geometries.end());
+      for (const auto& [run, count] : shape.counts.at(side)) {
+        all.series.at(side)[run] += count * std::exp(shape.series.at(side).at(run));
+        all.counts.at(side)[run] += count;
+      }
+    }
+    for (auto& [run, value] : all.series.at(side)) {
+      value = std::log(value / all.counts.at(side)[run]);
+    }
+  }
+  take_times(all.row, all.series);
+  return all;
+}
+
 /// Takes the families that can be compared, the most time first.
 std::vector<const Series*> peers_of(const Family& own, const std::vector<const Family*>& ranked) {
   std::vector<const Series*> peers;
@@ -140,11 +198,24 @@ std::vector<const Series*> peers_of(const Family& own, const std::vector<const F
 
 DiffRow judged(Measured& measured, const std::vector<const Series*>& peers, bool is_on_host,
                size_t tests) {
-  if (measured.is_on_both_sides()) {
-    measured.row.verdict =
-        measured.row.ratio.emplace(test_ratio(measured.series, peers, is_on_host, tests)).verdict();
+  DiffRow& row = measured.row;
+  if (!measured.is_on_both_sides()) {
+    return std::move(row);
   }
-  return std::move(measured.row);
+  row.verdict = row.ratio.emplace(test_ratio(measured.series, peers, is_on_host, tests)).verdict();
+  if (row.verdict == Judgement::kSlower || measured.means[0].empty()) {
+    return std::move(row);
+  }
+  const Ratio mean = test_ratio(measured.means, {}, is_on_host, tests);
+  const double least = is_on_host ? kHostMeanChange : kDeviceMeanChange;
+  if (mean.low > least || (row.verdict != Judgement::kFaster && mean.high < 1 / least)) {
+    row.verdict = row.ratio.emplace(mean).verdict();
+    row.is_by_mean = true;
+    take_times(row, measured.means);
+  } else if (mean.value > least) {
+    row.verdict = Judgement::kUnclear;
+  }
+  return std::move(row);
 }
 
 }  // namespace
@@ -172,7 +243,11 @@ Diff compare_traces(read::Trace& before, read::Trace& after) {
       family.shapes.push_back(measure(pair, diff));
     }
     add_up(family);
-    if (family.compared > 0) {
+    family.has_total = family.compared > 1 || has_strays(family);
+    if (has_strays(family)) {
+      family.total = pooled(family);
+    }
+    if (family.total.is_on_both_sides()) {
       by_place[family.is_on_host].push_back(&family);
       ++tests;
     }
@@ -184,11 +259,11 @@ Diff compare_traces(read::Trace& before, read::Trace& after) {
   for (auto& [key, family] : families) {
     const std::vector<const Series*> peers = peers_of(family, by_place[family.is_on_host]);
     // Each name has an equal part of the false alarms: half for its total, and half for its shapes.
-    const size_t parts = family.compared > 1 ? 2 * tests : tests;
+    const size_t parts = family.has_total ? 2 * tests : tests;
     for (Measured& shape : family.shapes) {
       diff.kernels.push_back(judged(shape, peers, family.is_on_host, parts * family.compared));
     }
-    if (family.compared > 1) {
+    if (family.has_total) {
       diff.totals.push_back(judged(family.total, peers, family.is_on_host, parts));
     }
   }

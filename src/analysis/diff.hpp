@@ -24,6 +24,7 @@ struct DiffRow {
   std::array<Side, 2> sides;   ///< Before and after.
   std::optional<Ratio> ratio;
   Judgement verdict = Judgement::kUnclear;
+  bool is_by_mean = false;  ///< Whether only some calls changed, so that the times are means.
 
   /// The time that a run spends in it, on the side where that is more.
   [[nodiscard]] double weight_ns() const;
@@ -36,7 +37,7 @@ struct DiffRow {
 struct Diff {
   std::array<const read::Trace*, 2> traces{};
   std::vector<DiffRow> kernels;  ///< By verdict, and then the most time first; as are the totals.
-  std::vector<DiffRow> totals;   ///< Of each kernel that has several shapes in both.
+  std::vector<DiffRow> totals;   ///< Of each kernel whose shapes are several, or do not match.
 };
 
 Diff compare_traces(read::Trace& before, read::Trace& after);

@@ -61,6 +61,22 @@ int64_t Durations::quantile(double share) {
   return at_rank(static_cast<uint64_t>(share * static_cast<double>(size_ - 1)));
 }
 
+double Durations::trimmed_mean() {
+  const uint64_t kept = size_ - (size_ < 3 ? 0 : std::max<uint64_t>(size_ / 20, 1));
+  const int64_t bound_ns = at_rank(kept - 1);
+  // Each one counts by how far it lies below the bound, so that ties need no care.
+  double shortfall_ns = 0;
+  for (int64_t duration_ns = 0; duration_ns < std::min(std::ssize(counts_), bound_ns);
+       ++duration_ns) {
+    shortfall_ns += static_cast<double>(counts_[static_cast<size_t>(duration_ns)]) *
+                    static_cast<double>(bound_ns - duration_ns);
+  }
+  for (const int64_t duration_ns : listed_) {
+    shortfall_ns += static_cast<double>(std::max<int64_t>(bound_ns - duration_ns, 0));
+  }
+  return static_cast<double>(bound_ns) - (shortfall_ns / static_cast<double>(kept));
+}
+
 std::optional<Spread> Durations::spread() {
   if (size_ == 0) {
     return std::nullopt;

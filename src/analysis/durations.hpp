@@ -40,6 +40,9 @@ class Durations {
   /// The longest one that no more than `share` of the others are shorter than. There must be some.
   int64_t quantile(double share);
 
+  /// The mean without the longest twentieth, and without the longest one of three or more.
+  double trimmed_mean();
+
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] int64_t total_ns() const { return total_ns_; }
 

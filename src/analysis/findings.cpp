@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "format/name_pattern.hpp"
+
 namespace kerntap::analysis {
 namespace {
 
@@ -28,10 +30,11 @@ constexpr uint64_t kUsualStackBytes = 64;  ///< printf and the trigonometric fun
 
 /// Their authors chose their geometry and occupancy, and the user cannot change them.
 bool is_from_library(const Setup& setup) {
-  constexpr auto kMarks = std::to_array<std::string_view>(
-      {"cublas", "cudnn", "cusparse", "cutlass", "nccl", "nvjet", "xmma", "pytorch_flash", "fmha"});
-  return !setup.library.empty() || std::ranges::any_of(kMarks, [&setup](std::string_view mark) {
-    return setup.kernel->symbol.find(mark) != std::string::npos;
+  constexpr auto kNames = std::to_array<const char*>(
+      {"cublas*", "cudnn*", "cusparse*", "cutlass*", "nccl*", "nvjet_*", "sm*_xmma_*",
+       "sm*_cublas*", "xmma_*", "pytorch_flash::*", "fmha_cutlass*"});
+  return !setup.library.empty() || std::ranges::any_of(kNames, [&setup](const char* pattern) {
+    return format::glob_matches(pattern, setup.kernel->name);
   });
 }
 

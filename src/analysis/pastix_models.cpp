@@ -28,7 +28,12 @@ model::Subject classified(model::Subject subject) {
   const auto is_family = [](std::string_view word) {
     return std::ranges::find(kFamilies, word) != kFamilies.end();
   };
-  if (name.starts_with("cublas")) {
+  const bool is_cublas = name.starts_with("cublas");
+  if (is_cublas) {
+    name = name.substr(0, name.find('_')).erase(0, std::string_view("cublas").size());
+  }
+  if (is_cublas && !subject.precision.empty() &&
+      (name.find("gemm") != std::string::npos || name.ends_with("matmul"))) {
     name = "gemm";
   } else if (!name.empty() && is_family(name.substr(1))) {
     subject.precision = pastix::precision_named(name.substr(0, 1));
@@ -131,6 +136,9 @@ std::vector<PastixFit> fit_pastix(const SampleGroups& samples) {
     for (const model::Powers& powers : form.terms) {
       const auto term = std::ranges::find(terms, powers, &model::Term::powers);
       fit.coefficients.push_back(term != terms.end() ? term->seconds : 0);
+      for (size_t axis = 0; axis < powers.size(); ++axis) {
+        fit.is_narrow |= powers.at(axis) > 0 && !fit.entry.domain.axes.at(axis).is_free();
+      }
     }
   }
   return fits;

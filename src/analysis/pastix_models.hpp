@@ -18,6 +18,7 @@ std::vector<std::string_view> pastix_kernels(std::string_view family);
 
 struct PastixFit : ModelFit {
   std::vector<double> coefficients;  ///< In PaStiX's order. None if there is a shortfall.
+  bool is_narrow = false;            ///< Whether a size of the form did not vary by itself.
 };
 
 std::vector<PastixFit> fit_pastix(const SampleGroups& samples);

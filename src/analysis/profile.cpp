@@ -148,10 +148,11 @@ class Profiler {
     if (const int64_t duration_ns = launch.stated_ns().value_or(0);
         !stated.empty() && duration_ns >= kLeastRatedNs) {
       const double per_second = 1e9 / static_cast<double>(duration_ns);
-      auto& [flops, bytes] = best_[device_name(launch.device)];
-      flops = std::max(flops.value_or(0), stated.flops().value_or(0) * per_second);
-      bytes =
-          std::max(bytes.value_or(0), static_cast<double>(stated.bytes().value_or(0)) * per_second);
+      Best& best = best_[device_name(launch.device)];
+      double& flops = best.flops[precision_of(launch)];
+      flops = std::max(flops, stated.flops().value_or(0) * per_second);
+      best.bytes =
+          std::max(best.bytes, static_cast<double>(stated.bytes().value_or(0)) * per_second);
     }
   }
 
@@ -180,15 +181,22 @@ class Profiler {
     if (bytes == 0) {
       return std::nullopt;
     }
+    const Peaks best = {best_[device].flops[precision], best_[device].bytes};
     return Roofline::of(rated.costs.flop_rate.per_second().value_or(0), bytes, rated.setup,
-                        precision, {given, best_[device], is_this_host(trace, *rated.process)});
+                        precision, {given, best, is_this_host(trace, *rated.process)});
   }
+
+  /// The highest rates on a device.
+  struct Best {
+    std::map<std::string, double> flops;  ///< By precision.
+    double bytes = 0;
+  };
 
   const std::string& pattern_;
   SetupIndex setups_;
   std::map<std::tuple<kerntap_kind, kerntap_backend, std::string_view>, Match> matches_;
   std::map<std::pair<const read::Kernel*, kerntap_backend>, Match*> by_definition_;
-  std::map<std::string_view, Peaks> best_;
+  std::map<std::string_view, Best> best_;
 };
 
 }  // namespace

@@ -46,6 +46,14 @@ std::string coefficient_file(const analysis::SampleGroups& samples) {
   if (std::ranges::all_of(fits, [](const auto& fit) { return fit.shortfall.has_value(); })) {
     throw Failure("no kernel has enough samples, so nothing was written");
   }
+  for (const analysis::PastixFit& fit : fits) {
+    if (fit.is_narrow) {
+      tell(
+          fmt::format("{} {} holds only for {}, and PaStiX will use it at all sizes; vary each "
+                      "size by itself",
+                      fit.entry.subject.kernel, fit.entry.subject.precision, fit.entry.coverage()));
+    }
+  }
   return render::pastix_coefficients(fits);
 }
 

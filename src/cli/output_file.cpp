@@ -15,6 +15,9 @@ namespace kerntap::cli {
 namespace fs = std::filesystem;
 
 OutputFile::OutputFile(const std::string& path) : name_(path) {
+  if (path == "-") {
+    throw Failure("cannot write to -; name a file, or /dev/stdout");
+  }
   std::signal(SIGXFSZ, SIG_IGN);
   std::error_code ignored;
   if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {

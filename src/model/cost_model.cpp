@@ -46,6 +46,8 @@ model::Sizes completed(const Entry& entry, model::Sizes sizes) {
   if (!axes[0].is_used() && std::isnan(sizes[1]) && std::isnan(sizes[2])) {
     std::swap(sizes[0], sizes[axes[1].is_used() ? 1 : 2]);
   }
+  // PaStiX gives a factorization's order, and then two zeros.
+  const bool has_only_order = sizes[1] == 0 && sizes[2] == 0;
   for (size_t index = 0; index < sizes.size(); ++index) {
     const Axis& axis = axes[index];
     double& size = sizes[index];
@@ -55,7 +57,7 @@ model::Sizes completed(const Entry& entry, model::Sizes sizes) {
     if (size < 0) {
       refuse_size(entry, index, "negative");
     }
-    if (axis.follows) {
+    if (axis.follows && (std::isnan(size) || has_only_order)) {
       size = std::round(sizes[*axis.follows] * std::sqrt(axis.min_ratio * axis.max_ratio));
     } else if (std::isnan(size) && axis.is_free()) {
       refuse_size(entry, index, "missing");

@@ -44,17 +44,27 @@ struct Domain {
     return sizes;
   }
 
-  [[nodiscard]] bool has_ratios_of(const Sizes& sizes) const {
+  /// By what factor, 1 or more, the followers are out of the proportions that were covered.
+  [[nodiscard]] double disproportion(const Sizes& sizes) const {
+    double factor = 1;
     for (size_t axis = 0; axis < axes.size(); ++axis) {
       if (const Axis& own = axes[axis]; own.follows) {
-        const double ratio = sizes[axis] / sizes[*own.follows];
-        const bool is_within = ratio >= own.min_ratio && ratio <= own.max_ratio;
-        if (!is_within) {
-          return false;
-        }
+        const double ratio = std::max(sizes[axis], 1.0) / std::max(sizes[*own.follows], 1.0);
+        factor *= std::max({1.0, own.min_ratio / ratio, ratio / own.max_ratio});
       }
     }
-    return true;
+    return factor;
+  }
+
+  /// The product of the sizes that were constant, over that of those constants.
+  [[nodiscard]] double growth_of_constants(const Sizes& sizes) const {
+    double growth = 1;
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      if (const Axis& own = axes[axis]; own.is_used() && !own.follows && !own.is_free()) {
+        growth *= std::max(sizes[axis], 1.0) / std::max(own.max, 1.0);
+      }
+    }
+    return growth;
   }
 
  private:

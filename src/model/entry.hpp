@@ -73,19 +73,21 @@ inline Prediction Entry::predict(Sizes sizes) const {
   const Sizes nearest = domain.clamped(sizes);
   const Sizes variables = domain.variables(nearest);
   double seconds = formula.at(variables);
-  double doubt = 1;
-  if (nearest != sizes) {
-    // The pieces know nothing out here, so it goes on from the nearest covered size.
-    constexpr double kTiny = std::numeric_limits<double>::min();
-    const double growth = std::max(kTiny, formula.trend.at(domain.variables(sizes))) /
-                          std::max(kTiny, formula.trend.at(variables));
-    seconds *= growth;
-    doubt = std::sqrt(std::sqrt(std::max(growth, 1 / growth)));
+  const double disproportion = domain.disproportion(sizes);
+  if (nearest == sizes && disproportion == 1) {
+    return {seconds, seconds * held_out.low_factor, seconds * held_out.high_factor, true};
   }
-  return {.seconds = seconds,
-          .low = seconds * held_out.low_factor / doubt,
-          .high = seconds * held_out.high_factor * doubt,
-          .covered = nearest == sizes && domain.has_ratios_of(sizes)};
+  // The pieces know nothing out here, so it goes on from the nearest covered size.
+  constexpr double kTiny = std::numeric_limits<double>::min();
+  const double growth = std::max(kTiny, formula.trend.at(domain.variables(sizes))) /
+                        std::max(kTiny, formula.trend.at(variables));
+  seconds *= growth;
+  const double doubt = std::sqrt(std::sqrt(std::max(growth, 1 / growth) * disproportion));
+  // Time is taken to be proportional to a size that never varied. It may not depend on it at all.
+  const double unseen = domain.growth_of_constants(sizes);
+  return {.seconds = seconds * unseen,
+          .low = seconds * std::min(unseen, 1.0) * held_out.low_factor / doubt,
+          .high = seconds * std::max(unseen, 1.0) * held_out.high_factor * doubt};
 }
 
 }  // namespace kerntap::model

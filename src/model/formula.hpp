@@ -119,7 +119,14 @@ struct Formula {
     while (!std::ranges::all_of(piece->conditions, holds)) {
       ++piece;
     }
-    return std::max(piece->min_seconds, piece->polynomial.at(variables));
+    const double seconds = piece->polynomial.at(variables);
+    if (seconds >= piece->min_seconds) {
+      return seconds;
+    }
+    // The corner where all sizes are small may be far quicker than the quickest sample.
+    const double by_trend = trend.at(variables) / 2;
+    return std::max(seconds,
+                    by_trend > 0 ? std::min(piece->min_seconds, by_trend) : piece->min_seconds);
   }
 };
 

@@ -41,7 +41,7 @@ std::optional<std::string_view> unit_of_time(std::string_view name) {
 }  // namespace
 
 SampleHeader SampleHeader::of(std::span<const std::string> cells) {
-  SampleHeader header;
+  SampleHeader header{.cell_count = cells.size()};
   std::optional<size_t> in_unknown_unit;
   for (size_t place = 0; place < cells.size(); ++place) {
     std::string name = folded(trimmed(

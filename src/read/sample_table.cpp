@@ -31,6 +31,10 @@ bool is_blank(std::string_view cell) {
   return cell.size() <= 4 && std::ranges::find(kBlanks, folded(cell)) != kBlanks.end();
 }
 
+bool is_number(std::string_view cell) {
+  return TypedNumber::take(cell).has_value();
+}
+
 class TableReader {
  public:
   TableReader(std::istream& text, const TableOptions& options)
@@ -38,10 +42,17 @@ class TableReader {
 
   SampleTable read() {
     find_header();
-    for (CsvRows rows(delimiter_); next_line();) {
+    std::optional<CsvRows> rows(delimiter_);
+    while (next_line()) {
       row_number_ = line_number_;
-      if (!take_comment()) {
-        take_row(whole_row(rows));
+      if (take_comment()) {
+        continue;
+      }
+      // What seemed the header may have been a title or a comment that names the columns.
+      if (table_.rows.empty() && take_any_header()) {
+        rows.emplace(delimiter_);
+      } else {
+        take_row(whole_row(*rows));
       }
     }
     settle_doubts();
@@ -93,29 +104,33 @@ class TableReader {
   }
 
   void find_header() {
-    std::string nearest =
-        "it has no header with the columns kernel, m, n, k and time, set apart "
-        "by commas, semicolons or tabs";
-    size_t most_columns = 1;
     while (line_number_ < kMaxTitleLines && next_line()) {
       row_number_ = line_number_;
-      for (const char delimiter : {',', ';', '\t'}) {
-        CsvRows rows(delimiter);
-        rows.add_line(line_);
-        const SampleHeader header = SampleHeader::of(rows.cells());
-        if (take_header(header)) {
-          delimiter_ = delimiter;
-          return;
-        }
-        if (header.known_columns() > most_columns) {
-          most_columns = header.known_columns();
-          nearest = fmt::format("line {}: the header has no column named {}", line_number_,
-                                header.missing());
-        }
+      if (take_any_header()) {
+        return;
       }
       take_comment();
     }
-    throw TableError(nearest);
+    throw TableError(nearest_header_);
+  }
+
+  /// Tries the line with each delimiter.
+  bool take_any_header() {
+    return std::ranges::any_of(std::array{',', ';', '\t'}, [this](char delimiter) {
+      CsvRows rows(delimiter);
+      rows.add_line(line_);
+      const SampleHeader header = SampleHeader::of(rows.cells());
+      if (take_header(header)) {
+        delimiter_ = delimiter;
+        return true;
+      }
+      if (header.known_columns() > most_columns_) {
+        most_columns_ = header.known_columns();
+        nearest_header_ = fmt::format("line {}: the header has no column named {}", line_number_,
+                                      header.missing());
+      }
+      return false;
+    });
   }
 
   bool take_header(const SampleHeader& header) {
@@ -177,7 +192,8 @@ class TableReader {
                          cell(cells, Column::kKernel)));
     }
     Rows& rows = table_.rows[key_of(cells)];
-    SampleTable::Row row{.sizes = {}, .seconds = time_in(cell(cells, Column::kTime), rows)};
+    SampleTable::Row row{.sizes = {},
+                         .seconds = time_in(cell(cells, Column::kTime), unit_of(cells), rows)};
     for (const Column column : {Column::kM, Column::kN, Column::kK}) {
       row.sizes.at(column - Column::kM) = size_in(cell(cells, column), column, &rows);
     }
@@ -204,14 +220,30 @@ class TableReader {
     if (cells.size() < needed) {
       refuse(fmt::format("it has only {} of the header's {} cells", cells.size(), header_.width));
     }
-    for (size_t place = header_.width; delimiter_ == ',' && place < cells.size(); ++place) {
-      if (std::string_view extra = cells[place]; TypedNumber::take(extra)) {
-        refuse(
-            fmt::format("it has {} cells and the header {}; put a number or name with a comma "
-                        "in quotes, or set the cells apart by semicolons",
-                        cells.size(), header_.width));
+    // A spreadsheet pads the header over a column with no name. With commas, so may a typist.
+    const size_t width = delimiter_ == ',' ? header_.width : header_.cell_count;
+    for (size_t place = width; place < cells.size(); ++place) {
+      if (is_number(cells[place]) || (!cells[place].empty() && has_split_time(cells))) {
+        refuse(fmt::format("it has {} cells and the header {}; {}", cells.size(), width,
+                           delimiter_ == ','
+                               ? "put a number or name with a comma in quotes, or set the cells "
+                                 "apart by semicolons"
+                               : "put just one semicolon or tab between two cells"));
       }
     }
+    for (const std::string& text : cells) {
+      const size_t end = text.find('\n');
+      if (end != std::string::npos &&
+          std::cmp_greater_equal(std::ranges::count(text.substr(end), delimiter_) + 1, needed)) {
+        refuse("a quote opens here and takes in the next row; remove it, or a ditto mark");
+      }
+    }
+  }
+
+  /// Whether a decimal comma may have cut the time in two.
+  [[nodiscard]] bool has_split_time(const std::vector<std::string>& cells) const {
+    const size_t next = header_.places[Column::kTime].value_or(0) + 1;
+    return delimiter_ == ',' && next < cells.size() && is_number(cells[next]);
   }
 
   /// Leaves what follows the number in `text`.
@@ -237,16 +269,23 @@ class TableReader {
     }
   }
 
-  double time_in(std::string_view text, Rows& rows) {
+  /// A `unit` that is none of time is about something else.
+  [[nodiscard]] double unit_of(const std::vector<std::string>& cells) const {
+    const std::string_view unit = cell(cells, Column::kUnit);
+    return unit.empty() ? header_.unit_seconds : seconds_in(unit).value_or(header_.unit_seconds);
+  }
+
+  double time_in(std::string_view text, double unit_seconds, Rows& rows) {
     if (is_blank(text)) {
       return 0;
     }
     std::string_view unit = text;
     const TypedNumber number = number_in(unit, Column::kTime);
-    const double seconds = number.value * seconds_in(unit).value_or(header_.unit_seconds);
+    const double seconds = number.value * seconds_in(unit).value_or(unit_seconds);
     if (seconds != 0 && (seconds < kMinSeconds || seconds > kMaxSeconds)) {
       refuse(fmt::format("time is {}; it must be from 1e-15 to 1e9 seconds", text));
     }
+    has_short_fraction_ |= number.decimal_mark != 0 && number.value < 1000;
     note_doubt(number, Column::kTime, &rows);
     return seconds;
   }
@@ -280,7 +319,10 @@ class TableReader {
     }
     for (const Doubt& doubt : doubts_) {
       SampleTable::Row& row = doubt.rows->at(doubt.row);
-      if (mark == 0) {
+      // Nobody sets off the thousands of some times, and the decimals of only the others.
+      const bool is_mixed = options_.decimal_mark == 0 && doubt.column == Column::kTime &&
+                            doubt.mark != mark && has_short_fraction_;
+      if (mark == 0 || is_mixed) {
         row_number_ = doubt.line_number;
         refuse(
             fmt::format("the '{}' in its {} may set off decimals or thousands; give "
@@ -337,10 +379,15 @@ class TableReader {
   uint64_t line_number_ = 0;
   uint64_t row_number_ = 0;  ///< The line that messages name.
   char delimiter_ = ',';
+  std::string nearest_header_ =
+      "it has no header with the columns kernel, m, n, k and time, set apart by commas, "
+      "semicolons or tabs";
+  size_t most_columns_ = 1;
   SampleHeader header_;
   std::string device_;
   std::string precision_;
   std::set<char> decimal_marks_;
+  bool has_short_fraction_ = false;  ///< Whether a time has decimals, and no thousands.
   std::vector<Doubt> doubts_;
   SampleTable table_;
 };

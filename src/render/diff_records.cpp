@@ -29,7 +29,8 @@ Record diff_row_record(const DiffRow& row, Names names) {
                         {"ratio", part_of(row.ratio, &Ratio::value)},
                         {"low", part_of(row.ratio, &Ratio::low)},
                         {"high", part_of(row.ratio, &Ratio::high)},
-                        {"all_shapes", !row.shape}};
+                        {"all_shapes", !row.shape},
+                        {"by_mean", row.is_by_mean}};
   return joined(joined(front, shape_fields(row.shape.value_or(analysis::Shape()))),
                 {{"before_ns", before.time_ns},
                  {"after_ns", after.time_ns},

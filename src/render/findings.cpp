@@ -49,11 +49,11 @@ class FindingWriter {
             "{} was idle between short launches: {} of {} on average each came after a gap of {}.",
             printable(setup_.device->name), count_text(finding_.count),
             time_text(idle.launches_ns / count), time_text(finding_.total_ns / count)),
-        fmt::format("Fuse them into fewer and larger kernels{}, and do not wait for the device "
-                    "between them. Tracing widens each gap by up to a few µs.",
-                    setup_.device->backend == KERNTAP_BACKEND_CUDA
-                        ? " or replay them as a CUDA graph"
-                        : "")};
+        fmt::format(
+            "Fuse them into fewer and larger kernels{}, and do not wait for the device "
+            "or compute on the host between them. Tracing widens each gap by up to a few µs.",
+            setup_.device->backend == KERNTAP_BACKEND_CUDA ? " or replay them as a CUDA graph"
+                                                           : "")};
   }
 
   Words operator()(const Finding::SmallGrid& grid) const {

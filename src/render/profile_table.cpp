@@ -128,7 +128,9 @@ void add_occupancy(Layout<SetupProfile>& layout) {
   };
   add({"OCCUPANCY"}, [](const auto& occupancy) { return percent_text(occupancy.share); });
   add({"BLOCKS/SM", false, 6}, [](const auto& occupancy) { return count_text(occupancy.blocks); });
-  add({"WAVES"}, [](const auto& occupancy) { return fmt::format("{:.2f}", occupancy.waves); });
+  add({"WAVES"}, [](const auto& occupancy) {
+    return occupancy.waves < 0.005 ? "<0.01" : fmt::format("{:.2f}", occupancy.waves);
+  });
   add({"LIMITED BY", true}, limits_text);
 }
 

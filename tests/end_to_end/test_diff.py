@@ -159,3 +159,44 @@ def test_a_signal_that_the_program_survives_ends_the_repeats(kerntap):
         process.send_signal(signal.SIGTERM)
         out, err = process.communicate(timeout=30)
     assert out == "" and "stopped after run 1 of 3" in err
+
+
+def gate(kerntap, before, after, status):
+    record(kerntap, *3 * [before], trace="before")
+    record(kerntap, *3 * [after], trace="after")
+    return diff(kerntap, "--fail-over", 10, status=status)
+
+
+def test_a_change_to_some_of_the_calls_is_caught(kerntap):
+    usual, slow = [kernel("k", 1e4)], [kernel("k", 1e5)]
+    (row,) = gate(kerntap, 100 * usual, 60 * usual + 40 * slow, 1)["kernels"]
+    assert row["by_mean"] and row["ratio"] == pytest.approx((60 + 35 * 10) / 95)
+    (row,) = gate(kerntap, 100 * usual, 97 * usual + 3 * slow, 0)["kernels"]
+    assert (row["verdict"], row["by_mean"]) == ("same", False)
+
+
+def test_geometries_that_do_not_match_are_compared_by_the_average_call(kerntap):
+    def calls(*grids, ns_a_block=100):
+        return [kernel("k", ns_a_block * grid, grid=grid) for grid in grids]
+
+    (total,) = gate(kerntap, calls(1000, 3000), 2 * calls(500, ns_a_block=4000), 1)["totals"]
+    assert total["ratio"] == pytest.approx(10)
+    result = gate(kerntap, calls(1000, 2000, 6000), calls(2000, 3000, 4000), 0)
+    assert [row["verdict"] for row in result["kernels"]] == [
+        *2 * ["added"],
+        *2 * ["removed"],
+        "same",
+    ]
+    assert result["totals"][0]["verdict"] == "same"
+
+
+def test_the_hosts_noise_is_no_regression_and_hides_none(kerntap):
+    def host_side(trace, ns, disturbed):
+        calls = [kernel("k", ns * (1.6 if call < disturbed else 1)) for call in range(20)]
+        record(kerntap, *5 * [calls], trace=trace, name="host")
+
+    host_side("before", 1e6, 0)
+    host_side("after", 1e6, 14)
+    assert verdicts(kerntap)["k"] in {"same", "unclear"}
+    host_side("after", 1.25e6, 14)
+    assert diff(kerntap, "--fail-over", 20, status=1)["kernels"][0]["ratio"] == pytest.approx(1.25)

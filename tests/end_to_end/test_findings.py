@@ -48,6 +48,13 @@ def test_five_at_most_close_the_report_by_the_time_at_stake(kerntap):
     assert kerntap("report").stdout.split()[-4:] == findings[-1]["remedy"].split()[-4:]
 
 
+def test_long_gaps_and_a_name_like_a_librarys_hide_nothing(kerntap):
+    record(kerntap, 200 * [kernel("k", 5000, gap=2 * MS)])
+    assert kinds(kerntap) == ["idle_device"]
+    record(kerntap, 10 * [kernel("my_fmha_after_cublas", MS, grid=2)])
+    assert kinds(kerntap) == ["small_grid"]
+
+
 @pytest.mark.parametrize(
     "lines",
     [

@@ -54,6 +54,35 @@ def test_known_coefficients_through_noise_and_outliers(kerntap, seed):
     assert 1.03 < answer["high"] / answer["seconds"] < 1.09
 
 
+def test_the_smallest_corner_may_be_far_quicker_than_any_sample(kerntap):
+    sizes = [s for s in log_uniform(150) if np.prod(s) > 1e7]
+    fit(kerntap, table(kerntap, [("g", *s, gemm_seconds(*s)) for s in sizes]))
+    assert worst_error(kerntap, "g", gemm_seconds, [np.min(sizes, axis=0)]) < 0.05
+
+
+def test_sizes_that_never_varied_by_themselves_are_not_ignored(kerntap):
+    panels = [("dgemm", m, n, 64, 1e-11 * m * n * 64) for m, n, _ in log_uniform(30)]
+    fit(kerntap, table(kerntap, panels))
+    deep = predict(kerntap, "dgemm", 512, 512, 2048)
+    assert deep["seconds"] == pytest.approx(1e-11 * 512 * 512 * 2048, rel=0.01)
+    assert deep["low"] <= deep["seconds"] / 32 and not deep["covered"]
+    warning = kerntap("export", "samples.csv", "--to", "pastix", "-o", "out").stderr
+    assert "gemm f64 holds only for" in warning and "k = 64" in warning
+
+    fit(kerntap, table(kerntap, [("g", n, n, n, 1e-11 * n**3) for n, *_ in log_uniform(30)]))
+    flat, empty = (predict(kerntap, "g", 1024, 1024, k) for k in (64, 0))
+    assert flat["high"] > 1.9 * flat["seconds"] and not flat["covered"]
+    assert empty["seconds"] < flat["seconds"] / 100 and not empty["covered"]
+    assert predict(kerntap, "g", 512, 0, 0) == predict(kerntap, "g", 512)
+
+
+def test_only_cublas_products_are_exported_as_gemm(kerntap):
+    rows = [(name, *s, 1) for name in ("cublasDtrsm_v2", "cublasDdot") for s in log_uniform(3)]
+    kerntap("export", table(kerntap, rows), "--to", "pastix", "--samples", "-o", "out")
+    lines = (kerntap.folder / "out").read_text().splitlines()
+    assert [line.split(";")[0] for line in lines[3:]] == 3 * ["10"]
+
+
 @pytest.mark.parametrize(
     "truth",
     [

@@ -7,7 +7,8 @@
 
 void fuzz(std::string_view input) {
   using namespace kerntap;
-  const std::string quantity = take_until(input, '\n');
+  std::string quantity = take_until(input, '\n');
+  std::erase(quantity, '\0');  // No word of a command has one.
   const auto positive_or_refused = [&quantity](auto parse) {
     try {
       return parse(quantity) > 0;

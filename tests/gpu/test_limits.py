@@ -54,7 +54,8 @@ def test_occupancy_is_the_drivers(kerntap, line):
     # A library may try other kernels in another run.
     both = {row[:3] for row in expected} & {row[:3] for row in computed}
     print(f"{line}: {len(both)} of {len(expected)} compared")
-    assert len(both) > 0.8 * len(expected)
+    least = 0.95 if line.endswith(".py") else 1
+    assert len(both) >= least * len({row[:3] for row in expected}) > 0
     assert {row for row in computed if row[:3] in both} == {
         row for row in expected if row[:3] in both
     }

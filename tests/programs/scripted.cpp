@@ -1,8 +1,8 @@
 // Records the launches that a script lists, as if a CUDA device had run them: scripted SCRIPT...
 // It plays the first script that exists and removes it, so that each run can have its own.
 //
-//   device NAME FACT...                  a fact is KEY=VALUE, by the key's number
-//   kernel|copy NAME GAP_NS NS FACT...   one that begins that long after the last one ended
+//   device NAME FACT...                  a fact is KEY=VALUE, by the key's number; `host` is the
+//   CPU kernel|copy NAME GAP_NS NS FACT...   one that begins that long after the last one ended
 //   begin NAME M N K FLOPS BYTES, end    a work; 0 is for what it does not state
 #include <cstdio>
 #include <fstream>
@@ -37,7 +37,8 @@ class Player {
       const std::vector<kerntap_fact> facts = facts_in(words);
       const kerntap_device device{.backend = KERNTAP_BACKEND_CUDA,
                                   .clock = kerntap_recorder_new_clock(),
-                                  .name = name.c_str()};
+                                  .name = name.c_str(),
+                                  .traits = name == "host" ? uint32_t{KERNTAP_TRAIT_ON_HOST} : 0};
       kerntap_recorder_clock_pair(device.clock, now_ns_, now_ns_, 1);
       device_ = kerntap_recorder_device_with_facts(&device, facts.data(), facts.size());
     } else if (verb == "begin") {

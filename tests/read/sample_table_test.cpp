@@ -34,6 +34,8 @@ TEST(SampleTable, EveryWayOfSavingItGivesTheSameRows) {
            "\"kernel\",\"m\",\"n\",\"k\",\"time\"\n\"g\",\"2.048\",\"8\",\"4\",\"0,0015\"\n",
            ",kernel,m,n,k,time,,\n0,g,\"2,048\",8.0,4,1.5 ms,,\n# the end\n",
            "kernel;m;n;k;time\nkernel;m;n;k;time\ng;2\u00a0048;8;4;1,5e-3\n",
+           "# kernel, m, n, k, time\nkernel;m;n;k;time;\ng;2048;8;4;0.0015;7\n",
+           "kernel,m,n,k,time,unit\ng,2048,8,4,1.5,ms,a remark\n",
        }) {
     EXPECT_EQ(table_rows(text), "g 2048 8 4 0.0015;") << text;
   }
@@ -43,6 +45,11 @@ TEST(SampleTable, ARefusalNamesTheLineAndTheCause) {
   const std::string header = "Title\nkernel,m,n,k,time\n";
   for (const auto& [text, message] : std::initializer_list<std::pair<std::string, std::string>>{
            {header + "g,1,2,3,0,5\n", "line 3: it has 6 cells and the header 5"},
+           {"kernel;m;n;time\ng;1;;2;3\n", "line 2: it has 5 cells and the header 4"},
+           {"kernel\tm\ttime\ng\t\t1\t2\n", "line 2: it has 4 cells and the header 3"},
+           {"kernel,m,time,note\ng,1,1,004,ok\n", "line 2: it has 5 cells and the header 4"},
+           {"kernel,m,time,note\ng,1,1,\"\ng,2,2,\"\n", "line 2: a quote opens here"},
+           {"kernel;m;time\ng;1;0.84\ng;2;6,713\n", "line 3: the ',' in its time may set off"},
            {header + "\ng,1,2,3\n", "line 4: it has only 4"},
            {header + "g,1,x,3,1\n", "line 3: n is 'x', which is no number"},
            {header + "g,1,2,3,-1\n", "line 3: time is -1, which is negative"},
