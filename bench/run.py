@@ -171,6 +171,17 @@ class Bench:
             self.show_launch_costs(counter, others)
         print(f"  a mark on two threads: {ratio(two, one, 'ns_per_launch')}")
 
+    def compute(self) -> None:
+        pairs = {"untimed": "bare", "timed": "bare_timed", "allocation": "bare"}
+        for device in ("pocl", "cuda", "nvidia"):
+            command = [str(self.build / "bench/compute"), device, str(10 * self.options.rounds)]
+            turns = [json.loads(line) for line in subprocess.check_output(command).splitlines()]
+            print(f"The kernel runtime on {device}" + ("" if turns else ": no such device"))
+            for own, bare in pairs.items() if turns else ():
+                ours, theirs = (statistics.median(t[key] for t in turns) for key in (own, bare))
+                ratios = spread([turn[own] / turn[bare] for turn in turns], bare)
+                print(f"  {own}: {ours:.0f} ns against {theirs:.0f}, {ratios}")
+
     def dgemm(self) -> None:
         library, turns = "/usr/lib/x86_64-linux-gnu/libopenblas.so.0", 100
         symbols = subprocess.check_output(["nm", "-D", library], text=True).splitlines()
@@ -221,6 +232,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "report": Bench.report,
     "marks": Bench.marks,
     "dgemm": Bench.dgemm,
+    "compute": Bench.compute,
     "models": lambda bench: bench.decisions.accuracy("openblas", 450),
     "model-speed": lambda bench: bench.decisions.speed(),
     "diff": lambda bench: bench.decisions.gate(),
@@ -243,7 +255,7 @@ def main() -> None:
     for name in options.benchmarks:
         # Inside the build folder, because /tmp may be memory and traces belong on a disk.
         with tempfile.TemporaryDirectory(dir=options.build.resolve()) as scratch:
-            os.environ["XDG_STATE_HOME"] = scratch
+            os.environ["XDG_STATE_HOME"] = os.environ["KERNTAP_CACHE_DIR"] = scratch
             BENCHMARKS[name](Bench(options, Path(scratch)))
 
 

@@ -13,6 +13,7 @@ add_library(kerntap_trace SHARED
   record/process_file.cpp
   record/progress_file.cpp
   record/recorder.cpp
+  record/runtime.cpp
   record/session.cpp
   record/thread_marks.cpp
   record/tick_clock.cpp
@@ -87,14 +88,16 @@ if(KERNTAP_HAS_OPENCL)
     taps/opencl/transfers.cpp
     taps/opencl/twin_cache.cpp
     taps/opencl/twins.cpp)
-  # The tap supplies dump.cl from a folder that holds nothing else.
-  foreach(header dump.cl dump/call.cl dump/print.cl dump/record.cl dump/request.h dump/wire.h)
-    set(source "${PROJECT_SOURCE_DIR}/include/kerntap/${header}")
-    get_filename_component(folder "${KERNTAP_PRIVATE_DIR}/include/kerntap/${header}" DIRECTORY)
-    configure_file("${source}" "${PROJECT_BINARY_DIR}/${KERNTAP_PRIVATE_DIR}/include/kerntap/${header}" COPYONLY)
-    install(FILES "${source}" DESTINATION "${folder}")
-  endforeach()
 endif()
+
+# The OpenCL tap and the runtime supply the dump headers from a folder that holds nothing else.
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
+  "${PROJECT_SOURCE_DIR}/include/kerntap/dump.c*" "${PROJECT_SOURCE_DIR}/include/kerntap/dump/*")
+foreach(header IN LISTS headers)
+  get_filename_component(folder "${KERNTAP_PRIVATE_DIR}/${header}" DIRECTORY)
+  configure_file("${PROJECT_SOURCE_DIR}/${header}" "${PROJECT_BINARY_DIR}/${KERNTAP_PRIVATE_DIR}/${header}" COPYONLY)
+  install(FILES "${PROJECT_SOURCE_DIR}/${header}" DESTINATION "${folder}")
+endforeach()
 
 if(KERNTAP_HAS_CUDA)
   kerntap_add_tap(cuda
@@ -137,6 +140,8 @@ find_library(KERNTAP_LIBCSV NAMES libcsv.a csv REQUIRED)
 find_library(KERNTAP_LIBIBERTY NAMES libiberty.a REQUIRED)
 find_library(KERNTAP_UTF8PROC NAMES libutf8proc.a utf8proc REQUIRED)
 
+add_subdirectory(compute)
+
 # A scheduler links to this alone. Its dependencies are headers, so they stay behind.
 add_library(kerntap_model STATIC model/cost_model.cpp model/entry.cpp model/file.cpp)
 add_library(kerntap::model ALIAS kerntap_model)
@@ -156,6 +161,7 @@ add_library(kerntap_read STATIC
   read/dump_scanner.cpp
   read/dump_value.cpp
   read/ending.cpp
+  read/events.cpp
   read/file.cpp
   read/issue_source.cpp
   read/lane_cursor.cpp
@@ -232,6 +238,7 @@ add_library(kerntap_render STATIC
   render/dump_tables.cpp
   render/dump_text.cpp
   render/dump_values.cpp
+  render/events.cpp
   render/findings.cpp
   render/json.cpp
   render/launch_record.cpp

@@ -23,6 +23,25 @@ target_compile_options(unit_tests PRIVATE -O1)
 kerntap_compile_in_batches(unit_tests)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 
+# Apart from the others, since it opens drivers, and runs alone on a GPU host.
+add_executable(compute_tests
+  compute/compile_test.cpp compute/launch_test.cpp compute/memory_test.cpp
+  "${PROJECT_SOURCE_DIR}/src/compute/cuda/signature.cpp")
+target_include_directories(compute_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(compute_tests PRIVATE kerntap::compute GTest::gmock_main
+  $<TARGET_NAME_IF_EXISTS:kerntap_cuda_headers> $<TARGET_NAME_IF_EXISTS:kerntap_opencl_headers>)
+target_compile_definitions(compute_tests PRIVATE
+  $<$<BOOL:${KERNTAP_HAS_CUDA}>:KERNTAP_HAS_CUDA> $<$<BOOL:${KERNTAP_HAS_OPENCL}>:KERNTAP_HAS_OPENCL>)
+target_compile_options(compute_tests PRIVATE -O0)
+kerntap_compile_in_batches(compute_tests)
+gtest_discover_tests(compute_tests DISCOVERY_MODE PRE_TEST
+  PROPERTIES TIMEOUT 120 ENVIRONMENT "KERNTAP_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels")
+
+add_executable(compute_lives programs/compute_lives.cpp)
+target_include_directories(compute_lives PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(compute_lives PRIVATE kerntap::compute)
+target_compile_options(compute_lives PRIVATE -O1)
+
 add_subdirectory(fuzz)
 
 foreach(name record_names scripted)

@@ -111,7 +111,7 @@ class Judge {
   }
 
   [[nodiscard]] bool is_main_thread(const Stream& stream) const {
-    return stream.backend == KERNTAP_BACKEND_CPU && stream.number == process_.pid();
+    return stream.is_thread && stream.number == process_.pid();
   }
 
   /// A launch that the crashing thread was in clears the others, but for the kernels that a driver
@@ -158,8 +158,8 @@ class Judge {
     } else {
       // It was a driver's thread in a kernel, if nothing shows that the program's code runs on
       // others.
-      doubt(Doubt::kWhichThread, blame_.ending.taker != Taker::kOtherThread ||
-                                     stream.backend == KERNTAP_BACKEND_CPU || several_threads_ ||
+      doubt(Doubt::kWhichThread, blame_.ending.taker != Taker::kOtherThread || stream.is_thread ||
+                                     several_threads_ ||
                                      process_.counter(KERNTAP_COUNTER_CALLBACKS) > 0);
     }
   }

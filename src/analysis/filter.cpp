@@ -33,6 +33,13 @@ bool Filter::admits(const read::Process& process, const read::Build& build) cons
          admits_event(process, build.status(), build.start_ns);
 }
 
+bool Filter::admits(const read::Event& event) const {
+  return allows(criteria_.backends, event.backend ? read::name_of(*event.backend) : "") &&
+         admits_event(*event.process,
+                      event.build != nullptr ? event.build->status() : read::Status::kDone,
+                      event.time_ns);
+}
+
 bool Filter::admits_name(const read::Kernel& kernel) {
   const auto matches = [&kernel](const std::string& pattern) { return is_named(kernel, pattern); };
   const auto [verdict, is_new] = verdicts_.try_emplace(&kernel);

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "read/events.hpp"
 #include "read/launch.hpp"
 
 namespace kerntap::analysis {
@@ -31,8 +32,9 @@ class Filter {
 
   bool admits(const read::Launch& launch);
 
-  /// Builds have no name or kind.
+  /// Builds and events have no name or kind.
   [[nodiscard]] bool admits(const read::Process& process, const read::Build& build) const;
+  [[nodiscard]] bool admits(const read::Event& event) const;
 
  private:
   bool admits_name(const read::Kernel& kernel);

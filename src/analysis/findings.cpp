@@ -64,7 +64,7 @@ class Finder {
     for (const auto& process : summary_.trace->processes()) {
       std::map<std::pair<std::string_view, std::string_view>, std::vector<const read::Build*>> same;
       for (const read::Build& build : process->catalog().builds()) {
-        if (!build.source.empty() && build.error.empty()) {
+        if (!build.source.empty() && build.error.empty() && !build.is_from_disk) {
           same[{build.source, build.options}].push_back(&build);
         }
       }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -57,7 +58,7 @@ class Tracker {
 
   void add(const Launch& launch) {
     Track& track = track_of(launch);
-    if (track.stream.backend == KERNTAP_BACKEND_CPU) {
+    if (track.stream.is_thread) {
       add_cpu_launch(track, launch);
     } else if (has_finished(launch) || track.evidence.clears(launch)) {
       finish(track, launch);
@@ -86,10 +87,11 @@ class Tracker {
   Track& track_of(const Launch& launch) {
     const kerntap_backend backend = launch.kernel().backend;
     const uint64_t number = stream_number(launch);
-    const auto [entry, is_new] = tracks_.try_emplace({backend, number});
+    const auto [entry, is_new] = tracks_.try_emplace({backend, number, launch.is_on_its_thread()});
     if (is_new) {
       entry->second.stream = {.backend = backend,
                               .number = number,
+                              .is_thread = launch.is_on_its_thread(),
                               .device = launch.device,
                               .out_of_order = states(launch, KERNTAP_FACT_OUT_OF_ORDER)};
     }
@@ -156,7 +158,7 @@ class Tracker {
 
   const std::optional<read::Fault>& fault_;
   std::unordered_set<uint64_t> finished_;
-  std::map<std::pair<kerntap_backend, uint64_t>, Track> tracks_;
+  std::map<std::tuple<kerntap_backend, uint64_t, bool>, Track> tracks_;
   std::unordered_map<uint64_t, std::pair<Track*, Place>> open_;
   std::vector<uint64_t> implied_;
 };
@@ -181,7 +183,7 @@ void find_running(Stream& stream, const std::unordered_set<uint64_t>& unfinished
   if (stream.in_flight.empty()) {
     return;
   }
-  if (stream.backend == KERNTAP_BACKEND_CPU) {
+  if (stream.is_thread) {
     stream.running = {&stream.in_flight.back()};
     return;
   }
@@ -202,7 +204,7 @@ bool accounts_for_all(const std::vector<Stream>& streams, std::map<uint64_t, boo
   for (const Stream& stream : streams) {
     if (stream.backend == KERNTAP_BACKEND_CUDA && stream.prompt) {
       busy[stream.number] &= !stream.last_finished;
-    } else if (stream.backend != KERNTAP_BACKEND_CPU) {
+    } else if (!stream.is_thread) {
       return false;
     }
   }
@@ -212,7 +214,7 @@ bool accounts_for_all(const std::vector<Stream>& streams, std::map<uint64_t, boo
 }  // namespace
 
 uint64_t stream_number(const Launch& launch) {
-  return launch.kernel().backend == KERNTAP_BACKEND_CPU
+  return launch.is_on_its_thread()
              ? launch.recorded_tid
              : launch.description->facts.find(KERNTAP_FACT_STREAM).value_or(0);
 }

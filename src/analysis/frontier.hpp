@@ -11,10 +11,11 @@
 
 namespace kerntap::analysis {
 
-/// A CUDA stream, an OpenCL queue, or a thread with its CPU launches.
+/// A CUDA stream, a queue for OpenCL or the CPU, or a thread with its marks.
 struct Stream {
   kerntap_backend backend{};
   uint64_t number = 0;  ///< For a thread, its id.
+  bool is_thread = false;
   const read::Device* device = nullptr;
 
   /// Whether a launch that had finished is always known to have.
@@ -31,7 +32,7 @@ struct Stream {
   [[nodiscard]] bool is_exact() const { return prompt && !out_of_order && !disordered; }
 };
 
-/// The stream that a launch was sent to, or the thread of a CPU launch. The driver runs a graph's
+/// The stream that a launch was sent to, or the thread of a mark. The driver runs a graph's
 /// branches on other streams.
 uint64_t stream_number(const read::Launch& launch);
 

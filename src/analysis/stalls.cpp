@@ -40,7 +40,7 @@ void StallWatch::add(const read::Launch& launch) {
   if (!launch.announced && launch.status == read::Status::kUnknown && !launch.abandoned) {
     Activity& activity = busy_[key];
     // On a device it only joins the queue. On a thread it is a step forward.
-    if (activity.in_flight++ == 0 || launch.kernel().backend == KERNTAP_BACKEND_CPU) {
+    if (activity.in_flight++ == 0 || launch.is_on_its_thread()) {
       activity = {.in_flight = activity.in_flight, .since_ns = launch.recorded_ns};
     }
   } else if (known != busy_.end()) {

@@ -11,6 +11,7 @@
 #include "analysis/roofline.hpp"
 #include "analysis/summary.hpp"
 #include "cli/recording.hpp"
+#include "cli/topics.hpp"
 #include "read/sample_table.hpp"
 #include "render/style.hpp"
 
@@ -23,7 +24,7 @@ struct RunOptions {
   analysis::View view = analysis::View::kKernel;
   std::optional<int64_t> hang_after_ns;
   uint64_t repeat = 1;
-  bool live = false;
+  std::optional<Topics> live;
   bool quiet = false;
 };
 int run(const RunOptions& options);
@@ -38,6 +39,7 @@ struct LogOptions {
   std::string trace;
   render::Style style;
   analysis::Criteria criteria;
+  Topics topics;
   std::optional<size_t> last;
   bool follow = false;
   bool builds = false;

@@ -1,10 +1,10 @@
 #include "cli/launch_feed.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <utility>
 
 #include "cli/output.hpp"
+#include "render/events.hpp"
 #include "render/launch_record.hpp"
 
 namespace kerntap::cli {
@@ -20,39 +20,77 @@ read::InFlight in_flight_rule(render::Format format, bool follow) {
   return format == render::Format::kTable ? read::InFlight::kAnnounce : read::InFlight::kAwait;
 }
 
+int64_t feed_time_ns(const read::Launch& launch) {
+  return launch.recorded_ns;
+}
+
+int64_t feed_time_ns(const read::Event& event) {
+  return event.time_ns;
+}
+
 }  // namespace
 
-LaunchFeed::LaunchFeed(read::Trace& trace, analysis::Criteria criteria, const render::Style& style,
-                       bool follow, std::FILE* stream)
+LaunchFeed::LaunchFeed(read::Trace& trace, analysis::Criteria criteria, const Topics& topics,
+                       const render::Style& style, bool follow, std::FILE* stream)
     : reader_(trace, in_flight_rule(style.format, follow)),
+      topics_(topics),
       filter_(std::move(criteria)),
       style_(style),
       table_(trace, style.names, sites_),
-      records_(style.format, render::launch_columns()),
+      records_(style.format, topics.kernel ? render::launch_columns() : render::event_columns()),
       stream_(stream) {
+  if (topics.has_events()) {
+    if (topics.kernel && style.format == render::Format::kCsv) {
+      throw Failure("launches and events have different columns; list them apart, or as jsonl");
+    }
+    events_.emplace(trace);
+  }
   records_.begin(pending_);
 }
 
-void LaunchFeed::print(std::optional<size_t> last) {
-  std::deque<read::Launch> kept;
-  while (const read::Launch* launch = reader_.next()) {
-    ++read_;
-    if (!filter_.admits(*launch)) {
-      continue;
-    }
-    if (!last) {
-      add(*launch);
-      continue;
-    }
-    // A launch that the reader set aside comes late, and is not the newer for that.
-    kept.insert(std::ranges::upper_bound(kept, launch->recorded_ns, {}, &read::Launch::recorded_ns),
-                *launch);
-    if (kept.size() > *last) {
-      kept.pop_front();
+template <typename Shown>
+void LaunchFeed::offer(const Shown& shown, std::optional<size_t> last) {
+  if (!filter_.admits(shown)) {
+    return;
+  }
+  if (!last) {
+    add(shown);
+    return;
+  }
+  const auto time_of = [](const Item& item) {
+    return std::visit([](const auto& one) { return feed_time_ns(one); }, item);
+  };
+  // A launch that the reader set aside comes late, and is not the newer for that.
+  kept_.emplace(std::ranges::upper_bound(kept_, feed_time_ns(shown), {}, time_of), shown);
+  if (kept_.size() > *last) {
+    kept_.pop_front();
+  }
+}
+
+void LaunchFeed::offer_events(int64_t until_ns, std::optional<size_t> last) {
+  for (; events_ && next_event_ != nullptr && next_event_->time_ns <= until_ns;
+       next_event_ = events_->next()) {
+    if (next_event_->is_about_code() ? topics_.jit : topics_.mem) {
+      offer(*next_event_, last);
     }
   }
-  for (const read::Launch& launch : kept) {
-    add(launch);
+}
+
+void LaunchFeed::print(std::optional<size_t> last) {
+  if (events_) {
+    events_->resume();
+    next_event_ = events_->next();
+  }
+  while (const read::Launch* launch = reader_.next()) {
+    ++read_;
+    offer_events(launch->recorded_ns, last);
+    if (topics_.kernel) {
+      offer(*launch, last);
+    }
+  }
+  offer_events(INT64_MAX, last);
+  for (const Item& item : std::exchange(kept_, {})) {
+    std::visit([this](const auto& shown) { add(shown); }, item);
   }
   flush();
 }
@@ -77,13 +115,29 @@ void LaunchFeed::add(const read::Launch& launch) {
   if (style_.format != render::Format::kTable) {
     records_.add(pending_, render::launch_record(launch, style_.names, sites_));
   } else {
-    if (!std::exchange(has_header_, true)) {
-      pending_ += render::LaunchTable::header();
-    }
+    add_header();
     table_.append(pending_, launch);
   }
   if (pending_.size() >= kFlushBytes) {
     flush();
+  }
+}
+
+void LaunchFeed::add(const read::Event& event) {
+  if (style_.format != render::Format::kTable) {
+    records_.add(pending_, render::event_record(event));
+  } else {
+    add_header();
+    pending_ += render::event_line(event);
+  }
+  if (pending_.size() >= kFlushBytes) {
+    flush();
+  }
+}
+
+void LaunchFeed::add_header() {
+  if (!std::exchange(has_header_, true)) {
+    pending_ += render::LaunchTable::header();
   }
 }
 

@@ -3,11 +3,15 @@
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <deque>
 #include <functional>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "analysis/filter.hpp"
+#include "cli/topics.hpp"
+#include "read/events.hpp"
 #include "read/trace_reader.hpp"
 #include "render/launch_table.hpp"
 #include "render/record_stream.hpp"
@@ -18,11 +22,11 @@ namespace kerntap::cli {
 /// The time between two looks at a growing trace.
 inline constexpr std::chrono::milliseconds kFollowPause(40);
 
-/// Prints a trace's launches, for `log` and for `run --live`.
+/// Prints a trace's launches and events, for `log` and for `run --live`.
 class LaunchFeed {
  public:
-  LaunchFeed(read::Trace& trace, analysis::Criteria criteria, const render::Style& style,
-             bool follow, std::FILE* stream);
+  LaunchFeed(read::Trace& trace, analysis::Criteria criteria, const Topics& topics,
+             const render::Style& style, bool follow, std::FILE* stream);
 
   /// Prints the launches that are there, or only the last ones of them.
   void print(std::optional<size_t> last = std::nullopt);
@@ -34,10 +38,21 @@ class LaunchFeed {
   uint64_t finish();
 
  private:
+  using Item = std::variant<read::Launch, read::Event>;
+
+  template <typename Shown>
+  void offer(const Shown& shown, std::optional<size_t> last);
+  void offer_events(int64_t until_ns, std::optional<size_t> last);
   void add(const read::Launch& launch);
+  void add(const read::Event& event);
+  void add_header();
   void flush();
 
   read::TraceReader reader_;
+  Topics topics_;
+  std::optional<read::EventReader> events_;
+  const read::Event* next_event_ = nullptr;
+  std::deque<Item> kept_;
   analysis::Filter filter_;
   render::Style style_;
   read::CallSites sites_;

@@ -44,7 +44,7 @@ void print_builds(const read::Trace& trace, const LogOptions& options) {
 
 /// Returns whether the trace has any launch, admitted or not.
 bool print_launches(read::Trace& trace, const LogOptions& options) {
-  LaunchFeed feed(trace, options.criteria, options.style, options.follow, stdout);
+  LaunchFeed feed(trace, options.criteria, options.topics, options.style, options.follow, stdout);
   feed.print(options.last);
   if (options.follow) {
     // Nothing says when the programs of a job script are over, unless they were already.

@@ -23,7 +23,7 @@ class CommandLine {
                 [this] { return run(run_options_); });
     run_->prefix_command();
     add_record_options(*run_, run_options_.record);
-    run_->add_flag("--live", run_options_.live, "Print launches to standard error as they happen");
+    add_live(*run_, run_options_.live);
     run_->add_flag("-q,--quiet", run_options_.quiet, "Print no summary, only warnings");
     add_quantity(*run_, "--hang-after", run_options_.hang_after_ns, parse_patience_ns,
                  "Print the blame when a launch has made no progress for this long")

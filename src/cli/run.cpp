@@ -49,7 +49,8 @@ bool goes_on(const Ended& ended, std::chrono::milliseconds pause) {
 
 void print_live(const fs::path& folder, const RunOptions& options, const Ended& ended) {
   read::Trace trace(folder);
-  LaunchFeed feed(trace, {}, {.names = options.style.names}, true, stderr);
+  LaunchFeed feed(trace, {}, options.live.value_or(Topics()), {.names = options.style.names}, true,
+                  stderr);
   feed.follow([&ended] { return goes_on(ended, kFollowPause); });
 }
 

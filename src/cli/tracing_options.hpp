@@ -64,6 +64,28 @@ inline void add_record_options(CLI::App& command, RecordOptions& options) {
       ->excludes(no_driver_calls);
 }
 
+inline Topics topics_in(const std::string& list) {
+  return Topics::named(CLI::detail::split(list, ','));
+}
+
+/// A flag, so that the word after it is the program. A list follows an equals sign.
+inline void add_live(CLI::App& command, std::optional<Topics>& live) {
+  const auto store = [&live](const std::string& list) {
+    if (list == "true" || list == "1" || list == "on" || list == "yes") {
+      live.emplace();
+    } else if (list == "false" || list == "0" || list == "off" || list == "no") {
+      live.reset();
+    } else {
+      live = topics_in(list);
+    }
+  };
+  add_parsed(command, "--live", store,
+             "Print launches to standard error as they happen; --live=kernel,jit,mem chooses "
+             "among launches, compiles and memory")
+      ->expected(0)
+      ->take_last();
+}
+
 inline void add_log_options(CLI::App& command, LogOptions& options) {
   analysis::Criteria& criteria = options.criteria;
   add_trace(command, options.trace);
@@ -93,12 +115,17 @@ inline void add_log_options(CLI::App& command, LogOptions& options) {
           },
           "Only the last N")
       ->type_name("N");
+  auto* events =
+      add_quantity(command, "--events", options.topics, topics_in,
+                   "Launches, compiles and memory: kernel, jit, mem or all; kernel by default")
+          ->type_name("LIST")
+          ->join(',');
   auto* follow =
       command.add_flag("--follow", options.follow, "Go on printing until the program ends");
   command
       .add_flag("--builds", options.builds,
                 "List program builds instead, with their source and log")
-      ->excludes(follow);
+      ->excludes(follow, events);
 }
 
 inline void add_dump_options(CLI::App& command, DumpOptions& options) {

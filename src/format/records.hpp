@@ -38,6 +38,7 @@ enum class RecordKind : uint8_t {
   // The memory lane.
   kAllocation = 48,
   kFree = 49,
+  kEvent = 50,
   // The dump lane.
   kDumps = 64,
   kDumpTicket = 65,
@@ -151,8 +152,13 @@ struct BuildRecord {
   std::string_view source;
   std::string_view error;  ///< Empty if the build succeeded.
   std::string_view log;
+  // Only a runtime states these.
+  uint64_t cache = 0;   ///< A kerntap_cache_use.
+  uint64_t device = 0;  ///< One more than its index.
+  std::string_view kernels;
   void fields(auto&& io) {
-    io(backend, begin_ns, duration_ns, function, options, source, error, log);
+    io(backend, begin_ns, duration_ns, function, options, source, error, log, cache, device,
+       kernels);
   }
 };
 
@@ -364,6 +370,22 @@ struct FreeRecord {
   int64_t time_delta = 0;
   uint64_t address = 0;
   void fields(auto&& io) { io(time_delta, address); }
+};
+
+/// A kerntap_event. Its time is whole, and moves no running value.
+struct EventRecord {
+  static constexpr RecordKind kKind = RecordKind::kEvent;
+  int64_t time_ns = 0;
+  uint64_t kind = 0;
+  uint64_t backend = 0;
+  uint64_t device = 0;  ///< Its index.
+  uint64_t address = 0;
+  uint64_t bytes = 0;
+  uint64_t in_use_bytes = 0;
+  std::string_view kernels;
+  void fields(auto&& io) {
+    io(time_ns, kind, backend, device, address, bytes, in_use_bytes, kernels);
+  }
 };
 
 /// Records of dumps, as their kernels wrote them. See format/dumps.hpp.

@@ -129,7 +129,8 @@ typedef enum kerntap_counter {
   KERNTAP_COUNTER_LOST_DUMPS = 16,        /* the file had no room */
   KERNTAP_COUNTER_DUMPS_PAST_BUFFER = 17, /* the kernel's buffer had none */
   KERNTAP_COUNTER_UNREAD_DUMPS = 18, /* launches whose dumps are still on a device; it also falls */
-  KERNTAP_COUNTER_COUNT = 19
+  KERNTAP_COUNTER_LOST_EVENTS = 19,  /* a runtime's cache hits and pool events */
+  KERNTAP_COUNTER_COUNT = 20
 } kerntap_counter;
 
 /** What a tap has to say about itself. The note's detail names the library or function. */

@@ -18,8 +18,9 @@ constexpr std::array kRuntimeFunctions = {"libcudart_static_*", "__cudart*",    
                                           "__cudaLaunch*",      "*__device_stub_*", "cudaLaunch*",
                                           "cudaGraphLaunch*",   "cudaMemcpy*",      "cudaMemset*"};
 
-constexpr std::array kRuntimeSources = {"*/kerntap/trace.hpp", "*kerntap.f90", "*/cuda_runtime.h",
-                                        "*/CL/opencl.hpp", "*/CL/cl.hpp"};
+constexpr std::array kRuntimeSources = {"*/kerntap/trace.hpp", "*/include/kerntap/compute*",
+                                        "*kerntap.f90",        "*/cuda_runtime.h",
+                                        "*/CL/opencl.hpp",     "*/CL/cl.hpp"};
 
 template <typename Patterns>
 bool matches_any(const Patterns& patterns, const std::string& text) {

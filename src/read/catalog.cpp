@@ -1,5 +1,6 @@
 #include "read/catalog.hpp"
 
+#include "kerntap/trace_runtime.h"
 #include "read/lane_cursor.hpp"
 #include "read/symbol.hpp"
 
@@ -73,6 +74,9 @@ void Catalog::add(const format::DeviceRecord& record) {
                 .clock = &clocks_[record.clock],
                 .traits = record.traits};
   device.facts.assign(record.facts);
+  if (device.backend == KERNTAP_BACKEND_CPU) {
+    clocks_[record.clock].add(0, host_offset_ns_, false);  // Its clock is the host's.
+  }
   devices_.emplace(record.id, std::move(device));
 }
 
@@ -112,7 +116,14 @@ void Catalog::add(const format::BuildRecord& record) {
                      .options = std::string(record.options),
                      .source = std::string(record.source),
                      .error = std::string(record.error),
-                     .log = std::string(record.log)});
+                     .log = std::string(record.log),
+                     .kernels = std::string(record.kernels)});
+  if (record.cache != KERNTAP_CACHE_UNKNOWN) {
+    builds_.back().is_from_disk = record.cache == KERNTAP_CACHE_DISK;
+  }
+  if (record.device != 0) {
+    builds_.back().device = record.device - 1;
+  }
 }
 
 void Catalog::add(const format::NoteRecord& record) {

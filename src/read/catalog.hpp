@@ -76,6 +76,10 @@ struct Build {
   std::string source;
   std::string error;  ///< Empty if it succeeded.
   std::string log;
+  // Only a runtime states these.
+  std::optional<bool> is_from_disk;
+  std::optional<uint64_t> device;
+  std::string kernels;
 
   [[nodiscard]] Status status() const { return error.empty() ? Status::kDone : Status::kFailed; }
 };

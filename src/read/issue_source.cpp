@@ -192,6 +192,7 @@ void IssueSource::start_launch(Launch& launch, const Kernel& kernel, OpenRanges&
   launch.deps.clear();
   launch.range = launch.description->seen_late ? nullptr : ranges.path(tid_);
   launch.own_claim = {};
+  launch.level = 1;
   launch.inner_ns = 0;
   launch.recursive = false;
   launch.abandoned = false;

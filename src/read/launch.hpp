@@ -73,6 +73,11 @@ struct Launch {
 
   [[nodiscard]] const Kernel& kernel() const { return *definition; }
 
+  /// Whether it ran on the thread that made it, as a mark does, and waited in no queue.
+  [[nodiscard]] bool is_on_its_thread() const {
+    return kernel().backend == KERNTAP_BACKEND_CPU && description->device == nullptr;
+  }
+
   /// When the host issued it and on which thread. Unknown for a launch that no host call issued.
   [[nodiscard]] std::optional<int64_t> host_ns() const;
   [[nodiscard]] std::optional<uint64_t> tid() const;

@@ -54,7 +54,8 @@ void MemoryMap::Entries::put_range(uint64_t address, uint64_t bytes, const Entry
 }
 
 void MemoryMap::describe(Launch& launch) {
-  if (launch.kernel().kind != KERNTAP_KIND_KERNEL) {
+  if (launch.kernel().kind != KERNTAP_KIND_KERNEL ||
+      launch.kernel().backend == KERNTAP_BACKEND_CPU) {
     return;
   }
   const int64_t stored_ns = format::wrapping_sub(launch.recorded_ns, process_.host_offset_ns());

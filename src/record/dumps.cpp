@@ -6,6 +6,7 @@
 
 #include "record/clock.hpp"
 #include "record/guarded.hpp"
+#include "record/runtime_state.hpp"
 #include "record/thread_marks.hpp"
 
 namespace kerntap::record {
@@ -47,11 +48,12 @@ void kerntap_dump(const char* label, kerntap_type type, const void* values, int6
       return true;
     }
     ThreadMarks* marks = ThreadMarks::existing();
+    const uint64_t marked = marks != nullptr ? marks->innermost_launch() : 0;
     kerntap_dump_header header{.line = line,
                                .kind = KERNTAP_DUMP_HOST,
                                .type = static_cast<uint8_t>(type),
                                .row_length = static_cast<uint32_t>(row_length),
-                               .launch = marks != nullptr ? marks->innermost_launch() : 0};
+                               .launch = marked != 0 ? marked : runtime_state.task};
     const kerntap_dump_mistake mistake = check(type, values, count, row_length);
     const bool is_sound = mistake.subject == KERNTAP_DUMP_SOUND;
     if (!is_sound) {

@@ -72,6 +72,17 @@ bool MemoryLog::free_owned(uint64_t owner) {
   return written;
 }
 
+bool MemoryLog::note(const format::EventRecord& event) {
+  const std::scoped_lock lock(mutex_);
+  if (!lane_.make_room(Lane::room_for(event))) {
+    return false;
+  }
+  lane_.append(event);
+  ++since_restated_;
+  restate_when_due();
+  return true;
+}
+
 bool MemoryLog::release(Lives::iterator live) {
   const format::AllocationRecord record = by_address_.extract(live).mapped().record;
   by_device_[record.device].bytes -= device_bytes(record);

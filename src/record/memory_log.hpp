@@ -10,8 +10,8 @@
 
 namespace kerntap::record {
 
-/// The process's allocations and frees, for any thread. Its functions return false if the file has
-/// no room.
+/// The process's allocations, frees and runtime events, for any thread. Its functions return false
+/// if the file has no room.
 class MemoryLog {
  public:
   explicit MemoryLog(ProcessFile& file) : lane_(file, format::LaneKind::kMemory, 0) {}
@@ -21,6 +21,8 @@ class MemoryLog {
   /// Frees those that begin in the range.
   bool free(uint64_t address, uint64_t bytes);
   bool free_owned(uint64_t owner);
+
+  bool note(const format::EventRecord& event);
 
  private:
   struct Live {

@@ -9,6 +9,7 @@
 #include "record/clock.hpp"
 #include "record/fields.hpp"
 #include "record/guarded.hpp"
+#include "record/runtime_state.hpp"
 #include "record/session.hpp"
 #include "record/thread_marks.hpp"
 
@@ -58,7 +59,16 @@ uint64_t write_launch(Session& session, const kerntap_launch& launch) {
   if (ThreadMarks* marks = ThreadMarks::existing()) {
     marks->write_held_ranges();
   }
-  return session.writer().launch(WithStack(session, launch).launch());
+  kerntap_order* order = runtime_state.order;
+  if (order == nullptr) [[likely]] {
+    return session.writer().launch(WithStack(session, launch).launch(), 0);
+  }
+  runtime_state.order = nullptr;
+  kerntap_launch ordered = launch;
+  ordered.deps = order->deps;
+  ordered.dep_count = order->dep_count;
+  return order->launch =
+             session.writer().launch(WithStack(session, ordered).launch(), order->launch);
 }
 
 bool add_build(Session& session, const kerntap_build& build) {
@@ -209,6 +219,9 @@ void kerntap_recorder_range_end(uint64_t range) {
 }
 
 void kerntap_recorder_build(const kerntap_build* build) {
+  if (kerntap::record::runtime_state.is_compiling) {
+    return;
+  }
   guarded(KERNTAP_COUNTER_LOST_CATALOG,
           [&](Session& session) { return kerntap::record::add_build(session, *build); });
 }

@@ -34,10 +34,10 @@ void Writer::adopt() {
   ready_ = quick_ = false;
 }
 
-uint64_t Writer::launch(const kerntap_launch& launch) {
+uint64_t Writer::launch(const kerntap_launch& launch, uint64_t reserved) {
   const std::optional<uint32_t> slot =
       slot_of(launch, kMarkBytes + (launch.dep_count * format::kMaxVarintBytes));
-  const auto id = static_cast<int64_t>(launch_ids_.next());
+  const auto id = static_cast<int64_t>(reserved != 0 ? reserved : launch_ids_.next());
   scratch_.clear();
   for (const uint64_t dependency : std::span(launch.deps, launch.dep_count)) {
     scratch_.add(format::DependencyItem{id - static_cast<int64_t>(dependency)});

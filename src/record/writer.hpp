@@ -65,7 +65,9 @@ class alignas(64) Writer {
   /// Makes the calling thread the one that later records belong to.
   void adopt();
 
-  uint64_t launch(const kerntap_launch& launch);
+  /// It takes `reserved` for its id, unless that is 0.
+  uint64_t launch(const kerntap_launch& launch, uint64_t reserved);
+  uint64_t new_launch_id() { return launch_ids_.next(); }
   bool outcome(const kerntap_outcome& outcome);
   void finished(uint64_t launch);
   uint64_t new_range_id() { return range_ids_.next(); }

@@ -40,11 +40,11 @@ Record doubt_record(analysis::Doubt doubt) {
 std::string blame_json(const analysis::Blame& blame, Names names, read::CallSites& sites) {
   const auto describe = [&](const Launch& launch) { return launch_record(launch, names, sites); };
   const auto describe_stream = [&](const analysis::Stream& stream) {
-    constexpr std::array kNumberKeys = {"tid", "stream", "queue"};
+    constexpr std::array kNumberKeys = {"queue", "stream", "queue"};
     return Record{
         {"backend", read::name_of(stream.backend)},
         {"device", stream.device != nullptr ? Value(stream.device->index) : Value()},
-        {kNumberKeys.at(stream.backend), stream.number},
+        {stream.is_thread ? "tid" : kNumberKeys.at(stream.backend), stream.number},
         {"last_finished", stream.last_finished ? describe(*stream.last_finished) : Value()},
         {"in_flight", records_of(stream.in_flight, describe)}};
   };

@@ -133,7 +133,7 @@ class BlameTable {
       const bool suspect = suspects_.contains(&launch);
       const bool fits = suspect ? ++suspects < kSuspectRows || &launch == stream.running.back() ||
                                       (has_bad_pointer(launch) && ++flagged <= kSuspectRows)
-                                : ++others <= kOtherRows || stream.backend == KERNTAP_BACKEND_CPU;
+                                : ++others <= kOtherRows || stream.is_thread;
       if (fits) {
         add_more(std::exchange(skipped, 0), "launch in flight", "launches in flight");
         add_row(suspect ? "SUSPECT" : "in flight", launch);

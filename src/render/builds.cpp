@@ -36,20 +36,23 @@ Record build_record(const read::Process& process, const read::Build& build) {
           {"duration_ns", build.duration_ns},
           {"options", build.options},
           {"source", text_or_null(build.source)},
-          {"log", text_or_null(build.log)}};
+          {"log", text_or_null(build.log)},
+          {"kernels", text_or_null(build.kernels)},
+          {"from_disk", build.is_from_disk ? Value(*build.is_from_disk) : Value()}};
 }
 
 Columns build_columns() {
-  static constexpr auto kColumns =
-      std::to_array<std::string_view>({"pid", "backend", "function", "status", "error", "start_ns",
-                                       "duration_ns", "options", "source", "log"});
+  static constexpr auto kColumns = std::to_array<std::string_view>(
+      {"pid", "backend", "function", "status", "error", "start_ns", "duration_ns", "options",
+       "source", "log", "kernels", "from_disk"});
   return kColumns;
 }
 
 std::string build_text(const read::Process& process, const read::Build& build) {
+  const char* success = build.is_from_disk == true ? "loaded from the cache" : "done";
   return fmt::format("{} in process {} at {}: {} after {}, options {}\n{}{}\n",
                      printable(build.function), process.pid(), duration_text(build.start_ns),
-                     build.error.empty() ? "done" : printable(build.error),
+                     build.error.empty() ? success : printable(build.error),
                      duration_text(build.duration_ns), printable(shell_quote(build.options)),
                      indented(build.source, true), indented(build.log, false));
 }

@@ -16,7 +16,7 @@ using read::Launch;
 
 struct Key {
   std::string_view name;
-  std::optional<kerntap_backend> only_on;
+  unsigned backends;            ///< A bit for each that has it.
   Value (*get)(const Launch&);  ///< Null for those that need more than the launch.
 };
 
@@ -85,10 +85,10 @@ Record site_record(const read::Site& site) {
           {"address", site.frame.address}};
 }
 
-constexpr std::nullopt_t kAll = std::nullopt;
-constexpr auto kCpu = KERNTAP_BACKEND_CPU;
-constexpr auto kCuda = KERNTAP_BACKEND_CUDA;
-constexpr auto kOpenCl = KERNTAP_BACKEND_OPENCL;
+constexpr unsigned kCpu = 1 << KERNTAP_BACKEND_CPU;
+constexpr unsigned kCuda = 1 << KERNTAP_BACKEND_CUDA;
+constexpr unsigned kOpenCl = 1 << KERNTAP_BACKEND_OPENCL;
+constexpr unsigned kAll = kCpu | kCuda | kOpenCl;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define KERNTAP_GET(...) [](const Launch& launch) -> Value { return __VA_ARGS__; }
@@ -114,15 +114,15 @@ constexpr auto kKeys = std::to_array<Key>({
     {"device_name", kAll, KERNTAP_GET(launch.device ? text_or_null(launch.device->name) : Value())},
     {"stream", kCuda, fact<KERNTAP_FACT_STREAM>},
     {"graph", kCuda, fact<KERNTAP_FACT_GRAPH>},
-    {"grid", kCuda, extents<KERNTAP_FACT_GRID_X>},
-    {"block", kCuda, extents<KERNTAP_FACT_BLOCK_X>},
+    {"grid", kCuda | kCpu, extents<KERNTAP_FACT_GRID_X>},
+    {"block", kCuda | kCpu, extents<KERNTAP_FACT_BLOCK_X>},
     {"cluster", kCuda, extents<KERNTAP_FACT_CLUSTER_X>},
-    {"shared_bytes", kCuda, shared_bytes},
+    {"shared_bytes", kCuda | kCpu, shared_bytes},
     {"static_shared_bytes", kCuda, fact<KERNTAP_FACT_STATIC_SHARED_BYTES>},
     {"dynamic_shared_bytes", kCuda, fact<KERNTAP_FACT_DYNAMIC_SHARED_BYTES>},
     {"registers", kCuda, fact<KERNTAP_FACT_REGISTERS>},
     {"local_bytes", kCuda, fact<KERNTAP_FACT_PRIVATE_BYTES>},
-    {"queue", kOpenCl, fact<KERNTAP_FACT_STREAM>},
+    {"queue", kOpenCl | kCpu, fact<KERNTAP_FACT_STREAM>},
     {"out_of_order", kOpenCl, KERNTAP_GET(launch.fact(KERNTAP_FACT_OUT_OF_ORDER).has_value())},
     {"global", kOpenCl, extents<KERNTAP_FACT_GRID_X>},
     {"local", kOpenCl, extents<KERNTAP_FACT_BLOCK_X>},
@@ -172,7 +172,7 @@ Record launch_record(const Launch& launch, Names names, read::CallSites& sites) 
       record.push_back({key.name, stack.empty() ? Value() : site_record(stack.front())});
     } else if (key.name == "stack") {
       record.push_back({key.name, stack.empty() ? Value() : records_of(stack, site_record)});
-    } else if (!key.only_on || key.only_on == launch.kernel().backend) {
+    } else if ((key.backends >> launch.kernel().backend & 1) != 0) {
       record.push_back({key.name, key.get(launch)});
     }
   }

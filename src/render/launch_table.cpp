@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
 #include <map>
 
 #include "read/arguments.hpp"
@@ -104,8 +103,8 @@ std::string context_text(const Launch& launch) {
   if (launch.parent) {
     text += " inside " + id_text(*launch.parent);
   }
-  for (const uint64_t dependency : launch.deps) {
-    text += (text.empty() ? " after " : ",") + id_text(dependency);
+  for (const uint64_t& dependency : launch.deps) {
+    text += (&dependency == launch.deps.data() ? " after " : ",") + id_text(dependency);
   }
   if (const auto graph = launch.fact(KERNTAP_FACT_GRAPH)) {
     text += fmt::format(" from graph {}", *graph);
@@ -135,16 +134,21 @@ std::string LaunchTable::header() {
   return fmt::format(kColumns, "ID", "PID", "START ms", "TIME", "WHERE") + "LAUNCH\n";
 }
 
+std::string LaunchTable::front(std::string_view id, uint32_t pid, int64_t start_ns,
+                               std::string_view time, std::string_view place) {
+  return fmt::format(kColumns, id, pid, fmt::format("{:.3f}", static_cast<double>(start_ns) / 1e6),
+                     time, place);
+}
+
 void LaunchTable::append(std::string& out, const Launch& launch) {
   if (launch.announced && launch.status == read::Status::kUnknown) {
     return;
   }
-  const double start_ms = static_cast<double>(launch.start_ns.value_or(launch.recorded_ns)) / 1e6;
   const std::string time = launch.status == read::Status::kDone
                                ? duration_text(launch.duration_ns)
                                : std::string(read::name_of(launch.status));
-  fmt::format_to(std::back_inserter(out), kColumns, id_text(launch.id), launch.process->pid(),
-                 fmt::format("{:.3f}", start_ms), time, place_text(launch));
+  out += front(id_text(launch.id), launch.process->pid(),
+               launch.start_ns.value_or(launch.recorded_ns), time, place_text(launch));
   out +=
       launch.announced ? "has ended" + marked_text(launch) + dumps_text(launch) : describe(launch);
   out += launch.error.empty() ? "\n" : ": " + printable(launch.error) + '\n';

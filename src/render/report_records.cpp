@@ -123,6 +123,7 @@ Record loss_record(const analysis::Loss& loss) {
           {"catalog_records", loss.catalog_records},
           {"driver_dropped", loss.driver_dropped},
           {"memory_records", loss.memory_records},
+          {"events", loss.events},
           {"dumps", loss.dumps + loss.dumps_past_buffer},
           {"launches_with_unread_dumps", loss.launches_with_unread_dumps},
           {"cut_bytes", loss.cut_bytes},

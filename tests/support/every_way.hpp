@@ -12,6 +12,7 @@
 #include "render/diff.hpp"
 #include "render/dump_results.hpp"
 #include "render/dump_values.hpp"
+#include "render/events.hpp"
 #include "render/json.hpp"
 #include "render/launch_record.hpp"
 #include "render/launch_table.hpp"
@@ -80,6 +81,11 @@ inline std::string read_every_way(const std::filesystem::path& folder) {
     for (const read::Build& build : process->catalog().builds()) {
       tables += render::build_text(*process, build);
     }
+  }
+  read::EventReader events(trace);
+  while (const read::Event* event = events.next()) {
+    tables += render::event_line(*event);
+    render::append_json(records, render::event_record(*event));
   }
   for (const View view : {View::kKernel, View::kShape, View::kRange, View::kGroup}) {
     const analysis::Summary summary = analysis::summarize(trace, view);

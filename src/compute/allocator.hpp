@@ -1,0 +1,75 @@
+// Stands between a device's buffers and its manager, and keeps from that what launches still use.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "kerntap/compute/buffer.hpp"
+#include "kerntap/compute/memory.hpp"
+#include "kerntap/trace_runtime.h"
+
+namespace kerntap::compute {
+
+/// The last command of one queue to use a block.
+struct Use {
+  std::shared_ptr<QueueState> queue;
+  uint64_t serial;
+};
+
+struct Block {
+  void* handle = nullptr;
+  size_t bytes = 0;
+  std::shared_ptr<MemoryManager> manager;  ///< Null if the user owns it.
+  std::vector<Use> uses;
+};
+
+class Allocator {
+ public:
+  explicit Allocator(DeviceState& device)
+      : device_(device), manager_(make_pool(DriverMemory(device))) {}
+
+  Block allocate(size_t bytes);
+  void release(Block block);
+
+  void set_manager(std::shared_ptr<MemoryManager> manager);
+  MemoryUsage usage();
+  std::string describe();
+  void free_cache();
+
+  /// It takes no lock.
+  void trace(kerntap_event_kind kind, const void* handle, size_t bytes) const;
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  /// Locks, and takes back all that has completed.
+  Lock up_to_date();
+
+  // These need the lock.
+  void settle(Block block);
+  void collect(bool asks_driver);
+  bool wait_for_held(Lock& lock);
+  void* insist(size_t bytes, Lock& lock);
+  [[nodiscard]] std::string description() const;
+
+  DeviceState& device_;
+  std::mutex mutex_;
+  std::shared_ptr<MemoryManager> manager_;
+  size_t buffers_ = 0;
+  size_t held_bytes_ = 0;
+  std::atomic<size_t> buffer_bytes_ = 0;  ///< Written only under the lock.
+
+  /// Each block waits under one of its queues at a time, by serial.
+  std::map<QueueState*, std::multimap<uint64_t, Block>> held_;
+  std::chrono::steady_clock::time_point next_poll_;
+};
+
+/// As in "1.5 MiB".
+std::string size_text(size_t bytes);
+
+}  // namespace kerntap::compute

@@ -1,0 +1,80 @@
+#include "compute/buffer_state.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "compute/queue_state.hpp"
+
+namespace kerntap::compute {
+
+BufferState::BufferState(DeviceState& device, size_t bytes)
+    : device_(device), block_(bytes > 0 ? device.allocator.allocate(bytes) : Block()) {}
+
+BufferState::BufferState(DeviceState& device, size_t bytes, void* given, bool is_host)
+    : device_(device), block_{.bytes = bytes} {
+  if (bytes == 0) {
+    return;
+  }
+  if (given == nullptr) {
+    throw ComputeError("the handle is null");
+  }
+  if (is_host) {
+    const Driver::Wrapped wrapped = device.driver->wrap_host(given, bytes);
+    block_.handle = wrapped.handle;
+    wrapped_host_ = wrapped.needs_unwrap ? given : nullptr;
+  } else {
+    device.driver->check_native(given, bytes);
+    block_.handle = given;
+  }
+}
+
+BufferState::~BufferState() {
+  if (device_.is_inherited()) {
+    return;
+  }
+  if (block_.manager) {
+    device_.allocator.release(std::move(block_));
+  } else {
+    let_go();
+  }
+}
+
+/// The owner is about to free the memory.
+void BufferState::let_go() noexcept {
+  for (const Use& use : block_.uses) {
+    if (use.queue.get() != QueueState::inside()) {
+      use.queue->await(use.serial);
+    }
+  }
+  if (wrapped_host_ != nullptr) {
+    device_.driver->unwrap_host(wrapped_host_, block_.handle);
+  }
+}
+
+void BufferState::note_use(const Command& command) {
+  const std::scoped_lock lock(mutex_);
+  for (Use& use : block_.uses) {
+    if (use.queue == command.queue) {
+      use.serial = std::max(use.serial, command.serial);
+      return;
+    }
+  }
+  std::erase_if(block_.uses, [](const Use& use) { return use.queue->is_settled(use.serial); });
+  block_.uses.push_back({command.queue, command.serial});
+}
+
+void BufferState::sync() {
+  device_.check_own();
+  std::unique_lock lock(mutex_);
+  const std::vector<Use> uses = block_.uses;
+  lock.unlock();
+  for (const Use& use : uses) {
+    use.queue->finish(use.serial);
+  }
+  if (wrapped_host_ != nullptr) {
+    on_behalf_of([this] { return "wrapped memory on " + device_.info.id; },
+                 [this] { device_.driver->sync_host(block_.handle, block_.bytes); });
+  }
+}
+
+}  // namespace kerntap::compute

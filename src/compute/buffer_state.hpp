@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "compute/allocator.hpp"
+#include "compute/command.hpp"
+#include "compute/device_state.hpp"
+
+namespace kerntap::compute {
+
+class BufferState {
+ public:
+  /// From the device's manager.
+  BufferState(DeviceState& device, size_t bytes);
+
+  /// The user's own host memory, or handle.
+  BufferState(DeviceState& device, size_t bytes, void* given, bool is_host);
+
+  BufferState(const BufferState&) = delete;
+  BufferState& operator=(const BufferState&) = delete;
+  ~BufferState();
+
+  [[nodiscard]] DeviceState& device() const { return device_; }
+  [[nodiscard]] void* const& handle() const { return block_.handle; }
+  [[nodiscard]] size_t bytes() const { return block_.bytes; }
+
+  void note_use(const Command& command);
+  void sync();
+
+ private:
+  void let_go() noexcept;
+
+  DeviceState& device_;
+  Block block_;
+  void* wrapped_host_ = nullptr;  ///< Only if the driver has to let go of it.
+  std::mutex mutex_;              ///< For the block's uses.
+};
+
+}  // namespace kerntap::compute

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "compute/driver.hpp"
+
+namespace kerntap::compute {
+
+class CpuFunction final : public Function {
+ public:
+  std::function<void(const IndexRange&, const Argument*)> call;
+};
+
+/// Runs a kernel on all cores, and throws what it threw first.
+void run_on_team(const Operation& operation);
+
+size_t team_size();
+
+}  // namespace kerntap::compute

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "compute/allocator.hpp"
+#include "compute/driver.hpp"
+#include "compute/programs.hpp"
+#include "kerntap/trace_runtime.h"
+
+namespace kerntap::compute {
+
+/// An open device, which is never destroyed: drivers go down in their own order at exit.
+class DeviceState {
+ public:
+  DeviceState(DeviceInfo found, std::unique_ptr<Driver> opened);
+
+  [[nodiscard]] bool is_cpu() const { return info.backend == Backend::kCpu; }
+  [[nodiscard]] kerntap_place place() const {
+    return {static_cast<uint32_t>(info.backend), info.index};
+  }
+
+  /// A forked child has none of the device's threads, and its locks may be held for ever.
+  [[nodiscard]] bool is_inherited() const { return is_inherited_; }
+  void mark_inherited() { is_inherited_ = true; }
+  void check_own() const {
+    if (is_inherited_) [[unlikely]] {
+      throw ComputeError(info.id + " was opened before a fork; open it again in the child");
+    }
+  }
+
+  std::shared_ptr<QueueState> new_queue();
+  [[nodiscard]] const std::shared_ptr<QueueState>& own_queue() const { return own_queue_; }
+
+  /// The queue that options name.
+  [[nodiscard]] QueueState& choose(const Queue& queue) const;
+
+  /// Waits for all queues, and throws nothing.
+  void drain();
+
+  const DeviceInfo info;
+  const std::unique_ptr<Driver> driver;
+  const bool is_traced = kerntap_is_traced() != 0;
+  std::atomic<size_t> driver_bytes = 0;
+  Allocator allocator;
+  Programs programs;
+
+ private:
+  bool is_inherited_ = false;
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<QueueState>> queues_;
+  std::shared_ptr<QueueState> own_queue_;
+};
+
+/// Returns what `call` does, and puts `subject()` before the cause of its failure.
+template <typename Subject, typename Call>
+auto on_behalf_of(Subject subject, Call call) {
+  try {
+    return call();
+  } catch (const Unavailable& error) {
+    throw Unavailable(subject() + ": " + error.what());
+  } catch (const ComputeError& error) {
+    throw ComputeError(subject() + ": " + error.what());
+  }
+}
+
+}  // namespace kerntap::compute

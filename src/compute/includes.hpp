@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kerntap::compute {
+
+/// A compiler's options, as words. Quotes keep spaces.
+std::vector<std::string> words_of(std::string_view options);
+
+/// The folder that holds kerntap/dump.cuh and kerntap/dump.cl.
+const std::string& dump_header_folder();
+
+/// The files that a source may include, from the working folder and those that its options name.
+struct Includes {
+  std::string digest;       ///< Of their paths and contents.
+  bool is_complete = true;  ///< False if a macro names one.
+  bool has_dumps = false;
+};
+
+Includes find_includes(const std::string& source, const std::string& options);
+
+}  // namespace kerntap::compute

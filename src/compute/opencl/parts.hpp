@@ -1,0 +1,33 @@
+// The parts of OpenCL's back end.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "compute/driver.hpp"
+#include "compute/opencl/api.hpp"
+
+namespace kerntap::compute::opencl {
+
+struct Context {
+  cl_context handle;
+  cl_device_id device;
+};
+
+class ClFunction final : public Function {
+ public:
+  explicit ClFunction(cl_kernel kernel) { native = kernel; }
+  ClFunction(const ClFunction&) = delete;
+  ClFunction& operator=(const ClFunction&) = delete;
+  ~ClFunction() override { api().clReleaseKernel(handle()); }
+
+  [[nodiscard]] cl_kernel handle() const { return static_cast<cl_kernel>(native); }
+
+  /// A kernel object holds its arguments from when they are set until it is enqueued.
+  std::mutex mutex;
+};
+
+std::unique_ptr<Stream> make_stream(const Context& context);
+std::unique_ptr<Compiler> make_compiler(const Context& context, const DeviceInfo& info);
+
+}  // namespace kerntap::compute::opencl

@@ -1,0 +1,127 @@
+#include "read/events.hpp"
+
+#include <unordered_map>
+
+#include "kerntap/trace_runtime.h"
+
+namespace kerntap::read {
+namespace {
+
+class BuildEvents final : public EventReader::Source {
+ public:
+  explicit BuildEvents(const Process& process) : process_(process) {}
+
+  bool advance() override {
+    const std::vector<Build>& builds = process_.catalog().builds();
+    if (taken_ == builds.size()) {
+      return false;
+    }
+    const Build& build = builds[taken_++];
+    event = {.kind = build.is_from_disk == true ? Event::Kind::kCacheHit : Event::Kind::kCompile,
+             .process = &process_,
+             .time_ns = build.start_ns,
+             .backend = build.backend,
+             .device = build.device,
+             .kernels = build.kernels,
+             .build = &build};
+    return true;
+  }
+
+ private:
+  const Process& process_;
+  size_t taken_ = 0;
+};
+
+class MemoryLaneEvents final : public EventReader::Source {
+ public:
+  MemoryLaneEvents(const Process& process, const Lane& lane)
+      : process_(process), cursor_(process.path(), lane, damage_) {}
+
+  bool advance() override {
+    const auto try_as = [this]<typename Record>(Record record) {
+      return cursor_.kind() == Record::kKind && cursor_.decode(record) && take(record);
+    };
+    while (cursor_.next()) {
+      if (try_as(format::EventRecord{}) || try_as(format::AllocationRecord{}) ||
+          try_as(format::FreeRecord{})) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+ private:
+  void start(Event::Kind kind, int64_t stored_ns) {
+    event = {.kind = kind,
+             .process = &process_,
+             .time_ns = format::wrapping_add(stored_ns, process_.host_offset_ns())};
+  }
+
+  bool take(const format::EventRecord& record) {
+    if (record.kind > KERNTAP_EVENT_OUT_OF_MEMORY || record.backend >= kBackendNames.size()) {
+      return false;
+    }
+    start(static_cast<Event::Kind>(record.kind), record.time_ns);
+    event.backend = static_cast<kerntap_backend>(record.backend);
+    event.device = record.device;
+    event.kernels = record.kernels;
+    if (!event.is_about_code()) {
+      event.address = record.address != 0 ? std::optional(record.address) : std::nullopt;
+      event.bytes = record.bytes;
+      event.in_use_bytes = record.in_use_bytes;
+    }
+    return true;
+  }
+
+  bool take(const format::AllocationRecord& record) {
+    start(Event::Kind::kAllocate, cursor_.time_after(record.time_delta));
+    describe(record);
+    format::AllocationRecord& live = live_[record.address];
+    return std::exchange(live, record).number != record.number;  // Else it is only restated.
+  }
+
+  bool take(const format::FreeRecord& record) {
+    start(Event::Kind::kFree, cursor_.time_after(record.time_delta));
+    event.address = record.address;
+    if (const auto live = live_.extract(record.address)) {
+      describe(live.mapped());
+    }
+    return true;
+  }
+
+  void describe(const format::AllocationRecord& record) {
+    event.address = record.address;
+    event.bytes = record.bytes;
+    if (const Device* device = process_.catalog().device(record.device)) {
+      event.backend = device->backend;
+      event.device = device->index;
+    }
+  }
+
+  const Process& process_;
+  Damage damage_;  ///< The reader of launches counts this lane's.
+  LaneCursor cursor_;
+  std::unordered_map<uint64_t, format::AllocationRecord> live_;
+};
+
+}  // namespace
+
+const Event* EventReader::next() {
+  const Source* source = sources_.next();
+  return source != nullptr ? &source->event : nullptr;
+}
+
+void EventReader::resume() {
+  for (const auto& process : trace_.processes()) {
+    if (known_.insert(process.get()).second) {
+      sources_.add(std::make_unique<BuildEvents>(*process));
+    }
+    const auto lane = process->lanes().find({format::LaneKind::kMemory, 0});
+    if (lane != process->lanes().end() && known_.insert(&lane->second).second) {
+      sources_.add(std::make_unique<MemoryLaneEvents>(*process, lane->second));
+    }
+  }
+  sources_.resume();
+}
+
+}  // namespace kerntap::read

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kerntap/trace_runtime.h"
+
+namespace kerntap::record {
+
+/// What a kernel runtime has said that a thread is doing.
+struct RuntimeState {
+  kerntap_order* order = nullptr;
+  uint64_t task = 0;
+  bool is_compiling = false;
+};
+
+inline constinit thread_local RuntimeState runtime_state;
+
+}  // namespace kerntap::record
