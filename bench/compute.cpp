@@ -23,6 +23,12 @@ namespace kt = kerntap;
 constexpr int kLaunches = 2000;
 constexpr int kThreads = 32;
 
+/// One of the four arguments changes at each launch.
+float next_factor() {
+  static float factor = 1;
+  return factor = -factor;
+}
+
 /// Each does kLaunches of its kind, and waits for them.
 using Contestants = std::map<std::string, std::function<void()>>;
 
@@ -50,7 +56,7 @@ void add_bare_opencl(Contestants& all, const kt::Device& device, const kt::Kerne
     const auto launch = [=] {
       const size_t size = kThreads;
       cl_event event = nullptr;
-      test::set_args(handle, buffer, buffer, 0.0F, kThreads);
+      test::set_args(handle, buffer, buffer, next_factor(), kThreads);
       test::check(clEnqueueNDRangeKernel(queue, handle, 1, nullptr, &size, &size, 0, nullptr,
                                          timed ? &event : nullptr));
       test::check(timed ? clReleaseEvent(event) : CL_SUCCESS);
@@ -74,7 +80,7 @@ void add_bare_cuda(Contestants& all, const kt::Kernel& kernel, void* buffer) {
   const auto launch = [=, call = DRIVER_FUNCTION(cuLaunchKernel),
                        function = static_cast<CUfunction>(kernel.native())] {
     void* data = buffer;
-    float factor = 0;
+    float factor = next_factor();
     int count = kThreads;
     std::array<void*, 4> values = {static_cast<void*>(&data), static_cast<void*>(&data), &factor,
                                    &count};
@@ -96,20 +102,24 @@ void add_bare_cuda(Contestants& all, const kt::Kernel& kernel, void* buffer) {
 void compete(const kt::Device& device, long turns) {
   const kt::Kernel saxpy = test::kernel_on(device, "saxpy");
   const auto x = device.buffer(std::vector<float>(kThreads));
+  const kt::Kernel twin =
+      device.compile(test::in_dialect(device, test::kKernels), "-DBARE").kernel("saxpy");
   Contestants all;
   for (const bool timed : {false, true}) {
-    const auto launch = [&, timed] {
-      saxpy.launch({.grid = {1}, .block = {kThreads}, .timed = timed}, x, x, 0.0F, kThreads);
+    const kt::Queue queue = device.new_queue({.timed = timed});
+    const auto launch = [&, queue] {
+      saxpy.launch({.grid = {1}, .block = {kThreads}, .queue = queue}, x, x, next_factor(),
+                   kThreads);
     };
-    all[timed ? "timed" : "untimed"] = batch(launch, [&device] { device.queue().wait(); });
+    all[timed ? "timed" : "untimed"] = batch(launch, [queue] { queue.wait(); });
   }
   all["allocation"] = batch([&device] { std::ignore = device.buffer<float>(1000); }, [] {});
   if (device.backend() == kt::Backend::kOpenCl) {
-    add_bare_opencl(all, device, saxpy, x.native());
+    add_bare_opencl(all, device, twin, x.native());
   }
 #ifdef KERNTAP_HAS_CUDA
   if (device.backend() == kt::Backend::kCuda) {
-    add_bare_cuda(all, saxpy, x.native());
+    add_bare_cuda(all, twin, x.native());
   }
 #endif
   std::vector<std::pair<std::string, std::function<void()>>> order(all.begin(), all.end());

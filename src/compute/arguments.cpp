@@ -119,6 +119,7 @@ void check_arguments(std::span<Argument> arguments, const Function& function,
       }
       argument.data = static_cast<const void*>(&argument.buffer->handle());
       argument.buffer_bytes = argument.buffer->bytes();
+      argument.buffer_number = argument.buffer->number();
     } else if (argument.kind == Given::kBuffer) {
       throw ComputeError(
           fmt::format("argument {} is a Buffer that was never made, or was moved from", index + 1));

@@ -44,7 +44,7 @@ Event transfer(BufferState& buffer, Operation operation, size_t each_bytes,
       return queue.submit({}, nullptr, options.after);
     }
     operation.transfer.offset = offset * each_bytes;
-    operation.timed = options.timed;
+    operation.timed = options.timed && queue.is_timed();
     auto command = queue.submit(operation, nullptr, options.after);
     buffer.note_use(*command);
     if (other != nullptr) {

@@ -26,6 +26,9 @@ class BufferState {
   [[nodiscard]] void* const& handle() const { return block_.handle; }
   [[nodiscard]] size_t bytes() const { return block_.bytes; }
 
+  /// No other buffer of the process ever has it.
+  [[nodiscard]] uint64_t number() const { return number_; }
+
   void note_use(const Command& command);
   void sync();
 
@@ -33,6 +36,8 @@ class BufferState {
   void let_go() noexcept;
 
   DeviceState& device_;
+  static inline std::atomic<uint64_t> count = 0;
+  const uint64_t number_ = ++count;
   Block block_;
   void* wrapped_host_ = nullptr;  ///< Only if the driver has to let go of it.
   std::mutex mutex_;              ///< For the block's uses.

@@ -40,9 +40,9 @@ Queue Device::queue() const {
   return Queue(state_->own_queue());
 }
 
-Queue Device::new_queue() const {
+Queue Device::new_queue(QueueOptions options) const {
   return Queue(compute::on_behalf_of([this] { return "a new queue on " + info().id; },
-                                     [this] { return state_->new_queue(); }));
+                                     [&] { return state_->new_queue(options); }));
 }
 
 Program Device::compile(std::string_view source, std::string_view options) const {

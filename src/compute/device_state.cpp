@@ -12,11 +12,11 @@ DeviceState::DeviceState(DeviceInfo found, std::unique_ptr<Driver> opened)
       driver(std::move(opened)),
       allocator(*this),
       programs(*this),
-      own_queue_(new_queue()) {}
+      own_queue_(new_queue({})) {}
 
-std::shared_ptr<QueueState> DeviceState::new_queue() {
+std::shared_ptr<QueueState> DeviceState::new_queue(QueueOptions options) {
   check_own();
-  auto queue = std::make_shared<QueueState>(*this);
+  auto queue = std::make_shared<QueueState>(*this, options);
   const std::scoped_lock lock(mutex_);
   if (queues_.size() == queues_.capacity()) {
     std::erase_if(queues_, [](const auto& known) { return known.expired(); });

@@ -31,7 +31,7 @@ class DeviceState {
     }
   }
 
-  std::shared_ptr<QueueState> new_queue();
+  std::shared_ptr<QueueState> new_queue(QueueOptions options);
   [[nodiscard]] const std::shared_ptr<QueueState>& own_queue() const { return own_queue_; }
 
   /// The queue that options name.

@@ -1,6 +1,7 @@
 // What a back end implements. It throws ComputeError with a cause alone; callers add the subject.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -51,6 +52,7 @@ class Function {
   std::vector<Parameter> parameters;
   KernelInfo info;
   void* native = nullptr;
+  std::atomic<bool> is_lent = false;  ///< The user has `native`, and may change it.
   DeviceState* device = nullptr;
 
   // Past these, a launch is refused before the driver sees it.
@@ -97,7 +99,7 @@ class Driver {
  public:
   virtual ~Driver() = default;
   [[nodiscard]] virtual void* native() const = 0;
-  virtual std::unique_ptr<Stream> new_stream() = 0;
+  virtual std::unique_ptr<Stream> new_stream(QueueOptions options) = 0;
   virtual Compiler& compiler() = 0;
 
   /// Null if there is no room.

@@ -55,7 +55,8 @@ std::chrono::nanoseconds Event::duration() const {
     return {};
   }
   if (!command_->timed) {
-    throw ComputeError(command_->subject() + " has no duration: it was made with .timed = false");
+    throw ComputeError(command_->subject() +
+                       " has no duration: it or its queue was made with .timed = false");
   }
   return compute::on_behalf_of(
       [this] { return command_->subject(); },

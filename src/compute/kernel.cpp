@@ -28,6 +28,7 @@ const KernelInfo& Kernel::info() const {
 }
 
 void* Kernel::native() const {
+  function_->is_lent = true;
   return function_->native;
 }
 
@@ -49,7 +50,7 @@ Event Kernel::launch_list(const LaunchOptions& options,
                                  .function = &function,
                                  .geometry = geometry,
                                  .arguments = arguments,
-                                 .timed = options.timed},
+                                 .timed = options.timed && queue.is_timed()},
                                 function_, options.after);
     for (const compute::Argument& argument : arguments) {
       if (argument.buffer != nullptr) {

@@ -19,13 +19,14 @@ namespace kerntap::compute {
 
 class QueueState : public std::enable_shared_from_this<QueueState> {
  public:
-  explicit QueueState(DeviceState& device)
-      : device_(device), stream_(device.driver->new_stream()) {}
+  QueueState(DeviceState& device, QueueOptions options)
+      : device_(device), stream_(device.driver->new_stream(options)), is_timed_(options.timed) {}
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
   ~QueueState();
 
   [[nodiscard]] DeviceState& device() const { return device_; }
+  [[nodiscard]] bool is_timed() const { return is_timed_; }
   [[nodiscard]] void* native() const { return stream_->native(); }
 
   /// Throws if the driver refuses it at once.
@@ -85,6 +86,7 @@ class QueueState : public std::enable_shared_from_this<QueueState> {
 
   DeviceState& device_;
   std::unique_ptr<Stream> stream_;
+  const bool is_timed_;
   const uint64_t number_ = next_number();
   static uint64_t next_number();
 

@@ -39,6 +39,23 @@ TEST_P(OnDevice, DurationIsOfItsOwnLaunchAlone) {
               AllOf(HasSubstr("'churn'"), HasSubstr(".timed = false")));
 }
 
+TEST_P(OnDevice, UntimedQueueRunsAndHasNoDurations) {
+  const auto value = cell(1);
+  const kt::Event filled = value.fill(2, {.queue = device.new_queue({.timed = false})});
+  EXPECT_THAT(error_of([&] { return filled.duration(); }), HasSubstr(".timed = false"));
+  EXPECT_THAT(value.to_vector(), ElementsAre(2));
+}
+
+TEST_P(OnDevice, NewBufferAtAnOldAddressIsANewArgument) {
+  const kt::Kernel churn = kernel("churn");
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    device.free_memory_cache();
+    const auto value = cell(seed);
+    churn.launch({.grid = {1}}, value, value, value, 1);
+    EXPECT_THAT(value.to_vector(), ElementsAre(churned(seed, seed, 1)));
+  }
+}
+
 TEST_P(OnDevice, EachIndexIsVisitedOnceInAnyShape) {
   const std::vector<std::pair<kt::LaunchOptions, std::array<int, 3>>> shapes = {
       {{.grid = {1031}}, {1031, 1, 1}},

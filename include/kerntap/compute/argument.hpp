@@ -67,6 +67,7 @@ struct Argument {
   std::size_t bytes;  ///< Of that, or of local memory.
   BufferState* buffer = nullptr;
   std::size_t buffer_bytes = 0;
+  std::uint64_t buffer_number = 0;
 };
 
 template <typename T>

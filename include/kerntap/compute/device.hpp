@@ -52,7 +52,7 @@ class Device {
 
   /// The one that work goes to unless it names another.
   [[nodiscard]] Queue queue() const;
-  [[nodiscard]] Queue new_queue() const;
+  [[nodiscard]] Queue new_queue(QueueOptions options = {}) const;
 
   /// CUDA C++ or OpenCL C, with the compiler's own options. Throws CompileError.
   [[nodiscard]] Program compile(std::string_view source, std::string_view options = {}) const;

@@ -33,6 +33,11 @@ class Event {
   std::shared_ptr<compute::Command> command_;
 };
 
+struct QueueOptions {
+  bool timed =
+      true;  ///< False stands for `.timed = false` on all its work, and spares the driver's clock.
+};
+
 /// Runs its work in order, beside that of other queues. In options, a default one stands for the
 /// device's own.
 class Queue {

@@ -51,7 +51,9 @@ class CpuStream final : public Stream {
 class CpuDriver final : public Driver {
  public:
   [[nodiscard]] void* native() const override { return nullptr; }
-  std::unique_ptr<Stream> new_stream() override { return std::make_unique<CpuStream>(); }
+  std::unique_ptr<Stream> new_stream(QueueOptions /*options*/) override {
+    return std::make_unique<CpuStream>();
+  }
 
   Compiler& compiler() override {
     throw ComputeError("the cpu takes a C++ callable, through Device::kernel");

@@ -58,7 +58,9 @@ class CudaDriver final : public Driver {
   }
 
   [[nodiscard]] void* native() const override { return context_.handle; }
-  std::unique_ptr<Stream> new_stream() override { return make_stream(context_); }
+  std::unique_ptr<Stream> new_stream(QueueOptions /*options*/) override {
+    return make_stream(context_);
+  }
 
   Compiler& compiler() override {
     const std::scoped_lock lock(mutex_);

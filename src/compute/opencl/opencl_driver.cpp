@@ -79,7 +79,9 @@ class ClDriver final : public Driver {
         is_gpu_(info.is_gpu) {}
 
   [[nodiscard]] void* native() const override { return context_.handle; }
-  std::unique_ptr<Stream> new_stream() override { return make_stream(context_); }
+  std::unique_ptr<Stream> new_stream(QueueOptions options) override {
+    return make_stream(context_, options);
+  }
   Compiler& compiler() override { return *compiler_; }
 
   void* allocate(size_t bytes) override {
@@ -150,7 +152,7 @@ class ClDriver final : public Driver {
 
   const Api& cl_ = api();
   Context context_;
-  std::unique_ptr<Stream> errands_ = make_stream(context_);
+  std::unique_ptr<Stream> errands_ = make_stream(context_, {});
   std::unique_ptr<Compiler> compiler_;
   bool is_gpu_;
 };

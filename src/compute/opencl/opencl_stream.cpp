@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cstring>
 #include <vector>
 
 #include "compute/opencl/parts.hpp"
@@ -46,6 +47,18 @@ class ClMarker final : public Marker {
   cl_event event = nullptr;
 };
 
+std::optional<ClFunction::Setting> setting_of(const Argument& argument) {
+  ClFunction::Setting setting{
+      .bits = argument.buffer_number, .size = argument.bytes, .kind = argument.kind};
+  if (argument.kind == Argument::Kind::kValue) {
+    if (argument.scalar == Scalar::kOther) {
+      return std::nullopt;
+    }
+    std::memcpy(&setting.bits, argument.data, argument.bytes);
+  }
+  return setting;
+}
+
 struct Events {
   cl_uint count;
   const cl_event* waits;
@@ -54,9 +67,8 @@ struct Events {
 
 class ClStream final : public Stream {
  public:
-  explicit ClStream(const Context& context)
-      : queue_(created(cl_.clCreateCommandQueue, context.handle, context.device,
-                       cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE})) {}
+  ClStream(const Context& context, cl_command_queue_properties properties)
+      : queue_(created(cl_.clCreateCommandQueue, context.handle, context.device, properties)) {}
   ClStream(const ClStream&) = delete;
   ClStream& operator=(const ClStream&) = delete;
   ~ClStream() override { cl_.clReleaseCommandQueue(queue_); }
@@ -85,14 +97,18 @@ class ClStream final : public Stream {
   }
 
  private:
-  void set_argument(const ClFunction& function, size_t index, size_t bytes,
-                    const void* data) const {
-    const cl_int status =
-        cl_.clSetKernelArg(function.handle(), static_cast<cl_uint>(index), bytes, data);
+  void set_argument(ClFunction& function, size_t index, const Argument& argument) const {
+    const std::optional<ClFunction::Setting> setting = setting_of(argument);
+    if (setting && function.settings[index] == setting && !function.is_lent) {
+      return;
+    }
+    const cl_int status = cl_.clSetKernelArg(function.handle(), static_cast<cl_uint>(index),
+                                             argument.bytes, argument.data);
+    function.settings[index] = status == CL_SUCCESS ? setting : std::nullopt;
     if (status != CL_SUCCESS) {
       throw ComputeError(fmt::format("argument {} has {} bytes, and for {} the driver answered {}",
-                                     index + 1, bytes, function.parameters[index].declaration,
-                                     status_text(status)));
+                                     index + 1, argument.bytes,
+                                     function.parameters[index].declaration, status_text(status)));
     }
   }
 
@@ -100,12 +116,13 @@ class ClStream final : public Stream {
     auto& function = static_cast<ClFunction&>(*operation.function);
     const Geometry& geometry = operation.geometry;
     const std::scoped_lock lock(function.mutex);
+    function.settings.resize(function.parameters.size());
     size_t index = 0;
     for (const Argument& argument : operation.arguments) {
-      set_argument(function, index++, argument.bytes, argument.data);
+      set_argument(function, index++, argument);
     }
     if (geometry.shared_bytes > 0) {
-      set_argument(function, index, geometry.shared_bytes, nullptr);
+      set_argument(function, index, argument_of(LocalBytes{geometry.shared_bytes}));
     }
     const cl_int status = cl_.clEnqueueNDRangeKernel(
         queue_, function.handle(), geometry.dimensions, nullptr, geometry.threads.data(),
@@ -149,8 +166,8 @@ class ClStream final : public Stream {
 
 }  // namespace
 
-std::unique_ptr<Stream> make_stream(const Context& context) {
-  return std::make_unique<ClStream>(context);
+std::unique_ptr<Stream> make_stream(const Context& context, QueueOptions options) {
+  return std::make_unique<ClStream>(context, options.timed ? CL_QUEUE_PROFILING_ENABLE : 0);
 }
 
 }  // namespace kerntap::compute::opencl

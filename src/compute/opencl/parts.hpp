@@ -3,6 +3,8 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <vector>
 
 #include "compute/driver.hpp"
 #include "compute/opencl/api.hpp"
@@ -25,9 +27,19 @@ class ClFunction final : public Function {
 
   /// A kernel object holds its arguments from when they are set until it is enqueued.
   std::mutex mutex;
+
+  /// What each was last set to, if that fits. Setting one costs the driver an allocation.
+  struct Setting {
+    bool operator==(const Setting&) const = default;
+
+    uint64_t bits = 0;  ///< A buffer's are its number, since handles come again.
+    size_t size = 0;
+    Argument::Kind kind{};
+  };
+  std::vector<std::optional<Setting>> settings;
 };
 
-std::unique_ptr<Stream> make_stream(const Context& context);
+std::unique_ptr<Stream> make_stream(const Context& context, QueueOptions options);
 std::unique_ptr<Compiler> make_compiler(const Context& context, const DeviceInfo& info);
 
 }  // namespace kerntap::compute::opencl
