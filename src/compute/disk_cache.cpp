@@ -115,11 +115,13 @@ std::optional<Image> unpack_entry(std::string_view bytes, std::string_view key) 
     return std::nullopt;
   }
   Image parts;
-  for (uint64_t size = 0; take_number(bytes, size) && size <= bytes.size();
-       bytes.remove_prefix(size)) {
+  for (uint64_t size = 0; !bytes.empty(); bytes.remove_prefix(size)) {
+    if (!take_number(bytes, size) || size > bytes.size()) {
+      return std::nullopt;
+    }
     parts.emplace_back(bytes.substr(0, size));
   }
-  if (!bytes.empty() || parts.empty() || parts.front() != key) {
+  if (parts.empty() || parts.front() != key) {
     return std::nullopt;
   }
   parts.erase(parts.begin());
