@@ -40,6 +40,11 @@ TEXTS = {
         b"1,2:4-2:7\n",
         b'-I a -I"b c"\n#include <d.h>',
     ],
+    "runtime_inputs": [
+        b"_Z5scaleIfEvPT_PKiS0_N1a1bILi2EEE\n#include <a.h>\n# include NAME",
+        b'-I "b c" -DX=1\n#include_next "d.h"',
+        struct.pack("<QQ3sQ2s", 0, 3, b"log", 2, b"ir"),
+    ],
     "programs": [
         name + b"\n" + Path("/bin/sh").read_bytes()[:1024]
         for name in (b"scipy_cblas_dgemm64_", b"cublasZgemm_v2_64", b"DPOTRF", b"libblas64.so")
