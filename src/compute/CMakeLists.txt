@@ -31,7 +31,8 @@ if(KERNTAP_HAS_CUDA)
 endif()
 if(KERNTAP_HAS_OPENCL)
   target_sources(kerntap_compute PRIVATE
-    opencl/api.cpp opencl/opencl_compiler.cpp opencl/opencl_driver.cpp opencl/opencl_stream.cpp)
+    opencl/api.cpp opencl/declarations.cpp opencl/opencl_compiler.cpp opencl/opencl_driver.cpp
+    opencl/opencl_stream.cpp)
   target_link_libraries(kerntap_compute PRIVATE kerntap_opencl_headers)
   target_compile_definitions(kerntap_compute PRIVATE KERNTAP_HAS_OPENCL)
 endif()

@@ -85,6 +85,9 @@ void Allocator::settle(Block block) {
   if (block.uses.empty()) {
     trace(KERNTAP_EVENT_POOL_RELEASE, block.handle, block.bytes);
     block.manager->release(block.handle, block.bytes);
+    if (block.manager != manager_) {
+      block.manager->free_cache();  // Nothing asks a replaced one for a block again.
+    }
     return;
   }
   held_bytes_ += block.bytes;

@@ -68,9 +68,11 @@ std::string parameter_text(const Parameter& parameter) {
 
 void check_count(size_t given, const Function& function, const Geometry& geometry) {
   const std::vector<Parameter>& parameters = function.parameters;
+  const bool ends_in_local = !parameters.empty() && parameters.back().kind == Wanted::kLocal;
   const bool takes_shared =
-      geometry.shared_bytes > 0 && function.device->info.backend == Backend::kOpenCl;
-  if (takes_shared && (parameters.empty() || parameters.back().kind != Wanted::kLocal)) {
+      function.device->info.backend == Backend::kOpenCl &&
+      (geometry.shared_bytes > 0 || (ends_in_local && given + 1 == parameters.size()));
+  if (takes_shared && !ends_in_local) {
     throw ComputeError("on OpenCL, .shared_bytes needs a last parameter in local memory");
   }
   const size_t wanted = parameters.size() - (takes_shared ? 1 : 0);

@@ -69,12 +69,24 @@ void BufferState::sync() {
   const std::vector<Use> uses = block_.uses;
   lock.unlock();
   for (const Use& use : uses) {
-    use.queue->finish(use.serial);
+    use.queue->check_may_wait(use.serial);
+    use.queue->await(use.serial);
   }
-  if (wrapped_host_ != nullptr) {
-    on_behalf_of([this] { return "wrapped memory on " + device_.info.id; },
-                 [this] { device_.driver->sync_host(block_.handle, block_.bytes); });
+  const auto throw_failures = [&uses] {
+    for (const Use& use : uses) {
+      use.queue->finish(use.serial);
+    }
+  };
+  try {
+    if (wrapped_host_ != nullptr) {
+      on_behalf_of([this] { return "wrapped memory on " + device_.info.id; },
+                   [this] { device_.driver->sync_host(block_.handle, block_.bytes); });
+    }
+  } catch (const ComputeError&) {
+    throw_failures();  // A launch's fault tells more than the refusal that follows it.
+    throw;
   }
+  throw_failures();
 }
 
 }  // namespace kerntap::compute

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compute/buffer_state.hpp"
+#include "compute/queue_state.hpp"
 #include "compute/registry.hpp"
 
 namespace kerntap {
@@ -40,13 +41,20 @@ Queue Device::queue() const {
   return Queue(state_->own_queue());
 }
 
+Queue Device::copy_queue() const {
+  return Queue(state_->copy_queue());
+}
+
 Queue Device::new_queue(QueueOptions options) const {
-  return Queue(compute::on_behalf_of([this] { return "a new queue on " + info().id; },
-                                     [&] { return state_->new_queue(options); }));
+  const auto queue = compute::on_behalf_of([this] { return "a new queue on " + info().id; },
+                                           [&] { return state_->new_queue(options); });
+  // Events and buffers keep the queue too, but only these handles can give it work.
+  return Queue({queue.get(), [queue](compute::QueueState* dropped) { dropped->retire(); }});
 }
 
 Program Device::compile(std::string_view source, std::string_view options) const {
   state_->check_own();
+  source.remove_prefix(source.starts_with("\xEF\xBB\xBF") ? 3 : 0);  // NVRTC refuses the mark.
   return state_->programs.get(std::string(source), std::string(options));
 }
 

@@ -12,7 +12,8 @@ DeviceState::DeviceState(DeviceInfo found, std::unique_ptr<Driver> opened)
       driver(std::move(opened)),
       allocator(*this),
       programs(*this),
-      own_queue_(new_queue({})) {}
+      own_queue_(new_queue({})),
+      copy_queue_(new_queue({.timed = false})) {}
 
 std::shared_ptr<QueueState> DeviceState::new_queue(QueueOptions options) {
   check_own();

@@ -27,12 +27,16 @@ class DeviceState {
   void mark_inherited() { is_inherited_ = true; }
   void check_own() const {
     if (is_inherited_) [[unlikely]] {
-      throw ComputeError(info.id + " was opened before a fork; open it again in the child");
+      throw ComputeError(info.id +
+                         " was opened before a fork; the child can open only the cpu anew");
     }
   }
 
   std::shared_ptr<QueueState> new_queue(QueueOptions options);
   [[nodiscard]] const std::shared_ptr<QueueState>& own_queue() const { return own_queue_; }
+
+  /// For copies that their caller waits for. Nothing in it waits for other work.
+  [[nodiscard]] const std::shared_ptr<QueueState>& copy_queue() const { return copy_queue_; }
 
   /// The queue that options name.
   [[nodiscard]] QueueState& choose(const Queue& queue) const;
@@ -52,6 +56,7 @@ class DeviceState {
   std::mutex mutex_;
   std::vector<std::weak_ptr<QueueState>> queues_;
   std::shared_ptr<QueueState> own_queue_;
+  std::shared_ptr<QueueState> copy_queue_;
 };
 
 /// Returns what `call` does, and puts `subject()` before the cause of its failure.

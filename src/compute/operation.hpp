@@ -16,8 +16,8 @@ class Function;
 struct Geometry {
   unsigned dimensions = 1;
   std::array<size_t, 3> threads{};
-  std::array<size_t, 3>
-      block{};  ///< Zeros if the back end chooses; else they divide a GPU's threads.
+  /// Zeros if the back end chooses; else they divide a GPU's threads.
+  std::array<size_t, 3> block{};
   bool may_round_up = false;
   size_t shared_bytes = 0;
 

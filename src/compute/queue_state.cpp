@@ -80,6 +80,14 @@ std::shared_ptr<Command> QueueState::submit(const Operation& operation,
   return command;
 }
 
+void QueueState::retire() {
+  if (!device_.is_inherited()) {
+    const std::scoped_lock lock(mutex_);
+    is_retired_ = true;
+    has_work_.notify_one();
+  }
+}
+
 /// Adds the markers that the driver must wait for. False if it cannot do all the waiting.
 bool QueueState::gather(std::span<const Event> after, Markers& waits) {
   for (const Event& event : after) {
@@ -164,7 +172,8 @@ void QueueState::hold(const Operation& operation, const std::shared_ptr<Command>
 void QueueState::work() {
   inside() = this;
   std::unique_lock lock(mutex_);
-  while (has_work_.wait_for(lock, kWorkerPatience, [this] { return !held_.empty(); })) {
+  const auto has_news = [this] { return !held_.empty() || is_retired_; };
+  while (has_work_.wait_for(lock, kWorkerPatience, has_news) && !held_.empty()) {
     std::shared_ptr<Held> held = held_.front();
     lock.unlock();
     run(*held);

@@ -33,6 +33,9 @@ class QueueState : public std::enable_shared_from_this<QueueState> {
   std::shared_ptr<Command> submit(const Operation& operation, std::shared_ptr<Function> function,
                                   std::span<const Event> after);
 
+  /// It gets no more work, so its thread need not wait for any.
+  void retire();
+
   [[nodiscard]] uint64_t last() const { return last_.load(std::memory_order_acquire); }
   [[nodiscard]] bool has_issued(uint64_t serial) const {
     return issued_.load(std::memory_order_acquire) >= serial;
@@ -51,7 +54,7 @@ class QueueState : public std::enable_shared_from_this<QueueState> {
   void await(uint64_t serial, const std::shared_ptr<Marker>& own = nullptr);
   void await_issue(uint64_t serial);
 
-  /// Waits, and throws the first failure up to `serial` that is not yet reported.
+  /// Waits, and throws the failures up to `serial` that are not yet reported, as one.
   void finish(uint64_t serial);
 
   /// The device's fault, if the command of that number was not seen to complete before it.
@@ -103,6 +106,7 @@ class QueueState : public std::enable_shared_from_this<QueueState> {
 
   std::deque<std::shared_ptr<Held>> held_;
   bool has_worker_ = false;
+  bool is_retired_ = false;
   std::condition_variable has_work_;
   std::condition_variable progressed_;
 };

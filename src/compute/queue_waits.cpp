@@ -107,15 +107,21 @@ void QueueState::finish(uint64_t serial) {
   check_may_wait(serial);
   await(serial);
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<Failure> first;
-  std::erase_if(unreported_, [serial, &first](const auto& entry) {
-    if (entry.first <= serial && !entry.second->is_reported.exchange(true) && !first) {
-      first = entry.second;
+  constexpr size_t kMostTold = 4;
+  std::string message;
+  size_t count = 0;
+  std::erase_if(unreported_, [&](const auto& entry) {
+    if (entry.first <= serial && !entry.second->is_reported.exchange(true) &&
+        ++count <= kMostTold) {
+      message += (count > 1 ? "\nalso " : "") + entry.second->message;
     }
     return entry.first <= serial;
   });
-  if (first) {
-    throw ComputeError(first->message);
+  if (count > kMostTold) {
+    message += fmt::format("\nand {} more failed", count - kMostTold);
+  }
+  if (count > 0) {
+    throw ComputeError(message);
   }
 }
 

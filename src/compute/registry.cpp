@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cctype>
 #include <cstdlib>
 #include <map>
@@ -40,7 +41,14 @@ Registry& registry() {
 }
 
 std::vector<DeviceInfo> devices_of(const Platform& platform) {
+  static std::array<std::atomic<pid_t>, kPlatforms.size()> starters{};
+  std::atomic<pid_t>& starter = starters.at(
+      static_cast<size_t>(std::ranges::find(kPlatforms, &platform) - kPlatforms.begin()));
+  if (&platform != &kCpuPlatform && starter != 0 && starter != getpid()) {
+    throw Unavailable("its driver was started before a fork, and does not survive one");
+  }
   std::vector<DeviceInfo> devices = platform.list();
+  starter = getpid();
   for (unsigned index = 0; DeviceInfo& device : devices) {
     device.index = index++;
     device.id =

@@ -72,6 +72,26 @@ kernel void fixed(global int* out, global int* unused, local int* a, local int* 
   *out = own[7 - i] + a[7 - i] + b[7 - i] + (unused == 0);
 })";
 
+TEST_P(OnOpenCl, TypedefsAreCheckedAsWhatTheyMean) {
+  const kt::Kernel put = device
+                             .compile(R"(
+      typedef float real;
+      typedef double float64;
+      typedef struct { int a, b; } Pair;
+      kernel void put(global real* x, real a, Pair p, float64 d) { *x = a + p.b + d; } // end)")
+                             .kernel("put");
+  const auto x = device.buffer<float>(2);
+  const std::array pair = {1, 4};
+  EXPECT_THAT(error_of([&] { return put.launch({.grid = {1}}, x, 2, pair, 1.0); }),
+              HasSubstr("argument 2 is int, and it takes real a, where real is float"));
+  EXPECT_THAT(error_of([&] { return put.launch({.grid = {1}}, x.as<double>(), 2.0F, pair, 1.0); }),
+              HasSubstr("argument 1 is a buffer of double"));
+  EXPECT_THAT(error_of([&] { return put.launch({.grid = {1}}, x, 2.0F, pair, 1L); }),
+              HasSubstr("argument 4 is long"));
+  put.launch({.grid = {1}}, x, 2.0F, pair, 1.0);
+  EXPECT_EQ(x.to_vector().at(0), 7);
+}
+
 TEST_P(OnOpenCl, InfoIsTheDriversOwn) {
   const kt::Kernel fixed = device.compile(kFixedGroups, "-DUNTOUCHED").kernel("fixed");
   const auto ask = [&fixed](cl_kernel_work_group_info which) {

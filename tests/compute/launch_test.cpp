@@ -1,8 +1,10 @@
 #include <condition_variable>
+#include <filesystem>
 #include <mutex>
 #include <set>
 #include <thread>
 
+#include "compute/cuda/block_choice.hpp"
 #include "compute/every_device.hpp"
 
 namespace test {
@@ -144,6 +146,12 @@ TEST_P(OnDevice, LaunchWaitsForAnotherDeviceWithoutBlockingItsCaller) {
   EXPECT_THAT(value.to_vector(), ElementsAre(churned(first, first, 2)));
 }
 
+TEST_P(OnDevice, SharedMemoryMayHaveNoBytes) {
+  const auto values = device.buffer(std::array{1, 2});
+  kernel("reverse").launch({.grid = {0}, .block = {2}, .shared_bytes = 0}, values).wait();
+  EXPECT_THAT(values.to_vector(), ElementsAre(1, 2));
+}
+
 TEST_P(OnDevice, CpuWaitsForAnyDevice) {
   const auto value = cell(1);
   unsigned read = 0;
@@ -275,6 +283,56 @@ TEST(Cpu, FailureThatNobodyWaitedForComesWithTheResult) {
   EXPECT_THAT(error_of([&] { return values.to_vector(); }),
               AllOf(HasSubstr("'selfish'"), HasSubstr("cannot wait for its own queue")));
   EXPECT_THAT(values.to_vector(), ElementsAre(1));
+}
+
+TEST(Cpu, OneWaitTellsOfEachFailure) {
+  const kt::Device cpu = kt::Device::open("cpu");
+  for (const char* name : {"a", "b", "c", "d", "e", "f"}) {
+    cpu.kernel(name, [](kt::IndexRange) { throw std::runtime_error("no"); }).launch({.grid = {1}});
+  }
+  EXPECT_THAT(
+      error_of([&] { cpu.queue().wait(); }),
+      AllOf(HasSubstr("'a'"), HasSubstr("also kernel 'd'"), HasSubstr("and 2 more failed")));
+  EXPECT_NO_THROW(cpu.queue().wait());
+}
+
+TEST(Cpu, SyncWaitsForEachQueueBeforeItThrows) {
+  const kt::Device cpu = kt::Device::open("cpu");
+  std::array host = {1U};
+  const auto value = cpu.wrap(host);
+  Gate gate;
+  value.fill(2, {.after = {gate.event}});
+  kernel_on(cpu, "churn")
+      .launch({.grid = {1}, .queue = cpu.new_queue()}, value, value, value, kSlow);
+  gate.fail();
+  EXPECT_THAT(error_of([&] { value.sync(); }), HasSubstr("it was barred"));
+  const unsigned seen = host[0];
+  EXPECT_EQ(seen, churned(1, 1, kSlow));
+}
+
+TEST(Cpu, DroppedQueueGivesUpItsThreads) {
+  const kt::Device cpu = kt::Device::open("cpu");
+  const auto threads = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+  };
+  const kt::Kernel idle = cpu.kernel("idle", [](kt::IndexRange) {});
+  const auto before = threads();
+  std::vector<kt::Event> kept;
+  for (int turn = 0; turn < 300; ++turn) {
+    kept.emplace_back(idle.launch({.grid = {1}, .queue = cpu.new_queue()})).wait();
+  }
+  EXPECT_LT(threads() - before, 100);
+}
+
+TEST(Cuda, ChosenBlockKeepsTheGroupsWithinTheGridsLimits) {
+  const auto block = [](std::array<size_t, 3> threads, bool may_round_up) {
+    return kt::compute::cuda::choose_block({.threads = threads, .may_round_up = may_round_up},
+                                           {1024, {1024, 1024, 64}, {INT32_MAX, 65535, 65535}});
+  };
+  EXPECT_THAT(block({5000, 3, 1}, true), ElementsAre(1024, 1, 1));
+  EXPECT_THAT(block({10, 300, 7}, false), ElementsAre(10, 100, 1));
+  EXPECT_THAT(block({1024, 70'000, 1}, true), ElementsAre(512, 2, 1));
+  EXPECT_THAT(block({1024, 70'005, 70'000}, false), ElementsAre(128, 3, 2));
 }
 
 TEST(Cpu, LongChainOfEventsTakesNoStack) {

@@ -64,6 +64,29 @@ TEST_P(OnDevice, TransfersTakeOffsetsAndRefuseWhatDoesNotFit) {
   EXPECT_THAT(device.buffer<int>(0).to_vector(), ElementsAre());
 }
 
+TEST_P(OnDevice, CopiesThatWaitDoNotWaitForOtherWork) {
+  const kt::Device cpu = kt::Device::open("cpu");
+  const auto busy = cell(1);
+  Gate gate;
+  std::vector<unsigned> seen;
+  const kt::Event look = cpu.kernel("look", [&](kt::IndexRange) { seen = cell(7).to_vector(); })
+                             .launch({.grid = {1}, .after = {gate.event}});
+  const kt::Event later = busy.fill(2, {.after = {look}});
+  gate.open();
+  later.wait();
+  EXPECT_THAT(seen, ElementsAre(7));
+}
+
+TEST_P(OnDevice, ReplacedPoolKeepsNoCache) {
+  const Managed fresh(device, nullptr);
+  const auto staying = cell(1);
+  const size_t before = device.memory_usage().driver_bytes;
+  auto large = device.buffer<char>(kMebibyte);
+  device.set_memory_manager(nullptr);
+  large = {};
+  EXPECT_EQ(device.memory_usage().driver_bytes, before);
+}
+
 TEST_P(OnDevice, FillTakesEachWidth) {
   const auto check = [this]<typename T>(T value) {
     const auto values = device.buffer<T>(10'007);

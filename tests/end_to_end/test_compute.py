@@ -223,10 +223,12 @@ def test_exit_waits_for_the_queues(kerntap, lives, device):
     assert kerntap.execute(lives, "leave-early", device).stdout == "!" * 40 + "\n"
 
 
-def test_forked_child_opens_the_cpu_anew(kerntap, lives):
-    old, new = kerntap.execute(lives, "fork", "cpu").stdout.splitlines()
+def test_forked_child_opens_only_the_cpu_anew(kerntap, lives, device):
+    old, again, new = kerntap.execute(lives, "fork", device).stdout.splitlines()
     assert "opened before a fork" in old
-    assert new == "cpu 8"
+    assert ("fine" if device == "cpu" else "does not survive") in again
+    assert new.endswith(" 8")
+    assert device == "cpu" or new == "cpu 8"
 
 
 def test_cache_is_private_and_keyed_by_source_and_options(build, cache, compiler):

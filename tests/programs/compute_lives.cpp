@@ -149,13 +149,14 @@ void leave_early(Arguments arguments) {
 }
 
 void forked(Arguments arguments) {
-  const kt::Device device = kt::Device::open("cpu");
+  const kt::Device device = device_in(arguments);
   const auto x = device.buffer(std::array{1U});
   Gate gate;
   x.fill(2, {.after = {gate.event}});
   if (fork() == 0) {
     print_error([&x] { x.sync(); });
-    choose(arguments);
+    print_error([&device] { kt::Device::open(device.info().id); });
+    choose({});
     std::exit(0);
   }
   int status = -1;

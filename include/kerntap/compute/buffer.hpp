@@ -56,6 +56,9 @@ class BufferBase {
   Event fill_bytes(const void* pattern, std::size_t bytes, const TransferOptions& options) const;
   // NOLINTEND(modernize-use-nodiscard)
 
+  /// Copies all its bytes, and waits for nothing else.
+  void read_now(void* target) const;
+
  private:
   std::shared_ptr<compute::BufferState> state_;
 };
@@ -100,7 +103,7 @@ class Buffer : public BufferBase {
   [[nodiscard]] std::vector<T> to_vector() const {
     sync();
     std::vector<T> values(size());
-    read(values, {.timed = false}).wait();
+    read_now(values.data());
     return values;
   }
 

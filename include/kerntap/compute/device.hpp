@@ -76,7 +76,7 @@ class Device {
   template <std::ranges::contiguous_range Values, typename T = std::ranges::range_value_t<Values>>
   [[nodiscard]] Buffer<T> buffer(const Values& values) const {
     Buffer<T> made = buffer<T>(std::ranges::size(values));
-    made.write(values, {.timed = false}).wait();
+    made.write(values, {.queue = copy_queue()}).wait();
     return made;
   }
 
@@ -114,6 +114,7 @@ class Device {
   explicit Device(compute::DeviceState& state) : state_(&state) {}
 
   using SharedBuffer = std::shared_ptr<compute::BufferState>;
+  [[nodiscard]] Queue copy_queue() const;
   [[nodiscard]] Kernel adopt(std::string name, compute::Callable callable) const;
   [[nodiscard]] SharedBuffer allocate(std::size_t count, std::size_t each_bytes) const;
   [[nodiscard]] SharedBuffer wrap_bytes(void* handle, std::size_t count, std::size_t each_bytes,

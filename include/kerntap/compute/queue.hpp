@@ -34,8 +34,8 @@ class Event {
 };
 
 struct QueueOptions {
-  bool timed =
-      true;  ///< False stands for `.timed = false` on all its work, and spares the driver's clock.
+  /// False stands for `.timed = false` on all its work, and spares the driver's clock.
+  bool timed = true;
 };
 
 /// Runs its work in order, beside that of other queues. In options, a default one stands for the
@@ -45,7 +45,7 @@ class Queue {
   Queue() = default;
   explicit Queue(std::shared_ptr<compute::QueueState> state) : state_(std::move(state)) {}
 
-  /// Waits for all its work so far. Throws the first failure that no wait has thrown yet.
+  /// Waits for all its work so far. Throws the failures that no wait has thrown yet, as one.
   void wait() const;
 
   /// Its CUstream or cl_command_queue; null on the CPU.

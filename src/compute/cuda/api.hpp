@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <atomic>
 #include <string>
 
 #include "kerntap/compute/error.hpp"
@@ -79,28 +80,31 @@ inline void check(CUresult result) {
 
 size_t attribute_of(CUdevice device, CUdevice_attribute which);
 
-/// Makes a context current. A thread that had none keeps it, as under CUDA's runtime.
+/// Makes a context current for a scope.
 class Current {
  public:
+  /// The first device's. A thread that had none keeps it, since CUDA's runtime would choose it too.
+  static inline std::atomic<CUcontext> usual = nullptr;
+
   explicit Current(CUcontext context) {
     const Api& cu = api();
     cu.current_context(&before_);
-    if (before_ == context) {
-      before_ = nullptr;
-    } else {
+    if (before_ != context) {
       cu.set_context(context);
+      restores_ = before_ != nullptr || context != usual;
     }
   }
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;
   ~Current() {
-    if (before_ != nullptr) {
+    if (restores_) {
       api().set_context(before_);
     }
   }
 
  private:
   CUcontext before_ = nullptr;
+  bool restores_ = false;
 };
 
 }  // namespace kerntap::compute::cuda

@@ -52,6 +52,9 @@ class CudaDriver final : public Driver {
   explicit CudaDriver(const DeviceInfo& info) {
     const CUdevice device = context_.device = device_at(info.index);
     check(cu_.primary_context(&context_.handle, device));
+    if (info.index == 0) {
+      Current::usual = context_.handle;
+    }
     context_.grid_limits = {attribute_of(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
                             attribute_of(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
                             attribute_of(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "compute/cuda/block_choice.hpp"
 #include "compute/cuda/parts.hpp"
 
 namespace kerntap::compute::cuda {
@@ -85,21 +86,6 @@ class CudaMarker final : public Marker {
   CUcontext context_;
 };
 
-/// Fills x first. Where no thread may be added, each side is the largest that divides the grid's.
-std::array<size_t, 3> choose_block(const Geometry& geometry, const CudaFunction& function) {
-  std::array<size_t, 3> block{};
-  size_t room = function.best_block;
-  for (size_t axis = 0; axis < 3; ++axis) {
-    const size_t threads = geometry.threads[axis];
-    size_t& side = block[axis] = std::min({room, threads, function.block_limits[axis]});
-    while (!geometry.may_round_up && threads % side != 0) {
-      --side;
-    }
-    room /= side;
-  }
-  return block;
-}
-
 void allow_shared(CudaFunction& function, size_t bytes) {
   const std::scoped_lock lock(function.mutex);
   if (bytes > function.allowed_shared_bytes) {
@@ -160,7 +146,9 @@ class CudaStream final : public Stream {
       allow_shared(function, geometry.shared_bytes);
     }
     const std::array<size_t, 3> sides =
-        geometry.has_block() ? geometry.block : choose_block(geometry, function);
+        geometry.has_block() ? geometry.block
+                             : choose_block(geometry, {function.best_block, function.block_limits,
+                                                       context_.grid_limits});
     std::array<unsigned, 3> grid{};
     std::array<unsigned, 3> block{};
     for (size_t axis = 0; axis < 3; ++axis) {

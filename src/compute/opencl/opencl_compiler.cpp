@@ -1,11 +1,9 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <sstream>
 #include <vector>
 
+#include "compute/opencl/declarations.hpp"
 #include "compute/opencl/parts.hpp"
-#include "compute/scalars.hpp"
 
 namespace kerntap::compute::opencl {
 namespace {
@@ -17,37 +15,6 @@ constexpr size_t kFixedParts = 2;
 using OwnedProgram =
     std::unique_ptr<std::remove_pointer_t<cl_program>, decltype(Api::clReleaseProgram)>;
 
-/// As in "global float* x". Empty if the driver does not tell.
-std::string declaration_of(cl_kernel kernel, cl_uint index) {
-  const auto get = api().clGetKernelArgInfo;
-  cl_kernel_arg_address_qualifier space = 0;
-  if (get(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, nullptr) !=
-      CL_SUCCESS) {
-    return "";
-  }
-  constexpr std::array kSpaces = {"global ", "local ", "constant ", ""};
-  return fmt::format("{}{} {}",
-                     kSpaces.at(std::min<size_t>(space - CL_KERNEL_ARG_ADDRESS_GLOBAL, 3)),
-                     text_answer(get, kernel, index, cl_uint{CL_KERNEL_ARG_TYPE_NAME}),
-                     text_answer(get, kernel, index, cl_uint{CL_KERNEL_ARG_NAME}));
-}
-
-Parameter parameter_declared(const std::string& declaration) {
-  std::string_view type = std::string_view(declaration).substr(0, declaration.rfind(' '));
-  Parameter parameter{
-      .kind = declaration.empty() ? Parameter::Kind::kUnknown : Parameter::Kind::kValue,
-      .declaration = declaration};
-  for (const std::string_view space : {"global ", "local ", "constant "}) {
-    if (type.starts_with(space)) {
-      parameter.kind = space == "local " ? Parameter::Kind::kLocal : Parameter::Kind::kPointer;
-      type = type.substr(space.size(), type.rfind('*') - space.size());
-    }
-  }
-  parameter.scalar = scalar_named(type);
-  parameter.bytes = parameter.kind == Parameter::Kind::kValue ? row_of(parameter.scalar).bytes : 0;
-  return parameter;
-}
-
 class ClCompiler final : public Compiler {
  public:
   ClCompiler(const Context& context, const DeviceInfo& info)
@@ -58,17 +25,24 @@ class ClCompiler final : public Compiler {
 
   std::shared_ptr<Module> compile(const std::string& source, const std::string& options,
                                   Image* image) override {
-    const char* text = source.empty() ? " " : source.c_str();
-    const OwnedProgram program(
-        created(cl_.clCreateProgramWithSource, context_.handle, 1U, &text, nullptr),
-        cl_.clReleaseProgram);
+    const OwnedProgram program = program_of(source);
     const std::shared_ptr<Module> module = build(program.get(), options);
-    Image parts = {module->log, image != nullptr ? binary_of(program.get()) : ""};
     for (const auto& function : module->functions) {
-      parts.push_back(function->name + '\n');
       for (cl_uint index = 0; Parameter& parameter : function->parameters) {
         parameter =
             parameter_declared(declaration_of(static_cast<cl_kernel>(function->native), index++));
+      }
+    }
+    if (const std::string probes = typedef_probes(*module); !probes.empty()) {
+      try {
+        resolve_typedefs(*module, *build(program_of(source + probes).get(), options));
+      } catch (const CompileError&) {  // NOLINT(bugprone-empty-catch): they stay unchecked.
+      }
+    }
+    Image parts = {module->log, image != nullptr ? binary_of(program.get()) : ""};
+    for (const auto& function : module->functions) {
+      parts.push_back(function->name + '\n');
+      for (const Parameter& parameter : function->parameters) {
         parts.back() += parameter.declaration + '\n';
       }
     }
@@ -104,6 +78,12 @@ class ClCompiler final : public Compiler {
   }
 
  private:
+  [[nodiscard]] OwnedProgram program_of(const std::string& source) const {
+    const char* text = source.empty() ? " " : source.c_str();
+    return {created(cl_.clCreateProgramWithSource, context_.handle, 1U, &text, nullptr),
+            cl_.clReleaseProgram};
+  }
+
   std::shared_ptr<Module> build(cl_program program, const std::string& options) const {
     const std::string all_options = options + " -cl-kernel-arg-info";
     const cl_int status =

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <vector>
 
@@ -121,8 +122,9 @@ class ClStream final : public Stream {
     for (const Argument& argument : operation.arguments) {
       set_argument(function, index++, argument);
     }
-    if (geometry.shared_bytes > 0) {
-      set_argument(function, index, argument_of(LocalBytes{geometry.shared_bytes}));
+    if (index < function.parameters.size()) {  // OpenCL has no local memory of no bytes.
+      set_argument(function, index,
+                   argument_of(LocalBytes{std::max<size_t>(geometry.shared_bytes, 1)}));
     }
     const cl_int status = cl_.clEnqueueNDRangeKernel(
         queue_, function.handle(), geometry.dimensions, nullptr, geometry.threads.data(),
