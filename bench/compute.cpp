@@ -33,7 +33,7 @@ float next_factor() {
 using Contestants = std::map<std::string, std::function<void()>>;
 
 template <typename Launch, typename Wait>
-std::function<void()> batch(Launch launch, Wait wait) {
+std::function<void()> batch(const Launch& launch, const Wait& wait) {
   return [launch, wait] {
     for (int index = 0; index < kLaunches; ++index) {
       launch();

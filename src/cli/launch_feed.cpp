@@ -62,7 +62,7 @@ void LaunchFeed::offer(const Shown& shown, std::optional<size_t> last) {
   };
   // A launch that the reader set aside comes late, and is not the newer for that.
   kept_.emplace(std::ranges::upper_bound(kept_, feed_time_ns(shown), {}, time_of), shown);
-  if (kept_.size() > *last) {
+  if (last && kept_.size() > *last) {
     kept_.pop_front();
   }
 }

@@ -4,19 +4,21 @@
 namespace kerntap::compute {
 
 #ifndef KERNTAP_HAS_CUDA
-const Platform kCudaPlatform = {"cuda",
-                                []() -> std::vector<DeviceInfo> {
-                                  throw Unavailable("kerntap was built without the CUDA toolkit");
-                                },
-                                nullptr};
+constexpr Platform kCudaPlatform = {
+    "cuda",
+    []() -> std::vector<DeviceInfo> {
+      throw Unavailable("kerntap was built without the CUDA toolkit");
+    },
+    nullptr};
 #endif
 
 #ifndef KERNTAP_HAS_OPENCL
-const Platform kOpenClPlatform = {"opencl",
-                                  []() -> std::vector<DeviceInfo> {
-                                    throw Unavailable("kerntap was built without OpenCL's headers");
-                                  },
-                                  nullptr};
+constexpr Platform kOpenClPlatform = {
+    "opencl",
+    []() -> std::vector<DeviceInfo> {
+      throw Unavailable("kerntap was built without OpenCL's headers");
+    },
+    nullptr};
 #endif
 
 }  // namespace kerntap::compute

@@ -23,7 +23,8 @@ std::string size_text(size_t bytes) {
   constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   size_t unit = 0;
   auto size = static_cast<double>(bytes);
-  for (; size >= 1024; size /= 1024) {
+  while (size >= 1024) {
+    size /= 1024;
     ++unit;
   }
   return fmt::format("{:.{}f} {}", size, unit > 0 ? 1 : 0, kUnits.at(unit));

@@ -125,6 +125,9 @@ void check_arguments(std::span<Argument> arguments, const Function& function,
     } else if (argument.kind == Given::kBuffer) {
       throw ComputeError(
           fmt::format("argument {} is a Buffer that was never made, or was moved from", index + 1));
+    } else if (argument.kind == Given::kLocal && argument.bytes == 0) {
+      throw ComputeError(
+          fmt::format("argument {} is LocalBytes{{0}}, which OpenCL forbids", index + 1));
     } else if (argument.kind == Given::kPointer && argument.data == nullptr) {
       argument.data = static_cast<const void*>(&kNull);
     }

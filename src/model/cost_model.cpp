@@ -34,7 +34,9 @@ std::string contents_of(const std::filesystem::path& path) {
   return text;
 }
 
-[[noreturn, gnu::cold]] void refuse_size(const Entry& entry, size_t axis, const char* fault) {
+/// Out of line, or flattening `predict` takes in all of fmt, and minutes to compile.
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_size(const Entry& entry, size_t axis,
+                                                        const char* fault) {
   throw ModelError(fmt::format("{}: {} is {}; its model covers {}", entry.subject.kernel,
                                entry.size_name(axis), fault, entry.coverage()));
 }

@@ -105,7 +105,7 @@ TEST_P(OnOpenCl, InfoIsTheDriversOwn) {
   const kt::KernelInfo& info = fixed.info();
   EXPECT_EQ(info.max_group_size, ask(CL_KERNEL_WORK_GROUP_SIZE)[0]);
   EXPECT_EQ(info.local_bytes, ask(CL_KERNEL_LOCAL_MEM_SIZE)[0]);
-  EXPECT_GE(info.local_bytes, 32);
+  EXPECT_GE(info.local_bytes, device.info().is_gpu ? 32 : 0);  // Some versions of PoCL say 0.
   EXPECT_EQ(info.preferred_multiple, ask(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)[0]);
   EXPECT_EQ(info.private_bytes, ask(CL_KERNEL_PRIVATE_MEM_SIZE)[0]);
   EXPECT_EQ(info.required_group_size.value_or(kt::Extent()).sizes,

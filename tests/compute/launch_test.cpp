@@ -214,7 +214,7 @@ TEST_P(OnDevice, WrongLaunchNamesTheKernelAndTheCause) {
   const kt::Kernel saxpy = kernel("saxpy");
   const auto x = device.buffer(std::array{1.0F});
   const auto refusal = [&](const kt::LaunchOptions& options, const auto&... arguments) {
-    const std::string message = error_of([&] { return saxpy.launch(options, arguments...); });
+    std::string message = error_of([&] { return saxpy.launch(options, arguments...); });
     EXPECT_THAT(message, testing::StartsWith("kernel 'saxpy' on " + device.info().id));
     return message;
   };

@@ -176,7 +176,7 @@ TEST_P(OnDevice, PoolDoesNotHoardSizesThatWentOutOfUse) {
   for (size_t mebibytes = 1; mebibytes <= 64; ++mebibytes) {
     std::ignore = device.buffer<char>(mebibytes * kMebibyte);
   }
-  EXPECT_LE(device.memory_usage().driver_bytes - before, 4 * 64 * kMebibyte);
+  EXPECT_LE(device.memory_usage().driver_bytes - before, 4 * (64 * kMebibyte));
   device.free_memory_cache();
   EXPECT_EQ(device.memory_usage().driver_bytes, before);
 }

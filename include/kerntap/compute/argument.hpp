@@ -13,7 +13,7 @@
 #pragma GCC visibility push(default)
 namespace kerntap {
 
-/// The argument for an OpenCL parameter in local memory.
+/// The argument for an OpenCL parameter in local memory. It needs at least one byte.
 struct LocalBytes {
   Size bytes;
 };

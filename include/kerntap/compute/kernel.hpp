@@ -57,8 +57,8 @@ class Kernel {
 
   /// Checks and copies the arguments, and returns without waiting.
   template <typename... Arguments>
-  Event launch(const LaunchOptions& options,
-               const Arguments&... arguments) const {  // NOLINT(modernize-use-nodiscard)
+  // NOLINTNEXTLINE(modernize-use-nodiscard): a queue keeps its order without the event.
+  Event launch(const LaunchOptions& options, const Arguments&... arguments) const {
     std::array<compute::Argument, sizeof...(Arguments)> list = {compute::argument_of(arguments)...};
     return launch_list(options, list);
   }

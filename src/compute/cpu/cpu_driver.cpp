@@ -99,9 +99,9 @@ std::vector<DeviceInfo> list_cpu() {
 
 }  // namespace
 
-const Platform kCpuPlatform = {"cpu", list_cpu, [](const DeviceInfo&) -> std::unique_ptr<Driver> {
-                                 return std::make_unique<CpuDriver>();
-                               }};
+constexpr Platform kCpuPlatform = {
+    "cpu", list_cpu,
+    [](const DeviceInfo&) -> std::unique_ptr<Driver> { return std::make_unique<CpuDriver>(); }};
 
 std::shared_ptr<Function> make_cpu_function(Callable callable) {
   auto function = std::make_shared<CpuFunction>();

@@ -86,11 +86,11 @@ class Current {
   /// The first device's. A thread that had none keeps it, since CUDA's runtime would choose it too.
   static inline std::atomic<CUcontext> usual = nullptr;
 
-  explicit Current(CUcontext context) {
-    const Api& cu = api();
-    cu.current_context(&before_);
+  // NOLINTNEXTLINE(bugprone-exception-escape): where there is a context, the driver has started.
+  explicit Current(CUcontext context) noexcept : cu_(api()) {
+    cu_.current_context(&before_);
     if (before_ != context) {
-      cu.set_context(context);
+      cu_.set_context(context);
       restores_ = before_ != nullptr || context != usual;
     }
   }
@@ -98,11 +98,12 @@ class Current {
   Current& operator=(const Current&) = delete;
   ~Current() {
     if (restores_) {
-      api().set_context(before_);
+      cu_.set_context(before_);
     }
   }
 
  private:
+  const Api& cu_;
   CUcontext before_ = nullptr;
   bool restores_ = false;
 };

@@ -136,9 +136,9 @@ class CudaDriver final : public Driver {
 }  // namespace
 }  // namespace cuda
 
-const Platform kCudaPlatform = {"cuda", cuda::list_all,
-                                [](const DeviceInfo& info) -> std::unique_ptr<Driver> {
-                                  return std::make_unique<cuda::CudaDriver>(info);
-                                }};
+constexpr Platform kCudaPlatform = {"cuda", cuda::list_all,
+                                    [](const DeviceInfo& info) -> std::unique_ptr<Driver> {
+                                      return std::make_unique<cuda::CudaDriver>(info);
+                                    }};
 
 }  // namespace kerntap::compute

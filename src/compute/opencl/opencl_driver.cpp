@@ -160,9 +160,9 @@ class ClDriver final : public Driver {
 }  // namespace
 }  // namespace opencl
 
-const Platform kOpenClPlatform = {"opencl", opencl::list_all,
-                                  [](const DeviceInfo& info) -> std::unique_ptr<Driver> {
-                                    return std::make_unique<opencl::ClDriver>(info);
-                                  }};
+constexpr Platform kOpenClPlatform = {"opencl", opencl::list_all,
+                                      [](const DeviceInfo& info) -> std::unique_ptr<Driver> {
+                                        return std::make_unique<opencl::ClDriver>(info);
+                                      }};
 
 }  // namespace kerntap::compute

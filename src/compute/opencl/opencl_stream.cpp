@@ -14,7 +14,7 @@ class ClMarker final : public Marker {
   ClMarker() = default;
   ClMarker(const ClMarker&) = delete;
   ClMarker& operator=(const ClMarker&) = delete;
-  ~ClMarker() override {
+  ~ClMarker() override {  // NOLINT(bugprone-exception-escape): the loader is there by now.
     if (event != nullptr) {
       api().clReleaseEvent(event);
     }

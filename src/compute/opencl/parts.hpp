@@ -21,6 +21,7 @@ class ClFunction final : public Function {
   explicit ClFunction(cl_kernel kernel) { native = kernel; }
   ClFunction(const ClFunction&) = delete;
   ClFunction& operator=(const ClFunction&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the loader is there by now.
   ~ClFunction() override { api().clReleaseKernel(handle()); }
 
   [[nodiscard]] cl_kernel handle() const { return static_cast<cl_kernel>(native); }
