@@ -57,12 +57,13 @@ void LaunchFeed::offer(const Shown& shown, std::optional<size_t> last) {
     add(shown);
     return;
   }
+  const size_t most = *last;
   const auto time_of = [](const Item& item) {
     return std::visit([](const auto& one) { return feed_time_ns(one); }, item);
   };
   // A launch that the reader set aside comes late, and is not the newer for that.
   kept_.emplace(std::ranges::upper_bound(kept_, feed_time_ns(shown), {}, time_of), shown);
-  if (last && kept_.size() > *last) {
+  if (kept_.size() > most) {
     kept_.pop_front();
   }
 }

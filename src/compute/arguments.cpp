@@ -72,7 +72,8 @@ void check_count(size_t given, const Function& function, const Geometry& geometr
   const bool takes_shared =
       function.device->info.backend == Backend::kOpenCl &&
       (geometry.shared_bytes > 0 || (ends_in_local && given + 1 == parameters.size()));
-  if (takes_shared && !ends_in_local) {
+  if (takes_shared && !ends_in_local &&
+      (parameters.empty() || parameters.back().kind != Wanted::kUnknown)) {
     throw ComputeError("on OpenCL, .shared_bytes needs a last parameter in local memory");
   }
   const size_t wanted = parameters.size() - (takes_shared ? 1 : 0);

@@ -92,6 +92,16 @@ TEST_P(OnOpenCl, TypedefsAreCheckedAsWhatTheyMean) {
   EXPECT_EQ(x.to_vector().at(0), 7);
 }
 
+TEST_P(OnOpenCl, KernelMayHaveNoParameters) {
+  const kt::Program program = device.compile(R"(
+      kernel void idle() {}
+      kernel void put(global int* x, local int* own) { *own = 7; *x = *own; })");
+  const auto x = device.buffer<int>(1);
+  program.kernel("idle").launch({.grid = {1}}).wait();
+  program.kernel("put").launch({.grid = {1}, .shared_bytes = 4}, x);
+  EXPECT_THAT(x.to_vector(), ElementsAre(7));
+}
+
 TEST_P(OnOpenCl, InfoIsTheDriversOwn) {
   const kt::Kernel fixed = device.compile(kFixedGroups, "-DUNTOUCHED").kernel("fixed");
   const auto ask = [&fixed](cl_kernel_work_group_info which) {

@@ -303,3 +303,9 @@ def test_unfit_cache_gives_one_warning_and_is_not_used(kerntap, lives, build, ca
     shutil.rmtree(cache)
     assert warnings(KERNTAP_CACHE_DIR="", XDG_CACHE_HOME=cache) == ""
     assert len(list(cache.glob("kerntap/kernels/*"))) == 1
+
+
+def test_source_builds_where_the_driver_refuses_to_keep_argument_types(kerntap, lives):
+    layer = {"OPENCL_LAYERS": kerntap.program("libpicky_layer.so")}
+    done = kerntap.execute(lives, "build", "pocl", "-DVALUE=5", stdin=PUT, env=layer)
+    assert done.stdout.splitlines()[-1] == "compiler 5"

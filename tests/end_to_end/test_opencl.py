@@ -60,6 +60,12 @@ def test_names_and_types_can_be_asked_of_the_driver(kerntap, api):
     assert column(launch["args"], "name", "type", "value")[2] == ("n", "int", -7)
 
 
+def test_asking_for_names_breaks_no_build(kerntap, api):
+    layer = {"OPENCL_LAYERS": kerntap.program("libpicky_layer.so")}
+    launch, _ = kerntap.launches(api, "rich", "", flags=["--opencl-arg-info"], env=layer)
+    assert launch["status"] == "done"
+
+
 def test_times_are_in_order_on_the_hosts_clock(kerntap, lives):
     brackets = [
         list(map(int, line.split())) for line in kerntap.run(lives, "clocked").stdout.splitlines()

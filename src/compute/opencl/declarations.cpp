@@ -79,7 +79,7 @@ std::string typedef_probes(const Module& module) {
       }
       source += fmt::format(
           "\n#ifdef cl_khr_fp64\n + {} * __builtin_types_compatible_p({}, double)\n#endif\n"
-          ", 1, 1))) void {}{}() {{}}",
+          ", 1, 1))) void {}{}(global int* x) {{ *x = 1; }}",
           static_cast<size_t>(Scalar::kDouble), type, kProbe, type);
     }
   }

@@ -11,6 +11,7 @@ namespace {
 /// An image holds a log, a binary, and then each kernel's name and declarations, a line each: a
 /// driver need not keep those in a binary.
 constexpr size_t kFixedParts = 2;
+constexpr const char* kArgumentInfo = " -cl-kernel-arg-info";
 
 using OwnedProgram =
     std::unique_ptr<std::remove_pointer_t<cl_program>, decltype(Api::clReleaseProgram)>;
@@ -25,8 +26,18 @@ class ClCompiler final : public Compiler {
 
   std::shared_ptr<Module> compile(const std::string& source, const std::string& options,
                                   Image* image) override {
-    const OwnedProgram program = program_of(source);
-    const std::shared_ptr<Module> module = build(program.get(), options);
+    OwnedProgram program = program_of(source);
+    std::shared_ptr<Module> module;
+    try {
+      module = build(program.get(), options + kArgumentInfo);
+    } catch (const CompileError& error) {
+      // With that option, NVIDIA's assembler refuses a kernel that has no parameters.
+      if (std::string_view(error.log()).find("ptxas") == std::string::npos) {
+        throw;
+      }
+      program = program_of(source);
+      module = build(program.get(), options);
+    }
     for (const auto& function : module->functions) {
       for (cl_uint index = 0; Parameter& parameter : function->parameters) {
         parameter =
@@ -35,7 +46,8 @@ class ClCompiler final : public Compiler {
     }
     if (const std::string probes = typedef_probes(*module); !probes.empty()) {
       try {
-        resolve_typedefs(*module, *build(program_of(source + probes).get(), options));
+        resolve_typedefs(*module,
+                         *build(program_of(source + probes).get(), options + kArgumentInfo));
       } catch (const CompileError&) {  // NOLINT(bugprone-empty-catch): they stay unchecked.
       }
     }
@@ -85,9 +97,8 @@ class ClCompiler final : public Compiler {
   }
 
   std::shared_ptr<Module> build(cl_program program, const std::string& options) const {
-    const std::string all_options = options + " -cl-kernel-arg-info";
     const cl_int status =
-        cl_.clBuildProgram(program, 1, &context_.device, all_options.c_str(), nullptr, nullptr);
+        cl_.clBuildProgram(program, 1, &context_.device, options.c_str(), nullptr, nullptr);
     auto module = std::make_shared<Module>();
     module->log = text_answer(cl_.clGetProgramBuildInfo, program, context_.device,
                               cl_uint{CL_PROGRAM_BUILD_LOG});

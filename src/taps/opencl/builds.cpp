@@ -42,15 +42,19 @@ struct Build {
   std::shared_ptr<Build> until_notified;
 };
 
-/// Drivers keep the names and types of arguments only on request. The request shows in the
-/// program's own queries and binaries, so it is made only if the user asks.
-const char* options_for_driver(const char* given, std::string& storage) {
-  static const bool wanted = std::getenv("KERNTAP_OPENCL_ARG_INFO") != nullptr;
-  if (!wanted) {
-    return given;
+/// The options for the driver, if they are not the program's own.
+std::optional<std::string> changed_options(const Dispatch& next, const Compilation& given) {
+  static const bool is_asked = std::getenv("KERNTAP_OPENCL_ARG_INFO") != nullptr;
+  std::optional<std::string> with_header = build_twin(next, given);
+  // Drivers keep the names and types of arguments only on request, and PoCL also if there are no
+  // options at all. The request shows in the program's own queries and binaries.
+  if (!is_asked && !(with_header && given.options == nullptr)) {
+    return with_header;
   }
-  storage = std::string(given != nullptr ? given : "") + " -cl-kernel-arg-info";
-  return storage.c_str();
+  const std::string with_info =
+      with_header.value_or(given.options != nullptr ? given.options : "") + " -cl-kernel-arg-info";
+  // With it, NVIDIA's driver refuses a kernel that has no parameters.
+  return would_build(next, given, with_info) ? with_info : with_header;
 }
 
 void write_build(Build& build, cl_program program, cl_int status) {
@@ -103,15 +107,11 @@ template <typename Forward>
 Built record_build(const Dispatch& next, const char* function, cl_int failure, Request request,
                    const Compilation* compilation, Forward forward) {
   std::shared_ptr<Build> build;
-  std::optional<std::string> with_header;
-  std::string options;
+  std::optional<std::string> options;
   taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, [&] {
-    with_header = compilation != nullptr ? build_twin(next, *compilation) : std::nullopt;
+    options = compilation != nullptr ? changed_options(next, *compilation) : std::nullopt;
     build = std::make_shared<Build>(next, function, failure, request);
-    if (compilation != nullptr) {
-      request.options =
-          options_for_driver(with_header ? with_header->c_str() : request.options, options);
-    }
+    request.options = options ? options->c_str() : request.options;
     if (request.notify != nullptr) {
       build->until_notified = build;
       request = {.options = request.options, .notify = on_built, .context = build.get()};

@@ -28,6 +28,12 @@ std::string failure_text(const Dispatch& next, cl_program program, cl_int status
   return error_name(status);
 }
 
+void make_from_source(TwinProgram& twin, cl_program original, const std::string& source) {
+  const char* text = source.c_str();
+  auto* context = query<cl_context>(twin.next.clGetProgramInfo, original, CL_PROGRAM_CONTEXT);
+  twin.handle = twin.next.clCreateProgramWithSource(context, 1, &text, nullptr, nullptr);
+}
+
 void build(TwinProgram& twin, const Compilation& given, const char* options) {
   const Dispatch& next = twin.next;
   const cl_int status = given.only_compiles
@@ -182,9 +188,7 @@ std::optional<std::string> build_twin(const Dispatch& next, const Compilation& g
     return std::nullopt;
   }
   const auto twin = std::make_shared<TwinProgram>(next);
-  const char* source = sources.front().c_str();
-  auto* context = query<cl_context>(next.clGetProgramInfo, given.program, CL_PROGRAM_CONTEXT);
-  twin->handle = next.clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
+  make_from_source(*twin, given.program, sources.front());
   build(*twin, given, (options + dump_include_option() + " -DKERNTAP_DUMP_TWIN").c_str());
   twin->given_options = include == DumpInclude::kMissing ? std::optional(options) : std::nullopt;
   twin_programs().assign(
@@ -193,10 +197,19 @@ std::optional<std::string> build_twin(const Dispatch& next, const Compilation& g
   if (include == DumpInclude::kOwn) {
     return std::nullopt;
   }
-  // Untraced it would have had no header, so a binary that the host caches must not print. PoCL
-  // keeps the arguments' names if there are no options at all.
-  return options + dump_include_option() + " -DKERNTAP_DISABLE" +
-         (given.options == nullptr ? " -cl-kernel-arg-info" : "");
+  // Untraced it would have had no header, so a binary that the host caches must not print.
+  return options + dump_include_option() + " -DKERNTAP_DISABLE";
+}
+
+bool would_build(const Dispatch& next, const Compilation& given, const std::string& options) {
+  const std::string source = query_text(next.clGetProgramInfo, given.program, CL_PROGRAM_SOURCE);
+  if (source.empty()) {
+    return true;
+  }
+  TwinProgram trial(next);
+  make_from_source(trial, given.program, source);
+  build(trial, given, options.c_str());
+  return trial.failure.empty();
 }
 
 std::shared_ptr<TwinProgram> link_twin(const Dispatch& next, cl_context context,

@@ -103,6 +103,9 @@ struct Compilation {
 /// Call before the host's own build. Returns the options that this needs, if they are not its own.
 std::optional<std::string> build_twin(const Dispatch& next, const Compilation& given);
 
+/// Tries other options on a copy of the program. One that has no source passes.
+bool would_build(const Dispatch& next, const Compilation& given, const std::string& options);
+
 /// Null if no input has a twin.
 std::shared_ptr<TwinProgram> link_twin(const Dispatch& next, cl_context context,
                                        const Compilation& given, std::vector<cl_program> inputs);
