@@ -61,7 +61,7 @@ class DeviceState {
 
 /// Returns what `call` does, and puts `subject()` before the cause of its failure.
 template <typename Subject, typename Call>
-auto on_behalf_of(Subject subject, Call call) {
+auto on_behalf_of(const Subject& subject, const Call& call) {
   try {
     return call();
   } catch (const Unavailable& error) {

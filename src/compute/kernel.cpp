@@ -41,20 +41,22 @@ Event Kernel::launch_list(const LaunchOptions& options,
   };
   return Event(compute::on_behalf_of(subject, [&] {
     compute::QueueState& queue = function.device->choose(options.queue);
-    const compute::Geometry geometry = compute::geometry_of(options, function);
-    compute::check_arguments(arguments, function, geometry);
-    if (geometry.is_empty()) {
+    compute::Operation operation;
+    operation.geometry = compute::geometry_of(options, function);
+    compute::check_arguments(arguments, function, operation.geometry);
+    if (operation.geometry.is_empty()) {
       return queue.submit({}, function_, options.after);
     }
-    auto command = queue.submit({.kind = Kind::kKernel,
-                                 .function = &function,
-                                 .geometry = geometry,
-                                 .arguments = arguments,
-                                 .timed = options.timed && queue.is_timed()},
-                                function_, options.after);
-    for (const compute::Argument& argument : arguments) {
-      if (argument.buffer != nullptr) {
+    operation.kind = Kind::kKernel;
+    operation.function = &function;
+    operation.arguments = arguments;
+    operation.timed = options.timed && queue.is_timed();
+    auto command = queue.submit(operation, function_, options.after);
+    for (const compute::BufferState* noted = nullptr;
+         const compute::Argument& argument : arguments) {
+      if (argument.buffer != nullptr && argument.buffer != noted) {
         argument.buffer->note_use(*command);
+        noted = argument.buffer;
       }
     }
     return command;

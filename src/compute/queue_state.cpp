@@ -69,7 +69,7 @@ std::shared_ptr<Command> QueueState::submit(const Operation& operation,
       event.state()->queue->device().check_own();
     }
   }
-  auto command = std::make_shared<Command>();
+  auto command = std::make_shared_for_overwrite<Command>();
   command->queue = shared_from_this();
   command->function = std::move(function);
   command->kind = operation.kind;

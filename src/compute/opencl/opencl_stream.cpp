@@ -48,16 +48,24 @@ class ClMarker final : public Marker {
   cl_event event = nullptr;
 };
 
+/// A copy of a fixed size stays in a register.
+template <typename Word>
+uint64_t bits_at(const void* data) {
+  Word word = 0;
+  std::memcpy(&word, data, sizeof word);
+  return word;
+}
+
 std::optional<ClFunction::Setting> setting_of(const Argument& argument) {
-  ClFunction::Setting setting{
-      .bits = argument.buffer_number, .size = argument.bytes, .kind = argument.kind};
+  uint64_t bits = argument.buffer_number;
   if (argument.kind == Argument::Kind::kValue) {
-    if (argument.scalar == Scalar::kOther) {
+    if (argument.scalar == Scalar::kOther || (argument.bytes != 4 && argument.bytes != 8)) {
       return std::nullopt;
     }
-    std::memcpy(&setting.bits, argument.data, argument.bytes);
+    bits =
+        argument.bytes == 4 ? bits_at<uint32_t>(argument.data) : bits_at<uint64_t>(argument.data);
   }
-  return setting;
+  return ClFunction::Setting{.bits = bits, .size = argument.bytes, .kind = argument.kind};
 }
 
 struct Events {
