@@ -69,8 +69,11 @@ void LaunchFeed::offer(const Shown& shown, std::optional<size_t> last) {
 }
 
 void LaunchFeed::offer_events(int64_t until_ns, std::optional<size_t> last) {
-  for (; events_ && next_event_ != nullptr && next_event_->time_ns <= until_ns;
-       next_event_ = events_->next()) {
+  if (!events_) {
+    return;
+  }
+  read::EventReader& events = *events_;
+  for (; next_event_ != nullptr && next_event_->time_ns <= until_ns; next_event_ = events.next()) {
     if (next_event_->is_about_code() ? topics_.jit : topics_.mem) {
       offer(*next_event_, last);
     }

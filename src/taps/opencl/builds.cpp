@@ -48,7 +48,8 @@ std::optional<std::string> changed_options(const Dispatch& next, const Compilati
   std::optional<std::string> with_header = build_twin(next, given);
   // Drivers keep the names and types of arguments only on request, and PoCL also if there are no
   // options at all. The request shows in the program's own queries and binaries.
-  if (!is_asked && !(with_header && given.options == nullptr)) {
+  const bool loses_info = with_header && given.options == nullptr;
+  if (!is_asked && !loses_info) {
     return with_header;
   }
   const std::string with_info =
