@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kMostInMemory = 1024;
 
 /// Changes when the parts of an image do.
-constexpr int kImageVersion = 1;
+constexpr int kImageVersion = 2;
 
 std::shared_ptr<Module> load_from(const DiskCache& disk, Compiler& compiler, const std::string& key,
                                   const std::string& options) {

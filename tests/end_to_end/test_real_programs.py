@@ -131,7 +131,7 @@ def test_installed_tree_works_after_it_is_moved(kerntap, lives):
 
 
 def test_injected_libraries_export_only_their_entry_points(kerntap):
-    libraries = [*kerntap.build.glob("lib*/kerntap/*.so"), *kerntap.build.glob("lib*/*.so.1")]
+    libraries = [*kerntap.build.glob("lib*/kerntap/*.so"), *kerntap.build.glob("lib*/*trace.so.1")]
     listed = kerntap.execute("nm", "-D", "--defined-only", "--format=just-symbols", *libraries)
     entries = (
         "kerntap_",

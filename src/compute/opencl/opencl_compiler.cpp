@@ -8,9 +8,9 @@
 namespace kerntap::compute::opencl {
 namespace {
 
-/// An image holds a log, a binary, and then each kernel's name and declarations, a line each: a
-/// driver need not keep those in a binary.
-constexpr size_t kFixedParts = 2;
+/// An image holds a log, a binary, the options that were added to the user's, and then each
+/// kernel's name and declarations, a line each: a driver need not keep those in a binary.
+constexpr size_t kFixedParts = 3;
 constexpr const char* kArgumentInfo = " -cl-kernel-arg-info";
 
 using OwnedProgram =
@@ -28,13 +28,15 @@ class ClCompiler final : public Compiler {
                                   Image* image) override {
     OwnedProgram program = program_of(source);
     std::shared_ptr<Module> module;
+    std::string added = kArgumentInfo;
     try {
-      module = build(program.get(), options + kArgumentInfo);
+      module = build(program.get(), options + added);
     } catch (const CompileError& error) {
       // With that option, NVIDIA's assembler refuses a kernel that has no parameters.
       if (std::string_view(error.log()).find("ptxas") == std::string::npos) {
         throw;
       }
+      added.clear();
       program = program_of(source);
       module = build(program.get(), options);
     }
@@ -51,7 +53,7 @@ class ClCompiler final : public Compiler {
       } catch (const CompileError&) {  // NOLINT(bugprone-empty-catch): they stay unchecked.
       }
     }
-    Image parts = {module->log, image != nullptr ? binary_of(program.get()) : ""};
+    Image parts = {module->log, image != nullptr ? binary_of(program.get()) : "", added};
     for (const auto& function : module->functions) {
       parts.push_back(function->name + '\n');
       for (const Parameter& parameter : function->parameters) {
@@ -73,7 +75,7 @@ class ClCompiler final : public Compiler {
     const OwnedProgram program(created(cl_.clCreateProgramWithBinary, context_.handle, 1U,
                                        &context_.device, &size, &binary, nullptr),
                                cl_.clReleaseProgram);
-    const std::shared_ptr<Module> module = build(program.get(), options);
+    const std::shared_ptr<Module> module = build(program.get(), options + image[2]);
     module->log = image[0];
     for (const auto& function : module->functions) {
       const auto part = std::find_if(
