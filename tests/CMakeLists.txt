@@ -54,6 +54,7 @@ add_executable(bad_days programs/bad_days.cpp)
 target_include_directories(bad_days PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(bad_days PRIVATE kerntap::trace Threads::Threads)
 add_library(network_disk MODULE programs/network_disk.cpp)
+add_library(noisy_heap MODULE programs/noisy_heap.cpp)
 
 add_executable(host_dumps programs/host_dumps.cpp)
 target_include_directories(host_dumps PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")

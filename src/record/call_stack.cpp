@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdlib>
 #include <memory>
 #include <span>
@@ -82,11 +81,9 @@ std::optional<dl_phdr_info> module_at(uintptr_t address) {
 }
 
 std::string path_of(const dl_phdr_info& module) {
-  const int saved_errno = errno;
   const std::unique_ptr<char, decltype(&std::free)> path(
       realpath(*module.dlpi_name != '\0' ? module.dlpi_name : "/proc/self/exe", nullptr),
       std::free);
-  errno = saved_errno;
   return path ? path.get() : module.dlpi_name;
 }
 

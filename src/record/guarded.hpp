@@ -5,12 +5,14 @@
 
 #include "record/recorder.h"
 #include "record/session.hpp"
+#include "record/system_calls.hpp"
 
 namespace kerntap::record {
 
-/// Runs `work`. If that runs out of memory, it counts `loss` and gives zero.
+/// Runs `work`, and keeps errno. If that runs out of memory, it counts `loss` and gives zero.
 template <typename Work>
 auto or_lose(kerntap_counter loss, Work work) noexcept {
+  const KeptErrno kept;
   try {
     return work();
   } catch (const std::exception&) {

@@ -184,10 +184,15 @@ void kerntap_recorder_fault(kerntap_backend backend, const char* error, const ch
 }
 
 void* kerntap_recorder_progress_page() {
-  return kerntap::record::or_lose(KERNTAP_COUNTER_LOST_CATALOG, []() -> void* {
+  int cause = ENOMEM;
+  void* page = kerntap::record::or_lose(KERNTAP_COUNTER_LOST_CATALOG, [&cause]() -> void* {
     Session* session = Session::instance();
-    return session != nullptr ? session->progress_page() : nullptr;
+    void* made = session != nullptr ? session->progress_page() : nullptr;
+    cause = errno;
+    return made;
   });
+  errno = page == nullptr ? cause : errno;
+  return page;
 }
 
 void kerntap_recorder_allocate(const kerntap_allocation* allocation) {
@@ -237,6 +242,7 @@ void kerntap_recorder_note(kerntap_backend backend, kerntap_note_code code, cons
 }
 
 [[gnu::noinline]] void kerntap_recorder_count(kerntap_counter counter, uint64_t amount) {
+  const kerntap::record::KeptErrno kept;
   try {
     if (Session* session = Session::instance()) {
       session->count(counter, amount);

@@ -13,19 +13,29 @@
 
 namespace kerntap::record {
 
+/// Puts errno back. Calls that succeed change it too: malloc, and a wait for a static's
+/// initializer.
+class KeptErrno {
+ public:
+  KeptErrno() = default;
+  KeptErrno(const KeptErrno&) = delete;
+  KeptErrno& operator=(const KeptErrno&) = delete;
+  ~KeptErrno() { errno = saved_; }
+
+ private:
+  int saved_ = errno;
+};
+
 /// Keeps the recorder's system calls from changing errno or acting on a pending pthread_cancel.
 class QuietCalls {
  public:
   QuietCalls() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
   QuietCalls(const QuietCalls&) = delete;
   QuietCalls& operator=(const QuietCalls&) = delete;
-  ~QuietCalls() {
-    pthread_setcancelstate(cancel_state_, nullptr);
-    errno = saved_errno_;
-  }
+  ~QuietCalls() { pthread_setcancelstate(cancel_state_, nullptr); }
 
  private:
-  int saved_errno_ = errno;
+  KeptErrno kept_;
   int cancel_state_ = 0;
 };
 

@@ -109,6 +109,13 @@ def test_1000_short_lived_threads_share_a_few_chunks(kerntap, program):
     assert len(set(column(launches, "n", "tid"))) == 1000 and trace_bytes(kerntap) < 1 << 20
 
 
+@pytest.mark.parametrize("flags", [[], ["--stacks"]])
+def test_errno_survives_a_noisy_heap(kerntap, program, flags):
+    env = {"LD_PRELOAD": kerntap.program("libnoisy_heap.so")}
+    kerntap.execute(program, "short_threads", env=env)
+    assert len(kerntap.launches(program, "short_threads", flags=flags, env=env)) == 3000
+
+
 def test_forks_of_a_threaded_program_with_and_without_exec(kerntap, program):
     in_threads = int(kerntap.run(program, "forks").stdout.split()[-1])
     report = kerntap.report()

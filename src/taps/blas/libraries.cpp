@@ -3,7 +3,6 @@
 // It repoints the library's own definitions, and does not define their names a second time. So the
 // loader binds every caller to the library that it would have chosen untapped.
 #include <algorithm>
-#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -199,8 +198,6 @@ class Libraries {
 
 void kerntap_blas_tap_new_libraries(int too_late) {
   using namespace kerntap;
-  const int saved_errno = errno;
   taps::or_count(KERNTAP_COUNTER_LOST_CATALOG,
                  [=] { taps::immortal<blas::Libraries>().tap_new(too_late != 0); });
-  errno = saved_errno;
 }
