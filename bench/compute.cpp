@@ -23,6 +23,8 @@ namespace kt = kerntap;
 constexpr int kLaunches = 2000;
 constexpr int kThreads = 32;
 
+using Handles = std::array<void*, 2>;
+
 /// One of the four arguments changes at each launch.
 float next_factor() {
   static float factor = 1;
@@ -44,7 +46,7 @@ std::function<void()> batch(const Launch& launch, const Wait& wait) {
 
 /// The untimed one has a queue without profiling, and asks for no event.
 void add_bare_opencl(Contestants& all, const kt::Device& device, const kt::Kernel& kernel,
-                     void* buffer) {
+                     const Handles& buffers) {
   auto* context = static_cast<cl_context>(device.native());
   auto* handle = static_cast<cl_kernel>(kernel.native());
   cl_device_id id = nullptr;
@@ -56,7 +58,7 @@ void add_bare_opencl(Contestants& all, const kt::Device& device, const kt::Kerne
     const auto launch = [=] {
       const size_t size = kThreads;
       cl_event event = nullptr;
-      test::set_args(handle, buffer, buffer, next_factor(), kThreads);
+      test::set_args(handle, buffers[0], buffers[1], next_factor(), kThreads);
       test::check(clEnqueueNDRangeKernel(queue, handle, 1, nullptr, &size, &size, 0, nullptr,
                                          timed ? &event : nullptr));
       test::check(timed ? clReleaseEvent(event) : CL_SUCCESS);
@@ -70,7 +72,7 @@ void add_bare_opencl(Contestants& all, const kt::Device& device, const kt::Kerne
   reinterpret_cast<decltype(&(name))>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
 
 /// The timed one stands between two events, which it uses again and again.
-void add_bare_cuda(Contestants& all, const kt::Kernel& kernel, void* buffer) {
+void add_bare_cuda(Contestants& all, const kt::Kernel& kernel, const Handles& buffers) {
   CUstream stream = nullptr;
   std::array<CUevent, 2> events{};
   test::check(DRIVER_FUNCTION(cuStreamCreate)(&stream, CU_STREAM_NON_BLOCKING));
@@ -79,11 +81,11 @@ void add_bare_cuda(Contestants& all, const kt::Kernel& kernel, void* buffer) {
   }
   const auto launch = [=, call = DRIVER_FUNCTION(cuLaunchKernel),
                        function = static_cast<CUfunction>(kernel.native())] {
-    void* data = buffer;
+    Handles data = buffers;
     float factor = next_factor();
     int count = kThreads;
-    std::array<void*, 4> values = {static_cast<void*>(&data), static_cast<void*>(&data), &factor,
-                                   &count};
+    std::array<void*, 4> values = {static_cast<void*>(data.data()), static_cast<void*>(&data[1]),
+                                   &factor, &count};
     test::check(call(function, 1, 1, 1, kThreads, 1, 1, 0, stream, values.data(), nullptr));
   };
   const auto timed = [=, record = DRIVER_FUNCTION(cuEventRecord)] {
@@ -102,24 +104,25 @@ void add_bare_cuda(Contestants& all, const kt::Kernel& kernel, void* buffer) {
 void compete(const kt::Device& device, long turns) {
   const kt::Kernel saxpy = test::kernel_on(device, "saxpy");
   const auto x = device.buffer(std::vector<float>(kThreads));
+  const auto y = device.buffer(std::vector<float>(kThreads));
   const kt::Kernel twin =
       device.compile(test::in_dialect(device, test::kKernels), "-DBARE").kernel("saxpy");
   Contestants all;
   for (const bool timed : {false, true}) {
     const kt::Queue queue = device.new_queue({.timed = timed});
     const auto launch = [&, queue] {
-      saxpy.launch({.grid = {1}, .block = {kThreads}, .queue = queue}, x, x, next_factor(),
+      saxpy.launch({.grid = {1}, .block = {kThreads}, .queue = queue}, y, x, next_factor(),
                    kThreads);
     };
     all[timed ? "timed" : "untimed"] = batch(launch, [queue] { queue.wait(); });
   }
   all["allocation"] = batch([&device] { std::ignore = device.buffer<float>(1000); }, [] {});
   if (device.backend() == kt::Backend::kOpenCl) {
-    add_bare_opencl(all, device, twin, x.native());
+    add_bare_opencl(all, device, twin, {y.native(), x.native()});
   }
 #ifdef KERNTAP_HAS_CUDA
   if (device.backend() == kt::Backend::kCuda) {
-    add_bare_cuda(all, twin, x.native());
+    add_bare_cuda(all, twin, {y.native(), x.native()});
   }
 #endif
   std::vector<std::pair<std::string, std::function<void()>>> order(all.begin(), all.end());
