@@ -141,6 +141,7 @@ find_library(KERNTAP_LIBIBERTY NAMES libiberty.a REQUIRED)
 find_library(KERNTAP_UTF8PROC NAMES libutf8proc.a utf8proc REQUIRED)
 
 add_subdirectory(compute)
+add_subdirectory(array)
 
 # A scheduler links to this alone. Its dependencies are headers, so they stay behind.
 add_library(kerntap_model STATIC model/cost_model.cpp model/entry.cpp model/file.cpp)

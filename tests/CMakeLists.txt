@@ -42,6 +42,11 @@ target_include_directories(compute_lives PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(compute_lives PRIVATE kerntap::compute)
 target_compile_options(compute_lives PRIVATE -O1)
 
+add_executable(array_shell programs/array_shell.cpp)
+target_include_directories(array_shell PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(array_shell PRIVATE kerntap::compute)
+target_compile_options(array_shell PRIVATE -O0)
+
 add_subdirectory(fuzz)
 
 foreach(name record_names scripted)

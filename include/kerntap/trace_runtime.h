@@ -36,6 +36,23 @@ typedef struct kerntap_order {
 /** Applies `order` to the next launch of this thread, through any API. Null takes it back. */
 void kerntap_order_next_launch(kerntap_order* order);
 
+/** Why a fused kernel ends where it does. These numbers are stored in traces. */
+typedef enum kerntap_cut {
+  KERNTAP_CUT_EVAL = 0,       /**< Its values were asked for, or a view or reduction needs them. */
+  KERNTAP_CUT_LENGTH = 1,     /**< It would have grown past the limit. */
+  KERNTAP_CUT_PARAMETERS = 2, /**< Its parameters would not have fitted the device. */
+  KERNTAP_CUT_MEMORY = 3      /**< Its inputs took up memory that was short. */
+} kerntap_cut;
+
+typedef struct kerntap_fusion {
+  const char* expression;
+  uint32_t height;
+  kerntap_cut cut;
+} kerntap_fusion;
+
+/** Says that the next launch of this thread is a fused kernel. Null takes it back. */
+void kerntap_explain_next_launch(const kerntap_fusion* fusion);
+
 /** An id for a launch that others depend on before it is issued. */
 uint64_t kerntap_reserve_launch(void);
 

@@ -7,6 +7,8 @@ add_library(kerntap_compute SHARED
   buffer.cpp
   buffer_state.cpp
   cpu/cpu_driver.cpp
+  cpu/llvm_compiler.cpp
+  cpu/object_code.cpp
   cpu/team.cpp
   cuda/signature.cpp
   device.cpp

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -17,6 +18,9 @@ constexpr std::chrono::microseconds kPollPause(50);
 /// A host that runs ahead of the device waits once it has dropped this share of the memory.
 constexpr size_t kHeldShare = 8;
 
+/// How many of a queue's latest held blocks are tried for its next result.
+constexpr size_t kHeldCandidates = 16;
+
 }  // namespace
 
 std::string size_text(size_t bytes) {
@@ -30,8 +34,41 @@ std::string size_text(size_t bytes) {
   return fmt::format("{:.{}f} {}", size, unit > 0 ? 1 : 0, kUnits.at(unit));
 }
 
-Block Allocator::allocate(size_t bytes) {
+Block Allocator::allocate(size_t bytes, QueueState* writer) {
   Lock lock(mutex_);
+  kerntap_event_kind kind = KERNTAP_EVENT_POOL_HIT;
+  Block block = take_held(bytes, writer);
+  if (block.handle == nullptr) {
+    block = take_new(bytes, lock, kind);
+  }
+  ++buffers_;
+  buffer_bytes_.store(buffer_bytes_ + bytes, std::memory_order_relaxed);
+  trace(kind, block.handle, bytes);
+  return block;
+}
+
+Block Allocator::take_held(size_t bytes, QueueState* writer) {
+  const auto entry = held_.find(writer);
+  if (entry == held_.end()) {
+    return {};
+  }
+  auto& waiting = entry->second;
+  auto candidate = waiting.end();
+  for (size_t tried = 0; tried < std::min(waiting.size(), kHeldCandidates); ++tried) {
+    const Block& block = (--candidate)->second;
+    if (block.bytes == bytes && block.uses.size() == 1 && block.manager == manager_) {
+      Block taken = std::move(waiting.extract(candidate).mapped());
+      held_bytes_ -= bytes;
+      if (waiting.empty()) {
+        held_.erase(entry);
+      }
+      return taken;
+    }
+  }
+  return {};
+}
+
+Block Allocator::take_new(size_t bytes, Lock& lock, kerntap_event_kind& kind) {
   if (!held_.empty()) {
     const auto now = std::chrono::steady_clock::now();
     const bool is_due = now >= next_poll_;
@@ -45,9 +82,7 @@ Block Allocator::allocate(size_t bytes) {
   const bool is_reused =
       handle != nullptr && device_.driver_bytes.load(std::memory_order_relaxed) == taken_before;
   handle = handle != nullptr ? handle : insist(bytes, lock);
-  ++buffers_;
-  buffer_bytes_.store(buffer_bytes_ + bytes, std::memory_order_relaxed);
-  trace(is_reused ? KERNTAP_EVENT_POOL_HIT : KERNTAP_EVENT_POOL_MISS, handle, bytes);
+  kind = is_reused ? KERNTAP_EVENT_POOL_HIT : KERNTAP_EVENT_POOL_MISS;
   return {.handle = handle, .bytes = bytes, .manager = manager_};
 }
 
@@ -150,6 +185,11 @@ MemoryUsage Allocator::usage() {
           .held_bytes = held_bytes_,
           .driver_bytes = device_.driver_bytes,
           .pressure = manager_->pressure()};
+}
+
+double Allocator::pressure() {
+  const Lock lock(mutex_);
+  return manager_->pressure();
 }
 
 std::string Allocator::describe() {

@@ -33,13 +33,19 @@ class Allocator {
   explicit Allocator(DeviceState& device)
       : device_(device), manager_(make_pool(DriverMemory(device))) {}
 
-  Block allocate(size_t bytes);
+  /// If `writer` is the first queue to use it, the block may be one that only that queue still
+  /// uses.
+  Block allocate(size_t bytes, QueueState* writer);
   void release(Block block);
 
   void set_manager(std::shared_ptr<MemoryManager> manager);
   MemoryUsage usage();
   std::string describe();
   void free_cache();
+
+  /// The manager's, without asking the driver what has completed.
+  double pressure();
+  [[nodiscard]] size_t buffer_bytes() const { return buffer_bytes_; }
 
   /// It takes no lock.
   void trace(kerntap_event_kind kind, const void* handle, size_t bytes) const;
@@ -51,6 +57,8 @@ class Allocator {
   Lock up_to_date();
 
   // These need the lock.
+  Block take_held(size_t bytes, QueueState* writer);
+  Block take_new(size_t bytes, Lock& lock, kerntap_event_kind& kind);
   void settle(Block block);
   void collect(bool asks_driver);
   bool wait_for_held(Lock& lock);

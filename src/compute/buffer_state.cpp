@@ -7,8 +7,8 @@
 
 namespace kerntap::compute {
 
-BufferState::BufferState(DeviceState& device, size_t bytes)
-    : device_(device), block_(bytes > 0 ? device.allocator.allocate(bytes) : Block()) {}
+BufferState::BufferState(DeviceState& device, size_t bytes, QueueState* writer)
+    : device_(device), block_(bytes > 0 ? device.allocator.allocate(bytes, writer) : Block()) {}
 
 BufferState::BufferState(DeviceState& device, size_t bytes, void* given, bool is_host)
     : device_(device), block_{.bytes = bytes} {
@@ -61,6 +61,17 @@ void BufferState::note_use(const Command& command) {
   }
   std::erase_if(block_.uses, [](const Use& use) { return use.queue->is_settled(use.serial); });
   block_.uses.push_back({command.queue, command.serial});
+}
+
+void BufferState::await_others(const QueueState& own) {
+  std::vector<Use> uses;
+  std::unique_lock lock(mutex_);
+  std::ranges::copy_if(block_.uses, std::back_inserter(uses),
+                       [&own](const Use& use) { return use.queue.get() != &own; });
+  lock.unlock();
+  for (const Use& use : uses) {
+    use.queue->finish(use.serial);
+  }
 }
 
 void BufferState::sync() {

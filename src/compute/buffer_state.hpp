@@ -12,8 +12,8 @@ namespace kerntap::compute {
 
 class BufferState {
  public:
-  /// From the device's manager.
-  BufferState(DeviceState& device, size_t bytes);
+  /// From the device's manager. `writer` is the queue that will use it first, if that is sure.
+  BufferState(DeviceState& device, size_t bytes, QueueState* writer = nullptr);
 
   /// The user's own host memory, or handle.
   BufferState(DeviceState& device, size_t bytes, void* given, bool is_host);
@@ -31,6 +31,9 @@ class BufferState {
 
   void note_use(const Command& command);
   void sync();
+
+  /// Waits for the work of all other queues that uses it.
+  void await_others(const QueueState& own);
 
  private:
   void let_go() noexcept;

@@ -12,8 +12,8 @@ namespace kerntap::compute {
 /// A vendor's library, which stays loaded.
 class Library {
  public:
-  explicit Library(const std::string& path)
-      : handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)), path_(path) {
+  explicit Library(const std::string& path, int binding = RTLD_NOW)
+      : handle_(dlopen(path.c_str(), binding | RTLD_LOCAL)), path_(path) {
     if (handle_ == nullptr) {
       throw Unavailable(dlerror());
     }

@@ -28,9 +28,11 @@ std::shared_ptr<Module> load_from(const DiskCache& disk, Compiler& compiler, con
 
 }  // namespace
 
-Program Programs::get(const std::string& source, const std::string& options) {
+Program Programs::get(const std::string& source, const std::string& options, Compiler* chosen) {
   const auto subject = [this] { return "compiling for " + device_.info.id; };
-  Compiler& compiler = *on_behalf_of(subject, [this] { return &device_.driver->compiler(); });
+  Compiler& compiler = chosen != nullptr
+                           ? *chosen
+                           : *on_behalf_of(subject, [this] { return &device_.driver->compiler(); });
   if (source.find('\0') != std::string::npos || options.find('\0') != std::string::npos) {
     throw ComputeError(subject() + ": the source or options hold a zero byte, as UTF-16 does");
   }
@@ -112,6 +114,9 @@ Program Programs::build(Compiler& compiler, const Request& request,
     kerntap_compile_end(&record);
     if (refusal != nullptr) {
       throw CompileError(subject + ": " + cause, refusal->log());
+    }
+    if (dynamic_cast<const Unavailable*>(&error) != nullptr) {
+      throw Unavailable(subject + ": " + cause);
     }
     throw ComputeError(subject + ": " + cause);
   }

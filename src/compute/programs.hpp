@@ -16,7 +16,8 @@ class Programs {
  public:
   explicit Programs(DeviceState& device) : device_(device) {}
 
-  Program get(const std::string& source, const std::string& options);
+  /// By default with the driver's compiler.
+  Program get(const std::string& source, const std::string& options, Compiler* chosen = nullptr);
 
  private:
   struct Request {

@@ -72,7 +72,7 @@ typedef enum kerntap_fact_key {
   KERNTAP_FACT_WARP_BLOCKS = 40, /* how many blocks of one warp the driver fits on a unit */
   KERNTAP_FACT_CARVEOUT = 41,    /* the percentage of a unit's shared memory that was asked for */
   KERNTAP_FACT_PAGEABLE = 42,    /* 1 if a copy's host memory is not pinned */
-  /* The rest are a device's. */
+  /* A device's. */
   KERNTAP_FACT_UNITS = 43,
   KERNTAP_FACT_CAPABILITY_MAJOR = 44,
   KERNTAP_FACT_CAPABILITY_MINOR = 45,
@@ -86,7 +86,11 @@ typedef enum kerntap_fact_key {
   KERNTAP_FACT_MEMORY_CLOCK_KHZ = 53,
   KERNTAP_FACT_MEMORY_BUS_BITS = 54,
   KERNTAP_FACT_DOUBLE_SLOWDOWN = 55, /* the rate of single precision over that of double */
-  KERNTAP_FACT_COUNT = 56
+  /* A fused kernel's. */
+  KERNTAP_FACT_EXPRESSION = 56, /* a text's id in the catalog */
+  KERNTAP_FACT_HEIGHT = 57,
+  KERNTAP_FACT_CUT = 58, /* a kerntap_cut */
+  KERNTAP_FACT_COUNT = 59
 } kerntap_fact_key;
 
 /** The bits that say how a device behaves. */

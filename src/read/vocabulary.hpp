@@ -45,4 +45,10 @@ inline std::optional<std::string_view> direction_name(std::optional<uint64_t> di
   return index < kNames.size() ? std::optional(kNames.at(index)) : std::nullopt;
 }
 
+/// Takes the value of KERNTAP_FACT_CUT.
+inline std::optional<std::string_view> cut_name(std::optional<uint64_t> cut) {
+  constexpr std::array<std::string_view, 4> kNames = {"eval", "length", "parameters", "memory"};
+  return cut && *cut < kNames.size() ? std::optional(kNames.at(*cut)) : std::nullopt;
+}
+
 }  // namespace kerntap::read

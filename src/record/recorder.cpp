@@ -3,6 +3,8 @@
 #include <atomic>
 #include <exception>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "format/records.hpp"
 #include "record/call_stack.hpp"
@@ -55,20 +57,35 @@ uint32_t define_kernel(Session& session, const kerntap_kernel& kernel) {
                                              .parameters = parameters.bytes()});
 }
 
+/// Adds what a runtime has said of the launch.
+[[gnu::noinline]] uint64_t write_runtime_launch(Session& session, kerntap_launch launch) {
+  std::vector<kerntap_fact> facts;
+  if (const kerntap_fusion* fusion = std::exchange(runtime_state.fusion, nullptr)) {
+    facts.assign(launch.facts, launch.facts + launch.fact_count);
+    facts.insert(facts.end(), {{KERNTAP_FACT_EXPRESSION, kerntap_recorder_text(fusion->expression)},
+                               {KERNTAP_FACT_HEIGHT, fusion->height},
+                               {KERNTAP_FACT_CUT, fusion->cut}});
+    launch.facts = facts.data();
+    launch.fact_count = facts.size();
+  }
+  kerntap_order* order = std::exchange(runtime_state.order, nullptr);
+  if (order == nullptr) {
+    return session.writer().launch(WithStack(session, launch).launch(), 0);
+  }
+  launch.deps = order->deps;
+  launch.dep_count = order->dep_count;
+  return order->launch =
+             session.writer().launch(WithStack(session, launch).launch(), order->launch);
+}
+
 uint64_t write_launch(Session& session, const kerntap_launch& launch) {
   if (ThreadMarks* marks = ThreadMarks::existing()) {
     marks->write_held_ranges();
   }
-  kerntap_order* order = runtime_state.order;
-  if (order == nullptr) [[likely]] {
+  if (runtime_state.order == nullptr && runtime_state.fusion == nullptr) [[likely]] {
     return session.writer().launch(WithStack(session, launch).launch(), 0);
   }
-  runtime_state.order = nullptr;
-  kerntap_launch ordered = launch;
-  ordered.deps = order->deps;
-  ordered.dep_count = order->dep_count;
-  return order->launch =
-             session.writer().launch(WithStack(session, ordered).launch(), order->launch);
+  return write_runtime_launch(session, launch);
 }
 
 bool add_build(Session& session, const kerntap_build& build) {

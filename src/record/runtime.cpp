@@ -89,6 +89,10 @@ void kerntap_order_next_launch(kerntap_order* order) {
   runtime_state.order = order;
 }
 
+void kerntap_explain_next_launch(const kerntap_fusion* fusion) {
+  runtime_state.fusion = fusion;
+}
+
 uint64_t kerntap_reserve_launch() {
   if (kerntap_recorder_takes_launches() == 0) {
     return 0;

@@ -9,6 +9,7 @@ namespace kerntap::record {
 /// What a kernel runtime has said that a thread is doing.
 struct RuntimeState {
   kerntap_order* order = nullptr;
+  const kerntap_fusion* fusion = nullptr;
   uint64_t task = 0;
   bool is_compiling = false;
 };

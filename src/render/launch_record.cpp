@@ -155,6 +155,9 @@ constexpr auto kKeys = std::to_array<Key>({
     {"args", kAll, arguments},
     {"site", kAll, nullptr},
     {"stack", kAll, nullptr},
+    {"expression", kAll, text<KERNTAP_FACT_EXPRESSION>},
+    {"height", kAll, fact<KERNTAP_FACT_HEIGHT>},
+    {"cut", kAll, KERNTAP_GET(read::cut_name(launch.fact(KERNTAP_FACT_CUT)))},
 });
 
 #undef KERNTAP_GET

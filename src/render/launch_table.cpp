@@ -19,6 +19,7 @@ namespace {
 using read::Launch;
 
 constexpr size_t kNameWidth = 64;
+constexpr size_t kExpressionWidth = 120;
 constexpr std::string_view kColumns = "{:>8} {:>7} {:>12} {:>9}  {:<11} ";
 
 std::string call_geometry_text(const Launch& launch) {
@@ -91,7 +92,18 @@ std::string marked_text(const Launch& launch) {
   std::erase(parts, "");
   const std::string amounts = parts.empty() ? "" : fmt::format(" [{}]", fmt::join(parts, ", "));
   const std::string work = launch.work ? " for " + printable(launch.work->definition->name) : "";
-  return launch.is_member ? work + amounts : amounts + work;
+  const bool is_own = launch.fact(KERNTAP_FACT_CUT).has_value();  // A fused kernel is its own work.
+  return launch.is_member ? (is_own ? "" : work) + amounts : amounts + work;
+}
+
+std::string fusion_text(const Launch& launch) {
+  const std::string* expression = launch.text(KERNTAP_FACT_EXPRESSION);
+  if (expression == nullptr) {
+    return "";
+  }
+  return fmt::format(" = {} (height {}, cut: {})", elide(printable(*expression), kExpressionWidth),
+                     launch.fact(KERNTAP_FACT_HEIGHT).value_or(0),
+                     read::cut_name(launch.fact(KERNTAP_FACT_CUT)).value_or(kUnknown));
 }
 
 std::string dumps_text(const Launch& launch) {
@@ -99,7 +111,7 @@ std::string dumps_text(const Launch& launch) {
 }
 
 std::string context_text(const Launch& launch) {
-  std::string text = marked_text(launch);
+  std::string text = fusion_text(launch) + marked_text(launch);
   if (launch.parent) {
     text += " inside " + id_text(*launch.parent);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <ranges>
 #include <span>
@@ -32,6 +33,9 @@ struct DeviceInfo {
   std::size_t memory_bytes = 0;
   std::size_t max_buffer_bytes = 0;
   std::size_t max_local_bytes = 0;
+  std::size_t max_parameter_bytes = SIZE_MAX;  ///< Of all a kernel's parameters together.
+  bool has_double = true;
+  bool has_exact_division = true;  ///< Whether it can round a float quotient or root correctly.
 };
 
 /// A device stays open until the process ends, and opening it again gives the same one.
@@ -110,9 +114,10 @@ class Device {
 
   bool operator==(const Device&) const = default;
 
- private:
   explicit Device(compute::DeviceState& state) : state_(&state) {}
+  [[nodiscard]] compute::DeviceState& state() const { return *state_; }
 
+ private:
   using SharedBuffer = std::shared_ptr<compute::BufferState>;
   [[nodiscard]] Queue copy_queue() const;
   [[nodiscard]] Kernel adopt(std::string name, compute::Callable callable) const;

@@ -63,10 +63,11 @@ class Kernel {
     return launch_list(options, list);
   }
 
- private:
+  /// The same for a list that is made at run time, with compute::argument_of.
   [[nodiscard]] Event launch_list(const LaunchOptions& options,
                                   std::span<compute::Argument> arguments) const;
 
+ private:
   std::shared_ptr<compute::Function> function_;
 };
 

@@ -11,6 +11,9 @@ namespace kerntap::compute {
 namespace cuda {
 namespace {
 
+/// What every device takes. The driver has no query for it.
+constexpr size_t kParameterBytes = 4096;
+
 CUdevice device_at(unsigned index) {
   CUdevice device = 0;
   check(api().device(&device, static_cast<int>(index)));
@@ -42,7 +45,8 @@ std::vector<DeviceInfo> list_all() {
          .memory_bytes = bytes,
          .max_buffer_bytes = bytes,
          .max_local_bytes =
-             attribute_of(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)});
+             attribute_of(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+         .max_parameter_bytes = kParameterBytes});
   }
   return devices;
 }

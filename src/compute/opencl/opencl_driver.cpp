@@ -59,7 +59,11 @@ std::vector<DeviceInfo> list_all() {
          .compute_units = fact<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS),
          .memory_bytes = fact<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
          .max_buffer_bytes = fact<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-         .max_local_bytes = fact<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)});
+         .max_local_bytes = fact<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE),
+         .max_parameter_bytes = fact<size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE),
+         .has_double = text(CL_DEVICE_EXTENSIONS).find("cl_khr_fp64") != std::string::npos,
+         .has_exact_division = (fact<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) &
+                                CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0});
   }
   return devices;
 }

@@ -1,0 +1,186 @@
+// Making arrays, and reading them back.
+#include "kerntap/array/array.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstring>
+#include <span>
+
+#include "array/context.hpp"
+#include "array/operations.hpp"
+#include "compute/buffer_state.hpp"
+#include "kerntap/array/fusion.hpp"
+#include "kerntap/array/operations.hpp"
+
+namespace kerntap {
+namespace {
+
+using fusion::Node;
+
+Array make_data(fusion::Context& context, size_t count, DType type,
+                const std::optional<Shape>& shape) {
+  Array array = make_node(context, Node::Role::kData, type, shape.value_or(Shape(count)));
+  if (std::cmp_not_equal(array.size(), count)) {
+    throw ComputeError(fmt::format("Array::from: {} elements cannot have the shape {}", count,
+                                   to_string(array.shape())));
+  }
+  return array;
+}
+
+Array upload(const Device& device, const void* values, size_t count, DType type,
+             const std::optional<Shape>& shape) {
+  Array array = make_data(fusion::Context::of(device.state()), count, type, shape);
+  if (values == nullptr && count > 0) {
+    throw ComputeError("Array::from: the pointer is null");
+  }
+  const std::span bytes(static_cast<const std::byte*>(values), count * size_of(type));
+  array.node().buffer = device.buffer(bytes).state();
+  return array;
+}
+
+/// How many steps go from `start` to `stop`, or past it.
+int64_t count_steps(const Number& start, const Number& stop, const Number& step, bool is_whole) {
+  using fusion::real_of;
+  const double count = std::ceil((real_of(stop) - real_of(start)) / real_of(step));
+  if (real_of(step) == 0 || std::isnan(count) || count > 0x1p62) {
+    throw ComputeError(fmt::format("arange: steps of {} from {} do not reach {}", real_of(step),
+                                   real_of(start), real_of(stop)));
+  }
+  if (!is_whole) {
+    return static_cast<int64_t>(std::max(count, 0.0));
+  }
+  __extension__ using Wide = __int128;
+  const auto wide = [](const Number& number) -> Wide {
+    return Wide{number.integer} - (fusion::is_negative(number) ? Wide{1} << 64 : 0);
+  };
+  const Wide sign = wide(step) < 0 ? -1 : 1;
+  const Wide distance = std::max<Wide>(sign * (wide(stop) - wide(start)), 0);
+  return static_cast<int64_t>((distance + (sign * wide(step)) - 1) / (sign * wide(step)));
+}
+
+}  // namespace
+
+Array::Array(const Array& other)
+    : Array(other.node_ != nullptr ? fusion::share(*other.node_) : Array()) {}
+
+void Array::let_go() noexcept {
+  fusion::release(node_);
+}
+
+Node& Array::node() const {
+  if (node_ == nullptr) [[unlikely]] {
+    throw ComputeError("this Array was never made, or was moved from");
+  }
+  return *node_;
+}
+
+Array Array::from_bytes(const void* values, Size count, DType type,
+                        const std::optional<Shape>& shape) {
+  return upload(current_device(), values, count.value, type, shape);
+}
+
+Array Array::from_buffer(const BufferBase& buffer, DType type, const std::optional<Shape>& shape) {
+  if (!buffer.state()) {
+    throw ComputeError("Array::from: this Buffer was never made, or was moved from");
+  }
+  Array array = make_data(fusion::Context::of(buffer.state()->device()),
+                          buffer.size_bytes() / size_of(type), type, shape);
+  array.node().buffer = buffer.state();
+  array.node().is_lent = true;
+  return array;
+}
+
+DType Array::dtype() const {
+  return node().dtype;
+}
+
+const Shape& Array::shape() const {
+  return node().shape;
+}
+
+int64_t Array::size() const {
+  return node().size;
+}
+
+Device Array::device() const {
+  return Device(node().context.device());
+}
+
+int Array::height() const {
+  return node().context.measure(node());
+}
+
+Array Array::astype(DType type) const {
+  return type == dtype() ? *this : fusion::converted(*this, type);
+}
+
+const Array& Array::only_element() const {
+  if (size() != 1) {
+    throw ComputeError(fmt::format("item: the array is {}, and not one element; use to_vector",
+                                   to_string(shape())));
+  }
+  return *this;
+}
+
+void Array::read_bytes(void* target) const {
+  const size_t each_bytes = size_of(dtype());
+  const std::span bytes(static_cast<std::byte*>(target), static_cast<size_t>(size()) * each_bytes);
+  if (node().role == Node::Role::kConstant || bytes.empty()) {
+    for (size_t at = 0; at < bytes.size(); at += each_bytes) {
+      std::memcpy(&bytes[at], node().constant.data(), each_bytes);
+    }
+    return;
+  }
+  const bool is_view = node().role == Node::Role::kView;
+  const bool is_part = is_view && is_contiguous(node());
+  const Array whole = is_view && !is_part ? fusion::converted(*this, dtype()) : *this;
+  Node& holder = is_part ? *node().operands[0] : whole.node();
+  const size_t offset = is_part ? static_cast<size_t>(node().window.offset) * each_bytes : 0;
+  holder.context.read(holder, offset, bytes);
+}
+
+BufferBase Array::whole_buffer() const {
+  const bool is_view = node().role == Node::Role::kView;
+  const bool is_all = is_view && is_whole(node());
+  const Array whole = is_view && !is_all ? fusion::converted(*this, dtype()) : *this;
+  Node& holder = is_all ? *node().operands[0] : whole.node();
+  return BufferBase(holder.context.lend(holder));
+}
+
+Array Array::to(const Device& device) const {
+  if (device == this->device()) {
+    return *this;
+  }
+  std::vector<std::byte> bytes(static_cast<size_t>(size()) * size_of(dtype()));
+  read_bytes(bytes.data());
+  return upload(device, bytes.data(), static_cast<size_t>(size()), dtype(), shape());
+}
+
+Array full(const Shape& shape, const Number& value, std::optional<DType> type) {
+  const DType chosen = type.value_or(value.type);
+  return make_constant(fusion::Context::current(), shape, chosen,
+                       fusion::bytes_of(value, chosen, "full"));
+}
+
+Array arange(const Number& start, const Number& stop, const Number& step,
+             std::optional<DType> type) {
+  using namespace fusion;
+  const DType highest = std::max({start.type, stop.type, step.type});
+  if (is_of(highest, kComplex)) {
+    throw ComputeError("arange: it takes no complex number");
+  }
+  const bool is_whole = !is_of(highest, kFloating);
+  const DType work = is_whole ? DType::kInt64 : DType::kFloat64;
+  const int64_t count = count_steps(start, stop, step, is_whole);
+  // Integers wrap, so int64 serves those of uint64 too.
+  const auto term = [is_whole](const Number& number) {
+    return is_whole ? Number(static_cast<int64_t>(number.integer)) : Number(real_of(number));
+  };
+  static const Operation& row = row_named("arange");
+  const Array index = make_node(Context::current(), Node::Role::kIndex, DType::kInt64, count);
+  return make_operation(row, std::array<Operand, 3>{index, term(start), term(step)},
+                        {.work = work, .result = type.value_or(work)});
+}
+
+}  // namespace kerntap

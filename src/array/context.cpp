@@ -1,0 +1,134 @@
+#include "array/context.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "compute/buffer_state.hpp"
+#include "compute/queue_state.hpp"
+
+namespace kerntap::fusion {
+namespace {
+
+/// The CPU has no limit, but gains nothing from more streams than a GPU takes.
+constexpr size_t kMostParameterBytes = 4096;
+
+/// It has no lock that a fork could leave held.
+std::atomic<Context*> newest_context = nullptr;
+
+constinit thread_local Context* current_context = nullptr;
+
+}  // namespace
+
+Context::Context(compute::DeviceState& device)
+    : device_(device),
+      planner_(walk_, std::min(device.info.max_parameter_bytes, kMostParameterBytes)),
+      launcher_(device) {}
+
+Context* Context::newest() {
+  return newest_context.load(std::memory_order_acquire);
+}
+
+Context& Context::of(compute::DeviceState& device) {
+  for (;;) {
+    Context* head = newest();
+    for (Context* known = head; known != nullptr; known = known->older_) {
+      if (&known->device_ == &device) {
+        return *known;
+      }
+    }
+    std::unique_ptr<Context> fresh(new Context(device));
+    fresh->older_ = head;
+    if (newest_context.compare_exchange_strong(head, fresh.get())) {
+      return *fresh.release();
+    }
+  }
+}
+
+Context& Context::current() {
+  if (current_context == nullptr || current_context->device_.is_inherited()) {
+    const std::string id = current_context != nullptr ? current_context->device_.info.id : "";
+    current_context = &of(Device::open(id).state());
+  }
+  return *current_context;
+}
+
+void Context::set_current(Context& context) {
+  current_context = &context;
+}
+
+std::unique_lock<std::mutex> Context::lock() {
+  device_.check_own();
+  return std::unique_lock(mutex_);
+}
+
+template <typename Run>
+void Context::for_each_job(std::span<Node* const> roots, kerntap_cut cut, Run run) {
+  planner_.plan(roots, max_jit_length(device_.info.backend), cut);
+  for (size_t kernel = 0; kernel < planner_.kernels(); ++kernel) {
+    const std::span<Node* const> results = planner_.results(kernel);
+    Job& job = builder_.build(results);
+    job.parts = job.formula.reduction != nullptr ? launcher_.target().parts_for(job) : 1;
+    if (job.parts == 1) [[likely]] {
+      run(job, results);
+      continue;
+    }
+    Node& result = *results.front();
+    const Slabs rest{1, job.parts, job.slabs.results(), job.slabs.divisor};
+    const Array totals =
+        make_node(*this, Node::Role::kData, result.work, {rest.length, rest.inner});
+    run(job, std::array{&totals.node()});
+
+    const Array ending = make_node(*this, Node::Role::kReduction, result.dtype, result.shape);
+    Node& last = ending.node();
+    last.work = result.work;
+    last.fold = {result.fold.reduction, rest};
+    last.add_operand(totals.node());
+    run(builder_.build(std::array{&last}), std::array{&last});
+    if (last.buffer) {
+      result.store(last.buffer);
+    }
+  }
+}
+
+void Context::store(std::span<Node* const> roots, kerntap_cut cut) {
+  for_each_job(roots, cut, [this](const Job& job, std::span<Node* const> results) {
+    launcher_.launch(job, results);
+  });
+}
+
+void Context::evaluate(std::span<Node* const> roots) {
+  const auto held = lock();
+  store(roots, KERNTAP_CUT_EVAL);
+}
+
+std::vector<PlannedKernel> Context::plan(std::span<Node* const> roots) {
+  const auto held = lock();
+  std::vector<PlannedKernel> kernels;
+  for_each_job(roots, KERNTAP_CUT_EVAL, [&](const Job& job, std::span<Node* const> results) {
+    kernels.push_back(launcher_.describe(job, results));
+  });
+  return kernels;
+}
+
+void Context::read(Node& node, size_t offset_bytes, std::span<std::byte> target) {
+  auto held = lock();
+  store(std::array{&node}, KERNTAP_CUT_EVAL);
+  const Buffer<std::byte> buffer(node.buffer);
+  held.unlock();
+  buffer.sync();
+  if (device_.is_cpu() && !device_.is_traced) {
+    std::copy_n(static_cast<const std::byte*>(buffer.native()) + offset_bytes, target.size(),
+                target.data());
+  } else {
+    buffer.read(target, {.offset = offset_bytes, .queue = Queue(device_.copy_queue())}).wait();
+  }
+}
+
+std::shared_ptr<compute::BufferState> Context::lend(Node& node) {
+  const auto held = lock();
+  store(std::array{&node}, KERNTAP_CUT_EVAL);
+  node.is_lent = true;
+  return node.buffer;
+}
+
+}  // namespace kerntap::fusion

@@ -1,0 +1,183 @@
+#include "array/cpu/cpu_source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "array/cpu/ir_printer.hpp"
+#include "array/lowering.hpp"
+
+namespace kerntap::fusion {
+namespace {
+
+using Op = Instruction::Op;
+using Parts = IrPrinter::Parts;
+
+/// The processor has few buffers in which to gather stores that bypass the cache.
+constexpr size_t kMostBypassingOutputs = 4;
+
+/// How many registers each value takes. A long chain needs many to hide its latency, and a large
+/// formula few, since the compiler's time grows faster than the code.
+size_t registers_for(const Code& code) {
+  if (const char* e = getenv("KT_REGS")) {
+    return size_t(atoi(e));
+  }
+  std::vector<size_t> depths;
+  size_t operations = 0;
+  for (const Instruction& step : code.instructions) {
+    size_t depth = 0;
+    for (size_t index = 0; index < step.arity; ++index) {
+      depth = std::max(depth, depths[step.operands[index]] + 1);
+    }
+    depths.push_back(depth);
+    operations += step.arity > 0 ? 1 : 0;
+  }
+  const size_t depth = std::ranges::max(depths);
+  if (operations > 256) {
+    return operations > 1024 || 4 * depth < operations ? 1 : 2;
+  }
+  return depth >= 16 && 2 * depth > operations ? 8 : 2;
+}
+
+size_t block_length_for(const Code& code, const InstructionSet& set) {
+  const auto bytes = [](const Instruction& step) { return size_of(step.type); };
+  return registers_for(code) * set.vector_bytes /
+         bytes(std::ranges::max(code.instructions, {}, bytes));
+}
+
+std::string element_at(IrPrinter& ir, DType type, std::string_view base, std::string_view index) {
+  return ir.value(
+      fmt::format("getelementptr [{} x i8], ptr {}, i64 {}", size_of(type), base, index));
+}
+
+std::string block_of(IrPrinter& ir, size_t stream, DType type) {
+  const auto member = [&](size_t word, const char* member_type) {
+    const std::string at =
+        ir.value(fmt::format("getelementptr i64, ptr %streams, i64 {}", (2 * stream) + word));
+    return ir.value(fmt::format("load {}, ptr {}", member_type, at));
+  };
+  const std::string data = member(0, "ptr");
+  return element_at(ir, type, data, ir.value("and i64 %i, " + member(1, "i64")));
+}
+
+void write_block_loop(IrPrinter& ir, const Code& code, const std::string& name, size_t lanes,
+                      bool is_fold) {
+  ir.set_lanes(lanes);
+  ir.add(fmt::format(
+      R"(define void @{}(ptr %streams, ptr %scalars, i64 %count, i1 zeroext %bypasses_cache) #0 {{
+entry:
+{}  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %again]
+)",
+      name, ir.call_space()));
+  // Scalars are loaded in the loop. There a broadcast costs no more than a spilled register would.
+  const std::vector<Parts> results = ir.print(code, [&](const Instruction& step) {
+    if (step.op == Op::kInput) {
+      return ir.load(code.inputs[step.bits], block_of(ir, step.bits, code.inputs[step.bits]));
+    }
+    return ir.broadcast(code.scalars[step.bits],
+                        element_at(ir, DType::kComplex128, "%scalars", std::to_string(step.bits)));
+  });
+  const auto store_all = [&](bool bypasses_cache) {
+    for (size_t index = 0; index < results.size(); ++index) {
+      const DType type = code.results[index].type;
+      const size_t stream = code.inputs.size() + index - (is_fold ? 1 : 0);
+      ir.store(type, results[index], block_of(ir, stream, type), bypasses_cache);
+    }
+    ir.add("  br label %again\n");
+  };
+  if (!is_fold && results.size() <= kMostBypassingOutputs) {
+    ir.add("  br i1 %bypasses_cache, label %bypass, label %cache\nbypass:\n");
+    store_all(true);
+    ir.add("cache:\n");
+  }
+  store_all(false);
+  ir.add(fmt::format(R"(again:
+  %next = add i64 %i, {}
+  %goes_on = icmp slt i64 %next, %count
+  br i1 %goes_on, label %loop, label %end
+end:
+  ret void
+}}
+)",
+                     lanes));
+}
+
+void write_finish_loop(IrPrinter& ir, const Formula& formula) {
+  const DType total = formula.total;
+  const std::string type = ir.vector_type(total);
+  ir.add(R"(
+define void @finish(ptr %totals, ptr %target, i64 %outer, i64 %length, i64 %inner, ptr %divisor) #0 {
+entry:
+  %results = mul i64 %outer, %inner
+  %slab = mul i64 %length, %inner
+  br label %result
+result:
+  %place = phi i64 [0, %entry], [%next.place, %again]
+  %base = phi i64 [0, %entry], [%next.base, %again]
+  %column = phi i64 [0, %entry], [%next.column, %again]
+  %first = add i64 %base, %column
+  %past = add i64 %first, %slab
+)");
+  const Parts first = ir.load(total, element_at(ir, total, "%totals", "%first"));
+  const Parts so_far = {"%total0", "%total1"};
+  ir.add("  br label %test\ntest:\n  %last = phi i64 [%first, %result], [%at, %merge]\n");
+  for (size_t part = 0; part < parts_of(total); ++part) {
+    ir.add(fmt::format("  {} = phi {} [{}, %result], [%merged{}, %merge]\n", so_far[part], type,
+                       first[part], part));
+  }
+  ir.add(R"(  %at = add i64 %last, %inner
+  %has_more = icmp slt i64 %at, %past
+  br i1 %has_more, label %merge, label %merged
+merge:
+)");
+  const Parts merged = ir.print(merge_code(formula), [&](const Instruction& step) {
+    return step.bits == 0 ? ir.load(total, element_at(ir, total, "%totals", "%at")) : so_far;
+  })[0];
+  for (size_t part = 0; part < parts_of(total); ++part) {
+    ir.add(fmt::format("  %merged{0} = bitcast {1} {2} to {1}\n", part, type, merged[part]));
+  }
+  ir.add(R"(  br label %test
+merged:
+  %is_final = icmp ne ptr %divisor, null
+  br i1 %is_final, label %final, label %partial
+partial:
+)");
+  ir.store(total, so_far, element_at(ir, total, "%target", "%place"), false);
+  ir.add("  br label %again\nfinal:\n");
+  const Parts result = ir.print(finish_code(formula), [&](const Instruction& step) {
+    return step.op == Op::kInput ? so_far : ir.broadcast(divisor_type(formula), "%divisor");
+  })[0];
+  ir.store(formula.result, result, element_at(ir, formula.result, "%target", "%place"), false);
+  ir.add(R"(  br label %again
+again:
+  %next.place = add i64 %place, 1
+  %right = add i64 %column, 1
+  %wraps = icmp eq i64 %right, %inner
+  %next.column = select i1 %wraps, i64 0, i64 %right
+  %below = add i64 %base, %slab
+  %next.base = select i1 %wraps, i64 %below, i64 %base
+  %goes_on = icmp slt i64 %next.place, %results
+  br i1 %goes_on, label %result, label %end
+end:
+  ret void
+}
+)");
+}
+
+}  // namespace
+
+CpuSource cpu_source(const Formula& formula, const std::string& name, const InstructionSet& set) {
+  const Code code = element_code(formula);
+  const size_t lanes = block_length_for(code, set);
+  IrPrinter ir(set);
+  write_block_loop(ir, code, name, lanes, formula.reduction != nullptr);
+  if (formula.reduction != nullptr) {
+    ir.set_lanes(1);
+    write_finish_loop(ir, formula);
+  }
+  return {ir.module(), static_cast<int64_t>(lanes)};
+}
+
+}  // namespace kerntap::fusion

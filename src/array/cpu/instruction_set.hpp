@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+
+namespace kerntap::fusion {
+
+struct InstructionSet {
+  const char* name;
+  const char* llvm_cpu;
+  size_t vector_bytes;
+  char vector_abi;  ///< Its letter in the names of libmvec.
+};
+
+/// The best that the processor has, or the lesser one that KERNTAP_CPU_ISA names.
+const InstructionSet& choose_instruction_set();
+
+}  // namespace kerntap::fusion

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "array/code.hpp"
+#include "array/cpu/instruction_set.hpp"
+
+namespace kerntap::fusion {
+
+/// Writes code as LLVM's textual IR, on vectors that may be several registers long. That keeps
+/// independent operations side by side, with no need of LLVM's optimizer.
+class IrPrinter {
+ public:
+  /// An element's real part and, if it has one, its imaginary part.
+  using Parts = std::array<std::string, 2>;
+
+  explicit IrPrinter(const InstructionSet& set) : set_(set) {}
+
+  /// What follows works on vectors of that many elements.
+  void set_lanes(size_t lanes) { lanes_ = lanes; }
+
+  /// Lines as they are.
+  void add(std::string_view lines) { text_ += lines; }
+
+  /// One instruction. Returns the name of its result.
+  std::string value(std::string_view instruction);
+
+  /// Of each part.
+  [[nodiscard]] std::string vector_type(DType type) const;
+
+  Parts load(DType type, const std::string& address);
+  void store(DType type, const Parts& parts, const std::string& address, bool bypasses_cache);
+
+  /// One element in every lane.
+  Parts broadcast(DType type, const std::string& address);
+
+  /// `fetch` gives an input or scalar when it is first needed. Where the code calls a library, the
+  /// function must begin with `call_space()`.
+  std::vector<Parts> print(const Code& code, const std::function<Parts(const Instruction&)>& fetch);
+  [[nodiscard]] std::string call_space() const;
+
+  /// All that was added, and what that calls. The functions have the attributes `#0`.
+  [[nodiscard]] std::string module() const;
+
+ private:
+  std::string splat(DType type, std::string_view scalar);
+  std::string compute(const Instruction& step, const Code& code,
+                      const std::vector<std::string>& names);
+  std::string call(const Instruction& step, const std::vector<std::string>& names);
+  [[nodiscard]] std::string library_loop(const Instruction& step, const std::string& name);
+
+  const InstructionSet& set_;
+  size_t lanes_ = 1;
+  size_t count_ = 0;
+  std::string text_;
+  std::map<std::string, std::string> callees_;
+};
+
+/// The IR's type for each part of a stored element.
+const char* ir_type(DType type);
+
+}  // namespace kerntap::fusion

@@ -1,0 +1,43 @@
+// One source for CUDA and OpenCL.
+//
+// A kernel takes the data arguments of target.hpp. If an input is not dense, the layout's sizes and
+// each such input's offset and strides follow. Then come the members of one of the two structs
+// below.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "array/job.hpp"
+
+namespace kerntap::fusion {
+
+inline constexpr int64_t kGroupThreads = 256;
+
+/// With a transposed input, a group covers this many rows of this many threads. A warp then reads
+/// whole 32-byte sectors in both directions, and the cache does the work of a shared tile.
+inline constexpr int64_t kTileRows = 32;
+inline constexpr int64_t kTileThreads = kGroupThreads / kTileRows;
+
+struct MapCounts {
+  int64_t count;
+  int64_t vectors;  ///< The threads that take a vector each. Those after them take an element.
+};
+
+/// It is followed by the divisor.
+struct FoldCounts {
+  int64_t results;
+  int64_t length;
+  int64_t inner;
+  int64_t vectors;  ///< How many of them a result's elements begin with.
+  int64_t parts;
+  int64_t team;  ///< The threads of a group that share a result; a power of two.
+};
+
+/// The elements in a vector, of which the widest fill 16 bytes. It is 1 for a large formula, which
+/// has loads enough in flight, and would take longer to compile.
+int64_t vector_length(const Formula& formula);
+
+std::string gpu_source(const Job& job, const std::string& name);
+
+}  // namespace kerntap::fusion

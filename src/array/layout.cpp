@@ -1,0 +1,87 @@
+#include <algorithm>
+
+#include "array/job.hpp"
+
+namespace kerntap::fusion {
+namespace {
+
+/// Below this, the sides of a tile would be mostly empty.
+constexpr int64_t kLeastTileSide = 16;
+
+/// Its strides on the job's own axes, with 0 where it is broadcast.
+void spread(Access& input, const Shape& shape) {
+  const Node& node = *input.node;
+  const bool is_view = node.role == Node::Role::kView;
+  const Strides own = is_view ? node.window.strides : row_major_strides(node.shape);
+  input.offset = is_view ? node.window.offset : 0;
+  for (size_t axis = 0; axis < node.shape.size(); ++axis) {
+    input.strides[shape.size() - node.shape.size() + axis] = node.shape[axis] > 1 ? own[axis] : 0;
+  }
+}
+
+/// Drops the axes of size 1, and joins those that every input takes as one.
+void collapse(Job& job) {
+  Layout& layout = job.layout;
+  size_t rank = 0;
+  for (size_t axis = 0; axis < job.shape->size(); ++axis) {
+    const int64_t size = (*job.shape)[axis];
+    if (size == 1) {
+      continue;
+    }
+    const bool joins = rank > 0 && std::ranges::all_of(job.inputs, [&](const Access& input) {
+                         return input.strides[rank - 1] == input.strides[axis] * size;
+                       });
+    rank += joins ? 0 : 1;
+    layout.sizes[rank - 1] = size * (joins ? layout.sizes[rank - 1] : 1);
+    for (Access& input : job.inputs) {
+      input.strides[rank - 1] = input.strides[axis];
+    }
+  }
+  layout.rank = std::max<size_t>(rank, 1);
+}
+
+std::optional<size_t> find_across(const Job& job) {
+  const Layout& layout = job.layout;
+  for (const Access& input : job.inputs) {
+    for (size_t axis = 0; axis < layout.last(); ++axis) {
+      if (input.strides[axis] == 1 && std::abs(input.strides[layout.last()]) > 1 &&
+          std::min(layout.sizes[axis], layout.row_length()) >= kLeastTileSide) {
+        return axis;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void lay_out(Job& job, int64_t count) {
+  job.layout = {.count = count, .sizes = {count}};
+  for (Access& input : job.inputs) {
+    input.is_dense = is_dense(*input.node, count);
+    if (!input.is_dense) {
+      job.layout.is_dense = false;
+      spread(input, *job.shape);
+    }
+  }
+  if (!job.layout.is_dense) {
+    collapse(job);
+    job.layout.across = job.formula.reduction == nullptr ? find_across(job) : std::nullopt;
+  }
+}
+
+double bytes_read(const Job& job) {
+  double bytes = 0;
+  for (const Access& input : job.inputs) {
+    int64_t count = input.is_dense ? job.layout.count : 1;
+    for (size_t axis = 0; !input.is_dense && axis < job.layout.rank; ++axis) {
+      count *= input.strides[axis] != 0 ? job.layout.sizes[axis] : 1;
+    }
+    bytes += input.holder != nullptr
+                 ? static_cast<double>(count * facts_of(input.node->dtype).bytes)
+                 : 0;
+  }
+  return bytes;
+}
+
+}  // namespace kerntap::fusion

@@ -1,0 +1,130 @@
+// The graph of lazy arrays.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "array/types.hpp"
+#include "kerntap/array/array.hpp"
+#include "kerntap/trace_runtime.h"
+
+namespace kerntap::fusion {
+
+class Context;
+struct Operation;
+struct Reduction;
+
+/// In elements, for each axis.
+using Strides = std::array<int64_t, Shape::kMaxRank>;
+
+/// A reduction sees its operand as `outer` by `length` by `inner` elements, and reduces the middle.
+struct Slabs {
+  int64_t outer;
+  int64_t length;
+  int64_t inner;
+  int64_t divisor;  ///< For a mean: how many elements a result stands for.
+
+  [[nodiscard]] int64_t results() const { return outer * inner; }
+};
+
+/// What one pass over the graph has noted of a node.
+struct Visit {
+  uint64_t pass = 0;  ///< The rest counts only if this is the current one.
+  uint32_t number = 0;
+  uint32_t value = 0;
+};
+
+/// Only the members from `operands` on ever change, under the lock of its context.
+struct Node {
+  enum class Role : uint8_t {
+    kData,
+    kView,  ///< Of its operand, which is no view. It is never stored itself.
+    kConstant,
+    kIndex,  ///< Its elements are 0, 1, 2, ...
+    kOperation,
+    kReduction
+  };
+
+  /// It starts with one reference.
+  Node(Context& home, Role given_role, DType type, const Shape& sizes, int64_t count)
+      : context(home), role(given_role), dtype(type), work(type), shape(sizes), size(count) {}
+
+  [[nodiscard]] std::span<Node* const> inputs() const { return {operands.data(), arity}; }
+
+  /// Takes a new reference to it.
+  void add_operand(Node& operand) {
+    operand.references.fetch_add(1, std::memory_order_relaxed);
+    operands[arity++] = &operand;
+  }
+
+  /// Keeps its values, and lets go of its tree.
+  void store(std::shared_ptr<compute::BufferState> values);
+
+  Context& context;
+  const Role role;
+  const DType dtype;
+  DType work;  ///< What an operation's operands are cast to, or what a reduction adds up in.
+  const Shape shape;
+  const int64_t size;
+
+  struct Window {
+    int64_t offset;
+    Strides strides;
+  };
+  struct Fold {
+    const Reduction* reduction;
+    Slabs slabs;
+  };
+  union {  ///< By its role.
+    Window window;
+    Bytes constant;
+    const Operation* operation;
+    Fold fold;
+  };
+
+  std::array<Node*, 3> operands{};
+  uint8_t arity = 0;
+  bool is_lent = false;  ///< The user has its buffer too, and may use that on other queues.
+  std::shared_ptr<compute::BufferState> buffer;  ///< All its elements in order, once it is stored.
+
+  /// Never too low. It is too high if a node below was stored since it was last measured.
+  std::atomic<int> height = 0;
+  std::atomic<uint32_t> references = 1;
+
+  // The plan's.
+  bool is_result = false;  ///< Whether a kernel will store it, so that others take it as an input.
+  kerntap_cut cut = KERNTAP_CUT_EVAL;
+  int kernel_height = 0;  ///< Down to the inputs of the kernel that computes it.
+  Visit visit;
+  Node* next_to_delete = nullptr;
+};
+
+/// Drops a reference. However deep the tree that goes with it, it does not recurse.
+void release(Node* node) noexcept;
+
+/// A new node with the checks of every array: throws if the shape is negative or too large. One
+/// with no elements is stored already.
+Array make_node(Context& context, Node::Role role, DType type, const Shape& shape);
+
+Array make_constant(Context& context, const Shape& shape, DType type, const Bytes& value);
+
+/// A handle with a new reference.
+Array share(Node& node);
+
+Strides row_major_strides(const Shape& shape);
+
+/// Whether a view's elements follow each other in row-major order.
+bool is_contiguous(const Node& view);
+
+/// Whether a view is all of its operand, in the same order.
+inline bool is_whole(const Node& view) {
+  return view.size == view.operands[0]->size && is_contiguous(view);
+}
+
+/// From 0. Throws, in the name of `operation`, if the shape has no such axis.
+size_t axis_of(int64_t axis, const Shape& shape, const char* operation);
+
+}  // namespace kerntap::fusion

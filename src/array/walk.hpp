@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "array/node.hpp"
+
+namespace kerntap::fusion {
+
+/// Passes over a context's graph, each in time linear in its nodes, and with no recursion.
+class Walk {
+ public:
+  /// From here on no node counts as visited.
+  void begin_pass() { ++pass_; }
+
+  [[nodiscard]] bool has_visited(const Node& node) const { return node.visit.pass == pass_; }
+
+  /// True if it is the node's first visit.
+  bool mark(Node& node) const { return std::exchange(node.visit.pass, pass_) != pass_; }
+
+  /// Calls `leave` for each node that this pass has not visited, after those that `below` gives for
+  /// it. Nulls among those are skipped.
+  template <typename Below, typename Leave>
+  void post_order(Node& root, Below below, Leave leave) {
+    stack_.clear();
+    stack_.push_back({&root, false});
+    while (!stack_.empty()) {
+      const auto [node, is_leaving] = stack_.back();
+      if (!is_leaving && mark(*node)) {
+        stack_.back().is_leaving = true;
+        const auto& operands = below(*node);
+        for (size_t index = std::size(operands); index-- > 0;) {
+          if (operands[index] != nullptr && !has_visited(*operands[index])) {
+            stack_.push_back({operands[index], false});
+          }
+        }
+        continue;
+      }
+      stack_.pop_back();
+      if (is_leaving) {
+        leave(*node);
+      }
+    }
+  }
+
+ private:
+  struct Frame {
+    Node* node;
+    bool is_leaving;
+  };
+
+  uint64_t pass_ = 0;
+  std::vector<Frame> stack_;
+};
+
+}  // namespace kerntap::fusion
