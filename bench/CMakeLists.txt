@@ -9,6 +9,15 @@ target_link_libraries(predict PRIVATE kerntap::model)
 add_executable(steady steady.cpp)
 target_link_libraries(steady PRIVATE kerntap::trace)
 
+# The loops that it is measured against are for this very processor, and round as the arrays do.
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+add_library(arrays MODULE arrays/by_hand.cpp arrays/eigen.cpp arrays/gpu_by_hand.cpp arrays/module.cpp)
+target_include_directories(arrays PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(arrays PRIVATE kerntap::compute Eigen3::Eigen OpenMP::OpenMP_CXX mvec)
+set_source_files_properties(arrays/by_hand.cpp arrays/eigen.cpp PROPERTIES
+  COMPILE_OPTIONS "-march=native;-ffp-contract=off;-Wno-uninitialized;-Wno-maybe-uninitialized")
+
 find_package(LTTngUST 2.13 QUIET)
 if(LTTNGUST_FOUND)
   add_executable(marks_lttng marks.cpp)

@@ -25,6 +25,7 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 
 # Apart from the others, since it opens drivers, and runs alone on a GPU host.
 add_executable(compute_tests
+  array/array_test.cpp array/fusion_test.cpp
   compute/compile_test.cpp compute/launch_test.cpp compute/memory_test.cpp
   "${PROJECT_SOURCE_DIR}/src/compute/cuda/signature.cpp")
 target_include_directories(compute_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src")
@@ -46,6 +47,11 @@ add_executable(array_shell programs/array_shell.cpp)
 target_include_directories(array_shell PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(array_shell PRIVATE kerntap::compute)
 target_compile_options(array_shell PRIVATE -O0)
+
+add_executable(jit_limit programs/jit_limit.c)
+set_target_properties(jit_limit PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_compile_options(jit_limit PRIVATE -pedantic)
+target_link_libraries(jit_limit PRIVATE kerntap::compute)
 
 add_subdirectory(fuzz)
 

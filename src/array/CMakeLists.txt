@@ -21,18 +21,20 @@ add_library(kerntap_array OBJECT
   job_builder.cpp
   launcher.cpp
   layout.cpp
-  limit.cpp
   lowering.cpp
   node.cpp
   operations.cpp
   planner.cpp
   recipes.cpp
   reductions.cpp
+  settings.cpp
   target.cpp
   types.cpp
   views.cpp)
 target_include_directories(kerntap_array PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(kerntap_array PRIVATE kerntap_trace fmt::fmt-header-only)
 target_compile_options(kerntap_array PRIVATE -fno-semantic-interposition)
+# By default GCC clears and copies a struct with `rep`, which is slow to start.
+target_compile_options(kerntap_array PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-mtune=znver2>")
 kerntap_compile_in_batches(kerntap_array)
 target_sources(kerntap_compute PRIVATE $<TARGET_OBJECTS:kerntap_array>)

@@ -41,13 +41,14 @@ DType common_type(std::span<const Operand> operands, bool is_floating) {
                    : own;
     }
   }
-  DType type = arrays.value_or(DType::kBool);
+  if (!arrays) {
+    // Of two numbers, as `where` may have, the higher stands for an array.
+    const DType highest = std::max(operands.front().number.type, operands.back().number.type);
+    arrays = is_of(highest, kInexact) ? highest : DType::kBool;
+  }
+  DType type = *arrays;
   for (const Operand& operand : operands) {
-    if (operand.array == nullptr) {
-      type = with_number(type, operand.number);
-      type = arrays || !is_of(operand.number.type, kInexact) ? type
-                                                             : promote(type, operand.number.type);
-    }
+    type = operand.array == nullptr ? with_number(type, operand.number) : type;
   }
   return is_floating ? facts_of(type).floating : type;
 }

@@ -18,24 +18,21 @@ namespace {
 
 using fusion::Node;
 
-Array make_data(fusion::Context& context, size_t count, DType type,
-                const std::optional<Shape>& shape) {
-  Array array = make_node(context, Node::Role::kData, type, shape.value_or(Shape(count)));
-  if (std::cmp_not_equal(array.size(), count)) {
-    throw ComputeError(fmt::format("Array::from: {} elements cannot have the shape {}", count,
-                                   to_string(array.shape())));
-  }
-  return array;
-}
-
-Array upload(const Device& device, const void* values, size_t count, DType type,
-             const std::optional<Shape>& shape) {
-  Array array = make_data(fusion::Context::of(device.state()), count, type, shape);
+Array upload(const Device& device, const void* values, DType type, const Shape& shape) {
+  Array array = make_node(fusion::Context::of(device.state()), Node::Role::kData, type, shape);
+  const auto count = static_cast<size_t>(array.size());
   if (values == nullptr && count > 0) {
     throw ComputeError("Array::from: the pointer is null");
   }
   const std::span bytes(static_cast<const std::byte*>(values), count * size_of(type));
-  array.node().buffer = device.buffer(bytes).state();
+  // Only a trace has a use for the detour through a queue's thread.
+  const bool is_direct = device.backend() == Backend::kCpu && !device.state().is_traced;
+  const Buffer<std::byte> buffer =
+      is_direct ? device.buffer<std::byte>(bytes.size()) : device.buffer(bytes);
+  if (is_direct) {
+    std::ranges::copy(bytes, static_cast<std::byte*>(buffer.native()));
+  }
+  array.node().buffer = buffer.state();
   return array;
 }
 
@@ -75,19 +72,30 @@ Node& Array::node() const {
   return *node_;
 }
 
-Array Array::from_bytes(const void* values, Size count, DType type,
-                        const std::optional<Shape>& shape) {
-  return upload(current_device(), values, count.value, type, shape);
+Array Array::from_bytes(const void* values, DType type, const Shape& shape) {
+  return upload(current_device(), values, type, shape);
 }
 
-Array Array::from_buffer(const BufferBase& buffer, DType type, const std::optional<Shape>& shape) {
+Array Array::from_buffer(const BufferBase& buffer, DType type) {
   if (!buffer.state()) {
     throw ComputeError("Array::from: this Buffer was never made, or was moved from");
   }
-  Array array = make_data(fusion::Context::of(buffer.state()->device()),
-                          buffer.size_bytes() / size_of(type), type, shape);
+  Array array = make_node(fusion::Context::of(buffer.state()->device()), Node::Role::kData, type,
+                          buffer.size_bytes() / size_of(type));
   array.node().buffer = buffer.state();
   array.node().is_lent = true;
+  return array;
+}
+
+/// Of a new array, which nothing else has seen.
+Array Array::in_shape(const Shape& shape) const {
+  Array array = make_node(node().context, Node::Role::kData, dtype(), shape);
+  if (array.size() != size()) {
+    throw ComputeError(
+        fmt::format("Array::from: {} elements cannot have the shape {}", size(), to_string(shape)));
+  }
+  array.node().buffer = node().buffer;
+  array.node().is_lent = node().is_lent;
   return array;
 }
 
@@ -154,7 +162,7 @@ Array Array::to(const Device& device) const {
   }
   std::vector<std::byte> bytes(static_cast<size_t>(size()) * size_of(dtype()));
   read_bytes(bytes.data());
-  return upload(device, bytes.data(), static_cast<size_t>(size()), dtype(), shape());
+  return upload(device, bytes.data(), dtype(), shape());
 }
 
 Array full(const Shape& shape, const Number& value, std::optional<DType> type) {

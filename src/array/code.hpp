@@ -56,6 +56,7 @@ struct Code {
   std::vector<DType> inputs;
   std::vector<DType> scalars;
   std::vector<Instruction> instructions;
+  bool uses_fma = false;  ///< Whether a back end may.
 
   struct Result {
     DType type;

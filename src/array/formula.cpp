@@ -62,9 +62,10 @@ void append_bytes(std::string& key, std::span<const Item> items) {
 
 void Formula::append_key(std::string& key) const {
   const auto kind = reduction != nullptr ? 1 + (reduction - all_reductions().data()) : 0;
-  const std::array<uint16_t, 5> head = {
-      static_cast<uint16_t>(steps.size()), static_cast<uint16_t>(outputs.size()),
-      static_cast<uint16_t>(kind), static_cast<uint16_t>(total), static_cast<uint16_t>(result)};
+  const std::array<uint16_t, 6> head = {
+      static_cast<uint16_t>(uses_fma),       static_cast<uint16_t>(steps.size()),
+      static_cast<uint16_t>(outputs.size()), static_cast<uint16_t>(kind),
+      static_cast<uint16_t>(total),          static_cast<uint16_t>(result)};
   append_bytes<uint16_t>(key, head);
   append_bytes<Step>(key, steps);
   append_bytes<uint16_t>(key, outputs);

@@ -31,6 +31,7 @@ inline constexpr size_t kMostOperations = 2000;
 struct Formula {
   std::vector<Step> steps;
   std::vector<uint16_t> outputs;
+  bool uses_fma = false;
 
   /// If it is not null, it takes the only output, adds up in `total`, and gives `result`.
   const Reduction* reduction = nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "array/planner.hpp"
+#include "kerntap/array/fusion.hpp"
 
 namespace kerntap::fusion {
 namespace {
@@ -43,6 +44,7 @@ Job& JobBuilder::build(std::span<Node* const> results) {
   Formula& formula = job_.formula;
   formula.steps.clear();
   formula.outputs.clear();
+  formula.uses_fma = uses_fma();
   job_.inputs.clear();
   job_.scalars.clear();
 

@@ -110,6 +110,7 @@ void give_merged(Code& code, const Formula& formula, Term more) {
 
 Code element_code(const Formula& formula) {
   Code code;
+  code.uses_fma = formula.uses_fma;
   std::vector<Term> terms;
   for (const Step& step : formula.steps) {
     const Op source = step.role == Step::Role::kScalar ? Op::kScalar : Op::kInput;

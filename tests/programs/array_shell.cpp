@@ -1,4 +1,4 @@
-// The array library, driven by lines on standard input. tests/array/shell.py is the other end.
+// The array library, driven by lines on standard input. tests/arrays/shell.py is the other end.
 //
 // A line is a command and its words. Arrays are numbered from 0 as they are made. A number is its
 // C++ type's letter and its value: `i-3`, `d0.5`. Each answer is `ok` or `error` and a text, and
@@ -107,10 +107,7 @@ class Shell {
     if (command == "load") {
       std::ostringstream file;
       file << std::ifstream(words[0]).rdbuf();
-      const std::string bytes = file.str();
-      const kt::DType type = type_named(words[1]);
-      return kt::Array::from_bytes(bytes.data(), bytes.size() / kt::size_of(type), type,
-                                   shape_of(words, 2));
+      return kt::Array::from_bytes(file.str().data(), type_named(words[1]), shape_of(words, 2));
     }
     if (command == "full") {
       return kt::full(shape_of(words, 2), number_of(words[0]), type_named(words[1]));

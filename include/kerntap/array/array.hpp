@@ -42,35 +42,42 @@ class Array {
     }
   }
 
-  /// A copy of host values on the current device. By default it has one axis.
+  /// A copy of host values on the current device.
   template <std::ranges::input_range Values, Element T = std::ranges::range_value_t<Values>>
-  static Array from(const Values& values, const std::optional<Shape>& shape = std::nullopt) {
+  static Array from(const Values& values) {
     if constexpr (std::ranges::contiguous_range<Values>) {
-      return from_bytes(std::ranges::data(values), std::ranges::size(values), dtype_of<T>(), shape);
+      return from_bytes(std::ranges::data(values), dtype_of<T>(), std::ranges::size(values));
     } else {
       const std::vector<Plain<T>> copy(std::ranges::begin(values), std::ranges::end(values));
-      return from_bytes(copy.data(), copy.size(), dtype_of<T>(), shape);
+      return from_bytes(copy.data(), dtype_of<T>(), copy.size());
     }
   }
 
   template <Element T>
-  static Array from(std::initializer_list<T> values,
-                    const std::optional<Shape>& shape = std::nullopt) {
-    return from_bytes(values.begin(), values.size(), dtype_of<T>(), shape);
+  static Array from(std::initializer_list<T> values) {
+    return from_bytes(values.begin(), dtype_of<T>(), values.size());
   }
-
-  /// The same for a type that is known only at run time.
-  static Array from_bytes(const void* values, Size count, DType type,
-                          const std::optional<Shape>& shape = std::nullopt);
 
   /// The user's own buffer, with no copy, on its device. An expression reads it when it is
   /// evaluated.
   template <Element T>
-  static Array from(const Buffer<T>& buffer, const std::optional<Shape>& shape = std::nullopt) {
-    return from_buffer(buffer, dtype_of<T>(), shape);
+  static Array from(const Buffer<T>& buffer) {
+    return from_buffer(buffer, dtype_of<T>());
   }
-  static Array from_buffer(const BufferBase& buffer, DType type,
-                           const std::optional<Shape>& shape = std::nullopt);
+
+  /// Any of those, in a shape.
+  template <typename Source>
+  static Array from(const Source& source, const Shape& shape) {
+    return from(source).in_shape(shape);
+  }
+  template <Element T>
+  static Array from(std::initializer_list<T> values, const Shape& shape) {
+    return from(values).in_shape(shape);
+  }
+
+  /// The same for a type that is known only at run time.
+  static Array from_bytes(const void* values, DType type, const Shape& shape);
+  static Array from_buffer(const BufferBase& buffer, DType type);
 
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] const Shape& shape() const;
@@ -149,6 +156,7 @@ class Array {
   using Plain = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 
   void let_go() noexcept;
+  [[nodiscard]] Array in_shape(const Shape& shape) const;
   [[nodiscard]] const Array& only_element() const;
   [[nodiscard]] BufferBase whole_buffer() const;
 

@@ -39,6 +39,12 @@ int max_jit_length(Backend backend);
 void set_max_jit_length(Size length);
 void set_max_jit_length(Size length, Backend backend);
 
+/// Whether the kernels that this thread launches may round a product and a sum once, together. That
+/// speeds up long chains, and the last bits then depend on the device and the cuts. At first it is
+/// off.
+bool uses_fma();
+void set_fma(bool is_allowed);
+
 /// A kernel that `eval` would launch.
 struct PlannedKernel {
   std::string name;

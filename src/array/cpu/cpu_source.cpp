@@ -16,14 +16,20 @@ using Parts = IrPrinter::Parts;
 /// The processor has few buffers in which to gather stores that bypass the cache.
 constexpr size_t kMostBypassingOutputs = 4;
 
-/// How many registers each value takes. A long chain needs many to hide its latency, and a large
-/// formula few, since the compiler's time grows faster than the code.
-size_t registers_for(const Code& code) {
-  if (const char* e = getenv("KT_REGS")) {
-    return size_t(atoi(e));
-  }
+struct Pace {
+  size_t lanes;
+  /// Where memory is the limit, the processor's own prefetching does better. Elsewhere the loop's
+  /// body is too long for it to run ahead.
+  size_t prefetch_bytes;
+};
+
+/// A value takes several registers: many in a long chain, to hide its latency, and few in a large
+/// formula, since the compiler's time grows faster than the code.
+Pace pace_for(const Code& code, const InstructionSet& set) {
   std::vector<size_t> depths;
   size_t operations = 0;
+  size_t widest_bytes = 1;
+  bool has_calls = false;
   for (const Instruction& step : code.instructions) {
     size_t depth = 0;
     for (size_t index = 0; index < step.arity; ++index) {
@@ -31,18 +37,19 @@ size_t registers_for(const Code& code) {
     }
     depths.push_back(depth);
     operations += step.arity > 0 ? 1 : 0;
+    widest_bytes = std::max(widest_bytes, size_of(step.type));
+    has_calls |= calls_library(step);
   }
   const size_t depth = std::ranges::max(depths);
+  const bool is_chain = depth >= 16 && 2 * depth > operations;
+  size_t registers = has_calls ? 4 : 2;
   if (operations > 256) {
-    return operations > 1024 || 4 * depth < operations ? 1 : 2;
+    registers = is_chain && operations <= 1024 ? 4 : 1;
+  } else if (is_chain && !has_calls && code.inputs.size() <= 4) {
+    registers = 8;
   }
-  return depth >= 16 && 2 * depth > operations ? 8 : 2;
-}
-
-size_t block_length_for(const Code& code, const InstructionSet& set) {
-  const auto bytes = [](const Instruction& step) { return size_of(step.type); };
-  return registers_for(code) * set.vector_bytes /
-         bytes(std::ranges::max(code.instructions, {}, bytes));
+  const bool is_bound_by_memory = operations < 8 * code.inputs.size() && !has_calls;
+  return {registers * set.vector_bytes / widest_bytes, is_bound_by_memory ? 0U : 1024U};
 }
 
 std::string element_at(IrPrinter& ir, DType type, std::string_view base, std::string_view index) {
@@ -60,9 +67,9 @@ std::string block_of(IrPrinter& ir, size_t stream, DType type) {
   return element_at(ir, type, data, ir.value("and i64 %i, " + member(1, "i64")));
 }
 
-void write_block_loop(IrPrinter& ir, const Code& code, const std::string& name, size_t lanes,
+void write_block_loop(IrPrinter& ir, const Code& code, const std::string& name, Pace pace,
                       bool is_fold) {
-  ir.set_lanes(lanes);
+  ir.set_lanes(pace.lanes);
   ir.add(fmt::format(
       R"(define void @{}(ptr %streams, ptr %scalars, i64 %count, i1 zeroext %bypasses_cache) #0 {{
 entry:
@@ -74,7 +81,15 @@ loop:
   // Scalars are loaded in the loop. There a broadcast costs no more than a spilled register would.
   const std::vector<Parts> results = ir.print(code, [&](const Instruction& step) {
     if (step.op == Op::kInput) {
-      return ir.load(code.inputs[step.bits], block_of(ir, step.bits, code.inputs[step.bits]));
+      const DType type = code.inputs[step.bits];
+      const std::string block = block_of(ir, step.bits, type);
+      const bool is_total = is_fold && step.bits + 1 == code.inputs.size();
+      for (size_t line = 0;
+           pace.prefetch_bytes > 0 && !is_total && line < pace.lanes * size_of(type); line += 64) {
+        ir.prefetch(
+            element_at(ir, DType::kUInt8, block, std::to_string(pace.prefetch_bytes + line)));
+      }
+      return ir.load(type, block);
     }
     return ir.broadcast(code.scalars[step.bits],
                         element_at(ir, DType::kComplex128, "%scalars", std::to_string(step.bits)));
@@ -101,7 +116,7 @@ end:
   ret void
 }}
 )",
-                     lanes));
+                     pace.lanes));
 }
 
 void write_finish_loop(IrPrinter& ir, const Formula& formula) {
@@ -170,14 +185,14 @@ end:
 
 CpuSource cpu_source(const Formula& formula, const std::string& name, const InstructionSet& set) {
   const Code code = element_code(formula);
-  const size_t lanes = block_length_for(code, set);
+  const Pace pace = pace_for(code, set);
   IrPrinter ir(set);
-  write_block_loop(ir, code, name, lanes, formula.reduction != nullptr);
+  write_block_loop(ir, code, name, pace, formula.reduction != nullptr);
   if (formula.reduction != nullptr) {
     ir.set_lanes(1);
     write_finish_loop(ir, formula);
   }
-  return {ir.module(), static_cast<int64_t>(lanes)};
+  return {ir.module(), static_cast<int64_t>(pace.lanes)};
 }
 
 }  // namespace kerntap::fusion

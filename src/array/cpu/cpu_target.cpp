@@ -116,7 +116,9 @@ class CpuKernel final : public FusedKernel {
 
 class CpuTarget final : public Target {
  public:
-  explicit CpuTarget(compute::DeviceState& device) : shop_{device, {}, {}} {}
+  explicit CpuTarget(compute::DeviceState& device) : shop_{device, {}, {}} {
+    shop_.work.vector_bytes = set_.vector_bytes;
+  }
 
   [[nodiscard]] int64_t parts_for(const Job& job) const override { return count_parts(job.slabs); }
 

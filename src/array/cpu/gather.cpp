@@ -1,9 +1,8 @@
 #include "array/cpu/gather.hpp"
 
-#include <emmintrin.h>
-
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 #include <utility>
 
 namespace kerntap::fusion {
@@ -49,70 +48,91 @@ void copy_run(const std::byte* data, int64_t place, int64_t stride, int64_t coun
   }
 }
 
-struct Register {
-  __m128i bits;
-};
-
 template <int64_t Bytes>
-std::array<Register, 2> interleaved(__m128i a, __m128i b) {
-  if constexpr (Bytes == 1) {
-    return {{{_mm_unpacklo_epi8(a, b)}, {_mm_unpackhi_epi8(a, b)}}};
-  } else if constexpr (Bytes == 2) {
-    return {{{_mm_unpacklo_epi16(a, b)}, {_mm_unpackhi_epi16(a, b)}}};
-  } else if constexpr (Bytes == 4) {
-    return {{{_mm_unpacklo_epi32(a, b)}, {_mm_unpackhi_epi32(a, b)}}};
-  } else {
-    return {{{_mm_unpacklo_epi64(a, b)}, {_mm_unpackhi_epi64(a, b)}}};
-  }
-}
+using Word = std::tuple_element_t<std::countr_zero(uint64_t{Bytes}),
+                                  std::tuple<uint8_t, uint16_t, uint32_t, uint64_t>>;
 
 /// A square whose side is one register. The steps are in bytes.
-template <int64_t Bytes>
-void transpose_square(const std::byte* source, int64_t source_step, std::byte* target,
-                      int64_t target_step) {
-  constexpr size_t kSide = 16 / Bytes;
-  std::array<Register, kSide> lines;
-  for (Register& line : lines) {
-    line.bits = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source));
+template <int64_t Bytes, size_t... Lane>
+[[gnu::always_inline]] inline void transpose_square(const std::byte* source, int64_t source_step,
+                                                    std::byte* target, int64_t target_step,
+                                                    std::index_sequence<Lane...> /*lanes*/) {
+  constexpr size_t kSide = sizeof...(Lane);
+  using Vector [[gnu::vector_size(kSide * Bytes)]] = Word<Bytes>;
+  struct Line {
+    Vector words;
+  };
+  std::array<Line, kSide> lines;
+#pragma GCC unroll 16
+  for (Line& line : lines) {
+    std::memcpy(&line.words, source, sizeof line);
     source += source_step;
   }
+#pragma GCC unroll 4
   for (size_t round = 1; round < kSide; round *= 2) {
-    const std::array<Register, kSide> before = lines;
+    const std::array<Line, kSide> before = lines;
+#pragma GCC unroll 8
     for (size_t line = 0; line < kSide / 2; ++line) {
-      const auto [low, high] =
-          interleaved<Bytes>(before[line].bits, before[line + (kSide / 2)].bits);
-      lines[2 * line] = low;
-      lines[(2 * line) + 1] = high;
+      const Vector& a = before[line].words;
+      const Vector& b = before[line + (kSide / 2)].words;
+      lines[2 * line].words = __builtin_shufflevector(a, b, ((Lane / 2) + (Lane % 2 * kSide))...);
+      lines[(2 * line) + 1].words =
+          __builtin_shufflevector(a, b, (((kSide + Lane) / 2) + (Lane % 2 * kSide))...);
     }
   }
-  for (const Register& line : lines) {
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(target), line.bits);
+#pragma GCC unroll 16
+  for (const Line& line : lines) {
+    std::memcpy(target, &line.words, sizeof line);
     target += target_step;
   }
 }
 
-template <int64_t Bytes>
-void copy_tile(const std::byte* source, int64_t stride, Tile tile, std::byte* target) {
-  constexpr int64_t kSide = 16 / Bytes;
-  constexpr int64_t kAhead = 8;
-  const int64_t rows = tile.rows - (tile.rows % kSide);
-  const int64_t columns = tile.columns - (tile.columns % kSide);
-  for (int64_t column = 0; column < columns; column += kSide) {
-    for (int64_t row = 0; row < rows; row += kSide) {
+/// Returns the part of the tile that whole squares cover.
+template <int64_t Bytes, int64_t Side>
+[[gnu::always_inline]] inline Tile copy_squares(const std::byte* source, int64_t stride, Tile tile,
+                                                std::byte* target) {
+  constexpr int64_t kAhead = 16;
+  tile.rows -= tile.rows % Side;
+  tile.columns -= tile.columns % Side;
+  for (int64_t column = 0; column < tile.columns; column += Side) {
+    for (int64_t row = 0; row < tile.rows; row += Side) {
       const std::byte* square = source + ((row + (column * stride)) * Bytes);
       // The runs are too short for the processor to see them coming.
-      for (int64_t line = 0; row * Bytes % 64 == 0 && line < kSide; ++line) {
-        __builtin_prefetch(square + ((kAhead + line) * stride * Bytes));
+      for (int64_t line = 0; row * Bytes % 64 == 0 && line < Side; ++line) {
+        __builtin_prefetch(square + ((kAhead + line) * stride * Bytes), 0, 2);
       }
       transpose_square<Bytes>(square, stride * Bytes,
-                              target + (((row * tile.pitch) + column) * Bytes), tile.pitch * Bytes);
+                              target + (((row * tile.pitch) + column) * Bytes), tile.pitch * Bytes,
+                              std::make_index_sequence<Side>());
+    }
+  }
+  return tile;
+}
+
+template <int64_t Bytes>
+[[gnu::target("avx512f")]] Tile copy_wide_squares(const std::byte* source, int64_t stride,
+                                                  Tile tile, std::byte* target) {
+  return copy_squares<Bytes, 64 / Bytes>(source, stride, tile, target);
+}
+
+template <int64_t Bytes>
+void copy_tile(const std::byte* source, int64_t stride, Tile tile, std::byte* target) {
+  Tile done{};
+  if constexpr (Bytes == 4 || Bytes == 8) {
+    if (tile.vector_bytes == 64) {
+      done = copy_wide_squares<Bytes>(source, stride, tile, target);
+    }
+  }
+  if constexpr (Bytes < 16) {
+    if (done.rows == 0) {
+      done = copy_squares<Bytes, 16 / Bytes>(source, stride, tile, target);
     }
   }
   for (int64_t row = 0; row < tile.rows; ++row) {
-    const int64_t done = row < rows ? columns : 0;
-    if (done < tile.columns) {
-      copy_run<Bytes>(source, row + (done * stride), stride, tile.columns - done,
-                      target + (((row * tile.pitch) + done) * Bytes));
+    const int64_t first = row < done.rows ? done.columns : 0;
+    if (first < tile.columns) {
+      copy_run<Bytes>(source, row + (first * stride), stride, tile.columns - first,
+                      target + (((row * tile.pitch) + first) * Bytes));
     }
   }
 }

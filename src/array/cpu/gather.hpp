@@ -28,7 +28,8 @@ void gather_rows(const Source& source, const Layout& layout, Strides coordinates
 struct Tile {
   int64_t rows;
   int64_t columns;
-  int64_t pitch;  ///< From one row to the next in the target, in elements.
+  int64_t pitch;        ///< From one row to the next in the target, in elements.
+  size_t vector_bytes;  ///< Of the registers that may be used.
 };
 
 /// From a source whose rows are 1 apart, and whose columns are `stride` apart.

@@ -105,6 +105,10 @@ const char* conversion(DType from, DType to) {
 
 }  // namespace
 
+bool calls_library(const Instruction& step) {
+  return step.op == Op::kCall && std::ranges::count(kIntrinsics, step.function) == 0;
+}
+
 const char* ir_type(DType type) {
   constexpr std::array kNames = {"",    "i8",  "i16", "i32", "i64",   "i8",
                                  "i16", "i32", "i64", "",    "float", "double"};
@@ -168,6 +172,11 @@ void IrPrinter::store(DType type, const Parts& parts, const std::string& address
                   bypasses_cache ? ", !nontemporal !{i32 1}" : ""));
 }
 
+void IrPrinter::prefetch(const std::string& address) {
+  callees_["llvm.prefetch"] = "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)\n";
+  add(fmt::format("  call void @llvm.prefetch.p0(ptr {}, i32 0, i32 3, i32 1)\n", address));
+}
+
 std::string IrPrinter::call_space() const {
   return fmt::format(
       "  %call.x = alloca [{0} x i64], align 64\n  %call.y = alloca [{0} x i64], align 64\n",
@@ -202,7 +211,7 @@ std::string IrPrinter::library_loop(const Instruction& step, const std::string& 
 
 std::string IrPrinter::call(const Instruction& step, const std::vector<std::string>& names) {
   const std::string type = vector_type(step.type);
-  if (std::ranges::count(kIntrinsics, step.function) > 0) {
+  if (!calls_library(step)) {
     const std::string name =
         fmt::format("llvm.{}.v{}f{}", step.function, lanes_, bits_of(step.type));
     const std::string second = step.arity > 1 ? ", " + type : "";
@@ -262,7 +271,9 @@ std::string IrPrinter::compute(const Instruction& step, const Code& code,
   const size_t integer_column = is_of(from, kSigned) ? 1 : 2;
   const char* name =
       kInfixNames.at(static_cast<size_t>(step.op))[is_of(from, kFloating) ? 0 : integer_column];
-  return value(fmt::format("{} {}, {}", name, operand(0), names[step.operands[1]]));
+  const bool contracts = code.uses_fma && step.op <= Op::kMultiply && is_of(from, kFloating);
+  return value(fmt::format("{}{} {}, {}", name, contracts ? " contract" : "", operand(0),
+                           names[step.operands[1]]));
 }
 
 std::vector<IrPrinter::Parts> IrPrinter::print(

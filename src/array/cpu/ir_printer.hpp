@@ -36,6 +36,8 @@ class IrPrinter {
   Parts load(DType type, const std::string& address);
   void store(DType type, const Parts& parts, const std::string& address, bool bypasses_cache);
 
+  void prefetch(const std::string& address);
+
   /// One element in every lane.
   Parts broadcast(DType type, const std::string& address);
 
@@ -60,6 +62,9 @@ class IrPrinter {
   std::string text_;
   std::map<std::string, std::string> callees_;
 };
+
+/// Whether it is a function that no instruction computes.
+bool calls_library(const Instruction& step);
 
 /// The IR's type for each part of a stored element.
 const char* ir_type(DType type);

@@ -20,14 +20,24 @@ constexpr int64_t kMostTotals = 2048;
 /// A part has at least this many rows, so the totals that it stores are few beside what it reads.
 constexpr int64_t kLeastPartRows = 64;
 
-int64_t knob(const char* name, int64_t usual) {
-  const char* e = getenv(name);
-  return e ? atoi(e) : usual;
+/// A tile's copies stay in the second-level cache, and its runs are long enough for memory.
+constexpr int64_t kTileColumns = 512;
+constexpr int64_t kTileBytes = 512 << 10;
+
+/// The processor cannot foresee the jump from one row of a tile to the next.
+constexpr int64_t kRowsAhead = 2;
+
+void prefetch_dense_inputs(const CpuWork& work, int64_t first, int64_t count) {
+  for (const Source& input : work.inputs) {
+    const int64_t bytes = input.is_dense && input.data != nullptr ? count * input.each_bytes : 0;
+    for (int64_t at = 0; at < bytes; at += 64) {
+      __builtin_prefetch(input.data + (first * input.each_bytes) + at, 0, 2);
+      asm volatile("");  // GCC would drop a loop that only prefetches.
+    }
+  }
 }
 
 Tile tile_for(const CpuWork& work, size_t across) {
-  static const int64_t kTileColumns = knob("KT_TC", 256);
-  static const int64_t kTileBytes = knob("KT_TB", 256) << 10;
   int64_t bytes = 0;
   for (const Source& input : work.inputs) {
     bytes += input.strides[across] == 1 ? input.each_bytes : 0;
@@ -35,7 +45,7 @@ Tile tile_for(const CpuWork& work, size_t across) {
   const int64_t columns = std::min(kTileColumns, work.layout.row_length());
   const int64_t rows = std::max<int64_t>(kTileBytes / (bytes * columns) / 16 * 16, 16);
   // Rows that are a power of two apart would fall into the same few sets of the cache.
-  return {rows, columns, (divide_up(columns, 32) * 32) + 16};
+  return {rows, columns, (divide_up(columns, 32) * 32) + 16, work.vector_bytes};
 }
 
 void map_tile(const CpuWork& work, size_t across, int64_t task, Walker& walker) {
@@ -71,6 +81,9 @@ void map_tile(const CpuWork& work, size_t across, int64_t task, Walker& walker) 
   for (int64_t row = 0; row < tile.rows; ++row) {
     for (const auto& [index, copy] : transposed) {
       walker.provide(index, copy + (row * tile.pitch * work.inputs[index].each_bytes));
+    }
+    if (row + kRowsAhead < tile.rows) {
+      prefetch_dense_inputs(work, first + ((row + kRowsAhead) * row_step), tile.columns);
     }
     walker.map(first + (row * row_step), tile.columns);
   }

@@ -18,6 +18,7 @@ struct CpuWork {
 
   BlockLoop* loop = nullptr;
   int64_t block_length = 0;
+  size_t vector_bytes = 0;
   std::vector<Source> inputs;
   std::vector<Sink> outputs;
   std::vector<Bytes> scalars;

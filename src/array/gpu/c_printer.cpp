@@ -26,7 +26,7 @@ typedef unsigned long ulong;
 #define as_float(x) __uint_as_float(x)
 #define as_double(x) __longlong_as_double(x)
 #else
-#pragma OPENCL FP_CONTRACT OFF
+#pragma OPENCL FP_CONTRACT {}
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
@@ -107,12 +107,12 @@ std::string parameter_name(const Instruction& step, const Code& code) {
 
 }  // namespace
 
-std::string c_prelude(std::string_view source) {
+std::string c_prelude(std::string_view source, bool uses_fma) {
   const auto if_used = [source](std::string_view name, std::string_view helper) {
     return source.find(name) != std::string_view::npos ? helper : "";
   };
-  return fmt::format("{}{}{}", kDialects, if_used("_half(", kHalfHelpers),
-                     if_used(kIntegerPower, kPowerHelper));
+  return fmt::format("{}{}{}", fmt::format(kDialects, uses_fma ? "ON" : "OFF"),
+                     if_used("_half(", kHalfHelpers), if_used(kIntegerPower, kPowerHelper));
 }
 
 const char* c_type(DType type) {

@@ -9,7 +9,7 @@
 namespace kerntap::fusion {
 
 /// Defines the few words in which the two differ, and the helpers that `source` uses.
-std::string c_prelude(std::string_view source);
+std::string c_prelude(std::string_view source, bool uses_fma);
 
 /// Of each part of a stored element.
 const char* c_type(DType type);

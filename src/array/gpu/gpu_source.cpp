@@ -75,7 +75,7 @@ class KernelWriter {
     }
     text += fmt::format("\nKERNEL {}(\n    {}) {{\n{}}}\n", name,
                         fmt::join(parameters(), ",\n    "), is_fold() ? fold() : map());
-    return c_prelude(text) + text;
+    return c_prelude(text, formula_.uses_fma) + text;
   }
 
  private:

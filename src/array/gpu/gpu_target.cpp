@@ -133,16 +133,16 @@ class GpuTarget final : public Target {
   }
 
   std::unique_ptr<FusedKernel> compile(const Job& job, const std::string& name) override {
-    const Program program = device_.programs.get(source(job, name), options());
+    const Program program = device_.programs.get(source(job, name), options(job.formula));
     return std::make_unique<GpuKernel>(program.kernel(name), vector_length(job.formula));
   }
 
  private:
-  /// Each operation rounds once and correctly, so a result does not depend on the device or the
-  /// cuts.
-  [[nodiscard]] const char* options() const {
+  /// By default each operation rounds once and correctly, so a result does not depend on the device
+  /// or the cuts.
+  [[nodiscard]] const char* options(const Formula& formula) const {
     if (device_.info.backend == Backend::kCuda) {
-      return "--fmad=false -w";
+      return formula.uses_fma ? "-w" : "--fmad=false -w";
     }
     return device_.info.has_exact_division ? "-cl-fp32-correctly-rounded-divide-sqrt -w" : "-w";
   }

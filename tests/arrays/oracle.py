@@ -1,10 +1,10 @@
 """What NumPy 2 says that each operation gives, and how far a device may be from that."""
 
+import ctypes
 import re
 from pathlib import Path
 
 import numpy as np
-from scipy import special
 
 HEADER = (Path(__file__).parents[2] / "include/kerntap/array/operations.hpp").read_text()
 UNARY, BINARY, REDUCTIONS = (
@@ -13,8 +13,15 @@ UNARY, BINARY, REDUCTIONS = (
 )
 DTYPES = [np.dtype(code) for code in "?bhilBHILefdFD"]
 
-SPECIAL = {"erf": special.erf, "erfc": special.erfc, "tgamma": special.gamma}
-SPECIAL["lgamma"] = lambda x: np.where(np.isinf(x), np.inf, special.gammaln(x))
+
+def from_libm(name):
+    """NumPy lacks these, so the C library's long double form stands in."""
+    function = getattr(ctypes.CDLL("libm.so.6"), name + "l")
+    function.argtypes, function.restype = [ctypes.c_longdouble], ctypes.c_longdouble
+    return np.vectorize(function, [float])
+
+
+SPECIAL = {name: from_libm(name) for name in ("erf", "erfc", "tgamma", "lgamma")}
 
 #: The most units in the last place. docs/array-operations.md states them.
 ROUNDED = {"sqrt", "cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "hypot"}
@@ -75,9 +82,8 @@ def in_numpy(name, *operands):
     first = operands[0]
     kind = np.result_type(*operands).kind
     if name in SPECIAL:
-        return SPECIAL[name](first.astype(float) if kind != "c" else np.cbrt(first)).astype(
-            np.cbrt(first).dtype
-        )
+        dtype = np.cbrt(first).dtype
+        return SPECIAL[name](first.astype(float)).astype(dtype)
     if name == "reciprocal" and kind not in "fc":
         raise TypeError
     if name == "pow" and kind == "i" and isinstance(operands[1], np.ndarray):
@@ -134,8 +140,6 @@ def assert_agrees(name, operands, got):
         sizes = [np.abs(one) for one in np.broadcast_arrays(true, *operands)]
         is_tame = [(one == 0) | ((one > 1e-15) & (one < 1e15)) for one in sizes]
         error = np.where(np.all(is_tame, axis=0), error, 0)
-    if name in SPECIAL and wanted.dtype == np.float64:
-        error = np.where(np.abs(true) < 1e-290, np.abs(got - true) > 1e-290, error)
     is_off = ~(error <= (HALF_ULPS if wanted.dtype == np.float16 else ulps))
     given = [one[is_off][:4] for one in np.broadcast_arrays(got, true, error, *operands)]
     assert not is_off.any(), (what, given)

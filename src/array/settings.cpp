@@ -1,4 +1,4 @@
-// The fusion limit, for C++ and C.
+// What a thread may choose: the fusion limit, for C++ and C, and fused multiply-adds.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -63,6 +63,8 @@ int& thread_length(Backend backend) {
   return lengths[static_cast<size_t>(backend)];
 }
 
+constinit thread_local bool is_fma_allowed = false;
+
 /// No exception crosses into C.
 template <typename Call>
 int or_else(int failure, Call call) {
@@ -97,6 +99,14 @@ void set_max_jit_length(Size length, Backend backend) {
 
 void set_max_jit_length(Size length) {
   set_max_jit_length(length, current_device().backend());
+}
+
+bool uses_fma() {
+  return is_fma_allowed;
+}
+
+void set_fma(bool is_allowed) {
+  is_fma_allowed = is_allowed;
 }
 
 }  // namespace kerntap
