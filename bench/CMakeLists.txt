@@ -15,6 +15,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_library(arrays MODULE arrays/by_hand.cpp arrays/eigen.cpp arrays/gpu_by_hand.cpp arrays/module.cpp)
 target_include_directories(arrays PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(arrays PRIVATE kerntap::compute Eigen3::Eigen OpenMP::OpenMP_CXX mvec)
+target_compile_definitions(arrays PRIVATE EIGEN_DONT_PARALLELIZE)
 set_source_files_properties(arrays/by_hand.cpp arrays/eigen.cpp PROPERTIES
   COMPILE_OPTIONS "-march=native;-ffp-contract=off;-Wno-uninitialized;-Wno-maybe-uninitialized")
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""The fused arrays against their peers, in turns in one process. docs/performance.md has the results.
+"""The fused arrays against their peers, in turns in one process.
 
-It uses numexpr, CuPy, PyTorch and JAX where they are installed.
+docs/performance.md has the results. It uses numexpr, CuPy, PyTorch and JAX if they are installed.
 """
 
 import argparse
@@ -168,9 +168,8 @@ def compete(
     for name in list(runners)[1:]:
         ratios = [a / b for a, b in zip(seconds["kerntap"], seconds[name], strict=True)]
         medians[name] = statistics.median(ratios)
-        print(
-            f"    {spread(ratios, name)}, which takes {statistics.median(seconds[name]) * 1e6:,.2f} us"
-        )
+        theirs = statistics.median(seconds[name]) * 1e6
+        print(f"    {spread(ratios, name)}, which takes {theirs:,.2f} us")
     return medians
 
 

@@ -141,24 +141,27 @@ void run_by_hand(const Problem& problem, Case which) {
   };
   switch (which) {
     case Case::kProducts:
-      return map([=](int64_t i, int64_t) {
+      map([=](int64_t i, int64_t) {
         return (at(0, i) * at(1, i)) + (at(2, i) * at(3, i)) - at(4, i);
       });
+      break;
     case Case::kGelu:
-      return map([=](int64_t i, int64_t) {
+      map([=](int64_t i, int64_t) {
         const Vector x = at(0, i);
         return 0.5F * x * (1.0F + vector_tanh(kGeluScale * (x + (kGeluCubic * x * x * x))));
       });
+      break;
     case Case::kChain:
-      return in_parallel(count, int64_t{8} * kLanes,
-                         [=](int64_t i) { chain(inputs[0] + i, out + i); });
+      in_parallel(count, int64_t{8} * kLanes, [=](int64_t i) { chain(inputs[0] + i, out + i); });
+      break;
     case Case::kSquares:
       *out = squares(inputs[0], inputs[1], count);
-      return;
+      break;
     case Case::kBroadcast:
-      return map([=](int64_t i, int64_t column) { return (at(0, i) * at(1, i)) + at(2, column); });
+      map([=](int64_t i, int64_t column) { return (at(0, i) * at(1, i)) + at(2, column); });
+      break;
     case Case::kTransposed:
-      return transposed(inputs[0], inputs[1], out, problem.rows, columns);
+      transposed(inputs[0], inputs[1], out, problem.rows, columns);
   }
 }
 

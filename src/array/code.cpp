@@ -6,8 +6,8 @@ namespace {
 using Op = Instruction::Op;
 
 std::array<Value, 2> matched(Side left, Side right) {
-  return {left.value.code != nullptr ? left.value : right.value.like(left.constant),
-          right.value.code != nullptr ? right.value : left.value.like(right.constant)};
+  return {left.is_constant ? right.value.like(left.constant) : left.value,
+          right.is_constant ? left.value.like(right.constant) : right.value};
 }
 
 }  // namespace

@@ -86,11 +86,12 @@ Value emit(Code& code, const Instruction& instruction);
 struct Side {
   // NOLINTBEGIN(google-explicit-constructor)
   Side(Value given) : value(given) {}
-  Side(double given) : constant(given) {}
+  Side(double given) : constant(given), is_constant(true) {}
   // NOLINTEND(google-explicit-constructor)
 
   Value value;
   double constant = 0;
+  bool is_constant = false;
 };
 
 Value combine(Instruction::Op op, Side left, Side right);

@@ -17,7 +17,7 @@ struct Phrase {
   uint8_t precedence = kTightest;
 
   /// Each is used once, unless it is a name.
-  std::string within(int least) {
+  std::string within(unsigned least) {
     std::string own = precedence == kTightest && !text.ends_with(')') ? text : std::move(text);
     return precedence < least ? '(' + own + ')' : own;
   }
@@ -29,13 +29,13 @@ Phrase phrase_of(const Step& step, std::vector<Phrase>& phrases) {
     return {fmt::format("{}{}", kLetters[static_cast<size_t>(step.role)], step.operands[0])};
   }
   const Operation& row = step.row();
-  const auto operand = [&](size_t index, int least) {
+  const auto operand = [&](size_t index, unsigned least) {
     return phrases[step.operands[index]].within(least);
   };
   if (row.symbol != nullptr) {
     return {row.arity == 1 ? row.symbol + operand(0, kTightest)
                            : fmt::format("{} {} {}", operand(0, row.precedence), row.symbol,
-                                         operand(1, row.precedence + 1)),
+                                         operand(1, row.precedence + 1U)),
             row.precedence};
   }
   std::string text(std::string_view(row.name) == "astype" ? kerntap::name_of(step.dtype)

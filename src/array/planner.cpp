@@ -39,6 +39,12 @@ void measure_in_kernel(Node& node) {
   }
 }
 
+/// The largest go first, so that none finds a broadcast input where its plan had a subtree.
+bool goes_before(const Node* a, const Node* b) {
+  return a->size != b->size ? a->size > b->size
+                            : std::ranges::lexicographical_compare(a->shape, b->shape);
+}
+
 void make_result(Node& node, kerntap_cut cut) {
   node.is_result = true;
   node.cut = cut;
@@ -187,34 +193,31 @@ void Planner::add_tree(Load& load, Node& root) {
 void Planner::group_roots(bool all_fit) {
   std::erase_if(roots_, [](const Node* root) { return root->is_result; });
   if (roots_.size() > 1) {
-    // The largest go first, so that none finds a broadcast input where its plan had a subtree.
-    std::ranges::stable_sort(roots_, [](const Node* a, const Node* b) {
-      return a->size != b->size ? a->size > b->size
-                                : std::ranges::lexicographical_compare(a->shape, b->shape);
-    });
+    std::ranges::stable_sort(roots_, goes_before);
   }
   Load load;
-  const Node* previous = nullptr;
-  for (Node* root : roots_) {
-    const bool may_join = previous != nullptr && previous->shape == root->shape;
-    if (may_join && !all_fit) {
-      add_tree(load, *root);
+  const auto takes = [&](Node& root) {
+    if (!all_fit) {
+      add_tree(load, root);
     }
-    if (!may_join || !fits(load, root->shape.size())) {
+    return fits(load, root.shape.size());
+  };
+  Node* first = nullptr;  // Of the kernel that is being filled.
+  for (Node* root : roots_) {
+    const bool may_join = first != nullptr && first->shape == root->shape;
+    if (!may_join || !takes(*root)) {
       if (may_join) {
-        results_[ends_.size() > 1 ? ends_[ends_.size() - 2] : 0]->cut =
+        first->cut =
             load.operations > kMostOperations ? KERNTAP_CUT_LENGTH : KERNTAP_CUT_PARAMETERS;
       }
+      first = root;
       ends_.push_back(0);
       load = {};
       walk_.begin_pass();
-      if (!all_fit) {
-        add_tree(load, *root);
-      }
+      takes(*root);
     }
     results_.push_back(root);
     ends_.back() = results_.size();
-    previous = root;
   }
 }
 

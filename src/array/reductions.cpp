@@ -79,8 +79,8 @@ Array reduce(std::string_view name, const Array& x, Axis axis, bool keepdims) {
     throw ComputeError(fmt::format("there is no reduction {:?}", name));
   }
   Node& operand = x.node();
-  const size_t first = axis ? axis_of(*axis, operand.shape, row->name) : 0;
-  const size_t past = axis ? first + 1 : operand.shape.size();
+  const size_t first = axis.number ? axis_of(*axis.number, operand.shape, row->name) : 0;
+  const size_t past = axis.number ? first + 1 : operand.shape.size();
   Slabs slabs{1, 1, 1, 1};
   Shape shape;
   for (size_t place = 0; place < operand.shape.size(); ++place) {

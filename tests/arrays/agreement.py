@@ -1,6 +1,7 @@
 """Compares the arrays with NumPy 2, on several devices in one process.
 
-agreement.py SHELL CHECK[:VARIANT] DEVICE... It is a program, since the tests' own NumPy may be older.
+agreement.py SHELL CHECK[:VARIANT] DEVICE...
+It is a program of its own, since the tests' NumPy may be older.
 """
 
 import itertools

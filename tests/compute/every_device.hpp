@@ -35,7 +35,7 @@ class OnDevice : public testing::TestWithParam<std::string> {
 class OnCompiler : public OnDevice {};
 
 template <typename Error = kt::ComputeError, typename Call>
-std::string error_of(Call call) {
+std::string error_of(const Call& call) {
   try {
     static_cast<void>(call());
   } catch (const Error& error) {

@@ -138,7 +138,8 @@ class Shell {
       return command == "astype" ? array.astype(type_named(words[1])) : array[std::stoll(words[1])];
     }
     if (command == "reduce") {
-      return kt::reduce(words[1], array, maybe(words[2]), words[3] == "True");
+      return kt::reduce(words[1], array, words[2] == "None" ? kt::Axis() : std::stoll(words[2]),
+                        words[3] == "True");
     }
     const kt::Shape shape = shape_of(words, 1);
     if (command == "transpose") {

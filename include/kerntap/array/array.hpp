@@ -32,8 +32,10 @@ class Array {
   Array() = default;
   Array(const Array& other);
   Array(Array&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
-  Array& operator=(Array other) noexcept {
-    std::swap(node_, other.node_);
+  Array& operator=(const Array& other) { return *this = Array(other); }
+  Array& operator=(Array&& other) noexcept {
+    Array old(std::move(other));
+    std::swap(node_, old.node_);
     return *this;
   }
   ~Array() {

@@ -200,8 +200,20 @@ inline Array where(const Array& condition, const Operand& if_true, const Operand
   return apply_operation(row, std::array<Operand, 3>{condition, if_true, if_false});
 }
 
-/// An axis in any integer type, where a negative one counts from the last; or none, for all.
-using Axis = std::optional<std::int64_t>;
+/// An axis in any integer type, where a negative one counts from the last; or `{}`, for all. It
+/// takes no float, so `max(a, 0.5)` does not compile where `maximum` was meant.
+struct Axis {
+  Axis() = default;
+
+  // NOLINTBEGIN(google-explicit-constructor): it is written as a plain number.
+  template <std::integral Integer>
+    requires(!std::same_as<Integer, bool>)
+  Axis(Integer given) : number(static_cast<std::int64_t>(given)) {}
+  Axis(std::nullopt_t /*all*/) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  std::optional<std::int64_t> number;
+};
 
 /// One of the reductions below, by its name. With `keepdims`, what is reduced stays, with size 1.
 Array reduce(std::string_view name, const Array& x, Axis axis = {}, bool keepdims = false);

@@ -36,10 +36,12 @@ constexpr std::string_view kFold = R"(  SHARED {type} totals[256 * {size}];
   if (result < results) {{
   const long first = result / inner * length * inner + result % inner;
   if (!({aligned})) vectors = 0;
-{vector}  for (long at = vectors * {lanes} + part * team + member; at < length; at += parts * team) {{
+{vector}  #pragma unroll 1
+  for (long at = vectors * {lanes} + part * team + member; at < length; at += parts * team) {{
     const long i = first + at * inner;
 {coordinates}{element}  }}
   }}
+  #pragma unroll 1
   for (int half_team = team / 2; half_team > 0; half_team /= 2) {{
     if (member >= half_team && member < 2 * half_team)
       for (int p = 0; p < {size}; ++p) totals[THREAD * {size} + p] = total[p];
@@ -61,6 +63,10 @@ constexpr std::string_view kFold = R"(  SHARED {type} totals[256 * {size}];
 std::string parts_at(std::string_view array, std::string_view at, DType type) {
   return is_of(type, kComplex) ? fmt::format("{0}[{1}], {0}[{1} + 1]", array, at)
                                : fmt::format("{}[{}]", array, at);
+}
+
+int bits_in(int64_t power_of_two) {
+  return std::countr_zero(static_cast<uint64_t>(power_of_two));
 }
 
 class KernelWriter {
@@ -131,26 +137,27 @@ class KernelWriter {
   /// From the thread to the coordinates and `i`.
   [[nodiscard]] std::string tile_place(size_t across) const {
     std::string text = fmt::format(
-        "  const bool is_vector = vectors > 0;\n  const int step = is_vector ? {} : 1;\n"
+        "  const bool is_vector = vectors > 0;\n  const int step_bits = is_vector ? {} : 0;\n"
         "  long rest = GROUP, whole, tiles;\n",
-        lanes_);
+        bits_in(lanes_));
     for (size_t axis = layout_.rank; axis-- > 0;) {
-      std::string side = "1";
+      std::string side_bits = "0";
       std::string within = "0";
       if (axis == layout_.last()) {
-        side = fmt::format("({} * step)", kTileThreads);
-        within = "(THREAD % 4 + THREAD / 128 * 4) * step";
+        side_bits = fmt::format("({} + step_bits)", bits_in(kTileThreads));
+        within = "(THREAD % 4 + THREAD / 128 * 4) << step_bits";
       } else if (axis == across) {
-        side = std::to_string(kTileRows);
+        side_bits = std::to_string(bits_in(kTileRows));
         within = "THREAD / 4 % 32";
       }
       text += axis == 0 ? "  whole = rest; rest = tiles = 0;\n"
                         : fmt::format(
-                              "  tiles = (size{0} + {1} - 1) / {1}; whole = rest; rest /= tiles;\n",
-                              axis, side);
+                              "  tiles = ((size{} - 1) >> {}) + 1; whole = rest; rest /= tiles;\n",
+                              axis, side_bits);
       text += fmt::format(
-          "  long c{0} = (whole - rest * tiles) * {1} + {2};\n  if (c{0} >= size{0}) return;\n",
-          axis, side, within);
+          "  long c{0} = ((whole - rest * tiles) << {1}) + ({2});\n  if (c{0} >= size{0}) "
+          "return;\n",
+          axis, side_bits, within);
     }
     std::string flat = "c0";
     for (size_t axis = 1; axis < layout_.rank; ++axis) {
@@ -295,6 +302,7 @@ class KernelWriter {
         lanes_ == 1
             ? ""
             : fmt::format(
+                  "  #pragma unroll 1\n"
                   "  for (long at = part * team + member; at < vectors; at += parts * team) {{\n"
                   "    const long i = first + at * {};\n{}{}  }}\n",
                   lanes_, coordinates(), visit(lanes_));
