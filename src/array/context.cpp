@@ -73,7 +73,7 @@ void Context::for_each_job(std::span<Node* const> roots, kerntap_cut cut, Run ru
       continue;
     }
     Node& result = *results.front();
-    const Slabs rest{1, job.parts, job.slabs.results(), job.slabs.divisor};
+    const Slabs rest{1, job.parts, job.slabs.results(), job.slabs.divisor, 0};
     const Array totals =
         make_node(*this, Node::Role::kData, result.work, {rest.length, rest.inner});
     run(job, std::array{&totals.node()});

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "array/job.hpp"
 
@@ -19,12 +20,47 @@ void spread(Access& input, const Shape& shape) {
   }
 }
 
+/// A reduction may visit its elements in any order that keeps that of its results. So where all its
+/// inputs are views, it follows the memory of the largest. Returns the shape in that order.
+Shape follow_memory(Job& job) {
+  const Shape& shape = *job.shape;
+  const Access& lead = *std::ranges::max_element(
+      job.inputs, {}, [](const Access& input) { return input.node->size; });
+  if (lead.node->size < job.layout.count || std::ranges::any_of(job.inputs, &Access::is_dense)) {
+    return shape;
+  }
+  std::vector<size_t> order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto reach = [&lead](size_t axis) {
+    return lead.strides[axis] != 0 ? std::abs(lead.strides[axis]) : INT64_MAX;
+  };
+  Slabs& slabs = job.slabs;
+  if (slabs.results() == 1) {
+    std::ranges::stable_sort(order, std::greater(), reach);
+  } else {
+    std::erase(order, slabs.axis);
+    auto place = order.end();
+    for (slabs.outer = slabs.results(), slabs.inner = 1;
+         place != order.begin() &&
+         (shape[place[-1]] == 1 || reach(place[-1]) < reach(slabs.axis));) {
+      slabs.inner *= shape[*--place];
+    }
+    slabs.outer /= slabs.inner;
+    order.insert(place, slabs.axis);
+  }
+  for (Access& input : job.inputs) {
+    std::ranges::transform(order, input.strides.begin(),
+                           [old = input.strides](size_t axis) { return old[axis]; });
+  }
+  return order | std::views::transform([&shape](size_t axis) { return shape[axis]; });
+}
+
 /// Drops the axes of size 1, and joins those that every input takes as one.
-void collapse(Job& job) {
+void collapse(Job& job, const Shape& shape) {
   Layout& layout = job.layout;
   size_t rank = 0;
-  for (size_t axis = 0; axis < job.shape->size(); ++axis) {
-    const int64_t size = (*job.shape)[axis];
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t size = shape[axis];
     if (size == 1) {
       continue;
     }
@@ -65,7 +101,7 @@ void lay_out(Job& job, int64_t count) {
     }
   }
   if (!job.layout.is_dense) {
-    collapse(job);
+    collapse(job, job.formula.reduction != nullptr ? follow_memory(job) : *job.shape);
     job.layout.across = job.formula.reduction == nullptr ? find_across(job) : std::nullopt;
   }
 }

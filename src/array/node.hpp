@@ -26,6 +26,7 @@ struct Slabs {
   int64_t length;
   int64_t inner;
   int64_t divisor;  ///< For a mean: how many elements a result stands for.
+  size_t axis;      ///< The operand's that is reduced, unless there is only one result.
 
   [[nodiscard]] int64_t results() const { return outer * inner; }
 };

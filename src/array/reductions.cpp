@@ -81,7 +81,7 @@ Array reduce(std::string_view name, const Array& x, Axis axis, bool keepdims) {
   Node& operand = x.node();
   const size_t first = axis.number ? axis_of(*axis.number, operand.shape, row->name) : 0;
   const size_t past = axis.number ? first + 1 : operand.shape.size();
-  Slabs slabs{1, 1, 1, 1};
+  Slabs slabs{1, 1, 1, 1, first};
   Shape shape;
   for (size_t place = 0; place < operand.shape.size(); ++place) {
     const int64_t size = operand.shape[place];

@@ -212,6 +212,8 @@ def reduced_shapes(shell, random):
         remote = shell.array(local)
         for axis in [None, *range(-len(shape), 0)]:
             assert_reduces(local * 3, remote * 3, "sum", axis, keepdims=axis == -1)
+            if len(shape) == 3:
+                assert_reduces(local.transpose(2, 0, 1), remote.transpose(2, 0, 1), "sum", axis)
             if len(shape) == 2:
                 assert_reduces(local.T[:, ::-1], remote.transpose()[:, ::-1], "max", axis)
                 assert_reduces(local - local[0], remote - remote[0], "sum", axis)

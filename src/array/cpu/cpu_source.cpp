@@ -192,7 +192,10 @@ CpuSource cpu_source(const Formula& formula, const std::string& name, const Inst
     ir.set_lanes(1);
     write_finish_loop(ir, formula);
   }
-  return {ir.module(), static_cast<int64_t>(pace.lanes)};
+  constexpr int64_t kCallWeight = 30;
+  return {ir.module(), static_cast<int64_t>(pace.lanes),
+          std::ssize(code.instructions) +
+              (kCallWeight * std::ranges::count_if(code.instructions, calls_library))};
 }
 
 }  // namespace kerntap::fusion

@@ -31,6 +31,7 @@ using FinishLoop = void(const std::byte* totals, std::byte* target, int64_t oute
 struct CpuSource {
   std::string text;
   int64_t block_length;
+  int64_t weight;  ///< Roughly, the instructions for an element.
 };
 
 /// Its BlockLoop has that name, and a reduction's FinishLoop is `finish`.

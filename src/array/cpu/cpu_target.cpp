@@ -11,8 +11,8 @@
 namespace kerntap::fusion {
 namespace {
 
-/// Elements times steps. Below this, a kernel ends sooner than the queue's threads would wake.
-constexpr int64_t kMostWorkInPlace = 1 << 20;
+/// Elements times weight. Below this, a kernel ends sooner than the queue's threads would wake.
+constexpr int64_t kMostWorkInPlace = 1 << 21;
 
 /// Past this, results would leave the cache before anything reads them.
 size_t cached_bytes() {
@@ -32,7 +32,7 @@ struct Workshop {
 class CpuKernel final : public FusedKernel {
  public:
   CpuKernel(Workshop& shop, Program program, const std::string& name, const Formula& formula,
-            int64_t block_length)
+            const CpuSource& source)
       : shop_(shop),
         program_(std::move(program)),
         name_(name),
@@ -40,14 +40,15 @@ class CpuKernel final : public FusedKernel {
         finish_(formula.reduction != nullptr
                     ? reinterpret_cast<FinishLoop*>(program_.kernel("finish").native())
                     : nullptr),
-        block_length_(block_length) {}
+        block_length_(source.block_length),
+        most_in_place_(kMostWorkInPlace / source.weight) {}
 
   void launch(const Job& job, Outputs outputs) override {
     CpuWork& work = shop_.work;
     describe(job, outputs, work);
     const int64_t tasks = count_tasks(work);
     const compute::QueueState& queue = *shop_.device.own_queue();
-    const bool is_small = job.layout.count <= kMostWorkInPlace / std::ssize(job.formula.steps);
+    const bool is_small = job.layout.count <= most_in_place_;
     if (is_small && !shop_.device.is_traced && queue.has_completed(queue.last())) {
       for (int64_t task = 0; task < tasks; ++task) {
         run_task(work, task, shop_.walker);
@@ -112,6 +113,7 @@ class CpuKernel final : public FusedKernel {
   BlockLoop* loop_;
   FinishLoop* finish_;
   int64_t block_length_;
+  int64_t most_in_place_;
 };
 
 class CpuTarget final : public Target {
@@ -130,7 +132,7 @@ class CpuTarget final : public Target {
     const CpuSource generated = cpu_source(job.formula, name, set_);
     return std::make_unique<CpuKernel>(
         shop_, shop_.device.programs.get(generated.text, "", compiler_.get()), name, job.formula,
-        generated.block_length);
+        generated);
   }
 
  private:

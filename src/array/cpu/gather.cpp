@@ -48,6 +48,22 @@ void copy_run(const std::byte* data, int64_t place, int64_t stride, int64_t coun
   }
 }
 
+constexpr int64_t kLongestShortRow = 8;
+
+/// For rows so short that a loop along each would mostly start and stop.
+template <int64_t Bytes>
+void copy_by_columns(const Source& source, size_t last, int64_t place, Tile tile,
+                     std::byte* target) {
+  const int64_t row_stride = source.strides[last - 1];
+  for (int64_t column = 0; column < tile.columns; ++column) {
+    const std::byte* first = source.data + ((place + (column * source.strides[last])) * Bytes);
+    for (int64_t row = 0; row < tile.rows; ++row) {
+      std::memcpy(target + (((row * tile.pitch) + column) * Bytes),
+                  first + (row * row_stride * Bytes), Bytes);
+    }
+  }
+}
+
 template <int64_t Bytes>
 using Word = std::tuple_element_t<std::countr_zero(uint64_t{Bytes}),
                                   std::tuple<uint8_t, uint16_t, uint32_t, uint64_t>>;
@@ -148,11 +164,22 @@ void gather_run(const Source& source, int64_t place, int64_t stride, int64_t cou
 void gather_rows(const Source& source, const Layout& layout, Strides coordinates, int64_t count,
                  std::byte* target) {
   const size_t last = layout.last();
+  const int64_t length = layout.row_length();
   int64_t place = place_at(source, layout, coordinates);
   with_size(source.each_bytes, [&](auto bytes) {
     for (;;) {
-      const int64_t run = std::min(count, layout.sizes[last] - coordinates[last]);
-      copy_run<bytes>(source.data, place, source.strides[last], run, target);
+      int64_t run = std::min(count, length - coordinates[last]);
+      if (run == length && length <= kLongestShortRow && source.data != nullptr &&
+          count >= 2 * length) {
+        const int64_t rows =
+            std::min(count / length, layout.sizes[last - 1] - coordinates[last - 1]);
+        copy_by_columns<bytes>(source, last, place, {rows, length, length}, target);
+        run = rows * length;
+        coordinates[last - 1] += rows - 1;
+        place += (rows - 1) * source.strides[last - 1];
+      } else {
+        copy_run<bytes>(source.data, place, source.strides[last], run, target);
+      }
       target += run * bytes;
       count -= run;
       if (count == 0) {

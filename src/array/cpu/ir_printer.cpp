@@ -268,6 +268,19 @@ std::string IrPrinter::compute(const Instruction& step, const Code& code,
     default:
       break;
   }
+  if (step.op == Op::kDivide && is_of(from, kIntegral) && bits_of(from) < 64) {
+    // No vector instruction divides integers, and a float with more digits gives the same quotient.
+    const DType real = bits_of(from) == 32 ? DType::kFloat64 : DType::kFloat32;
+    const auto widened = [&](size_t index) {
+      return value(
+          fmt::format("{} {} to {}", conversion(from, real), operand(index), type_of(real)));
+    };
+    const std::string dividend = widened(0);
+    const std::string quotient =
+        value(fmt::format("fdiv {} {}, {}", type_of(real), dividend, widened(1)));
+    return value(
+        fmt::format("{} {} {} to {}", conversion(real, from), type_of(real), quotient, to));
+  }
   const size_t integer_column = is_of(from, kSigned) ? 1 : 2;
   const char* name =
       kInfixNames.at(static_cast<size_t>(step.op))[is_of(from, kFloating) ? 0 : integer_column];
