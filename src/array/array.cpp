@@ -62,7 +62,7 @@ Array::Array(const Array& other)
     : Array(other.node_ != nullptr ? fusion::share(*other.node_) : Array()) {}
 
 void Array::let_go() noexcept {
-  fusion::release(node_);
+  fusion::release(node_, Node::kHandle);
 }
 
 Node& Array::node() const {
@@ -79,6 +79,10 @@ Array Array::from_bytes(const void* values, DType type, const Shape& shape) {
 Array Array::from_buffer(const BufferBase& buffer, DType type) {
   if (!buffer.state()) {
     throw ComputeError("Array::from: this Buffer was never made, or was moved from");
+  }
+  if (buffer.size_bytes() % size_of(type) != 0) {
+    throw ComputeError(fmt::format("Array::from: {} bytes are no whole number of {}",
+                                   buffer.size_bytes(), name_of(type)));
   }
   Array array = make_node(fusion::Context::of(buffer.state()->device()), Node::Role::kData, type,
                           buffer.size_bytes() / size_of(type));

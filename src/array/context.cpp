@@ -9,9 +9,6 @@
 namespace kerntap::fusion {
 namespace {
 
-/// The CPU has no limit, but gains nothing from more streams than a GPU takes.
-constexpr size_t kMostParameterBytes = 4096;
-
 /// It has no lock that a fork could leave held.
 std::atomic<Context*> newest_context = nullptr;
 
@@ -20,9 +17,7 @@ constinit thread_local Context* current_context = nullptr;
 }  // namespace
 
 Context::Context(compute::DeviceState& device)
-    : device_(device),
-      planner_(walk_, std::min(device.info.max_parameter_bytes, kMostParameterBytes)),
-      launcher_(device) {}
+    : device_(device), planner_(walk_, device), launcher_(device) {}
 
 Context* Context::newest() {
   return newest_context.load(std::memory_order_acquire);
@@ -62,11 +57,11 @@ std::unique_lock<std::mutex> Context::lock() {
 }
 
 template <typename Run>
-void Context::for_each_job(std::span<Node* const> roots, kerntap_cut cut, Run run) {
+void Context::for_each_job(std::span<Node* const> roots, kerntap_cut cut, bool will_run, Run run) {
   planner_.plan(roots, max_jit_length(device_.info.backend), cut);
   for (size_t kernel = 0; kernel < planner_.kernels(); ++kernel) {
     const std::span<Node* const> results = planner_.results(kernel);
-    Job& job = builder_.build(results);
+    Job& job = builder_.build(results, will_run);
     job.parts = job.formula.reduction != nullptr ? launcher_.target().parts_for(job) : 1;
     if (job.parts == 1) [[likely]] {
       run(job, results);
@@ -83,7 +78,7 @@ void Context::for_each_job(std::span<Node* const> roots, kerntap_cut cut, Run ru
     last.work = result.work;
     last.fold = {result.fold.reduction, rest};
     last.add_operand(totals.node());
-    run(builder_.build(std::array{&last}), std::array{&last});
+    run(builder_.build(std::array{&last}, will_run), std::array{&last});
     if (last.buffer) {
       result.store(last.buffer);
     }
@@ -91,7 +86,7 @@ void Context::for_each_job(std::span<Node* const> roots, kerntap_cut cut, Run ru
 }
 
 void Context::store(std::span<Node* const> roots, kerntap_cut cut) {
-  for_each_job(roots, cut, [this](const Job& job, std::span<Node* const> results) {
+  for_each_job(roots, cut, true, [this](const Job& job, std::span<Node* const> results) {
     launcher_.launch(job, results);
   });
 }
@@ -104,7 +99,7 @@ void Context::evaluate(std::span<Node* const> roots) {
 std::vector<PlannedKernel> Context::plan(std::span<Node* const> roots) {
   const auto held = lock();
   std::vector<PlannedKernel> kernels;
-  for_each_job(roots, KERNTAP_CUT_EVAL, [&](const Job& job, std::span<Node* const> results) {
+  for_each_job(roots, KERNTAP_CUT_EVAL, false, [&](const Job& job, std::span<Node* const> results) {
     kernels.push_back(launcher_.describe(job, results));
   });
   return kernels;

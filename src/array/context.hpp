@@ -48,10 +48,11 @@ class Context {
   // These need the lock.
   void store(std::span<Node* const> roots, kerntap_cut cut);
   template <typename Run>
-  void for_each_job(std::span<Node* const> roots, kerntap_cut cut, Run run);
+  void for_each_job(std::span<Node* const> roots, kerntap_cut cut, bool will_run, Run run);
   void cut_operands(Node& node, int limit, double pressure);
   int refresh_height(Node& node);
-  size_t bytes_held_alone(Node& node);
+  void cut_off(Node& node, kerntap_cut cut);
+  size_t bytes_held_for_trees(Node& node);
 
   compute::DeviceState& device_;
   Context* older_ = nullptr;

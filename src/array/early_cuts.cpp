@@ -46,26 +46,46 @@ void Context::admit(Node& node) {
 
 void Context::cut_operands(Node& node, int limit, double pressure) {
   while (height_of(&tallest_operand(node)) >= limit && refresh_height(node) > limit) {
-    store(std::array{&tallest_operand(node)}, KERNTAP_CUT_LENGTH);
+    cut_off(tallest_operand(node).holder(), KERNTAP_CUT_LENGTH);
   }
   if (pressure < kHighPressure) {
     return;
   }
   // Much is half of what is in use, or more than is left.
-  const auto in_use = static_cast<double>(device_.allocator.buffer_bytes());
-  const double much = std::min(in_use / 2, in_use * (1 - pressure) / pressure);
-  std::array<Node*, 3> operands = node.operands;
-  std::ranges::stable_sort(operands, std::greater(), [](const Node* operand) {
-    return operand != nullptr ? height_of(operand) : 0;
-  });
-  for (Node* operand : std::span(operands).first(node.arity)) {
-    Node& holder = operand->role == Node::Role::kView ? *operand->operands[0] : *operand;
-    const auto freed = static_cast<double>(bytes_held_alone(holder));
-    if (freed >= much && freed > static_cast<double>(holder.size * facts_of(holder.dtype).bytes)) {
-      store(std::array{&holder}, KERNTAP_CUT_MEMORY);
+  const double much = std::min(static_cast<double>(device_.allocator.buffer_bytes()) / 2,
+                               device_.allocator.room_bytes());
+  const auto lazy_height = [](const Node& operand) { return height_of(&operand) - 1; };
+  for (Node* operand : tallest_first(node, lazy_height)) {
+    const size_t held = operand != nullptr ? bytes_held_for_trees(operand->holder()) : 0;
+    if (held > 0 && static_cast<double>(held) >= much && held > operand->holder().bytes()) {
+      cut_off(operand->holder(), KERNTAP_CUT_MEMORY);
       return;
     }
   }
+}
+
+/// The parts that other trees share are stored along, or each of those would compute the same
+/// history again, and hold on to its inputs.
+void Context::cut_off(Node& node, kerntap_cut cut) {
+  std::vector<Node*> parts;
+  walk_.begin_pass();
+  walk_.post_order(
+      node, [](const Node& one) { return one.inputs(); },
+      [&](Node& one) {
+        one.visit.number = 0;
+        for (Node* operand : one.inputs()) {
+          ++operand->visit.number;
+        }
+        if (one.arity > 0 && one.role == Node::Role::kOperation && one.shape == node.shape &&
+            &one != &node) {
+          parts.push_back(&one);
+        }
+      });
+  std::erase_if(parts, [](const Node* part) { return part->visit.number == part->uses(); });
+  std::vector<Array> kept;  // Another thread may drop the other trees meanwhile.
+  std::ranges::transform(parts, std::back_inserter(kept), [](Node* part) { return share(*part); });
+  parts.push_back(&node);
+  store(parts, cut);
 }
 
 int Context::measure(Node& node) {
@@ -85,17 +105,18 @@ int Context::refresh_height(Node& node) {
   return height_of(&node);
 }
 
-/// What storing it would free. Buffers that the user or another tree holds too would stay.
-size_t Context::bytes_held_alone(Node& node) {
+/// Buffers that the user still has would stay anyway. Those that other trees hold too go when those
+/// are cut in their turn.
+size_t Context::bytes_held_for_trees(Node& node) {
   walk_.begin_pass();
   size_t bytes = 0;
-  std::vector<const Node*> doomed = {&node};
-  for (size_t next = 0; next < std::min(doomed.size(), kMostSearched); ++next) {
-    for (Node* operand : doomed[next]->inputs()) {
-      operand->visit.number = walk_.mark(*operand) ? 1 : operand->visit.number + 1;
-      if (operand->visit.number == operand->references) {
-        doomed.push_back(operand);
-        bytes += operand->buffer.use_count() == 1 ? operand->buffer->bytes() : 0;
+  std::vector<const Node*> found = {&node};
+  for (size_t next = 0; next < std::min(found.size(), kMostSearched); ++next) {
+    for (Node* operand : found[next]->inputs()) {
+      if (walk_.mark(*operand) &&
+          (operand->handles() == 0 || operand->role == Node::Role::kOperation)) {
+        found.push_back(operand);
+        bytes += operand->handles() == 0 && operand->buffer.use_count() == 1 ? operand->bytes() : 0;
       }
     }
   }

@@ -20,24 +20,9 @@ bool are_same_view(const Node* a, const Node* b) {
                      b->window.strides.begin()));
 }
 
-/// The operands that the kernel computes. The tallest go first, which keeps few values live.
-std::array<Node*, 3> fused_operands(const Node& node) {
-  std::array<Node*, 3> fused{};
-  for (size_t count = 0; Node* operand : node.inputs()) {
-    if (is_fused(*operand)) {
-      size_t place = count++;
-      for (; place > 0 && fused[place - 1]->kernel_height < operand->kernel_height; --place) {
-        fused[place] = fused[place - 1];
-      }
-      fused[place] = operand;
-    }
-  }
-  return fused;
-}
-
 }  // namespace
 
-Job& JobBuilder::build(std::span<Node* const> results) {
+Job& JobBuilder::build(std::span<Node* const> results, bool will_run) {
   walk_.begin_pass();
   ++round_;
   used_ = 0;
@@ -60,12 +45,13 @@ Job& JobBuilder::build(std::span<Node* const> results) {
   job_.shape = &outputs.front()->shape;
   job_.height = 0;
 
-  for (Node* result : results) {
-    result->is_result = false;
-  }
+  const auto leave = [this, will_run](Node& node) {
+    node.times_computed += will_run ? 1 : 0;
+    add_operation(node);
+  };
   for (Node* output : outputs) {
     if (is_fused(*output)) {
-      walk_.post_order(*output, fused_operands, [this](Node& node) { add_operation(node); });
+      walk_.post_order(*output, fused_operands, leave);
       job_.height = std::max(job_.height, output->kernel_height);
     }
     formula.outputs.push_back(step_of(*output));
@@ -127,7 +113,7 @@ uint32_t JobBuilder::value_of(Node& node) {
     return node.visit.value =
                intern({{tag, node.constant[0], node.constant[1]}}, kFirstScalarValue + used_);
   }
-  const Node* holder = is_view ? node.operands[0] : &node;
+  const Node* holder = &node.holder();
   uint32_t value = next;
   if (is_view) {
     value = intern(
@@ -162,11 +148,9 @@ void JobBuilder::add_operation(Node& node) {
             .operation = static_cast<uint8_t>(node.operation - all_operations().data())};
   Identity identity{{static_cast<uint64_t>(node.role) | (static_cast<uint64_t>(step.dtype) << 8) |
                      (static_cast<uint64_t>(step.work) << 16) | (uint64_t{step.operation} << 24)}};
-  node.kernel_height = 1;
+  measure_in_kernel(node);
   for (size_t index = 0; Node* operand : node.inputs()) {
     identity.words[1 + (index / 2)] |= uint64_t{value_of(*operand)} << (32 * (index % 2));
-    node.kernel_height =
-        std::max(node.kernel_height, is_fused(*operand) ? operand->kernel_height + 1 : 0);
     ++index;
   }
   uint32_t value = intern(identity, kNoStep);

@@ -15,7 +15,7 @@ class JobBuilder {
   explicit JobBuilder(Walk& walk) : walk_(walk) {}
 
   /// The job lasts until the next call. Afterwards the results count as inputs.
-  Job& build(std::span<Node* const> results);
+  Job& build(std::span<Node* const> results, bool will_run);
 
  private:
   /// What makes two nodes equal.

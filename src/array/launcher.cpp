@@ -13,14 +13,10 @@ namespace {
 /// The device's cache of programs stands behind these, so to forget one costs only its source.
 constexpr size_t kMostKnown = 1024;
 
-size_t bytes_of(const Node& node) {
-  return static_cast<size_t>(node.size) * facts_of(node.dtype).bytes;
-}
-
 double bytes_moved(const Job& job, std::span<Node* const> results) {
   double bytes = bytes_read(job);
   for (const Node* result : results) {
-    bytes += static_cast<double>(bytes_of(*result));
+    bytes += static_cast<double>(result->bytes());
   }
   return bytes;
 }
@@ -83,15 +79,15 @@ const Launcher::Known& Launcher::find(const Job& job) {
 void Launcher::launch(const Job& job, std::span<Node* const> results) {
   const Known& known = find(job);
   compute::QueueState& queue = *device_.own_queue();
+  std::vector<Event> after;
   for (const Access& input : job.inputs) {
     if (input.holder != nullptr && input.holder->is_lent) {
-      input.holder->buffer->await_others(queue);
+      input.holder->buffer->add_work_of_others(queue, after);
     }
   }
   try {
     for (const Node* result : results) {
-      outputs_.push_back(
-          std::make_shared<compute::BufferState>(device_, bytes_of(*result), &queue));
+      outputs_.push_back(std::make_shared<compute::BufferState>(device_, result->bytes(), &queue));
     }
     const int64_t count = job.layout.count;
     const DeviceWork work(known.name, {.m = count,
@@ -100,7 +96,7 @@ void Launcher::launch(const Job& job, std::span<Node* const> results) {
     const Explained explained(device_.is_traced, {.expression = known.expression.c_str(),
                                                   .height = static_cast<uint32_t>(job.height),
                                                   .cut = job.cut});
-    known.kernel->launch(job, outputs_);
+    known.kernel->launch(job, outputs_, std::move(after));
   } catch (...) {
     outputs_.clear();
     throw;

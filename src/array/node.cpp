@@ -15,10 +15,10 @@ namespace {
 /// Leaves room for the bytes of the widest type.
 constexpr int64_t kMostElements = int64_t{1} << 58;
 
-bool drop_reference(Node& node) {
+bool drop_reference(Node& node, uint64_t reference) {
   // Nobody can add to the last one, which spares most temporaries the locked instruction.
-  return node.references.load(std::memory_order_acquire) == 1 ||
-         node.references.fetch_sub(1, std::memory_order_acq_rel) == 1;
+  return node.references.load(std::memory_order_acquire) == reference ||
+         node.references.fetch_sub(reference, std::memory_order_acq_rel) == reference;
 }
 
 int64_t count_elements(const Shape& shape) {
@@ -43,16 +43,16 @@ void Node::store(std::shared_ptr<compute::BufferState> values) {
   buffer = std::move(values);
   height.store(0, std::memory_order_relaxed);
   for (Node* operand : inputs()) {
-    release(operand);
+    release(operand, kUse);
   }
   arity = 0;
 }
 
-void release(Node* node) noexcept {
-  for (Node* doomed = drop_reference(*node) ? node : nullptr; doomed != nullptr;) {
+void release(Node* node, uint64_t reference) noexcept {
+  for (Node* doomed = drop_reference(*node, reference) ? node : nullptr; doomed != nullptr;) {
     const std::unique_ptr<Node> last(std::exchange(doomed, doomed->next_to_delete));
     for (Node* operand : last->inputs()) {
-      if (drop_reference(*operand)) {
+      if (drop_reference(*operand, Node::kUse)) {
         operand->next_to_delete = std::exchange(doomed, operand);
       }
     }
@@ -61,9 +61,7 @@ void release(Node* node) noexcept {
 
 Array make_node(Context& context, Node::Role role, DType type, const Shape& shape) {
   const int64_t size = count_elements(shape);
-  if (static_cast<size_t>(type) >= kTypeRows.size()) {
-    throw ComputeError(fmt::format("{} is no DType", static_cast<int>(type)));
-  }
+  checked(type);
   auto* node = new Node(context, size > 0 ? role : Node::Role::kData, type, shape, size);
   Array array(node);
   if (size == 0) {
@@ -79,7 +77,7 @@ Array make_constant(Context& context, const Shape& shape, DType type, const Byte
 }
 
 Array share(Node& node) {
-  node.references.fetch_add(1, std::memory_order_relaxed);
+  node.references.fetch_add(Node::kHandle, std::memory_order_relaxed);
   return Array(&node);
 }
 

@@ -49,7 +49,11 @@ struct Node {
     kReduction
   };
 
-  /// It starts with one reference.
+  /// What each kind of reference adds to the count.
+  static constexpr uint64_t kHandle = 1;
+  static constexpr uint64_t kUse = uint64_t{1} << 32;
+
+  /// It starts with one handle.
   Node(Context& home, Role given_role, DType type, const Shape& sizes, int64_t count)
       : context(home), role(given_role), dtype(type), work(type), shape(sizes), size(count) {}
 
@@ -57,9 +61,20 @@ struct Node {
 
   /// Takes a new reference to it.
   void add_operand(Node& operand) {
-    operand.references.fetch_add(1, std::memory_order_relaxed);
+    operand.references.fetch_add(kUse, std::memory_order_relaxed);
     operands[arity++] = &operand;
   }
+
+  /// How many Arrays it has, and how often other nodes have it as an operand.
+  [[nodiscard]] uint64_t handles() const {
+    return references.load(std::memory_order_relaxed) % kUse;
+  }
+  [[nodiscard]] uint64_t uses() const { return references.load(std::memory_order_relaxed) / kUse; }
+
+  /// The node whose buffer has its values.
+  Node& holder() { return role == Role::kView ? *operands[0] : *this; }
+
+  [[nodiscard]] size_t bytes() const { return static_cast<size_t>(size) * facts_of(dtype).bytes; }
 
   /// Keeps its values, and lets go of its tree.
   void store(std::shared_ptr<compute::BufferState> values);
@@ -93,10 +108,15 @@ struct Node {
 
   /// Never too low. It is too high if a node below was stored since it was last measured.
   std::atomic<int> height = 0;
-  std::atomic<uint32_t> references = 1;
+  std::atomic<uint64_t> references = kHandle;
+  uint32_t times_computed = 0;  ///< Inside kernels that did not store it.
 
   // The plan's.
-  bool is_result = false;  ///< Whether a kernel will store it, so that others take it as an input.
+  bool is_result = false;   ///< Whether a kernel will store it, so that others take it as an input.
+  bool is_planned = false;  ///< Whether that kernel has its place.
+  bool is_root = false;
+  bool is_backed = false;  ///< Whether an array as large is in its tree, or it is one.
+  uint32_t times_planned = 0;
   kerntap_cut cut = KERNTAP_CUT_EVAL;
   int kernel_height = 0;  ///< Down to the inputs of the kernel that computes it.
   Visit visit;
@@ -104,7 +124,7 @@ struct Node {
 };
 
 /// Drops a reference. However deep the tree that goes with it, it does not recurse.
-void release(Node* node) noexcept;
+void release(Node* node, uint64_t reference) noexcept;
 
 /// A new node with the checks of every array: throws if the shape is negative or too large. One
 /// with no elements is stored already.

@@ -1,18 +1,26 @@
 #include "array/planner.hpp"
 
-#include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "array/job.hpp"
+#include "compute/device_state.hpp"
 
 namespace kerntap::fusion {
 namespace {
+
+/// The CPU has no limit, but gains nothing from more streams than a GPU takes.
+constexpr size_t kMostParameterBytes = 4096;
 
 /// Every parameter counts as a word, so padding cannot take a kernel past the limit.
 constexpr size_t kWordBytes = 8;
 
 /// The counts that a kernel takes beside its sizes.
 constexpr size_t kFixedWords = 8;
+
+/// To compute a node twice is cheaper than to store it. One that comes up a third time is likely a
+/// loop's state, whose tree would grow with each round.
+constexpr uint32_t kMostTimesComputed = 2;
 
 /// A view has a pointer, an offset and its strides.
 size_t input_bytes(const Node& input, bool is_plain, size_t rank) {
@@ -22,35 +30,33 @@ size_t input_bytes(const Node& input, bool is_plain, size_t rank) {
   return kWordBytes * (is_plain ? 1 : 2 + rank);
 }
 
-/// `domain` has the shape that the kernel visits.
-size_t input_bytes(const Node& input, const Node& domain) {
-  return input_bytes(input, is_dense(input, domain.size), domain.shape.size());
-}
-
 bool computes(const Node& node) {
   return node.arity > 0 && node.role != Node::Role::kView;
 }
 
-void measure_in_kernel(Node& node) {
-  node.kernel_height = 1;
-  for (const Node* operand : node.inputs()) {
-    node.kernel_height =
-        std::max(node.kernel_height, is_fused(*operand) ? operand->kernel_height + 1 : 0);
-  }
+/// What is below a kernel that has its place is settled.
+std::span<Node* const> open_inputs(const Node& node) {
+  return node.inputs().first(node.is_planned ? 0 : node.arity);
 }
 
-/// The largest go first, so that none finds a broadcast input where its plan had a subtree.
+/// The smallest go first, so that larger ones read them and do not compute them for each element.
 bool goes_before(const Node* a, const Node* b) {
-  return a->size != b->size ? a->size > b->size
+  return a->size != b->size ? a->size < b->size
                             : std::ranges::lexicographical_compare(a->shape, b->shape);
 }
 
+/// A root keeps the reason for which it was asked for.
 void make_result(Node& node, kerntap_cut cut) {
   node.is_result = true;
-  node.cut = cut;
+  node.cut = node.is_root && cut == KERNTAP_CUT_EVAL ? node.cut : cut;
 }
 
 }  // namespace
+
+Planner::Planner(Walk& walk, compute::DeviceState& device)
+    : walk_(walk),
+      device_(device),
+      parameter_bytes_(std::min(device.info.max_parameter_bytes, kMostParameterBytes)) {}
 
 void Planner::plan(std::span<Node* const> roots, int max_height, kerntap_cut cut) {
   max_height_ = max_height;
@@ -59,25 +65,36 @@ void Planner::plan(std::span<Node* const> roots, int max_height, kerntap_cut cut
   ends_.clear();
   walk_.begin_pass();
   for (Node* root : roots) {
-    Node* holder = root->role == Node::Role::kView ? root->operands[0] : root;
-    if (!holder->buffer && walk_.mark(*holder)) {
-      roots_.push_back(holder);
+    if (Node& holder = root->holder(); !holder.buffer && walk_.mark(holder)) {
+      roots_.push_back(&holder);
     }
   }
-  const bool all_fit = survey();
-  // A cut turns a node into one more input for the trees that were measured before it.
-  while (!all_fit && cut_what_is_too_large()) {
-  }
+  survey();
   for (Node* root : roots_) {
+    root->is_root = true;
     root->cut = cut;
   }
-  for (Node* node : order_) {
-    if (node->is_result) {
-      results_.push_back(node);
-      ends_.push_back(results_.size());
-    }
+  if (may_repeat_) {
+    keep_repeated_work();
   }
-  group_roots(all_fit);
+  place_results();
+  place_roots();
+  for (Node* result : results_) {
+    result->is_result = false;
+  }
+}
+
+void Planner::Load::add(const Node& member, const Node& domain) {
+  if (is_fused(member)) {
+    ++operations;
+    return;
+  }
+  parameter_bytes += input_bytes(member, is_dense(member, domain.size), domain.shape.size());
+  if (const Node& holder = member.role == Node::Role::kView ? *member.operands[0] : member;
+      computes(holder)) {
+    ++waiting_inputs;
+    waiting_bytes += static_cast<double>(holder.bytes());
+  }
 }
 
 bool Planner::fits(const Load& load, size_t rank) const {
@@ -85,68 +102,123 @@ bool Planner::fits(const Load& load, size_t rank) const {
          load.parameter_bytes + (kWordBytes * (kFixedWords + rank)) <= parameter_bytes_;
 }
 
-bool Planner::survey() {
+/// Fills `order_`, and marks the results that no limit decides.
+void Planner::survey() {
   order_.clear();
+  may_repeat_ = false;
   walk_.begin_pass();
   Load load{.parameter_bytes = kWordBytes * roots_.size()};
-  size_t arrays = 0;
-  size_t rank = 0;
-  int height = 0;
-  const auto leave = [&](Node& node) {
-    node.visit.number = static_cast<uint32_t>(order_.size());
-    order_.push_back(&node);
-    node.is_result = false;
-    rank = std::max(rank, node.shape.size());
-    if (computes(node)) {
-      measure_in_kernel(node);
-      height = std::max(height, node.kernel_height);
-      ++load.operations;
-    } else if (node.role == Node::Role::kConstant) {
-      load.parameter_bytes += input_bytes(node, true, 0);
-    } else {
-      ++arrays;
-    }
-    Node& needed = node.role == Node::Role::kView ? *node.operands[0] : node;
-    if (computes(needed) && (&needed != &node || node.role == Node::Role::kReduction)) {
-      make_result(needed, KERNTAP_CUT_EVAL);
-      arrays += 2;  // It is an output, and then an input.
-    }
+  const auto below = [](const Node& node) {
+    return tallest_first(
+        node, [](const Node& operand) { return operand.height.load(std::memory_order_relaxed); });
   };
   for (Node* root : roots_) {
-    walk_.post_order(*root, [](const Node& node) { return node.inputs(); }, leave);
+    walk_.post_order(*root, below, [&](Node& node) { note(node, load); });
+  }
+  size_t arrays = roots_.size() - 1 + (2 * load.waiting_inputs);  // Results are inputs too.
+  size_t rank = 0;
+  int height = 0;
+  for (const Node* node : order_) {
+    arrays += computes(*node) || node->role == Node::Role::kConstant ? 0 : 1;
+    rank = std::max(rank, node->shape.size());
+    height = std::max(height, computes(*node) ? node->kernel_height : 0);
   }
   load.parameter_bytes += arrays * kWordBytes * (2 + rank);
-  return height <= max_height_ && fits(load, rank);
+  room_bytes_ = load.waiting_inputs > 2 ? device_.allocator.room_bytes() : HUGE_VAL;
+  all_fit_ = roots_.empty() ||
+             (height <= max_height_ && fits(load, rank) && load.waiting_bytes <= room_bytes_ / 2);
 }
 
-/// True if it cut anything.
-bool Planner::cut_what_is_too_large() {
-  std::vector<Members> members(order_.size());
-  std::vector<uint32_t> users(order_.size());
-  for (const Node* node : order_) {
-    for (const Node* operand : node->inputs()) {
-      ++users[operand->visit.number];
+void Planner::note(Node& node, Load& load) {
+  order_.push_back(&node);
+  node.is_result = node.is_planned = node.is_root = false;
+  node.times_planned = node.times_computed;
+  node.is_backed = node.buffer || node.role == Node::Role::kReduction ||
+                   std::ranges::any_of(node.inputs(), [&node](const Node* operand) {
+                     return operand->is_backed && operand->size >= node.size;
+                   });
+  if (computes(node)) {
+    measure_in_kernel(node);
+    ++load.operations;
+    may_repeat_ |= node.times_computed >= kMostTimesComputed;
+  } else if (node.role == Node::Role::kConstant) {
+    load.parameter_bytes += input_bytes(node, true, 0);
+  }
+  Node& needed = node.holder();
+  if (computes(needed) && !needed.is_result &&
+      (&needed != &node || node.role == Node::Role::kReduction)) {
+    make_result(needed, KERNTAP_CUT_EVAL);
+    node.is_backed |= node.size <= needed.size;
+    ++load.waiting_inputs;
+    load.waiting_bytes += static_cast<double>(needed.bytes());
+    may_repeat_ = true;
+  }
+}
+
+void Planner::keep_repeated_work() {
+  for (Node* node : order_) {
+    if (node->is_result) {
+      count_uses({&node, 1});
     }
   }
-  bool has_cut = false;
-  for (Node* node : order_) {
-    while (computes(*node) && cut_operands(*node, members)) {
-      has_cut = true;
+  std::vector<Node*> rest = roots_;
+  std::erase_if(rest, [](const Node* root) { return root->is_result; });
+  count_uses(rest);
+}
+
+/// Counts the nodes that their kernel computes, and makes results of those that it should read.
+void Planner::count_uses(std::span<Node* const> results) {
+  walk_.begin_pass();
+  const bool is_last = !results.empty() && !results[0]->is_result;
+  const auto below = [&](const Node& node) {
+    std::array<Node*, 3> fused{};
+    for (size_t index = 0; Node* operand : node.inputs()) {
+      // What is larger than any of its inputs may well be too large to store.
+      const bool is_worn = operand->times_planned >= kMostTimesComputed && operand->is_backed;
+      if (is_fused(*operand) && !walk_.has_visited(*operand) &&
+          (operand->is_root ? !is_last : is_worn)) {
+        make_result(*operand, KERNTAP_CUT_EVAL);
+        all_fit_ = false;
+      }
+      fused[index++] = is_fused(*operand) ? operand : nullptr;
     }
-    for (const Node* operand : node->inputs()) {
-      if (--users[operand->visit.number] == 0) {
-        members[operand->visit.number] = Members();
+    return fused;
+  };
+  for (Node* result : results) {
+    walk_.post_order(*result, below, [](Node& node) { ++node.times_planned; });
+  }
+}
+
+/// A cut makes one more input for the trees that were measured before it, so it goes on until none
+/// is needed.
+void Planner::cut_what_is_too_large() {
+  for (uint32_t place = 0; Node* node : order_) {
+    node->visit.number = place++;
+  }
+  for (bool has_cut = true; std::exchange(has_cut, false);) {
+    std::vector<Members> members(order_.size());
+    users_.assign(order_.size(), 0);
+    for (const Node* node : order_) {
+      std::ranges::for_each(open_inputs(*node),
+                            [this](const Node* operand) { ++users_[operand->visit.number]; });
+    }
+    for (Node* node : order_) {
+      while (computes(*node) && !node->is_planned && cut_operands(*node, members)) {
+        has_cut = true;
+      }
+      for (const Node* operand : open_inputs(*node)) {
+        if (--users_[operand->visit.number] == 0) {
+          members[operand->visit.number] = Members();
+        }
       }
     }
   }
-  return has_cut;
 }
 
 /// Finds the nodes of the kernel that would end at this one. If they are too much, it cuts off the
 /// tallest operand, and returns true.
 bool Planner::cut_operands(Node& node, std::vector<Members>& members) {
   Members all;
-  Node* tallest = nullptr;
   for (Node* operand : node.inputs()) {
     const uint32_t& place = operand->visit.number;
     const auto more =
@@ -155,69 +227,90 @@ bool Planner::cut_operands(Node& node, std::vector<Members>& members) {
     joined.reserve(all.size() + more.size() + 1);
     std::ranges::set_union(all, more, std::back_inserter(joined));
     all = std::move(joined);
-    if (is_fused(*operand) &&
-        (tallest == nullptr || operand->kernel_height > tallest->kernel_height)) {
-      tallest = operand;
-    }
   }
   const Node& domain = node.role == Node::Role::kReduction ? *node.operands[0] : node;
   Load load{.operations = 1, .parameter_bytes = kWordBytes};
   for (const uint32_t place : all) {
-    const Node& member = *order_[place];
-    load.operations += is_fused(member) ? 1 : 0;
-    load.parameter_bytes += is_fused(member) ? 0 : input_bytes(member, domain);
+    load.add(*order_[place], domain);
   }
   measure_in_kernel(node);
-  const bool is_too_long = node.kernel_height > max_height_ || load.operations > kMostOperations;
-  if (tallest != nullptr && (is_too_long || !fits(load, domain.shape.size()))) {
-    make_result(*tallest, is_too_long ? KERNTAP_CUT_LENGTH : KERNTAP_CUT_PARAMETERS);
-    return true;
+  Node* tallest = fused_operands(node)[0];
+  if (tallest != nullptr) {
+    if (node.kernel_height > max_height_ || load.operations > kMostOperations) {
+      make_result(*tallest, KERNTAP_CUT_LENGTH);
+    } else if (!fits(load, domain.shape.size())) {
+      make_result(*tallest, KERNTAP_CUT_PARAMETERS);
+    } else if (load.waiting_inputs > 2 && load.waiting_bytes > room_bytes_ / 2) {
+      make_result(*tallest, KERNTAP_CUT_MEMORY);
+    }
+    if (tallest->is_result) {
+      return true;
+    }
   }
   all.push_back(node.visit.number);
   members[node.visit.number] = std::move(all);
   return false;
 }
 
-/// Adds what this pass has not yet seen of it.
-void Planner::add_tree(Load& load, Node& root) {
+/// Gives a kernel to each result that has none.
+void Planner::place_results() {
+  if (!all_fit_) {
+    cut_what_is_too_large();
+  }
+  for (Node* node : order_) {
+    if (node->is_result && !std::exchange(node->is_planned, true)) {
+      results_.push_back(node);
+      ends_.push_back(results_.size());
+    }
+  }
+}
+
+/// Adds what this pass has not yet seen of its tree, and says whether the kernel still fits.
+bool Planner::takes(Load& load, Node& root) {
+  if (all_fit_) {
+    return true;
+  }
   load.parameter_bytes += kWordBytes;
   const auto below = [](const Node& node) {
     return node.inputs().first(is_fused(node) ? node.arity : 0);
   };
-  walk_.post_order(root, below, [&](const Node& node) {
-    load.operations += is_fused(node) ? 1 : 0;
-    load.parameter_bytes += is_fused(node) ? 0 : input_bytes(node, root);
-  });
+  walk_.post_order(root, below, [&](const Node& node) { load.add(node, root); });
+  return fits(load, root.shape.size());
 }
 
-void Planner::group_roots(bool all_fit) {
-  std::erase_if(roots_, [](const Node* root) { return root->is_result; });
+/// Those of one shape share a kernel, while they fit.
+void Planner::place_roots() {
   if (roots_.size() > 1) {
     std::ranges::stable_sort(roots_, goes_before);
   }
-  Load load;
-  const auto takes = [&](Node& root) {
-    if (!all_fit) {
-      add_tree(load, root);
-    }
-    return fits(load, root.shape.size());
-  };
-  Node* first = nullptr;  // Of the kernel that is being filled.
-  for (Node* root : roots_) {
-    const bool may_join = first != nullptr && first->shape == root->shape;
-    if (!may_join || !takes(*root)) {
-      if (may_join) {
-        first->cut =
-            load.operations > kMostOperations ? KERNTAP_CUT_LENGTH : KERNTAP_CUT_PARAMETERS;
+  for (auto next = roots_.begin(); next != roots_.end();) {
+    const size_t first = results_.size();
+    const Shape& shape = (*next)->shape;
+    Load load;
+    walk_.begin_pass();
+    for (; next != roots_.end() && (*next)->shape == shape; ++next) {
+      if (!(*next)->is_result && !takes(load, **next)) {
+        break;
       }
-      first = root;
-      ends_.push_back(0);
-      load = {};
-      walk_.begin_pass();
-      takes(*root);
+      results_.resize(results_.size() + ((*next)->is_result ? 0 : 1), *next);
     }
-    results_.push_back(root);
-    ends_.back() = results_.size();
+    const bool is_full = next != roots_.end() && (*next)->shape == shape;
+    if (results_.size() > first) {
+      for (Node* result : std::span(results_).subspan(first)) {
+        result->is_result = result->is_planned = true;
+      }
+      const kerntap_cut why =
+          load.operations > kMostOperations ? KERNTAP_CUT_LENGTH : KERNTAP_CUT_PARAMETERS;
+      results_[first]->cut = is_full ? why : results_[first]->cut;
+      ends_.push_back(results_.size());
+    } else if (is_full) {
+      // The roots before it have become so many inputs that it does not fit even alone.
+      (*next)->is_result = true;
+      order_.clear();
+      walk_.begin_pass();
+      walk_.post_order(**next, open_inputs, [this](Node& node) { order_.push_back(&node); });
+      place_results();
+    }
   }
 }
 

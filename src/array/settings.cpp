@@ -89,15 +89,15 @@ int max_jit_length() {
   return max_jit_length(current_device().backend());
 }
 
-void set_max_jit_length(Size length, Backend backend) {
-  if (length.value == 0) {
-    throw ComputeError(fmt::format("set_max_jit_length: the limit must be positive, and stays {}",
-                                   max_jit_length(backend)));
+void set_max_jit_length(int64_t length, Backend backend) {
+  if (length <= 0) {
+    throw ComputeError(fmt::format("set_max_jit_length: {} is not positive, so the limit stays {}",
+                                   length, max_jit_length(backend)));
   }
-  thread_length(backend) = bounded(length.value);
+  thread_length(backend) = bounded(static_cast<uint64_t>(length));
 }
 
-void set_max_jit_length(Size length) {
+void set_max_jit_length(int64_t length) {
   set_max_jit_length(length, current_device().backend());
 }
 

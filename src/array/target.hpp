@@ -18,7 +18,7 @@ class FusedKernel {
   virtual ~FusedKernel() = default;
 
   /// On the device's own queue.
-  virtual void launch(const Job& job, Outputs outputs) = 0;
+  virtual void launch(const Job& job, Outputs outputs, std::vector<Event> after) = 0;
 };
 
 class Target {

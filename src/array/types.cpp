@@ -42,6 +42,13 @@ Bytes stored(Stored value) {
 
 }  // namespace
 
+DType checked(DType type) {
+  if (static_cast<size_t>(type) >= kTypeRows.size()) [[unlikely]] {
+    throw ComputeError(fmt::format("{} is no DType", static_cast<int>(type)));
+  }
+  return type;
+}
+
 DType integer_type(Kind kind, size_t bytes) {
   const DType first = kind == kSigned ? DType::kInt8 : DType::kUInt8;
   return static_cast<DType>(static_cast<int>(first) + std::countr_zero(bytes));
@@ -76,7 +83,7 @@ bool is_in_range(const Number& number, DType type) {
 }
 
 Bytes bytes_of(const Number& number, DType type, const char* operation) {
-  if (!is_in_range(number, type)) {
+  if (!is_in_range(number, checked(type))) {
     throw ComputeError(fmt::format("{}: {} does not fit {}; convert the array with astype",
                                    operation, number_text(number), name_of(type)));
   }
@@ -102,16 +109,16 @@ Bytes bytes_of(const Number& number, DType type, const char* operation) {
 }  // namespace fusion
 
 std::string_view name_of(DType type) {
-  return fusion::kTypeRows.at(static_cast<size_t>(type)).name;
+  return fusion::facts_of(fusion::checked(type)).name;
 }
 
 size_t size_of(DType type) {
-  return fusion::kTypeRows.at(static_cast<size_t>(type)).bytes;
+  return fusion::facts_of(fusion::checked(type)).bytes;
 }
 
 DType promote(DType left, DType right) {
   using namespace fusion;
-  const auto [low, high] = std::minmax(left, right);
+  const auto [low, high] = std::minmax({checked(left), checked(right)});
   if (low == DType::kBool || facts_of(low).kind == facts_of(high).kind) {
     return high;
   }

@@ -60,6 +60,9 @@ constexpr unsigned bits_of(DType type) {
   return 8U * facts_of(type).bytes;
 }
 
+/// Throws if a cast has made it no DType.
+DType checked(DType type);
+
 /// The integer type of that many bytes.
 DType integer_type(Kind kind, size_t bytes);
 

@@ -29,7 +29,7 @@ Array make_view(Node& node, const Shape& shape, const Window& window) {
   }
   Array array = make_node(node.context, Node::Role::kView, node.dtype, shape);
   if (Node& view = array.node(); view.size > 0) {
-    Node& base = node.role == Node::Role::kView ? *node.operands[0] : node;
+    Node& base = node.holder();
     view.window = window;
     view.add_operand(base);
     view.height = base.height.load();

@@ -8,6 +8,23 @@
 
 namespace kerntap::fusion {
 
+/// The operands whose `height` is not negative, and then nulls. In this order, few values or
+/// buffers wait for the others.
+template <typename Height>
+std::array<Node*, 3> tallest_first(const Node& node, Height height) {
+  std::array<Node*, 3> sorted{};
+  for (size_t count = 0; Node* operand : node.inputs()) {
+    if (const int own = height(*operand); own >= 0) {
+      size_t place = count++;
+      for (; place > 0 && height(*sorted[place - 1]) < own; --place) {
+        sorted[place] = sorted[place - 1];
+      }
+      sorted[place] = operand;
+    }
+  }
+  return sorted;
+}
+
 /// Passes over a context's graph, each in time linear in its nodes, and with no recursion.
 class Walk {
  public:

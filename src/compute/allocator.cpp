@@ -192,6 +192,13 @@ double Allocator::pressure() {
   return manager_->pressure();
 }
 
+double Allocator::room_bytes() {
+  const Lock lock(mutex_);
+  const double share = manager_->pressure();
+  return share > 0 ? static_cast<double>(buffer_bytes_ + held_bytes_) * (1 - share) / share
+                   : static_cast<double>(device_.info.memory_bytes);
+}
+
 std::string Allocator::describe() {
   const Lock lock = up_to_date();
   return description();

@@ -45,6 +45,10 @@ class Allocator {
 
   /// The manager's, without asking the driver what has completed.
   double pressure();
+
+  /// What that leaves, if it is the share of some capacity that the buffers take.
+  double room_bytes();
+
   [[nodiscard]] size_t buffer_bytes() const { return buffer_bytes_; }
 
   /// It takes no lock.

@@ -63,14 +63,16 @@ void BufferState::note_use(const Command& command) {
   block_.uses.push_back({command.queue, command.serial});
 }
 
-void BufferState::await_others(const QueueState& own) {
-  std::vector<Use> uses;
-  std::unique_lock lock(mutex_);
-  std::ranges::copy_if(block_.uses, std::back_inserter(uses),
-                       [&own](const Use& use) { return use.queue.get() != &own; });
-  lock.unlock();
-  for (const Use& use : uses) {
-    use.queue->finish(use.serial);
+void BufferState::add_work_of_others(const QueueState& own, std::vector<Event>& events) {
+  const std::scoped_lock lock(mutex_);
+  for (const Use& use : block_.uses) {
+    if (use.queue.get() != &own && !use.queue->has_completed(use.serial)) {
+      auto point = std::make_shared<Command>();
+      point->queue = use.queue;
+      point->kind = Operation::Kind::kNothing;
+      point->serial = use.serial;
+      events.emplace_back(std::move(point));
+    }
   }
 }
 

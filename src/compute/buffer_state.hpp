@@ -32,8 +32,8 @@ class BufferState {
   void note_use(const Command& command);
   void sync();
 
-  /// Waits for the work of all other queues that uses it.
-  void await_others(const QueueState& own);
+  /// Adds an event for each other queue whose work on it is not known to have ended.
+  void add_work_of_others(const QueueState& own, std::vector<Event>& events);
 
  private:
   void let_go() noexcept;

@@ -48,6 +48,8 @@ TEST_P(Arrays, NumbersTakeTheArraysTypeUnlessTheyAreOfAHigherKind) {
   EXPECT_THAT(error_of([&] { return bytes + 300; }), HasSubstr("add: 300 does not fit int8"));
 }
 
+static_assert(!std::is_convertible_v<float, kt::Axis> && !std::is_convertible_v<bool, kt::Axis>);
+
 TEST_P(Arrays, HostValuesComeFromAnyRange) {
   EXPECT_THAT(kt::Array::from(std::vector{true, false}).to_vector<bool>(),
               ElementsAre(true, false));
@@ -65,11 +67,9 @@ TEST_P(Arrays, UsersBufferIsReadInPlaceAndAfterItsOtherQueues) {
 
   Gate gate;
   buffer.fill(3, {.queue = device.new_queue(), .after = {gate.event}});
-  const std::jthread opener([&gate] {
-    std::this_thread::sleep_for(std::chrono::milliseconds(300));
-    gate.open();
-  });
   const kt::Array doubled = array + array;
+  kt::eval({doubled});
+  gate.open();
   EXPECT_THAT(values_of(doubled), Each(6));
   EXPECT_EQ(kt::sum(array).item<float>(), 3000);
 
@@ -128,12 +128,13 @@ TEST_P(Arrays, MoreThan2To32ElementsWork) {
       device.info().memory_bytes < 3 * kSide * kSide) {
     GTEST_SKIP() << "needs a buffer of over 4 GiB";
   }
-  const kt::Array line = kt::arange(kSide, kt::DType::kUInt8);
-  kt::eval(line);
-  const kt::Array large = (line.reshape({kSide, 1}) + line).reshape({-1});
+  // Only the last row has ones, and an index that wraps would find zeros in their place.
+  const kt::Array is_last = kt::arange(kSide) == kSide - 1;
+  const kt::Array large = is_last.reshape({kSide, 1}) * kt::ones({kSide}, kt::DType::kUInt8);
+  kt::eval(large);
   EXPECT_GT(large.size(), int64_t{1} << 32);
-  EXPECT_THAT(large.slice({{-2}}).to_vector<uint8_t>(), ElementsAre(253, 254));
-  EXPECT_EQ(kt::sum(large).item<uint64_t>(), uint64_t{kSide * kSide / 2 * 255});
+  EXPECT_EQ(kt::sum(large).item<int64_t>(), kSide);
+  EXPECT_THAT((large.slice({{-2}, {0, 1}}) + 1).to_vector<uint8_t>(), ElementsAre(1, 2));
 }
 
 TEST_P(Arrays, EmptyReductionsGiveTheirIdentityOrSayWhyNot) {
@@ -160,6 +161,8 @@ TEST_P(Arrays, MistakesNameBothSides) {
       {[&] { std::ignore = a.item<double>(); }, "the array is (2, 3)"},
       {[&] { kt::sum(a, 2); }, "sum: (2, 3) has no axis 2"},
       {[] { kt::Array::from({1, 2, 3}, {2, 2}); }, "3 elements cannot have the shape (2, 2)"},
+      {[this] { kt::Array::from_buffer(cell(0), kt::DType::kInt64); },
+       "4 bytes are no whole number"},
       {[] { kt::zeros({-1}); }, "negative size"},
       {[] { kt::zeros({1L << 40, 1L << 40}); }, "at most 2^58 elements"},
       {[] { kt::arange(0, 1, 0); }, "steps of 0"},

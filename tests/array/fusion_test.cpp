@@ -1,4 +1,5 @@
 // Where trees are cut. test_arrays.py counts the launches and compiles themselves, in traces.
+#include <set>
 #include <thread>
 
 #include "array/with_arrays.hpp"
@@ -18,8 +19,8 @@ TEST_P(Arrays, LimitIsKeptForEachThreadAndBackEnd) {
   std::thread([this] { EXPECT_EQ(kt::max_jit_length(device.backend()), 100); }).join();
 
   EXPECT_THAT(error_of([] { kt::set_max_jit_length(0); }),
-              HasSubstr("must be positive, and stays 20"));
-  EXPECT_THAT(error_of([] { kt::set_max_jit_length(-5); }), HasSubstr("negative"));
+              HasSubstr("0 is not positive, so the limit stays 20"));
+  EXPECT_THAT(error_of([] { kt::set_max_jit_length(-5); }), HasSubstr("-5 is not positive"));
   EXPECT_EQ(kerntap_set_max_jit_length(-1), -1);
   EXPECT_EQ(kerntap_set_max_jit_length_on(3, 5), -1);
   EXPECT_EQ(kt::max_jit_length(), 20);
@@ -31,7 +32,7 @@ TEST_P(Arrays, CutEvaluatesTheTallestOperandFirst) {
   kt::set_max_jit_length(3);
   const kt::Array x = floats({1});
   const kt::Array low = x + x;
-  const kt::Array tall = low * x * x;
+  const kt::Array tall = x * x * x * x;
   const kt::Array joined = low + tall;
   EXPECT_THAT((std::array{x.height(), low.height(), tall.height(), joined.height()}),
               ElementsAre(0, 1, 0, 2));
@@ -55,8 +56,8 @@ TEST_P(Arrays, LimitThatIsLoweredLaterStillHolds) {
   const auto is = [](int height, kerntap_cut cut) {
     return AllOf(Field(&kt::PlannedKernel::height, height), Field(&kt::PlannedKernel::cut, cut));
   };
-  EXPECT_THAT(plan_of(x), ElementsAre(is(20, KERNTAP_CUT_LENGTH), is(20, KERNTAP_CUT_LENGTH),
-                                      is(5, KERNTAP_CUT_EVAL)));
+  EXPECT_THAT(kt::plan(x), ElementsAre(is(20, KERNTAP_CUT_LENGTH), is(20, KERNTAP_CUT_LENGTH),
+                                       is(5, KERNTAP_CUT_EVAL)));
   EXPECT_EQ(x.height(), 45);
   EXPECT_EQ(x.item<float>(), 45);
 }
@@ -96,7 +97,7 @@ TEST_P(Arrays, BalancedSumOf1024ArraysSplitsByItself) {
       level[index] = level[2 * index] + level[(2 * index) + 1];
     }
   }
-  EXPECT_EQ(plan_of(level[0]).front().cut, KERNTAP_CUT_PARAMETERS);
+  EXPECT_EQ(kt::plan(level[0]).front().cut, KERNTAP_CUT_PARAMETERS);
   EXPECT_THAT(level[0].to_vector<int>(), ElementsAre(1023 * 512, 1024));
 }
 
@@ -111,6 +112,89 @@ TEST_P(Arrays, ManyOutputsSplitByThemselves) {
   for (float wanted = 1; const kt::Array& one : all) {
     ASSERT_EQ(one.item<float>(), wanted++);
   }
+}
+
+TEST_P(Arrays, OutputsThatFeedOthersStayWithinTheParameters) {
+  std::vector<kt::Array> inputs(40);
+  std::ranges::generate(inputs, [] { return floats({2}); });
+  std::vector<kt::Array> all;
+  for (const kt::Array& a : inputs) {
+    std::ranges::transform(inputs, std::back_inserter(all),
+                           [&a](const kt::Array& b) { return a * b; });
+  }
+  std::vector<kt::Array> level = all;
+  for (; level.size() > 1; level.resize((level.size() + 1) / 2)) {
+    for (size_t index = 0; index < level.size(); index += 2) {
+      level[index / 2] = index + 1 < level.size() ? level[index] + level[index + 1] : level[index];
+    }
+  }
+  for (size_t index = 0; index < 1600; ++index) {
+    all.push_back(-all[index]);
+  }
+  all.push_back(level[0]);
+  for (const kt::PlannedKernel& kernel : kt::plan(all)) {
+    // Each parameter is a pointer of 8 bytes to one float.
+    ASSERT_LE(2 * kernel.bytes, std::min<size_t>(device.info().max_parameter_bytes, 4096));
+  }
+  if (GetParam() != "pocl") {  // Its compiler takes a minute over them.
+    kt::eval(all);
+    EXPECT_EQ(all.back().item<float>(), 6400);
+    EXPECT_EQ(all[3199].item<float>(), -4);
+  }
+}
+
+TEST_P(Arrays, OutputThatReductionsNeedIsComputedOnce) {
+  const kt::Array y = kt::exp(floats({1, 2}));
+  const auto is = [](const char* expression) {
+    return Field(&kt::PlannedKernel::expression, expression);
+  };
+  EXPECT_THAT(kt::plan(kt::sum(y), y, kt::max(y)),
+              ElementsAre(is("exp(a0)"), is("sum(a0)"), is("max(a0)")));
+}
+
+TEST_P(Arrays, LoopsStateIsStoredOnceItsTreeKeepsComingBack) {
+  kt::Array x = floats({1, 3});
+  std::set<std::string> kernels;
+  for (int round = 0; round < 30; ++round) {
+    x = x * 0.5F + 1;
+    const kt::Array loss = kt::sum(x - 2);
+    std::ranges::transform(kt::plan(loss), std::inserter(kernels, kernels.end()),
+                           &kt::PlannedKernel::name);
+    EXPECT_NEAR(loss.item<float>(), 0, 1e-6);
+  }
+  EXPECT_THAT(kernels, SizeIs(3));
+
+  kernels.clear();
+  kt::eval(x);
+  for (int round = 0; round < 33; ++round) {
+    x = x / kt::sum(kt::abs(x));
+  }
+  std::ranges::transform(kt::plan(x), std::inserter(kernels, kernels.end()),
+                         &kt::PlannedKernel::name);
+  EXPECT_LE(kernels.size(), 5);
+  EXPECT_THAT(values_of(x), Each(0.5F));
+}
+
+TEST_P(Arrays, WhatIsLargerThanItsInputsIsNeverStoredUnasked) {
+  const kt::Array line = floats({1, 2, 3});
+  const kt::Array square = line.reshape({3, 1}) * line;
+  for (int round = 0; round < 4; ++round) {
+    EXPECT_EQ(kt::sum(square).item<float>(), 36);
+  }
+  EXPECT_EQ(square.height(), 1);
+}
+
+TEST_P(Arrays, CoupledArraysShareTheirCuts) {
+  std::array<kt::Array, 3> state = {kt::Array::from({1U}), kt::Array::from({2U}),
+                                    kt::Array::from({3U})};
+  std::array<unsigned, 3> wanted = {1, 2, 3};
+  const auto advance = [](auto& s) { s = {s[0] + s[1], s[1] + s[2], s[2] + s[0]}; };
+  for (int round = 0; round <= 100; ++round) {
+    advance(state);
+    advance(wanted);
+  }
+  EXPECT_THAT(state, Each(testing::Property(&kt::Array::height, testing::Le(3))));
+  EXPECT_EQ(state[2].item<unsigned>(), wanted[2]);
 }
 
 TEST_P(Arrays, SixtyDoublingsAreSixtyOperations) {
@@ -143,13 +227,31 @@ TEST_P(Arrays, PressureCutsATreeThatHoldsMuchMemory) {
   device.set_memory_manager(
       kt::make_pool(device.driver_memory(), 16 * ones.size() * sizeof(float)));
   kt::Array total = kt::Array::from(ones);
+  kt::Array squares = total;
   int tallest = 0;
   for (int step = 0; step < 300; ++step) {
-    total += kt::Array::from(ones);
+    const kt::Array fresh = kt::Array::from(ones);
+    total += fresh;
+    squares += fresh * fresh;
     tallest = std::max(tallest, total.height());
   }
-  EXPECT_THAT(tallest, AllOf(testing::Gt(4), testing::Lt(16)));
+  EXPECT_THAT(tallest, AllOf(testing::Gt(3), testing::Lt(16)));
   EXPECT_THAT(values_of(total), Each(301));
+  EXPECT_THAT(values_of(squares), Each(301));
+}
+
+TEST_P(Arrays, PlanDoesNotStoreMoreAtOnceThanThereIsRoomFor) {
+  const std::vector<float> ones(1 << 16, 1);
+  device.set_memory_manager(
+      kt::make_pool(device.driver_memory(), 16 * ones.size() * sizeof(float)));
+  const kt::Array a = kt::Array::from(ones, {256, 256});
+  kt::Array total = a;
+  for (int step = 0; step < 40; ++step) {
+    total = (a * step).transpose() + total;
+  }
+  EXPECT_THAT(kt::plan(total),
+              testing::Contains(Field(&kt::PlannedKernel::cut, KERNTAP_CUT_MEMORY)));
+  EXPECT_THAT(values_of(total), Each(781));
 }
 
 TEST_P(Arrays, PressureCutsNothingThatWouldFreeNothing) {

@@ -20,9 +20,6 @@ class Arrays : public OnDevice {
 
   static kt::Array floats(std::initializer_list<float> values) { return kt::Array::from(values); }
   static std::vector<float> values_of(const kt::Array& array) { return array.to_vector<float>(); }
-  static std::vector<kt::PlannedKernel> plan_of(const kt::Array& array) {
-    return kt::plan({&array, 1});
-  }
 };
 
 }  // namespace test

@@ -152,18 +152,33 @@ def test_empty_array_needs_no_compile_and_no_launch(kerntap, start, device):
     assert kerntap.log() == builds(kerntap) == []
 
 
+def add_fresh(shell, total):
+    fresh = shell.array(ONES)
+    result = total + fresh
+    fresh.drop()
+    total.drop()
+    return result
+
+
 def test_total_of_fresh_arrays_keeps_memory_and_compiles_bounded(kerntap, start, device):
     with start(device) as shell:
         total = shell.array(ONES)
         for _ in range(1050):
-            fresh, before = shell.array(ONES), total
-            total += fresh
-            fresh.drop()
-            before.drop()
+            total = add_fresh(shell, total)
         assert (total.get() == 1051).all()
     events = kerntap.log("--events=mem")
     assert max(event.get("in_use_bytes") or 0 for event in events) in range(400_000, 420_000)
     assert (len(fused(kerntap)), len(builds(kerntap))) == (11, 2)
+
+
+def test_cut_for_memory_shows_in_the_trace(kerntap, start, device):
+    with start(device) as shell:
+        shell("pool", 16 * 4096)
+        total = shell.array(ONES)
+        for _ in range(40):
+            total = add_fresh(shell, total)
+        assert (total.get() == 41).all()
+    assert set(column(fused(kerntap)[:-1], "cut")) == {"memory"}
 
 
 @pytest.mark.parametrize(
@@ -206,10 +221,12 @@ def test_nvrtc_takes_the_source_and_loads_16_bytes_at_a_time(start):
         a, b = (shell.array(np.ones((64, 64), np.float32)) for _ in range(2))
         odd = shell.apply("pow", a.astype("int8"), 3) + shell.apply("exp", a.astype("float16"))
         cases = [a * b + a, (a - b).reduce("sum"), a + b.transpose(), a * b[0]]
+        cases += [a.astype(name) + 1 for name in ("float64", "int64", "complex64")]
         cases.append((odd.astype("float64").astype("float16") * 1j).reduce("max", 0))
         programs = [nvrtc_ptx(shell("source", case.number)) for case in cases]
     loads = [len(re.findall(r"ld\.global\.nc\.v4", ptx)) for ptx in programs]
     assert min(loads[:4]) >= 2 and "fma." not in programs[0]
+    assert all(re.search(r"st\.global\.v(2\..64|4\..32)", ptx) for ptx in programs[4:7])
     assert not any(".local" in ptx for ptx in programs[:4])
 
 

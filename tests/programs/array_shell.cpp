@@ -70,6 +70,11 @@ class Shell {
       }
       return std::to_string(kt::max_jit_length());
     }
+    if (command == "pool") {
+      const kt::Device device = kt::current_device();
+      device.set_memory_manager(kt::make_pool(device.driver_memory(), std::stoll(words[0])));
+      return "";
+    }
     if (command == "save") {
       std::string bytes(
           static_cast<size_t>(at(words[0]).size()) * kt::size_of(at(words[0]).dtype()), 0);

@@ -104,6 +104,8 @@ class Array {
 
   /// What is at one place of the first axis. A negative index counts from the end.
   [[nodiscard]] Array operator[](std::int64_t index) const;
+  template <std::floating_point Real>
+  Array operator[](Real index) const = delete;
 
   /// By default it reverses the axes.
   [[nodiscard]] Array transpose() const;
@@ -113,7 +115,7 @@ class Array {
   [[nodiscard]] Array reshape(const Shape& shape) const;
   [[nodiscard]] Array broadcast_to(const Shape& shape) const;
 
-  // These evaluate it, and convert as `astype` does.
+  // These evaluate it or, for another type than its own, its `astype`.
 
   /// Waits for its elements, which come in row-major order.
   template <Element T>
@@ -181,6 +183,9 @@ inline Array ones(const Shape& shape, DType type = DType::kFloat64) {
 Array arange(const Number& start, const Number& stop, const Number& step = 1,
              std::optional<DType> type = std::nullopt);
 
+inline Array arange(const Number& start, const Number& stop, DType type) {
+  return arange(start, stop, 1, type);
+}
 inline Array arange(const Number& stop, std::optional<DType> type = std::nullopt) {
   return arange(0, stop, 1, type);
 }

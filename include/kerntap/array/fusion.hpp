@@ -1,9 +1,12 @@
 // When expressions run, and how they are cut into kernels.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,6 +30,10 @@ void eval(const Array& first, const More&... more) {
   }
 }
 
+inline void eval(std::initializer_list<Array> arrays) {
+  eval(std::span(arrays));
+}
+
 /// Waits for the arrays' work on every device.
 void sync();
 
@@ -36,8 +43,15 @@ int max_jit_length();
 int max_jit_length(Backend backend);
 
 /// Throws unless `length` is positive.
-void set_max_jit_length(Size length);
-void set_max_jit_length(Size length, Backend backend);
+void set_max_jit_length(std::int64_t length);
+void set_max_jit_length(std::int64_t length, Backend backend);
+
+/// So that SIZE_MAX is no limit, and not -1.
+template <std::unsigned_integral Length, std::same_as<Backend>... Which>
+void set_max_jit_length(Length length, Which... backend) {
+  set_max_jit_length(static_cast<std::int64_t>(std::min<std::uint64_t>(length, INT64_MAX)),
+                     backend...);
+}
 
 /// Whether the kernels that this thread launches may round a product and a sum once, together. That
 /// speeds up long chains, and the last bits then depend on the device and the cuts. At first it is
@@ -59,6 +73,11 @@ struct PlannedKernel {
 
 /// In their order. It compiles and runs nothing.
 std::vector<PlannedKernel> plan(std::span<const Array> arrays);
+
+template <std::same_as<Array>... More>
+std::vector<PlannedKernel> plan(const Array& first, const More&... more) {
+  return plan(std::array<Array, 1 + sizeof...(more)>{first, more...});
+}
 
 /// That plan, as lines to print.
 std::string explain(std::span<const Array> arrays);

@@ -43,13 +43,13 @@ class CpuKernel final : public FusedKernel {
         block_length_(source.block_length),
         most_in_place_(kMostWorkInPlace / source.weight) {}
 
-  void launch(const Job& job, Outputs outputs) override {
+  void launch(const Job& job, Outputs outputs, std::vector<Event> after) override {
     CpuWork& work = shop_.work;
     describe(job, outputs, work);
     const int64_t tasks = count_tasks(work);
     const compute::QueueState& queue = *shop_.device.own_queue();
     const bool is_small = job.layout.count <= most_in_place_;
-    if (is_small && !shop_.device.is_traced && queue.has_completed(queue.last())) {
+    if (is_small && after.empty() && !shop_.device.is_traced && queue.has_completed(queue.last())) {
       for (int64_t task = 0; task < tasks; ++task) {
         run_task(work, task, shop_.walker);
       }
@@ -68,7 +68,8 @@ class CpuKernel final : public FusedKernel {
         compute::make_cpu_function({std::vector<compute::Parameter>(arguments.size()), run});
     function->name = name_;
     function->device = &shop_.device;
-    std::ignore = Kernel(function).launch_list({.grid = {tasks}, .block = {1}}, arguments);
+    std::ignore = Kernel(function).launch_list(
+        {.grid = {tasks}, .block = {1}, .after = std::move(after)}, arguments);
   }
 
  private:

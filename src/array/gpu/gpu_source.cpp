@@ -197,6 +197,10 @@ class KernelWriter {
   }
 
   static std::string word_of(DType type, int64_t lanes) {
+    // NVRTC splits the store of a word whose parts are not those of the elements.
+    if (size_of(facts_of(type).part) >= 4) {
+      return fmt::format("{}{}", c_type(type), lanes * parts_of(type));
+    }
     constexpr std::array kWords = {"uchar", "ushort", "uint", "uint2", "uint4"};
     return kWords.at(
         static_cast<size_t>(std::countr_zero(size_of(type) * static_cast<size_t>(lanes))));

@@ -38,7 +38,7 @@ class GpuKernel final : public FusedKernel {
  public:
   GpuKernel(Kernel kernel, int64_t lanes) : kernel_(std::move(kernel)), lanes_(lanes) {}
 
-  void launch(const Job& job, Outputs outputs) override {
+  void launch(const Job& job, Outputs outputs, std::vector<Event> after) override {
     const Layout& layout = job.layout;
     arguments_.clear();
     add_data_arguments(job, outputs, arguments_);
@@ -55,8 +55,9 @@ class GpuKernel final : public FusedKernel {
     const bool has_vectors = lanes_ > 1 && (layout.rank == 1 || layout.row_length() % lanes_ == 0);
     const int64_t groups = job.formula.reduction != nullptr ? add_fold(job, has_vectors)
                                                             : add_map(layout, has_vectors);
-    std::ignore = kernel_.launch_list({.grid = {groups}, .block = {kGroupThreads}, .timed = false},
-                                      arguments_);
+    std::ignore = kernel_.launch_list(
+        {.grid = {groups}, .block = {kGroupThreads}, .after = std::move(after), .timed = false},
+        arguments_);
   }
 
  private:
