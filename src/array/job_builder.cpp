@@ -70,14 +70,15 @@ JobBuilder::Slot& JobBuilder::slot_for(const Identity& identity) {
       ((a * 0x9e3779b97f4a7c15U) ^ (b * 0xc2b2ae3d27d4eb4fU) ^ c) * 0xff51afd7ed558ccdU;
   for (size_t place = hash >> (64 - std::countr_zero(table_.size()));; ++place) {
     Slot& slot = table_[place & (table_.size() - 1)];
-    if (slot.round != round_ || (slot.identity.words == identity.words &&
-                                 are_same_view(slot.identity.view, identity.view))) {
+    if (slot.round != round_ ||
+        (slot.identity.words[0] == a && slot.identity.words[1] == b &&
+         slot.identity.words[2] == c && are_same_view(slot.identity.view, identity.view))) {
       return slot;
     }
   }
 }
 
-uint32_t JobBuilder::intern(const Identity& identity, uint32_t fresh) {
+uint32_t& JobBuilder::intern(const Identity& identity, uint32_t fresh) {
   if (size_t{2} * used_ >= table_.size()) [[unlikely]] {
     for (const Slot& slot : std::exchange(table_, std::vector<Slot>(2 * table_.size()))) {
       if (slot.round == round_) {
@@ -87,14 +88,21 @@ uint32_t JobBuilder::intern(const Identity& identity, uint32_t fresh) {
   }
   Slot& slot = slot_for(identity);
   if (slot.round != round_) {
-    slot = {round_, identity, fresh};
+    slot.round = round_;
+    slot.identity.words = {identity.words[0], identity.words[1], identity.words[2]};
+    slot.identity.view = identity.view;
+    slot.value = fresh;
     ++used_;
   }
   return slot.value;
 }
 
-uint16_t JobBuilder::add_step(const Step& step) {
-  job_.formula.steps.push_back(step);
+/// Here and elsewhere, members are set in place: to copy a struct that was just written stalls.
+uint16_t JobBuilder::add_step(Step::Role role, const Node& node, size_t first_operand) {
+  Step& step = job_.formula.steps.emplace_back();
+  step.role = role;
+  step.dtype = node.dtype;
+  step.operands[0] = static_cast<uint16_t>(first_operand);
   return static_cast<uint16_t>(job_.formula.steps.size() - 1);
 }
 
@@ -122,10 +130,10 @@ uint32_t JobBuilder::value_of(Node& node) {
         next);
   }
   if (value == next) {
-    add_step({.role = is_index ? Step::Role::kIndex : Step::Role::kArray,
-              .dtype = node.dtype,
-              .operands = {static_cast<uint16_t>(job_.inputs.size())}});
-    job_.inputs.push_back({.node = &node, .holder = is_index ? nullptr : holder});
+    add_step(is_index ? Step::Role::kIndex : Step::Role::kArray, node, job_.inputs.size());
+    Access& input = job_.inputs.emplace_back();
+    input.node = &node;
+    input.holder = is_index ? nullptr : holder;
   }
   return node.visit.value = node.visit.number = value;
 }
@@ -133,31 +141,32 @@ uint32_t JobBuilder::value_of(Node& node) {
 uint16_t JobBuilder::step_of(Node& node) {
   value_of(node);
   if (node.visit.number == kNoStep) {
-    node.visit.number = add_step({.role = Step::Role::kScalar,
-                                  .dtype = node.dtype,
-                                  .operands = {static_cast<uint16_t>(job_.scalars.size())}});
+    node.visit.number = add_step(Step::Role::kScalar, node, job_.scalars.size());
     job_.scalars.push_back(&node);
   }
   return static_cast<uint16_t>(node.visit.number);
 }
 
 void JobBuilder::add_operation(Node& node) {
-  Step step{.role = Step::Role::kOperation,
-            .dtype = node.dtype,
-            .work = node.work,
-            .operation = static_cast<uint8_t>(node.operation - all_operations().data())};
-  Identity identity{{static_cast<uint64_t>(node.role) | (static_cast<uint64_t>(step.dtype) << 8) |
-                     (static_cast<uint64_t>(step.work) << 16) | (uint64_t{step.operation} << 24)}};
+  const auto operation = static_cast<uint8_t>(node.operation - all_operations().data());
+  const auto value_at = [&](size_t index) -> uint64_t {
+    return index < node.arity ? value_of(*node.operands[index]) : 0;
+  };
+  const uint64_t tag = static_cast<uint64_t>(node.role) | (static_cast<uint64_t>(node.dtype) << 8) |
+                       (static_cast<uint64_t>(node.work) << 16) | (uint64_t{operation} << 24);
+  const Identity identity{{tag | (value_at(0) << 32), value_at(1), value_at(2)}};
   measure_in_kernel(node);
-  for (size_t index = 0; Node* operand : node.inputs()) {
-    identity.words[1 + (index / 2)] |= uint64_t{value_of(*operand)} << (32 * (index % 2));
-    ++index;
-  }
-  uint32_t value = intern(identity, kNoStep);
+  uint32_t& value = intern(identity, kNoStep);
   if (value == kNoStep) {
-    std::ranges::transform(node.inputs(), step.operands.begin(),
-                           [this](Node* operand) { return step_of(*operand); });
-    value = slot_for(identity).value = add_step(step);
+    // All have their values by now, so the table stays as it is.
+    std::ranges::for_each(node.inputs(), [this](Node* operand) { step_of(*operand); });
+    value = add_step(Step::Role::kOperation, node, 0);
+    Step& step = job_.formula.steps.back();
+    step.work = node.work;
+    step.operation = operation;
+    std::ranges::transform(node.inputs(), step.operands.begin(), [](const Node* operand) {
+      return static_cast<uint16_t>(operand->visit.number);
+    });
   }
   node.visit.value = node.visit.number = value;
 }

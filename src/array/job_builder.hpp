@@ -30,13 +30,13 @@ class JobBuilder {
   };
 
   /// The value of an equal node, or else `fresh`, which is then this one's.
-  uint32_t intern(const Identity& identity, uint32_t fresh);
+  uint32_t& intern(const Identity& identity, uint32_t fresh);
   Slot& slot_for(const Identity& identity);
 
   uint32_t value_of(Node& node);
   uint16_t step_of(Node& node);
   void add_operation(Node& node);
-  uint16_t add_step(const Step& step);
+  uint16_t add_step(Step::Role role, const Node& node, size_t first_operand);
 
   Walk& walk_;
   Job job_;

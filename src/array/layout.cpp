@@ -92,7 +92,10 @@ std::optional<size_t> find_across(const Job& job) {
 }  // namespace
 
 void lay_out(Job& job, int64_t count) {
-  job.layout = {.count = count, .sizes = {count}};
+  job.layout.count = job.layout.sizes[0] = count;
+  job.layout.is_dense = true;
+  job.layout.rank = 1;
+  job.layout.across.reset();
   for (Access& input : job.inputs) {
     input.is_dense = is_dense(*input.node, count);
     if (!input.is_dense) {

@@ -41,15 +41,21 @@ class Walk {
   template <typename Below, typename Leave>
   void post_order(Node& root, Below below, Leave leave) {
     stack_.clear();
-    stack_.push_back({&root, false});
+    stack_.emplace_back().node = &root;
     while (!stack_.empty()) {
-      const auto [node, is_leaving] = stack_.back();
+      Node* const node = stack_.back().node;
+      const bool is_leaving = stack_.back().is_leaving;
       if (!is_leaving && mark(*node)) {
+        if (node->arity == 0) {
+          stack_.pop_back();
+          leave(*node);
+          continue;
+        }
         stack_.back().is_leaving = true;
         const auto& operands = below(*node);
         for (size_t index = std::size(operands); index-- > 0;) {
           if (operands[index] != nullptr && !has_visited(*operands[index])) {
-            stack_.push_back({operands[index], false});
+            stack_.emplace_back().node = operands[index];
           }
         }
         continue;

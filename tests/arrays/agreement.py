@@ -219,6 +219,18 @@ def reduced_shapes(shell, random):
                 assert_reduces(local - local[0], remote - remote[0], "sum", axis)
 
 
+def chains(shell, random):
+    """On the CPU their blocks are the longest."""
+    for shape in [(5, 3000), (2500, 40), (70_001,)]:
+        local = random.integers(0, 255, shape, np.uint8)
+        remote = shell.array(local)
+        for _ in range(12):
+            local, remote = local * 3 + 7, remote * 3 + 7
+        for axis in (None, 0):
+            assert_reduces(local, remote * 1, "max" if axis is None else "sum", axis)
+        assert_same((remote + shell.array(local[..., :1])).get(), local + local[..., :1], shape)
+
+
 def reduced_types(shell, random, pairs):
     cases = [pair.split("=") for pair in pairs.split(",")]
     for name, dtype in itertools.product(REDUCTIONS, DTYPES) if pairs == "all" else cases:

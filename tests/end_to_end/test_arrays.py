@@ -81,19 +81,25 @@ def test_cpu_and_pocl_agree_with_numpy_in_one_process(agree, check):
     agree(check, *(("pocl", "cpu") if check == "corners" else ("cpu", "pocl")))
 
 
-@pytest.mark.parametrize("check", ["types", "expressions:4,5,6,7,8,9,10,11", "reduced_types:all"])
+@pytest.mark.parametrize(
+    "check", ["types", "chains", "expressions:4,5,6,7,8,9,10,11", "reduced_types:all"]
+)
 def test_cpu_agrees_with_numpy_on_more(agree, check):
     agree(check, "cpu")
 
 
 @pytest.mark.parametrize("isa", ["avx2", "sse2"])
-@pytest.mark.parametrize("check", ["views", "operations:int8,uint64,float16,float32,complex128"])
+@pytest.mark.parametrize(
+    "check", ["views", "chains", "operations:int8,uint64,float16,float32,complex128"]
+)
 def test_older_processors_agree_with_numpy(agree, check, isa):
     agree(check, "cpu", KERNTAP_CPU_ISA=isa)
 
 
 @pytest.mark.parametrize("which", ["cuda", "nvidia"])
-@pytest.mark.parametrize("check", [*CHECKS, "expressions:1,2,3,4,5,6", "reduced_types:all"])
+@pytest.mark.parametrize(
+    "check", [*CHECKS, "chains", "expressions:1,2,3,4,5,6", "reduced_types:all"]
+)
 def test_gpu_agrees_with_numpy(gpu, agree, check, which):
     agree(check, which)
 

@@ -18,6 +18,9 @@ constexpr size_t kMostBypassingOutputs = 4;
 
 struct Pace {
   size_t lanes;
+  /// Of the code, each on that many lanes. LLVM would turn the order of a long vector's parts round
+  /// at each step, which stalls a chain.
+  size_t copies;
   /// Where memory is the limit, the processor's own prefetching does better. Elsewhere the loop's
   /// body is too long for it to run ahead.
   size_t prefetch_bytes;
@@ -43,13 +46,15 @@ Pace pace_for(const Code& code, const InstructionSet& set) {
   const size_t depth = std::ranges::max(depths);
   const bool is_chain = depth >= 16 && 2 * depth > operations;
   size_t registers = has_calls ? 4 : 2;
+  size_t copies = 1;
   if (operations > 256) {
     registers = is_chain && operations <= 1024 ? 4 : 1;
   } else if (is_chain && !has_calls && code.inputs.size() <= 4) {
-    registers = 8;
+    registers = 1;
+    copies = set.registers / 2;
   }
   const bool is_bound_by_memory = operations < 8 * code.inputs.size() && !has_calls;
-  return {registers * set.vector_bytes / widest_bytes, is_bound_by_memory ? 0U : 1024U};
+  return {registers * set.vector_bytes / widest_bytes, copies, is_bound_by_memory ? 0U : 1024U};
 }
 
 std::string element_at(IrPrinter& ir, DType type, std::string_view base, std::string_view index) {
@@ -57,14 +62,15 @@ std::string element_at(IrPrinter& ir, DType type, std::string_view base, std::st
       fmt::format("getelementptr [{} x i8], ptr {}, i64 {}", size_of(type), base, index));
 }
 
-std::string block_of(IrPrinter& ir, size_t stream, DType type) {
+std::string block_of(IrPrinter& ir, size_t stream, DType type, size_t offset) {
   const auto member = [&](size_t word, const char* member_type) {
     const std::string at =
         ir.value(fmt::format("getelementptr i64, ptr %streams, i64 {}", (2 * stream) + word));
     return ir.value(fmt::format("load {}, ptr {}", member_type, at));
   };
   const std::string data = member(0, "ptr");
-  return element_at(ir, type, data, ir.value("and i64 %i, " + member(1, "i64")));
+  const std::string block = element_at(ir, type, data, ir.value("and i64 %i, " + member(1, "i64")));
+  return offset > 0 ? element_at(ir, type, block, std::to_string(offset)) : block;
 }
 
 void write_block_loop(IrPrinter& ir, const Code& code, const std::string& name, Pace pace,
@@ -79,10 +85,10 @@ loop:
 )",
       name, ir.call_space()));
   // Scalars are loaded in the loop. There a broadcast costs no more than a spilled register would.
-  const std::vector<Parts> results = ir.print(code, [&](const Instruction& step) {
+  const auto results = ir.print(code, pace.copies, [&](const Instruction& step, size_t copy) {
     if (step.op == Op::kInput) {
       const DType type = code.inputs[step.bits];
-      const std::string block = block_of(ir, step.bits, type);
+      const std::string block = block_of(ir, step.bits, type, copy * pace.lanes);
       const bool is_total = is_fold && step.bits + 1 == code.inputs.size();
       for (size_t line = 0;
            pace.prefetch_bytes > 0 && !is_total && line < pace.lanes * size_of(type); line += 64) {
@@ -95,14 +101,18 @@ loop:
                         element_at(ir, DType::kComplex128, "%scalars", std::to_string(step.bits)));
   });
   const auto store_all = [&](bool bypasses_cache) {
-    for (size_t index = 0; index < results.size(); ++index) {
+    for (size_t index = 0; index < code.results.size(); ++index) {
       const DType type = code.results[index].type;
       const size_t stream = code.inputs.size() + index - (is_fold ? 1 : 0);
-      ir.store(type, results[index], block_of(ir, stream, type), bypasses_cache);
+      const std::string block = block_of(ir, stream, type, 0);
+      for (size_t copy = 0; copy < pace.copies; ++copy) {
+        ir.store(type, results[copy][index],
+                 element_at(ir, type, block, std::to_string(copy * pace.lanes)), bypasses_cache);
+      }
     }
     ir.add("  br label %again\n");
   };
-  if (!is_fold && results.size() <= kMostBypassingOutputs) {
+  if (!is_fold && code.results.size() <= kMostBypassingOutputs) {
     ir.add("  br i1 %bypasses_cache, label %bypass, label %cache\nbypass:\n");
     store_all(true);
     ir.add("cache:\n");
@@ -116,7 +126,7 @@ end:
   ret void
 }}
 )",
-                     pace.lanes));
+                     pace.lanes * pace.copies));
 }
 
 void write_finish_loop(IrPrinter& ir, const Formula& formula) {
@@ -147,9 +157,9 @@ result:
   br i1 %has_more, label %merge, label %merged
 merge:
 )");
-  const Parts merged = ir.print(merge_code(formula), [&](const Instruction& step) {
+  const Parts merged = ir.print(merge_code(formula), 1, [&](const Instruction& step, size_t) {
     return step.bits == 0 ? ir.load(total, element_at(ir, total, "%totals", "%at")) : so_far;
-  })[0];
+  })[0][0];
   for (size_t part = 0; part < parts_of(total); ++part) {
     ir.add(fmt::format("  %merged{0} = bitcast {1} {2} to {1}\n", part, type, merged[part]));
   }
@@ -161,9 +171,9 @@ partial:
 )");
   ir.store(total, so_far, element_at(ir, total, "%target", "%place"), false);
   ir.add("  br label %again\nfinal:\n");
-  const Parts result = ir.print(finish_code(formula), [&](const Instruction& step) {
+  const Parts result = ir.print(finish_code(formula), 1, [&](const Instruction& step, size_t) {
     return step.op == Op::kInput ? so_far : ir.broadcast(divisor_type(formula), "%divisor");
-  })[0];
+  })[0][0];
   ir.store(formula.result, result, element_at(ir, formula.result, "%target", "%place"), false);
   ir.add(R"(  br label %again
 again:
@@ -193,7 +203,7 @@ CpuSource cpu_source(const Formula& formula, const std::string& name, const Inst
     write_finish_loop(ir, formula);
   }
   constexpr int64_t kCallWeight = 30;
-  return {ir.module(), static_cast<int64_t>(pace.lanes),
+  return {ir.module(), static_cast<int64_t>(pace.lanes * pace.copies),
           std::ssize(code.instructions) +
               (kCallWeight * std::ranges::count_if(code.instructions, calls_library))};
 }

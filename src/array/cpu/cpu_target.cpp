@@ -79,11 +79,16 @@ class CpuKernel final : public FusedKernel {
     work.finish = finish_;
     work.block_length = block_length_;
     work.layout = job.layout;
-    work.inputs.clear();
-    for (const Access& input : job.inputs) {
-      const void* data = input.holder != nullptr ? input.holder->buffer->handle() : nullptr;
-      work.inputs.push_back({static_cast<const std::byte*>(data), facts_of(input.node->dtype).bytes,
-                             input.is_dense, input.offset, input.strides});
+    work.inputs.resize(job.inputs.size());
+    for (size_t index = 0; const Access& input : job.inputs) {
+      Source& source = work.inputs[index++];
+      source.data = input.holder != nullptr
+                        ? static_cast<const std::byte*>(input.holder->buffer->handle())
+                        : nullptr;
+      source.each_bytes = facts_of(input.node->dtype).bytes;
+      source.is_dense = input.is_dense;
+      source.offset = input.offset;
+      source.strides = input.strides;
     }
     work.scalars.clear();
     for (const Node* scalar : job.scalars) {

@@ -13,9 +13,9 @@ namespace kerntap::fusion {
 namespace {
 
 constexpr auto kInstructionSets = std::to_array<InstructionSet>({
-    {"sse2", "x86-64", 16, 'b'},
-    {"avx2", "x86-64-v3", 32, 'd'},
-    {"avx512", "x86-64-v4", 64, 'e'},
+    {"sse2", "x86-64", 16, 16, 'b'},
+    {"avx2", "x86-64-v3", 32, 16, 'd'},
+    {"avx512", "x86-64-v4", 64, 32, 'e'},
 });
 
 const InstructionSet* best_instruction_set() {

@@ -8,6 +8,7 @@ struct InstructionSet {
   const char* name;
   const char* llvm_cpu;
   size_t vector_bytes;
+  size_t registers;
   char vector_abi;  ///< Its letter in the names of libmvec.
 };
 

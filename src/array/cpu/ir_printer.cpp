@@ -289,21 +289,31 @@ std::string IrPrinter::compute(const Instruction& step, const Code& code,
                            names[step.operands[1]]));
 }
 
-std::vector<IrPrinter::Parts> IrPrinter::print(
-    const Code& code, const std::function<Parts(const Instruction&)>& fetch) {
-  std::vector<std::string> names;
-  Parts fetched;
+std::vector<std::vector<IrPrinter::Parts>> IrPrinter::print(const Code& code, size_t copies,
+                                                            const Fetch& fetch) {
+  std::vector<std::vector<std::string>> names(copies);
+  std::vector<Parts> fetched(copies);
   for (const Instruction& step : code.instructions) {
-    if (step.op == Op::kInput || step.op == Op::kScalar) {
-      fetched = step.part == 0 ? fetch(step) : fetched;
-      names.push_back(fetched[step.part]);
-    } else {
-      names.push_back(compute(step, code, names));
+    for (size_t copy = 0; copy < copies; ++copy) {
+      if (copy > 0 && (step.op == Op::kScalar || step.op == Op::kConstant)) {
+        names[copy].push_back(names[0].back());
+      } else if (step.op == Op::kInput || step.op == Op::kScalar) {
+        fetched[copy] = step.part == 0 ? fetch(step, copy) : fetched[copy];
+        names[copy].push_back(fetched[copy][step.part]);
+      } else {
+        names[copy].push_back(compute(step, code, names[copy]));
+      }
+    }
+    if (copies > 1 && step.arity > 0) {
+      // The scheduler moves nothing across this. Its own switch would hold for the whole process.
+      add("  call void asm sideeffect \"\", \"~{rsp}\"()\n");
     }
   }
-  std::vector<Parts> results;
-  for (const auto& [type, parts] : code.results) {
-    results.push_back({names[parts[0]], names[parts[1]]});
+  std::vector<std::vector<Parts>> results(copies);
+  for (size_t copy = 0; copy < copies; ++copy) {
+    for (const auto& [type, parts] : code.results) {
+      results[copy].push_back({names[copy][parts[0]], names[copy][parts[1]]});
+    }
   }
   return results;
 }

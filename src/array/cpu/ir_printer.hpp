@@ -41,9 +41,12 @@ class IrPrinter {
   /// One element in every lane.
   Parts broadcast(DType type, const std::string& address);
 
-  /// `fetch` gives an input or scalar when it is first needed. Where the code calls a library, the
-  /// function must begin with `call_space()`.
-  std::vector<Parts> print(const Code& code, const std::function<Parts(const Instruction&)>& fetch);
+  /// Gives an input or scalar, for one of the copies.
+  using Fetch = std::function<Parts(const Instruction& step, size_t copy)>;
+
+  /// Writes that many copies of the code, an instruction of each in turn, and returns the results
+  /// of each. Where the code calls a library, the function must begin with `call_space()`.
+  std::vector<std::vector<Parts>> print(const Code& code, size_t copies, const Fetch& fetch);
   [[nodiscard]] std::string call_space() const;
 
   /// All that was added, and what that calls. The functions have the attributes `#0`.

@@ -17,6 +17,8 @@ constexpr int64_t kMostParts = 512;
 /// So many totals stay in the first-level cache.
 constexpr int64_t kMostTotals = 2048;
 
+constexpr int64_t kLongestJoinedRow = 256;
+
 /// A part has at least this many rows, so the totals that it stores are few beside what it reads.
 constexpr int64_t kLeastPartRows = 64;
 
@@ -135,7 +137,8 @@ class FoldTask {
     for (int64_t outer = outer_; outer < past_outer_; ++outer) {
       const int64_t first = (outer * slab) + (row_ * slabs_.inner) + column_;
       // Rows shorter than a few blocks are taken several at a time, each into totals of its own.
-      const int64_t together = slabs_.inner < 4 * block ? std::min(rows_, block) : 1;
+      const int64_t together =
+          slabs_.inner < std::min(4 * block, kLongestJoinedRow) ? std::min(rows_, block) : 1;
       std::byte* totals = fresh_totals(together * columns_);
       if (slabs_.inner == 1) {
         walker_.fold(first, rows_, {totals, 0});
