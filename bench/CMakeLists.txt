@@ -16,6 +16,7 @@ add_library(arrays MODULE arrays/by_hand.cpp arrays/eigen.cpp arrays/gpu_by_hand
 target_include_directories(arrays PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(arrays PRIVATE kerntap::compute Eigen3::Eigen OpenMP::OpenMP_CXX mvec)
 target_compile_definitions(arrays PRIVATE EIGEN_DONT_PARALLELIZE)
+set_source_files_properties(arrays/gpu_by_hand.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(arrays/by_hand.cpp arrays/eigen.cpp PROPERTIES
   COMPILE_OPTIONS "-march=native;-ffp-contract=off;-Wno-uninitialized;-Wno-maybe-uninitialized")
 

@@ -4,6 +4,7 @@
 build_packages=(
   g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libiberty-dev libutf8proc-dev
   libcsv-dev libdw-dev libeigen3-dev ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
+  libprotozero-dev libsqlite3-dev
 )
 test_packages=(
   git libgtest-dev libgmock-dev python3-venv python3-pytest python3-pyopencl clpeak libjemalloc2 time

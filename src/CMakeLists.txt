@@ -138,6 +138,8 @@ find_package(Threads REQUIRED)
 find_path(KERNTAP_LIBDW_INCLUDE_DIR elfutils/libdwfl.h REQUIRED)
 find_library(KERNTAP_LIBCSV NAMES libcsv.a csv REQUIRED)
 find_library(KERNTAP_LIBIBERTY NAMES libiberty.a REQUIRED)
+find_library(KERNTAP_SQLITE NAMES libsqlite3.a sqlite3 REQUIRED)
+find_path(KERNTAP_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_library(KERNTAP_UTF8PROC NAMES libutf8proc.a utf8proc REQUIRED)
 
 add_subdirectory(compute)
@@ -216,6 +218,7 @@ add_library(kerntap_analysis STATIC
   analysis/roofline.cpp
   analysis/sample_sizes.cpp
   analysis/samples.cpp
+  analysis/selection.cpp
   analysis/setup.cpp
   analysis/setup_times.cpp
   analysis/shapes.cpp
@@ -260,10 +263,17 @@ add_library(kerntap_render STATIC
   render/tally_records.cpp
   render/text.cpp
   render/units.cpp
-  render/verdict.cpp)
+  render/verdict.cpp
+  render/perfetto/export.cpp
+  render/perfetto/packets.cpp
+  render/perfetto/slices.cpp
+  render/perfetto/tracks.cpp
+  render/sqlite/database.cpp
+  render/sqlite/export.cpp)
 target_link_libraries(kerntap_render
   PUBLIC kerntap_analysis
-  PRIVATE nlohmann_json::nlohmann_json ${KERNTAP_UTF8PROC})
+  PRIVATE nlohmann_json::nlohmann_json ${KERNTAP_SQLITE} ${KERNTAP_UTF8PROC})
+target_include_directories(kerntap_render SYSTEM PRIVATE ${KERNTAP_PROTOZERO_INCLUDE_DIR})
 
 add_executable(kerntap
   cli/blame.cpp
@@ -275,6 +285,7 @@ add_executable(kerntap
   cli/env.cpp
   cli/examination.cpp
   cli/export.cpp
+  cli/export_pastix.cpp
   cli/latest_trace.cpp
   cli/launch_feed.cpp
   cli/lingering_locks.cpp

@@ -121,16 +121,19 @@ struct PredictOptions {
 int model_predict(const PredictOptions& options);
 
 struct ExportOptions {
-  enum class Target : uint8_t { kPastix };
+  enum class Target : uint8_t { kPerfetto, kSqlite, kPastix };
 
   std::vector<std::string> inputs;
   std::string output;
   Target target = Target::kPastix;
+  analysis::Criteria criteria;
+  std::optional<size_t> last;
   bool writes_samples = false;
   SampleOptions samples;
   VariantOptions variant;
 };
 int export_to(const ExportOptions& options);
+int export_to_pastix(const ExportOptions& options);
 
 int doctor(const render::Style& style);
 

@@ -73,19 +73,4 @@ inline void add_predict_options(CLI::App& command, PredictOptions& options) {
   add_format(command, options.style.format);
 }
 
-inline void add_export_options(CLI::App& command, ExportOptions& options) {
-  command.add_option("TRACE", options.inputs,
-                     "Traces and sample tables; the latest trace by default");
-  add_choice(command, "--to", options.target, {{"pastix", ExportOptions::Target::kPastix}},
-             "The tool that is to read it")
-      ->required();
-  command.add_option("-o,--output", options.output, "The file to write")
-      ->type_name("FILE")
-      ->required();
-  command.add_flag("--samples", options.writes_samples,
-                   "Write PaStiX's sample file, not its coefficients");
-  add_sample_options(command, options.samples);
-  add_variant_options(command, options.variant);
-}
-
 }  // namespace kerntap::cli

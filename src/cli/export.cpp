@@ -1,75 +1,79 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
-#include <set>
-
+#include "analysis/loss.hpp"
 #include "cli/commands.hpp"
 #include "cli/failure.hpp"
+#include "cli/latest_trace.hpp"
 #include "cli/output.hpp"
 #include "cli/output_file.hpp"
-#include "cli/sample_inputs.hpp"
-#include "render/models.hpp"
-#include "render/pastix_files.hpp"
+#include "render/exports.hpp"
+#include "render/notices.hpp"
+#include "render/units.hpp"
 
 namespace kerntap::cli {
 namespace {
 
-void require_one(const analysis::SampleGroups& samples, std::string model::Subject::* part,
-                 std::string_view name) {
-  std::set<std::string_view> all;
-  for (const auto& [key, group] : samples) {
-    all.insert(key.subject.*part);
+/// The web UI holds about 2 GB, and a file grows on loading.
+constexpr uint64_t kMostPerfettoBytes = 500'000'000;
+
+void export_to_perfetto(analysis::Selection& selection, OutputFile& file) {
+  uint64_t written = 0;
+  const uint64_t missing =
+      render::write_perfetto(selection, render::Names::kFull, [&](std::string_view bytes) {
+        file.write(bytes);
+        written += bytes.size();
+      });
+  if (missing > 0) {
+    tell(fmt::format(
+        "{} no arrow: the launch that was waited for is not exported, or is too far back",
+        render::counted(missing, "dependency has", "dependencies have")));
   }
-  if (all.size() > 1) {
-    throw Failure(fmt::format("this file of PaStiX's is for one {0}; choose with --{0} from: {1}",
-                              name, fmt::join(all, "; ")));
+  if (written > kMostPerfettoBytes) {
+    tell(
+        fmt::format("{} may be too much for Perfetto's web UI; cut it down with --from and "
+                    "--until, --name or --last",
+                    render::bytes_text(written)));
   }
 }
 
-void require_exportable(const analysis::SampleGroups& samples) {
-  if (samples.empty()) {
-    throw Failure(
-        "there are no samples for PaStiX, which takes gemm, trsm, getrf, hetrf, potrf and sytrf "
-        "with their sizes, in the precisions s, d, c and z");
+void export_to_sqlite(analysis::Selection& selection, const OutputFile& file,
+                      const std::string& name) {
+  if (file.draft().empty()) {
+    throw Failure(name + ": SQLite needs a regular file");
   }
-  require_one(samples, &model::Subject::device, "device");
-  for (const auto& [key, group] : samples) {
-    if (key.subject.precision.empty()) {
-      throw Failure(fmt::format("the precision of {} is unknown; give --precision s, d, c or z",
-                                key.subject.kernel));
-    }
+  try {
+    render::write_sqlite(selection, render::Names::kFull, file.draft());
+  } catch (const render::DatabaseError& error) {
+    throw Failure(fmt::format("{}: cannot write it: {}", name, error.what()));
   }
-}
-
-std::string coefficient_file(const analysis::SampleGroups& samples) {
-  const std::vector<analysis::PastixFit> fits = analysis::fit_pastix(samples);
-  tell(render::shortfalls_text({fits.begin(), fits.end()}));
-  if (std::ranges::all_of(fits, [](const auto& fit) { return fit.shortfall.has_value(); })) {
-    throw Failure("no kernel has enough samples, so nothing was written");
-  }
-  for (const analysis::PastixFit& fit : fits) {
-    if (fit.is_narrow) {
-      tell(
-          fmt::format("{} {} holds only for {}, and PaStiX will use it at all sizes; vary each "
-                      "size by itself",
-                      fit.entry.subject.kernel, fit.entry.subject.precision, fit.entry.coverage()));
-    }
-  }
-  return render::pastix_coefficients(fits);
 }
 
 }  // namespace
 
 int export_to(const ExportOptions& options) {
-  OutputFile file(options.output);
-  const analysis::SampleGroups samples = analysis::pastix_samples(
-      read_samples(options.inputs, options.samples, options.output), choice_of(options.variant));
-  require_exportable(samples);
-  if (options.writes_samples) {
-    require_one(samples, &model::Subject::precision, "precision");
+  if (options.target == ExportOptions::Target::kPastix) {
+    return export_to_pastix(options);
   }
-  file.write(options.writes_samples ? render::pastix_sample_file(samples)
-                                    : coefficient_file(samples));
+  if (options.inputs.size() > 1) {
+    throw Failure("Perfetto and SQLite take one trace at a time");
+  }
+  read::Trace trace(choose_trace(options.inputs.empty() ? "" : options.inputs[0]));
+  std::error_code ignored;
+  const std::filesystem::path output = std::filesystem::weakly_canonical(options.output, ignored);
+  if (read::Trace::owns(output) &&
+      std::filesystem::equivalent(output.parent_path(), trace.folder(), ignored)) {
+    throw Failure(options.output + ": is a part of the trace; choose another name with -o");
+  }
+  OutputFile file(options.output);
+  analysis::Selection selection(trace, options.criteria, options.last);
+  if (options.target == ExportOptions::Target::kPerfetto) {
+    export_to_perfetto(selection, file);
+  } else {
+    export_to_sqlite(selection, file, options.output);
+  }
   file.finish();
+  const bool is_empty = selection.launches_read() == 0 && options.criteria.pids.empty();
+  tell(render::notices(trace, analysis::measure_loss(trace), is_empty));
   return 0;
 }
 

@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/decision_options.hpp"
+#include "cli/export_options.hpp"
 #include "cli/failure.hpp"
 #include "cli/output.hpp"
 #include "cli/tracing_options.hpp"
@@ -73,10 +74,10 @@ class CommandLine {
             "kerntap diff before after --fail-over 10", [this] { return diff(diff_options_); }),
         diff_options_);
 
-    add_export_options(
-        add("export", "Hand a trace to another tool", "kerntap export --to pastix -o model.csv",
-            [this] { return export_to(export_options_); }),
-        export_options_);
+    add_export_options(add("export", "Hand a trace to another tool",
+                           "kerntap export --to perfetto --last 100000 -o trace.pftrace",
+                           [this] { return export_to(export_options_); }),
+                       export_options_);
 
     add_format(add("doctor", "Check what can be traced here", "kerntap doctor",
                    [this] { return doctor(doctor_style_); }),

@@ -19,6 +19,9 @@ class OutputFile {
   void write(std::string_view bytes);
   void finish();
 
+  /// The file until it is whole, for a library that writes it itself. Empty for a pipe or a device.
+  [[nodiscard]] const std::filesystem::path& draft() const { return draft_; }
+
  private:
   [[noreturn]] void fail() const;
 

@@ -86,10 +86,9 @@ inline void add_live(CLI::App& command, std::optional<Topics>& live) {
       ->take_last();
 }
 
-inline void add_log_options(CLI::App& command, LogOptions& options) {
-  analysis::Criteria& criteria = options.criteria;
-  add_trace(command, options.trace);
-  add_style(command, options.style, {{"jsonl", render::Format::kJsonLines}});
+/// `end_flag` names the option for the end of the time.
+inline void add_filters(CLI::App& command, analysis::Criteria& criteria,
+                        std::optional<size_t>& last, const char* end_flag) {
   command
       .add_option("--name,--kernel", criteria.names,
                   "Only this kernel or work; * and ? are wildcards")
@@ -103,18 +102,24 @@ inline void add_log_options(CLI::App& command, LogOptions& options) {
   add_list(command, "--pid,--process", criteria.pids, "Only these processes")->type_name("PID");
   add_time(command, "--from", criteria.from_ns,
            "Only from this time in the trace on, such as 1.5s");
-  add_time(command, "--to", criteria.to_ns, "Only before this time");
+  add_time(command, end_flag, criteria.to_ns, "Only before this time");
   command
       .add_option_function<int64_t>(
           "--last",
-          [&options](int64_t count) {
+          [&last](int64_t count) {
             if (count < 0) {
               throw CLI::ValidationError("--last", "the count must be 0 or more");
             }
-            options.last = static_cast<size_t>(count);
+            last = static_cast<size_t>(count);
           },
           "Only the last N")
       ->type_name("N");
+}
+
+inline void add_log_options(CLI::App& command, LogOptions& options) {
+  add_trace(command, options.trace);
+  add_style(command, options.style, {{"jsonl", render::Format::kJsonLines}});
+  add_filters(command, options.criteria, options.last, "--to,--until");
   auto* events =
       add_quantity(command, "--events", options.topics, topics_in,
                    "Launches, compiles and memory: kernel, jit, mem or all; kernel by default")

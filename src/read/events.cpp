@@ -92,6 +92,7 @@ class MemoryLaneEvents final : public EventReader::Source {
   void describe(const format::AllocationRecord& record) {
     event.address = record.address;
     event.bytes = record.bytes;
+    event.is_device_memory = record.kind <= KERNTAP_MEMORY_OBJECT;
     if (const Device* device = process_.catalog().device(record.device)) {
       event.backend = device->backend;
       event.device = device->index;

@@ -43,6 +43,7 @@ std::string RangePath::text() const {
 void OpenRanges::begin(uint64_t tid, uint64_t range, std::string_view name, RangeSpan span) {
   if (places_.emplace(range, Place{.tid = tid, .order = ++begun_}).second) {
     Thread& thread = threads_[tid];
+    span.tid = tid;
     span.path = thread.path = extended(thread.path, name);
     thread.ranges.emplace(begun_, Open{.name = std::string(name), .span = std::move(span)});
   }

@@ -33,6 +33,7 @@ struct RangeSpan {
   std::optional<int64_t> duration_ns;
   Claim claim;
   const std::string* group = nullptr;
+  uint64_t tid = 0;
 };
 
 /// The ranges that are open on each thread of a process.
@@ -43,7 +44,7 @@ class OpenRanges {
   /// `listener`, if there is one, is told of each range when it is over.
   explicit OpenRanges(Listener listener) : listener_(std::move(listener)) {}
 
-  /// Sets the span's path.
+  /// Sets the span's path and thread.
   void begin(uint64_t tid, uint64_t range, std::string_view name, RangeSpan span);
   void end(uint64_t range, std::optional<int64_t> time_ns);
 

@@ -197,10 +197,6 @@ class KernelWriter {
   }
 
   static std::string word_of(DType type, int64_t lanes) {
-    // NVRTC splits the store of a word whose parts are not those of the elements.
-    if (size_of(facts_of(type).part) >= 4) {
-      return fmt::format("{}{}", c_type(type), lanes * parts_of(type));
-    }
     constexpr std::array kWords = {"uchar", "ushort", "uint", "uint2", "uint4"};
     return kWords.at(
         static_cast<size_t>(std::countr_zero(size_of(type) * static_cast<size_t>(lanes))));
@@ -283,9 +279,11 @@ class KernelWriter {
         arg("place", layout_.across ? tile_place(*layout_.across)
                                     : fmt::format(kFlatMap, arg("lanes", lanes_),
                                                   arg("coordinates", coordinates()))),
-        arg("vector", lanes_ > 1 ? fmt::format("  if (is_vector && {}) {{\n{}    return;\n  }}\n",
-                                               is_aligned(), visit(lanes_))
-                                 : ""),
+        arg("vector",
+            lanes_ > 1
+                ? fmt::format("  if (is_vector && {}) {{\n{}    KEEP_APART;\n    return;\n  }}\n",
+                              is_aligned(), visit(lanes_))
+                : ""),
         arg("advance", layout_.is_dense ? "" : fmt::format(", ++c{}", layout_.last())));
   }
 

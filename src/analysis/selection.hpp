@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <utility>
+
+#include "analysis/filter.hpp"
+#include "read/trace.hpp"
+
+namespace kerntap::analysis {
+
+/// The part of a trace that an export takes.
+class Selection {
+ public:
+  /// With `last`, it reads the trace once to find where those begin.
+  Selection(read::Trace& trace, Criteria criteria, std::optional<size_t> last);
+
+  [[nodiscard]] read::Trace& trace() const { return trace_; }
+
+  [[nodiscard]] bool admits(const read::Process& process) const;
+
+  /// Whether any of that time is within the selection's.
+  [[nodiscard]] bool overlaps(int64_t begin_ns, int64_t end_ns) const;
+
+  struct Visitor {
+    std::function<void(const read::Launch&)> on_launch;
+    std::function<void(const read::RangeSpan&)> on_range;
+    bool wants_contents = false;  ///< See read::Extras.
+  };
+
+  /// Visits the process's launches in order of issue, and each range when it is over.
+  void read(read::Process& process, const Visitor& visitor);
+
+  /// How many it has met, admitted or not.
+  [[nodiscard]] uint64_t launches_read() const { return launches_read_; }
+
+ private:
+  using Place = std::pair<int64_t, uint64_t>;  ///< The time of issue, and the id.
+
+  read::Trace& trace_;
+  Criteria criteria_;
+  Filter filter_{criteria_};
+  Place first_ = {INT64_MIN, 0};
+  uint64_t launches_read_ = 0;
+};
+
+}  // namespace kerntap::analysis

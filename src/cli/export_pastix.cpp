@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "cli/commands.hpp"
+#include "cli/failure.hpp"
+#include "cli/output.hpp"
+#include "cli/output_file.hpp"
+#include "cli/sample_inputs.hpp"
+#include "render/models.hpp"
+#include "render/pastix_files.hpp"
+
+namespace kerntap::cli {
+namespace {
+
+void require_one(const analysis::SampleGroups& samples, std::string model::Subject::* part,
+                 std::string_view name) {
+  std::set<std::string_view> all;
+  for (const auto& [key, group] : samples) {
+    all.insert(key.subject.*part);
+  }
+  if (all.size() > 1) {
+    throw Failure(fmt::format("this file of PaStiX's is for one {0}; choose with --{0} from: {1}",
+                              name, fmt::join(all, "; ")));
+  }
+}
+
+void require_exportable(const analysis::SampleGroups& samples) {
+  if (samples.empty()) {
+    throw Failure(
+        "there are no samples for PaStiX, which takes gemm, trsm, getrf, hetrf, potrf and sytrf "
+        "with their sizes, in the precisions s, d, c and z");
+  }
+  require_one(samples, &model::Subject::device, "device");
+  for (const auto& [key, group] : samples) {
+    if (key.subject.precision.empty()) {
+      throw Failure(fmt::format("the precision of {} is unknown; give --precision s, d, c or z",
+                                key.subject.kernel));
+    }
+  }
+}
+
+std::string coefficient_file(const analysis::SampleGroups& samples) {
+  const std::vector<analysis::PastixFit> fits = analysis::fit_pastix(samples);
+  tell(render::shortfalls_text({fits.begin(), fits.end()}));
+  if (std::ranges::all_of(fits, [](const auto& fit) { return fit.shortfall.has_value(); })) {
+    throw Failure("no kernel has enough samples, so nothing was written");
+  }
+  for (const analysis::PastixFit& fit : fits) {
+    if (fit.is_narrow) {
+      tell(
+          fmt::format("{} {} holds only for {}, and PaStiX will use it at all sizes; vary each "
+                      "size by itself",
+                      fit.entry.subject.kernel, fit.entry.subject.precision, fit.entry.coverage()));
+    }
+  }
+  return render::pastix_coefficients(fits);
+}
+
+}  // namespace
+
+int export_to_pastix(const ExportOptions& options) {
+  OutputFile file(options.output);
+  const analysis::SampleGroups samples = analysis::pastix_samples(
+      read_samples(options.inputs, options.samples, options.output), choice_of(options.variant));
+  require_exportable(samples);
+  if (options.writes_samples) {
+    require_one(samples, &model::Subject::precision, "precision");
+  }
+  file.write(options.writes_samples ? render::pastix_sample_file(samples)
+                                    : coefficient_file(samples));
+  file.finish();
+  return 0;
+}
+
+}  // namespace kerntap::cli

@@ -1,0 +1,28 @@
+// A trace in other tools' formats. docs/export.md describes both.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <stdexcept>
+#include <string_view>
+
+#include "analysis/selection.hpp"
+#include "render/style.hpp"
+
+namespace kerntap::render {
+
+/// Streams Perfetto's protobuf. Returns how many dependencies got no arrow.
+uint64_t write_perfetto(analysis::Selection& selection, Names names,
+                        std::function<void(std::string_view)> sink);
+
+/// It has SQLite's cause alone.
+class DatabaseError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Fills an empty file. Throws DatabaseError.
+void write_sqlite(analysis::Selection& selection, Names names, const std::filesystem::path& file);
+
+}  // namespace kerntap::render
