@@ -233,7 +233,7 @@ def test_nvrtc_takes_the_source_and_loads_16_bytes_at_a_time(start):
     loads = [len(re.findall(r"ld\.global\.nc\.v4", ptx)) for ptx in programs]
     assert min(loads[:4]) >= 2 and "fma." not in programs[0]
     assert all(
-        re.search(r"st\.global\.v(2\..64|4\..32)", ptx) for ptx in [programs[0], *programs[2:7]]
+        re.search(r"st\.global(\.wb)?\.v4\..32", ptx) for ptx in [programs[0], *programs[2:7]]
     )
     assert not any(".local" in ptx for ptx in programs[:4])
 

@@ -20,8 +20,7 @@ typedef unsigned long ulong;
 #define RESTRICT __restrict__
 #define SHARED __shared__
 #define BARRIER __syncthreads()
-/* Or a vector's store is split, so that its last part can be shared with the other path. */
-#define KEEP_APART asm volatile("")
+#define STORE_WHOLE(at, word) __stwb(at, word)
 #define GROUP ((long)blockIdx.x)
 #define THREAD ((int)threadIdx.x)
 #define as_uint(x) __float_as_uint(x)
@@ -38,7 +37,7 @@ typedef unsigned long ulong;
 #define RESTRICT restrict
 #define SHARED local
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
-#define KEEP_APART
+#define STORE_WHOLE(at, word) *(at) = word
 #define GROUP ((long)get_group_id(0))
 #define THREAD ((int)get_local_id(0))
 #endif

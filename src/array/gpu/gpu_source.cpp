@@ -233,6 +233,11 @@ class KernelWriter {
 
   [[nodiscard]] std::string store(size_t index, int64_t lanes) const {
     const DType type = code_.results[index].type;
+    if (lanes > 1 && size_of(type) == 8) {
+      // NVRTC splits a plain store of two such elements.
+      return fmt::format("    STORE_WHOLE((GLOBAL uint4*)(r{0} + i * {1}), y{0}.word);\n", index,
+                         parts_of(type));
+    }
     return lanes > 1
                ? fmt::format("    *(GLOBAL {1}*)(r{0} + i * {2}) = y{0}.word;\n", index,
                              word_of(type, lanes), parts_of(type))
@@ -279,11 +284,9 @@ class KernelWriter {
         arg("place", layout_.across ? tile_place(*layout_.across)
                                     : fmt::format(kFlatMap, arg("lanes", lanes_),
                                                   arg("coordinates", coordinates()))),
-        arg("vector",
-            lanes_ > 1
-                ? fmt::format("  if (is_vector && {}) {{\n{}    KEEP_APART;\n    return;\n  }}\n",
-                              is_aligned(), visit(lanes_))
-                : ""),
+        arg("vector", lanes_ > 1 ? fmt::format("  if (is_vector && {}) {{\n{}    return;\n  }}\n",
+                                               is_aligned(), visit(lanes_))
+                                 : ""),
         arg("advance", layout_.is_dense ? "" : fmt::format(", ++c{}", layout_.last())));
   }
 
