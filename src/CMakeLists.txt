@@ -183,18 +183,20 @@ add_library(kerntap_read STATIC
   read/sample_header.cpp
   read/sample_table.cpp
   read/symbol.cpp
+  read/tasks.cpp
   read/trace.cpp
   read/trace_reader.cpp
   read/typed_number.cpp)
 target_include_directories(kerntap_read PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(kerntap_read SYSTEM PRIVATE ${KERNTAP_LIBDW_INCLUDE_DIR})
 target_link_libraries(kerntap_read
-  PUBLIC fmt::fmt-header-only
+  PUBLIC fmt::fmt-header-only Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json ${KERNTAP_LIBCSV} ${KERNTAP_LIBIBERTY})
 
 add_library(kerntap_analysis STATIC
   analysis/blame.cpp
   analysis/busy_time.cpp
+  analysis/clocks.cpp
   analysis/diff.cpp
   analysis/dump_comparison.cpp
   analysis/dump_rows.cpp
@@ -206,6 +208,7 @@ add_library(kerntap_analysis STATIC
   analysis/formula_search.cpp
   analysis/frontier.cpp
   analysis/host.cpp
+  analysis/imbalance.cpp
   analysis/kernel_runs.cpp
   analysis/loss.cpp
   analysis/model_fit.cpp
@@ -223,6 +226,7 @@ add_library(kerntap_analysis STATIC
   analysis/setup_times.cpp
   analysis/shapes.cpp
   analysis/stalls.cpp
+  analysis/summarizer.cpp
   analysis/summary.cpp
   analysis/tally.cpp)
 target_link_libraries(kerntap_analysis
@@ -244,6 +248,7 @@ add_library(kerntap_render STATIC
   render/dump_values.cpp
   render/events.cpp
   render/findings.cpp
+  render/job_text.cpp
   render/json.cpp
   render/launch_record.cpp
   render/launch_table.cpp
@@ -251,6 +256,7 @@ add_library(kerntap_render STATIC
   render/models.cpp
   render/notices.cpp
   render/pastix_files.cpp
+  render/process_text.cpp
   render/profile_records.cpp
   render/profile_table.cpp
   render/record_stream.cpp
@@ -286,6 +292,7 @@ add_executable(kerntap
   cli/examination.cpp
   cli/export.cpp
   cli/export_pastix.cpp
+  cli/job.cpp
   cli/latest_trace.cpp
   cli/launch_feed.cpp
   cli/lingering_locks.cpp
@@ -301,8 +308,12 @@ add_executable(kerntap
   cli/recording.cpp
   cli/report.cpp
   cli/run.cpp
+  cli/run_output.cpp
   cli/sample_inputs.cpp
   cli/show.cpp
+  cli/task_slot.cpp
+  cli/ticker.cpp
+  cli/trace_folder.cpp
   cli/witness.cpp)
 target_link_libraries(kerntap PRIVATE kerntap_render CLI11::CLI11 Threads::Threads)
 target_compile_definitions(kerntap PRIVATE

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <csignal>
-#include <map>
 #include <memory>
 
+#include "read/in_parallel.hpp"
 #include "read/progress.hpp"
 
 namespace kerntap::analysis {
@@ -44,7 +44,7 @@ bool runs_on_host(const Stream& stream) {
 /// Whether a process whose ending is unknown was killed from outside: with the program, or with
 /// `kerntap run`, which then wrote no ending. A shell adds 128 to its child's signal.
 bool was_likely_killed(const Blame& whole) {
-  const read::Ending& program = whole.program;
+  const read::Ending& program = whole.program.ending;
   if (program.kind == Kind::kUnknown) {
     return !whole.trace->manifest().value_or(read::Manifest()).command.empty();
   }
@@ -190,7 +190,24 @@ Cause weight_of(const ProcessBlame& process) {
   return counts ? process.cause : Cause::kNone;
 }
 
+/// Once a job's task has failed, its launcher ends the others wherever they are.
+void clear_bystanders(Blame& blame) {
+  std::set<std::optional<uint32_t>> failed;
+  for (const read::Program& program : read::programs_of(*blame.trace)) {
+    if (program.task && program.failed_by_itself()) {
+      failed.insert(program.task);
+    }
+  }
+  for (ProcessBlame& one : blame.processes) {
+    if (!failed.empty() && !failed.contains(one.process->task()) && one.cause < Cause::kCrash) {
+      one.suspects.clear();
+      one.doubts.clear();
+    }
+  }
+}
+
 void conclude(Blame& blame) {
+  clear_bystanders(blame);
   for (const ProcessBlame& process : blame.processes) {
     blame.cause = std::max(blame.cause, weight_of(process));
     for (const Stream& stream : process.streams) {
@@ -216,25 +233,27 @@ void conclude(Blame& blame) {
 
 Blame find_blame(read::Trace& trace, const Standings& earlier) {
   // Those of live processes come first, so that the launches which they name are read after.
-  std::map<const read::Process*, std::unique_ptr<format::ProgressPage>> markers;
+  std::vector<std::unique_ptr<format::ProgressPage>> markers;
   for (const auto& process : trace.processes()) {
-    if (process->alive()) {
-      markers[process.get()] = read::read_progress_page(*process);
-    }
+    markers.push_back(process->alive() ? read::read_progress_page(*process) : nullptr);
   }
   trace.update();
-  Blame blame{{}, &trace, read::program_ending(trace)};
+  markers.resize(trace.processes().size());
+  const read::Step step = trace.reading("looking for launches in flight");
+  Blame blame{{}, &trace, read::leading_program(trace)};
   const std::vector<read::Ending> endings = read::process_endings(trace);
   blame.processes.reserve(endings.size());
-  for (const auto& process : trace.processes()) {
-    auto& page = markers[process.get()];
-    if (!process->alive()) {
-      page = read::read_progress_page(*process);
-    }
-    Judge judge(*process, endings.at(blame.processes.size()), find_frontier(*process, page.get()));
+  const auto read_one = [&](size_t place) {
+    read::Process& process = *trace.processes()[place];
+    const auto page =
+        process.alive() ? std::move(markers[place]) : read::read_progress_page(process);
+    return find_frontier(process, page.get());
+  };
+  read::in_parallel(endings.size(), read_one, [&](Frontier frontier) {
+    const size_t place = blame.processes.size();
+    Judge judge(*trace.processes()[place], endings[place], std::move(frontier));
     blame.processes.push_back(judge.decide(blame, earlier));
-    page.reset();
-  }
+  });
   conclude(blame);
   blame.loss = measure_loss(trace);
   return blame;

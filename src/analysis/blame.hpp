@@ -68,7 +68,7 @@ using Standings = std::set<std::tuple<uint64_t, uint64_t>>;
 /// because of them.
 struct Blame : Verdict {
   const read::Trace* trace = nullptr;
-  read::Ending program;
+  read::Program program;
   std::vector<ProcessBlame> processes;
   Standings standings;  ///< Of the live processes.
   Loss loss;

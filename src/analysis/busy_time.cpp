@@ -60,6 +60,11 @@ void BusyTime::close_run() {
   unsorted_.clear();
 }
 
+void BusyTime::take_in(BusyTime other) {
+  other.close_run();
+  std::ranges::move(other.runs_, std::back_inserter(runs_));
+}
+
 std::optional<BusyTime::Totals> BusyTime::totals() {
   close_run();
   read::Merge<RunSource> merge;

@@ -29,6 +29,8 @@ class BusyTime {
     }
   }
 
+  void take_in(BusyTime other);
+
   /// Nothing if there are no intervals.
   std::optional<Totals> totals();
 

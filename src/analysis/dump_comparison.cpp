@@ -68,7 +68,7 @@ std::vector<DumpQuery> scopes_of(const DumpQuery& query) {
            {&DumpQuery::warps, &DumpQuery::threads},
            {&DumpQuery::blocks},
            {&DumpQuery::passes},
-           {&DumpQuery::lines, &DumpQuery::pids, &DumpQuery::launches}}) {
+           {&DumpQuery::lines, &DumpQuery::pids, &DumpQuery::ranks, &DumpQuery::launches}}) {
     DumpQuery scope = scopes.front();
     if (std::ranges::count_if(wider, [&scope](auto member) {
           return !std::exchange(scope.*member, {}).runs.empty();

@@ -64,11 +64,13 @@ bool Numbers::has(std::optional<uint64_t> number) const {
 
 bool DumpQuery::admits(const DumpRow& row) const {
   return lines.has(row.site->line) && pids.has(row.origin->process->pid()) &&
-         launches.has(row.origin->id) && passes.has(row.pass) && blocks.has(row.block) &&
-         warps.has(row.warp()) && threads.has(row.thread);
+         ranks.has(row.origin->process->rank()) && launches.has(row.origin->id) &&
+         passes.has(row.pass) && blocks.has(row.block) && warps.has(row.warp()) &&
+         threads.has(row.thread);
 }
 
 DumpRows::DumpRows(read::Trace& trace) : trace_(trace) {
+  const read::Step step = trace.reading();
   read::TraceReader reader(trace);
   while (const read::Launch* launch = reader.next()) {
     if (launch->dumps != nullptr) {

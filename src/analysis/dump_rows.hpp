@@ -93,6 +93,7 @@ struct DumpQuery {
   std::optional<std::string> label;
   Numbers lines;
   Numbers pids;
+  Numbers ranks;
   Numbers launches;
   Numbers passes;
   Numbers blocks;

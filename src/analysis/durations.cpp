@@ -18,6 +18,24 @@ void Durations::add(int64_t duration_ns, bool within_another) {
   if (++size_ == kCountedBelowNs) {
     start_counting();
   }
+  keep(duration_ns);
+}
+
+void Durations::take_in(const Durations& other) {
+  total_ns_ = saturating_add(total_ns_, other.total_ns_);
+  max_ns_ = std::max(max_ns_, other.max_ns_);
+  size_ += other.size_;
+  if (counts_.empty() && size_ >= kCountedBelowNs) {
+    start_counting();
+  }
+  std::transform(other.counts_.begin(), other.counts_.end(), counts_.begin(), counts_.begin(),
+                 std::plus());
+  for (const int64_t duration_ns : other.listed_) {
+    keep(duration_ns);
+  }
+}
+
+void Durations::keep(int64_t duration_ns) {
   if (static_cast<size_t>(duration_ns) < counts_.size()) {
     ++counts_[static_cast<size_t>(duration_ns)];
   } else {

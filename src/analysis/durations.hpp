@@ -33,6 +33,8 @@ class Durations {
   /// One that lies within another of these is left out of the total.
   void add(int64_t duration_ns, bool within_another = false);
 
+  void take_in(const Durations& other);
+
   /// Nothing if there are no durations. It reorders them.
   std::optional<DurationStats> stats();
   std::optional<Spread> spread();
@@ -50,6 +52,7 @@ class Durations {
   static constexpr int64_t kCountedBelowNs = 32'768;
 
   void start_counting();
+  void keep(int64_t duration_ns);
   int64_t at_rank(uint64_t rank);
 
   uint64_t size_ = 0;

@@ -28,6 +28,11 @@ bool Filter::admits(const read::Launch& launch) {
          admits_event(*launch.process, launch.status, launch.start_ns.value_or(launch.recorded_ns));
 }
 
+bool Filter::admits(const read::Process& process) const {
+  return allows(criteria_.pids, process.pid()) && allows(criteria_.ranks, process.rank()) &&
+         allows(criteria_.hosts, process.host());
+}
+
 bool Filter::admits(const read::Process& process, const read::Build& build) const {
   return allows(criteria_.backends, read::name_of(build.backend)) &&
          admits_event(process, build.status(), build.start_ns);
@@ -51,8 +56,7 @@ bool Filter::admits_name(const read::Kernel& kernel) {
 
 bool Filter::admits_event(const read::Process& process, read::Status status,
                           int64_t time_ns) const {
-  return allows(criteria_.pids, process.pid()) &&
-         allows(criteria_.statuses, read::name_of(status)) &&
+  return admits(process) && allows(criteria_.statuses, read::name_of(status)) &&
          (!criteria_.from_ns || time_ns >= *criteria_.from_ns) &&
          (!criteria_.to_ns || time_ns < *criteria_.to_ns);
 }

@@ -18,6 +18,8 @@ struct Criteria {
   std::vector<std::string> kinds;
   std::vector<std::string> statuses;
   std::vector<uint32_t> pids;
+  std::vector<uint32_t> ranks;
+  std::vector<std::string> hosts;
   /// On its start or, if that is unknown, its issue. `from_ns` is included and `to_ns` is not.
   std::optional<int64_t> from_ns;
   std::optional<int64_t> to_ns;
@@ -31,6 +33,8 @@ class Filter {
   explicit Filter(Criteria criteria) : criteria_(std::move(criteria)) {}
 
   bool admits(const read::Launch& launch);
+
+  [[nodiscard]] bool admits(const read::Process& process) const;
 
   /// Builds and events have no name or kind.
   [[nodiscard]] bool admits(const read::Process& process, const read::Build& build) const;

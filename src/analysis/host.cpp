@@ -1,15 +1,17 @@
 #include "analysis/host.hpp"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <barrier>
 #include <chrono>
+#include <climits>
 #include <fstream>
 #include <thread>
 #include <vector>
+
+#include "read/in_parallel.hpp"
 
 namespace kerntap::analysis {
 namespace {
@@ -62,12 +64,6 @@ double with_widest_vectors() {
   return __builtin_cpu_supports("fma") ? with_fma(factor) : multiply_and_add<Floats4>(factor);
 }
 
-size_t usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<size_t>(CPU_COUNT(&cores))
-                                                         : 1;
-}
-
 /// Each thread gets a pass from `prepare`, which returns the amount that it did. All run theirs
 /// together several times, and the fastest round counts.
 template <typename Prepare>
@@ -109,15 +105,22 @@ std::string host_cpu() {
   return "";
 }
 
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), HOST_NAME_MAX);
+  return name.data();
+}
+
 double measure_single_flops_per_second() {
-  return best_rate(usable_cores(), [] { return with_widest_vectors; });
+  static const double rate = best_rate(read::usable_cores(), [] { return with_widest_vectors; });
+  return rate;
 }
 
 double measure_bytes_per_second() {
-  const size_t threads = usable_cores();
+  const size_t threads = read::usable_cores();
   const auto bytes = static_cast<size_t>(
       std::clamp(4 * sysconf(_SC_LEVEL3_CACHE_SIZE), kLeastBytes, 4 * kLeastBytes));
-  return best_rate(threads, [count = bytes / threads / sizeof(Floats4)] {
+  static const double rate = best_rate(threads, [count = bytes / threads / sizeof(Floats4)] {
     return [values = std::vector<Floats4>(count)]() mutable {
       for (Floats4& value : values) {
         value += 1;
@@ -125,6 +128,7 @@ double measure_bytes_per_second() {
       return 2.0 * static_cast<double>(values.size() * sizeof(Floats4));
     };
   });
+  return rate;
 }
 
 }  // namespace kerntap::analysis

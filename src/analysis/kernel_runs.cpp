@@ -44,6 +44,7 @@ TraceRuns runs_of(read::Trace& trace) {
   TraceRuns rows;
   SetupIndex setups;
   std::vector<KernelRuns*> by_setup;
+  const read::Step step = trace.reading();
   for (const auto& process : trace.processes()) {
     const size_t run = trace.run_of(*process);
     for (read::ProcessReader reader(*process, read::InFlight::kReport); reader.advance();) {

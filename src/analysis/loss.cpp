@@ -1,6 +1,7 @@
 #include "analysis/loss.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace kerntap::analysis {
 
@@ -39,10 +40,20 @@ void add_dumps(Loss& loss, const read::DumpIndex& dumps) {
   }
 }
 
+std::vector<uint32_t> missing_tasks(const read::Trace& trace) {
+  const uint32_t expected =
+      std::min(trace.manifest().value_or(read::Manifest()).tasks, format::TaskStatus::kMaxTasks);
+  std::vector<uint32_t> missing;
+  std::ranges::set_difference(std::views::iota(0U, expected),
+                              trace.tasks() | std::views::transform(&read::Task::number),
+                              std::back_inserter(missing));
+  return missing;
+}
+
 }  // namespace
 
 Loss measure_loss(const read::Trace& trace) {
-  Loss loss{.unreadable_files = trace.unreadable().size()};
+  Loss loss{.unreadable_files = trace.unreadable().size(), .missing_tasks = missing_tasks(trace)};
   if (const format::RunStatus status = trace.run_status(); status.processes > 0) {
     add_counters(loss, status.counters);
     loss.causes.insert(static_cast<int>(status.stop_errno));
@@ -59,7 +70,7 @@ Loss measure_loss(const read::Trace& trace) {
     }
     for (const read::Note& note : process->catalog().notes()) {
       if (note.code != KERNTAP_NOTE_ATTACHED) {
-        loss.gaps.push_back({.pid = process->pid(), .note = note});
+        loss.gaps.push_back({.pid = process->pid(), .process = process.get(), .note = note});
       }
     }
   }

@@ -13,6 +13,7 @@ namespace kerntap::analysis {
 /// end.
 struct Gap {
   uint32_t pid;
+  const read::Process* process = nullptr;  ///< Null if only its pid is known.
   read::Note note;
 };
 
@@ -43,6 +44,7 @@ struct Loss {
   uint64_t cut_bytes = 0;
   uint64_t damaged_bytes = 0;
   uint64_t unreadable_files = 0;
+  std::vector<uint32_t> missing_tasks;  ///< Those of the job that have not joined its trace.
   std::set<int> causes;  ///< What stopped recorders: errno values, and format::kReachedMaxSize.
   std::vector<Gap> gaps;
   Mistakes mistakes;

@@ -1,11 +1,8 @@
 #include "analysis/model_fit.hpp"
 
-#include <atomic>
-#include <future>
-#include <thread>
-
 #include "analysis/formula_search.hpp"
 #include "analysis/quantile.hpp"
+#include "read/in_parallel.hpp"
 
 namespace kerntap::analysis {
 namespace {
@@ -103,21 +100,15 @@ std::vector<ModelFit> fit_models(SampleGroups groups) {
   for (auto& job : groups) {
     jobs.push_back(&job);
   }
-  std::vector<ModelFit> fits(jobs.size());
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t index = next++; index < jobs.size(); index = next++) {
-      fits[index] = fit_model(jobs[index]->first, jobs[index]->second);
-    }
-  };
-  std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min<size_t>(jobs.size(), std::thread::hardware_concurrency())) {
-    helpers.push_back(std::async(work));
-  }
-  work();
-  for (std::future<void>& helper : helpers) {
-    helper.get();
-  }
+  const read::Step step("fitting models", jobs.size());
+  std::vector<ModelFit> fits;
+  read::in_parallel(
+      jobs.size(),
+      [&jobs](size_t index) { return fit_model(jobs[index]->first, jobs[index]->second); },
+      [&fits](ModelFit fit) {
+        fits.push_back(std::move(fit));
+        ++read::meter.done;
+      });
   return fits;
 }
 

@@ -1,10 +1,6 @@
 #include "analysis/profile.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <span>
 
 #include "analysis/filter.hpp"
@@ -73,10 +69,8 @@ struct Match {
 };
 
 bool is_this_host(const read::Trace& trace, const read::Process& process) {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), HOST_NAME_MAX);
   const std::string cpu = trace.manifest().value_or(read::Manifest()).cpu;
-  return process.host() == name.data() && (cpu.empty() || cpu == host_cpu());
+  return process.host() == host_name() && (cpu.empty() || cpu == host_cpu());
 }
 
 class Profiler {
@@ -204,11 +198,8 @@ class Profiler {
 std::optional<Profile> profile_kernel(read::Trace& trace, const std::string& pattern,
                                       const Peaks& given) {
   Profiler profiler(pattern);
-  for (const auto& process : trace.processes()) {
-    for (read::ProcessReader reader(*process, read::InFlight::kReport); reader.advance();) {
-      profiler.add(reader.launch());
-    }
-  }
+  read::for_each_launch(trace, "reading the kernels",
+                        [&profiler](const read::Launch& launch) { profiler.add(launch); });
   return profiler.finish(trace, given);
 }
 

@@ -9,6 +9,15 @@ void RangeTally::add(const read::RangeSpan& span) {
   summary.costs.add_owned(span.claim, span.duration_ns);
 }
 
+void RangeTally::take_in(const RangeTally& other) {
+  for (const Node& node : other.nodes_) {
+    RangeSummary& summary = node_of(node.summary.path).summary;
+    summary.add(node.summary);
+    summary.calls += node.summary.calls;
+    add_time(summary.wall_ns, node.summary.wall_ns);
+  }
+}
+
 RangeTally::Node& RangeTally::node_of(const std::shared_ptr<const read::RangePath>& path) {
   if (path != last_path_) {
     last_node_ = find(path);

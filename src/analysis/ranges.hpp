@@ -26,6 +26,8 @@ class RangeTally {
   void add(const read::Launch& launch) { node_of(launch.range).summary.add(launch); }
   void add(const read::RangeSpan& span);
 
+  void take_in(const RangeTally& other);
+
   /// Each range comes before those inside it, and those come in the order first seen.
   std::vector<RangeSummary> finish();
 

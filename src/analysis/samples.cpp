@@ -122,6 +122,7 @@ void SampleGroup::take_in(const SampleGroup& other) {
 
 void add_samples(SampleGroups& groups, read::Trace& trace, uint64_t warm_up) {
   const std::string cpu = trace.manifest().value_or(read::Manifest()).cpu;
+  const read::Step step = trace.reading("taking samples");
   for (const auto& process : trace.processes()) {
     Sampler sampler(groups, cpu.empty() ? "cpu" : "cpu " + cpu, warm_up);
     for (read::ProcessReader reader(*process, read::InFlight::kReport); reader.advance();) {

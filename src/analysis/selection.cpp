@@ -18,43 +18,46 @@ Selection::Selection(read::Trace& trace, Criteria criteria, std::optional<size_t
   Filter filter(criteria_);
   std::priority_queue<Place, std::vector<Place>, std::greater<>> latest;
   bool has_more = false;
-  for (const auto& process : twin.processes()) {
-    for (read::ProcessReader reader(*process, read::InFlight::kReport); reader.advance();) {
-      if (filter.admits(reader.launch())) {
-        latest.emplace(reader.launch().recorded_ns, reader.launch().id);
-      }
-      if (latest.size() > *last) {
-        latest.pop();
-        has_more = true;
-      }
+  read::for_each_launch(twin, "finding the last launches", [&](const read::Launch& launch) {
+    if (filter.admits(launch)) {
+      latest.emplace(launch.recorded_ns, launch.id);
     }
-  }
+    if (latest.size() > *last) {
+      latest.pop();
+      has_more = true;
+    }
+  });
   if (has_more) {
     first_ = latest.empty() ? Place(INT64_MAX, UINT64_MAX) : latest.top();
   }
 }
 
-bool Selection::admits(const read::Process& process) const {
-  return criteria_.pids.empty() || std::ranges::count(criteria_.pids, process.pid()) > 0;
+read::Step Selection::reading(const char* activity) const {
+  uint64_t bytes = 0;
+  for (const auto& process : trace_.processes()) {
+    bytes += admits(*process) ? process->launch_bytes() : 0;
+  }
+  return read::Step(activity, bytes);
 }
 
-bool Selection::overlaps(int64_t begin_ns, int64_t end_ns) const {
-  return end_ns >= std::max(criteria_.from_ns.value_or(INT64_MIN), first_.first) &&
-         begin_ns < criteria_.to_ns.value_or(INT64_MAX);
+bool Selection::overlaps(int64_t time_ns, std::optional<int64_t> duration_ns) const {
+  return (!duration_ns || format::wrapping_add(time_ns, *duration_ns) >= begin_ns()) &&
+         time_ns < criteria_.to_ns.value_or(INT64_MAX);
 }
 
 void Selection::read(read::Process& process, const Visitor& visitor) {
   const auto on_range = [&](const read::RangeSpan& span) {
-    if (overlaps(span.begin_ns, span.duration_ns ? span.begin_ns + *span.duration_ns : INT64_MAX)) {
+    if (overlaps(span.begin_ns, span.duration_ns)) {
       visitor.on_range(span);
     }
   };
   for (read::ProcessReader reader(process, read::InFlight::kReport,
                                   {.on_range = on_range, .contents = visitor.wants_contents});
-       reader.advance(); ++launches_read_) {
+       reader.advance();) {
     const read::Launch& launch = reader.launch();
     if (Place(launch.recorded_ns, launch.id) >= first_ && filter_.admits(launch)) {
       visitor.on_launch(launch);
+      ++launches_taken_;
     }
   }
 }

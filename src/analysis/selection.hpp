@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -18,10 +19,17 @@ class Selection {
 
   [[nodiscard]] read::Trace& trace() const { return trace_; }
 
-  [[nodiscard]] bool admits(const read::Process& process) const;
+  [[nodiscard]] bool admits(const read::Process& process) const { return filter_.admits(process); }
 
-  /// Whether any of that time is within the selection's.
-  [[nodiscard]] bool overlaps(int64_t begin_ns, int64_t end_ns) const;
+  [[nodiscard]] int64_t begin_ns() const {
+    return std::max(criteria_.from_ns.value_or(INT64_MIN), first_.first);
+  }
+
+  /// Whether any of that time is within the selection's. Without a duration, it never ends.
+  [[nodiscard]] bool overlaps(int64_t time_ns, std::optional<int64_t> duration_ns) const;
+
+  /// A step of the meter in which its processes are read.
+  [[nodiscard]] read::Step reading(const char* activity) const;
 
   struct Visitor {
     std::function<void(const read::Launch&)> on_launch;
@@ -32,8 +40,7 @@ class Selection {
   /// Visits the process's launches in order of issue, and each range when it is over.
   void read(read::Process& process, const Visitor& visitor);
 
-  /// How many it has met, admitted or not.
-  [[nodiscard]] uint64_t launches_read() const { return launches_read_; }
+  [[nodiscard]] uint64_t launches_taken() const { return launches_taken_; }
 
  private:
   using Place = std::pair<int64_t, uint64_t>;  ///< The time of issue, and the id.
@@ -42,7 +49,7 @@ class Selection {
   Criteria criteria_;
   Filter filter_{criteria_};
   Place first_ = {INT64_MIN, 0};
-  uint64_t launches_read_ = 0;
+  uint64_t launches_taken_ = 0;
 };
 
 }  // namespace kerntap::analysis

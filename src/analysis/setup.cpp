@@ -135,14 +135,13 @@ std::optional<size_t> SetupIndex::find(const read::Launch& launch) {
     if (by_bytes_.size() == 2 * kMaxSetups) {
       by_bytes_.clear();
     }
-    known = by_bytes_.emplace(bytes_, look_up(launch)).first;
+    known = by_bytes_.emplace(bytes_, find(Setup::of(launch))).first;
   }
   last_plain_ = is_plain ? launch.description : nullptr;
   return last_number_ = known->second;
 }
 
-std::optional<size_t> SetupIndex::look_up(const read::Launch& launch) {
-  Setup setup = Setup::of(launch);
+std::optional<size_t> SetupIndex::find(Setup setup) {
   if (const auto known = numbers_.find(&setup); known != numbers_.end()) {
     return known->second;
   }

@@ -89,6 +89,7 @@ class SetupIndex {
 
   /// Nothing for a new one past the limit.
   std::optional<size_t> find(const read::Launch& launch);
+  std::optional<size_t> find(Setup setup);
 
   [[nodiscard]] const Setup& operator[](size_t index) const { return setups_[index]; }
 
@@ -96,8 +97,6 @@ class SetupIndex {
   struct Order {
     bool operator()(const Setup* a, const Setup* b) const;
   };
-
-  std::optional<size_t> look_up(const read::Launch& launch);
 
   std::deque<Setup> setups_;
   std::map<const Setup*, size_t, Order> numbers_;

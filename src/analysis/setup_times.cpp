@@ -5,6 +5,36 @@
 
 namespace kerntap::analysis {
 
+SetupTime::Band& SetupTime::band(uint32_t number) {
+  const auto found = std::ranges::lower_bound(bands, number, {}, &Band::number);
+  return found != bands.end() && found->number == number ? *found
+                                                         : *bands.insert(found, {.number = number});
+}
+
+void SetupTimes::take_in(const SetupTimes& other) {
+  total_ns_ += other.total_ns_;
+  for (size_t index = 0; index < other.times_.size(); ++index) {
+    const std::optional<size_t> number = index_.find(other.setup(index));
+    if (!number) {
+      continue;
+    }
+    const SetupTime& theirs = other.times_[index];
+    SetupTime& time = *number < times_.size() ? times_[*number] : times_.emplace_back();
+    time.count += theirs.count;
+    time.processes += theirs.processes;
+    time.total_ns += theirs.total_ns;
+    for (const SetupTime::Band& more : theirs.bands) {
+      SetupTime::Band& band = time.band(more.number);
+      band.count += more.count;
+      band.total_ns += more.total_ns;
+    }
+    if (theirs.longest_ns > time.longest_ns) {
+      time.longest_ns = theirs.longest_ns;
+      time.longest_id = theirs.longest_id;
+    }
+  }
+}
+
 void SetupTimes::add(const read::Launch& launch) {
   if (!launch.duration_ns || launch.status != read::Status::kDone) {
     return;
@@ -22,20 +52,15 @@ void SetupTimes::add(const read::Launch& launch) {
   SetupTime& time = *number < times_.size() ? times_[*number] : times_.emplace_back();
   ++time.count;
   time.total_ns += self_ns;
-  if (time.last_process != launch.process) {
-    time.last_process = launch.process;
-    ++time.processes;
+  if (time.processes == 0) {
+    time.processes = 1;
     return;
   }
   const int64_t duration_ns = *launch.duration_ns;
   // A float's exponent, and the first bit of its fraction.
-  const uint32_t band_number = std::bit_cast<uint32_t>(static_cast<float>(duration_ns)) >> 22;
-  auto band = std::ranges::lower_bound(time.bands, band_number, {}, &SetupTime::Band::number);
-  if (band == time.bands.end() || band->number != band_number) {
-    band = time.bands.insert(band, {.number = band_number});
-  }
-  ++band->count;
-  band->total_ns += static_cast<double>(duration_ns);
+  SetupTime::Band& band = time.band(std::bit_cast<uint32_t>(static_cast<float>(duration_ns)) >> 22);
+  ++band.count;
+  band.total_ns += static_cast<double>(duration_ns);
   if (duration_ns > time.longest_ns) {
     time.longest_ns = duration_ns;
     time.longest_id = launch.id;

@@ -25,13 +25,15 @@ struct SetupTime {
   int64_t longest_ns = 0;
   uint64_t longest_id = 0;
 
-  const read::Process* last_process = nullptr;
+  Band& band(uint32_t number);
 };
 
-/// Takes the launches of one process after another.
 class SetupTimes {
  public:
+  /// Takes the launches of one process.
   void add(const read::Launch& launch);
+
+  void take_in(const SetupTimes& other);
 
   [[nodiscard]] const Setup& setup(size_t number) const { return index_[number]; }
   /// By the number of their setup.

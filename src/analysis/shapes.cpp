@@ -37,12 +37,20 @@ void ShapeTally::add(const read::Launch& launch) {
   }
 }
 
+void ShapeTally::take_in(const ShapeTally& other) {
+  for (const auto& [key, theirs] : other.rows_) {
+    Row& row = rows_[key];
+    row.definition = theirs.definition;
+    row.timed.add(theirs.timed);
+    row.durations.take_in(theirs.durations);
+  }
+}
+
 bool ShapeTally::is_within_same_row(const Row& row, const read::Launch& launch) {
   if (!launch.recursive && launch.inner_ns == 0) {
     return false;
   }
-  const auto [entry, is_new] =
-      timed_until_.try_emplace({&row, launch.process, launch.recorded_tid});
+  const auto [entry, is_new] = timed_until_.try_emplace({&row, launch.recorded_tid});
   if (launch.recursive && !is_new && launch.end_ns() <= entry->second) {
     return true;
   }

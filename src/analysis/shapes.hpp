@@ -38,8 +38,10 @@ struct ShapeSummary : Timed {
 
 class ShapeTally {
  public:
-  /// Takes a kernel's launch.
+  /// Takes the kernels' launches of one process.
   void add(const read::Launch& launch);
+
+  void take_in(const ShapeTally& other);
 
   /// The most time first.
   std::vector<ShapeSummary> finish();
@@ -55,8 +57,7 @@ class ShapeTally {
 
   std::map<std::tuple<kerntap_backend, std::string_view, Shape>, Row> rows_;
   /// By row and thread, the end of the last CPU launch that had others inside it.
-  std::map<std::tuple<const Row*, const read::Process*, uint64_t>, std::optional<int64_t>>
-      timed_until_;
+  std::map<std::pair<const Row*, uint64_t>, std::optional<int64_t>> timed_until_;
 };
 
 }  // namespace kerntap::analysis

@@ -30,6 +30,13 @@ struct ShortGaps {
       last_was_short = is_short;
     }
   }
+
+  /// Adds those of another process.
+  void add(const ShortGaps& other) {
+    count += other.count;
+    idle_ns += other.idle_ns;
+    launches_ns += other.launches_ns;
+  }
 };
 
 }  // namespace kerntap::analysis

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "analysis/busy_time.hpp"
+#include "analysis/clocks.hpp"
 #include "analysis/finding.hpp"
+#include "analysis/imbalance.hpp"
 #include "analysis/loss.hpp"
 #include "analysis/ranges.hpp"
 #include "analysis/shapes.hpp"
@@ -18,7 +20,7 @@
 namespace kerntap::analysis {
 
 /// The rows that a report is asked for. It always has those of the kernels.
-enum class View : uint8_t { kKernel, kShape, kRange, kGroup };
+enum class View : uint8_t { kKernel, kShape, kRange, kGroup, kProcess };
 
 /// All launches of one symbol on one back end.
 struct KernelSummary : Timed {
@@ -37,6 +39,8 @@ struct TransferSummary {
   std::optional<uint64_t> bytes;  ///< Of those that did not fail.
   std::optional<int64_t> total_ns;
   Rate rate;
+
+  void add(const TransferSummary& other);
 };
 
 /// One device of one host, whichever processes used it. Transfers count as busy time.
@@ -48,13 +52,9 @@ struct DeviceSummary {
   std::optional<BusyTime::Totals> time;
   ShortGaps short_gaps;
   std::optional<uint64_t> peak_bytes;  ///< The most that any one process had allocated on it.
-};
 
-struct ProcessSummary {
-  const read::Process* process = nullptr;
-  Calls calls;
-  uint64_t kernel_calls = 0;
-  std::optional<int64_t> kernel_ns;
+  /// The sums of another process. `time` is set last.
+  void add(const DeviceSummary& other);
 };
 
 /// Where the time went. It points into its trace.
@@ -70,10 +70,13 @@ struct Summary {
   std::vector<TransferSummary> transfers;
   std::vector<DeviceSummary> devices;
   std::vector<ProcessSummary> processes;
+  Imbalance imbalance;
+  Clocks clocks;
   std::vector<Finding> findings;
   Loss loss;
 };
 
+/// It reads the processes' files in parallel.
 Summary summarize(read::Trace& trace, View view = View::kKernel);
 
 }  // namespace kerntap::analysis

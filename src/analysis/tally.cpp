@@ -29,6 +29,12 @@ void Costs::add_totals(std::optional<long double> more_flops, std::optional<uint
   }
 }
 
+void Timed::add(const Timed& other) {
+  calls.add(other.calls);
+  add_time(self_ns, other.self_ns);
+  costs.add(other.costs);
+}
+
 void Mixed::add(const read::Launch& launch) {
   ++launches;
   add_time(self_ns, launch.self_ns());

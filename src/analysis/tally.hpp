@@ -19,6 +19,11 @@ struct Calls {
     failed += status == read::Status::kFailed ? 1 : 0;
     unknown += status == read::Status::kUnknown ? 1 : 0;
   }
+  void add(const Calls& other) {
+    all += other.all;
+    failed += other.failed;
+    unknown += other.unknown;
+  }
 };
 
 /// Adds a time, if it is known, to a total that is unknown until then.
@@ -78,6 +83,9 @@ struct Timed {
   std::optional<int64_t> self_ns;  ///< Without the CPU launches inside them.
   std::optional<double> share;     ///< Of the own time of all kernels.
   Costs costs;
+
+  /// The sums. `time` and `share` are set last.
+  void add(const Timed& other);
 };
 
 /// Any kernels at all: those in a range, or in a group.

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/failure.hpp"
 #include "cli/output.hpp"
+#include "read/ending.hpp"
 #include "render/units.hpp"
 
 namespace kerntap::cli {
@@ -24,8 +25,7 @@ void require_launches(const analysis::Diff& result, size_t side) {
 
 /// Its times then come from fewer launches than the program has.
 void tell_bad_end(const read::Trace& trace) {
-  if (const format::RunStatus status = trace.run_status();
-      status.exit_code != 0 || status.signal != 0) {
+  if (read::leading_program(trace).ending.is_failure()) {
     tell(trace.folder().string() +
          ": its program failed, so it may lack launches; `kerntap blame` says how");
   }

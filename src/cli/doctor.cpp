@@ -113,6 +113,7 @@ void judge_trace(Diagnosis& diagnosis, const fs::path& folder) {
 }
 
 Diagnosis diagnose(const std::string& backend) {
+  const read::Step step("trying each back end");
   const ScratchFolder scratch;
   Diagnosis diagnosis{.backend = backend, .status = "broken"};
   const bool has_tap = fs::exists(tap_library(backend));

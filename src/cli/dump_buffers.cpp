@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/own_files.hpp"
 #include "read/dump_scanner.hpp"
 #include "read/file.hpp"
 
@@ -11,9 +12,9 @@ namespace fs = std::filesystem;
 
 void trim_dump_buffers(const fs::path& folder) {
   std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    const std::vector<fs::path> buffers = read::dump_buffers_of(entry.path());
-    if (buffers.empty() || read::File(entry.path()).is_locked()) {
+  for (const fs::path& process_file : own_process_files(folder)) {
+    const std::vector<fs::path> buffers = read::dump_buffers_of(process_file);
+    if (buffers.empty() || read::File(process_file).is_locked()) {
       continue;
     }
     for (const fs::path& path : buffers) {

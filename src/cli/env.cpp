@@ -34,10 +34,14 @@ std::string exports_text(const Environment& changes, render::Format format) {
 
 int env(const EnvOptions& options) {
   const read::Manifest manifest = plan_recording(options.record, {});
-  const NewTrace trace(options.record.output, options.record.force, manifest);
-  remember_latest_trace(trace.folder());
-  write_to(stdout, exports_text(recording_environment(options.record, manifest, trace.folder()),
-                                options.style.format));
+  const std::optional<Job> job = current_job();
+  const NewTrace trace(options.record.output, options.record.force, manifest, job);
+  if (!job || job->task == 0) {
+    remember_latest_trace(trace.folder());
+  }
+  write_to(stdout,
+           exports_text(recording_environment(options.record, manifest, trace.folder(), job),
+                        options.style.format));
   return 0;
 }
 

@@ -7,13 +7,15 @@
 
 namespace kerntap::cli {
 
-Examination::Examination(const std::filesystem::path& folder, const std::function<void()>& pause)
-    : trace_(std::make_unique<read::Trace>(folder)), blame_(analysis::find_blame(*trace_)) {
+Examination::Examination(const std::filesystem::path& folder, const std::function<void()>& pause,
+                         std::optional<uint32_t> only_task)
+    : trace_(std::make_unique<read::Trace>(folder, only_task)),
+      blame_(analysis::find_blame(*trace_)) {
   if (pause && !blame_.standings.empty() && blame_.cause < analysis::Cause::kCrash) {
     const analysis::Standings earlier = std::move(blame_.standings);
     blame_ = {};
     pause();
-    trace_ = std::make_unique<read::Trace>(folder);
+    trace_ = std::make_unique<read::Trace>(folder, only_task);
     blame_ = analysis::find_blame(*trace_, earlier);
   }
   adopt_progress_pages(folder);

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "analysis/blame.hpp"
 #include "render/style.hpp"
@@ -14,7 +15,8 @@ namespace kerntap::cli {
 class Examination {
  public:
   /// If a live process has launches in flight, it calls `pause`, if there is one, and looks again.
-  Examination(const std::filesystem::path& folder, const std::function<void()>& pause);
+  Examination(const std::filesystem::path& folder, const std::function<void()>& pause,
+              std::optional<uint32_t> only_task = std::nullopt);
 
   [[nodiscard]] const analysis::Blame& blame() const { return blame_; }
 

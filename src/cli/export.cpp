@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "analysis/loss.hpp"
 #include "cli/commands.hpp"
 #include "cli/failure.hpp"
@@ -18,11 +20,10 @@ constexpr uint64_t kMostPerfettoBytes = 500'000'000;
 
 void export_to_perfetto(analysis::Selection& selection, OutputFile& file) {
   uint64_t written = 0;
-  const uint64_t missing =
-      render::write_perfetto(selection, render::Names::kFull, [&](std::string_view bytes) {
-        file.write(bytes);
-        written += bytes.size();
-      });
+  const uint64_t missing = render::write_perfetto(selection, [&](std::string_view bytes) {
+    file.write(bytes);
+    written += bytes.size();
+  });
   if (missing > 0) {
     tell(fmt::format(
         "{} no arrow: the launch that was waited for is not exported, or is too far back",
@@ -42,7 +43,7 @@ void export_to_sqlite(analysis::Selection& selection, const OutputFile& file,
     throw Failure(name + ": SQLite needs a regular file");
   }
   try {
-    render::write_sqlite(selection, render::Names::kFull, file.draft());
+    render::write_sqlite(selection, file.draft());
   } catch (const render::DatabaseError& error) {
     throw Failure(fmt::format("{}: cannot write it: {}", name, error.what()));
   }
@@ -58,12 +59,6 @@ int export_to(const ExportOptions& options) {
     throw Failure("Perfetto and SQLite take one trace at a time");
   }
   read::Trace trace(choose_trace(options.inputs.empty() ? "" : options.inputs[0]));
-  std::error_code ignored;
-  const std::filesystem::path output = std::filesystem::weakly_canonical(options.output, ignored);
-  if (read::Trace::owns(output) &&
-      std::filesystem::equivalent(output.parent_path(), trace.folder(), ignored)) {
-    throw Failure(options.output + ": is a part of the trace; choose another name with -o");
-  }
   OutputFile file(options.output);
   analysis::Selection selection(trace, options.criteria, options.last);
   if (options.target == ExportOptions::Target::kPerfetto) {
@@ -72,7 +67,11 @@ int export_to(const ExportOptions& options) {
     export_to_sqlite(selection, file, options.output);
   }
   file.finish();
-  const bool is_empty = selection.launches_read() == 0 && options.criteria.pids.empty();
+  const auto has_launches = [](const auto& process) { return process->launch_bytes() > 0; };
+  const bool is_empty = std::ranges::none_of(trace.processes(), has_launches);
+  if (selection.launches_taken() == 0 && !is_empty) {
+    tell(options.output + " holds no launch; `kerntap log` shows what the trace has");
+  }
   tell(render::notices(trace, analysis::measure_loss(trace), is_empty));
   return 0;
 }

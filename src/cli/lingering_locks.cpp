@@ -5,6 +5,7 @@
 #include <csignal>
 #include <thread>
 
+#include "cli/own_files.hpp"
 #include "read/error.hpp"
 #include "read/file.hpp"
 #include "read/process.hpp"
@@ -27,11 +28,8 @@ bool lingers(const std::filesystem::path& file) {
 void wait_for_lingering_locks(const std::filesystem::path& folder) {
   using namespace std::chrono_literals;
   const auto deadline = std::chrono::steady_clock::now() + 2s;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    while (entry.path().extension() == format::kProcessFileSuffix &&
-           entry.is_regular_file(ignored) && lingers(entry.path()) &&
-           std::chrono::steady_clock::now() < deadline) {
+  for (const std::filesystem::path& file : own_process_files(folder)) {
+    while (lingers(file) && std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(2ms);
     }
   }

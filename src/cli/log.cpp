@@ -8,6 +8,7 @@
 #include "cli/latest_trace.hpp"
 #include "cli/launch_feed.hpp"
 #include "cli/output.hpp"
+#include "cli/ticker.hpp"
 #include "render/builds.hpp"
 #include "render/notices.hpp"
 
@@ -45,8 +46,10 @@ void print_builds(const read::Trace& trace, const LogOptions& options) {
 /// Returns whether the trace has any launch, admitted or not.
 bool print_launches(read::Trace& trace, const LogOptions& options) {
   LaunchFeed feed(trace, options.criteria, options.topics, options.style, options.follow, stdout);
+  const read::Step step = trace.reading();
   feed.print(options.last);
   if (options.follow) {
+    Ticker::silence();
     // Nothing says when the programs of a job script are over, unless they were already.
     const bool open_ended =
         trace.growing() && trace.manifest() && trace.manifest()->command.empty();

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <memory>
 
 #include "cli/commands.hpp"
 #include "cli/decision_options.hpp"
 #include "cli/export_options.hpp"
 #include "cli/failure.hpp"
 #include "cli/output.hpp"
+#include "cli/ticker.hpp"
 #include "cli/tracing_options.hpp"
 
 namespace kerntap::cli {
@@ -100,6 +102,8 @@ class CommandLine {
       write_to(stderr, app_.help());
       return kExitBadInput;
     }
+    // The terminal is the traced program's, for as long as that runs.
+    const auto ticker = command != run_ ? std::make_unique<Ticker>() : nullptr;
     return actions_.at(command)();
   }
 

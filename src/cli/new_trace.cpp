@@ -3,22 +3,19 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cerrno>
-#include <csignal>
+#include <chrono>
 #include <cstddef>
-#include <cstring>
 #include <fstream>
-#include <vector>
+#include <thread>
 
 #include "cli/failure.hpp"
-#include "cli/lingering_locks.hpp"
-#include "cli/progress_pages.hpp"
-#include "read/file.hpp"
+#include "cli/trace_folder.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::cli {
@@ -26,36 +23,30 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void cannot_write(const fs::path& folder, int cause) {
-  throw Failure(fmt::format("{}: cannot write the trace there: {}; choose another place with -o",
-                            folder.string(), std::strerror(cause)));
-}
-
-/// Returns false if something of that name exists.
-bool create_private_folder(const fs::path& folder) {
-  if (mkdir(folder.c_str(), S_IRWXU) == 0) {
-    return true;
-  }
-  if (errno != EEXIST) {
-    cannot_write(folder, errno);
-  }
-  return false;
-}
+/// A job's first task makes these, empty.
+constexpr std::array kJobFiles = {format::TaskStatus::kFileName, format::kSummaryTurnFileName,
+                                  format::kBlameTurnFileName};
 
 }  // namespace
 
-NewTrace::NewTrace(const std::string& path, bool force, const read::Manifest& manifest)
+NewTrace::NewTrace(const std::string& path, bool force, const read::Manifest& manifest,
+                   const std::optional<Job>& job)
     : folder_(path) {
+  if (!folder_.has_filename() && folder_.has_relative_path()) {
+    folder_ = folder_.parent_path();  // It was typed with a slash at its end.
+  }
+  if (job) {
+    join(*job, force, manifest);
+    return;
+  }
   if (path.empty()) {
     claim_free_name(manifest.command.empty() ? "env" : manifest.command.front());
   } else {
-    claim(force);
+    created_ = create_private_folder(folder_);
+    vacate(folder_, force);
   }
-  manifest_ = create_file(read::Manifest::kFileName, manifest.to_json());
+  manifest_ = create_files(manifest);
   flock(manifest_, LOCK_EX);
-  const format::RunStatus status;
-  close(create_file(format::RunStatus::kFileName,
-                    {reinterpret_cast<const char*>(&status), sizeof status}));
 }
 
 NewTrace::~NewTrace() {
@@ -72,68 +63,69 @@ void NewTrace::claim_free_name(const std::string& program) {
   }
 }
 
-void NewTrace::claim(bool force) {
-  if (!folder_.has_filename() && folder_.has_relative_path()) {
-    folder_ = folder_.parent_path();  // It was typed with a slash at its end.
+void NewTrace::join(const Job& job, bool force, read::Manifest manifest) {
+  manifest.job = job.name;
+  manifest.tasks = job.tasks;
+  if (!folder_.empty()) {
+    join_folder(job, force, manifest, false);
+    return;
   }
-  std::error_code error;
-  fs::create_directories(folder_.parent_path(), error);  // If this fails, so does the next.
-  created_ = create_private_folder(folder_);
-  std::vector<fs::path> old_files;
-  bool has_others = false;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, error)) {
-    if (read::Trace::owns(entry.path())) {
-      old_files.push_back(entry.path());
-    } else {
-      has_others = true;
-    }
-  }
-  if (error) {
-    cannot_write(folder_, error.value());
-  }
-  if (old_files.empty() && has_others) {
-    throw Failure(
-        fmt::format("{}: holds other files, and a trace needs a folder of its own; "
-                    "choose another name with -o",
-                    folder_.string()));
-  }
-  if (!old_files.empty() && !force) {
-    throw Failure(
-        fmt::format("{}: already holds a trace; replace it with --force, or choose "
-                    "another name with -o",
-                    folder_.string()));
-  }
-  wait_for_lingering_locks(folder_);
-  const auto is_locked = [](const fs::path& file) {
-    return fs::exists(file) && read::File(file).is_locked();
-  };
-  if (std::ranges::any_of(old_files, is_locked)) {
-    throw Failure(
-        fmt::format("{}: is still being written; choose another name with -o", folder_.string()));
-  }
-  adopt_progress_pages(folder_);  // Or their shared memory would stay behind.
-  for (const fs::path& file : old_files) {
-    if (fs::remove(file, error); error) {
-      cannot_write(folder_, error.value());
-    }
+  // The tasks must come to the same name by themselves, whichever programs they run.
+  for (int number = 1; !slot_; ++number) {
+    folder_ = fmt::format("kerntap-{}-{}", job.name, number);
+    join_folder(job, false, manifest, true);
   }
 }
 
+void NewTrace::join_folder(const Job& job, bool force, const read::Manifest& manifest,
+                           bool only_if_free) {
+  using namespace std::chrono_literals;
+  create_private_folder(folder_);
+  const auto deadline = std::chrono::steady_clock::now() + 60s;
+  while (!(slot_ = TaskSlot::claim(folder_, job))) {
+    const FolderLock lock(folder_);
+    if (!lock.is_held()) {
+      if (std::chrono::steady_clock::now() > deadline) {
+        throw Failure(lock.path().string() +
+                      ": a task died while it made this trace; remove that, or choose another "
+                      "name with -o");
+      }
+      std::this_thread::sleep_for(10ms);
+      continue;
+    }
+    slot_ = TaskSlot::claim(folder_, job);
+    if (slot_ || (only_if_free && !is_vacant(folder_))) {
+      return;
+    }
+    vacate(folder_, force);
+    for (const std::string_view name : kJobFiles) {
+      close(create_file(name, ""));
+    }
+    close(create_files(manifest));
+    // Before the lock goes, or another job could take the trace for one that is over.
+    slot_ = TaskSlot::claim(folder_, job);
+    if (!slot_) {
+      cannot_write(folder_, EBUSY);
+    }
+    return;
+  }
+}
+
+int NewTrace::create_files(const read::Manifest& manifest) const {
+  const format::RunStatus status;
+  close(create_file(format::RunStatus::kFileName,
+                    {reinterpret_cast<const char*>(&status), sizeof status}));
+  // Last, since a job's tasks join as soon as it is there.
+  return create_file(read::Manifest::kFileName, manifest.to_json());
+}
+
 int NewTrace::create_file(std::string_view name, std::string_view contents) const {
-  const fs::path path = folder_ / name;
-  const int opened = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (opened < 0) {
+  const int file = open_private(folder_ / name, O_WRONLY | O_CREAT | O_EXCL);
+  if (file < 0) {
     cannot_write(folder_, errno);
   }
-  // If kerntap was started with a standard stream closed, this must not take its place.
-  const int file = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  close(opened);
-  const auto at_size_limit = std::signal(SIGXFSZ, SIG_IGN);
-  errno = ENOSPC;  // What a short write means.
-  const bool whole = write(file, contents.data(), contents.size()) == std::ssize(contents);
-  const int cause = errno;
-  std::signal(SIGXFSZ, at_size_limit);
-  if (!whole) {
+  if (!write_whole(file, contents, 0)) {
+    const int cause = errno;
     discard();
     cannot_write(folder_, cause);
   }
@@ -141,6 +133,10 @@ int NewTrace::create_file(std::string_view name, std::string_view contents) cons
 }
 
 void NewTrace::note_ending(const Ending& ending) const {
+  if (slot_) {
+    slot_->note_ending(ending);
+    return;
+  }
   using format::RunStatus;
   const RunStatus status{.pid = static_cast<uint32_t>(ending.pid),
                          .exit_code = static_cast<uint32_t>(ending.exit_code),
@@ -160,7 +156,13 @@ void NewTrace::note_repeat() const {
 }
 
 void NewTrace::discard() const {
+  if (slot_) {
+    return;  // It is the other tasks' too.
+  }
   std::error_code ignored;
+  for (const std::string_view name : kJobFiles) {
+    fs::remove(folder_ / name, ignored);
+  }
   fs::remove(folder_ / read::Manifest::kFileName, ignored);
   fs::remove(folder_ / format::RunStatus::kFileName, ignored);
   if (created_) {

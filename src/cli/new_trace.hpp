@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "cli/child.hpp"
+#include "cli/task_slot.hpp"
 #include "read/manifest.hpp"
 
 namespace kerntap::cli {
@@ -14,13 +15,18 @@ namespace kerntap::cli {
 class NewTrace {
  public:
   /// With an empty `path` it picks a free name in the current directory. It replaces an existing
-  /// trace only with `force`, and never touches other files. Throws Failure.
-  NewTrace(const std::string& path, bool force, const read::Manifest& manifest);
+  /// trace only with `force`, and never touches other files. The first task of a `job` makes it,
+  /// and the others join it. Throws Failure.
+  NewTrace(const std::string& path, bool force, const read::Manifest& manifest,
+           const std::optional<Job>& job = std::nullopt);
   NewTrace(const NewTrace&) = delete;
   NewTrace& operator=(const NewTrace&) = delete;
   ~NewTrace();
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+
+  /// Null outside a job.
+  [[nodiscard]] TaskSlot* slot() const { return slot_.get(); }
 
   /// Writes how the program ended, if the folder is still there.
   void note_ending(const Ending& ending) const;
@@ -32,14 +38,19 @@ class NewTrace {
   void discard() const;
 
  private:
-  void claim(bool force);
+  void join(const Job& job, bool force, read::Manifest manifest);
+  /// With `only_if_free`, a folder that is another's is no error, and gives no slot.
+  void join_folder(const Job& job, bool force, const read::Manifest& manifest, bool only_if_free);
   void claim_free_name(const std::string& program);
+  /// Returns the open manifest.
+  [[nodiscard]] int create_files(const read::Manifest& manifest) const;
   /// Returns the open file.
   [[nodiscard]] int create_file(std::string_view name, std::string_view contents) const;
 
   std::filesystem::path folder_;
   bool created_ = false;
   int manifest_ = -1;
+  std::unique_ptr<TaskSlot> slot_;
 };
 
 }  // namespace kerntap::cli

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "cli/failure.hpp"
+#include "cli/ticker.hpp"
 #include "render/notices.hpp"
 #include "render/style.hpp"
 #include "render/text.hpp"
@@ -24,6 +25,7 @@ void require_written(bool written) {
 }  // namespace
 
 void buffer_to(std::FILE* stream, std::string_view text) {
+  const auto room = Ticker::make_room(stream);
   require_written(std::fwrite(text.data(), 1, text.size(), stream) == text.size());
 }
 
@@ -33,6 +35,7 @@ void write_to(std::FILE* stream, std::string_view text) {
 }
 
 void tell(std::string_view message) {
+  const auto room = Ticker::make_room(stderr);
   std::fputs(("kerntap: " + render::printable(message) + '\n').c_str(), stderr);
 }
 

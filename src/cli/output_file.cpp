@@ -3,16 +3,42 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <random>
 #include <utility>
 
 #include "cli/failure.hpp"
+#include "read/trace.hpp"
 
 namespace kerntap::cli {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+std::atomic<const char*> draft_in_hand = nullptr;
+
+void remove_draft_and_die(int signal) {
+  if (const char* draft = draft_in_hand) {
+    unlink(draft);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void guard_draft(const fs::path& draft) {
+  draft_in_hand = draft.c_str();
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+    if (std::signal(signal, remove_draft_and_die) == SIG_IGN) {
+      std::signal(signal, SIG_IGN);
+    }
+  }
+}
+
+}  // namespace
 
 OutputFile::OutputFile(const std::string& path) : name_(path) {
   if (path == "-") {
@@ -24,10 +50,17 @@ OutputFile::OutputFile(const std::string& path) : name_(path) {
     stream_ = std::fopen(path.c_str(), "we");
   } else {
     target_ = fs::is_symlink(path, ignored) ? fs::weakly_canonical(path) : fs::path(path);
-    draft_ = target_.parent_path() / fmt::format(".kerntap-{}.part", getpid());
+    if (read::Trace::owns(target_) &&
+        fs::exists(target_.parent_path() / read::Manifest::kFileName, ignored)) {
+      throw Failure(path + ": is a part of the trace; choose another name with -o");
+    }
+    // Hosts that share a folder have the same pids.
+    draft_ = target_.parent_path() / fmt::format(".kerntap-{:x}.part", std::random_device()());
+    guard_draft(draft_);
     stream_ = std::fopen(draft_.c_str(), "wxe");
   }
   if (stream_ == nullptr) {
+    draft_in_hand = nullptr;
     fail();
   }
 }
@@ -39,6 +72,7 @@ OutputFile::~OutputFile() {
   if (!draft_.empty()) {
     unlink(draft_.c_str());
   }
+  draft_in_hand = nullptr;
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -52,6 +86,7 @@ void OutputFile::finish() {
       (!draft_.empty() && std::rename(draft_.c_str(), target_.c_str()) != 0)) {
     fail();
   }
+  draft_in_hand = nullptr;
   draft_.clear();
 }
 

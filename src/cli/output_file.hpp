@@ -8,7 +8,7 @@
 namespace kerntap::cli {
 
 /// A file that gets its name only when it is whole. A pipe or a device is written as it is. Each
-/// function throws Failure if it cannot write.
+/// function throws Failure if it cannot write. There is one at a time.
 class OutputFile {
  public:
   explicit OutputFile(const std::string& path);

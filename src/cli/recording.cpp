@@ -165,6 +165,7 @@ fs::path tap_library(const std::string& tap) {
 read::Manifest plan_recording(const RecordOptions& options, std::vector<std::string> command,
                               const fs::path& program) {
   read::Manifest manifest{.start_unix_ns = read::now_unix_ns(),
+                          .host = analysis::host_name(),
                           .cpu = analysis::host_cpu(),
                           .command = std::move(command),
                           .only = recordable_patterns(options.only),
@@ -204,18 +205,20 @@ read::Manifest plan_recording(const RecordOptions& options, std::vector<std::str
 }
 
 Environment recording_environment(const RecordOptions& options, const read::Manifest& manifest,
-                                  const fs::path& folder) {
-  Environment changes = {{format::kTraceVariable, fs::canonical(folder)},
-                         {format::kOnlyVariable, joined(manifest.only, ",")},
-                         {format::kLevelVariable, number(options.level)},
-                         {format::kMaxSizeVariable, number(options.max_bytes)},
-                         {format::kKeepLastVariable, number(options.keep_last_bytes)},
-                         {format::kDumpBufferVariable, number(options.dump_buffer_bytes)},
-                         {format::kPinpointVariable, flag(options.pinpoint)},
-                         {format::kPausedVariable, flag(options.paused)},
-                         {format::kStacksVariable, flag(options.stacks)},
-                         {"KERNTAP_OPENCL_ARG_INFO", flag(options.opencl_arg_info)},
-                         {"KERNTAP_CUDA_NO_DRIVER_CALLS", flag(options.no_driver_calls)}};
+                                  const fs::path& folder, const std::optional<Job>& job) {
+  Environment changes = {
+      {format::kTraceVariable, fs::canonical(folder)},
+      {format::kTaskVariable, number(job ? std::optional(job->task) : std::nullopt)},
+      {format::kOnlyVariable, joined(manifest.only, ",")},
+      {format::kLevelVariable, number(options.level)},
+      {format::kMaxSizeVariable, number(options.max_bytes)},
+      {format::kKeepLastVariable, number(options.keep_last_bytes)},
+      {format::kDumpBufferVariable, number(options.dump_buffer_bytes)},
+      {format::kPinpointVariable, flag(options.pinpoint)},
+      {format::kPausedVariable, flag(options.paused)},
+      {format::kStacksVariable, flag(options.stacks)},
+      {"KERNTAP_OPENCL_ARG_INFO", flag(options.opencl_arg_info)},
+      {"KERNTAP_CUDA_NO_DRIVER_CALLS", flag(options.no_driver_calls)}};
   add_opencl(changes, has_tap(manifest, "opencl"));
   add_cuda(changes, has_tap(manifest, "cuda"));
   add_blas(changes, manifest, options.blas_level1);

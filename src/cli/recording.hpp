@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/job.hpp"
 #include "read/manifest.hpp"
 
 namespace kerntap::cli {
@@ -46,6 +47,7 @@ read::Manifest plan_recording(const RecordOptions& options, std::vector<std::str
 /// The changes that make a process and its children record into `folder`. The user's own layers,
 /// drivers and injections stay.
 Environment recording_environment(const RecordOptions& options, const read::Manifest& manifest,
-                                  const std::filesystem::path& folder);
+                                  const std::filesystem::path& folder,
+                                  const std::optional<Job>& job = std::nullopt);
 
 }  // namespace kerntap::cli

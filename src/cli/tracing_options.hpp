@@ -13,7 +13,8 @@ inline void add_view(CLI::App& command, analysis::View& view) {
              {{"kernel", View::kKernel},
               {"shape", View::kShape},
               {"range", View::kRange},
-              {"group", View::kGroup}},
+              {"group", View::kGroup},
+              {"process", View::kProcess}},
              "What the report's rows are; kernel by default");
 }
 
@@ -100,6 +101,9 @@ inline void add_filters(CLI::App& command, analysis::Criteria& criteria,
   add_list(command, "--status", criteria.statuses, "Only these outcomes")
       ->check(one_of(read::kStatusNames));
   add_list(command, "--pid,--process", criteria.pids, "Only these processes")->type_name("PID");
+  add_list(command, "--rank", criteria.ranks, "Only these ranks of a job")->type_name("N");
+  add_list(command, "--host", criteria.hosts, "Only the processes on these hosts")
+      ->type_name("NAME");
   add_time(command, "--from", criteria.from_ns,
            "Only from this time in the trace on, such as 1.5s");
   add_time(command, end_flag, criteria.to_ns, "Only before this time");
@@ -147,6 +151,7 @@ inline void add_dump_options(CLI::App& command, DumpOptions& options) {
   add_numbers(command, "--thread", query.threads, "Only these threads of each block");
   add_numbers(command, "--line", query.lines, "Only the calls at these source lines");
   add_numbers(command, "--pid", query.pids, "Only these processes");
+  add_numbers(command, "--rank", query.ranks, "Only these ranks of a job");
   auto* hex = command.add_flag("--hex", options.hex, "Print, save or compare the values' bits");
   auto* statistics =
       command.add_flag("--stats", options.statistics, "Give each label's statistics");

@@ -7,10 +7,12 @@
 // the file is whole at every instant.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace kerntap::format {
@@ -25,6 +27,11 @@ inline constexpr std::string_view kProcessFileSuffix = ".ktr";
 inline constexpr std::string_view kUntappedFileName = "untapped.txt";
 /// One with a line for each run after the first: when it began, in nanoseconds of Unix time.
 inline constexpr std::string_view kRepeatsFileName = "repeats.txt";
+/// Empty files in a job's trace. The rank that removes one prints the summary, or the blame.
+inline constexpr std::string_view kSummaryTurnFileName = "summary.turn";
+inline constexpr std::string_view kBlameTurnFileName = "blame.turn";
+/// A folder that is there while one of a job's tasks makes or replaces the trace.
+inline constexpr std::string_view kJobLockName = "job.lock";
 inline constexpr std::array<char, 8> kFileMagic = {'\x89', 'K', 'E', 'R', 'N', 'T', 'A', 'P'};
 inline constexpr uint64_t kChunkMagic = 0x4b4e484354'4e'4b'89;
 
@@ -68,13 +75,22 @@ struct FileHeader {
   /// of a launch with a higher id than this.
   int64_t horizon_ns;
   uint64_t horizon_launch;
-  std::array<uint8_t, 176> reserved;
+  uint32_t rank;
+  uint32_t ranks;  ///< 0 if no launcher gave it a rank.
+  uint32_t task;   ///< 1 plus the slot of the `kerntap run` that it ran under in a job, or 0.
+  std::array<uint8_t, 164> reserved;
   std::array<uint64_t, 32> counters;  ///< By kerntap_counter.
   std::array<char, 256> host;
   std::array<char, 3328> command;  ///< Each word ends in a NUL.
 };
 static_assert(sizeof(FileHeader) == kBlockBytes);
 static_assert(offsetof(FileHeader, version) == 8 && offsetof(FileHeader, counters) == 256);
+
+/// How the names of a host's files in a trace begin.
+inline std::string file_prefix(std::string host) {
+  std::ranges::replace(host, '/', '_');
+  return host + '.';
+}
 
 enum class LaneKind : uint32_t {
   kCatalog = 0,   ///< Facts about the whole process. Its chunks are never reused.

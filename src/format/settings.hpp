@@ -8,6 +8,9 @@ namespace kerntap::format {
 /// The trace's folder, as an absolute path. Without it nothing is recorded.
 inline constexpr const char* kTraceVariable = "KERNTAP_TRACE";
 
+/// In a job, the slot of the `kerntap run` above the process.
+inline constexpr const char* kTaskVariable = "KERNTAP_TASK";
+
 /// Comma-separated patterns: only kernels that match one are recorded.
 inline constexpr const char* kOnlyVariable = "KERNTAP_ONLY";
 

@@ -1,4 +1,4 @@
-// The two small files of fixed layout that a trace has beside those of its processes.
+// The small files of fixed layout that a trace has beside those of its processes.
 #pragma once
 
 #include <array>
@@ -27,6 +27,28 @@ struct RunStatus {
   std::array<uint64_t, 32> counters{};  ///< By kerntap_counter.
 };
 static_assert(sizeof(RunStatus) == 288);
+
+/// In a job, each `kerntap run` is a task, with a slot in one file. It holds a lock on that while
+/// its program runs. A slot has a page to itself, so that no two hosts write to the same.
+struct TaskStatus {
+  static constexpr std::string_view kFileName = "tasks.status";
+  static constexpr uint64_t kMagic = 0x4b53415454'4e'4b'89;
+  static constexpr uint64_t kSlotBytes = 4096;
+  static constexpr uint32_t kMaxTasks = 1 << 20;
+
+  uint64_t magic = 0;  ///< 0 until the task has joined.
+  // As in RunStatus.
+  uint32_t pid = 0;
+  uint32_t exit_code = 0;
+  uint32_t signal = 0;
+  RunStatus::Taker taker = RunStatus::Taker::kUnknown;
+  uint32_t was_told_to_stop = 0;
+  uint32_t attempt = 0;  ///< How often its launcher had started it again.
+  /// How far the host's wall clock may be from the true time. Negative if nothing keeps it right.
+  int64_t clock_error_ns = -1;
+  std::array<char, 256> host{};
+};
+static_assert(sizeof(TaskStatus) == 296);
 
 /// Where a device says how far each of a process's streams has come. It lies in shared memory,
 /// which unlike a file on disk the device can write. A link in the trace, named like the process's

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "format/side_files.hpp"
@@ -18,10 +20,31 @@ struct Ending {
 
   /// Whether it died of a signal that its own code raises.
   [[nodiscard]] bool is_crash() const;
+  [[nodiscard]] bool is_failure() const {
+    return kind == Kind::kSignalled || (kind == Kind::kExited && number != 0);
+  }
 };
 
-/// That of the program which `kerntap run` started.
-Ending program_ending(const Trace& trace);
+/// A program that `kerntap run` started. A job has one for each task.
+struct Program {
+  std::optional<uint32_t> task;
+  std::string host;  ///< Empty if it is unknown.
+  uint32_t pid = 0;  ///< 0 until it has ended.
+  Ending ending;
+  bool was_told_to_stop = false;  ///< Known only in a job, whose launcher ends all if one fails.
+
+  [[nodiscard]] bool is(const Process& process) const {
+    return pid != 0 && pid == process.pid() && (host.empty() || host == process.host());
+  }
+  [[nodiscard]] bool failed_by_itself() const {
+    return ending.is_crash() || (ending.is_failure() && !was_told_to_stop);
+  }
+};
+
+std::vector<Program> programs_of(const Trace& trace);
+
+/// The one whose ending says most of how the whole ended.
+Program leading_program(const Trace& trace);
 
 /// Those of the trace's processes, in their order.
 std::vector<Ending> process_endings(const Trace& trace);

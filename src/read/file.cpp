@@ -61,6 +61,14 @@ bool File::is_locked() const {
   return flock(descriptor_, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
+bool File::is_part_locked(uint64_t offset, uint64_t bytes) const {
+  struct flock part{.l_type = F_RDLCK,
+                    .l_whence = SEEK_SET,
+                    .l_start = static_cast<off_t>(offset),
+                    .l_len = static_cast<off_t>(bytes)};
+  return fcntl(descriptor_, F_OFD_GETLK, &part) == 0 && part.l_type != F_UNLCK;
+}
+
 void check_version(const std::filesystem::path& path, uint64_t version) {
   if (version > format::kVersion) {
     throw TraceError(fmt::format(

@@ -24,6 +24,9 @@ class File {
   /// Whether its writer is alive, and so still holds its lock.
   [[nodiscard]] bool is_locked() const;
 
+  /// The same for a file of which each writer locks a part. No `bytes` is all the rest.
+  [[nodiscard]] bool is_part_locked(uint64_t offset = 0, uint64_t bytes = 0) const;
+
  private:
   std::filesystem::path path_;
   int descriptor_;

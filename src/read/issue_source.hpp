@@ -27,7 +27,9 @@ class IssueSource {
   IssueSource(Process& process, const Lane& lane, const Waiting& waiting)
       : process_(process),
         waiting_(waiting),
-        cursor_(process.path(), lane, process.damage_tally()) {}
+        cursor_(process.path(), lane, process.damage_tally()) {
+    cursor_.count_on_meter();
+  }
 
   /// Call it when the lane may have grown.
   void resume() { scout_.forget_unended(); }

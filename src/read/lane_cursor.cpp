@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "read/file.hpp"
+#include "read/meter.hpp"
 
 namespace kerntap::read {
 namespace {
@@ -53,7 +54,10 @@ bool LaneCursor::load(size_t bytes) {
     // A chunk gets its new header before any new record, so the bytes were sound if it has none.
     written_over_ = lane_[chunk_].reusable && !lane_[chunk_].header(file);
     unread_ = written_over_ ? std::string_view() : unread_;
-    loaded_to_ = from + unread_.size();
+    const size_t loaded_before = std::exchange(loaded_to_, from + unread_.size());
+    if (is_metered_ && loaded_to_ > loaded_before) {
+      meter.done += loaded_to_ - loaded_before;
+    }
   }
   return unread_.size() >= bytes;
 }

@@ -20,10 +20,14 @@ class LaneCursor {
   LaneCursor(const std::filesystem::path& path, const Lane& lane, Damage& damage)
       : path_(path), lane_(lane), damage_(&damage) {}
 
+  /// From now on, the bytes that it loads advance the meter.
+  void count_on_meter() { is_metered_ = true; }
+
   /// A cursor at the same place, for looking ahead. It leaves damage for this one to count.
   [[nodiscard]] LaneCursor scout() const {
     LaneCursor copy = *this;
     copy.damage_ = nullptr;
+    copy.is_metered_ = false;
     return copy;
   }
 
@@ -87,6 +91,7 @@ class LaneCursor {
   int64_t time_ = 0;
   uint64_t id_ = 0;
   bool gap_ = false;
+  bool is_metered_ = false;
   bool written_over_ = false;
 };
 

@@ -33,6 +33,9 @@ std::optional<Manifest> Manifest::load(const std::filesystem::path& folder) {
     if (json.contains("level")) {
       manifest.level = json.at("level").get<int32_t>();
     }
+    manifest.host = json.value("host", "");
+    manifest.job = json.value("job", "");
+    manifest.tasks = json.value("tasks", 0U);
     manifest.cpu = json.value("cpu", "");
     manifest.paused = json.value("paused", false);
     manifest.pinpoint = json.value("pinpoint", false);
@@ -47,6 +50,7 @@ std::string Manifest::to_json() const {
   nlohmann::json json = {{"format", format::kVersion},
                          {"start_unix_ns", start_unix_ns},
                          {"directory", directory},
+                         {"host", host},
                          {"cpu", cpu},
                          {"command", command},
                          {"taps", taps},
@@ -56,6 +60,10 @@ std::string Manifest::to_json() const {
                          {"stacks", stacks}};
   if (level) {
     json["level"] = *level;
+  }
+  if (!job.empty()) {
+    json["job"] = job;
+    json["tasks"] = tasks;
   }
   return json.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) + '\n';
 }

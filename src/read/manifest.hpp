@@ -19,7 +19,10 @@ struct Manifest {
 
   int64_t start_unix_ns = 0;  ///< Time zero of the trace.
   std::string directory;
-  std::string cpu;                   ///< The processor's model. Empty if unknown.
+  std::string host;    ///< Where it was made. Empty if unknown.
+  std::string job;     ///< What the launcher calls the job whose tasks share it. Empty for none.
+  uint32_t tasks = 0;  ///< How many that job has.
+  std::string cpu;     ///< The processor's model. Empty if unknown.
   std::vector<std::string> command;  ///< Empty for `kerntap env`.
   std::vector<std::string> taps;
   std::vector<std::string> only;

@@ -83,6 +83,16 @@ uint64_t Process::overwritten_launches() const {
   return all - std::min(all, damage_.restated_launches);
 }
 
+uint64_t Process::launch_bytes() const {
+  uint64_t bytes = 0;
+  for (const auto& [key, lane] : lanes()) {
+    for (const Chunk& chunk : lane) {
+      bytes += key.first == format::LaneKind::kIssues ? chunk.committed_bytes : 0;
+    }
+  }
+  return bytes;
+}
+
 const DumpIndex& Process::dumps() const {
   if (!dumps_) {
     dumps_ = std::make_unique<DumpIndex>(*this);

@@ -39,6 +39,16 @@ class Process {
   [[nodiscard]] uint32_t pid() const { return header_.pid; }
   [[nodiscard]] uint32_t parent_pid() const { return header_.parent_pid; }
   [[nodiscard]] const std::string& host() const { return host_; }
+  /// What its launcher gave it or an ancestor.
+  [[nodiscard]] std::optional<uint32_t> rank() const {
+    return header_.ranks != 0 ? std::optional(header_.rank) : std::nullopt;
+  }
+  /// Whether it has a rank, and not the only one.
+  [[nodiscard]] bool is_in_job() const { return header_.ranks > 1; }
+  /// The `kerntap run` of a job that it ran under.
+  [[nodiscard]] std::optional<uint32_t> task() const {
+    return header_.task != 0 ? std::optional(header_.task - 1) : std::nullopt;
+  }
   [[nodiscard]] std::vector<std::string> command() const;
   [[nodiscard]] bool alive() const { return alive_; }
   /// What it gave to `exit`, if it called that.
@@ -62,6 +72,9 @@ class Process {
 
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] const ChunkIndex::Lanes& lanes() const { return index_.lanes(); }
+
+  /// How far the meter goes when its launches are read.
+  [[nodiscard]] uint64_t launch_bytes() const;
 
   /// This reads through the dumps, when it is first asked for after an update.
   [[nodiscard]] const DumpIndex& dumps() const;

@@ -7,6 +7,7 @@
 #include "read/launch.hpp"
 #include "read/outcome_join.hpp"
 #include "read/process.hpp"
+#include "read/trace.hpp"
 #include "read/waiting.hpp"
 
 namespace kerntap::read {
@@ -44,5 +45,17 @@ class ProcessReader {
   Launch released_;
   const Launch* current_ = &released_;
 };
+
+/// Visits all launches, one process after another, as a step of the meter.
+template <typename Visit>
+void for_each_launch(Trace& trace, const char* activity, const Visit& visit,
+                     const Extras& extras = {}) {
+  const Step step = trace.reading(activity);
+  for (const auto& process : trace.processes()) {
+    for (ProcessReader reader(*process, InFlight::kReport, extras); reader.advance();) {
+      visit(reader.launch());
+    }
+  }
+}
 
 }  // namespace kerntap::read

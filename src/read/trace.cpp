@@ -9,6 +9,7 @@
 
 #include "read/dump_index.hpp"
 #include "read/error.hpp"
+#include "read/in_parallel.hpp"
 
 namespace kerntap::read {
 namespace {
@@ -35,7 +36,8 @@ fs::directory_iterator list(const fs::path& folder) {
 
 }  // namespace
 
-Trace::Trace(fs::path folder) : folder_(std::move(folder)), manifest_(Manifest::load(folder_)) {
+Trace::Trace(fs::path folder, std::optional<uint32_t> only_task)
+    : folder_(std::move(folder)), only_task_(only_task), manifest_(Manifest::load(folder_)) {
   if (manifest_) {
     start_unix_ns_ = manifest_->start_unix_ns;
   }
@@ -48,10 +50,12 @@ Trace::Trace(fs::path folder) : folder_(std::move(folder)), manifest_(Manifest::
 }
 
 bool Trace::owns(const fs::path& file) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {Manifest::kFileName, format::kUntappedFileName, format::RunStatus::kFileName,
+       format::TaskStatus::kFileName, format::kRepeatsFileName, format::kSummaryTurnFileName,
+       format::kBlameTurnFileName});
   return is_process_file(file) || file.extension() == format::kDumpBufferSuffix ||
-         file.filename() == Manifest::kFileName || file.filename() == format::kUntappedFileName ||
-         file.filename() == format::RunStatus::kFileName ||
-         file.filename() == format::kRepeatsFileName ||
+         std::ranges::count(kNames, file.filename().string()) > 0 ||
          file.filename().string().find(
              std::string(format::kProcessFileSuffix).append(format::ProgressPage::kFileSuffix)) !=
              std::string::npos;
@@ -90,6 +94,18 @@ void Trace::read_repeats() {
   std::ranges::sort(repeats_unix_ns_);
 }
 
+bool Trace::has_ranks() const {
+  return std::ranges::any_of(processes_, &Process::is_in_job);
+}
+
+Step Trace::reading(const char* activity) const {
+  uint64_t bytes = 0;
+  for (const auto& process : processes_) {
+    bytes += process->launch_bytes();
+  }
+  return Step(activity, bytes);
+}
+
 size_t Trace::run_of(const Process& process) const {
   return static_cast<size_t>(
       std::ranges::upper_bound(repeats_unix_ns_, process.header().start_unix_ns) -
@@ -107,12 +123,20 @@ std::set<std::string> Trace::dump_labels() const {
 void Trace::update() {
   updated_unix_ns_ = now_unix_ns();
   growing_ = manifest_ && File(folder_ / Manifest::kFileName).is_locked();
+  growing_ = growing_ || TaskFile(folder_).is_any_running();
   open_new_processes();
   read_repeats();
+  std::vector<Process*> live;
   for (const auto& process : processes_) {
-    process->update();
-    growing_ = growing_ || process->alive();
+    live.resize(live.size() + (process->alive() ? 1 : 0), process.get());
   }
+  in_parallel(
+      live.size(),
+      [&live](size_t index) {
+        live[index]->update();
+        return live[index]->alive();
+      },
+      [this](bool alive) { growing_ = growing_ || alive; });
   growing_ = growing_ || (manifest_ && manifest_->command.empty() && processes_.empty());
 }
 
@@ -132,8 +156,14 @@ void Trace::open_new_processes() {
   }
   for (const auto& [key, header] : by_start) {
     start_unix_ns_ = start_unix_ns_.value_or(header.start_unix_ns);
-    processes_.push_back(
-        std::make_unique<Process>(key.second, header, processes_.size(), *start_unix_ns_));
+    if (opened_.empty() && header.ranks > 1) {
+      // Its host's clock may be behind that of the host that made the trace.
+      start_unix_ns_ = std::min(*start_unix_ns_, header.start_unix_ns);
+    }
+    if (!only_task_ || header.task == *only_task_ + 1) {
+      processes_.push_back(
+          std::make_unique<Process>(key.second, header, opened_.size(), *start_unix_ns_));
+    }
     opened_.insert(key.second);
   }
 }

@@ -10,7 +10,9 @@
 
 #include "format/side_files.hpp"
 #include "read/manifest.hpp"
+#include "read/meter.hpp"
 #include "read/process.hpp"
+#include "read/tasks.hpp"
 
 namespace kerntap::read {
 
@@ -24,8 +26,9 @@ struct Untapped {
 /// since its start.
 class Trace {
  public:
-  /// Throws TraceError if `folder` is no trace, or one that this build cannot read.
-  explicit Trace(std::filesystem::path folder);
+  /// Throws TraceError if `folder` is no trace, or one that this build cannot read. With
+  /// `only_task`, it has only the processes of that task of a job.
+  explicit Trace(std::filesystem::path folder, std::optional<uint32_t> only_task = std::nullopt);
 
   /// Whether a file of this name is one of a trace's own.
   static bool owns(const std::filesystem::path& file);
@@ -49,6 +52,12 @@ class Trace {
     return processes_;
   }
 
+  /// Whether any process is one of several ranks.
+  [[nodiscard]] bool has_ranks() const;
+
+  /// A step of the meter in which all launches are read once.
+  [[nodiscard]] Step reading(const char* activity = "reading the trace") const;
+
   /// How often `run --repeat` started the program, and in which of those a process began, from 0.
   [[nodiscard]] size_t runs() const { return repeats_unix_ns_.size() + 1; }
   [[nodiscard]] size_t run_of(const Process& process) const;
@@ -61,12 +70,14 @@ class Trace {
   /// These read afresh. A status that is missing or damaged is all zeros.
   [[nodiscard]] std::vector<Untapped> untapped() const;
   [[nodiscard]] format::RunStatus run_status() const;
+  [[nodiscard]] std::vector<Task> tasks() const { return TaskFile(folder_).tasks(); }
 
  private:
   void open_new_processes();
   void read_repeats();
 
   std::filesystem::path folder_;
+  std::optional<uint32_t> only_task_;
   std::optional<Manifest> manifest_;
   std::optional<int64_t> start_unix_ns_;
   int64_t updated_unix_ns_ = 0;

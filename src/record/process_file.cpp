@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <memory>
 
+#include "format/launchers.hpp"
+#include "format/settings.hpp"
 #include "record/clock.hpp"
 #include "record/system_calls.hpp"
 
@@ -32,6 +34,13 @@ void describe_process(format::FileHeader& header) {
   header.parent_pid = static_cast<uint32_t>(getppid());
   header.start_monotonic_ns = now_ns();
   header.start_unix_ns = now_ns(CLOCK_REALTIME);
+  if (const auto rank = format::own_rank()) {
+    header.rank = rank->number;
+    header.ranks = rank->count;
+  }
+  if (const auto task = format::number_in_variable(format::kTaskVariable)) {
+    header.task = *task + 1;
+  }
   gethostname(header.host.data(), header.host.size() - 1);
   const Descriptor command("/proc/self/cmdline", O_RDONLY);
   const ssize_t bytes = read(command.number(), header.command.data(), header.command.size());
@@ -39,10 +48,8 @@ void describe_process(format::FileHeader& header) {
 }
 
 std::string file_name(const format::FileHeader& header) {
-  std::string host = header.host.data();
-  std::ranges::replace(host, '/', '_');
-  return host + '.' + std::to_string(header.pid) + '.' + std::to_string(header.exec_count) +
-         std::string(format::kProcessFileSuffix);
+  return format::file_prefix(header.host.data()) + std::to_string(header.pid) + '.' +
+         std::to_string(header.exec_count) + std::string(format::kProcessFileSuffix);
 }
 
 /// Chunks that can be reused are all of one size, and many enough that one is a small part.

@@ -6,20 +6,13 @@
 #include "render/csv.hpp"
 #include "render/json.hpp"
 #include "render/launch_record.hpp"
+#include "render/process_text.hpp"
 #include "render/verdict.hpp"
 
 namespace kerntap::render {
 namespace {
 
 using read::Launch;
-
-Record ending_record(const read::Ending& ending) {
-  using Kind = read::Ending::Kind;
-  constexpr std::array kKinds = {"running", "exited", "signalled", "replaced", "unknown"};
-  return {{"how", kKinds.at(static_cast<size_t>(ending.kind))},
-          {"exit_code", ending.kind == Kind::kExited ? Value(ending.number) : Value()},
-          {"signal", ending.kind == Kind::kSignalled ? Value(ending.number) : Value()}};
-}
 
 Value fault_record(const std::optional<read::Fault>& fault) {
   if (!fault) {
@@ -52,6 +45,7 @@ std::string blame_json(const analysis::Blame& blame, Names names, read::CallSite
     return Record{
         {"host", one.process->host()},
         {"pid", one.process->pid()},
+        {"rank", one.process->rank()},
         {"command", list_of(one.process->command())},
         {"ending", ending_record(one.ending)},
         {"fault", fault_record(one.process->catalog().fault())},
@@ -62,7 +56,7 @@ std::string blame_json(const analysis::Blame& blame, Names names, read::CallSite
   };
   return json_document(
       {{"trace", blame.trace->folder().string()},
-       {"ending", ending_record(blame.program)},
+       {"ending", ending_record(blame.program.ending)},
        {"cause", name_of(blame.cause)},
        {"certain", blame.certain()},
        {"verdict", verdict_text(blame)},

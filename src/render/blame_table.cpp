@@ -7,6 +7,7 @@
 #include "render/blame.hpp"
 #include "render/launch_table.hpp"
 #include "render/notices.hpp"
+#include "render/process_text.hpp"
 #include "render/table.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
@@ -82,14 +83,15 @@ class BlameTable {
 
   /// Only where no traced process is the program itself.
   void add_program() {
-    const uint32_t pid = blame_.trace->run_status().pid;
+    const read::Program& program = blame_.program;
     const auto& manifest = blame_.trace->manifest();
-    if (pid != 0 && manifest &&
-        std::ranges::none_of(blame_.processes, [pid](const ProcessBlame& one) {
-          return one.process->pid() == pid;
+    if (program.pid != 0 && manifest &&
+        std::ranges::none_of(blame_.processes, [&program](const ProcessBlame& one) {
+          return program.is(*one.process);
         })) {
-      say(fmt::format("The program ({}) {}.", command_text(manifest->command),
-                      ending_text(blame_.program)));
+      say(fmt::format("The program ({}){} {}.", command_text(manifest->command),
+                      program.task ? fmt::format(" of rank {}", *program.task) : "",
+                      ending_text(program.ending)));
       out_ += '\n';
     }
   }
@@ -100,8 +102,8 @@ class BlameTable {
 
   void add_process(const ProcessBlame& blame) {
     const read::Process& process = *blame.process;
-    say(fmt::format("Process {} ({}) {}.", process.pid(), command_text(process.command()),
-                    ending_text(blame.ending)));
+    say(fmt::format("P{} ({}) {}.", process_text(process).substr(1),
+                    command_text(process.command()), ending_text(blame.ending)));
     if (const auto& fault = process.catalog().fault()) {
       say(printable(
           fmt::format("Its device faulted: {}, {} at {}.", fault->error,

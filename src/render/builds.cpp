@@ -6,6 +6,7 @@
 #include <array>
 
 #include "read/vocabulary.hpp"
+#include "render/process_text.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
 
@@ -38,20 +39,22 @@ Record build_record(const read::Process& process, const read::Build& build) {
           {"source", text_or_null(build.source)},
           {"log", text_or_null(build.log)},
           {"kernels", text_or_null(build.kernels)},
-          {"from_disk", build.is_from_disk ? Value(*build.is_from_disk) : Value()}};
+          {"from_disk", build.is_from_disk ? Value(*build.is_from_disk) : Value()},
+          {"host", process.host()},
+          {"rank", process.rank()}};
 }
 
 Columns build_columns() {
   static constexpr auto kColumns = std::to_array<std::string_view>(
       {"pid", "backend", "function", "status", "error", "start_ns", "duration_ns", "options",
-       "source", "log", "kernels", "from_disk"});
+       "source", "log", "kernels", "from_disk", "host", "rank"});
   return kColumns;
 }
 
 std::string build_text(const read::Process& process, const read::Build& build) {
   const char* success = build.is_from_disk == true ? "loaded from the cache" : "done";
-  return fmt::format("{} in process {} at {}: {} after {}, options {}\n{}{}\n",
-                     printable(build.function), process.pid(), duration_text(build.start_ns),
+  return fmt::format("{} in {} at {}: {} after {}, options {}\n{}{}\n", printable(build.function),
+                     process_text(process), duration_text(build.start_ns),
                      build.error.empty() ? success : printable(build.error),
                      duration_text(build.duration_ns), printable(shell_quote(build.options)),
                      indented(build.source, true), indented(build.log, false));

@@ -98,7 +98,8 @@ Record row_record(const analysis::DumpRow& row) {
                  {"block_index", on_device(list_of(row.block_index()))},
                  {"thread", on_device(row.thread)},
                  {"warp", on_device(row.warp())},
-                 {"lane", on_device(row.lane())}});
+                 {"lane", on_device(row.lane())},
+                 {"rank", origin.process->rank()}});
 }
 
 Record spot_record(const analysis::DumpSpot& spot, bool hex) {
@@ -107,9 +108,9 @@ Record spot_record(const analysis::DumpSpot& spot, bool hex) {
 }
 
 Columns spot_columns() {
-  static constexpr auto kColumns =
-      std::to_array<std::string_view>({"label", "type", "file", "line", "pid", "launch", "pass",
-                                       "block", "thread", "warp", "lane", "element", "value"});
+  static constexpr auto kColumns = std::to_array<std::string_view>(
+      {"label", "type", "file", "line", "pid", "launch", "pass", "block", "thread", "warp", "lane",
+       "element", "value", "rank"});
   return kColumns;
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "render/launch_table.hpp"
+#include "render/process_text.hpp"
 #include "render/text.hpp"
 
 namespace kerntap::render {
@@ -67,9 +68,9 @@ std::string source_text(std::string_view file, uint32_t line) {
 std::string origin_text(const analysis::DumpRow& row) {
   const analysis::DumpOrigin& origin = *row.origin;
   if (!origin.id) {
-    return fmt::format("{} of process {}",
+    return fmt::format("{} of {}",
                        row.site->kind == KERNTAP_DUMP_HOST ? "the host" : "an unknown launch",
-                       origin.process->pid());
+                       process_text(*origin.process));
   }
   const std::string text = "launch " + id_text(*origin.id);
   return origin.launch

@@ -68,20 +68,22 @@ Record event_record(const Event& event) {
           {"error", build != nullptr ? text_or_null(build->error) : Value()},
           {"address", event.address ? Value(fmt::format("{:#x}", *event.address)) : Value()},
           {"bytes", event.bytes},
-          {"in_use_bytes", event.in_use_bytes}};
+          {"in_use_bytes", event.in_use_bytes},
+          {"host", event.process->host()},
+          {"rank", event.process->rank()}};
 }
 
 Columns event_columns() {
   static constexpr auto kEventColumns = std::to_array<std::string_view>(
       {"event", "pid", "backend", "device", "start_ns", "duration_ns", "kernels", "cache", "error",
-       "address", "bytes", "in_use_bytes"});
+       "address", "bytes", "in_use_bytes", "host", "rank"});
   return kEventColumns;
 }
 
 std::string event_line(const Event& event) {
   std::string place(event.backend ? read::name_of(*event.backend) : kUnknown);
   place += event.device ? fmt::format(":{}", *event.device) : "";
-  return LaunchTable::front("", event.process->pid(), event.time_ns,
+  return LaunchTable::front("", *event.process, event.time_ns,
                             event.build != nullptr ? duration_text(event.build->duration_ns) : "",
                             place) +
          (event.is_about_code() ? code_text(event) : memory_event_text(event)) + '\n';

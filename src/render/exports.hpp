@@ -8,13 +8,11 @@
 #include <string_view>
 
 #include "analysis/selection.hpp"
-#include "render/style.hpp"
 
 namespace kerntap::render {
 
 /// Streams Perfetto's protobuf. Returns how many dependencies got no arrow.
-uint64_t write_perfetto(analysis::Selection& selection, Names names,
-                        std::function<void(std::string_view)> sink);
+uint64_t write_perfetto(analysis::Selection& selection, std::function<void(std::string_view)> sink);
 
 /// It has SQLite's cause alone.
 class DatabaseError : public std::runtime_error {
@@ -23,6 +21,6 @@ class DatabaseError : public std::runtime_error {
 };
 
 /// Fills an empty file. Throws DatabaseError.
-void write_sqlite(analysis::Selection& selection, Names names, const std::filesystem::path& file);
+void write_sqlite(analysis::Selection& selection, const std::filesystem::path& file);
 
 }  // namespace kerntap::render

@@ -158,6 +158,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"expression", kAll, text<KERNTAP_FACT_EXPRESSION>},
     {"height", kAll, fact<KERNTAP_FACT_HEIGHT>},
     {"cut", kAll, KERNTAP_GET(read::cut_name(launch.fact(KERNTAP_FACT_CUT)))},
+    {"rank", kAll, KERNTAP_GET(launch.process->rank())},
 });
 
 #undef KERNTAP_GET

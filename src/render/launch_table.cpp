@@ -8,6 +8,7 @@
 #include "read/arguments.hpp"
 #include "render/argument_value.hpp"
 #include "render/notices.hpp"
+#include "render/process_text.hpp"
 #include "render/shape_text.hpp"
 #include "render/short_names.hpp"
 #include "render/text.hpp"
@@ -146,10 +147,11 @@ std::string LaunchTable::header() {
   return fmt::format(kColumns, "ID", "PID", "START ms", "TIME", "WHERE") + "LAUNCH\n";
 }
 
-std::string LaunchTable::front(std::string_view id, uint32_t pid, int64_t start_ns,
+std::string LaunchTable::front(std::string_view id, const read::Process& process, int64_t start_ns,
                                std::string_view time, std::string_view place) {
-  return fmt::format(kColumns, id, pid, fmt::format("{:.3f}", static_cast<double>(start_ns) / 1e6),
-                     time, place);
+  return fmt::format(kColumns, id,
+                     process.is_in_job() ? worker_text(process) : fmt::to_string(process.pid()),
+                     fmt::format("{:.3f}", static_cast<double>(start_ns) / 1e6), time, place);
 }
 
 void LaunchTable::append(std::string& out, const Launch& launch) {
@@ -159,8 +161,8 @@ void LaunchTable::append(std::string& out, const Launch& launch) {
   const std::string time = launch.status == read::Status::kDone
                                ? duration_text(launch.duration_ns)
                                : std::string(read::name_of(launch.status));
-  out += front(id_text(launch.id), launch.process->pid(),
-               launch.start_ns.value_or(launch.recorded_ns), time, place_text(launch));
+  out += front(id_text(launch.id), *launch.process, launch.start_ns.value_or(launch.recorded_ns),
+               time, place_text(launch));
   out +=
       launch.announced ? "has ended" + marked_text(launch) + dumps_text(launch) : describe(launch);
   out += launch.error.empty() ? "\n" : ": " + printable(launch.error) + '\n';

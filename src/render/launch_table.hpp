@@ -26,8 +26,8 @@ class LaunchTable {
 
   static std::string header();
 
-  /// All the columns of a line but the last.
-  static std::string front(std::string_view id, uint32_t pid, int64_t start_ns,
+  /// All the columns of a line but the last. A job's process goes by its rank.
+  static std::string front(std::string_view id, const read::Process& process, int64_t start_ns,
                            std::string_view time, std::string_view place);
 
   /// A launch that was announced in flight gets a short line that says how it ended.

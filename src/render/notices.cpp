@@ -8,6 +8,7 @@
 #include <set>
 
 #include "render/dump_text.hpp"
+#include "render/process_text.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
 
@@ -111,34 +112,33 @@ std::string cause_text(int cause) {
 std::string gap_text(const analysis::Gap& gap) {
   const std::string detail = printable(gap.note.detail);
   const std::string_view api = title_of(gap.note.backend);
-  const uint32_t pid = gap.pid;
+  const std::string process =
+      gap.process != nullptr ? process_text(*gap.process) : fmt::format("process {}", gap.pid);
   switch (gap.note.code) {
     case KERNTAP_NOTE_GAVE_WAY:
       return fmt::format(
-          "Gap: process {} has a CUPTI profiler of its own ({}), so kerntap gave way at {}. Its {} "
+          "Gap: {} has a CUPTI profiler of its own ({}), so kerntap gave way at {}. Its {} "
           "launches from then on are not recorded; run without that profiler to see them.",
-          pid, detail, duration_text(gap.note.time_ns), api);
+          process, detail, duration_text(gap.note.time_ns), api);
     case KERNTAP_NOTE_NO_LIBRARY:
       return fmt::format(
-          "Gap: {} was not traced in process {}, because {} was not found. Install the CUDA "
+          "Gap: {} was not traced in {}, because {} was not found. Install the CUDA "
           "toolkit's CUPTI, or set KERNTAP_CUPTI to its path.",
-          api, pid, detail);
+          api, process, detail);
     case KERNTAP_NOTE_NO_TIMES:
-      return fmt::format(
-          "Gap: {} of process {} could not be profiled, so its launches have no times.", detail,
-          pid);
+      return fmt::format("Gap: {} of {} could not be profiled, so its launches have no times.",
+                         detail, process);
     case KERNTAP_NOTE_NOT_TAPPED:
-      return fmt::format("Gap: process {} ran without all or part of the BLAS tap: {}.", pid,
-                         detail);
+      return fmt::format("Gap: {} ran without all or part of the BLAS tap: {}.", process, detail);
     case KERNTAP_NOTE_NO_MARKERS:
-      return fmt::format("Gap: --pinpoint has no effect in process {} from {} on: {}.", pid,
+      return fmt::format("Gap: --pinpoint has no effect in {} from {} on: {}.", process,
                          duration_text(gap.note.time_ns), detail);
     case KERNTAP_NOTE_NO_DUMPS:
-      return fmt::format("Gap: process {} ran a kernel on {} without recording its dumps: {}.", pid,
+      return fmt::format("Gap: {} ran a kernel on {} without recording its dumps: {}.", process,
                          api, detail);
     default:
-      return fmt::format("Gap: {} was not traced in process {}: {}. Run `kerntap doctor`.", api,
-                         pid, detail);
+      return fmt::format("Gap: {} was not traced in {}: {}. Run `kerntap doctor`.", api, process,
+                         detail);
   }
 }
 
@@ -161,6 +161,12 @@ std::vector<std::string> loss_notices(const analysis::Loss& loss) {
     notices.push_back(
         fmt::format("Lost: {}, whose header is cut or damaged.",
                     counted(loss.unreadable_files, "process's file", "processes' files")));
+  }
+  if (const std::vector<uint32_t>& missing = loss.missing_tasks; !missing.empty()) {
+    notices.push_back(fmt::format(
+        "Missing: {} {} of the job, which did not start, ran without kerntap, or wrote elsewhere. "
+        "All ranks need the same -o, on a file system that their hosts share.",
+        missing.size() == 1 ? "rank" : "ranks", runs_text(missing)));
   }
   for (size_t index = 0; index < std::min(loss.gaps.size(), kMaxGapNotices); ++index) {
     notices.push_back(gap_text(loss.gaps[index]));

@@ -7,6 +7,7 @@
 #include "render/findings.hpp"
 #include "render/json.hpp"
 #include "render/notices.hpp"
+#include "render/process_text.hpp"
 #include "render/report.hpp"
 #include "render/short_names.hpp"
 #include "render/tally_records.hpp"
@@ -19,13 +20,6 @@ using analysis::Summary;
 Record mixed_record(const analysis::Mixed& row) {
   return joined({{"launches", row.launches}, {"total_ns", row.self_ns}, {"share", row.share}},
                 costs_record(row.costs));
-}
-
-Record kernel_record(const analysis::KernelSummary& row, Names names) {
-  return joined({{"name", long_name(*row.kernel, names)},
-                 {"symbol", row.kernel->symbol},
-                 {"backend", read::name_of(row.kernel->backend)}},
-                timed_record(row));
 }
 
 Record shape_record(const analysis::ShapeSummary& row, Names names) {
@@ -49,6 +43,36 @@ Record group_record(const analysis::GroupSummary& row, Names /*names*/) {
   return joined({{"group", text_or_null(row.name)}}, mixed_record(row));
 }
 
+Record balance_figures(const analysis::Balance& row) {
+  const read::Process* slowest = row.slowest;
+  const auto if_timed = [slowest](int64_t time_ns) {
+    return slowest != nullptr ? Value(time_ns) : Value();
+  };
+  return {{"calls", row.calls},
+          {"workers", row.workers},
+          {"min_ns", if_timed(row.min_ns)},
+          {"mean_ns", if_timed(row.mean_ns)},
+          {"max_ns", if_timed(row.max_ns)},
+          {"ratio", row.ratio()},
+          {"slowest_rank", slowest != nullptr ? Value(slowest->rank()) : Value()},
+          {"slowest_host", slowest != nullptr ? Value(slowest->host()) : Value()},
+          {"slowest_pid", slowest != nullptr ? Value(slowest->pid()) : Value()}};
+}
+
+Record kernel_identity(const read::Kernel& kernel, Names names) {
+  return {{"name", long_name(kernel, names)},
+          {"symbol", kernel.symbol},
+          {"backend", read::name_of(kernel.backend)}};
+}
+
+Record kernel_record(const analysis::KernelSummary& row, Names names) {
+  return joined(kernel_identity(*row.kernel, names), timed_record(row));
+}
+
+Record balance_record(const analysis::Balance& row, Names names) {
+  return joined(kernel_identity(*row.kernel, names), balance_figures(row));
+}
+
 /// Calls `visit` with a view's key in JSON, its rows, what describes a row, and a row to name the
 /// columns by.
 template <typename Visit>
@@ -63,6 +87,9 @@ void visit_view(const Summary& summary, analysis::View view, Visit visit) {
       return visit("ranges", summary.ranges, range_record, analysis::RangeSummary());
     case analysis::View::kGroup:
       return visit("groups", summary.groups, group_record, analysis::GroupSummary());
+    case analysis::View::kProcess:
+      return visit("imbalance", summary.imbalance.kernels, balance_record,
+                   analysis::Balance{&blank});
   }
 }
 
@@ -90,26 +117,37 @@ Record device_record(const analysis::DeviceSummary& row) {
           {"peak_bytes", row.peak_bytes}};
 }
 
-Record process_record(const analysis::ProcessSummary& row) {
+Record process_record(const analysis::ProcessSummary& row, analysis::View view, Names names) {
   List taps;
   for (const read::Note& note : row.process->catalog().notes()) {
     if (note.code == KERNTAP_NOTE_ATTACHED) {
       taps.emplace_back(Record{{"backend", read::name_of(note.backend)}, {"through", note.detail}});
     }
   }
-  return {{"host", row.process->host()},
-          {"pid", row.process->pid()},
-          {"parent_pid", row.process->parent_pid()},
-          {"command", list_of(row.process->command())},
-          {"running", row.process->alive()},
-          {"taps", std::move(taps)},
-          {"launches", row.calls.all},
-          {"kernel_calls", row.kernel_calls},
-          {"kernel_ns", row.kernel_ns}};
+  Record record = {{"host", row.process->host()},
+                   {"pid", row.process->pid()},
+                   {"rank", row.process->rank()},
+                   {"parent_pid", row.process->parent_pid()},
+                   {"command", list_of(row.process->command())},
+                   {"running", row.process->alive()},
+                   {"taps", std::move(taps)},
+                   {"launches", row.calls.all},
+                   {"kernel_calls", row.kernel_calls},
+                   {"kernel_ns", row.kernel_ns},
+                   {"ending", ending_record(row.ending)}};
+  if (view == analysis::View::kProcess) {
+    record.push_back({"kernels", records_of(row.kernels, [names](const auto& part) {
+                        return Record{{"name", long_name(*part.kernel, names)},
+                                      {"calls", part.calls},
+                                      {"self_ns", part.self_ns}};
+                      })});
+  }
+  return record;
 }
 
 Record gap_record(const analysis::Gap& gap) {
   return {{"pid", gap.pid},
+          {"rank", gap.process != nullptr ? Value(gap.process->rank()) : Value()},
           {"backend", read::name_of(gap.note.backend)},
           {"reason", read::kNoteNames.at(gap.note.code)},
           {"start_ns", gap.note.time_ns},
@@ -129,6 +167,7 @@ Record loss_record(const analysis::Loss& loss) {
           {"cut_bytes", loss.cut_bytes},
           {"damaged_bytes", loss.damaged_bytes},
           {"unreadable_files", loss.unreadable_files},
+          {"missing_ranks", list_of(loss.missing_tasks)},
           {"causes", records_of(loss.causes, cause_text)}};
 }
 
@@ -176,13 +215,20 @@ std::string report_json(const Summary& summary, Names names) {
                });
   }
   return json_document(joined(
-      std::move(report), {{"transfers", records_of(summary.transfers, transfer_record)},
-                          {"devices", records_of(summary.devices, device_record)},
-                          {"processes", records_of(summary.processes, process_record)},
-                          {"builds", builds_of(*summary.trace)},
-                          {"findings", records_of(summary.findings, [names](const auto& finding) {
-                             return finding_record(finding, names);
-                           })}}));
+      std::move(report),
+      {{"transfers", records_of(summary.transfers, transfer_record)},
+       {"devices", records_of(summary.devices, device_record)},
+       {"processes",
+        records_of(summary.processes,
+                   [&](const auto& row) { return process_record(row, summary.view, names); })},
+       {"balance", balance_figures(summary.imbalance.all)},
+       {"clocks", Record{{"hosts", summary.clocks.hosts},
+                         {"unsynchronized", summary.clocks.unsynchronized},
+                         {"within_ns", summary.clocks.within_ns}}},
+       {"builds", builds_of(*summary.trace)},
+       {"findings", records_of(summary.findings, [names](const auto& finding) {
+          return finding_record(finding, names);
+        })}}));
 }
 
 std::string report_csv(const Summary& summary, Names names) {

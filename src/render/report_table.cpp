@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "render/findings.hpp"
+#include "render/job_text.hpp"
 #include "render/notices.hpp"
 #include "render/report.hpp"
 #include "render/table.hpp"
@@ -28,7 +29,13 @@ std::string headline(const Summary& summary) {
     parts.push_back(flops_text(summary.flops));
   }
   add(summary.trace->runs() > 1 ? summary.trace->runs() : 0, "runs");
-  add(summary.processes.size() > 1 ? summary.processes.size() : 0, "processes");
+  const size_t ranks = summary.imbalance.is_of_ranks ? summary.imbalance.workers.size() : 0;
+  if (ranks > 0) {
+    parts.push_back(counted(ranks, "rank", "ranks"));
+  }
+  add(summary.processes.size() > std::max<size_t>(ranks, 1) ? summary.processes.size() : 0,
+      "processes");
+  add(summary.clocks.hosts > 1 ? summary.clocks.hosts : 0, "hosts");
   add(summary.calls.failed, "failed");
   add(summary.calls.unknown, "with no known outcome");
   add(summary.loss.filtered, "left out by --only");
@@ -75,13 +82,15 @@ std::string device_table(const Summary& summary, size_t width) {
   return table.render();
 }
 
-std::string process_table(const Summary& summary, size_t width) {
-  Table table({{"PID"}, {"LAUNCHES"}, {"IN KERNELS", false, 1}, {"PROCESS", true}}, 3, width);
-  for (const analysis::ProcessSummary& row : summary.processes) {
-    table.add_row({std::to_string(row.process->pid()), count_text(row.calls.all),
-                   duration_text(row.kernel_ns), printable(command_line(row.process->command()))});
+std::string process_table(const Summary& summary, size_t width, size_t max_rows) {
+  constexpr size_t kMostUnasked = 32;
+  if (summary.view != analysis::View::kProcess) {
+    max_rows = std::min(max_rows, kMostUnasked);
   }
-  return table.render();
+  const std::vector<const analysis::ProcessSummary*> rows = listed_processes(summary, max_rows);
+  Layout layout(rows, max_rows);
+  add_process_columns(layout, summary);
+  return layout.table(width).render() + layout.footer(width, "`kerntap report --by process`");
 }
 
 std::string builds_line(const read::Trace& trace) {
@@ -115,8 +124,8 @@ std::string report_table(const Summary& summary, const Style& style, size_t max_
   if (!summary.devices.empty()) {
     out += '\n' + device_table(summary, style.width);
   }
-  if (summary.processes.size() > 1) {
-    out += '\n' + process_table(summary, style.width);
+  if (summary.processes.size() > (summary.view == analysis::View::kProcess ? 0 : 1)) {
+    out += '\n' + process_table(summary, style.width, max_rows);
   }
   std::vector<std::string> closing = notices(*summary.trace, summary.loss, summary.calls.all == 0);
   if (std::string builds = builds_line(*summary.trace); !builds.empty()) {
@@ -126,6 +135,8 @@ std::string report_table(const Summary& summary, const Style& style, size_t max_
     closing.insert(closing.begin(), fmt::format("Dumped: {}; `kerntap dump` shows the values.",
                                                 labels_text(labels)));
   }
+  const std::vector<std::string> of_job = job_sentences(summary);
+  closing.insert(closing.begin(), of_job.begin(), of_job.end());
   out += closing.empty() ? "" : "\n";
   for (const std::string& line : closing) {
     out += wrap(line, style.width);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "render/job_text.hpp"
 #include "render/layout.hpp"
 #include "render/shape_text.hpp"
 #include "render/short_names.hpp"
@@ -114,6 +115,12 @@ std::string group_table(Layout<analysis::GroupSummary> layout, size_t width) {
   return layout.table(width).render() + layout.footer(width);
 }
 
+std::string balance_table(Layout<analysis::Balance> layout, const analysis::Imbalance& imbalance,
+                          const Style& style) {
+  add_balance(layout, imbalance);
+  return with_kernels(layout, style, &analysis::Balance::kernel);
+}
+
 }  // namespace
 
 std::string view_table(const analysis::Summary& summary, const Style& style, size_t max_rows) {
@@ -124,6 +131,8 @@ std::string view_table(const analysis::Summary& summary, const Style& style, siz
       return range_table({summary.ranges, max_rows}, style.width);
     case analysis::View::kGroup:
       return group_table({summary.groups, max_rows}, style.width);
+    case analysis::View::kProcess:
+      return balance_table({summary.imbalance.kernels, max_rows}, summary.imbalance, style);
     case analysis::View::kKernel:
       break;
   }

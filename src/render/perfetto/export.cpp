@@ -6,6 +6,7 @@
 #include "read/events.hpp"
 #include "render/exports.hpp"
 #include "render/perfetto/slices.hpp"
+#include "render/process_text.hpp"
 
 namespace kerntap::render {
 namespace {
@@ -23,15 +24,13 @@ ProcessTracks add_processes(const analysis::Selection& selection, Packets& packe
   std::set<uint32_t> pids;
   for (const auto& process : selection.trace().processes()) {
     if (selection.admits(*process)) {
-      const std::vector<std::string> command = process->command();
-      const std::string program =
-          command.empty() ? "" : std::filesystem::path(command[0]).filename().string();
       const bool is_free = process->pid() < kFirstSparePid && pids.insert(process->pid()).second;
       tracks[process.get()] = packets.add_process(
           static_cast<int32_t>(is_free ? process->pid() : kFirstSparePid + tracks.size()),
-          fmt::format("{} on {}{}", program, process->host(),
+          fmt::format("{}{} on {}{}", process->is_in_job() ? worker_text(*process) + ": " : "",
+                      program_name(*process), process->host(),
                       is_free ? "" : fmt::format(", pid {}", process->pid())),
-          command);
+          process->command());
     }
   }
   return tracks;
@@ -43,6 +42,7 @@ void add_memory(const analysis::Selection& selection, const ProcessTracks& proce
   struct Counter {
     std::optional<Track> track;
     uint64_t bytes = 0;
+    std::optional<uint64_t> at_start;
   };
   std::map<std::tuple<const read::Process*, kerntap_backend, uint64_t, bool>, Counter> counters;
   read::EventReader events(selection.trace());
@@ -58,8 +58,7 @@ void add_memory(const analysis::Selection& selection, const ProcessTracks& proce
     const bool is_free = event->kind == read::Event::Kind::kFree;
     counter.bytes =
         event->in_use_bytes.value_or(is_free ? counter.bytes - bytes : counter.bytes + bytes);
-    // What comes before the selection decides the level at its start.
-    if (!selection.overlaps(event->time_ns, INT64_MAX)) {
+    if (!selection.overlaps(event->time_ns, std::nullopt)) {
       continue;
     }
     if (!counter.track) {
@@ -67,16 +66,27 @@ void add_memory(const analysis::Selection& selection, const ProcessTracks& proce
           processes.at(event->process), fmt::format("{}:{} {}", read::name_of(*event->backend),
                                                     device, is_pool ? "buffers" : "memory"));
     }
-    packets.count(*counter.track, event->time_ns, static_cast<int64_t>(counter.bytes));
+    // What comes before the selection decides the level at its start.
+    if (event->time_ns < selection.begin_ns()) {
+      counter.at_start = counter.bytes;
+    } else {
+      packets.count(*counter.track, event->time_ns, static_cast<int64_t>(counter.bytes));
+    }
+  }
+  for (const auto& [key, counter] : counters) {
+    if (counter.track && counter.at_start) {
+      packets.count(*counter.track, selection.begin_ns(), static_cast<int64_t>(*counter.at_start));
+    }
   }
 }
 
 }  // namespace
 
-uint64_t write_perfetto(analysis::Selection& selection, Names names,
+uint64_t write_perfetto(analysis::Selection& selection,
                         std::function<void(std::string_view)> sink) {
   Packets packets(std::move(sink));
-  perfetto::Slices slices(packets, names);
+  perfetto::Slices slices(packets);
+  const read::Step step = selection.reading("exporting");
   const ProcessTracks processes = add_processes(selection, packets);
   for (const auto& process : selection.trace().processes()) {
     if (!processes.contains(process.get())) {
@@ -87,8 +97,7 @@ uint64_t write_perfetto(analysis::Selection& selection, Names names,
     selection.read(*process, {add, add});
     slices.flush();
     for (const read::Build& build : process->catalog().builds()) {
-      if (selection.overlaps(build.start_ns,
-                             format::wrapping_add(build.start_ns, build.duration_ns))) {
+      if (selection.overlaps(build.start_ns, build.duration_ns)) {
         add(build);
       }
     }

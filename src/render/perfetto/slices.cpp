@@ -4,7 +4,6 @@
 
 #include "render/argument_value.hpp"
 #include "render/shape_text.hpp"
-#include "render/short_names.hpp"
 
 namespace kerntap::render::perfetto {
 namespace {
@@ -18,8 +17,8 @@ constexpr std::array kKeyNames = {"id",     "arguments", "geometry", "expression
 
 }  // namespace
 
-Slices::Slices(Packets& packets, Names names)
-    : packets_(packets), names_(names), described_(kDescriptions), held_(kHeldLaunches) {
+Slices::Slices(Packets& packets)
+    : packets_(packets), described_(kDescriptions), held_(kHeldLaunches) {
   static_assert(kKeyNames.size() == kKeys);
   std::ranges::transform(kKeyNames, keys_.begin(), [&packets](const char* name) {
     return packets.intern(Table::kKeys, name);
@@ -60,9 +59,9 @@ const Slices::Described& Slices::describe(const read::Launch& launch) {
   known = {launch.description, launch.definition, {}, {}};
   const read::Kernel& kernel = launch.kernel();
   EventFields call(known.call_fields);
-  add_name(call, long_name(kernel, names_), "call");
+  add_name(call, kernel.name, "call");
   EventFields fields(known.fields);
-  add_name(fields, long_name(kernel, names_), std::string(read::name_of(kernel.kind)));
+  add_name(fields, kernel.name, std::string(read::name_of(kernel.kind)));
   std::string arguments;
   for (const read::Argument& argument :
        read::arguments_of(launch).value_or(std::vector<read::Argument>())) {

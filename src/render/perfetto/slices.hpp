@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "render/perfetto/tracks.hpp"
-#include "render/style.hpp"
 
 namespace kerntap::render::perfetto {
 
@@ -17,7 +16,7 @@ class Slices {
  public:
   static constexpr size_t kHeldLaunches = size_t{1} << 16;
 
-  Slices(Packets& packets, Names names);
+  explicit Slices(Packets& packets);
 
   void add(const read::Launch& launch, Tracks& tracks);
   void add(const read::RangeSpan& span, Tracks& tracks);
@@ -71,7 +70,6 @@ class Slices {
   void write(Held& held);
 
   Packets& packets_;
-  Names names_;
   std::array<uint64_t, kKeys> keys_{};
   std::vector<Described> described_;
   std::vector<Held> held_;  ///< By the last bits of the id.

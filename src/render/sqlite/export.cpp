@@ -10,7 +10,6 @@
 #include "render/exports.hpp"
 #include "render/launch_record.hpp"
 #include "render/notices.hpp"
-#include "render/short_names.hpp"
 #include "render/sqlite/database.hpp"
 
 namespace kerntap::render {
@@ -24,7 +23,7 @@ PRAGMA user_version = 1;
 BEGIN;
 CREATE TABLE trace (folder TEXT, start_unix_ns INTEGER, command TEXT);
 CREATE TABLE notices (message TEXT);
-CREATE TABLE processes (id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, parent_pid INTEGER, command TEXT, exit_code INTEGER);
+CREATE TABLE processes (id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, parent_pid INTEGER, command TEXT, exit_code INTEGER, rank INTEGER);
 CREATE TABLE kernels (id INTEGER PRIMARY KEY, name TEXT, symbol TEXT, backend TEXT, kind TEXT);
 CREATE TABLE launches (id INTEGER, process INTEGER REFERENCES processes, kernel INTEGER REFERENCES kernels, {launches});
 CREATE TABLE arguments (launch INTEGER, position INTEGER, name TEXT, type TEXT, size INTEGER, value, memory TEXT, buffer INTEGER, buffer_bytes INTEGER, "offset" INTEGER);
@@ -32,7 +31,7 @@ CREATE TABLE dependencies (launch INTEGER, waits_for INTEGER);
 CREATE TABLE ranges (process INTEGER REFERENCES processes, tid INTEGER, name TEXT, path TEXT, depth INTEGER, start_ns INTEGER, duration_ns INTEGER, flops REAL, bytes INTEGER, "group" TEXT);
 CREATE TABLE builds (process INTEGER REFERENCES processes, {builds});
 CREATE TABLE events (process INTEGER REFERENCES processes, {events});
-CREATE VIEW log AS SELECT host, pid, name, symbol, backend, kind, launches.* FROM launches
+CREATE VIEW log AS SELECT host, pid, rank, name, symbol, backend, kind, launches.* FROM launches
   JOIN processes ON processes.id = process JOIN kernels ON kernels.id = kernel;
 )";
 
@@ -50,7 +49,7 @@ COMMIT;
 /// The keys of JSON, but for those that other tables have.
 std::string own_columns(Columns keys) {
   constexpr auto kElsewhere = std::to_array<std::string_view>(
-      {"id", "host", "pid", "name", "symbol", "kind", "args", "deps"});
+      {"id", "host", "pid", "rank", "name", "symbol", "kind", "args", "deps"});
   const bool has_kernel = std::ranges::count(keys, "symbol") > 0;
   std::vector<std::string> own;
   for (const std::string_view key : keys) {
@@ -67,10 +66,10 @@ uint64_t process_id(const read::Process& process) {
 
 class Tables {
  public:
-  Tables(sqlite::Database& database, Names names) : database_(database), names_(names) {}
+  explicit Tables(sqlite::Database& database) : database_(database) {}
 
   void add(const read::Launch& launch) {
-    Record record = launch_record(launch, names_, sites_);
+    Record record = launch_record(launch, Names::kFull, sites_);
     record.insert(record.end(),
                   {{"process", process_id(*launch.process)}, {"kernel", id_of(launch.kernel())}});
     launches_.add(record);
@@ -106,7 +105,7 @@ class Tables {
         ids_.try_emplace({kernel.symbol, kernel.backend, kernel.kind}, ids_.size() + 1);
     if (is_new) {
       kernels_.add({{"id", entry->second},
-                    {"name", long_name(kernel, names_)},
+                    {"name", kernel.name},
                     {"symbol", kernel.symbol},
                     {"backend", read::name_of(kernel.backend)},
                     {"kind", read::name_of(kernel.kind)}});
@@ -115,7 +114,6 @@ class Tables {
   }
 
   sqlite::Database& database_;
-  Names names_;
   read::CallSites sites_;
   std::map<std::tuple<std::string_view, kerntap_backend, kerntap_kind>, size_t> ids_;
   sqlite::Rows kernels_{database_, "kernels"};
@@ -125,8 +123,9 @@ class Tables {
   sqlite::Rows ranges_{database_, "ranges"};
 };
 
-void add_processes(analysis::Selection& selection, Names names, sqlite::Database& database) {
-  Tables tables(database, names);
+void add_processes(analysis::Selection& selection, sqlite::Database& database) {
+  const read::Step step = selection.reading("exporting");
+  Tables tables(database);
   sqlite::Rows processes(database, "processes");
   sqlite::Rows builds(database, "builds");
   for (const auto& process : selection.trace().processes()) {
@@ -138,13 +137,14 @@ void add_processes(analysis::Selection& selection, Names names, sqlite::Database
                    {"pid", process->pid()},
                    {"parent_pid", process->parent_pid()},
                    {"command", list_of(process->command())},
-                   {"exit_code", process->exit_code()}});
+                   {"exit_code", process->exit_code()},
+                   {"rank", process->rank()}});
     selection.read(*process,
                    {.on_launch = [&](const read::Launch& launch) { tables.add(launch); },
                     .on_range = [&](const read::RangeSpan& span) { tables.add(*process, span); },
                     .wants_contents = true});
     for (const read::Build& build : process->catalog().builds()) {
-      if (selection.overlaps(build.start_ns, build.start_ns)) {
+      if (selection.overlaps(build.start_ns, build.duration_ns)) {
         builds.add(joined({{"process", process_id(*process)}}, build_record(*process, build)));
       }
     }
@@ -155,7 +155,7 @@ void add_events(const analysis::Selection& selection, sqlite::Database& database
   sqlite::Rows rows(database, "events");
   read::EventReader events(selection.trace());
   while (const read::Event* event = events.next()) {
-    if (selection.admits(*event->process) && selection.overlaps(event->time_ns, event->time_ns)) {
+    if (selection.admits(*event->process) && selection.overlaps(event->time_ns, 0)) {
       rows.add(joined({{"process", process_id(*event->process)}}, event_record(*event)));
     }
   }
@@ -176,14 +176,15 @@ void add_notices(const analysis::Selection& selection, sqlite::Database& databas
 
 }  // namespace
 
-void write_sqlite(analysis::Selection& selection, Names names, const std::filesystem::path& file) {
+void write_sqlite(analysis::Selection& selection, const std::filesystem::path& file) {
   sqlite::Database database(file);
   database.execute(fmt::format(kSchema, fmt::arg("launches", own_columns(launch_columns())),
                                fmt::arg("builds", own_columns(build_columns())),
                                fmt::arg("events", own_columns(event_columns()))));
-  add_processes(selection, names, database);
+  add_processes(selection, database);
   add_events(selection, database);
   add_notices(selection, database);
+  const read::Step step("indexing");
   database.execute(kIndexes);
 }
 

@@ -1,0 +1,111 @@
+#include "cli/run_output.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/stalls.hpp"
+#include "analysis/summary.hpp"
+#include "cli/examination.hpp"
+#include "cli/launch_feed.hpp"
+#include "cli/output.hpp"
+#include "cli/task_slot.hpp"
+#include "render/notices.hpp"
+#include "render/report.hpp"
+#include "render/units.hpp"
+
+namespace kerntap::cli {
+namespace {
+
+constexpr size_t kRowsInSummary = 15;
+
+bool goes_on(const RunOutput::Ended& ended, std::chrono::milliseconds pause) {
+  return ended.wait_for(pause) == std::future_status::timeout;
+}
+
+/// Adds the suspects to `told`, and returns whether any was not there.
+bool has_new_suspect(const analysis::Blame& blame, std::set<uint64_t>& told) {
+  const size_t before = told.size();
+  for (const read::Launch* suspect : blame.suspects) {
+    told.insert(suspect->id);
+  }
+  return told.size() > before;
+}
+
+bool has_gone_wrong(const read::Trace& trace) {
+  return read::leading_program(trace).ending.is_failure() ||
+         std::ranges::any_of(trace.processes(), [](const auto& process) {
+           return process->catalog().fault().has_value();
+         });
+}
+
+}  // namespace
+
+void RunOutput::print_live(const Ended& ended) const {
+  read::Trace trace(folder_, task_);
+  LaunchFeed feed(trace, {}, options_.live.value_or(Topics()), {.names = options_.style.names},
+                  true, stderr);
+  feed.follow([&ended] { return goes_on(ended, kFollowPause); });
+}
+
+void RunOutput::print_hangs(const Ended& ended) const {
+  using Clock = std::chrono::steady_clock;
+  read::Trace trace(folder_, task_);
+  analysis::StallWatch watch(trace, options_.hang_after_ns.value_or(0));
+  std::set<uint64_t> told;  // One hung launch can stall several streams, one after another.
+  while (goes_on(ended, kFollowPause)) {
+    const std::optional<int64_t> rest_ns = watch.look();
+    if (!rest_ns) {
+      continue;
+    }
+    Clock::time_point last_read = Clock::now();
+    const Examination examination(
+        folder_,
+        [&] {
+          ended.wait_for(std::chrono::nanoseconds(*rest_ns));
+          last_read = Clock::now();
+        },
+        task_);
+    if (examination.blame().cause < analysis::Cause::kHang) {
+      // Each examination reads the whole trace, and must stay a small part of the time.
+      watch.retry_after(std::chrono::nanoseconds(10 * (Clock::now() - last_read)).count());
+    } else if (has_new_suspect(examination.blame(), told) && goes_on(ended, {})) {
+      tell(fmt::format("a launch has made no progress for {}; the program is left running",
+                       render::duration_text(options_.hang_after_ns)));
+      examination.print(stderr, {.names = options_.style.names});
+    }
+  }
+}
+
+void RunOutput::print_summary() const {
+  read::Trace trace(folder_);
+  if (options_.quiet) {
+    const bool empty = read::TraceReader(trace).next() == nullptr;
+    tell(render::notices(trace, analysis::measure_loss(trace), empty));
+    return;
+  }
+  render::Style style = options_.style;
+  style.width = terminal_width(stderr);
+  write_to(stderr, (style.format == render::Format::kTable ? "\n" : "") +
+                       render::report_text(analysis::summarize(trace, options_.view), style,
+                                           kRowsInSummary));
+}
+
+void RunOutput::print_blame(const Ending& ending, bool is_last) const {
+  const bool has_failed = ending.signal != 0 || ending.exit_code != 0;
+  const bool speaks = is_last ? has_failed || has_gone_wrong(read::Trace(folder_))
+                              : has_failed && !ending.was_told_to_stop;
+  if (!speaks || (task_ && !std::filesystem::exists(folder_ / format::kBlameTurnFileName))) {
+    return;
+  }
+  const Examination examination(folder_, {}, is_last ? std::nullopt : task_);
+  const analysis::Blame& blame = examination.blame();
+  if ((!blame.suspects.empty() || blame.cause >= analysis::Cause::kCrash) &&
+      (!task_ || take_turn(folder_, format::kBlameTurnFileName))) {
+    write_to(stderr, "\n");
+    examination.print(stderr, {.names = options_.style.names});
+  }
+}
+
+}  // namespace kerntap::cli

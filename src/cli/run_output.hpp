@@ -1,0 +1,38 @@
+// What `run` prints on standard error, while the program runs and after it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <future>
+#include <optional>
+
+#include "cli/child.hpp"
+#include "cli/commands.hpp"
+
+namespace kerntap::cli {
+
+class RunOutput {
+ public:
+  using Ended = std::shared_future<void>;
+
+  /// A job's `task` follows only its own processes.
+  RunOutput(std::filesystem::path folder, const RunOptions& options, std::optional<uint32_t> task)
+      : folder_(std::move(folder)), options_(options), task_(task) {}
+
+  // These go on until the program has ended.
+  void print_live(const Ended& ended) const;
+  void print_hangs(const Ended& ended) const;
+
+  void print_summary() const;
+
+  /// Prints it if a program crashed, a device faulted, or a bad end found launches in flight. In a
+  /// job it is printed once: by the first task that fails by itself, or else by the last.
+  void print_blame(const Ending& ending, bool is_last) const;
+
+ private:
+  std::filesystem::path folder_;
+  const RunOptions& options_;
+  std::optional<uint32_t> task_;
+};
+
+}  // namespace kerntap::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "cli/child.hpp"
+#include "cli/job.hpp"
+#include "format/side_files.hpp"
+
+namespace kerntap::cli {
+
+/// This task's place in its job's trace. The tasks know of each other only through their slots.
+class TaskSlot {
+ public:
+  /// Null unless the trace is that job's, and lacks this task. Throws Failure if it cannot write.
+  static std::unique_ptr<TaskSlot> claim(const std::filesystem::path& folder, const Job& job);
+
+  TaskSlot(std::filesystem::path folder, Job job);
+  TaskSlot(const TaskSlot&) = delete;
+  TaskSlot& operator=(const TaskSlot&) = delete;
+  ~TaskSlot();
+
+  void note_ending(const Ending& ending);
+
+  /// Ends the task, and returns whether it is the one to speak for the whole job: the last. It
+  /// waits a moment for tasks that have yet to start.
+  bool leave();
+
+ private:
+  enum class Others : uint8_t { kEnded, kAbsent, kRunning };
+
+  bool take();
+  /// Returns 0 or an errno.
+  [[nodiscard]] int set_lock(short type) const;
+  [[nodiscard]] bool write_status() const;
+  [[nodiscard]] Others look_at_others() const;
+
+  std::filesystem::path folder_;
+  Job job_;
+  int file_;
+  bool has_lock_ = false;  ///< Some shared file systems have none.
+  format::TaskStatus status_;
+};
+
+/// True for only one of a job's tasks. `name` is that of a turn's file.
+bool take_turn(const std::filesystem::path& folder, std::string_view name);
+
+}  // namespace kerntap::cli

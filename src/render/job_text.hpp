@@ -1,0 +1,25 @@
+// What a report says of several processes.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "analysis/summary.hpp"
+#include "render/layout.hpp"
+
+namespace kerntap::render {
+
+/// Each kernel's time over the workers. It lacks the kernels' names.
+void add_balance(Layout<analysis::Balance>& layout, const analysis::Imbalance& imbalance);
+
+/// In order of rank. If there are more than `max_rows`, those that failed and the busiest.
+std::vector<const analysis::ProcessSummary*> listed_processes(const analysis::Summary& summary,
+                                                              size_t max_rows);
+void add_process_columns(Layout<const analysis::ProcessSummary*>& layout,
+                         const analysis::Summary& summary);
+
+/// Which worker is the slowest, and how well the hosts' clocks agree, where there are several.
+std::vector<std::string> job_sentences(const analysis::Summary& summary);
+
+}  // namespace kerntap::render
