@@ -1,5 +1,6 @@
 """Makes the fuzzers' first inputs from real traces: fuzz_seeds.py BUILD CORPUS"""
 
+import os
 import struct
 import subprocess
 import sys
@@ -99,19 +100,21 @@ def side_files(trace: Path) -> bytes:
     page = b"".join(file.read_bytes() for file in trace.glob("*.progress"))
     markers = page[:40] + page[32776:32788] + page[49156:49168]  # The first three slots.
     front = (trace / "run.status").read_bytes() + markers.ljust(64, b"\0") + b"7 no tap\n\0"
-    return front + (trace / "kerntap-trace.json").read_bytes()
+    tasks = b"".join(file.read_bytes() for file in trace.glob("tasks.status"))
+    return front + (trace / "kerntap-trace.json").read_bytes() + b"\0" + tasks
 
 
 def main() -> None:
     build, corpus = (Path(word).resolve() for word in sys.argv[1:])
     seeds: dict[str, list[bytes]] = TEXTS | {"process_file": [], "side_files": []}
     seeds["model_file"] = [model_file(build)]
-    for run in RUNS:
+    in_job = os.environ | {"PMI_RANK": "1", "PMI_SIZE": "2"}
+    for run, environment in [*((run, None) for run in RUNS), (RUNS[0], in_job)]:
         flags, _, program = run.partition("-- ")
         with tempfile.TemporaryDirectory() as folder:
             command = ["../bin/kerntap", "run", "-o", folder, *flags.split(), "--"]
             words = [*command, *f"./{program}".split()]
-            subprocess.run(words, cwd=build / "tests", capture_output=True)
+            subprocess.run(words, cwd=build / "tests", capture_output=True, env=environment)
             files = Path(folder).glob("*.ktr")
             seeds["process_file"] += [without_padding(file.read_bytes()) for file in files]
             seeds["side_files"].append(side_files(Path(folder)))

@@ -4,13 +4,18 @@
 build_packages=(
   g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libiberty-dev libutf8proc-dev
   libcsv-dev libdw-dev libeigen3-dev ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
-  libprotozero-dev libsqlite3-dev
+  libprotozero-dev libsqlite3-dev node-d3
 )
 test_packages=(
   git libgtest-dev libgmock-dev python3-venv python3-pytest python3-pyopencl clpeak libjemalloc2 time
   gfortran libblas-dev liblapack-dev libblas-test libopenblas0-pthread libopenblas64-0-pthread
   libblis4-serial mumps-test python3-numpy python3-scipy liblttng-ust-dev
+  openmpi-bin libopenmpi-dev pkgconf
 )
+# Ubuntu has Chromium only as a snap. The page's tests take any Chromium or Chrome on the PATH.
+if grep -qx 'ID=debian' /etc/os-release 2>/dev/null; then
+  test_packages+=(chromium fonts-dejavu-core)
+fi
 
 # Needs root or sudo only if a package is missing.
 install_packages() {
@@ -49,5 +54,12 @@ install_test_wheels() {
     .venv/bin/python -m pip install --quiet --no-deps --no-compile --ignore-installed \
       --no-warn-script-location --prefix .venv/wheels --requirement scripts/wheels.txt
     cp scripts/wheels.txt .venv/wheels/
+  fi
+}
+
+# The linter of the report's scripts and style, which conda-forge has and Debian lacks.
+install_page_linter() {
+  if [[ ! -x .venv/biome/bin/biome ]] && command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$PWD/.venv/biome" --channel conda-forge biome=2.4.10
   fi
 }

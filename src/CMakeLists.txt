@@ -207,11 +207,13 @@ add_library(kerntap_analysis STATIC
   analysis/findings.cpp
   analysis/formula_search.cpp
   analysis/frontier.cpp
+  analysis/heat_maps.cpp
   analysis/host.cpp
   analysis/imbalance.cpp
   analysis/kernel_runs.cpp
   analysis/loss.cpp
   analysis/model_fit.cpp
+  analysis/model_plots.cpp
   analysis/occupancy.cpp
   analysis/pastix_models.cpp
   analysis/profile.cpp
@@ -228,7 +230,8 @@ add_library(kerntap_analysis STATIC
   analysis/stalls.cpp
   analysis/summarizer.cpp
   analysis/summary.cpp
-  analysis/tally.cpp)
+  analysis/tally.cpp
+  analysis/timeline.cpp)
 target_link_libraries(kerntap_analysis
   PUBLIC kerntap_model kerntap_read PRIVATE Eigen3::Eigen Threads::Threads)
 set_source_files_properties(analysis/host.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
@@ -250,6 +253,7 @@ add_library(kerntap_render STATIC
   render/findings.cpp
   render/job_text.cpp
   render/json.cpp
+  render/lane_text.cpp
   render/launch_record.cpp
   render/launch_table.cpp
   render/markdown.cpp
@@ -257,9 +261,11 @@ add_library(kerntap_render STATIC
   render/notices.cpp
   render/pastix_files.cpp
   render/process_text.cpp
+  render/profile_parts.cpp
   render/profile_records.cpp
   render/profile_table.cpp
   render/record_stream.cpp
+  render/report_parts.cpp
   render/report_records.cpp
   render/report_table.cpp
   render/shape_text.cpp
@@ -270,6 +276,15 @@ add_library(kerntap_render STATIC
   render/text.cpp
   render/units.cpp
   render/verdict.cpp
+  render/html/blame_data.cpp
+  render/html/dumps_data.cpp
+  render/html/kernels_data.cpp
+  render/html/models_data.cpp
+  render/html/page.cpp
+  render/html/roofline_data.cpp
+  render/html/skeleton.S
+  render/html/summary_data.cpp
+  render/html/timeline_data.cpp
   render/perfetto/export.cpp
   render/perfetto/packets.cpp
   render/perfetto/slices.cpp
@@ -281,6 +296,17 @@ target_link_libraries(kerntap_render
   PRIVATE nlohmann_json::nlohmann_json ${KERNTAP_SQLITE} ${KERNTAP_UTF8PROC})
 target_include_directories(kerntap_render SYSTEM PRIVATE ${KERNTAP_PROTOZERO_INCLUDE_DIR})
 
+find_file(KERNTAP_D3 d3.min.js PATHS /usr/share/nodejs/d3/dist REQUIRED DOC "D3 5, for the report's page")
+file(GLOB page_files CONFIGURE_DEPENDS render/html/page/*)
+set(skeleton "${CMAKE_CURRENT_BINARY_DIR}/skeleton.html")
+add_custom_command(OUTPUT "${skeleton}"
+  COMMAND "${CMAKE_COMMAND}" "-DPAGE=${CMAKE_CURRENT_SOURCE_DIR}/render/html/page" "-DD3=${KERNTAP_D3}"
+    "-DOUTPUT=${skeleton}" -P "${PROJECT_SOURCE_DIR}/cmake/AssemblePage.cmake"
+  DEPENDS ${page_files} "${KERNTAP_D3}" "${PROJECT_SOURCE_DIR}/cmake/AssemblePage.cmake"
+  VERBATIM)
+set_source_files_properties(render/html/skeleton.S PROPERTIES
+  OBJECT_DEPENDS "${skeleton}" COMPILE_DEFINITIONS "KERNTAP_PAGE_SKELETON=\"${skeleton}\"")
+
 add_executable(kerntap
   cli/blame.cpp
   cli/child.cpp
@@ -288,6 +314,7 @@ add_executable(kerntap
   cli/doctor.cpp
   cli/dump.cpp
   cli/dump_buffers.cpp
+  cli/dump_references.cpp
   cli/env.cpp
   cli/examination.cpp
   cli/export.cpp
@@ -307,6 +334,7 @@ add_executable(kerntap
   cli/quantities.cpp
   cli/recording.cpp
   cli/report.cpp
+  cli/report_page.cpp
   cli/run.cpp
   cli/run_output.cpp
   cli/sample_inputs.cpp

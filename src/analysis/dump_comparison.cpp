@@ -217,12 +217,15 @@ void add_place(Comparison& result, const DumpRow& row) {
 }
 
 void compare_row(const HeldRow& row, kerntap_type type, std::string_view expected_bytes,
-                 Comparison& result) {
+                 const OnMismatch& on_mismatch, Comparison& result) {
   const uint64_t before = result.mismatches;
   for (size_t index = 0; index < row.size(); ++index) {
     const DumpValue expected = DumpValue::at(type, expected_bytes, index);
     if (agrees(row[index], expected, result)) {
       continue;
+    }
+    if (on_mismatch) {
+      on_mismatch(row, index, expected);
     }
     const uint64_t element = index * row.site->stride;
     if (result.mismatches++ == 0) {
@@ -241,7 +244,7 @@ void compare_row(const HeldRow& row, kerntap_type type, std::string_view expecte
 }  // namespace
 
 Comparison compare_dumps(const DumpSet& set, const DumpQuery& query, const Reference& reference,
-                         const Tolerance& tolerance) {
+                         const Tolerance& tolerance, const OnMismatch& on_mismatch) {
   const std::vector<HeldRow> chosen = admitted(set.rows(), query);
   if (chosen.empty()) {
     return {};
@@ -272,7 +275,7 @@ Comparison compare_dumps(const DumpSet& set, const DumpQuery& query, const Refer
   std::string_view rest = expected.bytes;
   for (const HeldRow& row : pairing->rows) {
     if (query.admits(row)) {
-      compare_row(row, type, rest, result);
+      compare_row(row, type, rest, on_mismatch, result);
     }
     rest.remove_prefix(row.size() * KERNTAP_TYPE_BYTES(type));
   }

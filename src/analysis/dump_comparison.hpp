@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -49,10 +50,13 @@ struct Comparison {
   std::vector<bool> elements;  ///< By element, whether any thread's differs.
 };
 
+using OnMismatch =
+    std::function<void(const HeldRow& row, size_t index, const read::DumpValue& expected)>;
+
 /// Compares the rows that `query` admits, of a set that has all of one label. The reference may
 /// stand for the whole set, or for just the launches, passes or threads that are chosen. Throws
 /// DumpError if its shape or type does not fit.
 Comparison compare_dumps(const DumpSet& set, const DumpQuery& query, const Reference& reference,
-                         const Tolerance& tolerance);
+                         const Tolerance& tolerance, const OnMismatch& on_mismatch = {});
 
 }  // namespace kerntap::analysis

@@ -38,6 +38,11 @@ struct DumpSite {
   uint32_t stride;
   uint32_t row_length;  ///< 0 if the call gave none.
 
+  /// The values in each of its rows. 0 if it has none, or the stride does not divide them.
+  [[nodiscard]] uint64_t columns() const {
+    return row_length % stride == 0 ? row_length / stride : 0;
+  }
+
   auto operator<=>(const DumpSite&) const = default;
 };
 

@@ -89,7 +89,7 @@ DumpShape DumpShape::of(std::span<const HeldRow> rows) {
     }
   }
   const uint64_t elements = rows.front().size();
-  const uint64_t columns = site.row_length % site.stride == 0 ? site.row_length / site.stride : 0;
+  const uint64_t columns = site.columns();
   if (columns > 0 && elements % columns == 0) {
     add("row", elements / columns);
     add("column", columns);

@@ -95,7 +95,7 @@ double Durations::trimmed_mean() {
   return static_cast<double>(bound_ns) - (shortfall_ns / static_cast<double>(kept));
 }
 
-std::optional<Spread> Durations::spread() {
+std::optional<Spread> Durations::spread(int most_bins) {
   if (size_ == 0) {
     return std::nullopt;
   }
@@ -103,7 +103,7 @@ std::optional<Spread> Durations::spread() {
   std::vector<Spread::Bin>& bins = spread.bins = {{.from_ns = spread.min_ns}};
   const double first = std::max(1.0, static_cast<double>(spread.min_ns));
   const auto last = static_cast<double>(max_ns_);
-  const double count = std::min(10.0, std::ceil(std::sqrt(size_)));
+  const double count = std::min<double>(most_bins, std::ceil(std::sqrt(size_)));
   for (int bin = 1; bin < count; ++bin) {
     const double from = std::ceil(first * std::pow(last / first, bin / count));
     if (from < last && from > static_cast<double>(bins.back().from_ns)) {

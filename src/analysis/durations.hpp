@@ -37,7 +37,7 @@ class Durations {
 
   /// Nothing if there are no durations. It reorders them.
   std::optional<DurationStats> stats();
-  std::optional<Spread> spread();
+  std::optional<Spread> spread(int most_bins);
 
   /// The longest one that no more than `share` of the others are shorter than. There must be some.
   int64_t quantile(double share);

@@ -68,15 +68,41 @@ struct Match {
   }
 };
 
-bool is_this_host(const read::Trace& trace, const read::Process& process) {
-  const std::string cpu = trace.manifest().value_or(read::Manifest()).cpu;
-  return process.host() == host_name() && (cpu.empty() || cpu == host_cpu());
-}
-
 class Profiler {
  public:
-  explicit Profiler(const std::string& pattern) : pattern_(pattern) {}
+  Profiler(read::Trace& trace, std::string pattern, const Peaks& given)
+      : trace_(trace), pattern_(std::move(pattern)), given_(given) {
+    read::for_each_launch(trace, "reading the kernels",
+                          [this](const read::Launch& launch) { add(launch); });
+  }
 
+  /// One of that very name first, and then by time.
+  std::vector<Match*> ranked() {
+    std::vector<Match*> matches;
+    for (auto& [key, match] : matches_) {
+      matches.push_back(&match);
+    }
+    std::ranges::stable_sort(matches, std::greater(), [this](const Match* match) {
+      return std::pair(match->definition->name == pattern_ || match->definition->symbol == pattern_,
+                       match->all.durations.total_ns());
+    });
+    return matches;
+  }
+
+  Profile profile_of(Match& match, int most_bins) {
+    Profile profile{match.all.finish(), match.definition, match.backend,
+                    match.all.durations.spread(most_bins)};
+    profile.launches_past_limit = match.past_limit;
+    for (auto& [number, tally] : match.by_setup) {
+      profile.setups.push_back({tally.finish(), setups_[number], occupancy_of(setups_[number])});
+    }
+    std::ranges::stable_sort(profile.setups, std::greater(), &SetupProfile::self_ns);
+    set_shares(profile.setups, profile.self_ns);
+    set_roofline(profile, match);
+    return profile;
+  }
+
+ private:
   void add(const read::Launch& launch) {
     note_best(launch);
     Match* match =
@@ -93,27 +119,6 @@ class Profiler {
     }
   }
 
-  std::optional<Profile> finish(const read::Trace& trace, const Peaks& given) {
-    std::vector<Match*> ranked;
-    for (auto& [key, match] : matches_) {
-      ranked.push_back(&match);
-    }
-    if (ranked.empty()) {
-      return std::nullopt;
-    }
-    std::ranges::stable_sort(ranked, std::greater(), [this](const Match* match) {
-      return std::pair(match->definition->name == pattern_ || match->definition->symbol == pattern_,
-                       match->all.durations.total_ns());
-    });
-    Profile profile = profile_of(*ranked.front());
-    profile.roofline = roofline_of(*ranked.front(), trace, given);
-    for (const Match* other : std::span(ranked).subspan(1)) {
-      profile.other_matches.push_back(other->definition);
-    }
-    return profile;
-  }
-
- private:
   Match* match_of(const read::Kernel& definition, const read::Launch& launch) {
     const kerntap_backend backend = launch.kernel().backend;
     const auto [known, is_new] = by_definition_.try_emplace({&definition, backend});
@@ -150,34 +155,29 @@ class Profiler {
     }
   }
 
-  Profile profile_of(Match& match) const {
-    Profile profile{match.all.finish(), match.definition, match.backend,
-                    match.all.durations.spread()};
-    profile.launches_past_limit = match.past_limit;
-    for (auto& [number, tally] : match.by_setup) {
-      profile.setups.push_back({tally.finish(), setups_[number], occupancy_of(setups_[number])});
-    }
-    std::ranges::stable_sort(profile.setups, std::greater(), &SetupProfile::self_ns);
-    set_shares(profile.setups, profile.self_ns);
-    return profile;
-  }
-
-  std::optional<Roofline> roofline_of(const Match& match, const read::Trace& trace,
-                                      const Peaks& given) {
+  void set_roofline(Profile& profile, const Match& match) {
     const auto most = std::ranges::max_element(match.rated, {},
                                                [](const auto& one) { return one.second.total_ns; });
     if (most == match.rated.end()) {
-      return std::nullopt;
+      return;
     }
     const auto& [precision, device] = most->first;
     const Rated& rated = most->second;
     const double bytes = rated.costs.byte_rate.per_second().value_or(0);
     if (bytes == 0) {
-      return std::nullopt;
+      return;
     }
     const Peaks best = {best_[device].flops[precision], best_[device].bytes};
-    return Roofline::of(rated.costs.flop_rate.per_second().value_or(0), bytes, rated.setup,
-                        precision, {given, best, is_this_host(trace, *rated.process)});
+    profile.roofline_device = device;
+    profile.roofline =
+        Roofline::of(rated.costs.flop_rate.per_second().value_or(0), bytes, rated.setup, precision,
+                     {given_, best, is_this_host(*rated.process)});
+  }
+
+  [[nodiscard]] bool is_this_host(const read::Process& process) const {
+    const auto& manifest = trace_.manifest();
+    return process.host() == host_name() &&
+           (!manifest || manifest->cpu.empty() || manifest->cpu == cpu_);
   }
 
   /// The highest rates on a device.
@@ -186,7 +186,10 @@ class Profiler {
     double bytes = 0;
   };
 
-  const std::string& pattern_;
+  const read::Trace& trace_;
+  std::string pattern_;
+  Peaks given_;
+  std::string cpu_ = host_cpu();
   SetupIndex setups_;
   std::map<std::tuple<kerntap_kind, kerntap_backend, std::string_view>, Match> matches_;
   std::map<std::pair<const read::Kernel*, kerntap_backend>, Match*> by_definition_;
@@ -197,10 +200,27 @@ class Profiler {
 
 std::optional<Profile> profile_kernel(read::Trace& trace, const std::string& pattern,
                                       const Peaks& given) {
-  Profiler profiler(pattern);
-  read::for_each_launch(trace, "reading the kernels",
-                        [&profiler](const read::Launch& launch) { profiler.add(launch); });
-  return profiler.finish(trace, given);
+  constexpr int kMostBins = 10;
+  Profiler profiler(trace, pattern, given);
+  const std::vector<Match*> ranked = profiler.ranked();
+  if (ranked.empty()) {
+    return std::nullopt;
+  }
+  Profile profile = profiler.profile_of(*ranked.front(), kMostBins);
+  for (const Match* other : std::span(ranked).subspan(1)) {
+    profile.other_matches.push_back(other->definition);
+  }
+  return profile;
+}
+
+std::vector<Profile> profile_kernels(read::Trace& trace, const Peaks& given) {
+  constexpr int kMostBins = 48;
+  Profiler profiler(trace, "*", given);
+  std::vector<Profile> profiles;
+  for (Match* match : profiler.ranked()) {
+    profiles.push_back(profiler.profile_of(*match, kMostBins));
+  }
+  return profiles;
 }
 
 }  // namespace kerntap::analysis

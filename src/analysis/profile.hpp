@@ -26,6 +26,7 @@ struct Profile : Timed {
   uint64_t launches_past_limit = 0;  ///< Those of setups that are not listed.
   /// For the precision and device that took the most time.
   std::optional<Roofline> roofline;
+  std::string_view roofline_device;  ///< Its name. Empty for the host.
   std::vector<const read::Kernel*> other_matches;
 
   [[nodiscard]] bool is_work() const { return definition->kind == KERNTAP_KIND_WORK; }
@@ -34,5 +35,8 @@ struct Profile : Timed {
 /// Of those that `pattern` matches: one of that very name, or else the one that took the most time.
 std::optional<Profile> profile_kernel(read::Trace& trace, const std::string& pattern,
                                       const Peaks& given);
+
+/// Those of all kernels and works, the most time first, with finer histograms.
+std::vector<Profile> profile_kernels(read::Trace& trace, const Peaks& given);
 
 }  // namespace kerntap::analysis

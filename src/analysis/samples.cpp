@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <random>
 
 #include "analysis/occupancy.hpp"
 #include "analysis/setup.hpp"
@@ -61,8 +62,8 @@ std::string device_of(const read::Launch& launch, std::string cpu) {
 
 class Sampler {
  public:
-  Sampler(SampleGroups& groups, std::string cpu, uint64_t warm_up)
-      : groups_(groups), cpu_(std::move(cpu)), warm_up_(warm_up) {}
+  Sampler(SampleGroups& groups, std::string cpu, uint64_t warm_up, size_t most, uint64_t seed)
+      : groups_(groups), cpu_(std::move(cpu)), warm_up_(warm_up), most_(most), random_(seed) {}
 
   void add(const read::Launch& launch) {
     if (!stands_for_call(launch)) {
@@ -77,8 +78,12 @@ class Sampler {
       ++group.warm_up;
     } else if (input == Input::kFlops && sizes[0] == 0) {
       ++group.unsized;
-    } else {
+    } else if (group.one_in == 1 || random_() % group.one_in == 0) {
       group.samples.push_back({sizes, 1e-9 * static_cast<double>(duration_ns)});
+    }
+    if (group.samples.size() >= most_) {
+      std::erase_if(group.samples, [this](const Sample& /*sample*/) { return random_() % 2 == 0; });
+      group.one_in *= 2;
     }
   }
 
@@ -103,6 +108,8 @@ class Sampler {
   SampleGroups& groups_;
   std::string cpu_;
   uint64_t warm_up_;
+  size_t most_;
+  std::mt19937_64 random_;
   std::map<std::tuple<const read::Kernel*, const read::Device*, std::optional<uint64_t>,
                       std::optional<uint64_t>, uint64_t, Input>,
            SampleGroup*>
@@ -120,11 +127,11 @@ void SampleGroup::take_in(const SampleGroup& other) {
   unsized += other.unsized;
 }
 
-void add_samples(SampleGroups& groups, read::Trace& trace, uint64_t warm_up) {
+void add_samples(SampleGroups& groups, read::Trace& trace, uint64_t warm_up, size_t most) {
   const std::string cpu = trace.manifest().value_or(read::Manifest()).cpu;
   const read::Step step = trace.reading("taking samples");
   for (const auto& process : trace.processes()) {
-    Sampler sampler(groups, cpu.empty() ? "cpu" : "cpu " + cpu, warm_up);
+    Sampler sampler(groups, cpu.empty() ? "cpu" : "cpu " + cpu, warm_up, most, process->first_id());
     for (read::ProcessReader reader(*process, read::InFlight::kReport); reader.advance();) {
       sampler.add(reader.launch());
     }

@@ -16,6 +16,7 @@ using Sample = read::SampleTable::Row;
 struct SampleGroup {
   std::vector<Sample> samples;
   bool on_cpu = false;
+  uint64_t one_in = 1;  ///< Past a limit, only one launch in so many is a sample.
   // Those that were left out.
   uint64_t warm_up = 0;
   uint64_t untimed = 0;
@@ -38,9 +39,12 @@ inline constexpr std::string_view kWithLibrary = " with ";
 
 using SampleGroups = std::map<SampleKey, SampleGroup>;
 
+inline constexpr uint64_t kUsualWarmUp = 1;
+
 /// A work is one sample, whatever its kernels. In each process, the first `warm_up` launches of
-/// each kernel are left out.
-void add_samples(SampleGroups& groups, read::Trace& trace, uint64_t warm_up);
+/// each kernel are left out. A group that reaches `most` samples is thinned at random.
+void add_samples(SampleGroups& groups, read::Trace& trace, uint64_t warm_up,
+                 size_t most = SIZE_MAX);
 
 void add_samples(SampleGroups& groups, read::SampleTable table);
 

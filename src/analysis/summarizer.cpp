@@ -24,7 +24,7 @@ void Summarizer::read(read::Process& process) {
     const KernelSummary& kernel = tally.summary;
     own.kernel_calls += kernel.calls.all;
     add_time(own.kernel_ns, kernel.self_ns);
-    if (view_ == View::kProcess) {
+    if (has(View::kProcess)) {
       own.kernels.push_back({kernel.kernel, kernel.calls.all, kernel.self_ns});
     }
   }
@@ -93,9 +93,10 @@ void Summarizer::add(const read::Launch& launch) {
 
 void Summarizer::add(const read::RangeSpan& span) {
   in_ranges_.add_owned(span.claim, span.duration_ns);
-  if (view_ == View::kRange) {
+  if (has(View::kRange)) {
     ranges_.add(span);
-  } else if (view_ == View::kGroup && (span.claim.flops() || span.claim.bytes())) {
+  }
+  if (has(View::kGroup) && (span.claim.flops() || span.claim.bytes())) {
     group_of(span.group).costs.add_owned(span.claim, span.duration_ns);
   }
 }
@@ -115,9 +116,11 @@ void Summarizer::add_kernel(const read::Launch& launch) {
   }
   if (view_ == View::kShape) {
     shapes_.add(launch);
-  } else if (view_ == View::kRange) {
+  }
+  if (has(View::kRange)) {
     ranges_.add(launch);
-  } else if (view_ == View::kGroup) {
+  }
+  if (has(View::kGroup)) {
     group_of(launch.group).add(launch);
   }
 }

@@ -60,6 +60,7 @@ class Summarizer {
   using TransferKey = std::tuple<kerntap_backend, kerntap_kind, uint64_t>;
   using DeviceKey = std::tuple<std::string_view, kerntap_backend, std::string_view, uint64_t>;
 
+  [[nodiscard]] bool has(View view) const { return view_ == view || view_ == View::kPage; }
   void add(const read::Launch& launch);
   void add(const read::RangeSpan& span);
   void add_kernel(const read::Launch& launch);

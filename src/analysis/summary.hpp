@@ -20,7 +20,14 @@
 namespace kerntap::analysis {
 
 /// The rows that a report is asked for. It always has those of the kernels.
-enum class View : uint8_t { kKernel, kShape, kRange, kGroup, kProcess };
+enum class View : uint8_t {
+  kKernel,
+  kShape,
+  kRange,
+  kGroup,
+  kProcess,
+  kPage,  ///< Ranges, groups and processes. A page has its shapes from the kernels' profiles.
+};
 
 /// All launches of one symbol on one back end.
 struct KernelSummary : Timed {

@@ -1,6 +1,3 @@
-#include <chrono>
-#include <thread>
-
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
 #include "cli/latest_trace.hpp"
@@ -8,8 +5,7 @@
 namespace kerntap::cli {
 
 int blame(const BlameOptions& options) {
-  const Examination examination(choose_trace(options.trace),
-                                [] { std::this_thread::sleep_for(std::chrono::seconds(1)); });
+  const Examination examination(choose_trace(options.trace), Examination::wait_a_second);
   examination.print(stdout, options.style);
   return 0;
 }

@@ -6,10 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "analysis/dump_comparison.hpp"
 #include "analysis/filter.hpp"
 #include "analysis/roofline.hpp"
+#include "analysis/samples.hpp"
 #include "analysis/summary.hpp"
+#include "cli/dump_references.hpp"
 #include "cli/recording.hpp"
 #include "cli/topics.hpp"
 #include "read/sample_table.hpp"
@@ -50,8 +51,16 @@ struct ReportOptions {
   std::string trace;
   render::Style style;
   analysis::View view = analysis::View::kKernel;
+  bool has_format = false;  ///< If not, the output's name may tell it.
+  std::optional<std::string> output;
+  // Only for a page.
+  analysis::Peaks peaks;
+  std::optional<std::string> compared_label;
+  ReferenceOptions reference;
 };
 int report(const ReportOptions& options);
+std::string report_page(read::Trace& trace, const analysis::Summary& summary,
+                        const ReportOptions& options);
 
 struct BlameOptions {
   std::string trace;
@@ -67,10 +76,7 @@ struct DumpOptions {
   bool statistics = false;
   bool first_nan = false;
   std::optional<std::string> npy;
-  std::optional<std::string> against;
-  std::optional<std::string> against_label;
-  analysis::Numbers against_launches;
-  analysis::Tolerance tolerance;
+  ReferenceOptions reference;
 };
 int dump(const DumpOptions& options);
 
@@ -92,7 +98,7 @@ int diff(const DiffOptions& options);
 
 /// How traces and tables become samples.
 struct SampleOptions {
-  uint64_t warm_up = 1;
+  uint64_t warm_up = analysis::kUsualWarmUp;
   read::TableOptions table;
 };
 

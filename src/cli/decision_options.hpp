@@ -3,8 +3,35 @@
 
 #include "cli/commands.hpp"
 #include "cli/option_kinds.hpp"
+#include "cli/tracing_options.hpp"
 
 namespace kerntap::cli {
+
+inline void add_peaks(CLI::App& command, analysis::Peaks& peaks) {
+  add_quantity(command, "--peak-flops", peaks.flops_per_second, parse_rate,
+               "The roofline's ceiling in flop/s, such as 67T")
+      ->type_name("RATE");
+  add_quantity(command, "--peak-bandwidth", peaks.bytes_per_second, parse_rate,
+               "Its ceiling in bytes a second, such as 900GB/s")
+      ->type_name("RATE");
+}
+
+inline void add_report_options(CLI::App& command, ReportOptions& options) {
+  add_trace(command, options.trace);
+  add_style(command, options.style, {{"html", render::Format::kHtml}});
+  command.get_option("--format")->each([&options](const std::string& /*word*/) {
+    options.has_format = true;
+  });
+  add_view(command, options.view);
+  add_text(command, "-o,--output", options.output,
+           "Write it to this file, whose ending can stand for --format")
+      ->type_name("FILE");
+  command.option_defaults()->group("For --format html");
+  add_peaks(command, options.peaks);
+  add_reference_options(command, options.reference);
+  add_text(command, "--label", options.compared_label, "Compare only this label's dumps")
+      ->type_name("LABEL");
+}
 
 inline void add_show_options(CLI::App& command, ShowOptions& options) {
   add_trace(command, options.trace);
@@ -13,12 +40,7 @@ inline void add_show_options(CLI::App& command, ShowOptions& options) {
       ->type_name("NAME")
       ->required();
   add_style(command, options.style);
-  add_quantity(command, "--peak-flops", options.peaks.flops_per_second, parse_rate,
-               "The roofline's ceiling in flop/s, such as 67T")
-      ->type_name("RATE");
-  add_quantity(command, "--peak-bandwidth", options.peaks.bytes_per_second, parse_rate,
-               "Its ceiling in bytes a second, such as 900GB/s")
-      ->type_name("RATE");
+  add_peaks(command, options.peaks);
 }
 
 inline void add_diff_options(CLI::App& command, DiffOptions& options) {

@@ -21,32 +21,6 @@ using analysis::DumpQuery;
 using analysis::DumpRows;
 using analysis::DumpSet;
 
-constexpr const char* kNoDumps =
-    "holds no dumps. A kernel makes them with dump.cuh or dump.cl, and the host with "
-    "kerntap::dump. "
-    "An OpenCL binary that was cached in an untraced run prints its dumps instead: clear that "
-    "cache";
-
-void require_label(const DumpRows& rows, const std::string& label) {
-  const std::set<std::string> labels = rows.labels();
-  const std::string folder = rows.trace().folder();
-  if (labels.empty()) {
-    throw Failure(fmt::format("{} {}", folder, kNoDumps));
-  }
-  if (!labels.contains(label)) {
-    throw Failure(fmt::format("{} has no dump labelled '{}'; it has {}", folder, label,
-                              render::labels_text(labels)));
-  }
-}
-
-void require_values(bool found) {
-  if (!found) {
-    throw Failure(
-        "no dump meets the filters; `kerntap dump` lists what there is, and `kerntap log` the "
-        "launches");
-  }
-}
-
 class DumpCommand {
  public:
   DumpCommand(const DumpOptions& options, read::Trace& trace)
@@ -58,7 +32,7 @@ class DumpCommand {
     if (options_.query.label) {
       require_label(rows_, *options_.query.label);
     }
-    if (options_.against || options_.against_label) {
+    if (options_.reference.is_given()) {
       return compare();
     }
     if (options_.first_nan) {
@@ -76,19 +50,6 @@ class DumpCommand {
 
  private:
   [[nodiscard]] bool is_table() const { return style_.format == render::Format::kTable; }
-
-  /// The query, with the trace's only label if it names none.
-  DumpQuery with_one_label(std::string_view flag) {
-    DumpQuery query = options_.query;
-    const std::set<std::string> labels = rows_.labels();
-    if (!query.label && labels.size() > 1) {
-      throw Failure(
-          fmt::format("{} needs --label; the trace has {}", flag, render::labels_text(labels)));
-    }
-    query.label = query.label.value_or(labels.empty() ? "" : *labels.begin());
-    require_label(rows_, *query.label);
-    return query;
-  }
 
   void list() {
     const auto sites = analysis::summarize_dumps(rows_, options_.query, options_.statistics);
@@ -112,7 +73,9 @@ class DumpCommand {
   }
 
   void save(const std::string& path) {
-    const DumpSet set(rows_, with_one_label("--npy"));
+    DumpQuery query = options_.query;
+    query.label = one_label(rows_, query.label, "--npy");
+    const DumpSet set(rows_, query);
     require_values(!set.rows().empty());
     const auto shape = analysis::DumpShape::of(set.rows());
     OutputFile file(path);
@@ -133,85 +96,35 @@ class DumpCommand {
     return found.first ? kExitFound : 0;
   }
 
-  void compare_label(const std::string& label, const analysis::Reference& reference) {
-    const DumpSet set(rows_, {.label = label});
-    analysis::Tolerance tolerance = options_.tolerance;
-    tolerance.by_bits = options_.hex;
-    if (auto result = analysis::compare_dumps(set, options_.query, reference, tolerance);
-        result.compared > 0) {
-      comparisons_.push_back(std::move(result));
-    }
-  }
-
-  /// With no label named, each that the reference has.
-  void compare_with_trace(DumpRows& other) {
-    const bool is_own = &other == &rows_;
-    std::set<std::string> labels = rows_.labels();
-    const bool is_named = options_.query.label || options_.against_label;
-    if (is_named) {
-      labels = {with_one_label("--against-label").label.value_or("")};
-      require_label(other, options_.against_label.value_or(*labels.begin()));
-    }
-    const std::string folder = other.trace().folder();
-    const std::set<std::string> theirs = other.labels();
-    for (const std::string& label : theirs) {
-      if (!is_named && !labels.contains(label)) {
-        tell(fmt::format("{} has a dump labelled '{}', and this trace has none", folder, label));
-        lacks_label_ = true;
-      }
-    }
-    for (const std::string& label : labels) {
-      const std::string their_label = options_.against_label.value_or(label);
-      if (!theirs.contains(their_label)) {
-        tell(fmt::format("{} has no dump labelled '{}', so that is not compared", folder, label));
-        continue;
-      }
-      const DumpSet expected(other, {.label = their_label, .launches = options_.against_launches});
-      require_values(!expected.rows().empty());
-      compare_label(
-          label, {is_own ? their_label : fmt::format("{} in {}", their_label, folder), &expected});
-    }
-  }
-
   int compare() {
-    if (!options_.against) {
-      compare_with_trace(rows_);
-    } else if (const std::string& path = *options_.against; std::filesystem::is_directory(path)) {
-      read::Trace trace(path);
-      for (const std::string& notice :
-           render::notices(trace, analysis::measure_loss(trace), false)) {
-        tell(fmt::format("{}: {}", path, notice));
+    analysis::Tolerance tolerance = options_.reference.tolerance;
+    tolerance.by_bits = options_.hex;
+    std::vector<analysis::Comparison> comparisons;
+    const auto compare_label = [&](const std::string& label, const analysis::Reference& reference) {
+      const DumpSet set(rows_, {.label = label});
+      if (auto result = analysis::compare_dumps(set, options_.query, reference, tolerance);
+          result.compared > 0) {
+        comparisons.push_back(std::move(result));
       }
-      DumpRows other(trace);
-      compare_with_trace(other);
-    } else if (options_.against_label || !options_.against_launches.runs.empty()) {
-      throw Failure(path + " is no trace, so it has no labels or launches to choose from");
-    } else {
-      const read::NpyFile file = read::read_npy(path);
-      compare_label(with_one_label("--against with a .npy file").label.value_or(""), {path, &file});
-    }
-    require_values(!comparisons_.empty() || lacks_label_);
-    write_to(stdout, is_table() ? render::comparison_table(comparisons_, style_.width)
-                                : render::comparison_records(comparisons_, style_.format));
+    };
+    const bool has_all =
+        for_each_reference(rows_, options_.query.label, options_.reference, compare_label);
+    require_values(!comparisons.empty() || !has_all);
+    write_to(stdout, is_table() ? render::comparison_table(comparisons, style_.width)
+                                : render::comparison_records(comparisons, style_.format));
     const auto differs = [](const analysis::Comparison& one) { return one.mismatches > 0; };
-    return lacks_label_ || std::ranges::any_of(comparisons_, differs) ? kExitFound : 0;
+    return !has_all || std::ranges::any_of(comparisons, differs) ? kExitFound : 0;
   }
 
   const DumpOptions& options_;
   render::Style style_;
   DumpRows rows_;
-  std::vector<analysis::Comparison> comparisons_;
-  bool lacks_label_ = false;
 };
 
 }  // namespace
 
 int dump(const DumpOptions& options) {
-  const bool compares = options.against || options.against_label;
-  if (!compares && (options.tolerance.relative || options.tolerance.absolute > 0 ||
-                    !options.against_launches.runs.empty())) {
-    throw Failure("--rtol, --atol and --against-launch need --against or --against-label");
-  }
+  options.reference.check();
   read::Trace trace(choose_trace(options.trace));
   DumpCommand command(options, trace);
   // Before any result, since a loss is often why a label is missing or a shape does not fit.

@@ -1,5 +1,8 @@
 #include "cli/examination.hpp"
 
+#include <chrono>
+#include <thread>
+
 #include "cli/output.hpp"
 #include "cli/progress_pages.hpp"
 #include "render/blame.hpp"
@@ -19,6 +22,10 @@ Examination::Examination(const std::filesystem::path& folder, const std::functio
     blame_ = analysis::find_blame(*trace_, earlier);
   }
   adopt_progress_pages(folder);
+}
+
+void Examination::wait_a_second() {
+  std::this_thread::sleep_for(std::chrono::seconds(1));
 }
 
 void Examination::print(std::FILE* stream, render::Style style) const {

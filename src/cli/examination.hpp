@@ -18,6 +18,9 @@ class Examination {
   Examination(const std::filesystem::path& folder, const std::function<void()>& pause,
               std::optional<uint32_t> only_task = std::nullopt);
 
+  /// The usual pause.
+  static void wait_a_second();
+
   [[nodiscard]] const analysis::Blame& blame() const { return blame_; }
 
   void print(std::FILE* stream, render::Style style) const;

@@ -48,11 +48,10 @@ class CommandLine {
             [this] { return log(log_options_); }),
         log_options_);
 
-    CLI::App& summary = add("report", "Show where the time went", "kerntap report --by shape",
-                            [this] { return report(report_options_); });
-    add_trace(summary, report_options_.trace);
-    add_style(summary, report_options_.style);
-    add_view(summary, report_options_.view);
+    add_report_options(add("report", "Show where the time went, as a table or a page to look at",
+                           "kerntap report --format html -o report.html",
+                           [this] { return report(report_options_); }),
+                       report_options_);
 
     add_show_options(add("show", "Explain one kernel: what it uses, and what limits it",
                          "kerntap show --kernel saxpy", [this] { return show(show_options_); }),

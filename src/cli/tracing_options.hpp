@@ -137,6 +137,22 @@ inline void add_log_options(CLI::App& command, LogOptions& options) {
       ->excludes(follow, events);
 }
 
+inline void add_reference_options(CLI::App& command, ReferenceOptions& options) {
+  add_text(command, "--against", options.path, "Compare the dumps with a trace or a .npy file")
+      ->type_name("PATH");
+  add_text(command, "--against-label", options.label,
+           "Compare with this label, of that trace or else of this one")
+      ->type_name("LABEL");
+  add_numbers(command, "--against-launch", options.launches,
+              "Only these launches of the reference");
+  add_quantity(command, "--rtol", options.tolerance.relative, parse_tolerance,
+               "Relative tolerance; by default 0, or one rounding if the types differ")
+      ->type_name("X");
+  add_quantity(command, "--atol", options.tolerance.absolute, parse_tolerance,
+               "Absolute tolerance; 0 by default")
+      ->type_name("X");
+}
+
 inline void add_dump_options(CLI::App& command, DumpOptions& options) {
   analysis::DumpQuery& query = options.query;
   add_trace(command, options.trace);
@@ -162,24 +178,12 @@ inline void add_dump_options(CLI::App& command, DumpOptions& options) {
   auto* npy = add_text(command, "--npy", options.npy, "Write the values for NumPy")
                   ->type_name("FILE")
                   ->excludes(statistics, first_nan);
-  add_text(command, "--against", options.against,
-           "Compare with a trace or a .npy file; exit 1 if they differ")
-      ->type_name("PATH")
-      ->excludes(statistics, first_nan, npy);
-  add_text(command, "--against-label", options.against_label,
-           "Compare with this label, of that trace or else of this one")
-      ->type_name("LABEL")
-      ->excludes(statistics, first_nan, npy);
-  add_numbers(command, "--against-launch", options.against_launches,
-              "Only these launches of the reference");
-  add_quantity(command, "--rtol", options.tolerance.relative, parse_tolerance,
-               "Relative tolerance; by default 0, or one rounding if the types differ")
-      ->type_name("X")
-      ->excludes(hex);
-  add_quantity(command, "--atol", options.tolerance.absolute, parse_tolerance,
-               "Absolute tolerance; 0 by default")
-      ->type_name("X")
-      ->excludes(hex);
+  add_reference_options(command, options.reference);
+  for (const char* flag : {"--against", "--against-label"}) {
+    CLI::Option* against = command.get_option(flag)->excludes(statistics, first_nan, npy);
+    against->description(against->get_description() + "; exit 1 if they differ");
+  }
+  hex->excludes("--rtol", "--atol");
 }
 
 }  // namespace kerntap::cli

@@ -7,7 +7,6 @@
 #include "render/blame.hpp"
 #include "render/launch_table.hpp"
 #include "render/notices.hpp"
-#include "render/process_text.hpp"
 #include "render/table.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
@@ -96,19 +95,10 @@ class BlameTable {
     }
   }
 
-  static std::string command_text(const std::vector<std::string>& words) {
-    return elide_end(printable(command_line(words)), 60);
-  }
-
   void add_process(const ProcessBlame& blame) {
-    const read::Process& process = *blame.process;
-    say(fmt::format("P{} ({}) {}.", process_text(process).substr(1),
-                    command_text(process.command()), ending_text(blame.ending)));
-    if (const auto& fault = process.catalog().fault()) {
-      say(printable(
-          fmt::format("Its device faulted: {}, {} at {}.", fault->error,
-                      fault->function.empty() ? "reported" : "returned by " + fault->function,
-                      duration_text(fault->time_ns))));
+    say(ending_sentence(blame));
+    if (const auto& fault = blame.process->catalog().fault()) {
+      say(fault_sentence(*fault));
     }
     const auto shown = weightiest(blame.streams, kMaxStreams, [this](const Stream& stream) {
       return std::pair(!stream.running.empty() && suspects_.contains(stream.running.front()),

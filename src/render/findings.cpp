@@ -7,7 +7,7 @@
 
 #include "read/process.hpp"
 #include "render/launch_table.hpp"
-#include "render/profile.hpp"
+#include "render/profile_parts.hpp"
 #include "render/shape_text.hpp"
 #include "render/short_names.hpp"
 #include "render/table.hpp"

@@ -13,6 +13,10 @@ namespace {
 using analysis::Balance;
 using analysis::ProcessSummary;
 
+bool is_by_process(const analysis::Summary& summary) {
+  return summary.view == analysis::View::kProcess || summary.view == analysis::View::kPage;
+}
+
 std::string short_ending(const read::Ending& ending) {
   using Kind = read::Ending::Kind;
   switch (ending.kind) {
@@ -99,7 +103,7 @@ void add_process_columns(Layout<const ProcessSummary*>& layout, const analysis::
   layout.add({"PID"}, [](Row row) { return std::to_string(row->process->pid()); });
   layout.add({"LAUNCHES"}, [](Row row) { return count_text(row->calls.all); });
   layout.add({"IN KERNELS", false, 1}, [](Row row) { return duration_text(row->kernel_ns); });
-  if (summary.view == analysis::View::kProcess ||
+  if (is_by_process(summary) ||
       std::ranges::any_of(layout.rows(), [](Row row) { return row->ending.is_failure(); })) {
     layout.add({"ENDED", true, 3}, [](Row row) { return short_ending(row->ending); });
   }
@@ -111,7 +115,7 @@ std::vector<std::string> job_sentences(const analysis::Summary& summary) {
   std::vector<std::string> sentences;
   const analysis::Imbalance& imbalance = summary.imbalance;
   const Balance& all = imbalance.all;
-  const bool is_asked = summary.view == analysis::View::kProcess;
+  const bool is_asked = is_by_process(summary);
   if (const auto ratio = all.ratio(); ratio && all.slowest != nullptr &&
                                       imbalance.workers.size() > 1 &&
                                       (is_asked || imbalance.is_of_ranks)) {

@@ -13,6 +13,25 @@
 
 namespace kerntap::render {
 
+/// The first rows of a list.
+struct Listing {
+  Table table;
+  size_t left_out = 0;
+  std::string_view lister = "`kerntap report`";  ///< What shows them all.
+  bool whole_labels = false;
+
+  /// Empty if no row is left out.
+  [[nodiscard]] std::string footer(size_t rows_left_out) const {
+    return rows_left_out == 0
+               ? ""
+               : fmt::format("… and {} more; {} lists them all", count_text(rows_left_out), lister);
+  }
+
+  std::string text(size_t width) {
+    return table.render(whole_labels) + (left_out == 0 ? "" : wrap(footer(left_out), width));
+  }
+};
+
 /// A table made column by column, with its labels last so that long ones leave the numbers in line.
 template <typename Row>
 class Layout {
@@ -48,12 +67,8 @@ class Layout {
     return table;
   }
 
-  [[nodiscard]] std::string footer(size_t width,
-                                   std::string_view lister = "`kerntap report`") const {
-    return left_out_ == 0 ? ""
-                          : wrap(fmt::format("… and {} more; {} lists them all",
-                                             count_text(left_out_), lister),
-                                 width);
+  Listing listing(size_t width, std::string_view lister) {
+    return {table(width), left_out_, lister};
   }
 
  private:

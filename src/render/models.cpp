@@ -77,13 +77,6 @@ Record fit_record(const ModelFit& fit) {
           {"advice", fit.shortfall ? advice_for(fit, *fit.shortfall) : Value()}};
 }
 
-std::string label_of(model::Subject subject) {
-  subject.device.clear();
-  const std::string variant = subject.variant();
-  return elide(printable(subject.kernel), kMaxNameColumns) +
-         (variant.empty() ? "" : ' ' + printable(variant));
-}
-
 std::string device_table(const std::vector<const ModelFit*>& fits, size_t width) {
   Layout<const ModelFit*> layout(fits, SIZE_MAX);
   layout.add({"SAMPLES"}, [](auto* fit) { return count_text(fit->entry.samples); });
@@ -94,7 +87,7 @@ std::string device_table(const std::vector<const ModelFit*>& fits, size_t width)
   layout.add({"PIECES", false, 2},
              [](auto* fit) { return count_text(fit->entry.formula.pieces.size()); });
   layout.add({"COVERS", true}, [](auto* fit) { return fit->entry.coverage(); });
-  layout.add({"KERNEL", true}, [](auto* fit) { return label_of(fit->entry.subject); });
+  layout.add({"KERNEL", true}, [](auto* fit) { return subject_text(fit->entry.subject); });
   return layout.table(width).render(true);
 }
 
@@ -125,6 +118,13 @@ std::string fits_table(const std::vector<ModelFit>& fits, size_t width) {
 
 }  // namespace
 
+std::string subject_text(model::Subject subject) {
+  subject.device.clear();
+  const std::string variant = subject.variant();
+  return elide(printable(subject.kernel), kMaxNameColumns) +
+         (variant.empty() ? "" : ' ' + printable(variant));
+}
+
 std::string fits_text(const std::vector<ModelFit>& fits, const Style& style) {
   if (style.format == Format::kTable) {
     return fits_table(fits, style.width);
@@ -144,7 +144,7 @@ std::vector<std::string> shortfalls_text(const std::vector<ModelFit>& fits) {
   std::vector<std::string> lines;
   for (const ModelFit& fit : fits) {
     if (fit.shortfall) {
-      lines.push_back(fmt::format("no model of {}: {}", label_of(fit.entry.subject),
+      lines.push_back(fmt::format("no model of {}: {}", subject_text(fit.entry.subject),
                                   advice_for(fit, *fit.shortfall)));
     }
   }

@@ -9,6 +9,9 @@
 
 namespace kerntap::render {
 
+/// The kernel with its precision and batch, but without its device.
+std::string subject_text(model::Subject subject);
+
 std::string fits_text(const std::vector<analysis::ModelFit>& fits, const Style& style);
 
 /// For the first few kernels that have no model: why, and what to run.

@@ -13,10 +13,4 @@ std::string profile_json(const analysis::Profile& profile, Names names);
 /// A row for each setup.
 std::string profile_csv(const analysis::Profile& profile, Names names);
 
-/// Where a ceiling's figure comes from.
-std::string source_text(const analysis::Ceiling& ceiling, bool is_memory);
-
-/// "registers, shared memory".
-std::string limits_text(const analysis::Occupancy& occupancy);
-
 }  // namespace kerntap::render

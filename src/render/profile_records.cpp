@@ -2,6 +2,7 @@
 #include "render/csv.hpp"
 #include "render/json.hpp"
 #include "render/profile.hpp"
+#include "render/profile_parts.hpp"
 #include "render/short_names.hpp"
 #include "render/tally_records.hpp"
 

@@ -80,6 +80,7 @@ void visit_view(const Summary& summary, analysis::View view, Visit visit) {
   const read::Kernel blank{};
   switch (view) {
     case analysis::View::kKernel:
+    case analysis::View::kPage:
       return visit("kernels", summary.kernels, kernel_record, analysis::KernelSummary{{}, &blank});
     case analysis::View::kShape:
       return visit("shapes", summary.shapes, shape_record, analysis::ShapeSummary{{}, &blank});

@@ -7,125 +7,30 @@
 #include "render/job_text.hpp"
 #include "render/notices.hpp"
 #include "render/report.hpp"
-#include "render/table.hpp"
+#include "render/report_parts.hpp"
 #include "render/text.hpp"
-#include "render/units.hpp"
 #include "render/view_tables.hpp"
 
 namespace kerntap::render {
-namespace {
 
-using analysis::Summary;
-
-std::string headline(const Summary& summary) {
-  std::vector<std::string> parts = {counted(summary.calls.all, "launch", "launches"),
-                                    counted(summary.kernels.size(), "kernel", "kernels")};
-  const auto add = [&parts](uint64_t count, std::string_view what) {
-    if (count > 0) {
-      parts.push_back(fmt::format("{} {}", count_text(count), what));
-    }
-  };
-  if (summary.flops) {
-    parts.push_back(flops_text(summary.flops));
-  }
-  add(summary.trace->runs() > 1 ? summary.trace->runs() : 0, "runs");
-  const size_t ranks = summary.imbalance.is_of_ranks ? summary.imbalance.workers.size() : 0;
-  if (ranks > 0) {
-    parts.push_back(counted(ranks, "rank", "ranks"));
-  }
-  add(summary.processes.size() > std::max<size_t>(ranks, 1) ? summary.processes.size() : 0,
-      "processes");
-  add(summary.clocks.hosts > 1 ? summary.clocks.hosts : 0, "hosts");
-  add(summary.calls.failed, "failed");
-  add(summary.calls.unknown, "with no known outcome");
-  add(summary.loss.filtered, "left out by --only");
-  add(summary.loss.overwritten, "older ones dropped by --keep-last");
-  if (summary.loss.pauses > 0) {
-    parts.push_back("paused " + counted(summary.loss.pauses, "time", "times"));
-  }
-  if (summary.trace->growing()) {
-    parts.emplace_back("still being written");
-  }
-  return fmt::format("{}: {}", printable(summary.trace->folder().string()), fmt::join(parts, ", "));
-}
-
-std::string transfer_table(const Summary& summary, size_t width) {
-  Table table({{"CALLS"}, {"TOTAL", false, 1}, {"BYTES", false, 2}, {"RATE"}, {"TRANSFER", true}},
-              4, width);
-  for (const analysis::TransferSummary& row : summary.transfers) {
-    std::string label = fmt::format("{} {}", read::name_of(row.backend),
-                                    row.direction.value_or(read::name_of(row.kind)));
-    std::ranges::replace(label, '_', ' ');
-    table.add_row({count_text(row.calls.all), duration_text(row.total_ns), bytes_text(row.bytes),
-                   rate_text(row.rate.per_second()), label});
-  }
-  return table.render();
-}
-
-std::string device_table(const Summary& summary, size_t width) {
-  const bool several_hosts = summary.devices.front().host != summary.devices.back().host;
-  Table table({{"BUSY"}, {"IDLE"}, {"USE", false, 2}, {"PEAK MEMORY", false, 1}, {"DEVICE", true}},
-              4, width);
-  for (const analysis::DeviceSummary& row : summary.devices) {
-    const std::string label = printable(
-        fmt::format("{}{}{}:{} {}", several_hosts ? row.host : "", several_hosts ? " " : "",
-                    read::name_of(row.device->backend), row.device->index, row.device->name));
-    if (row.time && row.time->busy_ns > 0) {
-      const auto busy_ns = static_cast<double>(row.time->busy_ns);
-      table.add_row({duration_text(row.time->busy_ns), duration_text(row.time->idle_ns),
-                     percent_text(busy_ns / (busy_ns + static_cast<double>(row.time->idle_ns))),
-                     bytes_text(row.peak_bytes), label});
-    } else {
-      table.add_row({kUnknown, kUnknown, kUnknown, bytes_text(row.peak_bytes), label});
-    }
-  }
-  return table.render();
-}
-
-std::string process_table(const Summary& summary, size_t width, size_t max_rows) {
-  constexpr size_t kMostUnasked = 32;
-  if (summary.view != analysis::View::kProcess) {
-    max_rows = std::min(max_rows, kMostUnasked);
-  }
-  const std::vector<const analysis::ProcessSummary*> rows = listed_processes(summary, max_rows);
-  Layout layout(rows, max_rows);
-  add_process_columns(layout, summary);
-  return layout.table(width).render() + layout.footer(width, "`kerntap report --by process`");
-}
-
-std::string builds_line(const read::Trace& trace) {
-  analysis::Calls calls;
-  int64_t total_ns = 0;
-  for (const auto& process : trace.processes()) {
-    for (const read::Build& build : process->catalog().builds()) {
-      calls.add(build.status());
-      total_ns = analysis::saturating_add(total_ns, build.duration_ns);
-    }
-  }
-  if (calls.all == 0) {
-    return "";
-  }
-  return fmt::format("{} took {}{}; `kerntap log --builds` shows {}.",
-                     counted(calls.all, "program build", "program builds"), duration_text(total_ns),
-                     calls.failed > 0 ? ", and " + count_text(calls.failed) + " failed" : "",
-                     calls.all == 1 ? "it" : "them");
-}
-
-}  // namespace
-
-std::string report_table(const Summary& summary, const Style& style, size_t max_rows) {
-  std::string out = wrap(headline(summary), style.width);
+std::string report_table(const analysis::Summary& summary, const Style& style, size_t max_rows) {
+  std::string out = wrap(fmt::format("{}: {}", printable(summary.trace->folder().string()),
+                                     fmt::join(report_totals(summary), ", ")),
+                         style.width);
   if (!summary.kernels.empty() || !summary.ranges.empty() || !summary.groups.empty()) {
-    out += '\n' + view_table(summary, style, max_rows);
+    out += '\n' + view_table(summary, summary.view, style, max_rows).text(style.width);
   }
   if (!summary.transfers.empty()) {
-    out += '\n' + transfer_table(summary, style.width);
+    out += '\n' + transfer_table(summary, style.width).render();
   }
   if (!summary.devices.empty()) {
-    out += '\n' + device_table(summary, style.width);
+    out += '\n' + device_table(summary, style.width).render();
   }
-  if (summary.processes.size() > (summary.view == analysis::View::kProcess ? 0 : 1)) {
-    out += '\n' + process_table(summary, style.width, max_rows);
+  constexpr size_t kMostUnasked = 32;
+  const bool is_asked = summary.view == analysis::View::kProcess;
+  if (summary.processes.size() > (is_asked ? 0 : 1)) {
+    const size_t rows = is_asked ? max_rows : std::min(max_rows, kMostUnasked);
+    out += '\n' + process_table(summary, style.width, rows).text(style.width);
   }
   std::vector<std::string> closing = notices(*summary.trace, summary.loss, summary.calls.all == 0);
   if (std::string builds = builds_line(*summary.trace); !builds.empty()) {

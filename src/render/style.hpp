@@ -5,7 +5,7 @@
 
 namespace kerntap::render {
 
-enum class Format : uint8_t { kTable, kCsv, kJson, kJsonLines, kMarkdown };
+enum class Format : uint8_t { kTable, kCsv, kJson, kJsonLines, kMarkdown, kHtml };
 
 enum class Names : uint8_t {
   kDefault,  ///< Short in a table, and full elsewhere.

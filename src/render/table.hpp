@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,11 @@ class Table {
   size_t fit();
 
   void set_label(size_t row, std::string label);
+
+  [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  [[nodiscard]] std::span<const std::vector<std::string>> rows() const {
+    return std::span(rows_).subspan(1);
+  }
 
   /// With `whole_labels`, long labels run past the terminal's width instead of being cut.
   std::string render(bool whole_labels = false);

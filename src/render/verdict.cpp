@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 
+#include "render/process_text.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
 
@@ -96,6 +97,22 @@ std::string ending_text(const read::Ending& ending) {
     default:
       return "ended by a signal or by _exit";
   }
+}
+
+std::string command_text(const std::vector<std::string>& words) {
+  return elide_end(printable(command_line(words)), 60);
+}
+
+std::string ending_sentence(const analysis::ProcessBlame& blame) {
+  return fmt::format("P{} ({}) {}.", process_text(*blame.process).substr(1),
+                     command_text(blame.process->command()), ending_text(blame.ending));
+}
+
+std::string fault_sentence(const read::Fault& fault) {
+  return printable(
+      fmt::format("Its device faulted: {}, {} at {}.", fault.error,
+                  fault.function.empty() ? "reported" : "returned by " + fault.function,
+                  duration_text(fault.time_ns)));
 }
 
 std::string verdict_text(const analysis::Blame& blame) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analysis/blame.hpp"
 
@@ -20,6 +21,12 @@ std::string_view name_of(analysis::Cause cause);
 
 /// What a process did, such as "was killed by signal 9 (Killed)".
 std::string ending_text(const read::Ending& ending);
+
+/// A program's words, printable and cut short.
+std::string command_text(const std::vector<std::string>& words);
+
+std::string ending_sentence(const analysis::ProcessBlame& blame);
+std::string fault_sentence(const read::Fault& fault);
 
 /// Whether it is certain, and of what.
 std::string verdict_text(const analysis::Blame& blame);

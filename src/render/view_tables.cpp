@@ -64,37 +64,38 @@ void add_mixed(Layout<Row>& layout) {
 
 /// Ends the table with the rows' kernels, whose names are shortened to the room that is left.
 template <typename Row>
-std::string with_kernels(Layout<Row>& layout, const Style& style,
-                         const read::Kernel* Row::* kernel) {
+Listing with_kernels(Layout<Row>& layout, const Style& style, const read::Kernel* Row::* kernel,
+                     std::string_view lister) {
   layout.add({"KERNEL", true}, [kernel](const Row& row) { return printable((row.*kernel)->name); });
   std::vector<const read::Kernel*> kernels;
   for (const Row& row : layout.rows()) {
     kernels.push_back(row.*kernel);
   }
-  Table table = layout.table(style.width);
-  const std::vector<std::string> names = table_names(kernels, style.names, table.fit());
+  Listing listing = layout.listing(style.width, lister);
+  listing.whole_labels = true;
+  const std::vector<std::string> names = table_names(kernels, style.names, listing.table.fit());
   for (size_t index = 0; index < names.size(); ++index) {
-    table.set_label(index, names[index]);
+    listing.table.set_label(index, names[index]);
   }
-  return table.render(true) + layout.footer(style.width);
+  return listing;
 }
 
-std::string kernel_table(Layout<analysis::KernelSummary> layout, const Style& style) {
+Listing kernel_table(Layout<analysis::KernelSummary> layout, const Style& style) {
   add_timed(layout, [](const analysis::KernelSummary& row) { return row.kernel->backend; });
-  return with_kernels(layout, style, &analysis::KernelSummary::kernel);
+  return with_kernels(layout, style, &analysis::KernelSummary::kernel, "`kerntap report`");
 }
 
-std::string shape_table(Layout<analysis::ShapeSummary> layout, const Style& style) {
+Listing shape_table(Layout<analysis::ShapeSummary> layout, const Style& style) {
   using Row = analysis::ShapeSummary;
   add_timed(layout, [](const Row& row) { return row.backend; });
   layout.add({"SHAPE", true}, [](const Row& row) {
     const std::string text = shape_text(row.shape, row.backend);
     return text.empty() ? kUnknown : text;
   });
-  return with_kernels(layout, style, &Row::definition);
+  return with_kernels(layout, style, &Row::definition, "`kerntap report --by shape`");
 }
 
-std::string range_table(Layout<analysis::RangeSummary> layout, size_t width) {
+Listing range_table(Layout<analysis::RangeSummary> layout, size_t width) {
   using Row = analysis::RangeSummary;
   layout.add({"CALLS", false, 1},
              [](const Row& row) { return row.path ? count_text(row.calls) : kUnknown; });
@@ -104,27 +105,28 @@ std::string range_table(Layout<analysis::RangeSummary> layout, size_t width) {
     return row.path ? std::string(2 * (row.path->depth - 1), ' ') + printable(row.path->name)
                     : "(no range)";
   });
-  return layout.table(width).render() + layout.footer(width);
+  return layout.listing(width, "`kerntap report --by range`");
 }
 
-std::string group_table(Layout<analysis::GroupSummary> layout, size_t width) {
+Listing group_table(Layout<analysis::GroupSummary> layout, size_t width) {
   add_mixed(layout);
   layout.add({"GROUP", true}, [](const analysis::GroupSummary& row) {
     return row.name != nullptr ? printable(*row.name) : "(no group)";
   });
-  return layout.table(width).render() + layout.footer(width);
+  return layout.listing(width, "`kerntap report --by group`");
 }
 
-std::string balance_table(Layout<analysis::Balance> layout, const analysis::Imbalance& imbalance,
-                          const Style& style) {
+Listing balance_table(Layout<analysis::Balance> layout, const analysis::Imbalance& imbalance,
+                      const Style& style) {
   add_balance(layout, imbalance);
-  return with_kernels(layout, style, &analysis::Balance::kernel);
+  return with_kernels(layout, style, &analysis::Balance::kernel, "`kerntap report --by process`");
 }
 
 }  // namespace
 
-std::string view_table(const analysis::Summary& summary, const Style& style, size_t max_rows) {
-  switch (summary.view) {
+Listing view_table(const analysis::Summary& summary, analysis::View view, const Style& style,
+                   size_t max_rows) {
+  switch (view) {
     case analysis::View::kShape:
       return shape_table({summary.shapes, max_rows}, style);
     case analysis::View::kRange:
@@ -134,6 +136,7 @@ std::string view_table(const analysis::Summary& summary, const Style& style, siz
     case analysis::View::kProcess:
       return balance_table({summary.imbalance.kernels, max_rows}, summary.imbalance, style);
     case analysis::View::kKernel:
+    case analysis::View::kPage:
       break;
   }
   return kernel_table({summary.kernels, max_rows}, style);

@@ -1,5 +1,5 @@
 // The other files of a trace. An input is the run's status, the first progress markers, the list of
-// untapped processes, a NUL and the manifest.
+// untapped processes, a NUL, the manifest, a NUL and the status of a job's tasks.
 #include "fuzz/target.hpp"
 #include "read/error.hpp"
 #include "support/every_way.hpp"
@@ -18,7 +18,8 @@ void fuzz(std::string_view input) {
   markers.resize(sizeof(ProgressPage));
   scratch_file("host.1.0.ktr.progress", markers);
   scratch_file(std::string(kUntappedFileName), take_until(input, '\0'));
-  scratch_file(kerntap::read::Manifest::kFileName, input);
+  scratch_file(kerntap::read::Manifest::kFileName, take_until(input, '\0'));
+  scratch_file(std::string(TaskStatus::kFileName), input);
   try {
     expect(kerntap::test::is_plain_text(kerntap::test::read_every_way(file.parent_path())));
   } catch (const kerntap::read::TraceError& error) {

@@ -17,6 +17,7 @@
 #include "render/launch_record.hpp"
 #include "render/launch_table.hpp"
 #include "render/models.hpp"
+#include "render/page.hpp"
 #include "render/profile.hpp"
 #include "render/report.hpp"
 
@@ -63,6 +64,22 @@ inline std::string decide_every_way(read::Trace& trace) {
   return tables + render::diff_table(diff, {});
 }
 
+inline std::string draw_every_way(read::Trace& trace, const analysis::Blame& blame) {
+  const analysis::Summary summary = analysis::summarize(trace, analysis::View::kPage);
+  render::PageContents contents{.summary = &summary,
+                                .blame = &blame,
+                                .profiles = analysis::profile_kernels(trace, {1e12, 1e11}),
+                                .timeline = analysis::make_timeline(trace, {16, 8, 3}),
+                                .models = analysis::plot_models(trace),
+                                .dump_labels = trace.dump_labels().size()};
+  analysis::DumpRows rows(trace);
+  for (const std::string& label : rows.labels()) {
+    contents.dumps.push_back(analysis::map_label(rows, label, nullptr, {}, {16, 64}));
+  }
+  read::CallSites sites;
+  return render::page_text(contents, trace, {}, sites);
+}
+
 /// Returns all that would be printed in tables. It may throw TraceError, and nothing else.
 inline std::string read_every_way(const std::filesystem::path& folder) {
   using analysis::View;
@@ -87,7 +104,8 @@ inline std::string read_every_way(const std::filesystem::path& folder) {
     tables += render::event_line(*event);
     render::append_json(records, render::event_record(*event));
   }
-  for (const View view : {View::kKernel, View::kShape, View::kRange, View::kGroup}) {
+  for (const View view :
+       {View::kKernel, View::kShape, View::kRange, View::kGroup, View::kProcess}) {
     const analysis::Summary summary = analysis::summarize(trace, view);
     tables += render::report_table(summary, style, SIZE_MAX);
     records += render::report_json(summary, style.names) + render::report_csv(summary, style.names);
@@ -95,6 +113,7 @@ inline std::string read_every_way(const std::filesystem::path& folder) {
   const analysis::Blame blame = analysis::find_blame(trace);
   records +=
       render::blame_json(blame, style.names, sites) + render::blame_csv(blame, style.names, sites);
+  records += draw_every_way(trace, blame);
   return tables + render::blame_table(blame, style, sites) + read_dumps_every_way(trace) +
          decide_every_way(trace);
 }

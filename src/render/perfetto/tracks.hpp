@@ -2,10 +2,9 @@
 
 #include <cstdint>
 #include <map>
-#include <string>
-#include <tuple>
-#include <vector>
+#include <utility>
 
+#include "analysis/lanes.hpp"
 #include "read/launch.hpp"
 #include "render/perfetto/packets.hpp"
 
@@ -25,18 +24,15 @@ class Tracks {
   Track of_build(const read::Build& build);
 
  private:
-  enum class Use : uint8_t { kThread, kStream, kUntimed, kRanges, kBuilds };
-  using Key = std::tuple<Use, const void*, uint64_t, uint64_t>;
-
   /// By the time from which each row is free.
   using Rows = std::multimap<uint64_t, Track>;
 
-  template <typename Name>
-  Track free_row(const Key& key, int64_t begin_ns, int64_t duration_ns, Name name);
+  Track free_row(const analysis::Lane& lane, int64_t begin_ns = 0, int64_t duration_ns = 0,
+                 size_t depth = 0);
 
   Packets& packets_;
   Track process_;
-  std::map<Key, Rows> lanes_;
+  std::map<std::pair<analysis::Lane, size_t>, Rows> lanes_;
 };
 
 }  // namespace kerntap::render::perfetto

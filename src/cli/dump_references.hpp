@@ -1,0 +1,44 @@
+// What dumps are compared with, for `dump` and for the report's page.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "analysis/dump_comparison.hpp"
+
+namespace kerntap::cli {
+
+inline constexpr const char* kNoDumps =
+    "holds no dumps. A kernel makes them with dump.cuh or dump.cl, and the host with "
+    "kerntap::dump. An OpenCL binary that was cached in an untraced run prints its dumps instead: "
+    "clear that cache";
+
+struct ReferenceOptions {
+  std::optional<std::string> path;
+  std::optional<std::string> label;
+  analysis::Numbers launches;
+  analysis::Tolerance tolerance;
+
+  [[nodiscard]] bool is_given() const { return path || label; }
+
+  /// Throws Failure if it has a tolerance or launches, and nothing to compare with.
+  void check() const;
+};
+
+// These throw Failure.
+void require_label(const analysis::DumpRows& rows, const std::string& label);
+void require_values(bool found);
+
+/// `named`, or else the trace's only label, which `flag` needs.
+std::string one_label(const analysis::DumpRows& rows, const std::optional<std::string>& named,
+                      std::string_view flag);
+
+using ReferenceVisitor = std::function<void(const std::string& label, const analysis::Reference&)>;
+
+/// Visits the `named` label, or else each that the reference has. Returns false if that has one
+/// which the trace lacks.
+bool for_each_reference(analysis::DumpRows& rows, const std::optional<std::string>& named,
+                        const ReferenceOptions& options, const ReferenceVisitor& visit);
+
+}  // namespace kerntap::cli

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/profile.hpp"
+#include "render/html/allowance.hpp"
+#include "render/short_names.hpp"
+
+namespace kerntap::render::html {
+
+/// All over the page, a kernel or work goes by the place of its profile, and by one short name.
+class KernelIndex {
+ public:
+  KernelIndex(const std::vector<analysis::Profile>& profiles, Names names) {
+    constexpr size_t kNameColumns = 72;
+    std::vector<const read::Kernel*> kernels;
+    for (const analysis::Profile& profile : profiles) {
+      if (!profile.is_work()) {
+        places_[{profile.backend, profile.definition->symbol}] = kernels.size();
+      }
+      kernels.push_back(profile.definition);
+    }
+    names_ = table_names(kernels, names, kNameColumns);
+  }
+
+  /// Nothing for a transfer.
+  [[nodiscard]] std::optional<size_t> place_of(const read::Kernel& kernel) const {
+    const auto found = places_.find({kernel.backend, kernel.symbol});
+    return found != places_.end() && kernel.kind == KERNTAP_KIND_KERNEL
+               ? std::optional(found->second)
+               : std::nullopt;
+  }
+
+  [[nodiscard]] std::string name_at(size_t place) const { return bounded(names_[place]); }
+
+ private:
+  std::map<std::pair<kerntap_backend, std::string_view>, size_t> places_;
+  std::vector<std::string> names_;
+};
+
+/// Whether it is a work of one kernel with the same name, as a fused one is. It says nothing new.
+inline bool is_own_work(const analysis::Profile& profile) {
+  return profile.is_work() &&
+         std::ranges::all_of(profile.setups, [&profile](const analysis::SetupProfile& row) {
+           return row.setup.kernel->name == profile.definition->name;
+         });
+}
+
+}  // namespace kerntap::render::html

@@ -1,0 +1,76 @@
+#include "render/html/allowance.hpp"
+#include "render/html/parts.hpp"
+#include "render/profile_parts.hpp"
+#include "render/tally_records.hpp"
+
+namespace kerntap::render::html {
+namespace {
+
+using analysis::Profile;
+
+List lines_data(const Labelled& lines) {
+  return records_of(lines, [](const auto& line) { return List{line.first, line.second}; });
+}
+
+Value histogram_data(const Profile& profile) {
+  if (!profile.spread || !profile.time) {
+    return {};
+  }
+  using Bin = analysis::Spread::Bin;
+  const std::vector<Bin>& bins = profile.spread->bins;
+  return Record{{"quantiles", quantiles_text(*profile.spread, *profile.time)},
+                {"from_ns", records_of(bins, [](const Bin& bin) { return bin.from_ns; })},
+                {"counts", records_of(bins, [](const Bin& bin) { return bin.count; })}};
+}
+
+Record details_data(const Profile& profile, size_t place, Names names) {
+  constexpr size_t kMemberNameColumns = 60;
+  const Style style{.names = names, .width = kColumns};
+  return {{"place", place},
+          {"headline", bounded(profile_headline(profile))},
+          {"resources", lines_data(resource_lines(profile))},
+          {"histogram", histogram_data(profile)},
+          {"setups", profile.setups.empty()
+                         ? Value()
+                         : table_data(setup_table(profile, style, kMemberNameColumns))},
+          {"past_limit", past_limit_text(profile)},
+          {"roofline",
+           profile.roofline ? lines_data(roofline_lines(*profile.roofline)) : Value(kNoRoofline)}};
+}
+
+}  // namespace
+
+Record kernels_data(const PageContents& contents, const KernelIndex& index, Names names) {
+  std::map<std::optional<size_t>, const analysis::Timed*> summaries;
+  for (const analysis::KernelSummary& kernel : contents.summary->kernels) {
+    summaries[index.place_of(*kernel.kernel)] = &kernel;
+  }
+  Allowance for_rows(kKernelBytes / 2);
+  Allowance for_details(kKernelBytes / 2);
+  List rows;
+  List details;
+  size_t left_out = 0;
+  bool has_room = true;
+  for (size_t place = 0; place < contents.profiles.size(); ++place) {
+    const Profile& profile = contents.profiles[place];
+    if (is_own_work(profile)) {
+      continue;
+    }
+    const analysis::Timed& timed = summaries.contains(place) ? *summaries[place] : profile;
+    if (left_out > 0 ||
+        !for_rows.add(
+            rows, joined({{"place", place},
+                          {"name", index.name_at(place)},
+                          {"long_name", bounded(printable(long_name(*profile.definition, names)))},
+                          {"backend", read::name_of(profile.backend)},
+                          {"is_work", profile.is_work()}},
+                         timed_record(timed)))) {
+      ++left_out;
+    } else {
+      has_room = has_room && for_details.add(details, details_data(profile, place, names));
+    }
+  }
+  return {{"rows", std::move(rows)}, {"details", std::move(details)}, {"left_out", left_out}};
+}
+
+}  // namespace kerntap::render::html

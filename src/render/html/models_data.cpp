@@ -1,0 +1,53 @@
+#include <algorithm>
+#include <cmath>
+
+#include "render/html/allowance.hpp"
+#include "render/html/parts.hpp"
+#include "render/models.hpp"
+
+namespace kerntap::render::html {
+namespace {
+
+using analysis::ModelPlot;
+
+/// Whole numbers take less room. It stays above 0, for a logarithmic axis.
+int64_t as_ns(double seconds) {
+  return std::llround(std::clamp(1e9 * seconds, 1.0, 1e18));
+}
+
+List size_data(const ModelPlot::Size& size) {
+  const Prediction& prediction = size.prediction;
+  return {records_of(size.sizes, [](double one) { return static_cast<uint64_t>(one); }),
+          List{as_ns(prediction.low), as_ns(prediction.seconds), as_ns(prediction.high)},
+          records_of(size.seconds, as_ns)};
+}
+
+Record plot_data(const ModelPlot& plot) {
+  const model::Entry& entry = plot.entry;
+  List axes;
+  for (size_t axis = 0; axis < entry.domain.axes.size(); ++axis) {
+    if (const model::Axis& own = entry.domain.axes.at(axis); own.is_used()) {
+      axes.emplace_back(
+          Record{{"index", axis}, {"name", entry.size_name(axis)}, {"is_free", own.is_free()}});
+    }
+  }
+  return {{"name", bounded(subject_text(entry.subject))},
+          {"device", bounded(printable(entry.subject.device))},
+          {"coverage", entry.coverage()},
+          {"samples", entry.samples},
+          {"one_in", plot.one_in},
+          {"median_error", entry.held_out.median_error},
+          {"p90_error", entry.held_out.p90_error},
+          {"axes", std::move(axes)},
+          {"sizes", records_of(plot.sizes, size_data)}};
+}
+
+}  // namespace
+
+Record models_data(const analysis::ModelPlots& models) {
+  return {{"plots", records_of(models.plots, plot_data)},
+          {"left_out", models.left_out},
+          {"unfitted", models.unfitted}};
+}
+
+}  // namespace kerntap::render::html

@@ -1,0 +1,72 @@
+// Elements from data. A string only ever becomes a text node, so no name is taken for markup.
+
+/** `attributes` that are functions listen to the event of that name. Empty children are skipped. */
+export function element(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") {
+      node.addEventListener(name, value);
+    } else if (value !== undefined) {
+      node.setAttribute(name, value);
+    }
+  }
+  fill(node, children);
+  return node;
+}
+
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Number.POSITIVE_INFINITY).filter(Boolean));
+}
+
+export function button(label, click, attributes = {}) {
+  return element("button", { type: "button", click, ...attributes }, label);
+}
+
+/** A paragraph, or nothing for no text. */
+export function paragraph(text, style) {
+  return text && element("p", { class: style }, text);
+}
+
+/** A section with an entry in the page's navigation. */
+export function section(id, title, ...children) {
+  return element("section", { id, "aria-label": title }, children);
+}
+
+export function textTable(title, table) {
+  if (!table) {
+    return null;
+  }
+  const cell = (tag) => (text, index) =>
+    element(tag, { class: table.columns[index].is_text ? "text" : undefined }, text);
+  const head = element("tr", {}, table.columns.map((column) => column.title).map(cell("th")));
+  const rows = table.rows.map((cells) => element("tr", {}, cells.map(cell("td"))));
+  return element(
+    "div",
+    {},
+    title && element("h3", {}, title),
+    element(
+      "div",
+      { class: "scroller" },
+      element("table", {}, element("thead", {}, head), element("tbody", {}, rows)),
+    ),
+    paragraph(table.footer, "muted"),
+  );
+}
+
+export function lines(texts) {
+  return texts.filter(Boolean).map((text) => element("div", {}, text));
+}
+
+/** Shows `content` beside the pointer, on the side that has room. Without any, it hides the tip. */
+export function showTip(event, content) {
+  const tip = document.getElementById("tip");
+  tip.hidden = !content;
+  if (content) {
+    fill(tip, content);
+    const gap = 14;
+    const below = event.clientY + gap + tip.offsetHeight < window.innerHeight;
+    const room = document.documentElement.clientWidth - tip.offsetWidth - 4;
+    tip.style.left = `${Math.max(0, Math.min(event.clientX + gap, room))}px`;
+    tip.style.top = `${below ? event.clientY + gap : event.clientY - gap - tip.offsetHeight}px`;
+  }
+}

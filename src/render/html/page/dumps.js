@@ -1,0 +1,76 @@
+// Each label's dumps, one launch and pass at a time.
+import { element, fill, paragraph, section } from "./dom.js";
+import { heatMap } from "./heat_map.js";
+import { counted, countText } from "./units.js";
+
+const hasTrouble = (map) => map.non_finite_count + map.mismatch_count > 0;
+
+function choiceText(map) {
+  return [
+    `${map.origin}, pass ${map.pass}`,
+    map.non_finite_count > 0 && `${countText(map.non_finite_count)} NaN or infinite`,
+    map.mismatch_count > 0 && counted(map.mismatch_count, "mismatch", "mismatches"),
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+function labelDumps(label, maps) {
+  maps.sort((a, b) => a.order - b.order);
+  const picture = element("div");
+  const draw = () =>
+    fill(picture, heatMap(maps[choice.selectedIndex], `The values of ${label.name}`));
+  const choice = element(
+    "select",
+    { "aria-label": `The launch and pass of ${label.name}`, change: draw },
+    maps.map((map) => element("option", {}, choiceText(map))),
+  );
+  if (maps.length > 0) {
+    choice.selectedIndex = Math.max(0, maps.findIndex(hasTrouble));
+    draw();
+  }
+  return element(
+    "div",
+    { class: "dump" },
+    element(
+      "div",
+      { class: "bar" },
+      element("h3", { class: "name" }, element("b", {}, label.name)),
+      maps.length > 0 && choice,
+    ),
+    picture,
+    label.comparison && element("pre", {}, label.comparison),
+    maps.length < label.map_count &&
+      paragraph(
+        `The page has ${countText(maps.length)} of its ${countText(label.map_count)} launches and passes, those with a NaN or mismatch first; \`kerntap dump\` has all.`,
+        "muted small",
+      ),
+  );
+}
+
+export function dumpsSection({ labels, maps, left_out: leftOut }) {
+  return (
+    labels.length > 0 &&
+    section(
+      "dumps",
+      "Dumps",
+      element("h2", {}, "Dumps"),
+      !labels.some((label) => label.comparison) &&
+        paragraph(
+          "To mark the values that differ from a reference, make the report with --against.",
+          "muted",
+        ),
+      labels.map((label, index) =>
+        labelDumps(
+          label,
+          maps.filter((map) => map.label === index),
+        ),
+      ),
+      leftOut > 0 &&
+        paragraph(
+          `The page has no room for ${counted(leftOut, "more label", "more labels")}; \`kerntap dump\` lists all.`,
+          "notice",
+        ),
+    )
+  );
+}

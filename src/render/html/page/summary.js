@@ -1,0 +1,58 @@
+// What ran, what was lost, and what was found.
+import { element, paragraph, section, textTable } from "./dom.js";
+import { durationText } from "./units.js";
+
+function findingItem(finding) {
+  return element(
+    "li",
+    {},
+    element("b", {}, `${durationText(finding.stake_ns)} at stake. `),
+    `${finding.evidence} `,
+    element("span", { class: "muted" }, finding.remedy),
+  );
+}
+
+export function summarySection(summary) {
+  const start = `${new Date(summary.start_unix_ms).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+  const { devices, transfers } = summary.tables;
+  return section(
+    "summary",
+    "Summary",
+    element("h1", {}, summary.command || summary.trace),
+    paragraph([summary.trace, summary.host, start].filter(Boolean).join(" · "), "muted"),
+    element(
+      "ul",
+      { class: "totals" },
+      summary.totals.map((text) => element("li", {}, text)),
+    ),
+    summary.notices.map((text) => paragraph(text, "notice")),
+    summary.findings.length > 0 && [
+      element("h3", {}, "Findings"),
+      element("ol", {}, summary.findings.map(findingItem)),
+    ],
+    element(
+      "div",
+      { class: "columns" },
+      textTable("Devices", devices),
+      textTable("Transfers", transfers),
+    ),
+    paragraph(summary.builds, "muted"),
+  );
+}
+
+export function rangesSection({ tables }) {
+  return (
+    (tables.ranges || tables.groups) &&
+    section(
+      "ranges",
+      "Ranges",
+      element("h2", {}, "Ranges and groups"),
+      element(
+        "div",
+        { class: "columns" },
+        textTable("", tables.ranges),
+        textTable("", tables.groups),
+      ),
+    )
+  );
+}

@@ -1,0 +1,44 @@
+// Light and dark, and the colour that a kernel has everywhere on the page.
+import { button, element } from "./dom.js";
+
+/** Black text can be read on each, and none is the red of a failure. */
+const KERNEL_COLOURS = [
+  "#5b9bf0",
+  "#f2a03d",
+  "#4fbf8f",
+  "#b48ae8",
+  "#e2cb4a",
+  "#4cc3d9",
+  "#e88fc0",
+  "#9fc653",
+  "#c49a76",
+  "#93a5e8",
+];
+
+export const kernelColour = (place) => KERNEL_COLOURS[place % KERNEL_COLOURS.length];
+
+export function swatch(colour) {
+  return element("span", { class: "swatch", style: `background: ${colour}` });
+}
+
+export function themeColour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/** It follows the system until it is pressed. The document gets a `theme` event at each change. */
+export function themeButton() {
+  const root = document.documentElement;
+  const toggle = button("", () => apply(root.dataset.theme !== "dark"), {
+    id: "theme",
+    class: "push",
+  });
+  function apply(isDark) {
+    root.dataset.theme = isDark ? "dark" : "light";
+    toggle.textContent = isDark ? "Light theme" : "Dark theme";
+    document.dispatchEvent(new Event("theme"));
+  }
+  const system = window.matchMedia("(prefers-color-scheme: dark)");
+  system.addEventListener("change", () => apply(system.matches));
+  apply(system.matches);
+  return toggle;
+}

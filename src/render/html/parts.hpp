@@ -1,0 +1,25 @@
+// The data for each part of the page. The script of the same name in page/ draws it.
+#pragma once
+
+#include "render/html/kernel_index.hpp"
+#include "render/layout.hpp"
+#include "render/page.hpp"
+#include "render/value.hpp"
+
+namespace kerntap::render::html {
+
+/// Tables are laid out for a screen this wide, which drops no column.
+inline constexpr size_t kColumns = 180;
+
+Record table_data(const Listing& listing);
+
+Record summary_data(const analysis::Summary& summary, Names names);
+Record blame_data(const analysis::Blame& blame, Names names, read::CallSites& sites);
+Record kernels_data(const PageContents& contents, const KernelIndex& index, Names names);
+List roofline_data(const std::vector<analysis::Profile>& profiles, const KernelIndex& index);
+Record models_data(const analysis::ModelPlots& models);
+Record dumps_data(const PageContents& contents);
+Record timeline_data(const analysis::Timeline& timeline, const KernelIndex& index,
+                     read::Trace& trace, Names names, read::CallSites& sites);
+
+}  // namespace kerntap::render::html

@@ -1,0 +1,39 @@
+// What `show` says, for a terminal and a page alike.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "analysis/profile.hpp"
+#include "render/layout.hpp"
+#include "render/style.hpp"
+
+namespace kerntap::render {
+
+/// Lines, each a label and its printable text.
+using Labelled = std::vector<std::pair<std::string_view, std::string>>;
+
+inline constexpr std::string_view kNoRoofline =
+    "No roofline: it needs the flops and bytes that a DeviceWork or CpuLaunch mark states.";
+
+/// "cuda kernel on NVIDIA H100: 12 calls, 3.10 ms".
+std::string profile_headline(const analysis::Profile& profile);
+Labelled resource_lines(const analysis::Profile& profile);
+std::string quantiles_text(const analysis::Spread& spread, const analysis::DurationStats& time);
+Labelled roofline_lines(const analysis::Roofline& line);
+
+/// It needs a setup. The names of a work's kernels get `member_columns`.
+Listing setup_table(const analysis::Profile& profile, const Style& style, size_t member_columns);
+
+/// Empty if each launch is in some setup.
+std::string past_limit_text(const analysis::Profile& profile);
+
+/// Where a ceiling's figure comes from.
+std::string source_text(const analysis::Ceiling& ceiling, bool is_memory);
+
+/// "registers, shared memory".
+std::string limits_text(const analysis::Occupancy& occupancy);
+
+}  // namespace kerntap::render

@@ -1,0 +1,414 @@
+"""`report --format html`, in headless Chromium."""
+
+import json
+import re
+import shutil
+import signal
+
+import numpy as np
+import pytest
+import scripted
+from launches import column
+
+sync_api = pytest.importorskip("playwright.sync_api")
+expect = sync_api.expect
+
+HOSTILE = "</script><b>x"
+AXIS_HEIGHT, ROW_HEIGHT, CALLS_HEIGHT, NAMES_WIDTH = 26, 20, 14, 180
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    if path is None:
+        pytest.skip("needs Chromium")
+    with sync_api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def open_page(kerntap, browser):
+    """Each page must live its whole life with no error, and ask for nothing."""
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, offline=True)
+    context.set_default_timeout(30_000)
+    expect.set_options(timeout=30_000)
+    file, complaints = kerntap.folder / "report.html", []
+    context.on("console", lambda message: complaints.append(message.text))
+    context.on("weberror", lambda error: complaints.append(error.error.stack))
+    context.on("request", lambda sent: sent.url == file.as_uri() or complaints.append(sent.url))
+
+    def open_it(*flags):
+        kerntap("report", "trace", "--format", "html", "-o", file, *flags)
+        page = context.new_page()
+        page.goto(file.as_uri())
+        assert complaints == []
+        return page
+
+    yield open_it
+    context.close()
+    assert complaints == []
+
+
+@pytest.fixture
+def page(kerntap, open_page):
+    lines = [scripted.kernel("long", 400_000, stream=7), scripted.upload(4096, 100_000, stream=8)]
+    lines += [scripted.kernel("many", 1000 + 100 * n, stream=7) for n in range(100)]
+    lines += [scripted.kernel("few", 60_000, stream=8, grid=2)] * 2
+    scripted.record(kerntap, lines)
+    return open_page()
+
+
+def data_of(page):
+    return json.loads(page.locator("#data").text_content())
+
+
+def blocks_of(row):
+    """The counts of its blocks."""
+    counts, at = [], 0
+    while at < len(row):
+        counts.append(row[at] // 3)
+        at += 9 if counts[-1] > 1 else 7
+    return counts
+
+
+def names(page):
+    return page.locator("#kernels .row .name")
+
+
+def picture(page):
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return page.locator("#timeline canvas").evaluate("(canvas) => canvas.toDataURL()")
+
+
+def view(page):
+    """The span that the timeline shows and its start, in nanoseconds."""
+    units = {"ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9}
+    found = re.findall(r"([\d.]+) (\S+)", page.locator("#extent").inner_text())
+    return [float(number) * units[unit] for number, unit in found]
+
+
+def test_summary_has_the_totals_and_findings(kerntap, page):
+    summary = page.locator("#summary")
+    expect(summary.locator(".totals > *")).to_have_text(["104 launches", "3 kernels"])
+    findings = kerntap.report()["findings"]
+    assert findings
+    expect(summary.locator("ol > li")).to_contain_text(column(findings, "evidence"))
+    expect(summary).to_contain_text("cuda host to device")
+    expect(page.locator("#blame, .notice")).to_have_count(0)
+
+
+def test_loss_is_on_the_page(kerntap, open_page):
+    kerntap.run(
+        kerntap.program("bad_days"), "count", 300_000, flags=["--max-size", "1MB"], status=7
+    )
+    lost = f"{kerntap.report()['lost']:,}"
+    expect(open_page().locator("#summary .notice").first).to_contain_text(lost)
+
+
+def test_table_sorts(page):
+    expect(names(page)).to_have_text(["many", "long", "few"])
+    for title, order in (
+        ("Calls", ["many", "few", "long"]),
+        ("Calls", ["long", "few", "many"]),
+        ("Median", ["long", "few", "many"]),
+        ("Kernel", ["few", "long", "many"]),
+    ):
+        page.locator("#kernels").get_by_role("button", name=title, exact=True).click()
+        expect(names(page)).to_have_text(order)
+    expect(page.locator("[aria-sort=ascending]")).to_have_text("Kernel")
+
+
+def test_search_narrows_the_table_and_dims_the_timeline(page):
+    before = picture(page)
+    page.keyboard.type("/N")
+    expect(names(page)).to_have_text(["many", "long"])
+    expect(page.get_by_role("status")).to_have_text("2 of 3 match")
+    assert picture(page) != before
+    page.keyboard.type("(")
+    expect(names(page)).to_have_count(0)
+    page.get_by_role("searchbox").fill("")
+    expect(names(page)).to_have_count(3)
+    assert picture(page) == before
+
+
+def test_row_opens_on_what_show_gives(kerntap, page):
+    names(page).first.press("Enter")
+    details = page.locator(".details")
+    shown = set(details.inner_text().split())
+    words = kerntap("show", "trace", "--kernel", "many").stdout.lower().splitlines()
+    wanted = {
+        word for line in words if not line.startswith(("  from", "times")) for word in line.split()
+    }
+    assert wanted <= {word.lower() for word in shown}
+    expect(details.locator("svg .title")).to_have_text(["time of one call", "calls"])
+    counts = data_of(page)["kernels"]["details"][0]["histogram"]["counts"]
+    assert sum(counts) == 100
+    expect(details.locator("svg rect")).to_have_count(len(counts))
+    details.get_by_role("button").click()
+    expect(page.locator("#chosen")).to_contain_text("many 10.9 µs")
+    names(page).first.click()
+    expect(details).to_have_count(0)
+
+
+def test_timeline_has_a_lane_for_each_stream_and_thread(page):
+    lanes = data_of(page)["timeline"]["lanes"]
+    found = {re.sub(r"\d{2,}", "N", one["name"]): sum(blocks_of(one["rows"][0])) for one in lanes}
+    assert found == {"thread N calls": 104, "cuda:0 stream 7": 101, "cuda:0 stream 8": 3}
+
+
+def test_timeline_zooms_and_pans_by_pointer(page):
+    whole, before = view(page), picture(page)
+    canvas = page.locator("#timeline canvas")
+    canvas.hover(position={"x": 700, "y": 40})
+    page.mouse.wheel(0, -1000)
+    expect(page.locator("#extent")).not_to_contain_text(" ms from")
+    span, start = view(page)
+    assert span == pytest.approx(whole[0] / 4, rel=0.02) and picture(page) != before
+    box = canvas.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + 400, box["y"] + 40, steps=3)
+    page.mouse.up()
+    assert view(page)[1] - start == pytest.approx(
+        span * 300 / (box["width"] - NAMES_WIDTH), rel=0.1
+    )
+    page.get_by_role("button", name="Show all").click()
+    assert view(page) == whole and picture(page) == before
+
+
+def test_timeline_works_from_the_keyboard(page):
+    whole = view(page)
+    while page.evaluate("document.activeElement.tagName") != "CANVAS":
+        page.keyboard.press("Tab")
+    page.keyboard.type("++")
+    span, start = view(page)
+    assert span == pytest.approx(whole[0] / 4, rel=0.02)
+    page.keyboard.press("ArrowRight")
+    assert view(page)[1] - start == pytest.approx(span / 5, rel=0.1)
+    for key in ("0", "ArrowDown", "ArrowDown"):
+        page.keyboard.press(key)
+    expect(page.locator("#chosen")).to_contain_text("long 400 µs")
+    page.keyboard.type("nn\n")
+    expect(page.locator("#chosen")).to_contain_text("many 1.10 µs")
+    assert view(page)[0] == pytest.approx(5500, rel=0.02)
+
+
+def test_hover_gives_the_launch_as_log_does(kerntap, page):
+    page.locator("#timeline canvas").hover(
+        position={"x": 400, "y": AXIS_HEIGHT + CALLS_HEIGHT + 16}
+    )
+    tip = page.get_by_role("tooltip")
+    expect(tip).to_contain_text("cuda:0 stream 7 · launch 1")
+    assert tip.locator("code").inner_text() in kerntap("log", "trace", "--name", "long").stdout
+    page.locator("h1").hover()
+    expect(tip).to_be_hidden()
+
+
+def test_overlapping_and_nested_blocks_get_rows(kerntap, open_page):
+    scripted.record(
+        kerntap, [scripted.kernel("k", 1000, gap=-400 * (n % 3), stream=7) for n in range(30)]
+    )
+    _calls, stream = data_of(open_page())["timeline"]["lanes"]
+    assert [len(blocks_of(row)) for row in stream["rows"]] == [20, 10]
+    kerntap.run(kerntap.program("host_dumps"), "in-launches")
+    (thread,) = data_of(open_page())["timeline"]["lanes"]
+    assert [len(blocks_of(row)) for row in thread["rows"]] == [4, 3]
+
+
+def test_large_trace_is_aggregated_and_says_so(kerntap, open_page):
+    kerntap.run(kerntap.program("bad_days"), "count", 1_000_000, status=7)
+    page = open_page()
+    expect(page.locator("#timeline .notice")).to_contain_text("the timeline is aggregated")
+    ranges, thread = data_of(page)["timeline"]["lanes"]
+    counts = blocks_of(thread["rows"][0])
+    assert sum(counts) == 1_000_000 and 20_000 < len(counts) <= 120_000
+    assert blocks_of(ranges["rows"][0]) == [1]
+    assert (kerntap.folder / "report.html").stat().st_size < 20e6
+    expect(page.locator("#models")).to_contain_text("one launch in")
+
+
+def test_many_long_names_keep_the_page_small(kerntap, open_page):
+    scripted.record(kerntap, [scripted.kernel(f"{n}" + "<é>" * 300, 1000 + n) for n in range(3000)])
+    page = open_page("--names", "full")
+    assert (kerntap.folder / "report.html").stat().st_size < 20e6
+    expect(names(page).first).to_contain_text("2999<é>")
+    expect(page.locator("#kernels .notice")).to_contain_text("no room")
+    page.get_by_role("button", name=re.compile("Show .* more")).click()
+    assert names(page).count() > 100
+
+
+def test_names_stay_text(kerntap, open_page):
+    hostile = [
+        HOSTILE,
+        "<!--<script>",
+        "<img src=x onerror=alert(1)>",
+        "__DATA__",
+        "a\u2028\x1b[2J",
+    ]
+    kerntap.run(kerntap.program("record_names"), *hostile, b"\xff")
+    page = open_page()
+    assert set(hostile[:4]) < set(names(page).all_inner_texts())
+    for name in names(page).all():
+        name.click()
+    page.locator("#timeline canvas").press("ArrowDown")
+    expect(page.locator("#chosen b")).to_have_text(HOSTILE)
+    expect(page.locator("#ranges")).to_contain_text(HOSTILE)
+    expect(page.locator("script")).to_have_count(3)
+    expect(page.locator("img")).to_have_count(0)
+    assert "x" not in page.locator("b").all_inner_texts()
+
+
+def test_theme_follows_the_system_and_the_button(page):
+    light = picture(page)
+    expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 249)")
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(17, 21, 28)")
+    assert picture(page) != light
+    page.get_by_role("button", name="Light theme").press("Enter")
+    assert picture(page) == light
+
+
+def test_roofline_and_models(kerntap, open_page):
+    def gemm(m, n):
+        kernel = scripted.kernel("tile", 2000 + m * n / 10)
+        return scripted.work(HOSTILE, [kernel], m=m, n=n, flops=200 * m * n, size=8 * m * n)
+
+    sizes = [32 * step for step in range(1, 9)]
+    lines = [gemm(m, n) for m in sizes for n in sizes] * 2
+    lines += [scripted.kernel("scale", 1000 + 16 * n, grid=n * 500) for n in range(1, 200)]
+    scripted.record(kerntap, lines)
+    page = open_page("--peak-flops", "4T")
+    roofline = page.locator("#roofline")
+    expect(roofline).to_contain_text("4.00 Tflop/s, from --peak-flops")
+    roofline.locator("circle.point").hover()
+    expect(page.get_by_role("tooltip")).to_contain_text([HOSTILE])
+    expect(page.get_by_role("tooltip")).to_contain_text("at 25 flop a byte")
+    expect(page.locator("#models .title")).to_have_text(
+        ["predicted time", "measured time", "threads of one call", "measured time"]
+    )
+    fits = json.loads(kerntap("model", "fit", "trace", "-o", "model", "--format", "json").stdout)
+    plots = data_of(page)["models"]["plots"]
+    assert column(plots, "samples", "median_error") == column(
+        fits["models"], "samples", "median_error"
+    )
+    for (m, n, _), (_, predicted, _), times in plots[0]["sizes"]:
+        assert predicted == pytest.approx(2000 + m * n / 10, rel=0.02) == times[0]
+    for tick in page.locator(
+        "#models .axis:nth-of-type(2) .tick, #roofline .axis:nth-of-type(2) .tick"
+    ).all():
+        assert re.fullmatch(r"[\d.]+ ([nµm]?s|\w?flop/s)", tick.text_content())
+
+
+@pytest.mark.parametrize("side", [8, 1024])
+def test_heat_map_marks_each_nan_and_mismatch(kerntap, open_page, side):
+    values = np.arange(side * side, dtype=np.float32).reshape(side, side)
+    values[5, 3] = np.nan
+    values.tofile(kerntap.folder / "values")
+    values[0, 0] = -7
+    np.save(kerntap.folder / "reference.npy", values)
+    kerntap.run(kerntap.program("host_dumps"), "file", HOSTILE, "values", side, 1)
+    page = open_page("--against", "reference.npy")
+    dump = page.locator(".dump")
+    for text in (HOSTILE, "1 NaN or infinite", "1 mismatch", f"1 of {side * side:,} values"):
+        expect(dump).to_contain_text(text)
+    assert ("A cell covers" in dump.inner_text()) == (side > 8)
+    for ring, words in zip(
+        dump.locator(".ring").all(), ("0, expected -7", "nan"), strict=side == 8
+    ):
+        ring.hover(force=True)
+        expect(page.get_by_role("tooltip")).to_contain_text(words)
+    expect(dump.locator(".title")).to_have_text(["column", "row"])
+    dump.locator("svg").press("ArrowRight")
+    expect(dump.locator("[aria-live]")).to_contain_text("row 0, column 0")
+
+
+def test_heat_map_opens_on_the_launch_with_the_nan(kerntap, open_page):
+    kerntap.run(kerntap.program("host_dumps"), "in-launches")
+    choice = open_page().get_by_label("The launch and pass of a_outer")
+    expect(choice.locator(":checked")).to_have_text("launch 5 (outer), pass 0 · 1 NaN or infinite")
+    choice.select_option(index=0)
+    expect(choice.page.locator(".dump").first.locator(".ring")).to_have_count(0)
+
+
+def test_heat_map_of_fragments_names_the_thread(kerntap, open_page):
+    source = """#include <kerntap/dump.cl>
+    kernel void k(global float* x, int tag KERNTAP_DUMP_ARG) {
+      float acc[] = {get_global_id(0), get_global_id(0) == 104 ? INFINITY : 1};
+      kerntap_dump_fragment("acc", float, acc, 2);
+    }"""
+    kerntap.run(kerntap.program("opencl_dumps"), "run", source, 2, 64, 1)
+    page = open_page()
+    page.locator(".ring").hover(force=True)
+    expect(page.get_by_role("tooltip")).to_have_text(
+        "infblock 1, thread 40 (warp 1, lane 8), element 1"
+    )
+
+
+@pytest.mark.parametrize("scenario", ["types", "patterns"])
+def test_every_type_has_a_heat_map(kerntap, open_page, scenario):
+    kerntap.run(kerntap.program("host_dumps"), scenario)
+    expect(open_page().locator(".dump image")).to_have_count(len(kerntap.dumps()))
+
+
+def test_blamed_launch_is_on_top(kerntap, open_page):
+    kerntap.run(kerntap.program("bad_days"), "long_job", 2, status=128 + signal.SIGABRT)
+    page = open_page()
+    top = page.locator("section").first
+    assert top.locator("h2").inner_text() in kerntap("blame", "trace").stdout
+    suspect = kerntap.blame()["suspects"][0]
+    expect(top.locator(".suspect").first).to_contain_text(suspect["name"])
+    expect(top).to_contain_text("was killed by signal 6")
+    top.get_by_role("button").first.click()
+    expect(page.locator("#chosen")).to_contain_text(f"launch {suspect['id']}")
+
+
+def test_job_shows_its_slowest_rank(kerntap, open_page):
+    for rank, ns in enumerate((1000, 9000, 2000)):
+        (kerntap.folder / f"{rank}").write_text(f"device gpu\n{scripted.kernel('k', ns)}")
+    script = 'for rank in 0 1 2; do PMI_RANK=$rank PMI_SIZE=3 "$0" $rank; done'
+    kerntap.run("sh", "-c", script, kerntap.program("scripted"))
+    page = open_page()
+    expect(page.locator("#processes")).to_contain_text(
+        "The slowest is rank 1: 9.00 µs in kernels, 2.25×"
+    )
+    page.locator("rect.worst").hover()
+    expect(page.get_by_role("tooltip")).to_contain_text("rank 1")
+
+
+def test_empty_trace_says_why(kerntap, open_page):
+    kerntap.run("true")
+    page = open_page()
+    expect(page.locator("section")).to_have_count(1)
+    expect(page.locator(".notice").first).to_contain_text("No")
+
+
+@pytest.mark.parametrize(
+    ("words", "start"),
+    [
+        ("-o a.html", "<!doctype"),
+        ("-o a.json", "{"),
+        ("-o a", "trace: "),
+        ("--format csv -o a.html", "name,"),
+    ],
+)
+def test_ending_of_the_file_stands_for_the_format(kerntap, words, start):
+    kerntap.run(kerntap.program("record_names"), "k")
+    assert kerntap("report", "trace", *words.split()).stdout == ""
+    assert (kerntap.folder / words.split()[-1]).read_text().startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--peak-flops 1T", "need --format html"),
+        ("-o a.html --rtol 0.1", "need --against"),
+        ("-o a.html --label acc", "--label needs --against"),
+        ("-o a.html --against-label acc", "holds no dumps"),
+        ("-o nowhere/a.html", "cannot write it"),
+    ],
+)
+def test_mistakes_are_named_and_leave_no_file(kerntap, words, message):
+    kerntap.run(kerntap.program("record_names"), "k")
+    assert message in kerntap("report", "trace", *words.split(), status=2).stderr
+    assert not list(kerntap.folder.glob("*.html"))
