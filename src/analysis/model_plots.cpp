@@ -1,6 +1,8 @@
 #include "analysis/model_plots.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 namespace kerntap::analysis {
 namespace {
@@ -19,10 +21,29 @@ std::vector<size_t> spread_over(size_t count, size_t most) {
   return indices;
 }
 
+/// Half are spread over the sizes that ran, and half over their orders of magnitude, since a few
+/// large ones often take most of the time.
+std::set<size_t> plotted_sizes(const SampleSizes& sizes) {
+  const std::vector<size_t> even = spread_over(sizes.count(), kMostPlottedSizes / 2);
+  std::set<size_t> chosen(even.begin(), even.end());
+  std::map<double, size_t> by_magnitude;
+  for (size_t index = 0; index < sizes.count(); ++index) {
+    const auto [m, n, k] = sizes.at(index).front().sizes;
+    by_magnitude.emplace(std::log((m + 1) * (n + 1) * (k + 1)), index);
+  }
+  const double least = by_magnitude.begin()->first;
+  const double step = 2 * (by_magnitude.rbegin()->first - least) / kMostPlottedSizes;
+  for (auto next = by_magnitude.begin(); next != by_magnitude.end();
+       next = by_magnitude.upper_bound(next->first + step)) {
+    chosen.insert(next->second);
+  }
+  return chosen;
+}
+
 /// It has no predictions yet.
 ModelPlot plot_of(const SampleSizes& sizes, uint64_t one_in) {
   ModelPlot plot{.one_in = one_in};
-  for (const size_t index : spread_over(sizes.count(), kMostPlottedSizes)) {
+  for (const size_t index : plotted_sizes(sizes)) {
     const std::span<const Sample> samples = sizes.at(index);
     ModelPlot::Size& size = plot.sizes.emplace_back(samples.front().sizes);
     for (const size_t place : spread_over(samples.size(), kMostPlottedSamples)) {

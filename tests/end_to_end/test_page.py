@@ -89,9 +89,12 @@ def view(page):
     return [float(number) * units[unit] for number, unit in found]
 
 
-def test_summary_has_the_totals_and_findings(kerntap, page):
+def test_summary_has_the_totals_and_findings(kerntap, open_page):
+    lines = 10 * [scripted.kernel("k", 10**6, grid=8)] + [scripted.upload(4096, 1000)]
+    scripted.record(kerntap, lines)
+    page = open_page()
     summary = page.locator("#summary")
-    expect(summary.locator(".totals > *")).to_have_text(["104 launches", "3 kernels"])
+    expect(summary.locator(".totals > *")).to_have_text(["11 launches", "1 kernel"])
     findings = kerntap.report()["findings"]
     assert findings
     expect(summary.locator("ol > li")).to_contain_text(column(findings, "evidence"))
@@ -210,7 +213,7 @@ def test_overlapping_and_nested_blocks_get_rows(kerntap, open_page):
         kerntap, [scripted.kernel("k", 1000, gap=-400 * (n % 3), stream=7) for n in range(30)]
     )
     _calls, stream = data_of(open_page())["timeline"]["lanes"]
-    assert [len(blocks_of(row)) for row in stream["rows"]] == [20, 10]
+    assert [len(blocks_of(row)) for row in stream["rows"]] == [10, 10, 10]
     kerntap.run(kerntap.program("host_dumps"), "in-launches")
     (thread,) = data_of(open_page())["timeline"]["lanes"]
     assert [len(blocks_of(row)) for row in thread["rows"]] == [4, 3]
@@ -370,7 +373,7 @@ def test_job_shows_its_slowest_rank(kerntap, open_page):
     kerntap.run("sh", "-c", script, kerntap.program("scripted"))
     page = open_page()
     expect(page.locator("#processes")).to_contain_text(
-        "The slowest is rank 1: 9.00 µs in kernels, 2.25×"
+        "The slowest is rank 1: 9.00 µs in kernels, 2.25"
     )
     page.locator("rect.worst").hover()
     expect(page.get_by_role("tooltip")).to_contain_text("rank 1")

@@ -56,14 +56,10 @@ def test_pipe_gets_no_meter(held_export):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_interrupted_page_leaves_nothing_under_its_name(kerntap, stop):
-    kerntap.run(kerntap.program("host_dumps"), "in-launches")
-    os.mkfifo(kerntap.folder / "never.npy")
-    words = ("report", "trace", "-o", "out.html", "--label", "a_outer", "--against", "never.npy")
-    with (
-        kerntap.start(kerntap.command, *words) as process,
-        (kerntap.folder / "never.npy").open("w"),
-    ):
-        assert list(kerntap.folder.glob(".*.part"))
+    kerntap.run(kerntap.program("bad_days"), "count", 1_000_000, status=7)
+    with kerntap.start(kerntap.command, "report", "trace", "-o", "out.html") as process:
+        while process.poll() is None and not list(kerntap.folder.glob(".*.part")):
+            time.sleep(0.001)
         process.send_signal(stop)
         assert process.wait() == -stop
     assert not (kerntap.folder / "out.html").exists()

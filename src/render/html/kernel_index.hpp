@@ -22,6 +22,7 @@ class KernelIndex {
       if (!profile.is_work()) {
         places_[{profile.backend, profile.definition->symbol}] = kernels.size();
       }
+      by_name_.try_emplace(profile.definition->name, kernels.size());
       kernels.push_back(profile.definition);
     }
     names_ = table_names(kernels, names, kNameColumns);
@@ -37,8 +38,15 @@ class KernelIndex {
 
   [[nodiscard]] std::string name_at(size_t place) const { return bounded(names_[place]); }
 
+  /// A name that is no kernel's or work's stays as it is.
+  [[nodiscard]] std::string shortened(const std::string& name) const {
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() ? name_at(found->second) : name;
+  }
+
  private:
   std::map<std::pair<kerntap_backend, std::string_view>, size_t> places_;
+  std::map<std::string_view, size_t> by_name_;
   std::vector<std::string> names_;
 };
 

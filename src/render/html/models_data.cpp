@@ -22,8 +22,10 @@ List size_data(const ModelPlot::Size& size) {
           records_of(size.seconds, as_ns)};
 }
 
-Record plot_data(const ModelPlot& plot) {
+Record plot_data(const ModelPlot& plot, const KernelIndex& index) {
   const model::Entry& entry = plot.entry;
+  model::Subject subject = entry.subject;
+  subject.kernel = index.shortened(subject.kernel);
   List axes;
   for (size_t axis = 0; axis < entry.domain.axes.size(); ++axis) {
     if (const model::Axis& own = entry.domain.axes.at(axis); own.is_used()) {
@@ -31,7 +33,7 @@ Record plot_data(const ModelPlot& plot) {
           Record{{"index", axis}, {"name", entry.size_name(axis)}, {"is_free", own.is_free()}});
     }
   }
-  return {{"name", bounded(subject_text(entry.subject))},
+  return {{"name", bounded(subject_text(subject))},
           {"device", bounded(printable(entry.subject.device))},
           {"coverage", entry.coverage()},
           {"samples", entry.samples},
@@ -44,8 +46,9 @@ Record plot_data(const ModelPlot& plot) {
 
 }  // namespace
 
-Record models_data(const analysis::ModelPlots& models) {
-  return {{"plots", records_of(models.plots, plot_data)},
+Record models_data(const analysis::ModelPlots& models, const KernelIndex& index) {
+  return {{"plots", records_of(models.plots,
+                               [&index](const ModelPlot& plot) { return plot_data(plot, index); })},
           {"left_out", models.left_out},
           {"unfitted", models.unfitted}};
 }

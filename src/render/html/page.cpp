@@ -21,7 +21,7 @@ std::string page_text(const PageContents& contents, read::Trace& trace, Names na
   add("kernels", html::kernels_data(contents, index, names));
   add("timeline", html::timeline_data(contents.timeline, index, trace, names, sites));
   add("rooflines", html::roofline_data(contents.profiles, index));
-  add("models", html::models_data(contents.models));
+  add("models", html::models_data(contents.models, index));
   add("dumps", html::dumps_data(contents));
 
   constexpr std::string_view kPlace = "__DATA__";

@@ -17,7 +17,7 @@ Record summary_data(const analysis::Summary& summary, Names names);
 Record blame_data(const analysis::Blame& blame, Names names, read::CallSites& sites);
 Record kernels_data(const PageContents& contents, const KernelIndex& index, Names names);
 List roofline_data(const std::vector<analysis::Profile>& profiles, const KernelIndex& index);
-Record models_data(const analysis::ModelPlots& models);
+Record models_data(const analysis::ModelPlots& models, const KernelIndex& index);
 Record dumps_data(const PageContents& contents);
 Record timeline_data(const analysis::Timeline& timeline, const KernelIndex& index,
                      read::Trace& trace, Names names, read::CallSites& sites);

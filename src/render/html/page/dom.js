@@ -27,6 +27,14 @@ export function paragraph(text, style) {
   return text && element("p", { class: style }, text);
 }
 
+/** The page's own words, in which backquotes enclose a command. Never for a user's text. */
+export function note(text, style = "muted") {
+  const parts = text
+    .split("`")
+    .map((part, index) => (index % 2 ? element("code", {}, part) : part));
+  return paragraph(parts, style);
+}
+
 /** A section with an entry in the page's navigation. */
 export function section(id, title, ...children) {
   return element("section", { id, "aria-label": title }, children);

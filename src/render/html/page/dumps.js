@@ -1,5 +1,5 @@
 // Each label's dumps, one launch and pass at a time.
-import { element, fill, paragraph, section } from "./dom.js";
+import { element, fill, note, section } from "./dom.js";
 import { heatMap } from "./heat_map.js";
 import { counted, countText } from "./units.js";
 
@@ -41,7 +41,7 @@ function labelDumps(label, maps) {
     picture,
     label.comparison && element("pre", {}, label.comparison),
     maps.length < label.map_count &&
-      paragraph(
+      note(
         `The page has ${countText(maps.length)} of its ${countText(label.map_count)} launches and passes, those with a NaN or mismatch first; \`kerntap dump\` has all.`,
         "muted small",
       ),
@@ -56,8 +56,8 @@ export function dumpsSection({ labels, maps, left_out: leftOut }) {
       "Dumps",
       element("h2", {}, "Dumps"),
       !labels.some((label) => label.comparison) &&
-        paragraph(
-          "To mark the values that differ from a reference, make the report with --against.",
+        note(
+          "To mark the values that differ from a reference, make the report with `--against`.",
           "muted",
         ),
       labels.map((label, index) =>
@@ -67,7 +67,7 @@ export function dumpsSection({ labels, maps, left_out: leftOut }) {
         ),
       ),
       leftOut > 0 &&
-        paragraph(
+        note(
           `The page has no room for ${counted(leftOut, "more label", "more labels")}; \`kerntap dump\` lists all.`,
           "notice",
         ),

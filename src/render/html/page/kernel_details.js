@@ -1,6 +1,6 @@
 // What a kernel's row opens on: all that `kerntap show` says, with a histogram.
 import { chart, logScale, marks } from "./chart.js";
-import { button, element, paragraph, textTable } from "./dom.js";
+import { button, element, note, paragraph, textTable } from "./dom.js";
 import { kernelColour } from "./theme.js";
 import { counted, durationText, durationTick, numberTick } from "./units.js";
 
@@ -49,7 +49,7 @@ export function kernelDetails(kernel, details, timeline) {
   if (!details) {
     return [
       name,
-      paragraph("The page has no room for its details; `kerntap show` gives them.", "muted"),
+      note("The page has no room for its details; `kerntap show` gives them.", "muted"),
     ];
   }
   return [

@@ -1,5 +1,5 @@
 // The tables of kernels and works, which sort, search and open.
-import { button, element, fill, paragraph, section } from "./dom.js";
+import { button, element, fill, note, paragraph, section } from "./dom.js";
 import { kernelDetails } from "./kernel_details.js";
 import { kernelColour, swatch } from "./theme.js";
 import {
@@ -228,7 +228,7 @@ export function kernelsSection({ rows, details, left_out: leftOut }, timeline) {
       works.node,
     ],
     leftOut > 0 &&
-      paragraph(
+      note(
         `The page has no room for the ${counted(leftOut, "kernel", "kernels")} with the least time; \`kerntap report\` lists all.`,
         "notice",
       ),

@@ -1,6 +1,6 @@
 // Each cost model against the samples that it was fitted to.
 import { chart, logScale, marks } from "./chart.js";
-import { element, lines, paragraph, section } from "./dom.js";
+import { button, element, lines, note, section } from "./dom.js";
 import {
   counted,
   countText,
@@ -9,6 +9,8 @@ import {
   numberTick,
   percentText,
 } from "./units.js";
+
+const FIRST_MODELS = 6;
 
 /** With one free size, time is drawn over that. With more, it is drawn over the prediction. */
 function acrossOf(plot) {
@@ -95,16 +97,27 @@ export function modelsSection({ plots, left_out: leftOut, unfitted }) {
       "The line is the model, and nine launches in ten should fall in the band. The dots are samples, from each size's fastest to its slowest.",
     leftOut > 0 && `${counted(leftOut, "model", "models")} with less time did not fit on the page.`,
     unfitted > 0 &&
-      `${counted(unfitted, "kernel", "kernels")} ran at too few sizes for a model; \`kerntap model fit\` says what each needs.`,
+      `${counted(unfitted, "kernel or transfer", "kernels or transfers")} ran at too few sizes for a model; \`kerntap model fit\` says what each needs.`,
   ].filter(Boolean);
+  const figures = element(
+    "div",
+    { class: "columns", tabindex: -1 },
+    plots.slice(0, FIRST_MODELS).map(modelFigure),
+  );
+  const more = button(`Show ${plots.length - FIRST_MODELS} more`, () => {
+    figures.append(...plots.slice(FIRST_MODELS).map(modelFigure));
+    figures.focus({ preventScroll: true });
+    more.remove();
+  });
   return (
     notes.length > 0 &&
     section(
       "models",
       "Models",
       element("h2", {}, "Cost models"),
-      paragraph(notes.join(" "), "muted"),
-      element("div", { class: "columns" }, plots.map(modelFigure)),
+      note(notes.join(" "), "muted"),
+      figures,
+      plots.length > FIRST_MODELS && more,
     )
   );
 }

@@ -1,12 +1,12 @@
 // The timeline's controls: it zooms and pans by pointer, button and key.
-import { button, element, fill, paragraph, section, showTip } from "./dom.js";
+import { button, element, fill, note, paragraph, section, showTip } from "./dom.js";
 import { AXIS_HEIGHT, TimelinePainter } from "./timeline_painter.js";
 import { TimelineRows } from "./timeline_rows.js";
 import { counted, durationText, durationTick, momentText } from "./units.js";
 
 const LEAST_SPAN_NS = 50;
 const TIMELINE_HELP =
-  "Drag to pan, and turn the wheel to zoom. Keys: + and − zoom, ← and → pan, 0 shows all, ↑ and ↓ choose a row, N and P the next and previous block, Enter zooms to it.";
+  "Drag to pan, and turn the wheel to zoom. Keys: + and − zoom, ← and → pan, 0 shows all, ↑ and ↓ choose a row, N and P the next and previous block, Enter zooms to it. Grey is a transfer, and red failed or never ended.";
 
 export class Timeline {
   constructor(data) {
@@ -67,8 +67,8 @@ export class Timeline {
           tool("All", "Show all", () => this.scaleBy(0)),
         ),
         grain > 0 &&
-          paragraph(
-            `This trace is large, so the timeline is aggregated: launches within ${durationTick(grain)} of each other share a block, which names the longest. The tables count every launch. \`kerntap export --to perfetto\` with --from and --until gives each one in a stretch.`,
+          note(
+            `This trace is large, so the timeline is aggregated: launches within ${durationTick(grain)} of each other share a block, which names the longest. The tables count every launch. \`kerntap export --to perfetto --from … --until …\` gives each one in a stretch.`,
             "notice",
           ),
         leftOut > 0 &&

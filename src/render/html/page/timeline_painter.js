@@ -95,7 +95,9 @@ export class TimelinePainter {
     this.write(theme.muted, "time in the trace", 8, AXIS_HEIGHT / 2, this.left - 12);
     for (const { x, text } of ticks) {
       this.box(theme.muted, Math.round(x), 6, 1, AXIS_HEIGHT - 6);
-      this.context.fillText(text, x + 5, AXIS_HEIGHT / 2);
+      if (x + 5 + LETTER_WIDTH * text.length < view.width) {
+        this.context.fillText(text, x + 5, AXIS_HEIGHT / 2);
+      }
     }
   }
 
