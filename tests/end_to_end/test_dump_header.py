@@ -53,6 +53,13 @@ def test_port_keeps_its_name(kerntap, nvcc, flag):
     assert PORT in (kerntap.folder / "k.cubin").read_bytes()
 
 
+def test_call_with_a_count_or_options_has_its_own_line(kerntap, nvcc):
+    compile_with(kerntap, nvcc, "#line 7000\n" + KERNEL, "-keep")
+    lines = {7000 + n for n, line in enumerate(KERNEL.splitlines()) if "::dump_" in line}
+    ptx = (kerntap.folder / "k.ptx").read_text()
+    assert set(map(int, re.findall(r"\b70\d\d\b(?=[;}])", ptx))) == lines
+
+
 def test_unknown_type_is_refused_with_the_remedy(kerntap, nvcc):
     text = KERNEL.replace('"acc", acc', '"acc", Mixed{}').replace(
         "extern", "struct Mixed { float x; int y; };\nextern"

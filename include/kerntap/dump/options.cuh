@@ -7,6 +7,18 @@
 // NOLINTBEGIN(google-explicit-constructor, readability-redundant-member-init,
 // modernize-use-constraints)
 namespace kerntap {
+namespace dump_detail {
+
+/// It has a Type only for integers. As an expression in a constructor's own template head, this
+/// test would make nvcc give that line, and not the call's, to the label beside it.
+template <typename From, typename = void>
+struct Whole {};
+template <typename From>
+struct Whole<From, decltype(void(static_cast<const From*>(nullptr)[0] % 2))> {
+  using Type = void;
+};
+
+}  // namespace dump_detail
 
 /// A dump's name, which lasts for the call, and the source line that gave it.
 struct DumpLabel {
@@ -23,7 +35,7 @@ struct DumpLabel {
 struct DumpSize {
   constexpr DumpSize() = default;
 
-  template <typename From, typename = decltype(static_cast<const From*>(nullptr)[0] % 2)>
+  template <typename From, typename = typename dump_detail::Whole<From>::Type>
   __host__ __device__ constexpr DumpSize(const From& number)
       : value(static_cast<long long>(number)) {}
 
@@ -34,7 +46,7 @@ struct DumpSize {
 struct DumpBlocks {
   constexpr DumpBlocks() = default;
 
-  template <typename From, typename = decltype(static_cast<const From*>(nullptr)[0] % 2)>
+  template <typename From, typename = typename dump_detail::Whole<From>::Type>
   __host__ __device__ constexpr DumpBlocks(const From& number) : count(number) {}
   __host__ __device__ constexpr DumpBlocks(DumpSize from, DumpSize number)
       : first(from), count(number) {}
