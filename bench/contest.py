@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+MEGABYTE = 1e6
+
 Sample = dict[str, float]
 
 

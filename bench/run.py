@@ -12,11 +12,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from contest import Contestant, Sample, compete, ratio, spread
+from contest import MEGABYTE, Contestant, Sample, compete, ratio, spread
 from decisions import Decisions
 from lttng import lttng_daemon
-
-MEGABYTE = 1e6
+from readers import LAUNCHES, Readers
 
 
 def folder_bytes(folder: Path) -> int:
@@ -203,53 +202,19 @@ class Bench:
             traced = self.traced(program, launches).run()["peak_bytes"] / MEGABYTE
             print(f"  {launches:,} launches: {untraced:.1f} MB, {traced - untraced:+.1f} MB traced")
 
-    def reader(self, name: str, *flags: str | Path) -> Contestant:
-        """A command on the trace, with its peak memory and the size of its file `out`."""
-        peak, out = self.scratch / "peak", self.scratch / "out"
-
-        def inspect(sample: Sample) -> None:
-            sample["peak_bytes"] = 1024 * int(peak.read_text())
-            sample["bytes"] = out.stat().st_size if out.exists() else 0
-            out.unlink(missing_ok=True)
-
-        command = ["time", "-f%M", "-o", peak, self.kerntap, name, self.trace, *flags]
-        return Contestant(name, [str(word) for word in command], inspect=inspect)
-
-    def perfetto(self) -> None:
-        launches = 10_000_000
-        self.traced(self.program("opencl", launches, batch=1000), launches).run()
-        report = self.reader("report")
-        export = self.reader("export", "--to", "perfetto", "-o", self.scratch / "out")
-        compete([report, export], self.options.rounds)
-        print(
-            f"export of {launches:,} launches to Perfetto\n  {export.median('seconds'):.2f} s,"
-            f" {ratio(export, report, 'seconds')},"
-            f" in {export.median('peak_bytes') / MEGABYTE:.0f} MB;"
-            f" {export.median('bytes') / launches:.0f} bytes a launch"
-        )
-
-    def report(self) -> None:
-        launches = 10_000_000
-        self.traced(self.program("opencl", launches, batch=1000), launches).run()
-        blob = self.scratch / "blob"
-        with blob.open("wb") as file:
-            for _ in range(560):
-                file.write(os.urandom(int(MEGABYTE)))
-        report = self.reader("report")
-        md5sum = Contestant("md5sum", ["md5sum", blob])
-        compete([report, md5sum], self.options.rounds)
-        print(
-            f"report on {launches:,} launches\n  {report.median('seconds'):.2f} s,"
-            f" {ratio(report, md5sum, 'seconds')} over 560 MB,"
-            f" in {report.median('peak_bytes') / MEGABYTE:.0f} MB"
-        )
+    def readers(self) -> Readers:
+        """With a trace of many launches to read."""
+        self.traced(self.program("opencl", LAUNCHES, batch=1000), LAUNCHES).run()
+        return Readers(self.build, self.scratch, self.options.rounds)
 
 
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "opencl": Bench.opencl,
     "opencl-memory": lambda bench: bench.memory("opencl"),
-    "report": Bench.report,
-    "perfetto": Bench.perfetto,
+    "report": lambda bench: bench.readers().report(),
+    "perfetto": lambda bench: bench.readers().perfetto(),
+    "page": lambda bench: bench.readers().page(),
+    "ranks": lambda bench: Readers(bench.build, bench.scratch, bench.options.rounds).ranks(),
     "marks": Bench.marks,
     "dgemm": Bench.dgemm,
     "compute": Bench.compute,
