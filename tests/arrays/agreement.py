@@ -4,6 +4,7 @@ agreement.py SHELL CHECK[:VARIANT] DEVICE...
 It is a program of its own, since the tests' NumPy may be older.
 """
 
+import contextlib
 import itertools
 import subprocess
 import sys
@@ -25,6 +26,16 @@ from oracle import (
 from shell import ArrayError, Remote, Shell
 
 NUMBERS = [True, 3, -2, 300, 2**40, 2**63 + 5, 0.75, 1.5 - 2j]
+DISAGREEMENTS = []
+
+
+@contextlib.contextmanager
+def going_on():
+    """Keeps a disagreement for the end, so that one run shows them all."""
+    try:
+        yield
+    except AssertionError as error:
+        DISAGREEMENTS.append(error)
 
 
 def outcome(call, *arguments):
@@ -72,10 +83,38 @@ def operations(shell, random, names):
         casts = [x.astype(other) for other in DTYPES]
         shell.eval(*(result for _, _, result in made), *casts)
         for name, local, result in made:
-            if error := assert_agrees(name, local, result.get()):
-                print(f"{dtype} {name}: {error:.2f} ULP")
+            got = result.get()
+            with going_on():
+                if error := assert_agrees(name, local, got):
+                    print(f"{dtype} {name}: {error:.2f} ULP")
         for result in casts:
-            assert_same(result.get(), cast(a, result.dtype), (dtype, "as", result.dtype))
+            got, what = result.get(), (dtype, "as", result.dtype)
+            with going_on():
+                assert_same(got, cast(a, got.dtype), what, signed_nans=True)
+
+
+def signs(shell, random):
+    """A NaN keeps its sign from step to step within a kernel, where a compiler may join them."""
+    paths = [("negative",), ("abs",), ("abs", "negative"), ("negative", "copysign")]
+    paths += [(code,) for code in "efd"] + [("negative", code, "negative") for code in "efd"]
+    for code in "efd":
+        values = samples(random, np.dtype(code), 999)
+        start, made = shell.array(values), []
+        for path in paths:
+            local, remote = values, start
+            for step in path:
+                if step == "copysign":
+                    local, remote = np.copysign(values, local), shell.apply(step, start, remote)
+                elif step in ("negative", "abs"):
+                    local, remote = in_numpy(step, local), shell.apply(step, remote)
+                else:
+                    local, remote = local.astype(step), remote.astype(np.dtype(step))
+            made.append((path, np.signbit(local), shell.apply("signbit", remote)))
+        shell.eval(*(result for _, _, result in made))
+        for path, wanted, result in made:
+            got = result.get()
+            with going_on():
+                assert_same(got, wanted, (values.dtype, path))
 
 
 def corners(shell, random):
@@ -261,6 +300,7 @@ def main():
         for device in devices:
             print(shell("device", device), flush=True)
             globals()[name](shell, np.random.default_rng(8), *variant)
+            assert not DISAGREEMENTS, "\n".join(map(str, [device, *DISAGREEMENTS]))
 
 
 if __name__ == "__main__":

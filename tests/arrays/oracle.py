@@ -31,6 +31,10 @@ ROUNDED_IF_COMPLEX = {"multiply", "divide", "square", "reciprocal", "abs", "sign
 REAL_ULPS = dict.fromkeys(["pow", *SPECIAL], 16) | {"sqrt": 0}
 USUAL_ULPS, HALF_ULPS, COMPLEX_ULPS = 6, 1, 16
 
+#: These only move bits, so even a NaN has the sign that NumPy gives it. So do casts.
+SIGN_KEEPING = {"negative", "positive", "abs", "copysign", "where"}
+SIGN_KEEPING |= {"real", "imag", "conj", "make_complex"}
+
 
 def samples(random, dtype, count):
     """The values at which operations go wrong, and then random ones."""
@@ -96,14 +100,16 @@ def in_numpy(name, *operands):
     return np.asarray((make_complex if name == "make_complex" else getattr(np, name))(*operands))
 
 
-def assert_same(got, wanted, what, signed_zeros=True):
+def assert_same(got, wanted, what, signed_zeros=True, signed_nans=False):
     assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape), (what, got.dtype, got.shape)
     for mine, theirs in ((got.real, wanted.real), (got.imag, wanted.imag)):
         is_same = mine == theirs
         if mine.dtype.kind == "f":
-            is_same &= (np.signbit(mine) == np.signbit(theirs)) | (not signed_zeros)
-            is_same |= np.isnan(mine) & np.isnan(theirs)
-        assert is_same.all(), (what, np.argwhere(~is_same)[:4], got[~is_same], wanted[~is_same])
+            has_sign = np.signbit(mine) == np.signbit(theirs)
+            is_same &= has_sign | (not signed_zeros)
+            is_same |= np.isnan(mine) & np.isnan(theirs) & (has_sign | (not signed_nans))
+        is_off = ~is_same
+        assert is_same.all(), (what, np.argwhere(is_off)[:4], got[is_off][:4], wanted[is_off][:4])
 
 
 def precisely(name, operands, work):
@@ -122,7 +128,7 @@ def assert_agrees(name, operands, got):
     ulps = COMPLEX_ULPS if is_complex else REAL_ULPS.get(name, USUAL_ULPS)
     is_rounded = name in ROUNDED or (is_complex and name in ROUNDED_IF_COMPLEX)
     if not is_rounded or ulps == 0 or wanted.dtype.kind not in "fc":
-        assert_same(got, wanted, what, signed_zeros=name not in ("minimum", "maximum"))
+        assert_same(got, wanted, what, name not in ("minimum", "maximum"), name in SIGN_KEEPING)
         return 0
     assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape), (what, got.dtype)
     true = precisely(name, operands, np.result_type(*operands) if is_complex else wanted.dtype)

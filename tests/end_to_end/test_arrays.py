@@ -17,6 +17,7 @@ from launches import column
 ONES = np.ones(1000, np.float32)
 CHECKS = [
     "corners",
+    "signs",
     "views",
     "reduced_shapes",
     "operations:bool,int8,int16,int32,int64",

@@ -24,6 +24,7 @@ typedef unsigned long ulong;
 #define GROUP ((long)blockIdx.x)
 #define THREAD ((int)threadIdx.x)
 #define as_uint(x) __float_as_uint(x)
+#define as_ulong(x) ((ulong)__double_as_longlong(x))
 #define as_float(x) __uint_as_float(x)
 #define as_double(x) __longlong_as_double(x)
 #else
@@ -43,14 +44,17 @@ typedef unsigned long ulong;
 #endif
 )";
 
+/// NVIDIA's conversions make every NaN positive, so the sign goes past them.
 constexpr std::string_view kHalfHelpers = R"(
 #ifdef __CUDACC__
-FUNCTION float from_half(ushort bits) { float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x; }
-FUNCTION ushort to_half(float x) { ushort bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits; }
+FUNCTION float widened(ushort bits) { float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x; }
+FUNCTION ushort narrowed(float x) { ushort bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits; }
 #else
-FUNCTION float from_half(ushort bits) { return vload_half(0, (const half*)&bits); }
-FUNCTION ushort to_half(float x) { ushort bits; vstore_half_rte(x, 0, (half*)&bits); return bits; }
+FUNCTION float widened(ushort bits) { return vload_half(0, (const half*)&bits); }
+FUNCTION ushort narrowed(float x) { ushort bits; vstore_half_rte(x, 0, (half*)&bits); return bits; }
 #endif
+FUNCTION float from_half(ushort bits) { return as_float(as_uint(widened(bits)) | (uint)(bits & 0x8000) << 16); }
+FUNCTION ushort to_half(float x) { return narrowed(x) | (as_uint(x) >> 16 & 0x8000); }
 )";
 
 constexpr std::string_view kPowerHelper = R"(
@@ -77,11 +81,18 @@ std::string infix(const Instruction& step, const std::string& left, const std::s
   return fmt::format("{} {} {}", left, symbol, right);
 }
 
+/// NVIDIA's own negation and absolute value leave a NaN's sign unspecified, so this is on the bits.
+std::string with_sign(DType type, const std::string& value, std::string_view how) {
+  return type == DType::kFloat32
+             ? fmt::format("as_float(as_uint({}) {}0x80000000u)", value, how)
+             : fmt::format("as_double(as_ulong({}) {}0x8000000000000000ul)", value, how);
+}
+
 std::string expression(const Instruction& step, const std::vector<std::string>& names) {
   const auto operand = [&](size_t index) { return names[step.operands[index]]; };
   switch (step.op) {
     case Op::kNegate:
-      return '-' + operand(0);
+      return with_sign(step.type, operand(0), "^ ");
     case Op::kSelect:
       return fmt::format("{} ? {} : {}", operand(0), operand(1), operand(2));
     case Op::kConvert:
@@ -93,6 +104,9 @@ std::string expression(const Instruction& step, const std::vector<std::string>& 
     case Op::kToHalf:
       return fmt::format("to_half({})", operand(0));
     case Op::kCall:
+      if (std::string_view(step.function) == "fabs") {
+        return with_sign(step.type, operand(0), "& ~");
+      }
       return fmt::format("{}({}{})", step.function, operand(0),
                          step.arity > 1 ? ", " + operand(1) : "");
     default:
