@@ -56,9 +56,10 @@ def used_by(text: str) -> list[str]:
 
 
 def function_of(text: str, library: Any) -> Any:
-    return eval(
-        f"lambda {', '.join(used_by(text))}: {text}", {"tanh": library.tanh, "sum": library.sum}
-    )
+    """It is no lambda, since CuPy names its kernel after it."""
+    scope = {"__name__": __name__, "tanh": library.tanh, "sum": library.sum}
+    exec(f"def fused({', '.join(used_by(text))}): return {text}", scope)
+    return scope["fused"]
 
 
 def timed(call: Callable[[], Any], wait: Callable[[Any], Any] = lambda _: None) -> Runner:
@@ -125,7 +126,9 @@ def gpu_peers(matrices: list[Any]) -> Callable[[str], dict[str, Runner]]:
         peers["cupy.fuse"] = (cupy, cupy.fuse, copies, lambda _: cupy.cuda.Device().synchronize())
     if torch := optional("torch"):
         copies = [torch.from_numpy(matrix).cuda() for matrix in matrices]
-        peers["torch.compile"] = (torch, torch.compile, copies, lambda _: torch.cuda.synchronize())
+        # After a second size it would make a slower kernel, for any size.
+        compiler = partial(torch.compile, dynamic=False)
+        peers["torch.compile"] = (torch, compiler, copies, lambda _: torch.cuda.synchronize())
     if jax := optional("jax"):
         copies = [jax.device_put(matrix) for matrix in matrices]
         peers["jax.jit"] = (jax.numpy, jax.jit, copies, jax.block_until_ready)
@@ -143,6 +146,16 @@ def gpu_peers(matrices: list[Any]) -> Callable[[str], dict[str, Runner]]:
         return runners
 
     return for_case
+
+
+def peers_for(
+    options: argparse.Namespace, matrices: list[Any]
+) -> Callable[[str], dict[str, Runner]]:
+    if options.no_peers:
+        return lambda _: {}
+    if options.device == "cuda":
+        return gpu_peers(matrices)
+    return partial(cpu_peers, matrices=matrices)
 
 
 def compete(
@@ -182,9 +195,7 @@ def large(options: argparse.Namespace) -> None:
     is_cpu = options.device == "cpu"
     matrices = matrices_of(*((8192, 16384) if options.device == "cuda" else (4096, 4096)))
     own = Native(options.build, options.device, matrices)
-    peers = (
-        partial(cpu_peers, matrices=matrices) if options.device != "cuda" else gpu_peers(matrices)
-    )
+    peers = peers_for(options, matrices)
     opencl = Native(options.build, "nvidia", matrices) if options.device == "cuda" else None
     print(f"{matrices[0].size:,} floats on {options.device}")
     against_eigen = []
@@ -196,10 +207,10 @@ def large(options: argparse.Namespace) -> None:
             *["kerntap with FMA"] * ("chain" in case),
         ]
         runners = {name: own.runner(name, case) for name in names}
-        runners |= {} if options.no_peers else peers(case)
+        runners |= peers(case)
         if opencl and opencl.handle:
             runners["kerntap on OpenCL"] = opencl.runner("kerntap", case)
-        ratios = compete(case, runners, options.rounds, 8 if is_cpu else 20, 0.03 if is_cpu else 0)
+        ratios = compete(case, runners, options.rounds, 8 if is_cpu else 50, 0.03 if is_cpu else 0)
         against_eigen += [ratios["Eigen"]] if is_cpu else []
     if against_eigen:
         print(f"  geometric mean: {statistics.geometric_mean(against_eigen):.3f}x Eigen")
@@ -212,9 +223,8 @@ def small(options: argparse.Namespace) -> None:
     own = Native(options.build, options.device, matrices)
     runners = {"kerntap": own.runner("kerntap", case)}
     if options.device == "cuda":
-        runners |= {"bare launch": own.runner("bare launch", case)} | gpu_peers(matrices)(case)
-    else:
-        runners |= cpu_peers(case, matrices)
+        runners["bare launch"] = own.runner("bare launch", case)
+    runners |= peers_for(options, matrices)(case)
     print(f"1,024 floats on {options.device}")
     compete(case, runners, 4 * options.rounds, 2000, 0)
     own.close()
