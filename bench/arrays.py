@@ -163,8 +163,12 @@ def compete(
 ) -> dict[str, float]:
     """Prints each one's time, and returns kerntap's over each."""
     wanted = None
+    is_slow = {}
     for name, run in runners.items():
-        got = run(2)[1]()
+        run(2)  # It compiles, and fills its pool.
+        took, elements = run(2)
+        is_slow[name] = took * repeats > 0.3 and took > 0.01
+        got = elements()
         wanted = got if wanted is None else wanted
         if not np.allclose(got, wanted, rtol=1e-4, atol=1e-5):
             print(f"  {name} is off by up to {np.max(np.abs(got / wanted - 1)):.1%} in {title}")
@@ -174,8 +178,7 @@ def compete(
         random.Random(turn).shuffle(order)
         for name in order:
             time.sleep(pause)  # The last one's threads stop spinning.
-            is_slow = bool(seconds[name]) and seconds[name][0] * repeats > 0.3
-            seconds[name].append(runners[name](1 if is_slow else repeats)[0])
+            seconds[name].append(runners[name](1 if is_slow[name] else repeats)[0])
     print(f"  {title}: kerntap {statistics.median(seconds['kerntap']) * 1e6:,.2f} us")
     medians = {}
     for name in list(runners)[1:]:

@@ -201,7 +201,8 @@ Array apply_operation(const fusion::Operation& operation, std::span<const Operan
       throw ComputeError("pow: an integer has no negative power; convert the array with astype");
     }
     if (real_of(exponent) == 2 && exponent.imaginary == 0) {
-      return make_operation(row_named("square"), operands.first(1), {work, work});
+      static const Operation& square = row_named("square");
+      return make_operation(square, operands.first(1), {work, work});
     }
   }
   return make_operation(operation, operands, {work, result_type(operation, work)});

@@ -25,15 +25,14 @@ Array upload(const Device& device, const void* values, DType type, const Shape& 
     throw ComputeError("Array::from: the pointer is null");
   }
   const std::span bytes(static_cast<const std::byte*>(values), count * size_of(type));
-  // Only a trace has a use for the detour through a queue's thread.
-  const bool is_direct = device.backend() == Backend::kCpu && !device.state().is_traced;
-  const Buffer<std::byte> buffer =
-      is_direct ? device.buffer<std::byte>(bytes.size()) : device.buffer(bytes);
-  if (is_direct) {
-    std::ranges::copy(bytes, static_cast<std::byte*>(buffer.native()));
-  }
-  array.node().buffer = buffer.state();
+  array.node().buffer = device.buffer(bytes).state();
   return array;
+}
+
+/// The array itself, or a copy if it is a view that does not serve as it is.
+Array copied_unless(bool (*serves)(const Node& view), const Array& array) {
+  const bool needs_copy = array.node().role == Node::Role::kView && !serves(array.node());
+  return needs_copy ? fusion::converted(array, array.dtype()) : array;
 }
 
 /// How many steps go from `start` to `stop`, or past it.
@@ -144,20 +143,14 @@ void Array::read_bytes(void* target) const {
     }
     return;
   }
-  const bool is_view = node().role == Node::Role::kView;
-  const bool is_part = is_view && is_contiguous(node());
-  const Array whole = is_view && !is_part ? fusion::converted(*this, dtype()) : *this;
-  Node& holder = is_part ? *node().operands[0] : whole.node();
-  const size_t offset = is_part ? static_cast<size_t>(node().window.offset) * each_bytes : 0;
-  holder.context.read(holder, offset, bytes);
+  const Array run = copied_unless(fusion::is_contiguous, *this);
+  const size_t offset = static_cast<size_t>(window_of(run.node()).offset) * each_bytes;
+  node().context.read(run.node().holder(), offset, bytes);
 }
 
 BufferBase Array::whole_buffer() const {
-  const bool is_view = node().role == Node::Role::kView;
-  const bool is_all = is_view && is_whole(node());
-  const Array whole = is_view && !is_all ? fusion::converted(*this, dtype()) : *this;
-  Node& holder = is_all ? *node().operands[0] : whole.node();
-  return BufferBase(holder.context.lend(holder));
+  const Array whole = copied_unless(fusion::is_whole, *this);
+  return BufferBase(node().context.lend(whole.node().holder()));
 }
 
 Array Array::to(const Device& device) const {

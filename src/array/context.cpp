@@ -1,6 +1,5 @@
 #include "array/context.hpp"
 
-#include <algorithm>
 #include <atomic>
 
 #include "compute/buffer_state.hpp"
@@ -111,12 +110,7 @@ void Context::read(Node& node, size_t offset_bytes, std::span<std::byte> target)
   const Buffer<std::byte> buffer(node.buffer);
   held.unlock();
   buffer.sync();
-  if (device_.is_cpu() && !device_.is_traced) {
-    std::copy_n(static_cast<const std::byte*>(buffer.native()) + offset_bytes, target.size(),
-                target.data());
-  } else {
-    buffer.read(target, {.offset = offset_bytes, .queue = Queue(device_.copy_queue())}).wait();
-  }
+  buffer.read(target, {.offset = offset_bytes, .queue = Queue(device_.copy_queue())}).wait();
 }
 
 std::shared_ptr<compute::BufferState> Context::lend(Node& node) {

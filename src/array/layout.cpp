@@ -12,9 +12,8 @@ constexpr int64_t kLeastTileSide = 16;
 /// Its strides on the job's own axes, with 0 where it is broadcast.
 void spread(Access& input, const Shape& shape) {
   const Node& node = *input.node;
-  const bool is_view = node.role == Node::Role::kView;
-  const Strides own = is_view ? node.window.strides : row_major_strides(node.shape);
-  input.offset = is_view ? node.window.offset : 0;
+  const auto [offset, own] = window_of(node);
+  input.offset = offset;
   for (size_t axis = 0; axis < node.shape.size(); ++axis) {
     input.strides[shape.size() - node.shape.size() + axis] = node.shape[axis] > 1 ? own[axis] : 0;
   }

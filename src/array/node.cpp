@@ -91,6 +91,11 @@ Strides row_major_strides(const Shape& shape) {
   return strides;
 }
 
+Node::Window window_of(const Node& node) {
+  return node.role == Node::Role::kView ? node.window
+                                        : Node::Window{0, row_major_strides(node.shape)};
+}
+
 bool is_contiguous(const Node& view) {
   const Strides plain = row_major_strides(view.shape);
   for (size_t axis = 0; axis < view.shape.size(); ++axis) {

@@ -73,6 +73,7 @@ struct Node {
 
   /// The node whose buffer has its values.
   Node& holder() { return role == Role::kView ? *operands[0] : *this; }
+  [[nodiscard]] const Node& holder() const { return const_cast<Node*>(this)->holder(); }
 
   [[nodiscard]] size_t bytes() const { return static_cast<size_t>(size) * facts_of(dtype).bytes; }
 
@@ -136,6 +137,9 @@ Array make_constant(Context& context, const Shape& shape, DType type, const Byte
 Array share(Node& node);
 
 Strides row_major_strides(const Shape& shape);
+
+/// Where its elements are among its holder's.
+Node::Window window_of(const Node& node);
 
 /// Whether a view's elements follow each other in row-major order.
 bool is_contiguous(const Node& view);

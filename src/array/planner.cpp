@@ -90,8 +90,7 @@ void Planner::Load::add(const Node& member, const Node& domain) {
     return;
   }
   parameter_bytes += input_bytes(member, is_dense(member, domain.size), domain.shape.size());
-  if (const Node& holder = member.role == Node::Role::kView ? *member.operands[0] : member;
-      computes(holder)) {
+  if (const Node& holder = member.holder(); computes(holder)) {
     ++waiting_inputs;
     waiting_bytes += static_cast<double>(holder.bytes());
   }

@@ -6,9 +6,12 @@
 #include <string>
 
 #include "array/job.hpp"
+#include "compute/operation.hpp"
 #include "kerntap/compute/kernel.hpp"
 
 namespace kerntap::fusion {
+
+using compute::divide_up;
 
 using Outputs = std::span<const std::shared_ptr<compute::BufferState>>;
 
@@ -46,8 +49,10 @@ void add_data_arguments(const Job& job, Outputs outputs, std::vector<compute::Ar
 /// Points at `value`, which is of a type that is stored as itself.
 compute::Argument value_argument(DType type, const void* value);
 
-inline int64_t divide_up(int64_t number, int64_t divisor) {
-  return (number + divisor - 1) / divisor;
+/// How many tiles cover a layout, with their rows along the axis `across`.
+inline int64_t count_tiles(const Layout& layout, size_t across, int64_t rows, int64_t columns) {
+  return layout.count / layout.sizes[across] / layout.row_length() *
+         divide_up(layout.sizes[across], rows) * divide_up(layout.row_length(), columns);
 }
 
 }  // namespace kerntap::fusion

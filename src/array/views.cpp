@@ -13,11 +13,6 @@ namespace {
 using fusion::Node;
 using Window = Node::Window;
 
-Window window_of(const Node& node) {
-  return node.role == Node::Role::kView ? node.window
-                                        : Window{0, fusion::row_major_strides(node.shape)};
-}
-
 Array make_view(Node& node, const Shape& shape, const Window& window) {
   if (node.role == Node::Role::kConstant) {
     return make_constant(node.context, shape, node.dtype, node.constant);

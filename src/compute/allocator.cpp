@@ -59,9 +59,6 @@ Block Allocator::take_held(size_t bytes, QueueState* writer) {
     if (block.bytes == bytes && block.uses.size() == 1 && block.manager == manager_) {
       Block taken = std::move(waiting.extract(candidate).mapped());
       held_bytes_ -= bytes;
-      if (waiting.empty()) {
-        held_.erase(entry);
-      }
       return taken;
     }
   }

@@ -76,7 +76,8 @@ class Allocator {
   size_t held_bytes_ = 0;
   std::atomic<size_t> buffer_bytes_ = 0;  ///< Written only under the lock.
 
-  /// Each block waits under one of its queues at a time, by serial.
+  /// Each block waits under one of its queues at a time, by serial. A queue whose last block was
+  /// taken again stays until the next `collect`, since a loop will soon drop another.
   std::map<QueueState*, std::multimap<uint64_t, Block>> held_;
   std::chrono::steady_clock::time_point next_poll_;
 };

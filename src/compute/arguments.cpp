@@ -102,10 +102,24 @@ void check_local(std::span<const Argument> arguments, const Function& function,
   }
 }
 
-}  // namespace
+void take_buffer(Argument& argument) {
+  argument.data = static_cast<const void*>(&argument.buffer->handle());
+  argument.buffer_bytes = argument.buffer->bytes();
+  argument.buffer_number = argument.buffer->number();
+}
 
-void check_arguments(std::span<Argument> arguments, const Function& function,
-                     const Geometry& geometry) {
+/// Whether it is a value, or a buffer of the device, and just what its parameter is known to take.
+bool is_exact(const Argument& argument, const Parameter& parameter, const DeviceState* device) {
+  const bool is_value = argument.kind == Given::kValue;
+  return (is_value || (argument.buffer != nullptr && &argument.buffer->device() == device)) &&
+         (argument.bytes == parameter.bytes || parameter.bytes == 0) &&
+         (parameter.kind == Wanted::kUnknown ||
+          (parameter.kind == (is_value ? Wanted::kValue : Wanted::kPointer) &&
+           argument.scalar == parameter.scalar));
+}
+
+[[gnu::noinline]] void check_each(std::span<Argument> arguments, const Function& function,
+                                  const Geometry& geometry) {
   static constexpr void* kNull = nullptr;
   check_count(arguments.size(), function, geometry);
   for (size_t index = 0; index < arguments.size(); ++index) {
@@ -120,9 +134,7 @@ void check_arguments(std::span<Argument> arguments, const Function& function,
         throw ComputeError(fmt::format("argument {} is a buffer of {}", index + 1,
                                        argument.buffer->device().info.id));
       }
-      argument.data = static_cast<const void*>(&argument.buffer->handle());
-      argument.buffer_bytes = argument.buffer->bytes();
-      argument.buffer_number = argument.buffer->number();
+      take_buffer(argument);
     } else if (argument.kind == Given::kBuffer) {
       throw ComputeError(
           fmt::format("argument {} is a Buffer that was never made, or was moved from", index + 1));
@@ -134,6 +146,23 @@ void check_arguments(std::span<Argument> arguments, const Function& function,
     }
   }
   check_local(arguments, function, geometry);
+}
+
+}  // namespace
+
+void check_arguments(std::span<Argument> arguments, const Function& function,
+                     const Geometry& geometry) {
+  bool is_plain = arguments.size() == function.parameters.size() && geometry.shared_bytes == 0 &&
+                  function.info.local_bytes.value_or(0) <= function.device->info.max_local_bytes;
+  for (size_t index = 0; is_plain && index < arguments.size(); ++index) {
+    is_plain = is_exact(arguments[index], function.parameters[index], function.device);
+    if (arguments[index].buffer != nullptr) {
+      take_buffer(arguments[index]);
+    }
+  }
+  if (!is_plain) {
+    check_each(arguments, function, geometry);
+  }
 }
 
 }  // namespace kerntap::compute

@@ -44,6 +44,11 @@ Event transfer(BufferState& buffer, Operation operation, size_t each_bytes,
       return queue.submit({}, nullptr, options.after);
     }
     operation.transfer.offset = offset * each_bytes;
+    if (device.is_cpu() && !device.is_traced && &queue == device.copy_queue().get()) {
+      // Its caller waits, so only a trace has a use for the detour through the queue's thread.
+      queue.run_here(operation);
+      return std::shared_ptr<compute::Command>();
+    }
     operation.timed = options.timed && queue.is_timed();
     auto command = queue.submit(operation, nullptr, options.after);
     buffer.note_use(*command);

@@ -1,6 +1,7 @@
 #include "compute/buffer_state.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "compute/queue_state.hpp"
@@ -52,19 +53,23 @@ void BufferState::let_go() noexcept {
 }
 
 void BufferState::note_use(const Command& command) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(uses_lock_);
   for (Use& use : block_.uses) {
     if (use.queue == command.queue) {
       use.serial = std::max(use.serial, command.serial);
       return;
     }
   }
+  note_first_use(command);
+}
+
+[[gnu::noinline]] void BufferState::note_first_use(const Command& command) {
   std::erase_if(block_.uses, [](const Use& use) { return use.queue->is_settled(use.serial); });
   block_.uses.push_back({command.queue, command.serial});
 }
 
 void BufferState::add_work_of_others(const QueueState& own, std::vector<Event>& events) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(uses_lock_);
   for (const Use& use : block_.uses) {
     if (use.queue.get() != &own && !use.queue->has_completed(use.serial)) {
       auto point = std::make_shared<Command>();
@@ -78,7 +83,7 @@ void BufferState::add_work_of_others(const QueueState& own, std::vector<Event>& 
 
 void BufferState::sync() {
   device_.check_own();
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(uses_lock_);
   const std::vector<Use> uses = block_.uses;
   lock.unlock();
   for (const Use& use : uses) {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "compute/allocator.hpp"
 #include "compute/command.hpp"
 #include "compute/device_state.hpp"
+#include "compute/spin_lock.hpp"
 
 namespace kerntap::compute {
 
@@ -37,13 +37,14 @@ class BufferState {
 
  private:
   void let_go() noexcept;
+  void note_first_use(const Command& command);
 
   DeviceState& device_;
   static inline std::atomic<uint64_t> count = 0;
   const uint64_t number_ = ++count;
   Block block_;
   void* wrapped_host_ = nullptr;  ///< Only if the driver has to let go of it.
-  std::mutex mutex_;              ///< For the block's uses.
+  SpinLock uses_lock_;
 };
 
 }  // namespace kerntap::compute

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <string>
+#include <type_traits>
 
 #include "kerntap/compute/argument.hpp"
 
@@ -55,7 +57,9 @@ inline const char* name_of(Operation::Kind kind) {
   return kNames.at(static_cast<size_t>(kind));
 }
 
-constexpr size_t divide_up(size_t number, size_t divisor) {
+/// Neither is negative.
+template <std::integral Number>
+constexpr Number divide_up(Number number, std::type_identity_t<Number> divisor) {
   return (number / divisor) + (number % divisor != 0 ? 1 : 0);
 }
 

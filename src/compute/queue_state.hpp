@@ -33,6 +33,9 @@ class QueueState : public std::enable_shared_from_this<QueueState> {
   std::shared_ptr<Command> submit(const Operation& operation, std::shared_ptr<Function> function,
                                   std::span<const Event> after);
 
+  /// On the CPU, does a transfer on the calling thread, in no order with the queue's commands.
+  void run_here(const Operation& transfer) { stream_->issue(transfer, {}); }
+
   /// It gets no more work, so its thread need not wait for any.
   void retire();
 

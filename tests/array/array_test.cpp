@@ -77,6 +77,18 @@ TEST_P(Arrays, UsersBufferIsReadInPlaceAndAfterItsOtherQueues) {
   EXPECT_THAT(buffer.to_vector(), Each(15));
 }
 
+TEST_P(Arrays, ManyScalarsReachEveryElementOfABufferThatIsNotAligned) {
+  std::vector<int> host(1004);
+  std::iota(host.begin(), host.end(), -1);
+  kt::Array array = kt::Array::from(device.wrap(std::span(host).subspan(1)));
+  for (int step = 1; step <= 20; ++step) {
+    array = array + step;
+  }
+  std::vector<int> wanted(1003);
+  std::iota(wanted.begin(), wanted.end(), 210);
+  EXPECT_EQ(array.to_vector<int>(), wanted);
+}
+
 TEST_P(Arrays, ViewsCopyNothing) {
   const kt::Array matrix = kt::Array::from({0, 1, 2, 3, 4, 5}, {2, 3});
   const kt::Array view = matrix.transpose().slice({{.step = -1}}).reshape({3, 1, 2})[0];

@@ -270,6 +270,24 @@ def chains(shell, random):
         assert_same((remote + shell.array(local[..., :1])).get(), local + local[..., :1], shape)
 
 
+def polynomials(shell, random):
+    """With so many scalars, a GPU's thread takes several vectors."""
+
+    def horner(x):
+        total = x
+        for term in range(9):
+            total = total * x * (0.5 + term / 16) + (term - 4.0)
+        return total
+
+    for code, size in itertools.product("fd", [1, 15, 16, 17, 4096, 70_003]):
+        local = random.uniform(-1, 1, size).astype(code)
+        remote = horner(shell.array(local))
+        is_above = shell.apply("greater", remote, 4.0)
+        shell.eval(remote, is_above)
+        assert_same(remote.get(), horner(local), (code, size))
+        assert_same(is_above.get(), horner(local) > 4.0, (code, size))
+
+
 def reduced_types(shell, random, pairs):
     cases = [pair.split("=") for pair in pairs.split(",")]
     for name, dtype in itertools.product(REDUCTIONS, DTYPES) if pairs == "all" else cases:

@@ -18,6 +18,7 @@ ONES = np.ones(1000, np.float32)
 CHECKS = [
     "corners",
     "signs",
+    "polynomials",
     "views",
     "reduced_shapes",
     "operations:bool,int8,int16,int32,int64",

@@ -205,9 +205,7 @@ int64_t count_tasks(const CpuWork& work) {
     return divide_up(layout.count, kTaskLength);
   }
   const Tile tile = tile_for(work, *layout.across);
-  const int64_t rows = layout.sizes[*layout.across];
-  return layout.count / rows / layout.row_length() * divide_up(rows, tile.rows) *
-         divide_up(layout.row_length(), tile.columns);
+  return count_tiles(layout, *layout.across, tile.rows, tile.columns);
 }
 
 void run_task(const CpuWork& work, int64_t task, Walker& walker) {

@@ -14,7 +14,7 @@ typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
-#define KERNEL extern "C" __global__ __launch_bounds__(256) void
+#define KERNEL extern "C" __global__ __launch_bounds__(THREADS) void
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define RESTRICT __restrict__
@@ -42,6 +42,7 @@ typedef unsigned long ulong;
 #define GROUP ((long)get_group_id(0))
 #define THREAD ((int)get_local_id(0))
 #endif
+#define THREADS {}
 )";
 
 /// NVIDIA's conversions make every NaN positive, so the sign goes past them.
@@ -62,6 +63,14 @@ FUNCTION ulong integer_power(ulong base, ulong exponent) {
   ulong power = 1;
   for (; exponent != 0; exponent >>= 1, base *= base) power *= (exponent & 1) != 0 ? base : 1;
   return power;
+}
+)";
+
+/// CUDA's overflows at the largest double, however small the other side is.
+constexpr std::string_view kHypotHelper = R"(
+FUNCTION double bounded_hypot(double x, double y) {
+  const double length = hypot(x, y), most = fabs(x) + fabs(y);
+  return most < length ? most : length;
 }
 )";
 
@@ -107,6 +116,9 @@ std::string expression(const Instruction& step, const std::vector<std::string>& 
       if (std::string_view(step.function) == "fabs") {
         return with_sign(step.type, operand(0), "& ~");
       }
+      if (std::string_view(step.function) == "hypot" && step.type == DType::kFloat64) {
+        return fmt::format("bounded_hypot({}, {})", operand(0), operand(1));
+      }
       return fmt::format("{}({}{})", step.function, operand(0),
                          step.arity > 1 ? ", " + operand(1) : "");
     default:
@@ -127,8 +139,9 @@ std::string c_prelude(std::string_view source, bool uses_fma) {
   const auto if_used = [source](std::string_view name, std::string_view helper) {
     return source.find(name) != std::string_view::npos ? helper : "";
   };
-  return fmt::format("{}{}{}", fmt::format(kDialects, uses_fma ? "ON" : "OFF"),
-                     if_used("_half(", kHalfHelpers), if_used(kIntegerPower, kPowerHelper));
+  return fmt::format("{}{}{}{}", fmt::format(kDialects, uses_fma ? "ON" : "OFF", kGroupThreads),
+                     if_used("_half(", kHalfHelpers), if_used(kIntegerPower, kPowerHelper),
+                     if_used("bounded_hypot(", kHypotHelper));
 }
 
 const char* c_type(DType type) {

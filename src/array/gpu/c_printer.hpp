@@ -8,6 +8,9 @@
 
 namespace kerntap::fusion {
 
+/// The source calls it THREADS.
+inline constexpr int64_t kGroupThreads = 256;
+
 /// Defines the few words in which the two differ, and the helpers that `source` uses.
 std::string c_prelude(std::string_view source, bool uses_fma);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "array/gpu/c_printer.hpp"
 #include "array/lowering.hpp"
 
 namespace kerntap::fusion {
@@ -14,20 +13,33 @@ namespace {
 constexpr size_t kMostVectorStreams = 16;
 constexpr size_t kMostVectorSteps = 256;
 
-constexpr std::string_view kFlatMap = R"(  const long thread = GROUP * 256 + THREAD;
+/// A thread that works on several vectors at once takes this many.
+constexpr int64_t kSeveral = 4;
+constexpr size_t kManyScalars = 16;
+
+// What a thread's several vectors may come to, for its registers and the compiler's time.
+constexpr size_t kMostSeveralStreams = 4;
+constexpr int64_t kMostSeveralLanes = 4;
+constexpr int64_t kMostMapInstructions = 4096;
+constexpr int64_t kMostFoldInstructions = 512;
+
+/// About what a division or a function of <math.h> becomes.
+constexpr int64_t kCallInstructions = 40;
+
+constexpr std::string_view kFlatMap = R"(  const long thread = GROUP * THREADS + THREAD;
   const bool is_vector = thread < vectors;
-  long i = is_vector ? thread * {lanes} : thread + vectors * ({lanes} - 1);
+  long i = is_vector ? thread * {run} : thread + vectors * ({run} - 1);
   if (i >= count) return;
 {coordinates})";
 
 constexpr std::string_view kMap = R"({place}{vector}  #pragma unroll 1
-  for (int left = is_vector ? {lanes} : 1; left > 0; --left, ++i{advance}) {{
+  for (int left = is_vector ? {run} : 1; left > 0; --left, ++i{advance}) {{
 {element}  }}
 )";
 
 /// Threads that are neighbours read elements that are: along the reduced axis if that is the last.
-constexpr std::string_view kFold = R"(  SHARED {type} totals[256 * {size}];
-  const int team = (int)team_size, width = 256 / team;
+constexpr std::string_view kFold = R"(  SHARED {type} totals[THREADS * {size}];
+  const int team = (int)team_size, width = THREADS / team;
   const int member = inner == 1 ? THREAD % team : THREAD / width;
   const int gap = inner == 1 ? 1 : width;
   const long groups = (results + width - 1) / width, part = GROUP / groups;
@@ -67,6 +79,21 @@ std::string parts_at(std::string_view array, std::string_view at, DType type) {
 
 int bits_in(int64_t power_of_two) {
   return std::countr_zero(static_cast<uint64_t>(power_of_two));
+}
+
+/// Whether a thread can work on several vectors at once within that many instructions.
+bool has_room_for_several(const Job& job, const Code& code, int64_t most_instructions) {
+  int64_t instructions = 0;
+  for (const Instruction& step : code.instructions) {
+    const bool is_long =
+        step.op == Instruction::Op::kDivide ||
+        (step.op == Instruction::Op::kCall && std::string_view(step.function) != "fabs");
+    instructions += is_long ? kCallInstructions : 1;
+  }
+  const int64_t lanes = vector_length(job.formula);
+  return job.layout.is_dense && lanes > 1 && lanes <= kMostSeveralLanes &&
+         job.inputs.size() + job.formula.outputs.size() <= kMostSeveralStreams &&
+         instructions * lanes * kSeveral <= most_instructions;
 }
 
 class KernelWriter {
@@ -202,10 +229,24 @@ class KernelWriter {
         static_cast<size_t>(std::countr_zero(size_of(type) * static_cast<size_t>(lanes))));
   }
 
-  static std::string declared(char letter, size_t index, DType type, int64_t lanes) {
-    const std::string word = lanes > 1 ? word_of(type, lanes) + " word; " : "";
+  /// How many elements a visit with that many lanes computes.
+  [[nodiscard]] int64_t elements_of(int64_t lanes) const { return lanes > 1 ? lanes * words_ : 1; }
+
+  [[nodiscard]] std::string declared(char letter, size_t index, DType type, int64_t lanes) const {
+    const std::string word =
+        lanes > 1 ? fmt::format("{} word[{}]; ", word_of(type, lanes), words_) : "";
     return fmt::format("    union {{ {}{} at[{}]; }} {}{};\n", word, c_type(type),
-                       lanes * parts_of(type), letter, index);
+                       elements_of(lanes) * parts_of(type), letter, index);
+  }
+
+  /// A line for each of a thread's vectors, from its number and its distance in words.
+  template <typename Line>
+  [[nodiscard]] std::string for_each_word(Line line) const {
+    std::string text;
+    for (int64_t word = 0; word < words_; ++word) {
+      text += line(word, word > 0 ? fmt::format("{} * vectors", word) : "0");
+    }
+    return text;
   }
 
   /// Into `x0.at`, `x1.at`, ...
@@ -217,12 +258,14 @@ class KernelWriter {
                     place_of(index), parts_of(type));
     std::string text = declared('x', index, type, lanes) + pointer;
     if (lanes > 1) {
-      const std::string whole =
-          fmt::format("x{0}.word = *(GLOBAL const {1}*)p{0};\n", index, word_of(type, lanes));
+      const std::string whole = for_each_word([&](int64_t word, const std::string& distance) {
+        return fmt::format("    x{0}.word[{1}] = ((GLOBAL const {2}*)p{0})[{3}];\n", index, word,
+                           word_of(type, lanes), distance);
+      });
       if (input.is_dense) {
-        return text + "    " + whole;
+        return text + whole;
       }
-      text += fmt::format("    if ({} == 1 && (size_t)p{} % sizeof x{}.word == 0) {}    else\n",
+      text += fmt::format("    if ({} == 1 && (size_t)p{} % sizeof x{}.word == 0)\n{}    else\n",
                           stride_of(index), index, index, whole);
     }
     return text + fmt::format(
@@ -233,19 +276,18 @@ class KernelWriter {
 
   [[nodiscard]] std::string store(size_t index, int64_t lanes) const {
     const DType type = code_.results[index].type;
-    if (lanes > 1 && size_of(type) == 8) {
-      // NVRTC splits a plain store of two such elements.
-      return fmt::format("    STORE_WHOLE((GLOBAL uint4*)(r{0} + i * {1}), y{0}.word);\n", index,
-                         parts_of(type));
+    if (lanes == 1) {
+      return fmt::format("    for (int p = 0; p < {1}; ++p) r{0}[i * {1} + p] = y{0}.at[p];\n",
+                         index, parts_of(type));
     }
-    return lanes > 1
-               ? fmt::format("    *(GLOBAL {1}*)(r{0} + i * {2}) = y{0}.word;\n", index,
-                             word_of(type, lanes), parts_of(type))
-               : fmt::format("    for (int p = 0; p < {1}; ++p) r{0}[i * {1} + p] = y{0}.at[p];\n",
-                             index, parts_of(type));
+    return for_each_word([&](int64_t word, const std::string& distance) {
+      // NVRTC splits many a plain store of a word.
+      return fmt::format("    STORE_WHOLE((GLOBAL {0}*)(r{1} + i * {2}) + {3}, y{1}.word[{4}]);\n",
+                         word_of(type, lanes), index, parts_of(type), distance, word);
+    });
   }
 
-  /// Computes that many elements, from `i` on.
+  /// Computes an element, or the thread's vectors of that many, from `i` on.
   [[nodiscard]] std::string visit(int64_t lanes) const {
     std::string before;
     std::string after;
@@ -274,19 +316,22 @@ class KernelWriter {
     }
     return fmt::format(
         "{}    #pragma unroll\n    for (int lane = 0; lane < {}; ++lane)\n      compute({}{});\n{}",
-        before, lanes, fmt::join(arguments, ", "), is_fold() ? ", total" : "", after);
+        before, elements_of(lanes), fmt::join(arguments, ", "), is_fold() ? ", total" : "", after);
   }
 
   [[nodiscard]] std::string map() const {
     using fmt::arg;
     return fmt::format(
-        kMap, arg("lanes", lanes_), arg("element", visit(1)),
+        kMap, arg("run", elements_of(lanes_)), arg("element", visit(1)),
         arg("place", layout_.across ? tile_place(*layout_.across)
-                                    : fmt::format(kFlatMap, arg("lanes", lanes_),
+                                    : fmt::format(kFlatMap, arg("run", elements_of(lanes_)),
                                                   arg("coordinates", coordinates()))),
-        arg("vector", lanes_ > 1 ? fmt::format("  if (is_vector && {}) {{\n{}    return;\n  }}\n",
-                                               is_aligned(), visit(lanes_))
-                                 : ""),
+        arg("vector",
+            lanes_ > 1
+                ? fmt::format("  if (is_vector && {}) {{\n{}{}    return;\n  }}\n", is_aligned(),
+                              words_ > 1 ? fmt::format("    i = thread * {};\n", lanes_) : "",
+                              visit(lanes_))
+                : ""),
         arg("advance", layout_.is_dense ? "" : fmt::format(", ++c{}", layout_.last())));
   }
 
@@ -307,10 +352,11 @@ class KernelWriter {
         lanes_ == 1
             ? ""
             : fmt::format(
-                  "  #pragma unroll 1\n"
+                  "  #pragma unroll {}\n"
                   "  for (long at = part * team + member; at < vectors; at += parts * team) {{\n"
                   "    const long i = first + at * {};\n{}{}  }}\n",
-                  lanes_, coordinates(), visit(lanes_));
+                  has_room_for_several(job_, code_, kMostFoldInstructions) ? kSeveral : 1, lanes_,
+                  coordinates(), visit(lanes_));
     return fmt::format(
         kFold, arg("type", c_type(total)), arg("size", parts_of(total)),
         arg("identity", identity()), arg("aligned", is_aligned()), arg("vector", vector),
@@ -324,6 +370,7 @@ class KernelWriter {
   const Layout& layout_ = job_.layout;
   Code code_ = element_code(formula_);
   int64_t lanes_ = vector_length(formula_);
+  int64_t words_ = vectors_of_thread(job_);
 };
 
 }  // namespace
@@ -341,6 +388,15 @@ int64_t vector_length(const Formula& formula) {
   }
   const bool is_large = streams > kMostVectorStreams || formula.steps.size() > kMostVectorSteps;
   return is_large ? 1 : static_cast<int64_t>(16 / widest);
+}
+
+int64_t vectors_of_thread(const Job& job) {
+  const bool pays =
+      job.formula.reduction == nullptr && job.scalars.size() >= kManyScalars &&
+      std::ranges::all_of(job.inputs, [](const Access& input) { return input.holder != nullptr; });
+  return pays && has_room_for_several(job, element_code(job.formula), kMostMapInstructions)
+             ? kSeveral
+             : 1;
 }
 
 std::string gpu_source(const Job& job, const std::string& name) {

@@ -8,11 +8,10 @@
 #include <cstdint>
 #include <string>
 
+#include "array/gpu/c_printer.hpp"
 #include "array/job.hpp"
 
 namespace kerntap::fusion {
-
-inline constexpr int64_t kGroupThreads = 256;
 
 /// With a transposed input, a group covers this many rows of this many threads. A warp then reads
 /// whole 32-byte sectors in both directions, and the cache does the work of a shared tile.
@@ -21,7 +20,7 @@ inline constexpr int64_t kTileThreads = kGroupThreads / kTileRows;
 
 struct MapCounts {
   int64_t count;
-  int64_t vectors;  ///< The threads that take a vector each. Those after them take an element.
+  int64_t vectors;  ///< The threads that take vectors. Those after them take an element.
 };
 
 /// It is followed by the divisor.
@@ -37,6 +36,10 @@ struct FoldCounts {
 /// The elements in a vector, of which the widest fill 16 bytes. It is 1 for a large formula, which
 /// has loads enough in flight, and would take longer to compile.
 int64_t vector_length(const Formula& formula);
+
+/// How many vectors a thread of a map takes, each from its own share of the elements. Loading many
+/// scalars costs a third of the arithmetic on one vector, so several vectors share that.
+int64_t vectors_of_thread(const Job& job);
 
 std::string gpu_source(const Job& job, const std::string& name);
 

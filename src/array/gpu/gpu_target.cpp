@@ -82,9 +82,8 @@ class GpuKernel final : public FusedKernel {
     if (!layout.across) {
       return divide_up(counts.count - (counts.vectors * (lanes_ - 1)), kGroupThreads);
     }
-    const int64_t rows = layout.sizes[*layout.across];
-    return layout.count / rows / layout.row_length() * divide_up(rows, kTileRows) *
-           divide_up(layout.row_length(), kTileThreads * (has_vectors ? lanes_ : 1));
+    return count_tiles(layout, *layout.across, kTileRows,
+                       kTileThreads * (has_vectors ? lanes_ : 1));
   }
 
   int64_t add_fold(const Job& job, bool has_vectors) {
@@ -103,7 +102,7 @@ class GpuKernel final : public FusedKernel {
   }
 
   Kernel kernel_;
-  int64_t lanes_;
+  int64_t lanes_;  ///< The elements of a thread that takes vectors.
   std::vector<compute::Argument> arguments_;
   std::array<int64_t, sizeof(FoldCounts) / sizeof(int64_t)> counts_{};
   Bytes divisor_{};
@@ -135,7 +134,8 @@ class GpuTarget final : public Target {
 
   std::unique_ptr<FusedKernel> compile(const Job& job, const std::string& name) override {
     const Program program = device_.programs.get(source(job, name), options(job.formula));
-    return std::make_unique<GpuKernel>(program.kernel(name), vector_length(job.formula));
+    return std::make_unique<GpuKernel>(program.kernel(name),
+                                       vector_length(job.formula) * vectors_of_thread(job));
   }
 
  private:

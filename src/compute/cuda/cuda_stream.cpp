@@ -18,8 +18,9 @@ class OwnedEvent {
  public:
   OwnedEvent(Context& context, bool timed)
       : context_(context), spare_(context.spare_events.at(timed ? 1 : 0)) {
-    const std::scoped_lock lock(context_.mutex);
+    std::unique_lock lock(context_.spare_lock);
     if (spare_.empty()) {
+      lock.unlock();
       check(api().create_event(&handle_, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING));
     } else {
       handle_ = spare_.back();
@@ -31,10 +32,11 @@ class OwnedEvent {
 
   /// A stream that waits for it waits for the record of that moment, so it is free at once.
   ~OwnedEvent() {
-    const std::scoped_lock lock(context_.mutex);
+    std::unique_lock lock(context_.spare_lock);
     if (spare_.size() < kMostSpareEvents) {
       spare_.push_back(handle_);
     } else {
+      lock.unlock();
       api().destroy_event(handle_);
     }
   }
@@ -160,10 +162,11 @@ class CudaStream final : public Stream {
       grid[axis] = static_cast<unsigned>(groups);
       block[axis] = static_cast<unsigned>(sides[axis]);
     }
-    values_.clear();
-    for (const Argument& argument : operation.arguments) {
-      values_.push_back(const_cast<void*>(argument.data));
+    if (values_.size() < operation.arguments.size()) [[unlikely]] {
+      values_.resize(operation.arguments.size());
     }
+    std::ranges::transform(operation.arguments, values_.begin(),
+                           [](const Argument& one) { return const_cast<void*>(one.data); });
     return cu_.launch(function.handle(), grid[0], grid[1], grid[2], block[0], block[1], block[2],
                       static_cast<unsigned>(geometry.shared_bytes), stream_, values_.data(),
                       nullptr);

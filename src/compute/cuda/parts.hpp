@@ -8,6 +8,7 @@
 
 #include "compute/cuda/api.hpp"
 #include "compute/driver.hpp"
+#include "compute/spin_lock.hpp"
 
 namespace kerntap::compute::cuda {
 
@@ -18,7 +19,7 @@ struct Context {
 
   /// Events that are free again: the untimed, and the timed.
   std::array<std::vector<CUevent>, 2> spare_events;
-  std::mutex mutex;
+  SpinLock spare_lock;
 };
 
 class CudaFunction final : public Function {
