@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <utility>
 #include <vector>
 
 #include "compute/cuda/parts.hpp"
@@ -86,6 +87,7 @@ class NvrtcCompiler final : public Compiler {
     int major = 0;
     int minor = 0;
     nvrtc_.nvrtcVersion(&major, &minor);
+    has_own_cache_ = std::pair(major, minor) >= std::pair(12, 9);
     // The version has no patch number, so the file stands for that.
     identity_ = fmt::format("NVRTC {}.{} {} {} {}", major, minor, library.string(),
                             fs::file_size(library), target_);
@@ -101,7 +103,11 @@ class NvrtcCompiler final : public Compiler {
         nvrtc_.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
     const std::unique_ptr<nvrtcProgram, decltype(Nvrtc::nvrtcDestroyProgram)> owner(
         &program, nvrtc_.nvrtcDestroyProgram);
-    const std::vector<std::string> words = all_options(options);
+    std::vector<std::string> words = all_options(options);
+    if (has_own_cache_ && image != nullptr) {
+      // The image is kept anyway, and to open NVRTC's cache takes longer than to compile.
+      words.emplace_back("--no-cache");
+    }
     std::vector<const char*> pointers(words.size());
     std::ranges::transform(words, pointers.begin(), &std::string::c_str);
     const nvrtcResult result =
@@ -186,6 +192,7 @@ class NvrtcCompiler final : public Compiler {
   Nvrtc nvrtc_;
   std::string target_;
   std::string identity_;
+  bool has_own_cache_ = false;
   std::vector<std::string> headers_;
 };
 
