@@ -151,7 +151,7 @@ def gpu_peers(matrices: list[Any]) -> Callable[[str], dict[str, Runner]]:
 def peers_for(
     options: argparse.Namespace, matrices: list[Any]
 ) -> Callable[[str], dict[str, Runner]]:
-    if options.no_peers:
+    if options.no_peers or options.device == "nvidia":
         return lambda _: {}
     if options.device == "cuda":
         return gpu_peers(matrices)
@@ -196,7 +196,8 @@ def matrices_of(rows: int, columns: int) -> list[Any]:
 
 def large(options: argparse.Namespace) -> None:
     is_cpu = options.device == "cpu"
-    matrices = matrices_of(*((8192, 16384) if options.device == "cuda" else (4096, 4096)))
+    is_gpu = options.device in ("cuda", "nvidia")
+    matrices = matrices_of(*((8192, 16384) if is_gpu else (4096, 4096)))
     own = Native(options.build, options.device, matrices)
     peers = peers_for(options, matrices)
     opencl = Native(options.build, "nvidia", matrices) if options.device == "cuda" else None
@@ -268,7 +269,7 @@ def main() -> None:
     benchmarks = {"large": large, "small": small, "first": first, "first-once": first_once}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmarks", nargs="+", choices=benchmarks)
-    parser.add_argument("--device", choices=["cpu", "pocl", "cuda"], default="cpu")
+    parser.add_argument("--device", choices=["cpu", "pocl", "cuda", "nvidia"], default="cpu")
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--case", action="append", choices=CASES)

@@ -231,13 +231,18 @@ def test_nvrtc_takes_the_source_and_loads_16_bytes_at_a_time(start):
         cases = [a * b + a, (a - b).reduce("sum"), a + b.transpose(), a * b[0]]
         cases += [a.astype(name) + 1 for name in ("float64", "int64", "complex64")]
         cases.append((odd.astype("float64").astype("float16") * 1j).reduce("max", 0))
+        chain = a
+        for step in range(16):
+            chain = chain + step
+        cases.append(chain)
         programs = [nvrtc_ptx(shell("source", case.number)) for case in cases]
-    loads = [len(re.findall(r"ld\.global\.nc\.v4", ptx)) for ptx in programs]
+    loads = [len(re.findall(r"ld\.global(\.nc)?\.v4", ptx)) for ptx in programs]
     assert min(loads[:4]) >= 2 and "fma." not in programs[0]
     assert all(
         re.search(r"st\.global(\.wb)?\.v4\..32", ptx) for ptx in [programs[0], *programs[2:7]]
     )
-    assert not any(".local" in ptx for ptx in programs[:4])
+    assert not any(".local" in ptx for ptx in [*programs[:4], programs[-1]])
+    assert loads[-1] == programs[-1].count("st.global.wb.v4") == 4
 
 
 def test_example_runs(kerntap):

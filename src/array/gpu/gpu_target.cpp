@@ -13,8 +13,8 @@ namespace {
 /// Below this, a reduction's threads would spend more on merging than on their own elements.
 constexpr int64_t kElementsOfThread = 16;
 
-/// Two rounds of a full GPU, so that the last to end leaves few units idle.
-constexpr int64_t kGroupsOfUnit = 16;
+/// Several rounds of a full GPU, so that the last to end leaves few units idle.
+constexpr int64_t kGroupsOfUnit = 32;
 
 constexpr int64_t kWarp = 32;
 
