@@ -73,6 +73,13 @@ DType exact_type(std::span<const Operand> operands) {
 }
 
 DType work_type(const Operation& operation, std::span<const Operand> operands) {
+  if (operation.work == Work::kCommon && operands.size() == 2 && operands[0].array != nullptr &&
+      operands[1].array != nullptr) {
+    if (const DType type = operands[0].array->node().dtype; type == operands[1].array->node().dtype)
+        [[likely]] {
+      return type;
+    }
+  }
   if (operation.work == Work::kExact) {
     return exact_type(operands);
   }

@@ -43,9 +43,12 @@ struct Formula {
 
 /// Where an input's elements are. For an index, its element is its place.
 struct Access {
-  const Node* node = nullptr;
-  const Node* holder = nullptr;  ///< The node whose buffer it reads; null for an index.
-  bool is_dense = true;          ///< Element i is at i, and the rest here means nothing.
+  /// Without it, a vector would clear all of a new one, with a slow instruction.
+  Access(const Node* input, const Node* home) : node(input), holder(home) {}
+
+  const Node* node;
+  const Node* holder;    ///< The node whose buffer it reads; null for an index.
+  bool is_dense = true;  ///< Element i is at i, and the rest here means nothing.
   int64_t offset = 0;
   Strides strides{};  ///< On the layout's axes.
 };

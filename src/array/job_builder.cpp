@@ -54,6 +54,7 @@ Job& JobBuilder::build(std::span<Node* const> results, bool will_run) {
       walk_.post_order(*output, fused_operands, leave);
       job_.height = std::max(job_.height, output->kernel_height);
     }
+    value_of(*output);
     formula.outputs.push_back(step_of(*output));
   }
   for (Node* result : results) {
@@ -64,7 +65,7 @@ Job& JobBuilder::build(std::span<Node* const> results, bool will_run) {
   return job_;
 }
 
-JobBuilder::Slot& JobBuilder::slot_for(const Identity& identity) {
+inline JobBuilder::Slot& JobBuilder::slot_for(const Identity& identity) {
   const auto [a, b, c] = identity.words;
   const uint64_t hash =
       ((a * 0x9e3779b97f4a7c15U) ^ (b * 0xc2b2ae3d27d4eb4fU) ^ c) * 0xff51afd7ed558ccdU;
@@ -108,10 +109,7 @@ uint16_t JobBuilder::add_step(Step::Role role, const Node& node, size_t first_op
 
 /// Equal scalars have one value, and yet a step each. So an operation on them may be found again,
 /// while the code does not depend on which scalars happen to be equal.
-uint32_t JobBuilder::value_of(Node& node) {
-  if (!walk_.mark(node)) {
-    return node.visit.value;
-  }
+uint32_t JobBuilder::add_input(Node& node) {
   const auto next = static_cast<uint32_t>(job_.formula.steps.size());
   const auto tag = static_cast<uint64_t>(node.role) | (static_cast<uint64_t>(node.dtype) << 8);
   const bool is_view = node.role == Node::Role::kView;
@@ -131,15 +129,13 @@ uint32_t JobBuilder::value_of(Node& node) {
   }
   if (value == next) {
     add_step(is_index ? Step::Role::kIndex : Step::Role::kArray, node, job_.inputs.size());
-    Access& input = job_.inputs.emplace_back();
-    input.node = &node;
-    input.holder = is_index ? nullptr : holder;
+    job_.inputs.emplace_back(&node, is_index ? nullptr : holder);
   }
   return node.visit.value = node.visit.number = value;
 }
 
-uint16_t JobBuilder::step_of(Node& node) {
-  value_of(node);
+/// It has its value.
+inline uint16_t JobBuilder::step_of(Node& node) {
   if (node.visit.number == kNoStep) {
     node.visit.number = add_step(Step::Role::kScalar, node, job_.scalars.size());
     job_.scalars.push_back(&node);

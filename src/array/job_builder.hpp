@@ -33,7 +33,8 @@ class JobBuilder {
   uint32_t& intern(const Identity& identity, uint32_t fresh);
   Slot& slot_for(const Identity& identity);
 
-  uint32_t value_of(Node& node);
+  uint32_t value_of(Node& node) { return walk_.mark(node) ? add_input(node) : node.visit.value; }
+  uint32_t add_input(Node& node);
   uint16_t step_of(Node& node);
   void add_operation(Node& node);
   uint16_t add_step(Step::Role role, const Node& node, size_t first_operand);

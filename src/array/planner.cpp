@@ -22,6 +22,9 @@ constexpr size_t kFixedWords = 8;
 /// loop's state, whose tree would grow with each round.
 constexpr uint32_t kMostTimesComputed = 2;
 
+/// This bounds the recursion of `is_plain`.
+constexpr size_t kMostPlainOperations = 16;
+
 /// A view has a pointer, an offset and its strides.
 size_t input_bytes(const Node& input, bool is_plain, size_t rank) {
   if (input.role == Node::Role::kConstant) {
@@ -63,6 +66,13 @@ void Planner::plan(std::span<Node* const> roots, int max_height, kerntap_cut cut
   roots_.clear();
   results_.clear();
   ends_.clear();
+  if (Load load{.parameter_bytes = kWordBytes};
+      roots.size() == 1 && is_plain(*roots[0], load) && fits(load, Shape::kMaxRank)) {
+    roots[0]->cut = cut;
+    results_.push_back(roots[0]);
+    ends_.push_back(1);
+    return;
+  }
   walk_.begin_pass();
   for (Node* root : roots) {
     if (Node& holder = root->holder(); !holder.buffer && walk_.mark(holder)) {
@@ -99,6 +109,28 @@ void Planner::Load::add(const Node& member, const Node& domain) {
 bool Planner::fits(const Load& load, size_t rank) const {
   return load.operations <= kMostOperations &&
          load.parameter_bytes + (kWordBytes * (kFixedWords + rank)) <= parameter_bytes_;
+}
+
+/// Whether it is a few operations on stored arrays, within the height, and none of them due to be
+/// kept. Such a tree is one kernel, and most are such.
+// NOLINTNEXTLINE(misc-no-recursion)
+bool Planner::is_plain(Node& node, Load& load) const {
+  if (node.role != Node::Role::kOperation || node.arity == 0 ||
+      node.times_computed >= kMostTimesComputed || ++load.operations > kMostPlainOperations) {
+    return false;
+  }
+  node.is_result = false;
+  node.kernel_height = 1;
+  for (Node* operand : node.inputs()) {
+    if (!computes(operand->holder())) {
+      load.parameter_bytes += input_bytes(*operand, false, Shape::kMaxRank);
+    } else if (is_plain(*operand, load)) {
+      node.kernel_height = std::max(node.kernel_height, operand->kernel_height + 1);
+    } else {
+      return false;
+    }
+  }
+  return node.kernel_height <= max_height_;
 }
 
 /// Fills `order_`, and marks the results that no limit decides.

@@ -56,6 +56,7 @@ class Planner {
   };
   using Members = std::vector<uint32_t>;  ///< Places in `order_`, ascending.
 
+  bool is_plain(Node& node, Load& load) const;
   void survey();
   void note(Node& node, Load& load);
   void keep_repeated_work();

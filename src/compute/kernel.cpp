@@ -41,16 +41,15 @@ Event Kernel::launch_list(const LaunchOptions& options,
   };
   return Event(compute::on_behalf_of(subject, [&] {
     compute::QueueState& queue = function.device->choose(options.queue);
-    compute::Operation operation;
-    operation.geometry = compute::geometry_of(options, function);
+    const compute::Operation operation{.kind = Kind::kKernel,
+                                       .function = &function,
+                                       .geometry = compute::geometry_of(options, function),
+                                       .arguments = arguments,
+                                       .timed = options.timed && queue.is_timed()};
     compute::check_arguments(arguments, function, operation.geometry);
     if (operation.geometry.is_empty()) {
       return queue.submit({}, function_, options.after);
     }
-    operation.kind = Kind::kKernel;
-    operation.function = &function;
-    operation.arguments = arguments;
-    operation.timed = options.timed && queue.is_timed();
     auto command = queue.submit(operation, function_, options.after);
     for (const compute::BufferState* noted = nullptr;
          const compute::Argument& argument : arguments) {
