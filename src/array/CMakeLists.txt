@@ -33,10 +33,6 @@ add_library(kerntap_array OBJECT
   views.cpp)
 target_include_directories(kerntap_array PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(kerntap_array PRIVATE kerntap_trace fmt::fmt-header-only)
-target_compile_options(kerntap_array PRIVATE -fno-semantic-interposition)
-# By default GCC clears and copies a struct with `rep`, which is slow to start.
-target_compile_options(kerntap_array PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-mtune=znver2>")
-# Nor should it gather a few stores into a vector, whose load then waits for them.
-target_compile_options(kerntap_array PRIVATE -fno-tree-slp-vectorize)
+kerntap_tune_for_launches(kerntap_array)
 kerntap_compile_in_batches(kerntap_array)
 target_sources(kerntap_compute PRIVATE $<TARGET_OBJECTS:kerntap_array>)

@@ -29,6 +29,11 @@ Array upload(const Device& device, const void* values, DType type, const Shape& 
   return array;
 }
 
+/// Apart, so that `Array::node` needs no stack frame.
+[[noreturn, gnu::noinline]] void refuse_unmade() {
+  throw ComputeError("this Array was never made, or was moved from");
+}
+
 /// The array itself, or a copy if it is a view that does not serve as it is.
 Array copied_unless(bool (*serves)(const Node& view), const Array& array) {
   const bool needs_copy = array.node().role == Node::Role::kView && !serves(array.node());
@@ -66,7 +71,7 @@ void Array::let_go() noexcept {
 
 Node& Array::node() const {
   if (node_ == nullptr) [[unlikely]] {
-    throw ComputeError("this Array was never made, or was moved from");
+    refuse_unmade();
   }
   return *node_;
 }

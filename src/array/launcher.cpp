@@ -59,8 +59,12 @@ const Launcher::Known& Launcher::find(const Job& job) {
   key_.clear();
   job.formula.append_key(key_);
   target_->append_key(job, key_);
-  if (const auto found = known_.find(key_); found != known_.end()) [[likely]] {
-    return found->second;
+  if (latest_ == nullptr || latest_->first != key_) {
+    const auto found = known_.find(key_);
+    latest_ = found != known_.end() ? &*found : nullptr;
+  }
+  if (latest_ != nullptr) [[likely]] {
+    return latest_->second;
   }
   Known fresh{name_of(job.formula), expression_of(job.formula), flops_of_element(job.formula),
               nullptr};

@@ -36,6 +36,7 @@ class Launcher {
   compute::DeviceState& device_;
   std::unique_ptr<Target> target_;
   std::unordered_map<std::string, Known> known_;
+  const std::pair<const std::string, Known>* latest_ = nullptr;  ///< A loop spares the hash.
   std::string key_;
   std::vector<std::shared_ptr<compute::BufferState>> outputs_;
 };

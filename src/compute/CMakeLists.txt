@@ -1,5 +1,14 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
+# For code that runs at every launch.
+function(kerntap_tune_for_launches target)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition -fno-plt)
+  # By default GCC clears and copies a struct with `rep`, which is slow to start.
+  target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-mtune=skylake>")
+  # Nor should it gather a few stores into a vector, whose load then waits for them.
+  target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize)
+endfunction()
+
 add_library(kerntap_compute SHARED
   absent.cpp
   allocator.cpp
@@ -42,6 +51,7 @@ target_include_directories(kerntap_compute PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(kerntap_compute
   PUBLIC kerntap_trace PRIVATE fmt::fmt-header-only OpenMP::OpenMP_CXX Threads::Threads)
 target_compile_features(kerntap_compute PUBLIC cxx_std_20)
+kerntap_tune_for_launches(kerntap_compute)
 # Its queues' threads and its devices outlive any dlclose.
 target_link_options(kerntap_compute PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 set_target_properties(kerntap_compute PROPERTIES

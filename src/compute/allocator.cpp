@@ -57,9 +57,9 @@ Block Allocator::take_held(size_t bytes, QueueState* writer) {
   for (size_t tried = 0; tried < std::min(waiting.size(), kHeldCandidates); ++tried) {
     const Block& block = (--candidate)->second;
     if (block.bytes == bytes && block.uses.size() == 1 && block.manager == manager_) {
-      Block taken = std::move(waiting.extract(candidate).mapped());
+      spare_entry_ = waiting.extract(candidate);
       held_bytes_ -= bytes;
-      return taken;
+      return std::move(spare_entry_.mapped());
     }
   }
   return {};
@@ -127,7 +127,13 @@ void Allocator::settle(Block block) {
   const Use& use = block.uses.back();
   auto& waiting = held_[use.queue.get()];
   const uint64_t serial = use.serial;
-  waiting.emplace_hint(waiting.end(), serial, std::move(block));
+  if (spare_entry_.empty()) {
+    waiting.emplace_hint(waiting.end(), serial, std::move(block));
+    return;
+  }
+  spare_entry_.key() = serial;
+  spare_entry_.mapped() = std::move(block);
+  waiting.insert(waiting.end(), std::exchange(spare_entry_, {}));
 }
 
 void Allocator::collect(bool asks_driver) {

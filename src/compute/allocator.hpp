@@ -78,7 +78,9 @@ class Allocator {
 
   /// Each block waits under one of its queues at a time, by serial. A queue whose last block was
   /// taken again stays until the next `collect`, since a loop will soon drop another.
-  std::map<QueueState*, std::multimap<uint64_t, Block>> held_;
+  using Waiting = std::multimap<uint64_t, Block>;
+  std::map<QueueState*, Waiting> held_;
+  Waiting::node_type spare_entry_;  ///< That of the block that was last taken again.
   std::chrono::steady_clock::time_point next_poll_;
 };
 

@@ -119,7 +119,7 @@ bool QueueState::gather(std::span<const Event> after, Markers& waits) {
 bool QueueState::try_issue(const Operation& operation, Command& command,
                            std::span<const Event> after) {
   Markers waits;
-  if (!gather(after, waits)) {
+  if (!after.empty() && !gather(after, waits)) {
     return false;
   }
   try {
