@@ -73,6 +73,13 @@ DType exact_type(std::span<const Operand> operands) {
 }
 
 DType work_type(const Operation& operation, std::span<const Operand> operands) {
+  if (operation.work == Work::kCommon && operands.size() == 2 && operands[0].array != nullptr &&
+      operands[1].array != nullptr) {
+    if (const DType type = operands[0].array->node().dtype; type == operands[1].array->node().dtype)
+        [[likely]] {
+      return type;
+    }
+  }
   if (operation.work == Work::kExact) {
     return exact_type(operands);
   }
@@ -201,7 +208,8 @@ Array apply_operation(const fusion::Operation& operation, std::span<const Operan
       throw ComputeError("pow: an integer has no negative power; convert the array with astype");
     }
     if (real_of(exponent) == 2 && exponent.imaginary == 0) {
-      return make_operation(row_named("square"), operands.first(1), {work, work});
+      static const Operation& square = row_named("square");
+      return make_operation(square, operands.first(1), {work, work});
     }
   }
   return make_operation(operation, operands, {work, result_type(operation, work)});
