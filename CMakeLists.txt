@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(kerntap VERSION 0.1.0 LANGUAGES C CXX ASM)
+project(kerntap VERSION 0.1.0 LANGUAGES C CXX ASM
+  DESCRIPTION "Shows every compute kernel that a program runs, on CUDA, OpenCL and the CPU")
 
+option(KERNTAP_COMMAND "Build the command and its taps, and not only the libraries" ${PROJECT_IS_TOP_LEVEL})
 option(KERNTAP_CUDA "Build the CUDA tap, if the toolkit's headers are found" ON)
 option(KERNTAP_OPENCL "Build the OpenCL tap, if the headers are found" ON)
 option(KERNTAP_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -37,6 +39,9 @@ include(cmake/Layout.cmake)
 include(cmake/Vendors.cmake)
 
 add_subdirectory(src)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packages.cmake)
+endif()
 if(KERNTAP_TESTS AND NOT KERNTAP_SANITIZE)
   kerntap_enable_cuda_programs()
   add_subdirectory(bench)

@@ -5,7 +5,7 @@ file(RELATIVE_PATH KERNTAP_PRIVATE_FROM_BIN
   "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/kerntap")
 
 # Everything that is installed.
-add_custom_target(product)
+add_custom_target(kerntap_product)
 
 # Builds `target` into `folder` of the build tree, and installs it there.
 function(kerntap_place target folder)
@@ -13,8 +13,20 @@ function(kerntap_place target folder)
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
     ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
-  add_dependencies(product ${target})
-  install(TARGETS ${target} DESTINATION "${folder}")
+  add_dependencies(kerntap_product ${target})
+  install(TARGETS ${target} ${ARGN} DESTINATION "${folder}")
+endfunction()
+
+# Makes kerntap_`name` the library kerntap::`name` that users link to.
+function(kerntap_publish name)
+  add_library(kerntap::${name} ALIAS kerntap_${name})
+  set_target_properties(kerntap_${name} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(kerntap_${name} INTERFACE "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  if(NOT PROJECT_IS_TOP_LEVEL AND NOT name STREQUAL "trace")
+    set_target_properties(kerntap_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    set(optional OPTIONAL)
+  endif()
+  kerntap_place(kerntap_${name} ${CMAKE_INSTALL_LIBDIR} EXPORT kerntap ${optional})
 endfunction()
 
 # For a library that is loaded into other people's programs. It brings its own C++ runtime, exports

@@ -18,12 +18,15 @@ if(KERNTAP_CUDA)
     list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND "/../extras/CUPTI/include" OUTPUT_VARIABLE extras)
     find_path(KERNTAP_CUPTI_INCLUDE_DIR cupti.h
       HINTS ${CUDAToolkit_INCLUDE_DIRS} ${extras} "${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include")
-    if(KERNTAP_CUPTI_INCLUDE_DIR)
-      set(KERNTAP_HAS_CUDA ON)
-      add_library(kerntap_cuda_headers INTERFACE)
-      target_include_directories(kerntap_cuda_headers SYSTEM INTERFACE
-        ${CUDAToolkit_INCLUDE_DIRS} ${KERNTAP_CUPTI_INCLUDE_DIR})
-    endif()
+  elseif(SKBUILD)
+    # pip has put NVIDIA's wheels into the build's environment.
+    find_path(KERNTAP_CUPTI_INCLUDE_DIR cupti.h PATH_SUFFIXES nvidia/cu13/include)
+  endif()
+  if(KERNTAP_CUPTI_INCLUDE_DIR)
+    set(KERNTAP_HAS_CUDA ON)
+    add_library(kerntap_cuda_headers INTERFACE)
+    target_include_directories(kerntap_cuda_headers SYSTEM INTERFACE
+      ${CUDAToolkit_INCLUDE_DIRS} ${KERNTAP_CUPTI_INCLUDE_DIR})
   endif()
 endif()
 

@@ -10,7 +10,7 @@ test_packages=(
   git libgtest-dev libgmock-dev python3-venv python3-pytest python3-pyopencl clpeak libjemalloc2 time
   gfortran libblas-dev liblapack-dev libblas-test libopenblas0-pthread libopenblas64-0-pthread
   libblis4-serial mumps-test python3-numpy python3-scipy liblttng-ust-dev
-  openmpi-bin libopenmpi-dev pkgconf
+  openmpi-bin libopenmpi-dev pkgconf python3-pandas file dpkg-dev
 )
 # Ubuntu has Chromium only as a snap. The page's tests take any Chromium or Chrome on the PATH.
 if grep -qx 'ID=debian' /etc/os-release 2>/dev/null; then

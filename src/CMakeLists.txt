@@ -1,4 +1,5 @@
-# Inside the traced program.
+# The libraries. kerntap::trace needs only a compiler. In another project, the other two are there
+# if what they need is, and are built only if something links to them.
 
 add_library(kerntap_trace SHARED
   record/call_stack.cpp
@@ -18,9 +19,8 @@ add_library(kerntap_trace SHARED
   record/thread_marks.cpp
   record/tick_clock.cpp
   record/writer.cpp)
-add_library(kerntap::trace ALIAS kerntap_trace)
 set_target_properties(kerntap_trace PROPERTIES SOVERSION 1)
-target_include_directories(kerntap_trace PUBLIC "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(kerntap_trace PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 # A mark finds its thread's state in one instruction. That takes a few words of the static TLS.
 target_compile_options(kerntap_trace PRIVATE -ftls-model=initial-exec -fno-semantic-interposition)
 # Its tail calls stay within the library, and vectors only add shuffles to its few stores.
@@ -28,67 +28,7 @@ set_source_files_properties(record/marks.cpp PROPERTIES
   COMPILE_OPTIONS "-foptimize-sibling-calls;-fno-tree-vectorize")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 kerntap_make_injectable(kerntap_trace record/exports.map)
-kerntap_place(kerntap_trace ${CMAKE_INSTALL_LIBDIR})
-
-configure_file(record/tsan.supp "${PROJECT_BINARY_DIR}/${KERNTAP_PRIVATE_DIR}/tsan.supp" COPYONLY)
-install(FILES record/tsan.supp DESTINATION ${KERNTAP_PRIVATE_DIR})
-
-add_library(kerntap_hook STATIC taps/hook/loaded_object.cpp taps/hook/redirect.cpp)
-target_include_directories(kerntap_hook PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-
-function(kerntap_add_tap name)
-  add_library(kerntap_${name} MODULE ${ARGN})
-  target_link_libraries(kerntap_${name} PRIVATE
-    kerntap_trace kerntap_hook $<TARGET_NAME_IF_EXISTS:kerntap_${name}_headers>)
-  set_target_properties(kerntap_${name} PROPERTIES
-    INSTALL_RPATH "$ORIGIN/.." BUILD_WITH_INSTALL_RPATH ON)
-  kerntap_make_injectable(kerntap_${name} taps/${name}/exports.map)
-  kerntap_place(kerntap_${name} ${KERNTAP_PRIVATE_DIR})
-endfunction()
-
-kerntap_add_tap(blas
-  taps/blas/calls.cpp
-  taps/blas/cublas.cpp
-  taps/blas/libraries.cpp
-  taps/blas/routines.cpp
-  taps/blas/signature.cpp
-  taps/blas/symbol_name.cpp
-  taps/blas/trampoline.S)
-target_compile_options(kerntap_blas PRIVATE -ftls-model=initial-exec)
-
-# It links to nothing, and is optimized in every build so that it calls no helper of the compiler's.
-add_library(kerntap_watcher MODULE taps/blas/watcher.cpp)
-target_include_directories(kerntap_watcher PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_compile_options(kerntap_watcher PRIVATE
-  -O2 -fno-builtin -fno-exceptions -fno-stack-protector -fno-sanitize=all
-  -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
-target_link_options(kerntap_watcher PRIVATE -nostdlib -fno-sanitize=all LINKER:-z,defs
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/taps/blas/watcher.map")
-kerntap_place(kerntap_watcher ${KERNTAP_PRIVATE_DIR})
-
-if(KERNTAP_HAS_OPENCL)
-  kerntap_add_tap(opencl
-    taps/opencl/builds.cpp
-    taps/opencl/device.cpp
-    taps/opencl/driver_entry.cpp
-    taps/opencl/dump_buffer.cpp
-    taps/opencl/dump_include.cpp
-    taps/opencl/dumps.cpp
-    taps/opencl/enqueue.cpp
-    taps/opencl/error_name.cpp
-    taps/opencl/events.cpp
-    taps/opencl/faults.cpp
-    taps/opencl/in_flight.cpp
-    taps/opencl/kernel.cpp
-    taps/opencl/launches.cpp
-    taps/opencl/layer.cpp
-    taps/opencl/memory.cpp
-    taps/opencl/queue.cpp
-    taps/opencl/routes.cpp
-    taps/opencl/transfers.cpp
-    taps/opencl/twin_cache.cpp
-    taps/opencl/twins.cpp)
-endif()
+kerntap_publish(trace)
 
 # The OpenCL tap and the runtime supply the dump headers from a folder that holds nothing else.
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
@@ -99,257 +39,38 @@ foreach(header IN LISTS headers)
   install(FILES "${PROJECT_SOURCE_DIR}/${header}" DESTINATION "${folder}")
 endforeach()
 
-if(KERNTAP_HAS_CUDA)
-  kerntap_add_tap(cuda
-    taps/cuda/activity.cpp
-    taps/cuda/api.cpp
-    taps/cuda/calls.cpp
-    taps/cuda/devices.cpp
-    taps/cuda/dump_buffer.cpp
-    taps/cuda/dumps.cpp
-    taps/cuda/executable_graph.cpp
-    taps/cuda/find_cupti.cpp
-    taps/cuda/flusher.cpp
-    taps/cuda/give_way.cpp
-    taps/cuda/graph_plan.cpp
-    taps/cuda/graphs.cpp
-    taps/cuda/injection.cpp
-    taps/cuda/issue.cpp
-    taps/cuda/kernels.cpp
-    taps/cuda/launch_calls.cpp
-    taps/cuda/markers.cpp
-    taps/cuda/memory.cpp
-    taps/cuda/nvtx.cpp
-    taps/cuda/pending.cpp
-    taps/cuda/streams.cpp
-    taps/cuda/transfers.cpp
-    taps/cuda/unseen.cpp
-    taps/cuda/waits.cpp
-    taps/cuda/work.cpp)
+if(KERNTAP_COMMAND)
+  set(need REQUIRED)
+else()
+  set(need QUIET)
+endif()
+find_package(fmt 9 ${need})
+find_package(nlohmann_json 3.11 ${need})
+find_package(OpenMP ${need} COMPONENTS CXX)
+find_package(Threads ${need})
+
+if(fmt_FOUND AND OpenMP_CXX_FOUND)
+  add_subdirectory(compute)
+  add_subdirectory(array)
+else()
+  message(STATUS "kerntap: no kerntap::compute, which needs fmt 9 and OpenMP")
 endif()
 
-# After or beside it. The libraries are linked in, so the command runs on hosts that lack them.
+if(fmt_FOUND AND nlohmann_json_FOUND)
+  # A scheduler links to this alone. Its dependencies are headers, so they stay behind.
+  add_library(kerntap_model STATIC model/cost_model.cpp model/entry.cpp model/file.cpp)
+  target_include_directories(kerntap_model
+    PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(kerntap_model PRIVATE
+    $<BUILD_INTERFACE:fmt::fmt-header-only> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  target_compile_features(kerntap_model PUBLIC cxx_std_20)
+  kerntap_compile_in_batches(kerntap_model)
+  kerntap_publish(model)
+else()
+  message(STATUS "kerntap: no kerntap::model, which needs fmt 9 and nlohmann_json 3.11")
+endif()
 
-find_package(CLI11 2.1 REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-find_package(fmt 9 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(Threads REQUIRED)
-find_path(KERNTAP_LIBDW_INCLUDE_DIR elfutils/libdwfl.h REQUIRED)
-find_library(KERNTAP_LIBCSV NAMES libcsv.a csv REQUIRED)
-find_library(KERNTAP_LIBIBERTY NAMES libiberty.a REQUIRED)
-find_library(KERNTAP_SQLITE NAMES libsqlite3.a sqlite3 REQUIRED)
-find_path(KERNTAP_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
-find_library(KERNTAP_UTF8PROC NAMES libutf8proc.a utf8proc REQUIRED)
-
-add_subdirectory(compute)
-add_subdirectory(array)
-
-# A scheduler links to this alone. Its dependencies are headers, so they stay behind.
-add_library(kerntap_model STATIC model/cost_model.cpp model/entry.cpp model/file.cpp)
-add_library(kerntap::model ALIAS kerntap_model)
-target_include_directories(kerntap_model
-  PUBLIC "${PROJECT_SOURCE_DIR}/include" PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(kerntap_model PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
-kerntap_place(kerntap_model ${CMAKE_INSTALL_LIBDIR})
-
-add_library(kerntap_read STATIC
-  read/arguments.cpp
-  read/call_sites.cpp
-  read/catalog.cpp
-  read/chunk_index.cpp
-  read/clock_map.cpp
-  read/debug_info.cpp
-  read/dump_index.cpp
-  read/dump_scanner.cpp
-  read/dump_value.cpp
-  read/ending.cpp
-  read/events.cpp
-  read/file.cpp
-  read/issue_source.cpp
-  read/lane_cursor.cpp
-  read/launch.cpp
-  read/manifest.cpp
-  read/mark_scout.cpp
-  read/memory_map.cpp
-  read/npy.cpp
-  read/open_marks.cpp
-  read/open_ranges.cpp
-  read/outcome_join.cpp
-  read/outcome_source.cpp
-  read/process.cpp
-  read/process_reader.cpp
-  read/progress.cpp
-  read/sample_header.cpp
-  read/sample_table.cpp
-  read/symbol.cpp
-  read/tasks.cpp
-  read/trace.cpp
-  read/trace_reader.cpp
-  read/typed_number.cpp)
-target_include_directories(kerntap_read PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
-target_include_directories(kerntap_read SYSTEM PRIVATE ${KERNTAP_LIBDW_INCLUDE_DIR})
-target_link_libraries(kerntap_read
-  PUBLIC fmt::fmt-header-only Threads::Threads
-  PRIVATE nlohmann_json::nlohmann_json ${KERNTAP_LIBCSV} ${KERNTAP_LIBIBERTY})
-
-add_library(kerntap_analysis STATIC
-  analysis/blame.cpp
-  analysis/busy_time.cpp
-  analysis/clocks.cpp
-  analysis/diff.cpp
-  analysis/dump_comparison.cpp
-  analysis/dump_rows.cpp
-  analysis/dump_set.cpp
-  analysis/dump_summary.cpp
-  analysis/durations.cpp
-  analysis/filter.cpp
-  analysis/findings.cpp
-  analysis/formula_search.cpp
-  analysis/frontier.cpp
-  analysis/heat_maps.cpp
-  analysis/host.cpp
-  analysis/imbalance.cpp
-  analysis/kernel_runs.cpp
-  analysis/loss.cpp
-  analysis/model_fit.cpp
-  analysis/model_plots.cpp
-  analysis/occupancy.cpp
-  analysis/pastix_models.cpp
-  analysis/profile.cpp
-  analysis/ranges.cpp
-  analysis/ratio_test.cpp
-  analysis/regression.cpp
-  analysis/roofline.cpp
-  analysis/sample_sizes.cpp
-  analysis/samples.cpp
-  analysis/selection.cpp
-  analysis/setup.cpp
-  analysis/setup_times.cpp
-  analysis/shapes.cpp
-  analysis/stalls.cpp
-  analysis/summarizer.cpp
-  analysis/summary.cpp
-  analysis/tally.cpp
-  analysis/timeline.cpp)
-target_link_libraries(kerntap_analysis
-  PUBLIC kerntap_model kerntap_read PRIVATE Eigen3::Eigen Threads::Threads)
-set_source_files_properties(analysis/host.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
-
-add_library(kerntap_render STATIC
-  render/argument_value.cpp
-  render/blame_records.cpp
-  render/blame_table.cpp
-  render/builds.cpp
-  render/csv.cpp
-  render/diff_records.cpp
-  render/diff_table.cpp
-  render/dump_npy.cpp
-  render/dump_records.cpp
-  render/dump_tables.cpp
-  render/dump_text.cpp
-  render/dump_values.cpp
-  render/events.cpp
-  render/findings.cpp
-  render/job_text.cpp
-  render/json.cpp
-  render/lane_text.cpp
-  render/launch_record.cpp
-  render/launch_table.cpp
-  render/markdown.cpp
-  render/models.cpp
-  render/notices.cpp
-  render/pastix_files.cpp
-  render/process_text.cpp
-  render/profile_parts.cpp
-  render/profile_records.cpp
-  render/profile_table.cpp
-  render/record_stream.cpp
-  render/report_parts.cpp
-  render/report_records.cpp
-  render/report_table.cpp
-  render/shape_text.cpp
-  render/view_tables.cpp
-  render/short_names.cpp
-  render/table.cpp
-  render/tally_records.cpp
-  render/text.cpp
-  render/units.cpp
-  render/verdict.cpp
-  render/html/blame_data.cpp
-  render/html/dumps_data.cpp
-  render/html/kernels_data.cpp
-  render/html/models_data.cpp
-  render/html/page.cpp
-  render/html/roofline_data.cpp
-  render/html/skeleton.S
-  render/html/summary_data.cpp
-  render/html/timeline_data.cpp
-  render/perfetto/export.cpp
-  render/perfetto/packets.cpp
-  render/perfetto/slices.cpp
-  render/perfetto/tracks.cpp
-  render/sqlite/database.cpp
-  render/sqlite/export.cpp)
-target_link_libraries(kerntap_render
-  PUBLIC kerntap_analysis
-  PRIVATE nlohmann_json::nlohmann_json ${KERNTAP_SQLITE} ${KERNTAP_UTF8PROC})
-target_include_directories(kerntap_render SYSTEM PRIVATE ${KERNTAP_PROTOZERO_INCLUDE_DIR})
-
-find_file(KERNTAP_D3 d3.min.js PATHS /usr/share/nodejs/d3/dist REQUIRED DOC "D3 5, for the report's page")
-file(GLOB page_files CONFIGURE_DEPENDS render/html/page/*)
-set(skeleton "${CMAKE_CURRENT_BINARY_DIR}/skeleton.html")
-add_custom_command(OUTPUT "${skeleton}"
-  COMMAND "${CMAKE_COMMAND}" "-DPAGE=${CMAKE_CURRENT_SOURCE_DIR}/render/html/page" "-DD3=${KERNTAP_D3}"
-    "-DOUTPUT=${skeleton}" -P "${PROJECT_SOURCE_DIR}/cmake/AssemblePage.cmake"
-  DEPENDS ${page_files} "${KERNTAP_D3}" "${PROJECT_SOURCE_DIR}/cmake/AssemblePage.cmake"
-  VERBATIM)
-set_source_files_properties(render/html/skeleton.S PROPERTIES
-  OBJECT_DEPENDS "${skeleton}" COMPILE_DEFINITIONS "KERNTAP_PAGE_SKELETON=\"${skeleton}\"")
-
-add_executable(kerntap
-  cli/blame.cpp
-  cli/child.cpp
-  cli/diff.cpp
-  cli/doctor.cpp
-  cli/dump.cpp
-  cli/dump_buffers.cpp
-  cli/dump_references.cpp
-  cli/env.cpp
-  cli/examination.cpp
-  cli/export.cpp
-  cli/export_pastix.cpp
-  cli/job.cpp
-  cli/latest_trace.cpp
-  cli/launch_feed.cpp
-  cli/lingering_locks.cpp
-  cli/log.cpp
-  cli/main.cpp
-  cli/model.cpp
-  cli/new_trace.cpp
-  cli/output.cpp
-  cli/output_file.cpp
-  cli/preload.cpp
-  cli/progress_pages.cpp
-  cli/quantities.cpp
-  cli/recording.cpp
-  cli/report.cpp
-  cli/report_page.cpp
-  cli/run.cpp
-  cli/run_output.cpp
-  cli/sample_inputs.cpp
-  cli/show.cpp
-  cli/task_slot.cpp
-  cli/ticker.cpp
-  cli/trace_folder.cpp
-  cli/witness.cpp)
-target_link_libraries(kerntap PRIVATE kerntap_render CLI11::CLI11 Threads::Threads)
-target_compile_definitions(kerntap PRIVATE
-  KERNTAP_VERSION="${PROJECT_VERSION}" KERNTAP_PRIVATE_FROM_BIN="${KERNTAP_PRIVATE_FROM_BIN}")
-kerntap_place(kerntap ${CMAKE_INSTALL_BINDIR})
-kerntap_compile_in_batches(kerntap kerntap_analysis kerntap_model kerntap_read kerntap_render)
-
-add_executable(kerntap-probe
-  cli/probe/blas.cpp cli/probe/cuda.cpp cli/probe/main.cpp cli/probe/opencl.cpp)
-target_include_directories(kerntap-probe PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-kerntap_place(kerntap-probe ${KERNTAP_PRIVATE_DIR})
+if(KERNTAP_COMMAND)
+  include(taps.cmake)
+  include(command.cmake)
+endif()

@@ -55,6 +55,11 @@ target_link_libraries(jit_limit PRIVATE kerntap::compute)
 
 add_subdirectory(fuzz)
 
+# tests/packages builds these. They are a target here so that they are linted.
+file(GLOB stored_programs compatibility/*/*.c compatibility/*/*.cpp)
+add_library(stored_programs OBJECT EXCLUDE_FROM_ALL ${stored_programs})
+target_link_libraries(stored_programs PRIVATE kerntap::compute)
+
 foreach(name record_names scripted)
   add_executable(${name} programs/${name}.cpp)
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/src")

@@ -1,5 +1,5 @@
 # The arrays are part of the runtime's library.
-add_library(kerntap_array OBJECT
+add_library(kerntap_array OBJECT EXCLUDE_FROM_ALL
   apply.cpp
   array.cpp
   code.cpp

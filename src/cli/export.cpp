@@ -8,6 +8,7 @@
 #include "cli/latest_trace.hpp"
 #include "cli/output.hpp"
 #include "cli/output_file.hpp"
+#include "cli/suggestions.hpp"
 #include "render/exports.hpp"
 #include "render/notices.hpp"
 #include "render/units.hpp"
@@ -67,6 +68,7 @@ int export_to(const ExportOptions& options) {
     export_to_sqlite(selection, file, options.output);
   }
   file.finish();
+  tell_unmatched(trace, options.criteria.names);
   const auto has_launches = [](const auto& process) { return process->launch_bytes() > 0; };
   const bool is_empty = std::ranges::none_of(trace.processes(), has_launches);
   if (selection.launches_taken() == 0 && !is_empty) {

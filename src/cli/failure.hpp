@@ -26,4 +26,10 @@ class Failure : public std::runtime_error {
   int status_;
 };
 
+/// Ends a command with no message, as SIGPIPE would if it were not ignored.
+class ClosedPipe : public Failure {
+ public:
+  ClosedPipe() : Failure("cannot write the output: its reader has gone") {}
+};
+
 }  // namespace kerntap::cli

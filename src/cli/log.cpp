@@ -8,6 +8,7 @@
 #include "cli/latest_trace.hpp"
 #include "cli/launch_feed.hpp"
 #include "cli/output.hpp"
+#include "cli/suggestions.hpp"
 #include "cli/ticker.hpp"
 #include "render/builds.hpp"
 #include "render/notices.hpp"
@@ -78,6 +79,7 @@ int log(const LogOptions& options) {
     print_builds(trace, options);
   } else {
     empty = !print_launches(trace, options);
+    tell_unmatched(trace, options.criteria.names);
   }
   tell(render::notices(trace, analysis::measure_loss(trace), empty));
   return 0;

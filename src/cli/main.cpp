@@ -1,6 +1,7 @@
 // The command line: what each command takes, and how failures end.
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 #include <functional>
 #include <map>
 #include <memory>
@@ -10,6 +11,7 @@
 #include "cli/export_options.hpp"
 #include "cli/failure.hpp"
 #include "cli/output.hpp"
+#include "cli/suggestions.hpp"
 #include "cli/ticker.hpp"
 #include "cli/tracing_options.hpp"
 
@@ -85,12 +87,15 @@ class CommandLine {
                doctor_style_.format);
   }
 
-  int execute(std::vector<std::string> words) {
+  int execute(const std::vector<std::string>& words) {
     try {
-      parse(std::move(words));
+      parse(words);
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
+      if (app_.get_subcommands().empty() && !words.empty() && !words.front().starts_with('-')) {
+        refuse_command(words.front());
+      }
       throw Failure(std::string(error.what()) + "; see --help");
     }
     const CLI::App* command = &app_;
@@ -113,6 +118,14 @@ class CommandLine {
     command->footer("Example: " + example);
     actions_[command] = std::move(action);
     return *command;
+  }
+
+  [[noreturn]] void refuse_command(const std::string& word) {
+    std::set<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      names.insert(command->get_name());
+    }
+    throw Failure(word + " is no command; " + suggestion(word, names, "see --help"));
   }
 
   void add_model_commands() {
@@ -171,6 +184,8 @@ int main(int argc, char** argv) {
       argc > 1 && std::string_view(argv[1]) == "run" ? kExitRunFailed : kExitBadInput;
   try {
     return CommandLine().execute({argv + 1, argv + argc});
+  } catch (const ClosedPipe&) {
+    return 128 + SIGPIPE;
   } catch (const Failure& failure) {
     tell(failure.what());
     return failure.status() != 0 ? failure.status() : usual_status;

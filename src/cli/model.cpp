@@ -1,12 +1,15 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
+#include "analysis/similar_names.hpp"
 #include "cli/commands.hpp"
 #include "cli/failure.hpp"
 #include "cli/output.hpp"
 #include "cli/output_file.hpp"
 #include "cli/sample_inputs.hpp"
+#include "cli/suggestions.hpp"
 #include "format/name_pattern.hpp"
 #include "model/file.hpp"
 #include "render/models.hpp"
@@ -17,12 +20,19 @@ namespace {
 /// `given`, or the one name of which it is the short form: `axpy` for `blas::axpy<float>`.
 std::string full_name(const CostModel& costs, const std::string& given) {
   std::set<std::string> matches;
+  std::set<std::string> names;
   for (const KernelModel& kernel : costs.kernels()) {
+    names.insert(analysis::bare_name(kernel.name()));
     for (const std::string& pattern : {given, given + "<*", "*::" + given, "*::" + given + "<*"}) {
       if (format::glob_matches(pattern, kernel.name())) {
         matches.insert(kernel.name());
       }
     }
+  }
+  if (const std::string hint = suggestion(given, names, "");
+      matches.empty() && !hint.empty() &&
+      std::ranges::count(costs.kernels(), given, &KernelModel::name) == 0) {
+    throw Failure(fmt::format("there is no model of {}; {}", given, hint));
   }
   return matches.size() == 1 ? *matches.begin() : given;
 }

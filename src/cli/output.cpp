@@ -17,6 +17,9 @@ namespace kerntap::cli {
 namespace {
 
 void require_written(bool written) {
+  if (!written && errno == EPIPE) {
+    throw ClosedPipe();
+  }
   if (!written) {
     throw Failure(std::string("cannot write the output: ") + std::strerror(errno));
   }

@@ -91,6 +91,9 @@ void OutputFile::finish() {
 }
 
 void OutputFile::fail() const {
+  if (errno == EPIPE) {
+    throw ClosedPipe();
+  }
   throw Failure(fmt::format("{}: cannot write it: {}", name_, std::strerror(errno)));
 }
 

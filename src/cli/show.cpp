@@ -1,9 +1,8 @@
-#include <fmt/core.h>
-
 #include "cli/commands.hpp"
 #include "cli/failure.hpp"
 #include "cli/latest_trace.hpp"
 #include "cli/output.hpp"
+#include "cli/suggestions.hpp"
 #include "render/profile.hpp"
 
 namespace kerntap::cli {
@@ -13,9 +12,7 @@ int show(const ShowOptions& options) {
   const auto profile = analysis::profile_kernel(trace, options.kernel, options.peaks);
   if (!profile) {
     tell_loss(trace);
-    throw Failure(
-        fmt::format("{}: no kernel matches {}; `kerntap report` lists them, and * is a wildcard",
-                    trace.folder().string(), options.kernel));
+    throw Failure(no_match_text(trace, options.kernel));
   }
   render::Style style = options.style;
   style.width = terminal_width(stdout);

@@ -1,5 +1,3 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-
 # For code that runs at every launch.
 function(kerntap_tune_for_launches target)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition -fno-plt)
@@ -33,7 +31,6 @@ add_library(kerntap_compute SHARED
   queue_waits.cpp
   registry.cpp
   tracing.cpp)
-add_library(kerntap::compute ALIAS kerntap_compute)
 if(KERNTAP_HAS_CUDA)
   target_sources(kerntap_compute PRIVATE
     cuda/api.cpp cuda/cuda_compiler.cpp cuda/cuda_driver.cpp cuda/cuda_module.cpp cuda/cuda_stream.cpp)
@@ -56,5 +53,5 @@ kerntap_tune_for_launches(kerntap_compute)
 target_link_options(kerntap_compute PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 set_target_properties(kerntap_compute PROPERTIES
   SOVERSION 1 INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON)
-kerntap_place(kerntap_compute ${CMAKE_INSTALL_LIBDIR})
+kerntap_publish(compute)
 kerntap_compile_in_batches(kerntap_compute)

@@ -1,0 +1,54 @@
+#include "cli/suggestions.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/filter.hpp"
+#include "analysis/similar_names.hpp"
+#include "cli/output.hpp"
+#include "render/text.hpp"
+
+namespace kerntap::cli {
+
+std::string suggestion(std::string_view typed, const std::set<std::string>& names,
+                       std::string_view otherwise) {
+  typed.remove_prefix(std::min(typed.find_first_not_of('*'), typed.size()));
+  typed = typed.substr(0, typed.find_last_not_of('*') + 1);
+  std::vector<std::string> similar = analysis::similar_names(analysis::bare_name(typed), names);
+  std::ranges::transform(similar, similar.begin(), render::shell_quote);
+  return similar.empty() ? std::string(otherwise)
+                         : fmt::format("did you mean {}?", fmt::join(similar, " or "));
+}
+
+std::string no_match_text(const read::Trace& trace, const std::string& pattern) {
+  std::set<std::string> names;
+  for (const auto& process : trace.processes()) {
+    for (const auto& [id, kernel] : process->catalog().kernels()) {
+      if (kernel.kind == KERNTAP_KIND_KERNEL || kernel.kind == KERNTAP_KIND_WORK) {
+        // Only in a mangled symbol does a part of the name match.
+        const std::string bare = analysis::bare_name(kernel.name);
+        names.insert(analysis::is_named(kernel, bare) ? bare : kernel.name);
+      }
+    }
+  }
+  names.erase(pattern);
+  return fmt::format(
+      "{}: no kernel matches {}; {}", trace.folder().string(), pattern,
+      suggestion(pattern, names, "`kerntap report` lists them, and * is a wildcard"));
+}
+
+void tell_unmatched(const read::Trace& trace, const std::vector<std::string>& patterns) {
+  for (const std::string& pattern : patterns) {
+    const auto has_match = [&pattern](const auto& process) {
+      return std::ranges::any_of(process->catalog().kernels(), [&pattern](const auto& entry) {
+        return analysis::is_named(entry.second, pattern);
+      });
+    };
+    if (std::ranges::none_of(trace.processes(), has_match)) {
+      tell(no_match_text(trace, pattern));
+    }
+  }
+}
+
+}  // namespace kerntap::cli

@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(outside LANGUAGES C)
+
+if(KERNTAP_URL)
+  include(FetchContent)
+  FetchContent_Declare(kerntap GIT_REPOSITORY "${KERNTAP_URL}" GIT_TAG main)
+  FetchContent_MakeAvailable(kerntap)
+else()
+  find_package(kerntap 0.1 REQUIRED)
+endif()
+
+add_executable(marks marks.c)
+target_link_libraries(marks PRIVATE kerntap::trace)
+
+if(NOT ONLY_MARKS)
+  enable_language(CXX)
+  add_executable(program program.cpp)
+  target_link_libraries(program PRIVATE kerntap::compute)
+  add_executable(predict predict.cpp)
+  target_link_libraries(predict PRIVATE kerntap::model)
+endif()

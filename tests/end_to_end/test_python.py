@@ -1,0 +1,120 @@
+"""The Python module, as the build lays it out beside the command."""
+
+import importlib
+import sys
+
+import numpy as np
+import pytest
+from launches import column
+
+pd = pytest.importorskip("pandas")
+
+MARKED = """
+import sys, threading
+import kerntap
+assert "numpy" not in sys.modules
+import numpy as np
+
+def multiply(n):
+    return np.ones((n, n)) @ np.ones((n, n))
+
+@kerntap.range("décorated")
+def recurse(depth):
+    "Its doc."
+    return recurse(depth - 1) if depth else multiply(2)[0, 0]
+
+with kerntap.range("outer"):
+    print(recurse(1), recurse.__doc__)
+    thread = threading.Thread(target=multiply, args=[3])
+    thread.start()
+    thread.join()
+    try:
+        with kerntap.range("left"):
+            raise KeyError
+    except KeyError:
+        multiply(4)
+kerntap.pause()
+multiply(5)
+kerntap.resume()
+multiply(6)
+"""
+
+
+@pytest.fixture
+def module(kerntap, monkeypatch):
+    folder = kerntap.build / "lib/python3/dist-packages"
+    kerntap.environment["PYTHONPATH"] = str(folder)
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.chdir(kerntap.folder)
+    monkeypatch.setenv("XDG_STATE_HOME", kerntap.environment["XDG_STATE_HOME"])
+    return importlib.import_module("kerntap")
+
+
+@pytest.mark.usefixtures("module")
+def test_ranges_and_pauses(kerntap):
+    assert kerntap.execute(sys.executable, "-c", MARKED).stdout == "2.0 Its doc.\n"
+    assert kerntap.run(sys.executable, "-c", MARKED).stdout == "2.0 Its doc.\n"
+    launches = kerntap.log("--name", "dgemm")
+    expected = [(2, "outer/décorated/décorated"), (3, None), (4, "outer"), (6, None)]
+    assert column(launches, "m", "range") == expected
+
+
+@pytest.mark.usefixtures("module")
+def test_ranges_need_no_tap_to_load_the_recorder(kerntap):
+    kerntap.run(sys.executable, "-c", MARKED, flags=["--taps", "opencl"])
+    assert "outer/left" in column(kerntap.view("range"), "range")
+
+
+def test_range_refuses_what_it_cannot_time(module):
+    def generator():
+        yield
+
+    with pytest.raises(TypeError, match="needs a name"):
+        module.range(generator)
+    with pytest.raises(TypeError, match="range would be empty"):
+        module.range("name")(generator)
+
+
+def test_frame_has_all_that_log_has(kerntap, module):
+    both = '"$0" diamond pocl && "$1" 200'
+    programs = (kerntap.program("compute_lives"), kerntap.build / "examples/cholesky")
+    launches = kerntap.launches("sh", "-c", both, *programs, env={"KERNTAP_CACHE_DIR": "kernels"})
+    frame = module.load().launches
+    assert len(frame) == len(launches) > 10
+    for row, launch in zip(frame.to_dict("records"), launches, strict=True):
+        known = {k: v for k, v in row.items() if isinstance(v, list) or not pd.isna(v)}
+        assert known == {key: value for key, value in launch.items() if value is not None}
+    assert frame.dtypes[["id", "m", "duration_ns"]].tolist() == ["Int64"] * 3
+
+
+def test_filters_are_the_commands(kerntap, module):
+    kerntap.run(kerntap.program("record_names"), "a", "-b", "=c", "a")
+    trace = module.load(kerntap.trace)
+    assert list(trace.log(name=["-b", "=c"], last=5).name) == ["-b", "=c"]
+    assert list(trace.log(from_="100s")) == list(trace.launches)
+    with pytest.warns(module.TraceWarning, match="no kernel matches"):
+        assert trace.log(name="nothing").empty
+    with pytest.raises(module.KerntapError, match="--colour"):
+        trace.log(colour="red")
+
+
+def test_dumps_are_arrays(kerntap, module):
+    kerntap.run(kerntap.program("host_dumps"), "types")
+    dumps = module.load("trace").dumps
+    assert set(dumps) == set(column(kerntap.dumps(), "label")) and dumps.get("none") is None
+    for label, values in dumps.items():
+        if label != "int128":
+            assert values.tobytes() == kerntap.array(label).tobytes()
+    assert dumps["int64"].tolist() == [2**53 + 1, -1]
+    kerntap.run(kerntap.program("host_dumps"), "in-launches")
+    np.testing.assert_equal(module.load("trace").dump("z_inner", launch=[2, 4]), [[0, 1], [0, 2]])
+
+
+def test_loss_warns_and_no_trace_raises(kerntap, module):
+    kerntap.run(
+        kerntap.program("bad_days"), "count", 300_000, flags=["--max-size", "1MB"], status=7
+    )
+    with pytest.warns(module.TraceWarning, match="lost"):
+        assert module.load("trace").report["lost"] > 0
+    with pytest.raises(module.KerntapError, match="nowhere"):
+        module.load("nowhere")
