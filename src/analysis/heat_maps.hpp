@@ -1,6 +1,7 @@
 // Dumps as pictures of a bounded size, in which no NaN or mismatch gets lost.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -50,6 +51,10 @@ struct LabelMaps {
   std::vector<HeatMap> maps;  ///< In the order of the launches.
   size_t left_out = 0;
   std::optional<Comparison> comparison;
+
+  [[nodiscard]] bool has_trouble() const {
+    return std::ranges::any_of(maps, &HeatMap::has_trouble);
+  }
 };
 
 struct MapLimits {

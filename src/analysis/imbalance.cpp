@@ -50,8 +50,17 @@ class BalanceTally {
 };
 
 std::map<uint64_t, std::vector<const ProcessSummary*>> by_worker(
-    std::span<const ProcessSummary> processes, bool has_ranks) {
+    std::span<const ProcessSummary> processes, const read::Trace& trace) {
+  const bool has_ranks = trace.has_ranks();
   std::map<uint64_t, std::vector<const ProcessSummary*>> workers;
+  // A rank that launched nothing may have no file. Under a second launcher, a task is no rank.
+  const bool tasks_are_ranks = std::ranges::all_of(processes, [](const ProcessSummary& one) {
+    return !one.process->task() || one.process->task() == one.process->rank();
+  });
+  for (const read::Task& task :
+       has_ranks&& tasks_are_ranks ? trace.tasks() : std::vector<read::Task>()) {
+    workers[task.number];
+  }
   for (const ProcessSummary& one : processes) {
     if (has_ranks ? one.process->is_in_job() : one.kernel_calls > 0) {
       workers[has_ranks ? one.process->rank().value_or(0) : workers.size()].push_back(&one);
@@ -62,18 +71,21 @@ std::map<uint64_t, std::vector<const ProcessSummary*>> by_worker(
 
 }  // namespace
 
-Imbalance find_imbalance(std::span<const ProcessSummary> processes, bool has_ranks) {
-  Imbalance imbalance{.is_of_ranks = has_ranks};
+Imbalance find_imbalance(std::span<const ProcessSummary> processes, const read::Trace& trace) {
+  Imbalance imbalance{.is_of_ranks = trace.has_ranks()};
   BalanceTally all;
   std::map<std::pair<kerntap_backend, std::string_view>, BalanceTally> by_kernel;
-  for (const auto& [number, members] : by_worker(processes, has_ranks)) {
+  for (const auto& [number, members] : by_worker(processes, trace)) {
+    const read::Process* busiest =
+        members.empty() ? nullptr
+                        : std::ranges::max(members, {}, &ProcessSummary::kernel_ns)->process;
     Imbalance::Worker& worker = imbalance.workers.emplace_back(
-        std::ranges::max(members, {}, &ProcessSummary::kernel_ns)->process);
+        imbalance.is_of_ranks || busiest == nullptr ? number : busiest->pid());
     for (const ProcessSummary* member : members) {
       worker.kernel_ns = saturating_add(worker.kernel_ns, member->kernel_ns.value_or(0));
-      all.add(worker.process, {nullptr, member->kernel_calls, member->kernel_ns});
+      all.add(busiest, {nullptr, member->kernel_calls, member->kernel_ns});
       for (const ProcessSummary::Kernel& part : member->kernels) {
-        by_kernel[{part.kernel->backend, part.kernel->symbol}].add(worker.process, part);
+        by_kernel[{part.kernel->backend, part.kernel->symbol}].add(busiest, part);
       }
     }
   }

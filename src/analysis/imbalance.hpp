@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "analysis/tally.hpp"
@@ -24,6 +25,11 @@ struct ProcessSummary {
   std::optional<int64_t> kernel_ns;
   read::Ending ending;
   std::vector<Kernel> kernels;  ///< Only in the view by process. The most time first.
+
+  /// Where not all can be shown, those with the greatest are.
+  [[nodiscard]] auto weight() const {
+    return std::tuple(ending.is_crash(), ending.is_failure(), calls.unknown > 0, kernel_ns);
+  }
 };
 
 /// One kernel's own time, or that of all, over the workers. One that never ran it counts as 0.
@@ -44,11 +50,11 @@ struct Balance {
   }
 };
 
-/// A worker is a rank, with all its processes. In a trace without ranks, it is a process that ran
-/// a kernel.
+/// A worker is a rank, with all its processes, if it has any. In a trace without ranks, it is a
+/// process that ran a kernel.
 struct Imbalance {
   struct Worker {
-    const read::Process* process = nullptr;  ///< Its busiest.
+    uint64_t number = 0;  ///< Its rank, or else its pid.
     int64_t kernel_ns = 0;
   };
 
@@ -58,6 +64,6 @@ struct Imbalance {
   std::vector<Balance> kernels;  ///< Only in the view by process. The most excess first.
 };
 
-Imbalance find_imbalance(std::span<const ProcessSummary> processes, bool has_ranks);
+Imbalance find_imbalance(std::span<const ProcessSummary> processes, const read::Trace& trace);
 
 }  // namespace kerntap::analysis

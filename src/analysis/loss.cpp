@@ -47,6 +47,12 @@ std::vector<uint32_t> missing_tasks(const read::Trace& trace) {
   std::ranges::set_difference(std::views::iota(0U, expected),
                               trace.tasks() | std::views::transform(&read::Task::number),
                               std::back_inserter(missing));
+  // Its files may have been copied in from a folder of its own.
+  std::set<std::optional<uint32_t>> with_files;
+  for (const auto& process : trace.processes()) {
+    with_files.insert(process->task());
+  }
+  std::erase_if(missing, [&with_files](uint32_t task) { return with_files.contains(task); });
   return missing;
 }
 

@@ -48,7 +48,7 @@ Summary summarize(read::Trace& trace, View view) {
   for (size_t place = 0; place < endings.size(); ++place) {
     summary.processes[place].ending = endings[place];
   }
-  summary.imbalance = find_imbalance(summary.processes, trace.has_ranks());
+  summary.imbalance = find_imbalance(summary.processes, trace);
   summary.clocks = compare_clocks(trace);
   summary.loss = measure_loss(trace);
   return summary;

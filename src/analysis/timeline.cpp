@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <numeric>
 
 #include "analysis/durations.hpp"
 #include "read/process_reader.hpp"
@@ -120,6 +121,7 @@ class TimelineMaker {
   void place(const Lane& lane, TimeBlock block, size_t first_row = 0, bool never_ends = false) {
     Filling* filling = filling_of(lane);
     if (filling == nullptr) {
+      timeline_.cut_processes.insert(process_);
       timeline_.left_out += lane.use != Lane::Use::kCalls ? 1 : 0;
       return;
     }
@@ -206,11 +208,17 @@ class TimelineMaker {
 
 }  // namespace
 
-Timeline make_timeline(read::Trace& trace, const Timeline::Limits& limits) {
+Timeline make_timeline(read::Trace& trace, std::span<const ProcessSummary> processes,
+                       const Timeline::Limits& limits) {
   const read::Step step = trace.reading("drawing the timeline");
+  // A summary has the trace's processes in their order.
+  std::vector<size_t> order(processes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [processes](size_t place) { return processes[place].weight(); });
   TimelineMaker maker(limits);
-  for (const auto& process : trace.processes()) {
-    maker.read(*process);
+  for (const size_t place : order) {
+    maker.read(*trace.processes().at(place));
   }
   return maker.finish();
 }

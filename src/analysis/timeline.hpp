@@ -3,9 +3,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
+#include <span>
 #include <variant>
 #include <vector>
 
+#include "analysis/imbalance.hpp"
 #include "analysis/lanes.hpp"
 #include "read/trace.hpp"
 
@@ -46,10 +49,13 @@ struct Timeline {
   std::vector<LaneRows> lanes;  ///< From the top.
   /// Those that fit within this time together share a block. 0 if each has its own.
   int64_t grain_ns = 0;
-  uint64_t left_out = 0;  ///< Launches and ranges on the lanes past the limit.
+  // Past the limit: the launches and ranges, and the processes that lack some lane.
+  uint64_t left_out = 0;
+  std::set<const read::Process*> cut_processes;
 };
 
-/// Reads the whole trace.
-Timeline make_timeline(read::Trace& trace, const Timeline::Limits& limits = {});
+/// Reads the whole trace. Where not all lanes fit, those of the weightiest `processes` do.
+Timeline make_timeline(read::Trace& trace, std::span<const ProcessSummary> processes,
+                       const Timeline::Limits& limits = {});
 
 }  // namespace kerntap::analysis

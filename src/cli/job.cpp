@@ -84,9 +84,14 @@ std::optional<Job> current_job() {
       isatty(STDERR_FILENO) != 0) {
     return std::nullopt;
   }
-  const bool restarts = rank->launcher == Launcher::kTorchrun;
-  return Job{job_name(rank->launcher), rank->number, rank->count,
-             restarts ? format::number_in_variable("TORCHELASTIC_RESTART_COUNT").value_or(0) : 0};
+  Job job{job_name(rank->launcher), rank->number, rank->count};
+  if (rank->launcher == Launcher::kTorchrun) {
+    job.attempt = format::number_in_variable("TORCHELASTIC_RESTART_COUNT").value_or(0);
+    // Each torchrun has a folder of a random name, with one inside for each attempt.
+    const std::string file = values_of({"TORCHELASTIC_ERROR_FILE"});
+    job.agent = std::hash<std::string>()(file.substr(0, file.rfind("/attempt_")));
+  }
+  return job;
 }
 
 }  // namespace kerntap::cli

@@ -12,6 +12,7 @@ struct Job {
   uint32_t task = 0;
   uint32_t tasks = 0;
   uint32_t attempt = 0;  ///< How often the launcher has started its tasks again.
+  uint64_t agent = 0;    ///< Tells the launcher on this host from another that gives the same name.
 };
 
 /// Nothing unless a launcher started this process as one of several.

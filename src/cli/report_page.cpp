@@ -1,5 +1,6 @@
 // `report --format html`: it gathers what the other commands would find.
 #include <algorithm>
+#include <ranges>
 
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
@@ -24,12 +25,31 @@ std::vector<analysis::LabelMaps> map_dumps(analysis::DumpRows& rows, const Repor
   const size_t cells = kCellsOfPage / std::clamp<size_t>(labels.size(), 1, kMostLabels);
   const analysis::MapLimits limits{std::min(cells, kMostCellsOfMap), cells};
 
+  // Past the limit, a label with something wrong takes the place of one without.
+  std::set<std::string> not_finite;
+  if (labels.size() > kMostLabels) {
+    for (const analysis::DumpSummary& site : analysis::summarize_dumps(rows, {}, true)) {
+      if (site.statistics.nans + site.statistics.infinities > 0) {
+        not_finite.insert(site.site->label);
+      }
+    }
+  }
   std::vector<analysis::LabelMaps> maps;
+  std::set<std::string> seen;
   const auto map = [&](const std::string& label, const analysis::Reference* reference) {
-    if (maps.size() < kMostLabels &&
-        std::ranges::find(maps, label, &analysis::LabelMaps::label) == maps.end()) {
-      maps.push_back(
-          analysis::map_label(rows, label, reference, options.reference.tolerance, limits));
+    const auto fine =
+        std::ranges::find(maps | std::views::reverse, false, &analysis::LabelMaps::has_trouble);
+    const bool may_replace =
+        fine != maps.rend() && (reference != nullptr || not_finite.contains(label));
+    if (!seen.insert(label).second || (maps.size() == kMostLabels && !may_replace)) {
+      return;
+    }
+    auto own = analysis::map_label(rows, label, reference, options.reference.tolerance, limits);
+    if (maps.size() == kMostLabels && own.has_trouble()) {
+      maps.erase(std::prev(fine.base()));
+    }
+    if (maps.size() < kMostLabels) {
+      maps.push_back(std::move(own));
     }
   };
   if (options.reference.is_given()) {
@@ -61,9 +81,15 @@ std::string report_page(read::Trace& trace, const analysis::Summary& summary,
         examination.emplace(trace.folder(), Examination::wait_a_second).blame();
     contents.blame = blame.cause > analysis::Cause::kRunning ? &blame : nullptr;
   }
-  contents.profiles = analysis::profile_kernels(trace, options.peaks);
-  contents.models = analysis::plot_models(trace);
-  contents.timeline = analysis::make_timeline(trace);
+  const auto latest = [&trace]() -> read::Trace& {
+    if (trace.is_being_overwritten()) {
+      trace.update();
+    }
+    return trace;
+  };
+  contents.profiles = analysis::profile_kernels(latest(), options.peaks);
+  contents.models = analysis::plot_models(latest());
+  contents.timeline = analysis::make_timeline(latest(), summary.processes);
   read::CallSites sites;
   std::string page = render::page_text(contents, trace, options.style.names, sites);
   tell_problems(sites);

@@ -30,8 +30,19 @@ int64_t clock_error_ns() {
 bool is_trace_of(const std::filesystem::path& folder, const Job& job) {
   try {
     const auto manifest = read::Manifest::load(folder);
-    return manifest && manifest->job == job.name &&
-           (manifest->tasks == job.tasks || job.attempt > 0);
+    if (!manifest || manifest->job != job.name) {
+      return false;
+    }
+    // Only its own launcher starts a job again, perhaps with other ranks on this host.
+    const auto is_own = [&job](const read::Task& task) { return task.status.agent == job.agent; };
+    const std::vector<read::Task> tasks =
+        job.attempt > 0 ? read::TaskFile(folder).tasks() : std::vector<read::Task>();
+    const auto is_restarted = [&job](const read::Task& task) {
+      return task.is_running && task.status.attempt == job.attempt;
+    };
+    return tasks.empty()
+               ? manifest->tasks == job.tasks
+               : std::ranges::any_of(tasks, is_own) || std::ranges::any_of(tasks, is_restarted);
   } catch (const read::TraceError&) {
     return false;  // Another task may be writing it this instant.
   }
@@ -60,8 +71,10 @@ bool TaskSlot::take() {
   if (refusal == EAGAIN || (earlier && earlier->status.attempt >= job_.attempt)) {
     return false;
   }
-  status_ = {
-      .magic = TaskStatus::kMagic, .attempt = job_.attempt, .clock_error_ns = clock_error_ns()};
+  status_ = {.magic = TaskStatus::kMagic,
+             .attempt = job_.attempt,
+             .clock_error_ns = clock_error_ns(),
+             .agent = job_.agent};
   analysis::host_name().copy(status_.host.data(), status_.host.size() - 1);
   if (!write_status()) {
     cannot_write(folder_, errno);

@@ -47,8 +47,9 @@ struct TaskStatus {
   /// How far the host's wall clock may be from the true time. Negative if nothing keeps it right.
   int64_t clock_error_ns = -1;
   std::array<char, 256> host{};
+  uint64_t agent = 0;  ///< Stands for the launcher that may start it again.
 };
-static_assert(sizeof(TaskStatus) == 296);
+static_assert(sizeof(TaskStatus) == 304);
 
 /// Where a device says how far each of a process's streams has come. It lies in shared memory,
 /// which unlike a file on disk the device can write. A link in the trace, named like the process's

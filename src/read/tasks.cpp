@@ -1,6 +1,7 @@
 #include "read/tasks.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 
 namespace kerntap::read {
@@ -22,7 +23,8 @@ std::optional<Task> TaskFile::task(uint32_t number) const {
   // In this order, a task that is seen without its lock has written all that it will.
   Task task{.number = number, .is_running = file_->is_part_locked(offset, TaskStatus::kSlotBytes)};
   TaskStatus& status = task.status;
-  if (file_->read_at(&status, sizeof status, offset) != sizeof status ||
+  // The last slot ends with the last field that its writer knew.
+  if (file_->read_at(&status, sizeof status, offset) < offsetof(TaskStatus, agent) ||
       status.magic != TaskStatus::kMagic) {
     return std::nullopt;
   }

@@ -94,6 +94,12 @@ void Trace::read_repeats() {
   std::ranges::sort(repeats_unix_ns_);
 }
 
+bool Trace::is_being_overwritten() const {
+  return std::ranges::any_of(processes_, [](const auto& process) {
+    return process->alive() && process->header().reuses_chunks != 0;
+  });
+}
+
 bool Trace::has_ranks() const {
   return std::ranges::any_of(processes_, &Process::is_in_job);
 }

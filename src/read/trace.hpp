@@ -39,6 +39,9 @@ class Trace {
   /// Whether more may come: `kerntap run` or a traced process is alive, or none has started yet.
   [[nodiscard]] bool growing() const { return growing_; }
 
+  /// Whether launches that have been read may be gone by the next reading, under --keep-last.
+  [[nodiscard]] bool is_being_overwritten() const;
+
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] const std::optional<Manifest>& manifest() const { return manifest_; }
   [[nodiscard]] int64_t start_unix_ns() const { return start_unix_ns_.value_or(0); }

@@ -88,9 +88,11 @@ class BlameTable {
         std::ranges::none_of(blame_.processes, [&program](const ProcessBlame& one) {
           return program.is(*one.process);
         })) {
-      say(fmt::format("The program ({}){} {}.", command_text(manifest->command),
-                      program.task ? fmt::format(" of rank {}", *program.task) : "",
-                      ending_text(program.ending)));
+      // The manifest has one rank's command, and the others' may differ.
+      say(program.task ? fmt::format("The program of rank {} {}.", *program.task,
+                                     ending_text(program.ending))
+                       : fmt::format("The program ({}) {}.", command_text(manifest->command),
+                                     ending_text(program.ending)));
       out_ += '\n';
     }
   }

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "render/process_text.hpp"
 #include "render/text.hpp"
+#include "render/verdict.hpp"
 
 namespace kerntap::render {
 namespace {
@@ -80,9 +82,8 @@ std::vector<const ProcessSummary*> listed_processes(const analysis::Summary& sum
     rows.push_back(&row);
   }
   if (rows.size() > max_rows) {
-    std::ranges::stable_sort(rows, std::greater(), [](const ProcessSummary* row) {
-      return std::tuple(row->ending.is_crash(), row->ending.is_failure(), row->kernel_ns);
-    });
+    std::ranges::stable_sort(rows, std::greater(),
+                             [](const ProcessSummary* row) { return row->weight(); });
   }
   std::ranges::sort(std::span(rows).first(std::min(rows.size(), max_rows)), {},
                     [](const ProcessSummary* row) { return std::pair(row->process->rank(), row); });
@@ -109,6 +110,23 @@ void add_process_columns(Layout<const ProcessSummary*>& layout, const analysis::
   }
   layout.add({"PROCESS", true},
              [](Row row) { return printable(command_line(row->process->command())); });
+}
+
+std::vector<std::string> failure_sentences(const read::Trace& trace) {
+  std::map<std::string, std::vector<uint32_t>> ranks_by_ending;
+  for (const read::Program& program : read::programs_of(trace)) {
+    if (program.failed_by_itself()) {
+      std::vector<uint32_t>& ranks = ranks_by_ending[ending_text(program.ending)];
+      ranks.resize(ranks.size() + (program.task ? 1 : 0), program.task.value_or(0));
+    }
+  }
+  std::vector<std::string> sentences;
+  for (const auto& [ending, ranks] : ranks_by_ending) {
+    const char* whose = ranks.size() == 1 ? " of rank " : " of ranks ";
+    sentences.push_back(
+        fmt::format("The program{}{} {}.", ranks.empty() ? "" : whose, runs_text(ranks), ending));
+  }
+  return sentences;
 }
 
 std::vector<std::string> job_sentences(const analysis::Summary& summary) {

@@ -19,6 +19,9 @@ std::vector<const analysis::ProcessSummary*> listed_processes(const analysis::Su
 void add_process_columns(Layout<const analysis::ProcessSummary*>& layout,
                          const analysis::Summary& summary);
 
+/// How the programs that `run` started failed, unless their launcher ended them.
+std::vector<std::string> failure_sentences(const read::Trace& trace);
+
 /// Which worker is the slowest, and how well the hosts' clocks agree, where there are several.
 std::vector<std::string> job_sentences(const analysis::Summary& summary);
 

@@ -40,7 +40,10 @@ std::string report_table(const analysis::Summary& summary, const Style& style, s
     closing.insert(closing.begin(), fmt::format("Dumped: {}; `kerntap dump` shows the values.",
                                                 labels_text(labels)));
   }
-  const std::vector<std::string> of_job = job_sentences(summary);
+  std::vector<std::string> of_job = job_sentences(summary);
+  if (!summary.trace->tasks().empty()) {
+    std::ranges::copy(failure_sentences(*summary.trace), std::back_inserter(of_job));
+  }
   closing.insert(closing.begin(), of_job.begin(), of_job.end());
   out += closing.empty() ? "" : "\n";
   for (const std::string& line : closing) {

@@ -114,7 +114,9 @@ def test_perfetto_shows_kernels_that_overlap_on_one_stream(kerntap):
     assert_one_slice_each(found, kerntap.log())
     tracks = {one["track"].uuid: one["track"].name for one in found.launches}
     assert list(tracks.values()) == ["cuda:0 stream 7"] * 3
-    assert set(column(found.launches, "work", "m", "flops")) == {("gemm", 8, 512)}
+    assert set(column(found.launches, "work", "m")) == {("gemm", 8)}
+    assert [one["flops"] for one in found.launches if "flops" in one] == [512]
+    assert [one["stated_flops"] for one in found.launches if "flops" not in one] == [512] * 29
 
 
 def test_perfetto_nests_marks_and_has_their_ranges(kerntap):
@@ -175,6 +177,14 @@ def test_sqlite_has_all_that_log_has(kerntap, diamond):
         )
         plan = db.execute("EXPLAIN QUERY PLAN SELECT * FROM log WHERE name = 'churn'").fetchall()
         assert not any("SCAN" in step["detail"] for step in plan)
+
+
+def test_sqlite_has_how_a_process_ended(kerntap):
+    kerntap.run(kerntap.program("bad_days"), "long_job", 2, status=134)
+    kerntap("export", "--to", "sqlite", "-o", "out")
+    with contextlib.closing(sqlite3.connect(kerntap.folder / "out")) as database:
+        rows = database.execute("SELECT how, exit_code, signal FROM processes").fetchall()
+    assert rows == [("signalled", None, 6)]
 
 
 def test_queries_of_the_manual(kerntap, diamond):

@@ -184,3 +184,34 @@ def test_thousand_ranks_need_few_open_files(kerntap):
     assert len(few("log", "--format", "jsonl").splitlines()) == 2000
     assert "rank 999" in few("report", "--format", "html")
     few("export", "--to", "perfetto", "-o", "out")
+
+
+def test_rank_without_a_file_counts_and_its_crash_is_told(kerntap):
+    finish([start(kerntap, variables(2, 3), "sh", "-c", "ulimit -c 0; kill -SEGV $$")], 139)
+    finish([start(kerntap, variables(rank, 3)) for rank in range(2)])
+    balance = by_process(kerntap)["balance"]
+    assert (balance["workers"], balance["min_ns"], balance["mean_ns"]) == (2, 0, 666)
+    for words in ("report", "report --format html", "blame"):
+        assert "The program of rank 2 was killed by signal 11" in kerntap(*words.split()).stdout
+
+
+def test_restart_joins_its_own_job_alone(kerntap):
+    def attempt(agent, count, flags=(), status=0):
+        more = {"TORCHELASTIC_RESTART_COUNT": count}
+        more["TORCHELASTIC_ERROR_FILE"] = f"/tmp/{agent}/attempt_{count}/0/error.json"
+        ranks = [variables(rank, job="none", launcher="torchrun") | more for rank in range(2)]
+        finish([start(kerntap, env, flags=flags) for env in ranks], status)
+
+    for agent, count in (("a", 0), ("b", 0), ("b", 1)):
+        attempt(agent, count)
+    first, second = sorted(kerntap.folder.glob("kerntap-*"))
+    attempt("c", 2, ("-o", second), 125)
+    assert [len(list(folder.glob("*.ktr"))) for folder in (first, second)] == [2, 4]
+
+
+def test_files_copied_from_other_folders_are_no_loss(kerntap):
+    folders = enumerate(("trace", "other"))
+    finish([start(kerntap, variables(rank), flags=("-o", folder)) for rank, folder in folders])
+    shutil.copy(*kerntap.folder.glob("other/*.ktr"), kerntap.trace)
+    report = kerntap.report()
+    assert (report["launches"], report["loss"]["missing_ranks"]) == (2, [])

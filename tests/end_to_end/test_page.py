@@ -107,7 +107,7 @@ def test_loss_is_on_the_page(kerntap, open_page):
         kerntap.program("bad_days"), "count", 300_000, flags=["--max-size", "1MB"], status=7
     )
     lost = f"{kerntap.report()['lost']:,}"
-    expect(open_page().locator("#summary .notice").first).to_contain_text(lost)
+    expect(open_page().locator("#summary .notice")).to_contain_text(["exited with status 7", lost])
 
 
 def test_table_sorts(page):
@@ -377,6 +377,52 @@ def test_job_shows_its_slowest_rank(kerntap, open_page):
     )
     page.locator("rect.worst").hover()
     expect(page.get_by_role("tooltip")).to_contain_text("rank 1")
+
+
+def test_slowest_ranks_keep_their_lanes(kerntap, open_page):
+    for rank in range(3):
+        streams = [scripted.kernel("k", 1000 + rank, stream=n) for n in range(5000)]
+        (kerntap.folder / f"{rank}").write_text("\n".join(["device gpu", *streams]))
+    script = 'for rank in 0 1 2; do PMI_RANK=$rank PMI_SIZE=3 "$0" $rank; done'
+    kerntap.run("sh", "-c", script, kerntap.program("scripted"))
+    page = open_page()
+    ranks = [one["name"].split(" · ")[0] for one in data_of(page)["timeline"]["processes"]]
+    assert ranks == ["rank 1", "rank 2"]
+    expect(page.locator("#timeline .notice")).to_contain_text("lanes of 2 processes")
+
+
+def test_page_says_that_the_trace_is_written_over(kerntap):
+    (kerntap.folder / "counts").write_bytes(bytes(32))
+    flags = ["--keep-last", "4MB"]
+    with kerntap.launch(kerntap.program("bad_days"), "acknowledged", "counts", flags=flags) as run:
+        run.stdout.readline()
+        kerntap("report", "trace", "-o", "live.html")
+        run.terminate()
+    assert '"is_moving":true' in (kerntap.folder / "live.html").read_text()
+
+
+def test_label_with_a_nan_is_kept_among_many(kerntap, open_page):
+    np.float32([1, 2]).tofile(kerntap.folder / "fine")
+    np.float32([1, np.nan]).tofile(kerntap.folder / "bad")
+    script = 'for n in $(seq 100 204); do "$0" file a$n fine 0 1; done; "$0" file z bad 0 1'
+    kerntap.run("sh", "-c", script, kerntap.program("host_dumps"))
+    page = open_page()
+    expect(page.locator(".dump").last).to_contain_text("1 NaN or infinite")
+    expect(page.locator("#dumps .notice")).to_contain_text("6 more labels")
+
+
+def test_timeline_comes_back_as_it_was_hidden(page):
+    before = picture(page)
+    for display in ("none", ""):
+        page.locator("#timeline").evaluate(f"(node) => node.style.display = '{display}'")
+        picture(page)
+    assert picture(page) == before
+
+
+def test_chart_gives_its_details_to_the_keyboard(page):
+    names(page).first.press("Enter")
+    page.locator(".histogram svg").press("ArrowRight")
+    expect(page.get_by_role("tooltip")).to_contain_text("1.00 µs to")
 
 
 def test_empty_trace_says_why(kerntap, open_page):

@@ -1,4 +1,4 @@
-"""A long step shows a meter on a terminal only, and one that is cut short leaves no file."""
+"""A long step shows a meter on a terminal only, and its file is whole or not there."""
 
 import contextlib
 import os
@@ -73,3 +73,20 @@ def test_page_is_not_written_to_a_terminal(kerntap):
     os.close(terminal)
     os.close(screen)
     assert "add -o report.html" in done.stderr
+
+
+def test_output_to_a_descriptor_keeps_what_others_wrote(kerntap):
+    kerntap.run(kerntap.program("record_names"), "k")
+    script = '{ echo header; "$0" report -o /dev/stdout; echo footer; } > log'
+    kerntap.execute("sh", "-c", script, kerntap.command)
+    assert (kerntap.folder / "log").read_text() == f"header\n{kerntap('report').stdout}footer\n"
+
+
+def test_output_follows_a_link_and_keeps_its_mode(kerntap):
+    kerntap.run(kerntap.program("record_names"), "k")
+    link, file = kerntap.folder / "link", kerntap.folder / "file"
+    link.symlink_to("file")
+    kerntap("report", "-o", link)
+    file.chmod(0o600)
+    kerntap("report", "-o", link)
+    assert link.is_symlink() and file.stat().st_mode & 0o777 == 0o600

@@ -114,7 +114,7 @@ def test_loss_warns_and_no_trace_raises(kerntap, module):
     kerntap.run(
         kerntap.program("bad_days"), "count", 300_000, flags=["--max-size", "1MB"], status=7
     )
-    with pytest.warns(module.TraceWarning, match="lost"):
+    with pytest.warns(module.TraceWarning, match="Lost"):
         assert module.load("trace").report["lost"] > 0
     with pytest.raises(module.KerntapError, match="nowhere"):
         module.load("nowhere")

@@ -66,12 +66,13 @@ inline std::string decide_every_way(read::Trace& trace) {
 
 inline std::string draw_every_way(read::Trace& trace, const analysis::Blame& blame) {
   const analysis::Summary summary = analysis::summarize(trace, analysis::View::kPage);
-  render::PageContents contents{.summary = &summary,
-                                .blame = &blame,
-                                .profiles = analysis::profile_kernels(trace, {1e12, 1e11}),
-                                .timeline = analysis::make_timeline(trace, {16, 8, 3}),
-                                .models = analysis::plot_models(trace),
-                                .dump_labels = trace.dump_labels().size()};
+  render::PageContents contents{
+      .summary = &summary,
+      .blame = &blame,
+      .profiles = analysis::profile_kernels(trace, {1e12, 1e11}),
+      .timeline = analysis::make_timeline(trace, summary.processes, {16, 8, 3}),
+      .models = analysis::plot_models(trace),
+      .dump_labels = trace.dump_labels().size()};
   analysis::DumpRows rows(trace);
   for (const std::string& label : rows.labels()) {
     contents.dumps.push_back(analysis::map_label(rows, label, nullptr, {}, {16, 64}));

@@ -7,7 +7,6 @@
 #include "render/html/parts.hpp"
 #include "render/job_text.hpp"
 #include "render/notices.hpp"
-#include "render/process_text.hpp"
 #include "render/report_parts.hpp"
 #include "render/view_tables.hpp"
 
@@ -35,14 +34,16 @@ List within_allowance(List items) {
 List workers_data(const analysis::Imbalance& imbalance) {
   constexpr size_t kMostWorkers = 16'384;
   List workers;
-  for (const auto& [process, kernel_ns] : imbalance.workers) {
-    workers.emplace_back(List{worker_text(*process), kernel_ns});
+  for (const auto& [number, kernel_ns] : imbalance.workers) {
+    workers.emplace_back(
+        List{fmt::format("{} {}", imbalance.is_of_ranks ? "rank" : "pid", number), kernel_ns});
   }
   return workers.size() > 1 && workers.size() <= kMostWorkers ? workers : List();
 }
 
 Record tables_data(const Summary& summary, Names names) {
-  const Style style{.names = names, .width = kColumns};
+  constexpr size_t kViewColumns = 130;  // It leaves a kernel's name about what it has elsewhere.
+  const Style style{.names = names, .width = kViewColumns};
   const auto view = [&](View which, bool has_rows) {
     return has_rows ? table_data(view_table(summary, which, style, kMostTableRows)) : Value();
   };
@@ -93,6 +94,8 @@ Record summary_data(const Summary& summary, Names names) {
       {"start_unix_ms", trace.start_unix_ns() / 1'000'000},
       {"totals", list_of(report_totals(summary))},
       {"notices", within_allowance(list_of(notices(trace, summary.loss, summary.calls.all == 0)))},
+      {"failures", list_of(failure_sentences(trace))},
+      {"is_moving", trace.is_being_overwritten()},
       {"findings",
        records_of(summary.findings,
                   [names](const auto& finding) { return finding_record(finding, names); })},

@@ -105,7 +105,9 @@ class TimelineWriter {
           {"is_untimed", lane.lane.use == analysis::Lane::Use::kUntimed},
           {"rows", records_of(lane.rows, [this](const auto& row) { return row_data(row); })}});
     }
-    Record data = {{"grain_ns", timeline_.grain_ns}, {"left_out", timeline_.left_out}};
+    Record data = {{"grain_ns", timeline_.grain_ns},
+                   {"left_out", timeline_.left_out},
+                   {"cut_processes", timeline_.cut_processes.size()}};
     data.push_back({"processes", std::move(processes)});
     data.push_back({"texts", std::move(texts)});
     data.push_back({"lanes", std::move(lanes)});

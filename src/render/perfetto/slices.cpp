@@ -11,9 +11,9 @@ namespace {
 constexpr size_t kDescriptions = 1021;
 
 /// In the order of Slices::Key.
-constexpr std::array kKeyNames = {"id",     "arguments", "geometry", "expression", "cut",
-                                  "m",      "n",         "k",        "flops",      "bytes",
-                                  "status", "error",     "work",     "group",      "options"};
+constexpr std::array kKeyNames = {"id",   "arguments", "geometry", "expression",  "cut",    "m",
+                                  "n",    "k",         "flops",    "bytes",       "status", "error",
+                                  "work", "group",     "options",  "stated_flops"};
 
 }  // namespace
 
@@ -35,17 +35,19 @@ void Slices::add_text(EventFields& fields, Key key, const std::string* text) {
   }
 }
 
-void Slices::add_amounts(EventFields& fields, const read::Amounts& amounts) {
+void Slices::add_amounts(EventFields& fields, const read::Amounts& amounts,
+                         const read::Claim* claim) {
   for (const auto& [key, count] : {std::pair(kM, amounts.m()),
                                    {kN, amounts.n()},
                                    {kK, amounts.k()},
-                                   {kBytes, amounts.bytes()}}) {
+                                   {kBytes, claim != nullptr ? claim->bytes() : std::nullopt}}) {
     if (count) {
       fields.add_count(keys_[key], *count);
     }
   }
-  if (const auto flops = amounts.flops()) {
-    fields.add_real(keys_[kFlops], *flops);
+  const std::optional<double> counted = claim != nullptr ? claim->flops() : std::nullopt;
+  if (const std::optional<double> flops = counted ? counted : amounts.flops()) {
+    fields.add_real(keys_[counted ? kFlops : kStatedFlops], *flops);
   }
 }
 
@@ -92,7 +94,7 @@ void Slices::add(const read::Launch& launch, Tracks& tracks) {
       fields.add_count(keys_[kBytes], *bytes);
     }
   } else if (!launch.stated().empty()) {
-    add_amounts(fields, launch.stated());
+    add_amounts(fields, launch.stated(), launch.claim());
   }
   if (launch.status != read::Status::kDone) {
     const std::string status(read::name_of(launch.status));
@@ -124,7 +126,7 @@ void Slices::add(const read::RangeSpan& span, Tracks& tracks) {
   std::string bytes;
   EventFields fields(bytes);
   add_name(fields, span.path->name, "range");
-  add_amounts(fields, span.claim.stated);
+  add_amounts(fields, span.claim.stated, &span.claim);
   add_text(fields, kGroup, span.group);
   const std::string status = span.duration_ns ? "" : "unknown";
   add_text(fields, kStatus, &status);

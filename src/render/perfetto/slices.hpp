@@ -45,6 +45,7 @@ class Slices {
     kWork,
     kGroup,
     kOptions,
+    kStatedFlops,
     kKeys
   };
 
@@ -66,7 +67,7 @@ class Slices {
   const Described& describe(const read::Launch& launch);
   void add_name(EventFields& fields, const std::string& name, const std::string& category);
   void add_text(EventFields& fields, Key key, const std::string* text);
-  void add_amounts(EventFields& fields, const read::Amounts& amounts);
+  void add_amounts(EventFields& fields, const read::Amounts& amounts, const read::Claim* claim);
   void write(Held& held);
 
   Packets& packets_;

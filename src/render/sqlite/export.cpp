@@ -10,6 +10,7 @@
 #include "render/exports.hpp"
 #include "render/launch_record.hpp"
 #include "render/notices.hpp"
+#include "render/process_text.hpp"
 #include "render/sqlite/database.hpp"
 
 namespace kerntap::render {
@@ -23,7 +24,7 @@ PRAGMA user_version = 1;
 BEGIN;
 CREATE TABLE trace (folder TEXT, start_unix_ns INTEGER, command TEXT);
 CREATE TABLE notices (message TEXT);
-CREATE TABLE processes (id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, parent_pid INTEGER, command TEXT, exit_code INTEGER, rank INTEGER);
+CREATE TABLE processes (id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, parent_pid INTEGER, command TEXT, exit_code INTEGER, rank INTEGER, how TEXT, signal INTEGER);
 CREATE TABLE kernels (id INTEGER PRIMARY KEY, name TEXT, symbol TEXT, backend TEXT, kind TEXT);
 CREATE TABLE launches (id INTEGER, process INTEGER REFERENCES processes, kernel INTEGER REFERENCES kernels, {launches});
 CREATE TABLE arguments (launch INTEGER, position INTEGER, name TEXT, type TEXT, size INTEGER, value, memory TEXT, buffer INTEGER, buffer_bytes INTEGER, "offset" INTEGER);
@@ -128,17 +129,19 @@ void add_processes(analysis::Selection& selection, sqlite::Database& database) {
   Tables tables(database);
   sqlite::Rows processes(database, "processes");
   sqlite::Rows builds(database, "builds");
-  for (const auto& process : selection.trace().processes()) {
+  const std::vector<read::Ending> endings = read::process_endings(selection.trace());
+  for (size_t place = 0; place < endings.size(); ++place) {
+    const auto& process = selection.trace().processes()[place];
     if (!selection.admits(*process)) {
       continue;
     }
-    processes.add({{"id", process_id(*process)},
-                   {"host", process->host()},
-                   {"pid", process->pid()},
-                   {"parent_pid", process->parent_pid()},
-                   {"command", list_of(process->command())},
-                   {"exit_code", process->exit_code()},
-                   {"rank", process->rank()}});
+    processes.add(joined({{"id", process_id(*process)},
+                          {"host", process->host()},
+                          {"pid", process->pid()},
+                          {"parent_pid", process->parent_pid()},
+                          {"command", list_of(process->command())},
+                          {"rank", process->rank()}},
+                         ending_record(endings[place])));
     selection.read(*process,
                    {.on_launch = [&](const read::Launch& launch) { tables.add(launch); },
                     .on_range = [&](const read::RangeSpan& span) { tables.add(*process, span); },

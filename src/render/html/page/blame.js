@@ -1,5 +1,5 @@
 // The launch that crashed or hung.
-import { button, element, lines, paragraph, section } from "./dom.js";
+import { element, lines, paragraph, section } from "./dom.js";
 import { counted } from "./units.js";
 
 function suspectBox(suspect, timeline) {
@@ -10,9 +10,7 @@ function suspectBox(suspect, timeline) {
       "div",
       { class: "bar" },
       element("b", {}, `Launch ${suspect.id}`),
-      button("Show in the timeline", () => timeline.showLaunch(suspect.id, suspect.time_ns), {
-        class: "push",
-      }),
+      timeline.launchButton(suspect),
     ),
     element(
       "code",

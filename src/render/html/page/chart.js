@@ -49,6 +49,26 @@ export function chart({ title, width, height, left = 64, x, y }) {
   return svg;
 }
 
+/** The arrow keys step through a chart's shapes from the left, and give what hovering would. */
+function offerToKeys(svg, more) {
+  const stops = [...(svg.property("stops") ?? []), ...more];
+  let at = -1;
+  svg.property("stops", stops).attr("tabindex", 0).attr("aria-describedby", "tip");
+  svg.on("blur", () => showTip());
+  svg.on("keydown", () => {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[d3.event.key];
+    if (step && stops.length > 0) {
+      d3.event.preventDefault();
+      if (at < 0) {
+        stops.sort((a, b) => a.node.getBBox().x - b.node.getBBox().x);
+      }
+      at = Math.max(0, Math.min(at + step, stops.length - 1));
+      const { x, y, width } = stops[at].node.getBoundingClientRect();
+      showTip({ clientX: x + width / 2, clientY: y }, lines(stops[at].words()));
+    }
+  });
+}
+
 /** A shape for each item, with attributes that are values or functions of the item. */
 export function marks(svg, tag, items, attributes, describe) {
   const selection = svg.append("g").selectAll(tag).data(items).join(tag);
@@ -58,6 +78,10 @@ export function marks(svg, tag, items, attributes, describe) {
   if (describe) {
     selection.on("mousemove", (item) => showTip(d3.event, lines(describe(item))));
     selection.on("mouseleave", () => showTip());
+    offerToKeys(
+      svg,
+      selection.nodes().map((node, index) => ({ node, words: () => describe(items[index]) })),
+    );
   }
   return selection;
 }

@@ -40,7 +40,7 @@ function workerBars(workers) {
     "stroke-dasharray": "4 3",
     d: `M${left},${y(mean)}H${right}`,
   });
-  marks(svg, "text", [mean], { class: "label", x: left + 4, y: y(mean) + 13 }).text(
+  marks(svg, "text", [mean], { class: "label", x: left + 4, y: Math.max(y(mean) - 5, 10) }).text(
     `mean ${durationText(mean)}`,
   );
   return element("figure", {}, svg.node());

@@ -1,6 +1,6 @@
 // What a kernel's row opens on: all that `kerntap show` says, with a histogram.
 import { chart, logScale, marks } from "./chart.js";
-import { button, element, note, paragraph, textTable } from "./dom.js";
+import { element, note, paragraph, textTable } from "./dom.js";
 import { kernelColour } from "./theme.js";
 import { counted, durationText, durationTick, numberTick } from "./units.js";
 
@@ -45,7 +45,7 @@ function labelled(title, pairs) {
 }
 
 export function kernelDetails(kernel, details, timeline) {
-  const name = element("code", {}, kernel.long_name);
+  const name = element("div", { class: "name" }, kernel.long_name);
   if (!details) {
     return [
       name,
@@ -54,13 +54,7 @@ export function kernelDetails(kernel, details, timeline) {
   }
   return [
     name,
-    element(
-      "div",
-      { class: "bar" },
-      paragraph(details.headline),
-      timeline.has(kernel.place) &&
-        button("Show the longest in the timeline", () => timeline.showKernel(kernel.place)),
-    ),
+    element("div", { class: "bar" }, paragraph(details.headline), timeline.kernelButton(kernel)),
     element(
       "div",
       { class: "columns" },

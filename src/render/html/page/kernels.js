@@ -25,6 +25,7 @@ const KERNEL_COLUMNS = [
   },
   { title: "Calls", key: "calls", text: countText },
   { title: "Failed", key: "failed", text: countText, isTelling: (row) => row.failed > 0 },
+  { title: "No end", key: "unknown", text: countText, isTelling: (row) => row.unknown > 0 },
   { title: "Total", key: "total_ns", text: durationText },
   {
     title: "Self",
@@ -151,7 +152,7 @@ class KernelTable {
       key === "share" ? { class: "share", style: `--share: ${100 * kernel.share}%` } : {};
     return element(
       "td",
-      key === "failed" && kernel.failed > 0 ? { class: "bad" } : looks,
+      (key === "failed" || key === "unknown") && kernel[key] > 0 ? { class: "bad" } : looks,
       text(kernel[key]),
     );
   }

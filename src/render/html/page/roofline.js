@@ -141,7 +141,7 @@ export function rooflineSection(devices) {
   const note =
     devices.length > 0
       ? "A large dot is a kernel over all its calls, and a small one is one of its shapes: up to 100 kernels and 20 shapes of each, by time. A dot above the roof had its data in a cache, or used faster units."
-      : "No launch states its flops and bytes. BLAS calls and fused arrays do, and so can a DeviceWork or CpuLaunch mark.";
+      : "No launch has a time, flops and bytes. BLAS calls and fused arrays state the last two, and so can a DeviceWork or CpuLaunch mark.";
   return section(
     "roofline",
     "Roofline",

@@ -1,5 +1,5 @@
 // What ran, what was lost, and what was found.
-import { element, paragraph, section, textTable } from "./dom.js";
+import { element, note, paragraph, section, textTable } from "./dom.js";
 import { durationText } from "./units.js";
 
 function findingItem(finding) {
@@ -25,6 +25,12 @@ export function summarySection(summary) {
       { class: "totals" },
       summary.totals.map((text) => element("li", {}, text)),
     ),
+    summary.failures.map((text) => paragraph(text, "notice")),
+    summary.is_moving &&
+      note(
+        "The program is still writing over its older launches, so each part of this page has those of another moment.",
+        "notice",
+      ),
     summary.notices.map((text) => paragraph(text, "notice")),
     summary.findings.length > 0 && [
       element("h3", {}, "Findings"),

@@ -50,7 +50,7 @@ export class Timeline {
   }
 
   section() {
-    const { grain_ns: grain, left_out: leftOut } = this.data;
+    const { grain_ns: grain, left_out: leftOut, cut_processes: cut } = this.data;
     const tool = (text, name, action) => button(text, action, { "aria-label": name, title: name });
     return (
       this.model.rows.length > 0 &&
@@ -73,7 +73,7 @@ export class Timeline {
           ),
         leftOut > 0 &&
           paragraph(
-            `The page has no room for some lanes, with ${counted(leftOut, "launch or range", "launches and ranges")}.`,
+            `The page has no room for some lanes of ${counted(cut, "process", "processes")}, with ${counted(leftOut, "launch or range", "launches and ranges")}. Processes that failed come first, and then those with the most time in kernels.`,
             "notice",
           ),
         this.lanes,
@@ -82,32 +82,31 @@ export class Timeline {
     );
   }
 
-  has(place) {
-    return this.longestOf(place) !== undefined;
+  /** A button that leads to the kernel's longest block, if it has any. */
+  kernelButton({ place, max_ns: longest }) {
+    const own = [...this.model.launches()].filter((block) => block.sort === place);
+    const block = own[d3.scan(own, (a, b) => b.longest - a.longest)];
+    const text =
+      block?.longest === longest ? "Show the longest in the timeline" : "Show one in the timeline";
+    return block && button(text, () => this.reveal(block));
   }
 
-  showKernel(place) {
-    this.reveal(this.longestOf(place));
-  }
-
-  /** One that shares its block is found by its time. */
-  showLaunch(id, ns) {
-    const launches = [...this.model.launches()];
-    this.reveal(
-      launches.find((block) => this.model.idOf(block) === id) ??
-        launches.find((block) => block.begin <= ns && ns <= block.end),
+  /** The same for a launch. One that shares its block is found by its time. */
+  launchButton({ id, time_ns: ns }) {
+    const process = (text) => text.slice(0, text.indexOf(":") + 1);
+    const own = [...this.model.launches()].filter(
+      (block) => process(this.model.idOf(block)) === process(id),
     );
+    const block =
+      own.find((one) => this.model.idOf(one) === id) ??
+      own.find((one) => one.count > 1 && one.begin <= ns && ns <= one.end);
+    return block && button("Show in the timeline", () => this.reveal(block), { class: "push" });
   }
 
   /** Dims all but the kernels at these places. Null dims none. */
   highlight(places) {
     this.highlighted = places;
     this.repaint();
-  }
-
-  longestOf(place) {
-    const own = [...this.model.launches()].filter((block) => block.sort === place);
-    return own[d3.scan(own, (a, b) => b.longest - a.longest)];
   }
 
   reveal(block) {
@@ -119,6 +118,10 @@ export class Timeline {
 
   resize() {
     const { clientWidth: width, clientHeight: height } = this.lanes;
+    // A page that is hidden has no width, and must come back as it was.
+    if (width < 30) {
+      return;
+    }
     const shown = this.x.domain();
     const left = Math.min(180, width / 3);
     const box = [

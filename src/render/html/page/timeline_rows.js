@@ -185,8 +185,7 @@ export class TimelineRows {
         .join(" · "),
       details:
         details !== this.nameOf(block) &&
-        (details ??
-          (block.id > 0 && "The page has no room for its arguments; `kerntap log` has them.")),
+        (details ?? (block.id > 0 && "The page lacks its arguments; `kerntap log` has them.")),
     };
   }
 }
