@@ -396,6 +396,8 @@ def test_page_says_that_the_trace_is_written_over(kerntap):
     flags = ["--keep-last", "4MB"]
     with kerntap.launch(kerntap.program("bad_days"), "acknowledged", "counts", flags=flags) as run:
         run.stdout.readline()
+        while run.poll() is None and kerntap.report()["overwritten"] == 0:
+            pass
         kerntap("report", "trace", "-o", "live.html")
         run.terminate()
     assert '"is_moving":true' in (kerntap.folder / "live.html").read_text()
