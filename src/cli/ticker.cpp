@@ -29,8 +29,7 @@ struct Screen {
   /// With a carriage return and spaces alone, which every terminal knows.
   void show(const std::string& line) {
     if (!line.empty() || shown_columns > 0) {
-      std::fputs(fmt::format("\r{:{}}\r", line, std::max(shown_columns, line.size())).c_str(),
-                 stderr);
+      std::fprintf(stderr, "\r%-*s\r", static_cast<int>(shown_columns), line.c_str());
       shown_columns = line.size();
     }
   }
