@@ -5,7 +5,9 @@ file(RELATIVE_PATH KERNTAP_PRIVATE_FROM_BIN
   "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/kerntap")
 
 # Everything that is installed.
-add_custom_target(kerntap_product)
+if(PROJECT_IS_TOP_LEVEL)
+  add_custom_target(product)
+endif()
 
 # Builds `target` into `folder` of the build tree, and installs it there.
 function(kerntap_place target folder)
@@ -13,7 +15,9 @@ function(kerntap_place target folder)
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
     ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
-  add_dependencies(kerntap_product ${target})
+  if(PROJECT_IS_TOP_LEVEL)
+    add_dependencies(product ${target})
+  endif()
   install(TARGETS ${target} ${ARGN} DESTINATION "${folder}")
 endfunction()
 

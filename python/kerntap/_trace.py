@@ -23,7 +23,7 @@ Filter = int | float | str | Iterable[int | str]
 
 
 class TraceWarning(UserWarning):
-    """The trace lacks something, or is still being written."""
+    """The trace lacks something, or a filter's name matches nothing."""
 
 
 def _flags(filters: Mapping[str, Filter]) -> Iterator[str]:

@@ -172,7 +172,8 @@ def test_precisions_and_devices_stay_apart(kerntap):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (("m.json", "gem", 1), "no model of gem; there are: gemm"),
+        (("m.json", "gem", 1), "no model of gem; did you mean gemm?"),
+        (("m.json", "potrf", 1), "no model of potrf; there are: gemm"),
         (("m.json", "gemm", 64, 64), "k is missing"),
         (("m.json", "gemm", -4, 1, 1), "-4 is no whole number"),
         (("m.json", "gemm", "1.5", 1, 1), "1.5 is no whole number"),
