@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 CONFIG = Path(__file__).resolve().parent.parent / ".clang-tidy"
+BATCH = 12
 
 
 def cuda_flags(nvcc_command: str) -> list[str]:
@@ -28,6 +29,25 @@ def members(file: str) -> list[str]:
     if Path(file).parent.name != "Unity":
         return [file]
     return re.findall(r'^#include "(.*)"$', Path(file).read_text(), re.MULTILINE)
+
+
+def jobs_of(commands: dict[str, str], wanted: set[str]) -> list[tuple[list[str], str]]:
+    """The product's files that are built alone are checked in batches too, by their flags."""
+    jobs: list[tuple[list[str], str]] = []
+    unfilled: dict[tuple[Path, str], list[str]] = {}
+    for file, command in commands.items():
+        sources = [one for one in members(file) if not wanted or one in wanted]
+        if not sources or file.endswith(".S"):
+            continue
+        if not Path(file).is_relative_to(CONFIG.parent / "src"):
+            jobs.append((sources, command))
+            continue
+        key = (Path(file).parent, command.partition(" -o ")[0])
+        if key not in unfilled or len(unfilled[key]) == BATCH:
+            unfilled[key] = []
+            jobs.append((unfilled[key], command))
+        unfilled[key] += sources
+    return jobs
 
 
 def check(sources: list[str], command: str, scratch: Path) -> bool:
@@ -49,12 +69,7 @@ def main() -> int:
     build, *named = sys.argv[1:]
     wanted = {str(Path(file).resolve()) for file in named}
     entries = json.loads(Path(build, "compile_commands.json").read_text())
-    commands = {entry["file"]: entry["command"] for entry in entries}
-    jobs = []
-    for file, command in commands.items():
-        sources = [one for one in members(file) if not wanted or one in wanted]
-        if sources and not file.endswith(".S"):
-            jobs.append((sources, command))
+    jobs = jobs_of({entry["file"]: entry["command"] for entry in entries}, wanted)
     if unknown := wanted.difference(*(sources for sources, _ in jobs)):
         raise SystemExit(f"not among the build's sources: {' '.join(sorted(unknown))}")
     jobs.sort(key=lambda job: -len(job[0]))

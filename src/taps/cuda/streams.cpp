@@ -20,7 +20,7 @@ struct Streams {
 };
 
 /// Rises whenever a handle may have changed its meaning.
-std::atomic<uint64_t> handle_generation = 1;
+std::atomic<uint64_t> stream_generation = 1;
 
 /// The stream that a thread used last, which spares most launches a call of CUPTI and a lock.
 struct RecentStream {
@@ -101,7 +101,7 @@ void end_capture(const Call& call) {
 
 Stream* Stream::of(const Call& call, CUstream handle) {
   RecentStream& last = recent;
-  const uint64_t generation = handle_generation.load(std::memory_order_acquire);
+  const uint64_t generation = stream_generation.load(std::memory_order_acquire);
   if (last.stream == nullptr || last.generation != generation || last.handle != handle ||
       last.context != call.data.context || last.per_thread != call.per_thread) {
     last = {.generation = generation,
@@ -165,7 +165,7 @@ void Stream::forget(CUcontext context, CUstream handle) {
 }
 
 void Stream::forget_handles() {
-  ++handle_generation;
+  ++stream_generation;
 }
 
 std::vector<uint64_t> Stream::awaited() {
