@@ -45,5 +45,6 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdw1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
   "libllvm19 | libllvm18 | libllvm15, ocl-icd-libopencl1, python3-numpy, python3-pandas")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${PROJECT_SOURCE_DIR}/cmake/deb/prerm")
 set(CPACK_VERBATIM_VARIABLES ON)
 include(CPack)

@@ -183,6 +183,7 @@ std::span<const char> packed_arguments(void** extra) {
 
 Work describe_kernel(const KernelCall& call, uint32_t ordinal) {
   const Handle& handle = handle_of(call.function, call.symbol, ordinal);
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no generation is an empty handle's 0.
   const Kernel& kernel = *handle.kernel;
   Work work{.kernel = kernel.id, .symbol = &kernel.symbol, .incomplete = !kernel.has_resources};
   // A CUkernel has another port in each context.

@@ -74,6 +74,7 @@ void Markers::register_page(CUcontext context) {
 /// A slot passes to another stream only when all have been used, and its last marker has landed.
 std::optional<size_t> Markers::slot_for(Stream& stream) {
   const auto is_own = [&](size_t index) {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the page is set before the address.
     return std::atomic_ref(page_->streams[index]).load(std::memory_order_relaxed) ==
            stream.number();
   };
