@@ -59,7 +59,9 @@ def test_runs_on_the_cpu_where_no_driver_loads(kerntap, lives):
         (kerntap.folder / name).touch()
     env = {"LD_LIBRARY_PATH": f"{kerntap.folder}:{kerntap.build}/lib", "KERNTAP_DEVICE": ""}
     assert kerntap.execute(lives, "choose", env=env).stdout == "cpu 8\n"
-    for kind, cause in (("cuda", "NVIDIA's driver"), ("opencl", "OpenCL's loader is missing")):
+    has_cuda = (kerntap.build / "lib/kerntap/libkerntap_cuda.so").exists()
+    no_cuda = "NVIDIA's driver" if has_cuda else "built without the CUDA toolkit"
+    for kind, cause in (("cuda", no_cuda), ("opencl", "OpenCL's loader is missing")):
         error = kerntap.execute(
             lives, "choose", env=env | {"KERNTAP_DEVICE": kind}, status=1
         ).stderr
