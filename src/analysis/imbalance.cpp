@@ -57,9 +57,10 @@ std::map<uint64_t, std::vector<const ProcessSummary*>> by_worker(
   const bool tasks_are_ranks = std::ranges::all_of(processes, [](const ProcessSummary& one) {
     return !one.process->task() || one.process->task() == one.process->rank();
   });
-  for (const read::Task& task :
-       has_ranks&& tasks_are_ranks ? trace.tasks() : std::vector<read::Task>()) {
-    workers[task.number];
+  if (has_ranks && tasks_are_ranks) {
+    for (const read::Task& task : trace.tasks()) {
+      workers.try_emplace(task.number);
+    }
   }
   for (const ProcessSummary& one : processes) {
     if (has_ranks ? one.process->is_in_job() : one.kernel_calls > 0) {

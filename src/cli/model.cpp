@@ -17,22 +17,28 @@
 namespace kerntap::cli {
 namespace {
 
-/// `given`, or the one name of which it is the short form: `axpy` for `blas::axpy<float>`.
-std::string full_name(const CostModel& costs, const std::string& given) {
-  std::set<std::string> matches;
+void refuse_if_mistyped(const CostModel& costs, const std::string& given) {
   std::set<std::string> names;
   for (const KernelModel& kernel : costs.kernels()) {
     names.insert(analysis::bare_name(kernel.name()));
+  }
+  if (const std::string hint = suggestion(given, names, ""); !hint.empty()) {
+    throw Failure(fmt::format("there is no model of {}; {}", given, hint));
+  }
+}
+
+/// `given`, or the one name of which it is the short form: `axpy` for `blas::axpy<float>`.
+std::string full_name(const CostModel& costs, const std::string& given) {
+  std::set<std::string> matches;
+  for (const KernelModel& kernel : costs.kernels()) {
     for (const std::string& pattern : {given, given + "<*", "*::" + given, "*::" + given + "<*"}) {
       if (format::glob_matches(pattern, kernel.name())) {
         matches.insert(kernel.name());
       }
     }
   }
-  if (const std::string hint = suggestion(given, names, "");
-      matches.empty() && !hint.empty() &&
-      std::ranges::count(costs.kernels(), given, &KernelModel::name) == 0) {
-    throw Failure(fmt::format("there is no model of {}; {}", given, hint));
+  if (matches.empty() && std::ranges::count(costs.kernels(), given, &KernelModel::name) == 0) {
+    refuse_if_mistyped(costs, given);
   }
   return matches.size() == 1 ? *matches.begin() : given;
 }

@@ -391,18 +391,6 @@ def test_slowest_ranks_keep_their_lanes(kerntap, open_page):
     expect(page.locator("#timeline .notice")).to_contain_text("lanes of 2 processes")
 
 
-def test_page_says_that_the_trace_is_written_over(kerntap):
-    (kerntap.folder / "counts").write_bytes(bytes(32))
-    flags = ["--keep-last", "4MB"]
-    with kerntap.launch(kerntap.program("bad_days"), "acknowledged", "counts", flags=flags) as run:
-        run.stdout.readline()
-        while run.poll() is None and kerntap.report()["overwritten"] == 0:
-            pass
-        kerntap("report", "trace", "-o", "live.html")
-        run.terminate()
-    assert '"is_moving":true' in (kerntap.folder / "live.html").read_text()
-
-
 def test_label_with_a_nan_is_kept_among_many(kerntap, open_page):
     np.float32([1, 2]).tofile(kerntap.folder / "fine")
     np.float32([1, np.nan]).tofile(kerntap.folder / "bad")
@@ -432,34 +420,3 @@ def test_empty_trace_says_why(kerntap, open_page):
     page = open_page()
     expect(page.locator("section")).to_have_count(1)
     expect(page.locator(".notice").first).to_contain_text("No")
-
-
-@pytest.mark.parametrize(
-    ("words", "start"),
-    [
-        ("-o a.html", "<!doctype"),
-        ("-o a.json", "{"),
-        ("-o a", "trace: "),
-        ("--format csv -o a.html", "name,"),
-    ],
-)
-def test_ending_of_the_file_stands_for_the_format(kerntap, words, start):
-    kerntap.run(kerntap.program("record_names"), "k")
-    assert kerntap("report", "trace", *words.split()).stdout == ""
-    assert (kerntap.folder / words.split()[-1]).read_text().startswith(start)
-
-
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        ("--peak-flops 1T", "need --format html"),
-        ("-o a.html --rtol 0.1", "need --against"),
-        ("-o a.html --label acc", "--label needs --against"),
-        ("-o a.html --against-label acc", "holds no dumps"),
-        ("-o nowhere/a.html", "cannot write it"),
-    ],
-)
-def test_mistakes_are_named_and_leave_no_file(kerntap, words, message):
-    kerntap.run(kerntap.program("record_names"), "k")
-    assert message in kerntap("report", "trace", *words.split(), status=2).stderr
-    assert not list(kerntap.folder.glob("*.html"))

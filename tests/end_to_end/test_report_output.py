@@ -1,0 +1,89 @@
+"""The file that `report -o` writes, and its options. These need no browser."""
+
+import os
+import pty
+import signal
+import time
+
+import pytest
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_interrupted_page_leaves_nothing_under_its_name(kerntap, stop):
+    kerntap.run(kerntap.program("bad_days"), "count", 1_000_000, status=7)
+    with kerntap.start(kerntap.command, "report", "trace", "-o", "out.html") as process:
+        while process.poll() is None and not list(kerntap.folder.glob(".*.part")):
+            time.sleep(0.001)
+        process.send_signal(stop)
+        assert process.wait() == -stop
+    assert not (kerntap.folder / "out.html").exists()
+    assert stop == signal.SIGKILL or not list(kerntap.folder.glob(".*.part"))
+
+
+def test_page_is_not_written_to_a_terminal(kerntap):
+    kerntap.run(kerntap.program("record_names"), "k")
+    screen, terminal = pty.openpty()
+    done = kerntap("report", "trace", "--format", "html", stdout=terminal, status=2)
+    os.close(terminal)
+    os.close(screen)
+    assert "add -o report.html" in done.stderr
+
+
+def test_output_to_a_descriptor_keeps_what_others_wrote(kerntap):
+    kerntap.run(kerntap.program("record_names"), "k")
+    script = '{ echo header; "$0" report -o /dev/stdout; echo footer; } > log'
+    kerntap.execute("sh", "-c", script, kerntap.command)
+    assert (kerntap.folder / "log").read_text() == f"header\n{kerntap('report').stdout}footer\n"
+
+
+def test_output_follows_a_link_and_keeps_its_mode(kerntap):
+    kerntap.run(kerntap.program("record_names"), "k")
+    link, file = kerntap.folder / "link", kerntap.folder / "file"
+    link.symlink_to("file")
+    kerntap("report", "-o", link)
+    file.chmod(0o600)
+    kerntap("report", "-o", link)
+    assert link.is_symlink() and file.stat().st_mode & 0o777 == 0o600
+
+
+def test_page_says_that_the_trace_is_written_over(kerntap):
+    (kerntap.folder / "counts").write_bytes(bytes(32))
+    flags = ["--keep-last", "4MB"]
+    with kerntap.launch(kerntap.program("bad_days"), "acknowledged", "counts", flags=flags) as run:
+        run.stdout.readline()
+        while run.poll() is None and kerntap.report()["overwritten"] == 0:
+            pass
+        kerntap("report", "trace", "-o", "live.html")
+        run.terminate()
+    assert '"is_moving":true' in (kerntap.folder / "live.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("words", "start"),
+    [
+        ("-o a.html", "<!doctype"),
+        ("-o a.json", "{"),
+        ("-o a", "trace: "),
+        ("--format csv -o a.html", "name,"),
+    ],
+)
+def test_ending_of_the_file_stands_for_the_format(kerntap, words, start):
+    kerntap.run(kerntap.program("record_names"), "k")
+    assert kerntap("report", "trace", *words.split()).stdout == ""
+    assert (kerntap.folder / words.split()[-1]).read_text().startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--peak-flops 1T", "need --format html"),
+        ("-o a.html --rtol 0.1", "need --against"),
+        ("-o a.html --label acc", "--label needs --against"),
+        ("-o a.html --against-label acc", "holds no dumps"),
+        ("-o nowhere/a.html", "cannot write it"),
+    ],
+)
+def test_mistakes_are_named_and_leave_no_file(kerntap, words, message):
+    kerntap.run(kerntap.program("record_names"), "k")
+    assert message in kerntap("report", "trace", *words.split(), status=2).stderr
+    assert not list(kerntap.folder.glob("*.html"))
