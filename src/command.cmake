@@ -110,6 +110,7 @@ add_library(kerntap_render STATIC
   render/findings.cpp
   render/job_text.cpp
   render/json.cpp
+  render/kernel_names.cpp
   render/lane_text.cpp
   render/launch_record.cpp
   render/launch_table.cpp

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
+#include "cli/dump_options.hpp"
 #include "cli/option_kinds.hpp"
 #include "cli/tracing_options.hpp"
 

@@ -18,7 +18,6 @@
 #include "read/trace_reader.hpp"
 #include "render/notices.hpp"
 #include "render/record_stream.hpp"
-#include "render/table.hpp"
 #include "render/text.hpp"
 
 namespace kerntap::cli {
@@ -145,27 +144,24 @@ Diagnosis diagnose(const std::string& backend) {
 int doctor(const render::Style& style) {
   constexpr auto kColumns =
       std::to_array<std::string_view>({"backend", "status", "detail", "remedy"});
-  render::RecordStream records(style.format, kColumns);
+  std::vector<render::Record> records;
   std::string out;
-  records.begin(out);
   bool broken = false;
   for (const std::string backend : {"cuda", "opencl", "blas"}) {
     const Diagnosis found = diagnose(backend);
     broken = broken || found.status == "broken";
-    if (style.format == render::Format::kTable) {
-      const std::string_view stop = found.detail.ends_with('.') ? "" : ".";
-      out += render::wrap(render::printable(fmt::format("{}: {}: {}{} {}", backend, found.status,
-                                                        found.detail, stop, found.remedy)),
-                          terminal_width(stdout));
-    } else {
-      records.add(out, {{"backend", backend},
-                        {"status", found.status},
-                        {"detail", found.detail},
-                        {"remedy", render::text_or_null(found.remedy)}});
-    }
+    const std::string_view stop = found.detail.ends_with('.') ? "" : ".";
+    out += render::wrap(render::printable(fmt::format("{}: {}: {}{} {}", backend, found.status,
+                                                      found.detail, stop, found.remedy)),
+                        terminal_width(stdout));
+    records.push_back({{"backend", backend},
+                       {"status", found.status},
+                       {"detail", found.detail},
+                       {"remedy", render::text_or_null(found.remedy)}});
   }
-  records.end(out);
-  write_to(stdout, out);
+  write_to(stdout, style.format == render::Format::kTable
+                       ? out
+                       : render::records_text(style.format, kColumns, std::move(records)));
   return broken ? kExitFound : 0;
 }
 

@@ -61,7 +61,7 @@ int export_to(const ExportOptions& options) {
   }
   read::Trace trace(choose_trace(options.inputs.empty() ? "" : options.inputs[0]));
   OutputFile file(options.output);
-  analysis::Selection selection(trace, options.criteria, options.last);
+  analysis::Selection selection(trace, with_patterns(trace, options.criteria), options.last);
   if (options.target == ExportOptions::Target::kPerfetto) {
     export_to_perfetto(selection, file);
   } else {

@@ -20,6 +20,11 @@ read::InFlight in_flight_rule(render::Format format, bool follow) {
   return format == render::Format::kTable ? read::InFlight::kAnnounce : read::InFlight::kAwait;
 }
 
+bool lacks_opencl_types(const read::Kernel& kernel) {
+  return kernel.backend == KERNTAP_BACKEND_OPENCL && !kernel.parameters.empty() &&
+         kernel.parameters.front().type.empty();
+}
+
 int64_t feed_time_ns(const read::Launch& launch) {
   return launch.recorded_ns;
 }
@@ -112,6 +117,9 @@ uint64_t LaunchFeed::finish() {
   records_.end(pending_);
   flush();
   tell_problems(sites_);
+  if (lacks_opencl_types_) {
+    tell("OpenCL did not give some arguments' names and types; record with --opencl-arg-info");
+  }
   return read_;
 }
 
@@ -121,6 +129,7 @@ void LaunchFeed::add(const read::Launch& launch) {
   } else {
     add_header();
     table_.append(pending_, launch);
+    lacks_opencl_types_ = lacks_opencl_types_ || lacks_opencl_types(launch.kernel());
   }
   if (pending_.size() >= kFlushBytes) {
     flush();

@@ -61,6 +61,7 @@ class LaunchFeed {
   std::FILE* stream_;
   std::string pending_;
   bool has_header_ = false;
+  bool lacks_opencl_types_ = false;
   uint64_t read_ = 0;
 };
 

@@ -20,33 +20,25 @@ volatile std::sig_atomic_t interrupted = 0;
 
 void print_builds(const read::Trace& trace, const LogOptions& options) {
   const analysis::Filter filter(options.criteria);
-  std::vector<std::pair<const read::Process*, const read::Build*>> builds;
+  std::vector<render::ProcessBuild> builds;
   for (const auto& process : trace.processes()) {
     for (const read::Build& build : process->catalog().builds()) {
       if (filter.admits(*process, build)) {
-        builds.emplace_back(process.get(), &build);
+        builds.push_back({process.get(), &build});
       }
     }
   }
-  std::ranges::stable_sort(builds, {}, [](const auto& entry) { return entry.second->start_ns; });
+  std::ranges::stable_sort(builds, {}, [](const auto& entry) { return entry.build->start_ns; });
   const size_t shown = std::min(builds.size(), options.last.value_or(builds.size()));
-  render::RecordStream records(options.style.format, render::build_columns());
-  std::string out;
-  records.begin(out);
-  for (const auto& [process, build] : std::span(builds).last(shown)) {
-    if (options.style.format == render::Format::kTable) {
-      out += render::build_text(*process, *build);
-    } else {
-      records.add(out, render::build_record(*process, *build));
-    }
-  }
-  records.end(out);
-  write_to(stdout, out);
+  render::Style style = options.style;
+  style.width = terminal_width(stdout);
+  write_to(stdout, render::builds_text(std::span(builds).last(shown), style));
 }
 
 /// Returns whether the trace has any launch, admitted or not.
 bool print_launches(read::Trace& trace, const LogOptions& options) {
-  LaunchFeed feed(trace, options.criteria, options.topics, options.style, options.follow, stdout);
+  LaunchFeed feed(trace, with_patterns(trace, options.criteria), options.topics, options.style,
+                  options.follow, stdout);
   const read::Step step = trace.reading();
   feed.print(options.last);
   if (options.follow) {

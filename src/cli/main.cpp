@@ -8,6 +8,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/decision_options.hpp"
+#include "cli/dump_options.hpp"
 #include "cli/export_options.hpp"
 #include "cli/failure.hpp"
 #include "cli/output.hpp"

@@ -9,7 +9,8 @@ namespace kerntap::cli {
 
 int show(const ShowOptions& options) {
   read::Trace trace(choose_trace(options.trace));
-  const auto profile = analysis::profile_kernel(trace, options.kernel, options.peaks);
+  const auto profile =
+      analysis::profile_kernel(trace, as_pattern(trace, options.kernel), options.peaks);
   if (!profile) {
     tell_loss(trace);
     throw Failure(no_match_text(trace, options.kernel));
@@ -17,7 +18,7 @@ int show(const ShowOptions& options) {
   render::Style style = options.style;
   style.width = terminal_width(stdout);
   if (style.format == render::Format::kTable) {
-    write_to(stdout, render::profile_table(*profile, style));
+    write_to(stdout, render::profile_table(*profile, trace, style));
   } else {
     const auto text =
         style.format == render::Format::kCsv ? render::profile_csv : render::profile_json;

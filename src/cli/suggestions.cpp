@@ -4,12 +4,37 @@
 
 #include <algorithm>
 
-#include "analysis/filter.hpp"
 #include "analysis/similar_names.hpp"
 #include "cli/output.hpp"
+#include "render/kernel_names.hpp"
 #include "render/text.hpp"
 
 namespace kerntap::cli {
+namespace {
+
+bool matches_any(const read::Trace& trace, const std::string& pattern) {
+  return std::ranges::any_of(trace.processes(), [&pattern](const auto& process) {
+    return std::ranges::any_of(process->catalog().kernels(), [&pattern](const auto& entry) {
+      return analysis::is_named(entry.second, pattern);
+    });
+  });
+}
+
+}  // namespace
+
+std::string as_pattern(const read::Trace& trace, const std::string& typed) {
+  const read::Kernel* kernel =
+      matches_any(trace, typed) ? nullptr
+                                : render::KernelNames(trace, render::Names::kDefault).find(typed);
+  return kernel != nullptr ? kernel->symbol : typed;
+}
+
+analysis::Criteria with_patterns(const read::Trace& trace, analysis::Criteria criteria) {
+  for (std::string& name : criteria.names) {
+    name = as_pattern(trace, name);
+  }
+  return criteria;
+}
 
 std::string suggestion(std::string_view typed, const std::set<std::string>& names,
                        std::string_view otherwise) {
@@ -40,12 +65,7 @@ std::string no_match_text(const read::Trace& trace, const std::string& pattern) 
 
 void tell_unmatched(const read::Trace& trace, const std::vector<std::string>& patterns) {
   for (const std::string& pattern : patterns) {
-    const auto has_match = [&pattern](const auto& process) {
-      return std::ranges::any_of(process->catalog().kernels(), [&pattern](const auto& entry) {
-        return analysis::is_named(entry.second, pattern);
-      });
-    };
-    if (std::ranges::none_of(trace.processes(), has_match)) {
+    if (!matches_any(trace, as_pattern(trace, pattern))) {
       tell(no_match_text(trace, pattern));
     }
   }

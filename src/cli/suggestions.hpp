@@ -1,4 +1,4 @@
-// What to say of a name that matches nothing.
+// What a typed name stands for, and what to say if it matches nothing.
 #pragma once
 
 #include <set>
@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/filter.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::cli {
@@ -13,6 +14,10 @@ namespace kerntap::cli {
 /// "did you mean dgemm or sgemm?", or else `otherwise`. Stars around `typed` do not count.
 std::string suggestion(std::string_view typed, const std::set<std::string>& names,
                        std::string_view otherwise);
+
+/// `typed`, or if that is no pattern but a table's short name, that kernel's symbol.
+std::string as_pattern(const read::Trace& trace, const std::string& typed);
+analysis::Criteria with_patterns(const read::Trace& trace, analysis::Criteria criteria);
 
 /// That no kernel or work of the trace matches, and which may have been meant.
 std::string no_match_text(const read::Trace& trace, const std::string& pattern);

@@ -7,6 +7,8 @@
 
 #include "read/vocabulary.hpp"
 #include "render/process_text.hpp"
+#include "render/record_stream.hpp"
+#include "render/table.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
 
@@ -23,6 +25,27 @@ std::string indented(std::string_view text, bool numbered) {
                        printable(line, "\t"));
   }
   return out;
+}
+
+std::string outcome_text(const read::Build& build) {
+  const char* success = build.is_from_disk == true ? "loaded from the cache" : "done";
+  return build.error.empty() ? success : printable(build.error);
+}
+
+std::string program_text(const read::Build& build) {
+  if (!build.kernels.empty()) {
+    return printable(build.kernels);
+  }
+  const auto lines =
+      std::ranges::count(build.source, '\n') + (build.source.ends_with('\n') ? 0 : 1);
+  return build.source.empty() ? kUnknown : counted(static_cast<uint64_t>(lines), "line", "lines");
+}
+
+std::string build_text(const read::Process& process, const read::Build& build) {
+  return fmt::format("{} in {} at {}: {} after {}, options {}\n{}{}\n", printable(build.function),
+                     process_text(process), duration_text(build.start_ns), outcome_text(build),
+                     duration_text(build.duration_ns), printable(shell_quote(build.options)),
+                     indented(build.source, true), indented(build.log, false));
 }
 
 }  // namespace
@@ -51,13 +74,29 @@ Columns build_columns() {
   return kColumns;
 }
 
-std::string build_text(const read::Process& process, const read::Build& build) {
-  const char* success = build.is_from_disk == true ? "loaded from the cache" : "done";
-  return fmt::format("{} in {} at {}: {} after {}, options {}\n{}{}\n", printable(build.function),
-                     process_text(process), duration_text(build.start_ns),
-                     build.error.empty() ? success : printable(build.error),
-                     duration_text(build.duration_ns), printable(shell_quote(build.options)),
-                     indented(build.source, true), indented(build.log, false));
+std::string builds_text(std::span<const ProcessBuild> builds, const Style& style) {
+  if (style.format != Format::kTable) {
+    std::vector<Record> records;
+    for (const auto& [process, build] : builds) {
+      records.push_back(build_record(*process, *build));
+    }
+    return records_text(style.format, build_columns(), std::move(records));
+  }
+  std::string out;
+  Table table({{"START"},
+               {"TIME"},
+               {"BY", true, 1},
+               {"FUNCTION", true, 2},
+               {"OUTCOME", true},
+               {"PROGRAM", true}},
+              5, style.width);
+  for (const auto& [process, build] : builds) {
+    out += build_text(*process, *build);
+    table.add_row({duration_text(build->start_ns), duration_text(build->duration_ns),
+                   worker_text(*process), printable(build->function), outcome_text(*build),
+                   program_text(*build)});
+  }
+  return builds.size() > 1 ? out + table.render() : out;
 }
 
 }  // namespace kerntap::render

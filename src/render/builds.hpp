@@ -1,9 +1,11 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "read/process.hpp"
 #include "render/csv.hpp"
+#include "render/style.hpp"
 #include "render/value.hpp"
 
 namespace kerntap::render {
@@ -11,7 +13,13 @@ namespace kerntap::render {
 Record build_record(const read::Process& process, const read::Build& build);
 Columns build_columns();
 
-/// A build for people: a heading, its numbered source and, if it failed, the compiler's log.
-std::string build_text(const read::Process& process, const read::Build& build);
+struct ProcessBuild {
+  const read::Process* process;
+  const read::Build* build;
+};
+
+/// For people, each has a heading, its numbered source and, if it failed, the compiler's log.
+/// Several end with a line for each.
+std::string builds_text(std::span<const ProcessBuild> builds, const Style& style);
 
 }  // namespace kerntap::render

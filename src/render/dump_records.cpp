@@ -71,17 +71,6 @@ Record comparison_record(const Comparison& result) {
           {"elements", std::move(elements)}};
 }
 
-std::string records_text(Format format, Columns columns, const std::vector<Record>& records) {
-  RecordStream stream(format, columns);
-  std::string out;
-  stream.begin(out);
-  for (const Record& record : records) {
-    stream.add(out, record);
-  }
-  stream.end(out);
-  return out;
-}
-
 }  // namespace
 
 Record row_record(const analysis::DumpRow& row) {

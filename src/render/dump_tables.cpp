@@ -5,6 +5,7 @@
 #include "render/dump_results.hpp"
 #include "render/dump_text.hpp"
 #include "render/launch_table.hpp"
+#include "render/number_runs.hpp"
 #include "render/table.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
@@ -13,41 +14,6 @@ namespace kerntap::render {
 namespace {
 
 using analysis::Comparison;
-
-/// Rising numbers as "0-3, 8, 12", of which only the first runs are spelled out.
-class Runs {
- public:
-  Runs() = default;
-  explicit Runs(const std::set<uint64_t>& numbers) {
-    std::ranges::for_each(numbers, [this](uint64_t number) { add(number); });
-  }
-
-  void add(uint64_t number) {
-    ++count_;
-    if (!runs_.empty() && runs_.back().second + 1 == number) {
-      runs_.back().second = number;
-    } else if (runs_.size() <= kMostRuns) {
-      runs_.emplace_back(number, number);
-    }
-  }
-
-  [[nodiscard]] std::string text(std::string (*name)(uint64_t) = fmt::to_string<uint64_t>) const {
-    std::vector<std::string> parts;
-    for (const auto& [first, last] : runs_) {
-      parts.push_back(first == last ? name(first) : name(first) + '-' + name(last));
-    }
-    if (parts.size() > kMostRuns) {
-      parts.back() = fmt::format("… ({} in all)", count_text(count_));
-    }
-    return fmt::to_string(fmt::join(parts, ", "));
-  }
-
- private:
-  static constexpr size_t kMostRuns = 16;
-
-  std::vector<std::pair<uint64_t, uint64_t>> runs_;
-  uint64_t count_ = 0;
-};
 
 std::string place_text(const analysis::DumpSpot& spot) {
   const analysis::DumpRow& row = spot.row;
@@ -78,7 +44,8 @@ std::string warps_text(const Comparison& result) {
   std::string out;
   for (const auto& [warp, lanes] : result.lanes_by_warp) {
     if (const std::set<uint64_t>& warps = warps_by_lanes.at(lanes); *warps.begin() == warp) {
-      out += line("warps", fmt::format("{}: lanes {}", Runs(warps).text(), Runs(lanes).text()));
+      out += line("warps",
+                  fmt::format("{}: lanes {}", NumberRuns(warps).text(), NumberRuns(lanes).text()));
     }
   }
   return out;
@@ -90,11 +57,11 @@ std::string mismatches_text(const Comparison& result, const analysis::DumpSpot& 
   out += line("value", fmt::format("{}, and not {}, at {}", value_text(first.value, result.by_bits),
                                    value_text(result.expected, result.by_bits),
                                    source_text(site.file, site.line)));
-  out += result.launches.empty() ? "" : line("launches", Runs(result.launches).text(id_text));
-  out += line("passes", Runs(result.passes).text());
-  out += site.kind != KERNTAP_DUMP_HOST ? line("blocks", Runs(result.blocks).text()) : "";
+  out += result.launches.empty() ? "" : line("launches", NumberRuns(result.launches).text(id_text));
+  out += line("passes", NumberRuns(result.passes).text());
+  out += site.kind != KERNTAP_DUMP_HOST ? line("blocks", NumberRuns(result.blocks).text()) : "";
   out += site.kind == KERNTAP_DUMP_FRAGMENT ? warps_text(result) : "";
-  Runs elements;
+  NumberRuns elements;
   std::set<uint64_t> rows;
   std::set<uint64_t> columns;
   for (size_t element = 0; element < result.elements.size(); ++element) {
@@ -105,9 +72,9 @@ std::string mismatches_text(const Comparison& result, const analysis::DumpSpot& 
       columns.insert(element % site.row_length);
     }
   }
-  return out + (site.row_length == 0
-                    ? line("elements", elements.text())
-                    : line("rows", Runs(rows).text()) + line("columns", Runs(columns).text()));
+  return out + (site.row_length == 0 ? line("elements", elements.text())
+                                     : line("rows", NumberRuns(rows).text()) +
+                                           line("columns", NumberRuns(columns).text()));
 }
 
 std::vector<std::string> statistics_cells(const analysis::DumpStatistics& statistics, bool hex) {

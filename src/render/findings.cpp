@@ -38,22 +38,21 @@ struct Words {
 /// Puts one finding into printable words.
 class FindingWriter {
  public:
-  FindingWriter(const Finding& finding, Names names)
+  FindingWriter(const Finding& finding, KernelNames& names)
       : finding_(finding), setup_(finding.setup), names_(names) {}
 
   Words operator()(const Finding::IdleDevice& idle) const {
     const auto count = static_cast<double>(finding_.count);
-    return {
-        "idle_device",
-        fmt::format(
-            "{} was idle between short launches: {} of {} on average each came after a gap of {}.",
-            printable(setup_.device->name), count_text(finding_.count),
-            time_text(idle.launches_ns / count), time_text(finding_.total_ns / count)),
-        fmt::format(
-            "Fuse them into fewer and larger kernels{}, and do not wait for the device "
-            "or compute on the host between them. Tracing widens each gap by up to a few µs.",
-            setup_.device->backend == KERNTAP_BACKEND_CUDA ? " or replay them as a CUDA graph"
-                                                           : "")};
+    return {"idle_device",
+            fmt::format("{} was idle between short launches: on average, {} launches took {} each "
+                        "and came after a gap of {}.",
+                        printable(setup_.device->name), count_text(finding_.count),
+                        time_text(idle.launches_ns / count), time_text(finding_.total_ns / count)),
+            fmt::format(
+                "Fuse them into fewer and larger kernels{}, and do not wait for the device "
+                "or compute on the host between them. Tracing widens each gap by up to a few µs.",
+                setup_.device->backend == KERNTAP_BACKEND_CUDA ? " or replay them as a CUDA graph"
+                                                               : "")};
   }
 
   Words operator()(const Finding::SmallGrid& grid) const {
@@ -73,7 +72,8 @@ class FindingWriter {
                 "{} has a {} size of {:.0f}, off the {} of {:.0f}, so {} of the lanes are idle. {}",
                 name(), group(), size.threads, is_cuda() ? "warp size" : "preferred multiple",
                 size.multiple, percent_text(1 - (size.threads / above)), launches()),
-            fmt::format("Use a multiple of {:.0f}, such as {:.0f}.", size.multiple, above)};
+            fmt::format("Use a multiple of {:.0f}{}.", size.multiple,
+                        above > size.multiple ? fmt::format(", such as {:.0f}", above) : "")};
   }
 
   Words operator()(const Finding::LowOccupancy& low) const {
@@ -156,9 +156,7 @@ class FindingWriter {
   [[nodiscard]] bool is_cuda() const { return setup_.kernel->backend == KERNTAP_BACKEND_CUDA; }
   [[nodiscard]] const char* group() const { return is_cuda() ? "block" : "group"; }
 
-  [[nodiscard]] std::string name() const {
-    return table_names(std::array{setup_.kernel}, names_, kNameColumns).front();
-  }
+  [[nodiscard]] std::string name() const { return names_.of(*setup_.kernel, kNameColumns); }
 
   [[nodiscard]] std::string launches() const {
     return fmt::format("{} took {}.", counted(finding_.count, "such launch", "such launches"),
@@ -173,30 +171,31 @@ class FindingWriter {
 
   const Finding& finding_;
   const analysis::Setup& setup_;
-  Names names_;
+  KernelNames& names_;
 };
 
 }  // namespace
 
-std::string findings_text(const std::vector<Finding>& findings, const Style& style) {
+std::string findings_text(const std::vector<Finding>& findings, KernelNames& names, size_t width) {
   std::string out = "Findings, by the time at stake:\n";
   size_t number = 0;
   for (const Finding& finding : findings) {
-    const Words words = std::visit(FindingWriter(finding, style.names), finding.evidence);
+    const Words words = std::visit(FindingWriter(finding, names), finding.evidence);
     out += wrap(fmt::format("{}. {}: {} {}", ++number, time_text(finding.stake_ns), words.evidence,
                             words.remedy),
-                style.width);
+                width);
   }
   return out;
 }
 
-Record finding_record(const Finding& finding, Names names) {
+Record finding_record(const Finding& finding, KernelNames& names) {
   const Words words = std::visit(FindingWriter(finding, names), finding.evidence);
   const analysis::Setup& setup = finding.setup;
   return {{"kind", words.kind},
           {"stake_ns", whole_ns(finding.stake_ns)},
-          {"kernel",
-           setup.kernel != nullptr && !setup.direction ? long_name(*setup.kernel, names) : Value()},
+          {"kernel", setup.kernel != nullptr && !setup.direction
+                         ? long_name(*setup.kernel, names.style())
+                         : Value()},
           {"device", text_or_null(setup.device != nullptr ? &setup.device->name : nullptr)},
           {"count", finding.count},
           {"total_ns", whole_ns(finding.total_ns)},

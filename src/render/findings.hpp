@@ -4,13 +4,14 @@
 #include <vector>
 
 #include "analysis/finding.hpp"
-#include "render/style.hpp"
+#include "render/kernel_names.hpp"
 #include "render/value.hpp"
 
 namespace kerntap::render {
 
-std::string findings_text(const std::vector<analysis::Finding>& findings, const Style& style);
+std::string findings_text(const std::vector<analysis::Finding>& findings, KernelNames& names,
+                          size_t width);
 
-Record finding_record(const analysis::Finding& finding, Names names);
+Record finding_record(const analysis::Finding& finding, KernelNames& names);
 
 }  // namespace kerntap::render

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "render/number_runs.hpp"
 #include "render/process_text.hpp"
 #include "render/text.hpp"
 #include "render/verdict.hpp"
@@ -79,7 +80,10 @@ std::vector<const ProcessSummary*> listed_processes(const analysis::Summary& sum
                                                     size_t max_rows) {
   std::vector<const ProcessSummary*> rows;
   for (const ProcessSummary& row : summary.processes) {
-    rows.push_back(&row);
+    if (is_by_process(summary) || summary.calls.all == 0 || row.calls.all > 0 ||
+        row.process->is_in_job() || row.ending.is_failure()) {
+      rows.push_back(&row);
+    }
   }
   if (rows.size() > max_rows) {
     std::ranges::stable_sort(rows, std::greater(),
@@ -123,8 +127,8 @@ std::vector<std::string> failure_sentences(const read::Trace& trace) {
   std::vector<std::string> sentences;
   for (const auto& [ending, ranks] : ranks_by_ending) {
     const char* whose = ranks.size() == 1 ? " of rank " : " of ranks ";
-    sentences.push_back(
-        fmt::format("The program{}{} {}.", ranks.empty() ? "" : whose, runs_text(ranks), ending));
+    sentences.push_back(fmt::format("The program{}{} {}.", ranks.empty() ? "" : whose,
+                                    NumberRuns(ranks).text(), ending));
   }
   return sentences;
 }

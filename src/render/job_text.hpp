@@ -13,7 +13,8 @@ namespace kerntap::render {
 /// Each kernel's time over the workers. It lacks the kernels' names.
 void add_balance(Layout<analysis::Balance>& layout, const analysis::Imbalance& imbalance);
 
-/// In order of rank. If there are more than `max_rows`, those that failed and the busiest.
+/// In order of rank. If there are more than `max_rows`, those that failed and the busiest. Only the
+/// views by process have the helpers that did no more than load a library.
 std::vector<const analysis::ProcessSummary*> listed_processes(const analysis::Summary& summary,
                                                               size_t max_rows);
 void add_process_columns(Layout<const analysis::ProcessSummary*>& layout,

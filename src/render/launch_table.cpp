@@ -3,14 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "read/arguments.hpp"
 #include "render/argument_value.hpp"
 #include "render/notices.hpp"
 #include "render/process_text.hpp"
 #include "render/shape_text.hpp"
-#include "render/short_names.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
 
@@ -169,7 +167,7 @@ void LaunchTable::append(std::string& out, const Launch& launch) {
 }
 
 std::string LaunchTable::describe(const Launch& launch) {
-  std::string text = name_of(launch.kernel());
+  std::string text = names_.of(launch.kernel(), kNameWidth);
   text += launch.kernel().kind == KERNTAP_KIND_KERNEL
               ? call_geometry_text(launch) + arguments_text(launch)
               : transfer_text(launch);
@@ -178,32 +176,6 @@ std::string LaunchTable::describe(const Launch& launch) {
     text += " at " + site_text(stack.front());
   }
   return text;
-}
-
-const std::string& LaunchTable::name_of(const read::Kernel& kernel) {
-  if (!by_symbol_.contains(kernel.symbol)) {
-    name_new_kernels();
-  }
-  return by_symbol_.at(kernel.symbol);
-}
-
-void LaunchTable::name_new_kernels() {
-  std::map<std::string_view, const read::Kernel*> distinct;
-  for (const auto& process : trace_.processes()) {
-    for (const auto& [id, kernel] : process->catalog().kernels()) {
-      if (read::is_launch(kernel.kind)) {
-        distinct.emplace(kernel.symbol, &kernel);
-      }
-    }
-  }
-  std::vector<const read::Kernel*> kernels;
-  for (const auto& [symbol, kernel] : distinct) {
-    kernels.push_back(kernel);
-  }
-  const std::vector<std::string> names = table_names(kernels, names_, kNameWidth);
-  for (size_t index = 0; index < kernels.size(); ++index) {
-    by_symbol_[kernels[index]->symbol] = names[index];
-  }
 }
 
 }  // namespace kerntap::render

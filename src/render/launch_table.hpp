@@ -2,12 +2,11 @@
 
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 #include "read/call_sites.hpp"
 #include "read/launch.hpp"
 #include "read/trace.hpp"
-#include "render/style.hpp"
+#include "render/kernel_names.hpp"
 
 namespace kerntap::render {
 
@@ -22,7 +21,7 @@ std::string site_text(const read::Site& site);
 class LaunchTable {
  public:
   LaunchTable(const read::Trace& trace, Names names, read::CallSites& sites)
-      : trace_(trace), names_(names), sites_(sites) {}
+      : names_(trace, names), sites_(sites) {}
 
   static std::string header();
 
@@ -37,13 +36,8 @@ class LaunchTable {
   std::string describe(const read::Launch& launch);
 
  private:
-  const std::string& name_of(const read::Kernel& kernel);
-  void name_new_kernels();
-
-  const read::Trace& trace_;
-  Names names_;
+  KernelNames names_;
   read::CallSites& sites_;
-  std::unordered_map<std::string_view, std::string> by_symbol_;
 };
 
 }  // namespace kerntap::render

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "render/csv.hpp"
@@ -27,26 +28,32 @@ std::string samples_text(const ModelFit& fit) {
   return text;
 }
 
-std::string advice_for(const ModelFit& fit, const Shortfall& shortfall) {
-  const std::string sweep = fmt::format(
-      "run it at {} or more different sizes, from the smallest to the largest that you want "
-      "predicted, and a few times each",
-      shortfall.needed_sizes);
+std::string cause_of(const ModelFit& fit, const Shortfall& shortfall) {
   switch (shortfall.kind) {
     case Shortfall::Kind::kTooFew:
-      return fmt::format("too few samples: {}; {}", samples_text(fit), sweep);
+      return "too few sizes: " + samples_text(fit);
     case Shortfall::Kind::kTooAlike:
-      return fmt::format("samples too alike: {}, and the largest is not twice the smallest; {}",
-                         samples_text(fit), sweep);
+      return fmt::format("samples too alike: {}, and the largest is not twice the smallest",
+                         samples_text(fit));
     case Shortfall::Kind::kNoSamples:
       break;
   }
   if (fit.unsized > 0) {
-    return "no samples: its launches state no sizes, bytes or flops; give them in its mark, and " +
-           sweep;
+    return "no samples: its launches state no sizes, bytes or flops, so give them in its mark";
   }
-  return fmt::format("too few samples: none is left beside {} for warm-up and {} untimed; {}",
-                     count_text(fit.warm_up), count_text(fit.untimed), sweep);
+  return fmt::format("too few samples: none is left beside {} for warm-up and {} untimed",
+                     count_text(fit.warm_up), count_text(fit.untimed));
+}
+
+std::string sweep_text(std::string_view whom, size_t sizes) {
+  return fmt::format(
+      "run {} at {} or more different sizes, from the smallest to the largest that you want "
+      "predicted, and a few times at each",
+      whom, sizes);
+}
+
+std::string advice_for(const ModelFit& fit, const Shortfall& shortfall) {
+  return cause_of(fit, shortfall) + "; " + sweep_text("it", shortfall.needed_sizes);
 }
 
 Value range_of(const model::Axis& axis) {
@@ -142,16 +149,21 @@ std::string fits_text(const std::vector<ModelFit>& fits, const Style& style) {
 
 std::vector<std::string> shortfalls_text(const std::vector<ModelFit>& fits) {
   std::vector<std::string> lines;
+  size_t sizes = 0;
   for (const ModelFit& fit : fits) {
     if (fit.shortfall) {
       lines.push_back(fmt::format("no model of {}: {}", subject_text(fit.entry.subject),
-                                  advice_for(fit, *fit.shortfall)));
+                                  cause_of(fit, *fit.shortfall)));
+      sizes = std::max(sizes, fit.shortfall->needed_sizes);
     }
   }
   if (const size_t count = lines.size(); count > kMaxShortfalls) {
     lines.resize(kMaxShortfalls);
     lines.push_back(fmt::format("and none of {} more; `model fit --format csv` lists them all",
                                 count_text(count - kMaxShortfalls)));
+  }
+  if (!lines.empty()) {
+    lines.push_back(sweep_text(lines.size() == 1 ? "it" : "each", sizes));
   }
   return lines;
 }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "render/dump_text.hpp"
+#include "render/number_runs.hpp"
 #include "render/process_text.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
@@ -166,7 +167,7 @@ std::vector<std::string> loss_notices(const analysis::Loss& loss) {
     notices.push_back(fmt::format(
         "Missing: {} {} of the job, which did not start, ran without kerntap, or wrote elsewhere. "
         "All ranks need the same -o, on a file system that their hosts share.",
-        missing.size() == 1 ? "rank" : "ranks", runs_text(missing)));
+        missing.size() == 1 ? "rank" : "ranks", NumberRuns(missing).text()));
   }
   for (size_t index = 0; index < std::min(loss.gaps.size(), kMaxGapNotices); ++index) {
     notices.push_back(gap_text(loss.gaps[index]));

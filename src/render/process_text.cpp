@@ -26,19 +26,6 @@ std::string program_name(const read::Process& process) {
   return command.empty() ? "" : printable(std::filesystem::path(command[0]).filename().string());
 }
 
-std::string runs_text(std::span<const uint32_t> numbers) {
-  constexpr size_t kMostColumns = 200;
-  std::string text;
-  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) {
-      ++last;
-    }
-    text += fmt::format("{}{}", first > 0 ? ", " : "", numbers[first]);
-    text += last > first ? fmt::format("-{}", numbers[last]) : "";
-  }
-  return elide_end(text, kMostColumns);
-}
-
 Record ending_record(const read::Ending& ending) {
   using Kind = read::Ending::Kind;
   constexpr std::array kKinds = {"running", "exited", "signalled", "replaced", "unknown"};

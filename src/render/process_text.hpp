@@ -1,8 +1,6 @@
 // Processes and ranks, in printable words.
 #pragma once
 
-#include <cstdint>
-#include <span>
 #include <string>
 
 #include "read/ending.hpp"
@@ -18,9 +16,6 @@ std::string process_text(const read::Process& process);
 
 /// Its program's file, without the folder.
 std::string program_name(const read::Process& process);
-
-/// Sorted numbers as "0-3, 7", cut if that is long.
-std::string runs_text(std::span<const uint32_t> numbers);
 
 Record ending_record(const read::Ending& ending);
 

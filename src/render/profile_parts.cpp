@@ -6,7 +6,6 @@
 #include <set>
 
 #include "render/shape_text.hpp"
-#include "render/short_names.hpp"
 #include "render/text.hpp"
 
 namespace kerntap::render {
@@ -86,7 +85,8 @@ Labelled resource_lines(const Profile& profile) {
   return lines;
 }
 
-Listing setup_table(const Profile& profile, const Style& style, size_t member_columns) {
+Listing setup_table(const Profile& profile, size_t width, KernelNames& names,
+                    size_t member_columns) {
   Layout<SetupProfile> layout(profile.setups, kMaxShapes);
   const auto add_if_varied = [&layout](const Table::Column& column, auto cell) {
     layout.add_unless_all(cell(layout.rows().front()), column, cell);
@@ -123,10 +123,10 @@ Listing setup_table(const Profile& profile, const Style& style, size_t member_co
   });
   if (profile.is_work()) {
     layout.add({"KERNEL", true}, [&](const SetupProfile& row) {
-      return table_names(std::array{row.setup.kernel}, style.names, member_columns).front();
+      return names.of(*row.setup.kernel, member_columns);
     });
   }
-  Listing listing = layout.listing(style.width, "`kerntap show --format csv`");
+  Listing listing = layout.listing(width, "`kerntap show --format csv`");
   listing.whole_labels = true;
   return listing;
 }

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "analysis/profile.hpp"
+#include "render/kernel_names.hpp"
 #include "render/layout.hpp"
-#include "render/style.hpp"
 
 namespace kerntap::render {
 
@@ -25,7 +25,8 @@ std::string quantiles_text(const analysis::Spread& spread, const analysis::Durat
 Labelled roofline_lines(const analysis::Roofline& line);
 
 /// It needs a setup. The names of a work's kernels get `member_columns`.
-Listing setup_table(const analysis::Profile& profile, const Style& style, size_t member_columns);
+Listing setup_table(const analysis::Profile& profile, size_t width, KernelNames& names,
+                    size_t member_columns);
 
 /// Empty if each launch is in some setup.
 std::string past_limit_text(const analysis::Profile& profile);

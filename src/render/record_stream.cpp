@@ -31,4 +31,15 @@ void RecordStream::end(std::string& out) const {
   }
 }
 
+std::string records_text(Format format, Columns csv_columns, std::vector<Record> records) {
+  RecordStream stream(format, csv_columns);
+  std::string out;
+  stream.begin(out);
+  for (Record& record : records) {
+    stream.add(out, std::move(record));
+  }
+  stream.end(out);
+  return out;
+}
+
 }  // namespace kerntap::render

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "render/csv.hpp"
 #include "render/style.hpp"
@@ -22,5 +23,8 @@ class RecordStream {
   Columns columns_;
   bool empty_ = true;
 };
+
+/// All of them at once.
+std::string records_text(Format format, Columns csv_columns, std::vector<Record> records);
 
 }  // namespace kerntap::render

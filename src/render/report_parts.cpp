@@ -12,6 +12,20 @@ namespace kerntap::render {
 
 using analysis::Summary;
 
+namespace {
+
+/// A helper that never launched, such as MPI's daemon, may outlive the program for a moment.
+bool may_get_launches(const Summary& summary) {
+  const auto is_launching = [](const analysis::ProcessSummary& row) {
+    return row.process->alive() && row.calls.all > 0;
+  };
+  return summary.trace->growing() &&
+         (summary.calls.all == 0 || read::leading_program(*summary.trace).pid == 0 ||
+          !summary.trace->tasks().empty() || std::ranges::any_of(summary.processes, is_launching));
+}
+
+}  // namespace
+
 std::vector<std::string> report_totals(const Summary& summary) {
   std::vector<std::string> parts = {counted(summary.calls.all, "launch", "launches"),
                                     counted(summary.kernels.size(), "kernel", "kernels")};
@@ -21,15 +35,17 @@ std::vector<std::string> report_totals(const Summary& summary) {
     }
   };
   if (summary.flops) {
-    parts.push_back(flops_text(summary.flops));
+    const bool is_partial = std::ranges::any_of(
+        summary.kernels, [](const analysis::KernelSummary& row) { return !row.costs.flops; });
+    parts.push_back((is_partial ? "at least " : "") + flops_text(summary.flops));
   }
   add(summary.trace->runs() > 1 ? summary.trace->runs() : 0, "runs");
   const size_t ranks = summary.imbalance.is_of_ranks ? summary.imbalance.workers.size() : 0;
   if (ranks > 0) {
     parts.push_back(counted(ranks, "rank", "ranks"));
   }
-  add(summary.processes.size() > std::max<size_t>(ranks, 1) ? summary.processes.size() : 0,
-      "processes");
+  const size_t processes = listed_processes(summary, SIZE_MAX).size();
+  add(processes > std::max<size_t>(ranks, 1) ? processes : 0, "processes");
   add(summary.clocks.hosts > 1 ? summary.clocks.hosts : 0, "hosts");
   add(summary.calls.failed, "failed");
   add(summary.calls.unknown, "with no known outcome");
@@ -38,7 +54,7 @@ std::vector<std::string> report_totals(const Summary& summary) {
   if (summary.loss.pauses > 0) {
     parts.push_back("paused " + counted(summary.loss.pauses, "time", "times"));
   }
-  if (summary.trace->growing()) {
+  if (may_get_launches(summary)) {
     parts.emplace_back("still being written");
   }
   return parts;

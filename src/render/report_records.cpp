@@ -215,6 +215,7 @@ std::string report_json(const Summary& summary, Names names) {
                                    })});
                });
   }
+  KernelNames shown(*summary.trace, names);
   return json_document(joined(
       std::move(report),
       {{"transfers", records_of(summary.transfers, transfer_record)},
@@ -227,8 +228,8 @@ std::string report_json(const Summary& summary, Names names) {
                          {"unsynchronized", summary.clocks.unsynchronized},
                          {"within_ns", summary.clocks.within_ns}}},
        {"builds", builds_of(*summary.trace)},
-       {"findings", records_of(summary.findings, [names](const auto& finding) {
-          return finding_record(finding, names);
+       {"findings", records_of(summary.findings, [&shown](const auto& finding) {
+          return finding_record(finding, shown);
         })}}));
 }
 

@@ -28,7 +28,7 @@ std::string report_table(const analysis::Summary& summary, const Style& style, s
   }
   constexpr size_t kMostUnasked = 32;
   const bool is_asked = summary.view == analysis::View::kProcess;
-  if (summary.processes.size() > (is_asked ? 0 : 1)) {
+  if (listed_processes(summary, SIZE_MAX).size() > (is_asked ? 0 : 1)) {
     const size_t rows = is_asked ? max_rows : std::min(max_rows, kMostUnasked);
     out += '\n' + process_table(summary, style.width, rows).text(style.width);
   }
@@ -49,7 +49,10 @@ std::string report_table(const analysis::Summary& summary, const Style& style, s
   for (const std::string& line : closing) {
     out += wrap(line, style.width);
   }
-  return summary.findings.empty() ? out : out + '\n' + findings_text(summary.findings, style);
+  KernelNames names(*summary.trace, style.names);
+  return summary.findings.empty()
+             ? out
+             : out + '\n' + findings_text(summary.findings, names, style.width);
 }
 
 }  // namespace kerntap::render

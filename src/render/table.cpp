@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "render/text.hpp"
-
 namespace kerntap::render {
 namespace {
 
@@ -82,22 +80,6 @@ std::string Table::render(bool whole_labels) {
     out += '\n';
   }
   return out;
-}
-
-std::string wrap(std::string_view text, size_t width) {
-  std::string out;
-  for (size_t column = 0; !text.empty();) {
-    const std::string_view word = text.substr(0, text.find(' '));
-    text.remove_prefix(std::min(word.size() + 1, text.size()));
-    if (column > 0) {
-      const bool fits = column + 1 + display_width(word) <= width;
-      out += fits ? " " : "\n  ";
-      column = fits ? column + 1 : 2;
-    }
-    out += word;
-    column += display_width(word);
-  }
-  return out + '\n';
 }
 
 }  // namespace kerntap::render

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "render/text.hpp"
+
 namespace kerntap::render {
 
 /// Aligned columns that fit a terminal. One column, the label, takes the room that the others
@@ -47,8 +49,5 @@ class Table {
   std::vector<std::vector<std::string>> rows_;  ///< The titles come first.
   std::vector<bool> dropped_;
 };
-
-/// `text` broken at spaces into lines of at most `width` columns. A longer word stays whole.
-std::string wrap(std::string_view text, size_t width);
 
 }  // namespace kerntap::render

@@ -91,6 +91,13 @@ std::string cut(std::string_view text, size_t width, size_t tail) {
   return front + "…" + back;
 }
 
+std::string_view first_word(std::string_view text, size_t width) {
+  const size_t closing = text.starts_with('`') ? text.substr(0, width).find('`', 1) : 0;
+  const std::string_view command = text.substr(0, text.find(' ', closing));
+  const bool is_kept = closing != std::string_view::npos && display_width(command) + 2 <= width;
+  return is_kept ? command : text.substr(0, text.find(' '));
+}
+
 }  // namespace
 
 std::string elide(std::string_view text, size_t width) {
@@ -99,6 +106,22 @@ std::string elide(std::string_view text, size_t width) {
 
 std::string elide_end(std::string_view text, size_t width) {
   return cut(text, width, 0);
+}
+
+std::string wrap(std::string_view text, size_t width) {
+  std::string out;
+  for (size_t column = 0; !text.empty();) {
+    const std::string_view word = first_word(text, width);
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+    if (column > 0) {
+      const bool fits = column + 1 + display_width(word) <= width;
+      out += fits ? " " : "\n  ";
+      column = fits ? column + 1 : 2;
+    }
+    out += word;
+    column += display_width(word);
+  }
+  return out + '\n';
 }
 
 std::string shell_quote(std::string_view word) {

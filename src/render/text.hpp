@@ -19,6 +19,10 @@ size_t display_width(std::string_view text);
 std::string elide(std::string_view text, size_t width);
 std::string elide_end(std::string_view text, size_t width);
 
+/// `text` broken at spaces into lines of at most `width` columns. A longer word stays whole, and so
+/// does a command in backticks that fits a line.
+std::string wrap(std::string_view text, size_t width);
+
 /// `word`, quoted if a POSIX shell would take it for anything but itself.
 std::string shell_quote(std::string_view word);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <initializer_list>
 
@@ -9,7 +10,7 @@ namespace kerntap::render {
 namespace {
 
 /// Each unit is 1,000 of the one before, and the first has no fractions.
-std::string scaled(double value, std::initializer_list<const char*> units) {
+std::string scaled(double value, std::initializer_list<const char*> units, int more_decimals = 0) {
   const auto* unit = units.begin();
   for (; std::abs(value) >= 999.5 && unit + 1 != units.end(); ++unit) {
     value /= 1000;
@@ -18,14 +19,33 @@ std::string scaled(double value, std::initializer_list<const char*> units) {
   if (unit != units.begin() && std::abs(value) < 99.95) {
     decimals = std::abs(value) < 9.995 ? 2 : 1;
   }
-  return fmt::format("{:.{}f} {}", value, decimals, *unit);
+  return fmt::format("{:.{}f} {}", value, decimals + (unit != units.begin() ? more_decimals : 0),
+                     *unit);
+}
+
+std::string scaled_time(int64_t nanoseconds, int more_decimals) {
+  return scaled(static_cast<double>(nanoseconds), {"ns", "µs", "ms", "s"}, more_decimals);
 }
 
 }  // namespace
 
 std::string duration_text(std::optional<int64_t> nanoseconds) {
-  return nanoseconds ? scaled(static_cast<double>(*nanoseconds), {"ns", "µs", "ms", "s"})
-                     : kUnknown;
+  return nanoseconds ? scaled_time(*nanoseconds, 0) : kUnknown;
+}
+
+std::vector<std::string> distinct_durations(std::span<const int64_t> rising_ns) {
+  constexpr int kDecimalsOfSecond = 9;
+  std::vector<std::string> texts;
+  for (int more = 0; more <= kDecimalsOfSecond; ++more) {
+    texts.clear();
+    for (const int64_t nanoseconds : rising_ns) {
+      texts.push_back(scaled_time(nanoseconds, more));
+    }
+    if (std::ranges::adjacent_find(texts) == texts.end()) {
+      break;
+    }
+  }
+  return texts;
 }
 
 std::string bytes_text(std::optional<uint64_t> bytes) {

@@ -3,14 +3,18 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kerntap::render {
 
 inline constexpr const char* kUnknown = "-";
 
 std::string duration_text(std::optional<int64_t> nanoseconds);
+/// With as many more digits as it takes to tell them apart.
+std::vector<std::string> distinct_durations(std::span<const int64_t> rising_ns);
 std::string bytes_text(std::optional<uint64_t> bytes);
 std::string rate_text(std::optional<double> bytes_per_second);
 std::string flops_text(std::optional<double> flops);

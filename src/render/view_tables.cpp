@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "render/job_text.hpp"
+#include "render/kernel_names.hpp"
 #include "render/layout.hpp"
 #include "render/shape_text.hpp"
-#include "render/short_names.hpp"
 #include "render/table.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
@@ -64,35 +64,31 @@ void add_mixed(Layout<Row>& layout) {
 
 /// Ends the table with the rows' kernels, whose names are shortened to the room that is left.
 template <typename Row>
-Listing with_kernels(Layout<Row>& layout, const Style& style, const read::Kernel* Row::* kernel,
-                     std::string_view lister) {
+Listing with_kernels(Layout<Row>& layout, KernelNames& names, size_t width,
+                     const read::Kernel* Row::* kernel, std::string_view lister) {
   layout.add({"KERNEL", true}, [kernel](const Row& row) { return printable((row.*kernel)->name); });
-  std::vector<const read::Kernel*> kernels;
-  for (const Row& row : layout.rows()) {
-    kernels.push_back(row.*kernel);
-  }
-  Listing listing = layout.listing(style.width, lister);
+  Listing listing = layout.listing(width, lister);
   listing.whole_labels = true;
-  const std::vector<std::string> names = table_names(kernels, style.names, listing.table.fit());
-  for (size_t index = 0; index < names.size(); ++index) {
-    listing.table.set_label(index, names[index]);
+  const size_t room = listing.table.fit();
+  for (size_t index = 0; const Row& row : layout.rows()) {
+    listing.table.set_label(index++, names.of(*(row.*kernel), room));
   }
   return listing;
 }
 
-Listing kernel_table(Layout<analysis::KernelSummary> layout, const Style& style) {
+Listing kernel_table(Layout<analysis::KernelSummary> layout, KernelNames& names, size_t width) {
   add_timed(layout, [](const analysis::KernelSummary& row) { return row.kernel->backend; });
-  return with_kernels(layout, style, &analysis::KernelSummary::kernel, "`kerntap report`");
+  return with_kernels(layout, names, width, &analysis::KernelSummary::kernel, "`kerntap report`");
 }
 
-Listing shape_table(Layout<analysis::ShapeSummary> layout, const Style& style) {
+Listing shape_table(Layout<analysis::ShapeSummary> layout, KernelNames& names, size_t width) {
   using Row = analysis::ShapeSummary;
   add_timed(layout, [](const Row& row) { return row.backend; });
   layout.add({"SHAPE", true}, [](const Row& row) {
     const std::string text = shape_text(row.shape, row.backend);
     return text.empty() ? kUnknown : text;
   });
-  return with_kernels(layout, style, &Row::definition, "`kerntap report --by shape`");
+  return with_kernels(layout, names, width, &Row::definition, "`kerntap report --by shape`");
 }
 
 Listing range_table(Layout<analysis::RangeSummary> layout, size_t width) {
@@ -117,29 +113,32 @@ Listing group_table(Layout<analysis::GroupSummary> layout, size_t width) {
 }
 
 Listing balance_table(Layout<analysis::Balance> layout, const analysis::Imbalance& imbalance,
-                      const Style& style) {
+                      KernelNames& names, size_t width) {
   add_balance(layout, imbalance);
-  return with_kernels(layout, style, &analysis::Balance::kernel, "`kerntap report --by process`");
+  return with_kernels(layout, names, width, &analysis::Balance::kernel,
+                      "`kerntap report --by process`");
 }
 
 }  // namespace
 
 Listing view_table(const analysis::Summary& summary, analysis::View view, const Style& style,
                    size_t max_rows) {
+  KernelNames names(*summary.trace, style.names);
   switch (view) {
     case analysis::View::kShape:
-      return shape_table({summary.shapes, max_rows}, style);
+      return shape_table({summary.shapes, max_rows}, names, style.width);
     case analysis::View::kRange:
       return range_table({summary.ranges, max_rows}, style.width);
     case analysis::View::kGroup:
       return group_table({summary.groups, max_rows}, style.width);
     case analysis::View::kProcess:
-      return balance_table({summary.imbalance.kernels, max_rows}, summary.imbalance, style);
+      return balance_table({summary.imbalance.kernels, max_rows}, summary.imbalance, names,
+                           style.width);
     case analysis::View::kKernel:
     case analysis::View::kPage:
       break;
   }
-  return kernel_table({summary.kernels, max_rows}, style);
+  return kernel_table({summary.kernels, max_rows}, names, style.width);
 }
 
 }  // namespace kerntap::render

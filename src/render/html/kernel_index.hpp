@@ -8,24 +8,22 @@
 
 #include "analysis/profile.hpp"
 #include "render/html/allowance.hpp"
-#include "render/short_names.hpp"
+#include "render/kernel_names.hpp"
 
 namespace kerntap::render::html {
 
 /// All over the page, a kernel or work goes by the place of its profile, and by one short name.
 class KernelIndex {
  public:
-  KernelIndex(const std::vector<analysis::Profile>& profiles, Names names) {
+  KernelIndex(const std::vector<analysis::Profile>& profiles, KernelNames& names) {
     constexpr size_t kNameColumns = 72;
-    std::vector<const read::Kernel*> kernels;
     for (const analysis::Profile& profile : profiles) {
       if (!profile.is_work()) {
-        places_[{profile.backend, profile.definition->symbol}] = kernels.size();
+        places_[{profile.backend, profile.definition->symbol}] = names_.size();
       }
-      by_name_.try_emplace(profile.definition->name, kernels.size());
-      kernels.push_back(profile.definition);
+      by_name_.try_emplace(profile.definition->name, names_.size());
+      names_.push_back(names.of(*profile.definition, kNameColumns));
     }
-    names_ = table_names(kernels, names, kNameColumns);
   }
 
   /// Nothing for a transfer.

@@ -1,6 +1,7 @@
 #include "render/html/allowance.hpp"
 #include "render/html/parts.hpp"
 #include "render/profile_parts.hpp"
+#include "render/short_names.hpp"
 #include "render/tally_records.hpp"
 
 namespace kerntap::render::html {
@@ -23,16 +24,15 @@ Value histogram_data(const Profile& profile) {
                 {"counts", records_of(bins, [](const Bin& bin) { return bin.count; })}};
 }
 
-Record details_data(const Profile& profile, size_t place, Names names) {
+Record details_data(const Profile& profile, size_t place, KernelNames& names) {
   constexpr size_t kMemberNameColumns = 60;
-  const Style style{.names = names, .width = kColumns};
   return {{"place", place},
           {"headline", bounded(profile_headline(profile))},
           {"resources", lines_data(resource_lines(profile))},
           {"histogram", histogram_data(profile)},
           {"setups", profile.setups.empty()
                          ? Value()
-                         : table_data(setup_table(profile, style, kMemberNameColumns))},
+                         : table_data(setup_table(profile, kColumns, names, kMemberNameColumns))},
           {"past_limit", past_limit_text(profile)},
           {"roofline",
            profile.roofline ? lines_data(roofline_lines(*profile.roofline)) : Value(kNoRoofline)}};
@@ -40,7 +40,7 @@ Record details_data(const Profile& profile, size_t place, Names names) {
 
 }  // namespace
 
-Record kernels_data(const PageContents& contents, const KernelIndex& index, Names names) {
+Record kernels_data(const PageContents& contents, const KernelIndex& index, KernelNames& names) {
   std::map<std::optional<size_t>, const analysis::Timed*> summaries;
   for (const analysis::KernelSummary& kernel : contents.summary->kernels) {
     summaries[index.place_of(*kernel.kernel)] = &kernel;
@@ -58,13 +58,13 @@ Record kernels_data(const PageContents& contents, const KernelIndex& index, Name
     }
     const analysis::Timed& timed = summaries.contains(place) ? *summaries[place] : profile;
     if (left_out > 0 ||
-        !for_rows.add(
-            rows, joined({{"place", place},
-                          {"name", index.name_at(place)},
-                          {"long_name", bounded(printable(long_name(*profile.definition, names)))},
-                          {"backend", read::name_of(profile.backend)},
-                          {"is_work", profile.is_work()}},
-                         timed_record(timed)))) {
+        !for_rows.add(rows, joined({{"place", place},
+                                    {"name", index.name_at(place)},
+                                    {"long_name", bounded(printable(long_name(*profile.definition,
+                                                                              names.style())))},
+                                    {"backend", read::name_of(profile.backend)},
+                                    {"is_work", profile.is_work()}},
+                                   timed_record(timed)))) {
       ++left_out;
     } else {
       has_room = has_room && for_details.add(details, details_data(profile, place, names));

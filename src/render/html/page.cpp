@@ -10,7 +10,8 @@ namespace kerntap::render {
 
 std::string page_text(const PageContents& contents, read::Trace& trace, Names names,
                       read::CallSites& sites) {
-  const html::KernelIndex index(contents.profiles, names);
+  KernelNames shown(trace, names);
+  const html::KernelIndex index(contents.profiles, shown);
   Record data;
   const auto add = [&data](std::string_view key, Value value) {
     data.push_back({key, std::move(value)});
@@ -18,7 +19,7 @@ std::string page_text(const PageContents& contents, read::Trace& trace, Names na
   add("summary", html::summary_data(*contents.summary, names));
   add("blame",
       contents.blame != nullptr ? html::blame_data(*contents.blame, names, sites) : Value());
-  add("kernels", html::kernels_data(contents, index, names));
+  add("kernels", html::kernels_data(contents, index, shown));
   add("timeline", html::timeline_data(contents.timeline, index, trace, names, sites));
   add("rooflines", html::roofline_data(contents.profiles, index));
   add("models", html::models_data(contents.models, index));

@@ -15,7 +15,7 @@ Record table_data(const Listing& listing);
 
 Record summary_data(const analysis::Summary& summary, Names names);
 Record blame_data(const analysis::Blame& blame, Names names, read::CallSites& sites);
-Record kernels_data(const PageContents& contents, const KernelIndex& index, Names names);
+Record kernels_data(const PageContents& contents, const KernelIndex& index, KernelNames& names);
 List roofline_data(const std::vector<analysis::Profile>& profiles, const KernelIndex& index);
 Record models_data(const analysis::ModelPlots& models, const KernelIndex& index);
 Record dumps_data(const PageContents& contents);

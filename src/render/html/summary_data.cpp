@@ -87,6 +87,7 @@ Record table_data(const Listing& listing) {
 Record summary_data(const Summary& summary, Names names) {
   const read::Trace& trace = *summary.trace;
   const read::Manifest manifest = trace.manifest().value_or(read::Manifest());
+  KernelNames shown(trace, names);
   return {
       {"trace", printable(trace.folder().string())},
       {"command", bounded(printable(command_line(manifest.command)))},
@@ -98,7 +99,7 @@ Record summary_data(const Summary& summary, Names names) {
       {"is_moving", trace.is_being_overwritten()},
       {"findings",
        records_of(summary.findings,
-                  [names](const auto& finding) { return finding_record(finding, names); })},
+                  [&shown](const auto& finding) { return finding_record(finding, shown); })},
       {"builds", builds_line(trace)},
       {"job", list_of(job_sentences(summary))},
       {"workers", workers_data(summary.imbalance)},

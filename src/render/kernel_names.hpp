@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "read/trace.hpp"
+#include "render/style.hpp"
+
+namespace kerntap::render {
+
+/// What tables call a trace's kernels and works. A short name sets one apart from all the trace's
+/// others, shown or not, so that it is the same in every table and can be typed back in.
+class KernelNames {
+ public:
+  KernelNames(const read::Trace& trace, Names names) : trace_(trace), names_(names) {}
+
+  /// Printable. It holds until the next call.
+  const std::string& of(const read::Kernel& kernel, size_t width);
+
+  /// The one that a table calls `shown`, or null.
+  const read::Kernel* find(std::string_view shown);
+
+  [[nodiscard]] Names style() const { return names_; }
+
+ private:
+  [[nodiscard]] std::vector<const read::Kernel*> all() const;
+
+  const read::Trace& trace_;
+  Names names_;
+  std::map<size_t, std::unordered_map<std::string_view, std::string>> by_width_;
+};
+
+}  // namespace kerntap::render
