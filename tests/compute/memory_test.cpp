@@ -64,6 +64,14 @@ TEST_P(OnDevice, TransfersTakeOffsetsAndRefuseWhatDoesNotFit) {
   EXPECT_THAT(device.buffer<int>(0).to_vector(), ElementsAre());
 }
 
+TEST_P(OnDevice, BufferAsAnotherTypeGivesItsWholeElements) {
+  const auto bytes = device.buffer(std::array<uint8_t, 7>{1, 0, 2, 0, 0, 0, 1});
+  EXPECT_THAT(bytes.as<uint16_t>().to_vector(), ElementsAre(1, 2, 0));
+  EXPECT_THAT(bytes.as<double>().to_vector(), ElementsAre());
+  EXPECT_THAT(bytes.as<bool>().to_vector(),
+              ElementsAre(true, false, true, false, false, false, true));
+}
+
 TEST_P(OnDevice, CopiesThatWaitDoNotWaitForOtherWork) {
   const kt::Device cpu = kt::Device::open("cpu");
   const auto busy = cell(1);

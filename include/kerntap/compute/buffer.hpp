@@ -56,8 +56,8 @@ class BufferBase {
   Event fill_bytes(const void* pattern, std::size_t bytes, const TransferOptions& options) const;
   // NOLINTEND(modernize-use-nodiscard)
 
-  /// Copies all its bytes, and waits for nothing else.
-  void read_now(void* target) const;
+  /// Copies its first elements, and waits for nothing else.
+  void read_now(void* target, Elements elements) const;
 
  private:
   std::shared_ptr<compute::BufferState> state_;
@@ -101,13 +101,18 @@ class Buffer : public BufferBase {
 
   /// Its elements, after all work that uses it. Throws as Queue::wait does.
   [[nodiscard]] std::vector<T> to_vector() const {
-    sync();
-    std::vector<T> values(size());
-    read_now(values.data());
-    return values;
+    if constexpr (std::is_same_v<T, bool>) {
+      const std::vector<unsigned char> bytes = as<unsigned char>().to_vector();
+      return {bytes.begin(), bytes.end()};
+    } else {
+      sync();
+      std::vector<T> values(size());
+      read_now(values.data(), {values.size(), sizeof(T)});
+      return values;
+    }
   }
 
-  /// The same memory as another type.
+  /// The same memory as another type. Bytes past the last whole element are left out.
   template <typename Other>
   [[nodiscard]] Buffer<Other> as() const {
     return Buffer<Other>(state());
