@@ -12,6 +12,13 @@ namespace {
 using Given = Argument::Kind;
 using Wanted = Parameter::Kind;
 
+/// What the argument for `nullptr` points at once it is checked. Its list may be launched again.
+constexpr void* kNullHandle = nullptr;
+
+bool is_nullptr(const Argument& argument) {
+  return argument.data == nullptr || argument.data == static_cast<const void*>(&kNullHandle);
+}
+
 /// Signs may differ, and what is not known passes.
 bool are_alike(Scalar given, Scalar wanted) {
   return given == wanted || given == Scalar::kOther || wanted == Scalar::kOther ||
@@ -28,8 +35,7 @@ bool fits(const Argument& argument, const Parameter& parameter, Backend backend)
     return false;
   }
   if (argument.kind == Given::kPointer &&
-      (parameter.kind == Wanted::kSpan ||
-       (backend == Backend::kOpenCl && argument.data != nullptr))) {
+      (parameter.kind == Wanted::kSpan || (backend == Backend::kOpenCl && !is_nullptr(argument)))) {
     return false;
   }
   const bool is_address = argument.kind != Given::kValue;
@@ -120,7 +126,6 @@ bool is_exact(const Argument& argument, const Parameter& parameter, const Device
 
 [[gnu::noinline]] void check_each(std::span<Argument> arguments, const Function& function,
                                   const Geometry& geometry) {
-  static constexpr void* kNull = nullptr;
   check_count(arguments.size(), function, geometry);
   for (size_t index = 0; index < arguments.size(); ++index) {
     Argument& argument = arguments[index];
@@ -142,7 +147,7 @@ bool is_exact(const Argument& argument, const Parameter& parameter, const Device
       throw ComputeError(
           fmt::format("argument {} is LocalBytes{{0}}, which OpenCL forbids", index + 1));
     } else if (argument.kind == Given::kPointer && argument.data == nullptr) {
-      argument.data = static_cast<const void*>(&kNull);
+      argument.data = static_cast<const void*>(&kNullHandle);
     }
   }
   check_local(arguments, function, geometry);

@@ -144,6 +144,18 @@ TEST_P(OnOpenCl, RequiredGroupIsTheDefaultAndLocalArgumentsHaveSizes) {
   EXPECT_THAT(error_of([&] { return device.wrap_native<int>(out.native(), 1000); }),
               HasSubstr("has only"));
 }
+
+TEST_P(OnOpenCl, ListWithANullPointerCanBeLaunchedAgain) {
+  const kt::Kernel fixed = device.compile(kFixedGroups).kernel("fixed");
+  const auto out = device.buffer<int>(1);
+  using kt::compute::argument_of;
+  std::array list = {argument_of(out), argument_of(nullptr), argument_of(kt::LocalBytes{32})};
+  for (int round = 0; round < 2; ++round) {
+    out.fill(0);
+    fixed.launch_list({.threads = {5}, .shared_bytes = 32}, list).wait();
+    EXPECT_THAT(out.to_vector(), ElementsAre(49));
+  }
+}
 #endif
 
 #ifdef KERNTAP_HAS_CUDA
