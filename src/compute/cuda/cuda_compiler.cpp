@@ -45,7 +45,7 @@ struct Nvrtc {
 
 /// The newest whose code the driver can load.
 Nvrtc find_nvrtc() {
-  if (const char* chosen = std::getenv("KERNTAP_NVRTC")) {
+  if (const char* chosen = std::getenv("KERNTAP_NVRTC"); chosen != nullptr && *chosen != '\0') {
     return Nvrtc(Library(chosen));
   }
   int version = 0;
