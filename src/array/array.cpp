@@ -10,7 +10,6 @@
 #include "array/context.hpp"
 #include "array/operations.hpp"
 #include "compute/buffer_state.hpp"
-#include "kerntap/array/fusion.hpp"
 #include "kerntap/array/operations.hpp"
 
 namespace kerntap {

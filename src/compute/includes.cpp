@@ -6,6 +6,7 @@
 #include <cctype>
 #include <climits>
 #include <filesystem>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -17,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The value of the option at `word`, if that is one of `names`: joined, after `=`, or the next
+/// The value of the option at `at`, if that is one of `names`: joined, after `=`, or the next
 /// word.
 std::optional<std::string> value_of(const std::vector<std::string>& words, size_t at,
                                     std::initializer_list<std::string_view> names) {

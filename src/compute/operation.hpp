@@ -4,9 +4,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
-#include <memory>
 #include <span>
-#include <string>
 #include <type_traits>
 
 #include "kerntap/compute/argument.hpp"

@@ -1,7 +1,5 @@
 #include "compute/opencl/api.hpp"
 
-#include <map>
-
 #include "compute/library.hpp"
 
 namespace kerntap::compute::opencl {
