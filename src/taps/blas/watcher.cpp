@@ -2,7 +2,8 @@
 //
 // It enters every process of a traced job, whatever C library that has, and must stop none from
 // starting. So it needs no library, no symbol version and no thread-local storage: the few
-// functions that it calls are weak, and it does without those that are missing.
+// functions that it calls are weak, and it does without those that are missing. It cannot call
+// the recorder either, so it alone among the taps takes names from format/.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
