@@ -348,7 +348,7 @@ struct FinishedRecord {
   void fields(auto&& io) { io(launch); }
 };
 
-/// One that is still live may be recorded again, with the same number.
+/// One that is still live, or whose free was refused, may be recorded again with the same number.
 struct AllocationRecord {
   static constexpr RecordKind kKind = RecordKind::kAllocation;
   int64_t time_delta = 0;

@@ -36,28 +36,47 @@ bool MemoryLog::allocate(const kerntap_allocation& allocation) {
     }
     release(old);
   }
-  format::AllocationRecord record{.number = ++count_,
-                                  .kind = allocation.kind,
-                                  .device = allocation.device,
-                                  .address = allocation.address,
-                                  .bytes = allocation.bytes,
-                                  .parent = allocation.parent,
-                                  .origin = allocation.origin};
+  return keep({.record = {.number = ++count_,
+                          .kind = allocation.kind,
+                          .device = allocation.device,
+                          .address = allocation.address,
+                          .bytes = allocation.bytes,
+                          .parent = allocation.parent,
+                          .origin = allocation.origin},
+               .owner = allocation.owner});
+}
+
+bool MemoryLog::keep(Live live) {
+  format::AllocationRecord& record = live.record;
   Use& use = by_device_[record.device];
   use.bytes += device_bytes(record);
   record.peak_bytes = use.peak_bytes = std::max(use.peak_bytes, use.bytes);
-  by_address_.emplace(record.address, Live{record, allocation.owner});
+  by_address_.emplace(record.address, live);
   const bool written = write(record);
   restate_when_due();
   return written;
 }
 
-bool MemoryLog::free(uint64_t address, uint64_t bytes) {
+bool MemoryLog::free(uint64_t address, uint64_t bytes, bool may_be_refused) {
   const std::scoped_lock lock(mutex_);
   bool written = true;
   for (auto live = by_address_.lower_bound(address);
        live != by_address_.end() && live->first - address < bytes;) {
+    if (may_be_refused) {
+      being_freed_.emplace(pthread_self(), live->second);
+    }
     written = release(live++) && written;
+  }
+  return written;
+}
+
+bool MemoryLog::end_frees(bool refused) {
+  const std::scoped_lock lock(mutex_);
+  bool written = true;
+  while (const auto freed = being_freed_.extract(pthread_self())) {
+    if (refused && !by_address_.contains(freed.mapped().record.address)) {
+      written = keep(freed.mapped()) && written;
+    }
   }
   return written;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -18,8 +20,10 @@ class MemoryLog {
 
   bool allocate(const kerntap_allocation& allocation);
 
-  /// Frees those that begin in the range.
-  bool free(uint64_t address, uint64_t bytes);
+  /// Frees those that begin in the range. If that `may_be_refused`, the thread's `end_frees`
+  /// follows.
+  bool free(uint64_t address, uint64_t bytes, bool may_be_refused);
+  bool end_frees(bool refused);
   bool free_owned(uint64_t owner);
 
   bool note(const format::EventRecord& event);
@@ -38,12 +42,14 @@ class MemoryLog {
 
   template <typename Record>
   bool write(Record record);
+  bool keep(Live live);
   bool release(Lives::iterator live);
   void restate_when_due();
 
   std::mutex mutex_;
   Lane lane_;
   Lives by_address_;
+  std::multimap<pthread_t, Live> being_freed_;
   std::map<uint64_t, Use> by_device_;
   uint64_t count_ = 0;
   uint64_t since_restated_ = 0;

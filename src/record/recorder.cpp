@@ -243,7 +243,17 @@ void kerntap_recorder_allocate(const kerntap_allocation* allocation) {
 
 void kerntap_recorder_free(uint64_t address, uint64_t bytes) {
   guarded(KERNTAP_COUNTER_LOST_MEMORY,
-          [&](Session& session) { return session.memory().free(address, bytes); });
+          [&](Session& session) { return session.memory().free(address, bytes, false); });
+}
+
+void kerntap_recorder_free_begin(uint64_t address, uint64_t bytes) {
+  guarded(KERNTAP_COUNTER_LOST_MEMORY,
+          [&](Session& session) { return session.memory().free(address, bytes, true); });
+}
+
+void kerntap_recorder_free_end(int refused) {
+  guarded(KERNTAP_COUNTER_LOST_MEMORY,
+          [&](Session& session) { return session.memory().end_frees(refused != 0); });
 }
 
 void kerntap_recorder_free_owned(uint64_t owner) {

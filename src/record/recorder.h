@@ -162,6 +162,11 @@ void kerntap_recorder_allocate(const kerntap_allocation* allocation);
 void kerntap_recorder_free(uint64_t address, uint64_t bytes);
 void kerntap_recorder_free_owned(uint64_t owner);
 
+/** A free is written before the driver's call, since another thread may be given the address before
+ * that returns. If the driver then refuses, what this thread began to free is live again. */
+void kerntap_recorder_free_begin(uint64_t address, uint64_t bytes);
+void kerntap_recorder_free_end(int refused);
+
 /** Opens a range over this thread's launches and returns its id, or 0 if it was lost. */
 uint64_t kerntap_recorder_range_begin(const char* name);
 

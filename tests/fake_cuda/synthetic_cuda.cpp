@@ -254,16 +254,20 @@ void copy_tells(Arguments /*arguments*/) {
           fake::call("cuMemcpyAsync", &copy, CUDA_ERROR_ILLEGAL_ADDRESS), 0);
 }
 
+/// The peak is 0x3000 only if the frees that succeed count, and no others.
 void allocations(Arguments /*arguments*/) {
   inject();
-  for (CUdeviceptr address : {0x10000U, 0x20000U, 0x10000U}) {
-    const cuMemAlloc_v2_params allocate{&address, address / 16};
-    fake::call("cuMemAlloc_v2", &allocate);
-    if (address == 0x20000) {
-      const cuMemFree_v2_params release{0x10000};
-      fake::call("cuMemFree_v2", &release);
-    }
-  }
+  const auto allocate = [](CUdeviceptr address, size_t bytes) {
+    const cuMemAlloc_v2_params call{&address, bytes};
+    fake::call("cuMemAlloc_v2", &call);
+  };
+  const cuMemFree_v2_params release{0x10000};
+  allocate(0x10000, 0x1000);
+  fake::call("cuMemFree_v2", &release, CUDA_ERROR_INVALID_VALUE);
+  allocate(0x20000, 0x2000);
+  fake::call("cuMemFree_v2", &release);
+  fake::call("cuMemFree_v2", &release, CUDA_ERROR_INVALID_VALUE);
+  allocate(0x30000, 0x800);
 }
 
 void ranges(Arguments /*arguments*/) {

@@ -91,10 +91,8 @@ void looked_up(const Call& call) {
   }
 }
 
-// Frees are written on the way in, before another thread can be given the same address.
-
 void freeing(const Call& call) {
-  kerntap_recorder_free(call.parameters<uint64_t>(), 1);
+  kerntap_recorder_free_begin(call.parameters<uint64_t>(), 1);
 }
 
 void freeing_in_stream(const Call& call) {
@@ -105,7 +103,12 @@ void freeing_in_stream(const Call& call) {
 
 void unmapping(const Call& call) {
   const auto& [address, bytes] = call.parameters<Request<uint64_t>>();
-  kerntap_recorder_free(address, bytes);
+  kerntap_recorder_free_begin(address, bytes);
+}
+
+/// After a fault no memory is of use, so that is no refusal.
+void freed(const Call& call) {
+  kerntap_recorder_free_end(call.result() != CUDA_SUCCESS && !is_fault(call.result()) ? 1 : 0);
 }
 
 }  // namespace
@@ -132,12 +135,12 @@ void add_memory_calls(std::vector<CallRow>& rows) {
           on_success<borrowed>("cuIpcOpenMemHandle_v2"),
           on_success<borrowed>("cuMemPoolImportPointer"),
           on_success<borrowed>("cuExternalMemoryGetMappedBuffer"),
-          {.name = "cuMemFree_v2", .enter = freeing},
-          {.name = "cuMemFreeHost", .enter = freeing},
-          {.name = "cuMemHostUnregister", .enter = freeing},
-          {.name = "cuIpcCloseMemHandle", .enter = freeing},
-          {.name = "cuMemFreeAsync", .enter = freeing_in_stream},
-          {.name = "cuMemUnmap", .enter = unmapping},
+          {.name = "cuMemFree_v2", .enter = freeing, .exit = freed},
+          {.name = "cuMemFreeHost", .enter = freeing, .exit = freed},
+          {.name = "cuMemHostUnregister", .enter = freeing, .exit = freed},
+          {.name = "cuIpcCloseMemHandle", .enter = freeing, .exit = freed},
+          {.name = "cuMemFreeAsync", .enter = freeing_in_stream, .exit = freed},
+          {.name = "cuMemUnmap", .enter = unmapping, .exit = freed},
       });
 }
 

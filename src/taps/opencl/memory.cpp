@@ -1,7 +1,9 @@
 // The functions that make and free memory objects and shared virtual memory.
 #include "taps/opencl/memory.hpp"
 
-#include <algorithm>
+#include <map>
+#include <optional>
+#include <span>
 
 #include "record/recorder.h"
 #include "taps/common/handle_map.hpp"
@@ -72,14 +74,10 @@ void* allocate_svm(const Dispatch& next, cl_context context, cl_svm_mem_flags fl
   return pointer;
 }
 
-void forget_svm(const void* pointer) {
+void free_svm(const Dispatch& next, cl_context context, void* pointer) {
   if (shared_memory().remove(pointer)) {
     kerntap_recorder_free(taps::key_of(pointer), 1);
   }
-}
-
-void free_svm(const Dispatch& next, cl_context context, void* pointer) {
-  forget_svm(pointer);
   next.clSVMFree(context, pointer);
 }
 
@@ -94,11 +92,28 @@ cl_int enqueue_svm_free(const Dispatch& next, cl_command_queue queue, cl_uint co
                         void** pointers,
                         void(CL_CALLBACK* callback)(cl_command_queue, cl_uint, void**, void*),
                         void* context, cl_uint wait_count, const cl_event* waits, cl_event* event) {
-  if (callback == nullptr && pointers != nullptr) {
-    std::for_each_n(pointers, count, forget_svm);
-  }
+  std::map<const void*, size_t> freed;
+  taps::or_count(KERNTAP_COUNTER_LOST_MEMORY, [&] {
+    for (const void* pointer :
+         std::span(pointers, callback == nullptr && pointers != nullptr ? count : 0)) {
+      if (const std::optional<size_t> bytes = shared_memory().remove(pointer)) {
+        freed.emplace(pointer, *bytes);
+        kerntap_recorder_free_begin(taps::key_of(pointer), 1);
+      }
+    }
+  });
   kerntap_recorder_count(KERNTAP_COUNTER_CALLBACKS, callback != nullptr ? 1 : 0);
-  return next.clEnqueueSVMFree(queue, count, pointers, callback, context, wait_count, waits, event);
+  const cl_int status =
+      next.clEnqueueSVMFree(queue, count, pointers, callback, context, wait_count, waits, event);
+  kerntap_recorder_free_end(status != CL_SUCCESS ? 1 : 0);
+  if (status != CL_SUCCESS) {
+    taps::or_count(KERNTAP_COUNTER_LOST_MEMORY, [&freed] {
+      for (const auto& [pointer, bytes] : freed) {
+        shared_memory().add(pointer, bytes);
+      }
+    });
+  }
+  return status;
 }
 
 }  // namespace
