@@ -68,6 +68,7 @@ if(KERNTAP_HAS_CUDA)
     taps/cuda/devices.cpp
     taps/cuda/dump_buffer.cpp
     taps/cuda/dumps.cpp
+    taps/cuda/events.cpp
     taps/cuda/executable_graph.cpp
     taps/cuda/find_cupti.cpp
     taps/cuda/flusher.cpp

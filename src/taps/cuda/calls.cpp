@@ -115,6 +115,7 @@ void watch_driver_calls(CUpti_SubscriberHandle subscriber) {
   add_launch_calls(rows);
   add_transfer_calls(rows);
   add_stream_calls(rows);
+  add_event_calls(rows);
   add_graph_calls(rows);
   add_memory_calls(rows);
   add_wait_calls(rows);

@@ -42,6 +42,7 @@ struct CallRow {
 void add_launch_calls(std::vector<CallRow>& rows);
 void add_transfer_calls(std::vector<CallRow>& rows);
 void add_stream_calls(std::vector<CallRow>& rows);
+void add_event_calls(std::vector<CallRow>& rows);
 void add_graph_calls(std::vector<CallRow>& rows);
 void add_memory_calls(std::vector<CallRow>& rows);
 void add_wait_calls(std::vector<CallRow>& rows);

@@ -1,10 +1,8 @@
 #include "taps/cuda/streams.hpp"
 
 #include <algorithm>
-#include <array>
 #include <unordered_map>
 
-#include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/devices.hpp"
 
@@ -31,57 +29,6 @@ struct RecentStream {
   Stream* stream;
 };
 thread_local RecentStream recent{};
-
-struct Event {
-  std::vector<Stream::Mark> marks;
-  uint64_t record = 0;
-};
-std::atomic<uint64_t> record_count = 0;
-
-taps::HandleMap<Event>& known_events() {
-  return taps::immortal<taps::HandleMap<Event>>();
-}
-
-void set_marks(CUevent event, std::vector<Stream::Mark> marks) {
-  known_events().assign(taps::key_of(event), {.marks = std::move(marks), .record = ++record_count});
-}
-
-/// Both variants of cuEventRecord begin with the same two parameters.
-void record_event(const Call& call) {
-  const auto& [event, handle] = call.parameters<cuEventRecord_params>();
-  if (call.result() == CUDA_SUCCESS) {
-    Stream* stream = may_be_capturing(call, handle) ? nullptr : Stream::of(call, handle);
-    set_marks(event, stream != nullptr ? stream->marks() : std::vector{Stream::Mark()});
-  }
-}
-
-void wait_for_event(const Call& call) {
-  const auto& wait = call.parameters<cuStreamWaitEvent_params>();
-  if (call.result() == CUDA_SUCCESS && !may_be_capturing(call, wait.hStream)) {
-    if (Stream* stream = Stream::of(call, wait.hStream)) {
-      stream->wait_for(marks_of(wait.hEvent));
-    }
-  }
-}
-
-void forget_event(const Call& call) {
-  known_events().take(taps::key_of(call.parameters<CUevent>()));
-}
-
-/// For a call after which an event stands for work that is not in this stream or process.
-void stands_for_unseen(CUevent event) {
-  set_marks(event, {Stream::Mark()});
-}
-
-void record_context_event(const Call& call) {
-  stands_for_unseen(call.parameters<std::array<CUevent, 2>>()[1]);
-}
-
-void open_event(const Call& call) {
-  if (call.result() == CUDA_SUCCESS) {
-    stands_for_unseen(*call.parameters<cuIpcOpenEventHandle_params>().phEvent);
-  }
-}
 
 void begin_capture(const Call& call) {
   if (call.result() == CUDA_SUCCESS) {
@@ -246,15 +193,6 @@ std::vector<std::pair<Stream*, uint64_t>> Stream::unfinished_in(CUcontext contex
   return found;
 }
 
-uint64_t event_records() {
-  return record_count.load();
-}
-
-std::vector<Stream::Mark> marks_of(CUevent event, uint64_t records) {
-  Event known = known_events().find(taps::key_of(event));
-  return known.record <= records ? std::move(known.marks) : std::vector<Stream::Mark>();
-}
-
 bool may_be_capturing(const Call& call, CUstream handle) {
   if (open_captures.load(std::memory_order_relaxed) <= 0) {
     return false;
@@ -269,13 +207,6 @@ bool may_be_capturing(const Call& call, CUstream handle) {
 
 void add_stream_calls(std::vector<CallRow>& rows) {
   rows.insert(rows.end(), {
-                              {.name = "cuEventRecord", .exit = record_event},
-                              {.name = "cuEventRecordWithFlags", .exit = record_event},
-                              {.name = "cuStreamWaitEvent", .exit = wait_for_event},
-                              {.name = "cuEventDestroy_v2", .enter = forget_event},
-                              {.name = "cuIpcOpenEventHandle", .exit = open_event},
-                              {.name = "cuCtxRecordEvent", .enter = record_context_event},
-                              {.name = "cuGreenCtxRecordEvent", .enter = record_context_event},
                               {.name = "cuStreamBeginCapture", .exit = begin_capture},
                               {.name = "cuStreamBeginCapture_v2", .exit = begin_capture},
                               {.name = "cuStreamBeginCaptureToGraph", .exit = begin_capture},

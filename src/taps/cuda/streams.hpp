@@ -83,13 +83,6 @@ class Stream {
   std::vector<Mark> waits_;
 };
 
-/// How often the process has recorded an event.
-uint64_t event_records();
-
-/// The launches that an event stands for, or none if it was recorded since `event_records` gave
-/// `records`.
-std::vector<Stream::Mark> marks_of(CUevent event, uint64_t records = UINT64_MAX);
-
 /// The same stream for a call without the suffix of the per-thread default stream.
 inline CUstream explicit_handle(const Call& call, CUstream handle) {
   if (handle != nullptr) {

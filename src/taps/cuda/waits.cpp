@@ -1,16 +1,15 @@
-// The driver functions that wait for the device or ask after it. A fault shows in their results. A
+// The driver functions that wait for a stream or a context. A fault shows in their results. A
 // success shows that launches have finished, which CUPTI's records no longer do after a fault.
 #include <memory>
 #include <utility>
 #include <vector>
 
-#include "record/recorder.h"
 #include "taps/cuda/streams.hpp"
 
 namespace kerntap::cuda {
 namespace {
 
-// Programs poll streams and events, so those calls carry only a number and allocate nothing. It
+// Programs poll streams, so those calls carry only a number and allocate nothing. It
 // says what had been issued when the call began: another thread may issue more meanwhile.
 
 void await_stream(const Call& call) {
@@ -22,23 +21,6 @@ void finish_stream(const Call& call) {
   if (call.result() == CUDA_SUCCESS) {
     if (Stream* stream = Stream::of(call, call.parameters<CUstream>())) {
       stream->note_finished(*call.data.correlationData);
-    }
-  }
-}
-
-void await_event(const Call& call) {
-  *call.data.correlationData = event_records();
-}
-
-void finish_event(const Call& call) {
-  if (call.result() != CUDA_SUCCESS) {
-    return;
-  }
-  thread_local uint64_t last = 0;
-  for (const Stream::Mark& mark :
-       marks_of(call.parameters<CUevent>(), *call.data.correlationData)) {
-    if (std::exchange(last, mark.launch) != mark.launch) {
-      kerntap_recorder_finished(mark.launch);
     }
   }
 }
@@ -78,8 +60,6 @@ void add_wait_calls(std::vector<CallRow>& rows) {
       {
           {.name = "cuStreamSynchronize", .enter = await_stream, .exit = finish_stream},
           {.name = "cuStreamQuery", .enter = await_stream, .exit = finish_stream},
-          {.name = "cuEventSynchronize", .enter = await_event, .exit = finish_event},
-          {.name = "cuEventQuery", .enter = await_event, .exit = finish_event},
           {.name = "cuCtxSynchronize", .enter = await_current_context, .exit = finish_context},
           {.name = "cuCtxSynchronize_v2", .enter = await_context, .exit = finish_context},
       });
