@@ -7,7 +7,6 @@
 #include "taps/common/fact_list.hpp"
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
-#include "taps/cuda/api.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -58,6 +57,12 @@ taps::FactList facts_of(CUdevice device) {
 uint32_t cupti_clock() {
   static const uint32_t clock = kerntap_recorder_new_clock();
   return clock;
+}
+
+uint32_t ordinal_of(CUcontext context) {
+  uint32_t ordinal = 0;
+  cupti().cuptiGetDeviceId(context, &ordinal);
+  return ordinal;
 }
 
 uint32_t device_id(uint32_t ordinal, DriverAccess access) {

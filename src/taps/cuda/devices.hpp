@@ -2,10 +2,15 @@
 
 #include <cstdint>
 
+#include "taps/cuda/api.hpp"
+
 namespace kerntap::cuda {
 
 /// The number of the clock that all of CUPTI's times are on.
 uint32_t cupti_clock();
+
+/// The number that CUPTI gives a context's device, or 0.
+uint32_t ordinal_of(CUcontext context);
 
 /// Whether the caller may call the driver. A callback that delivers records must not.
 enum class DriverAccess : uint8_t { kAllowed, kForbidden };

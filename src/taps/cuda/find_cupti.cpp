@@ -1,37 +1,20 @@
 #include "taps/cuda/find_cupti.hpp"
 
 #include <dlfcn.h>
-#include <glob.h>
 
 #include <array>
 #include <cstdlib>
-#include <span>
 #include <string>
 #include <vector>
+
+#include "taps/common/matching_paths.hpp"
+#include "taps/common/own_path.hpp"
 
 namespace kerntap::cuda {
 namespace {
 
 constexpr int kOldestMajor = 12;
 constexpr int kNewestKnownMajor = 13;
-
-/// Those of NVIDIA's wheels in the Python environment that this tap was installed into.
-void add_wheel_folders(std::vector<std::string>& folders) {
-  Dl_info tap{};
-  dladdr(reinterpret_cast<void*>(&add_wheel_folders), &tap);
-  const std::string_view path = tap.dli_fname;
-  std::string pattern;
-  for (const char letter : path.substr(0, path.rfind('/'))) {
-    pattern += letter == '/' ? std::string("/") : std::string{'\\', letter};
-  }
-  pattern += "/../python3*/*-packages/nvidia/cu*/lib/";
-  glob_t found{};
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-    const std::span paths(found.gl_pathv, found.gl_pathc);
-    folders.insert(folders.end(), paths.begin(), paths.end());
-  }
-  globfree(&found);
-}
 
 std::vector<std::string> folders_to_search() {
   std::vector<std::string> folders;
@@ -45,7 +28,10 @@ std::vector<std::string> folders_to_search() {
                      {folder, folder + "../../cuda_cupti/lib/", folder + "../extras/CUPTI/lib64/"});
     }
   });
-  add_wheel_folders(folders);
+  // NVIDIA's wheels in the Python environment that this tap was installed into.
+  const std::vector<std::string> wheels =
+      taps::matching_paths(taps::own_folder(), "../python3*/*-packages/nvidia/cu*/lib/");
+  folders.insert(folders.end(), wheels.begin(), wheels.end());
   folders.emplace_back();  // The dynamic loader's own search.
   const std::array<const char*, 3> toolkits = {std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"),
                                                "/usr/local/cuda"};

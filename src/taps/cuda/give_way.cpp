@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "taps/common/own_path.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/common/watch_loads.h"
 #include "taps/cuda/find_cupti.hpp"
@@ -100,10 +101,7 @@ void watch_for_profilers(void (*give_way)(const char* function)) {
     return;
   }
   // Puts this library's __gmon_start__ where libraries that are loaded later will find it.
-  Dl_info self{};
-  if (dladdr(&originals, &self) != 0) {
-    dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
-  }
+  dlopen(taps::own_path().c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
 }
 
 }  // namespace kerntap::cuda

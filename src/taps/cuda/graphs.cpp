@@ -11,6 +11,7 @@
 
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/cuda/devices.hpp"
 #include "taps/cuda/node_work.hpp"
 
 namespace kerntap::cuda {
@@ -52,12 +53,6 @@ struct NodeChange {
 /// Set while this thread is inside cuGraphInstantiate.
 thread_local NodeIds* cloned_nodes = nullptr;
 
-uint32_t ordinal_of(const Call& call) {
-  uint32_t ordinal = 0;
-  cupti().cuptiGetDeviceId(call.data.context, &ordinal);
-  return ordinal;
-}
-
 /// The graph that is the call's first parameter, if the call succeeded.
 std::shared_ptr<ExecutableGraph> changed_graph(const Call& call) {
   return call.result() == CUDA_SUCCESS
@@ -77,8 +72,8 @@ void finish_instantiating(const Call& call) {
     auto& graphs = taps::immortal<Graphs>();
     graphs.by_handle.assign(
         taps::key_of(*given.phGraphExec),
-        std::make_shared<ExecutableGraph>(++graphs.count,
-                                          plan_graph(given.hGraph, ordinal_of(call)), *node_ids));
+        std::make_shared<ExecutableGraph>(
+            ++graphs.count, plan_graph(given.hGraph, ordinal_of(call.data.context)), *node_ids));
   }
 }
 
@@ -89,14 +84,14 @@ void destroy(const Call& call) {
 void update(const Call& call) {
   if (const auto graph = changed_graph(call)) {
     CUgraph source = call.parameters<cuGraphExecUpdate_v2_params>().hGraph;
-    graph->update(nullptr, plan_graph(source, ordinal_of(call)));
+    graph->update(nullptr, plan_graph(source, ordinal_of(call.data.context)));
   }
 }
 
 void set_child(const Call& call) {
   if (const auto graph = changed_graph(call)) {
     const auto& change = call.parameters<NodeChange<CUgraph>>();
-    graph->update(change.node, plan_graph(change.value, ordinal_of(call)));
+    graph->update(change.node, plan_graph(change.value, ordinal_of(call.data.context)));
   }
 }
 
@@ -107,7 +102,7 @@ void set_kernel(const Call& call) {
     const auto& change = call.parameters<NodeChange<const Parameters*>>();
     CUDA_KERNEL_NODE_PARAMS kernel{};
     std::memcpy(&kernel, change.value, sizeof(Parameters));
-    graph->set_work(change.node, save_kernel_node(kernel, ordinal_of(call)));
+    graph->set_work(change.node, save_kernel_node(kernel, ordinal_of(call.data.context)));
   }
 }
 
@@ -126,9 +121,10 @@ void set_any_node(const Call& call) {
   if (const auto graph = changed_graph(call)) {
     const auto& change = call.parameters<NodeChange<const AnyNodeParameters*>>();
     if (change.value->type == CU_GRAPH_NODE_TYPE_KERNEL) {
-      graph->set_work(change.node, save_kernel_node(change.value->kernel, ordinal_of(call)));
+      graph->set_work(change.node,
+                      save_kernel_node(change.value->kernel, ordinal_of(call.data.context)));
     } else if (change.value->type == CU_GRAPH_NODE_TYPE_GRAPH) {
-      graph->update(change.node, plan_graph(change.value->child, ordinal_of(call)));
+      graph->update(change.node, plan_graph(change.value->child, ordinal_of(call.data.context)));
     }
   }
 }

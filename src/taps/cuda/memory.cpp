@@ -18,11 +18,9 @@ enum class Lifetime : uint8_t { kOfContext, kOwn };
 
 void record(const Call& call, kerntap_memory_kind kind, uint64_t address, uint64_t bytes,
             Lifetime lifetime = Lifetime::kOfContext) {
-  uint32_t ordinal = 0;
-  cupti().cuptiGetDeviceId(call.data.context, &ordinal);
   const kerntap_allocation allocation{
       .kind = kind,
-      .device = device_id(ordinal, DriverAccess::kAllowed),
+      .device = device_id(ordinal_of(call.data.context), DriverAccess::kAllowed),
       .address = address,
       .bytes = bytes,
       .owner = lifetime == Lifetime::kOfContext ? taps::key_of(call.data.context) : 0};

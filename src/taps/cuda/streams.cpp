@@ -79,8 +79,7 @@ Stream* Stream::look_up(const Call& call, CUstream handle) {
   if (!is_default) {
     driver().stream_context(handle, &context);
   }
-  uint32_t ordinal = 0;
-  cupti().cuptiGetDeviceId(context != nullptr ? context : call.data.context, &ordinal);
+  const uint32_t ordinal = ordinal_of(context != nullptr ? context : call.data.context);
   const uint32_t device = device_id(ordinal, DriverAccess::kAllowed);
   lock.lock();
   if (streams.spare.empty()) {

@@ -2,17 +2,15 @@
 // the loader take this library for a driver. It offers no platform, so the program sees no
 // difference, but when asked for them it attaches to the real drivers.
 #include <dlfcn.h>
-#include <glob.h>
 
 #include <cstdlib>
 #include <cstring>
-#include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "record/recorder.h"
+#include "taps/common/matching_paths.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/path_list.hpp"
 #include "taps/opencl/routes.hpp"
@@ -23,7 +21,7 @@ namespace {
 
 constexpr const char* kListPlatforms = "clIcdGetPlatformIDsKHR";
 
-std::string first_line(const char* path) {
+std::string first_line(const std::string& path) {
   const std::string line = read_whole_file(path);
   return line.substr(0, line.find_first_of(std::string_view("\r\n\0", 3)));
 }
@@ -36,14 +34,9 @@ std::vector<std::string> driver_libraries() {
     setenv("OCL_ICD_FILENAMES", (libraries.front() + ':' + libraries.back()).c_str(), 1);
   }
   const char* folder = std::getenv("OCL_ICD_VENDORS");
-  const std::string pattern =
-      std::string(folder != nullptr ? folder : "/etc/OpenCL/vendors") + "/*.icd";
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == 0) {
-    for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
-      libraries.push_back(first_line(path));
-    }
+  for (const std::string& path : taps::matching_paths(
+           folder != nullptr ? folder : "/etc/OpenCL/vendors", "*.icd", GLOB_NOSORT)) {
+    libraries.push_back(first_line(path));
   }
   return libraries;
 }

@@ -1,6 +1,5 @@
 #include "taps/opencl/dump_include.hpp"
 
-#include <dlfcn.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "taps/common/own_path.hpp"
 #include "taps/opencl/whole_file.hpp"
 
 namespace kerntap::opencl {
@@ -15,10 +15,6 @@ namespace {
 
 constexpr std::string_view kHeader = "kerntap/dump.cl";
 constexpr size_t kMostFiles = 1024;
-
-std::string folder_of(const std::string& path) {
-  return path.substr(0, path.rfind('/'));
-}
 
 std::vector<std::string> include_folders(std::string_view options) {
   std::vector<std::string> folders = {"."};
@@ -70,7 +66,7 @@ DumpInclude find_dump_include(std::vector<std::string> sources, const std::strin
       }
       if (found && seen.emplace(status.st_dev, status.st_ino).second) {
         sources.push_back(read_whole_file(path));
-        folders.push_back(folder_of(path));
+        folders.push_back(path.substr(0, path.rfind('/')));
       }
     }
   }
@@ -79,9 +75,7 @@ DumpInclude find_dump_include(std::vector<std::string> sources, const std::strin
 
 const std::string& dump_include_option() {
   static const std::string& option = *[] {
-    Dl_info tap{};
-    dladdr(reinterpret_cast<void*>(&dump_include_option), &tap);
-    const std::string folder = folder_of(tap.dli_fname) + "/include";
+    const std::string folder = taps::own_folder() + "/include";
     return new std::string(folder.find(' ') == std::string::npos ? " -I " + folder
                                                                  : " -I \"" + folder + '"');
   }();

@@ -7,7 +7,8 @@
 
 namespace kerntap::opencl {
 
-/// Empty if the file cannot be read.
+/// Empty if the file cannot be read. A stream would more than double the tap's size, and could leak
+/// its descriptor into a child that another thread starts.
 inline std::string read_whole_file(const std::string& path) {
   std::string bytes;
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
