@@ -23,7 +23,7 @@ class Pool {
   /// Null if the trace has no room for another.
   kerntap_dump_control* take(size_t bytes) {
     const std::scoped_lock lock(mutex_);
-    if (std::exchange(owner_, getpid()) != owner_) {
+    if (const pid_t own = getpid(); std::exchange(owner_, own) != own) {
       idle_.clear();  // A forked child does not have its parent's mappings.
     }
     if (idle_.empty()) {
