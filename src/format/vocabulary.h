@@ -89,8 +89,7 @@ typedef enum kerntap_fact_key {
   /* A fused kernel's. */
   KERNTAP_FACT_EXPRESSION = 56, /* a text's id in the catalog */
   KERNTAP_FACT_HEIGHT = 57,
-  KERNTAP_FACT_CUT = 58, /* a kerntap_cut */
-  KERNTAP_FACT_COUNT = 59
+  KERNTAP_FACT_CUT = 58 /* a kerntap_cut */
 } kerntap_fact_key;
 
 /** The bits that say how a device behaves. */

@@ -1,7 +1,6 @@
 // kerntap_dump, and the functions of recorder.h through which the taps hand in their kernels'
 // dumps.
 #include <atomic>
-#include <cstring>
 #include <utility>
 
 #include "record/clock.hpp"

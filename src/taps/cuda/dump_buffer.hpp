@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <optional>
 
 #include "kerntap/dump/wire.h"
 #include "taps/cuda/api.hpp"

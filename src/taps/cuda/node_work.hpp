@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include "record/recorder.h"
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/api.hpp"

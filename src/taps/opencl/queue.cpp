@@ -1,11 +1,9 @@
 // Queues are created with profiling on, and answer as if they were not.
 #include "taps/opencl/queue.hpp"
-#include "taps/opencl/dumps.hpp"
-
-#include <algorithm>
 
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
+#include "taps/opencl/dumps.hpp"
 #include "taps/opencl/faults.hpp"
 #include "taps/opencl/registry.hpp"
 
