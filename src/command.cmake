@@ -33,6 +33,7 @@ add_library(kerntap_read STATIC
   read/open_ranges.cpp
   read/outcome_join.cpp
   read/outcome_source.cpp
+  read/pastix_ids.cpp
   read/process.cpp
   read/process_reader.cpp
   read/progress.cpp

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "analysis/formula_search.hpp"
+#include "read/folded.hpp"
 #include "read/pastix.hpp"
-#include "read/sample_header.hpp"
 
 namespace kerntap::analysis {
 namespace {

@@ -1,20 +1,13 @@
 #include "analysis/similar_names.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 #include <tuple>
 
+#include "read/folded.hpp"
+
 namespace kerntap::analysis {
 namespace {
-
-std::string lowered(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) {
-    return static_cast<char>(std::tolower(letter));
-  });
-  return lower;
-}
 
 /// How many letters must be added, dropped, changed or swapped with the next.
 size_t slips_between(std::string_view a, std::string_view b) {
@@ -42,11 +35,11 @@ size_t slips_between(std::string_view a, std::string_view b) {
 std::vector<std::string> similar_names(std::string_view typed, const std::set<std::string>& words) {
   constexpr size_t kMostNames = 3;
   constexpr size_t kLongestTyped = 256;
-  const std::string wanted = lowered(typed.substr(0, kLongestTyped));
+  const std::string wanted = read::folded(typed.substr(0, kLongestTyped));
   const size_t allowed = std::min<size_t>(wanted.size() / 3, 3);
   std::set<std::tuple<size_t, size_t, std::string_view>> ranked;
   for (const std::string& word : words) {
-    const std::string lower = lowered(word);
+    const std::string lower = read::folded(word);
     const bool is_alike_in_length =
         lower.size() <= wanted.size() + allowed && wanted.size() <= lower.size() + allowed;
     const size_t slips = is_alike_in_length ? slips_between(wanted, lower) : allowed + 1;

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <vector>
 
+#include "read/folded.hpp"
 #include "read/typed_number.hpp"
 
 namespace kerntap::read {
@@ -26,44 +26,78 @@ constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>({{"s"
                                                                             {"nsec", 1e-9},
                                                                             {"nanosecond", 1e-9}});
 
-/// What follows "time" in "time (ms)", "time_ms" or "time in ms". Nothing for another column.
-std::optional<std::string_view> unit_of_time(std::string_view name) {
-  constexpr std::string_view kAround = " \n_-/,([])";
-  if (!name.starts_with("time") ||
-      (name.size() > 4 && kAround.find(name[4]) == std::string_view::npos)) {
+constexpr std::string_view kAroundUnit = " \n_-/,([])";
+
+/// What follows `word` in "time (ms)", "time_ms" or "time in ms". Nothing for another column.
+std::optional<std::string_view> unit_after(std::string_view word, std::string_view name) {
+  if (!name.starts_with(word) ||
+      (name != word && kAroundUnit.find(name[word.size()]) == std::string_view::npos)) {
     return std::nullopt;
   }
-  name.remove_prefix(std::min(name.find_first_not_of(kAround, 4), name.size()));
+  name.remove_prefix(std::min(name.find_first_not_of(kAroundUnit, word.size()), name.size()));
   name.remove_prefix(name.starts_with("in ") ? 3 : 0);
-  return name.substr(0, name.find_last_not_of(kAround) + 1);
+  return name.substr(0, name.find_last_not_of(kAroundUnit) + 1);
+}
+
+/// A column whose name says that it may hold the time.
+struct TimeColumn {
+  /// The best first. Only the best that a header has counts.
+  enum Claim : uint8_t { kNamedTime, kNamedOtherwise, kInUnknownUnit };
+
+  Claim claim;
+  size_t place;
+  double unit_seconds = 1;
+
+  static std::optional<TimeColumn> of(std::string_view name, size_t place) {
+    for (const std::string_view word :
+         {"time", "duration", "elapsed time", "elapsed_time", "elapsed", "runtime"}) {
+      if (const auto unit = unit_after(word, name)) {
+        const auto seconds = unit->empty() ? 1.0 : seconds_in(*unit);
+        return seconds ? TimeColumn{word == "time" ? kNamedTime : kNamedOtherwise, place, *seconds}
+                       : TimeColumn{kInUnknownUnit, place};
+      }
+    }
+    // A lone s is as likely to be a size.
+    const auto seconds = name != "s" ? seconds_in(name) : std::nullopt;
+    return seconds ? std::optional(TimeColumn{kNamedOtherwise, place, *seconds}) : std::nullopt;
+  }
+};
+
+void choose_time(SampleHeader& header, std::vector<TimeColumn> times,
+                 std::span<const std::string> cells) {
+  std::ranges::stable_sort(times, {}, &TimeColumn::claim);
+  const TimeColumn& best = times.front();
+  header.places[SampleHeader::kTime] = best.place;
+  header.unit_seconds = best.unit_seconds;
+  if (best.claim == TimeColumn::kInUnknownUnit) {
+    header.fault = fmt::format("the unit in '{}' is not s, ms, us or ns", cells[best.place]);
+  } else if (times.size() > 1 && times[1].claim == best.claim) {
+    header.fault = best.claim == TimeColumn::kNamedTime
+                       ? "two columns are named time; rename one"
+                       : fmt::format("both '{}' and '{}' may be the time; rename one",
+                                     cells[best.place], cells[times[1].place]);
+  }
 }
 
 }  // namespace
 
 SampleHeader SampleHeader::of(std::span<const std::string> cells) {
   SampleHeader header{.cell_count = cells.size()};
-  std::optional<size_t> in_unknown_unit;
+  std::vector<TimeColumn> times;
   for (size_t place = 0; place < cells.size(); ++place) {
-    std::string name = folded(trimmed(
+    const std::string name = folded(trimmed(
         std::string_view(cells[place]).substr(place == 0 && cells[0].starts_with('#') ? 1 : 0)));
     header.width = name.empty() ? header.width : place + 1;
-    if (const auto unit = unit_of_time(name)) {
-      if (const auto seconds = unit->empty() ? 1.0 : seconds_in(*unit)) {
-        header.unit_seconds = *seconds;
-        name = "time";
-      } else {
-        in_unknown_unit = place;
-      }
-    }
-    if (const auto* known = std::ranges::find(kNames, name); known != kNames.end()) {
+    if (const auto time = TimeColumn::of(name, place)) {
+      times.push_back(*time);
+    } else if (const auto* known = std::ranges::find(kNames, name); known != kNames.end()) {
       auto& own = header.places.at(static_cast<size_t>(known - kNames.begin()));
       header.fault = own ? fmt::format("two columns are named {}; rename one", name) : header.fault;
       own = place;
     }
   }
-  if (!header.places[kTime] && in_unknown_unit) {
-    header.places[kTime] = in_unknown_unit;
-    header.fault = fmt::format("the unit in '{}' is not s, ms, us or ns", cells[*in_unknown_unit]);
+  if (!times.empty()) {
+    choose_time(header, std::move(times), cells);
   }
   return header;
 }
@@ -90,12 +124,6 @@ std::optional<double> seconds_in(std::string_view unit) {
     }
   }
   return std::nullopt;
-}
-
-std::string folded(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
-  return lower;
 }
 
 }  // namespace kerntap::read

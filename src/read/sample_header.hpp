@@ -30,7 +30,4 @@ struct SampleHeader {
 /// The seconds in "ms" or "microseconds". Nothing for another word.
 std::optional<double> seconds_in(std::string_view unit);
 
-/// In lower case.
-std::string folded(std::string_view text);
-
 }  // namespace kerntap::read

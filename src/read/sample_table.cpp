@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <set>
 #include <utility>
 
 #include "read/csv_rows.hpp"
+#include "read/folded.hpp"
+#include "read/pastix_ids.hpp"
 #include "read/sample_header.hpp"
 #include "read/typed_number.hpp"
 
@@ -56,7 +57,9 @@ class TableReader {
       }
     }
     settle_doubts();
-    name_pastix_kernels();
+    if (!device_.empty() || options_.pastix_version != pastix::Version::kGuess) {
+      name_pastix_kernels(table_, options_.pastix_version);
+    }
     return std::move(table_);
   }
 
@@ -331,45 +334,6 @@ class TableReader {
       }
       (doubt.column == Column::kTime ? row.seconds : row.sizes.at(doubt.column - Column::kM)) *=
           doubt.mark == mark ? 1 : 1000;
-    }
-  }
-
-  [[nodiscard]] std::optional<uint64_t> pastix_id(const SampleTable::Key& key) const {
-    uint64_t id = 0;
-    const char* end = key.kernel.data() + key.kernel.size();
-    const bool is_pastix = !device_.empty() || options_.pastix_version != pastix::Version::kGuess;
-    return is_pastix && std::from_chars(key.kernel.data(), end, id).ptr == end ? std::optional(id)
-                                                                               : std::nullopt;
-  }
-
-  /// Where the two versions give an id to different kernels, only one of those has a k.
-  [[nodiscard]] pastix::Version guess_pastix_version() const {
-    for (const auto& [key, rows] : table_.rows) {
-      const uint64_t id = pastix_id(key).value_or(0);
-      const bool has_k =
-          std::ranges::any_of(rows, [](const auto& row) { return row.sizes[2] > 0; });
-      if (has_k ? id == 12 || id == 13 : id == 7 || id == 8) {
-        return pastix::Version::kSixOne;
-      }
-    }
-    return pastix::Version::kSixFour;
-  }
-
-  void name_pastix_kernels() {
-    const pastix::Version version = options_.pastix_version != pastix::Version::kGuess
-                                        ? options_.pastix_version
-                                        : guess_pastix_version();
-    for (auto& [key, rows] : std::exchange(table_.rows, {})) {
-      SampleTable::Key named = key;
-      if (const auto given = pastix_id(key); given && *given < pastix::kKernelNames.size()) {
-        const bool is_lower =
-            version == pastix::Version::kSixOne && *given >= pastix::kFirstSolveId;
-        const uint64_t id = *given + (is_lower ? pastix::kSolveCount : 0);
-        named.kernel = id < pastix::kKernelNames.size() ? pastix::kKernelNames.at(id) : key.kernel;
-        table_.pastix_version = version;
-      }
-      Rows& all = table_.rows[named];
-      all.insert(all.end(), rows.begin(), rows.end());
     }
   }
 

@@ -36,6 +36,11 @@ TEST(SampleTable, EveryWayOfSavingItGivesTheSameRows) {
            "kernel;m;n;k;time\nkernel;m;n;k;time\ng;2\u00a0048;8;4;1,5e-3\n",
            "# kernel, m, n, k, time\nkernel;m;n;k;time;\ng;2048;8;4;0.0015;7\n",
            "kernel,m,n,k,time,unit\ng,2048,8,4,1.5,ms,a remark\n",
+           "kernel,m,n,k,Seconds\ng,2048,8,4,0.0015\n",
+           "kernel,m,n,k,ms,time_of_day\ng,2048,8,4,1.5,9\n",
+           "kernel,m,n,k,duration_ns\ng,2048,8,4,1500000\n",
+           "kernel,m,n,k,Elapsed time (us)\ng,2048,8,4,1500\n",
+           "kernel,m,n,k,seconds,duration,time\ng,2048,8,4,7,8,0.0015\n",
        }) {
     EXPECT_EQ(table_rows(text), "g 2048 8 4 0.0015;") << text;
   }
@@ -57,6 +62,9 @@ TEST(SampleTable, ARefusalNamesTheLineAndTheCause) {
            {header + "\"g,1,2,3,1\n", "line 3: a quote is never closed"},
            {header + "Total,,,,9\n", "line 3: 'Total' has no size"},
            {"kernel,m,n,k\n", "line 1: the header has no column named time"},
+           {"kernel,m,s\n", "line 1: the header has no column named time"},
+           {"kernel,m,time,time_ms\n", "line 1: two columns are named time"},
+           {"kernel,m,seconds,ms\n", "line 1: both 'seconds' and 'ms' may be the time"},
            {"kernel,m,M,time\n", "line 1: two columns are named m"},
            {"kernel,m,time (cycles)\n", "line 1: the unit in 'time (cycles)'"},
            {"kernel;m;time\ng;1;1,250\n", "line 2: the ',' in its time may set off decimals"},
@@ -71,6 +79,8 @@ TEST(SampleTable, PastixIdsAreNamedInEitherNumbering) {
   const std::string top = "# CPU Model data\n# Precision: 1 - d - double real\nKernel;M;N;K;Time\n";
   EXPECT_EQ(table_rows(top + "2;9;0;0;1e-6\n14;1;2;3;2e-6\n"),
             "gemmcblk1d1df64 1 2 3 2e-06;potrff64 9 0 0 1e-06;");
+  const std::string no_id(30, '9');
+  EXPECT_EQ(table_rows(top + no_id + ";1;2;3;2e-6\n"), no_id + "f64 1 2 3 2e-06;");
   EXPECT_EQ(table_rows(top + "12;1;2;3;2e-6\n"), "gemmcblk1d1df64 1 2 3 2e-06;");
   EXPECT_EQ(table_rows(top + "14;1;2;3;2e-6\n", {.pastix_version = read::pastix::Version::kSixOne}),
             "gemmcblk2d2df64 1 2 3 2e-06;");
