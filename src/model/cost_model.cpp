@@ -1,6 +1,7 @@
 // Implements kerntap/model.hpp.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -135,7 +136,8 @@ struct CostModel::Contents {
   [[noreturn, gnu::cold]] void refuse_choice(std::string_view name, bool fits_several) const {
     std::vector<std::string> variants;
     for (const KernelModel* one : by_name.at(name)) {
-      variants.push_back(one->entry_->subject.variant());
+      const std::string variant = one->entry_->subject.variant();
+      variants.push_back(variant.empty() ? "one of unknown precision and device" : variant);
     }
     throw ModelError(fmt::format("{} has {}; choose a precision, device or batch from: {}", name,
                                  fits_several ? "several models" : "no such model",

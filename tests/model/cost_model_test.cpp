@@ -38,6 +38,22 @@ TEST(CostModel, PredictsByItsPiecesAndBeyondThemByItsTrend) {
   EXPECT_THROW(std::ignore = kernel.predict(20), ModelError);
 }
 
+TEST(CostModel, ARefusalNamesWhatThereIsToChoose) {
+  const CostModel costs =
+      loaded(std::string(kModelFile), R"("f64", "device": "cpu")", R"("", "device": "")");
+  const auto refusal = [&costs](std::string_view name, const ModelChoice& choice) -> std::string {
+    try {
+      return costs.kernel(name, choice).name();
+    } catch (const ModelError& error) {
+      return error.what();
+    }
+  };
+  EXPECT_EQ(refusal("j", {}), "there is no model of j; there are: k");
+  EXPECT_EQ(refusal("k", {.precision = "f32"}),
+            "k has no such model; choose a precision, device or batch from: one of unknown "
+            "precision and device");
+}
+
 TEST(CostModel, ADamagedOrNewerFileIsRefused) {
   for (const auto& [from, to] : std::initializer_list<std::pair<const char*, const char*>>{
            {"model\": 1", "model\": 2"},
