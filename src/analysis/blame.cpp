@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <memory>
 
 #include "read/in_parallel.hpp"
 #include "read/progress.hpp"
@@ -11,7 +10,7 @@ namespace kerntap::analysis {
 namespace {
 
 using Kind = read::Ending::Kind;
-using Taker = format::RunStatus::Taker;
+using Taker = read::Ending::Taker;
 using Streams = std::vector<const Stream*>;
 
 Cause cause_of(const read::Process& process, const read::Ending& ending) {
@@ -233,9 +232,9 @@ void conclude(Blame& blame) {
 
 Blame find_blame(read::Trace& trace, const Standings& earlier) {
   // Those of live processes come first, so that the launches which they name are read after.
-  std::vector<std::unique_ptr<format::ProgressPage>> markers;
+  std::vector<read::Markers> markers;
   for (const auto& process : trace.processes()) {
-    markers.push_back(process->alive() ? read::read_progress_page(*process) : nullptr);
+    markers.push_back(process->alive() ? read::read_markers(*process) : read::Markers());
   }
   trace.update();
   markers.resize(trace.processes().size());
@@ -245,9 +244,8 @@ Blame find_blame(read::Trace& trace, const Standings& earlier) {
   blame.processes.reserve(endings.size());
   const auto read_one = [&](size_t place) {
     read::Process& process = *trace.processes()[place];
-    const auto page =
-        process.alive() ? std::move(markers[place]) : read::read_progress_page(process);
-    return find_frontier(process, page.get());
+    return find_frontier(process,
+                         process.alive() ? std::move(markers[place]) : read::read_markers(process));
   };
   read::in_parallel(endings.size(), read_one, [&](Frontier frontier) {
     const size_t place = blame.processes.size();

@@ -6,23 +6,20 @@
 #include <string>
 #include <vector>
 
+#include "read/packed_intervals.hpp"
+
 namespace kerntap::analysis {
 
-/// The length of the union of intervals that come in any order. They are kept as sorted runs of
-/// gaps and lengths, a few bytes each, and the runs are merged at the end.
+/// The length of the union of intervals that come in any order. They are kept as sorted and
+/// packed runs, which are merged at the end.
 class BusyTime {
  public:
-  struct Interval {
-    int64_t start_ns;
-    int64_t end_ns;
-  };
-
   struct Totals {
     int64_t busy_ns = 0;
     int64_t idle_ns = 0;  ///< Between the first start and the last end.
   };
 
-  void add(Interval interval) {
+  void add(read::Interval interval) {
     unsorted_.push_back(interval);
     if (unsorted_.size() == kRunLength) {
       close_run();
@@ -39,7 +36,7 @@ class BusyTime {
 
   void close_run();
 
-  std::vector<Interval> unsorted_;
+  std::vector<read::Interval> unsorted_;
   std::deque<std::string> runs_;
 };
 

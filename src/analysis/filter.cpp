@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "format/name_pattern.hpp"
 #include "read/process.hpp"
 
 namespace kerntap::analysis {
@@ -14,11 +13,6 @@ bool allows(const List& list, const Value& value) {
 }
 
 }  // namespace
-
-bool is_named(const read::Kernel& kernel, const std::string& pattern) {
-  return format::glob_matches(pattern, kernel.name) ||
-         format::symbol_matches(pattern, kernel.symbol);
-}
 
 bool Filter::admits(const read::Launch& launch) {
   const read::Kernel& kernel = launch.kernel();
@@ -46,7 +40,9 @@ bool Filter::admits(const read::Event& event) const {
 }
 
 bool Filter::admits_name(const read::Kernel& kernel) {
-  const auto matches = [&kernel](const std::string& pattern) { return is_named(kernel, pattern); };
+  const auto matches = [&kernel](const std::string& pattern) {
+    return read::is_named(kernel, pattern);
+  };
   const auto [verdict, is_new] = verdicts_.try_emplace(&kernel);
   if (is_new) {
     verdict->second = criteria_.names.empty() || std::ranges::any_of(criteria_.names, matches);

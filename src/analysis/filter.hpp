@@ -8,12 +8,13 @@
 
 #include "read/events.hpp"
 #include "read/launch.hpp"
+#include "read/name_match.hpp"
 
 namespace kerntap::analysis {
 
 /// What a launch must meet. An empty list admits everything.
 struct Criteria {
-  std::vector<std::string> names;  ///< Its own or its work's; see format/name_pattern.hpp.
+  std::vector<std::string> names;  ///< Its own or its work's; see read::is_named.
   std::vector<std::string> backends;
   std::vector<std::string> kinds;
   std::vector<std::string> statuses;
@@ -25,8 +26,7 @@ struct Criteria {
   std::optional<int64_t> to_ns;
 };
 
-/// Whether a pattern matches its name or its symbol; see format/name_pattern.hpp.
-bool is_named(const read::Kernel& kernel, const std::string& pattern);
+using read::is_named;
 
 class Filter {
  public:

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "format/name_pattern.hpp"
+#include "read/name_match.hpp"
 
 namespace kerntap::analysis {
 namespace {
@@ -33,9 +33,7 @@ bool is_from_library(const Setup& setup) {
   constexpr auto kNames = std::to_array<const char*>(
       {"cublas*", "cudnn*", "cusparse*", "cutlass*", "nccl*", "nvjet_*", "sm*_xmma_*",
        "sm*_cublas*", "xmma_*", "pytorch_flash::*", "fmha_cutlass*"});
-  return !setup.library.empty() || std::ranges::any_of(kNames, [&setup](const char* pattern) {
-    return format::glob_matches(pattern, setup.kernel->name);
-  });
+  return !setup.library.empty() || read::matches_any(kNames, setup.kernel->name);
 }
 
 class Finder {

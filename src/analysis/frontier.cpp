@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
 #include "read/process_reader.hpp"
-#include "read/progress.hpp"
 
 namespace kerntap::analysis {
 namespace {
@@ -163,21 +161,6 @@ class Tracker {
   std::vector<uint64_t> implied_;
 };
 
-/// By stream, whether it had markers to pass. Empty if some were not issued.
-std::map<uint64_t, bool> marked_streams(const read::Process& process,
-                                        const format::ProgressPage* markers) {
-  std::map<uint64_t, bool> busy;
-  if (markers != nullptr && std::ranges::count(process.catalog().notes(), KERNTAP_NOTE_NO_MARKERS,
-                                               &read::Note::code) == 0) {
-    for (size_t index = 0; index < format::ProgressPage::kSlots; ++index) {
-      if (const auto slot = markers->slot(index); slot.issued != 0) {
-        busy[slot.stream] |= slot.issued != slot.finished_launch();
-      }
-    }
-  }
-  return busy;
-}
-
 /// `unfinished` are the launches that are sure not to have finished.
 void find_running(Stream& stream, const std::unordered_set<uint64_t>& unfinished) {
   if (stream.in_flight.empty()) {
@@ -219,11 +202,9 @@ uint64_t stream_number(const Launch& launch) {
              : launch.description->facts.find(KERNTAP_FACT_STREAM).value_or(0);
 }
 
-Frontier find_frontier(read::Process& process, const format::ProgressPage* markers) {
+Frontier find_frontier(read::Process& process, read::Markers markers) {
   std::unordered_set<uint64_t> finished = read::finished_launches(process);
-  for (size_t index = 0; markers != nullptr && index < format::ProgressPage::kSlots; ++index) {
-    finished.insert(process.first_id() + markers->slot(index).finished_launch());
-  }
+  finished.insert(markers.passed.begin(), markers.passed.end());
   Frontier frontier;
   Tracker tracker(process, std::move(finished));
   for (read::ProcessReader reader(process, read::InFlight::kReport, {.contents = true});
@@ -233,12 +214,16 @@ Frontier find_frontier(read::Process& process, const format::ProgressPage* marke
   }
   frontier.streams = tracker.take_streams();
 
-  const std::map<uint64_t, bool> marked = marked_streams(process, markers);
+  if (std::ranges::count(process.catalog().notes(), KERNTAP_NOTE_NO_MARKERS, &read::Note::code) >
+      0) {
+    markers.busy.clear();  // Some were not issued, so the others do not tell of all launches.
+  }
   std::unordered_set<uint64_t> unfinished;
   for (Stream& stream : frontier.streams) {
-    stream.prompt = stream.backend == KERNTAP_BACKEND_CPU ||
-                    (stream.backend == KERNTAP_BACKEND_CUDA && marked.contains(stream.number)) ||
-                    (stream.device != nullptr && stream.device->has(KERNTAP_TRAIT_PROMPT));
+    stream.prompt =
+        stream.backend == KERNTAP_BACKEND_CPU ||
+        (stream.backend == KERNTAP_BACKEND_CUDA && markers.busy.contains(stream.number)) ||
+        (stream.device != nullptr && stream.device->has(KERNTAP_TRAIT_PROMPT));
     for (const Launch& launch : stream.in_flight) {
       // An event inside a graph can fire before the graph's marker.
       if (stream.is_exact() && !states(launch, KERNTAP_FACT_GRAPH)) {
@@ -250,7 +235,7 @@ Frontier find_frontier(read::Process& process, const format::ProgressPage* marke
     find_running(stream, unfinished);
   }
   frontier.may_hide_launches =
-      process.overwritten_launches() > 0 && !accounts_for_all(frontier.streams, marked);
+      process.overwritten_launches() > 0 && !accounts_for_all(frontier.streams, markers.busy);
   return frontier;
 }
 

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "format/side_files.hpp"
 #include "read/launch.hpp"
 #include "read/process.hpp"
+#include "read/progress.hpp"
 
 namespace kerntap::analysis {
 
@@ -43,8 +43,7 @@ struct Frontier {
   bool may_hide_launches = false;
 };
 
-/// Reads all the process's launches. `markers` may be null, and must be no newer than the process's
-/// last update.
-Frontier find_frontier(read::Process& process, const format::ProgressPage* markers);
+/// Reads all the process's launches. `markers` must be no newer than its last update.
+Frontier find_frontier(read::Process& process, read::Markers markers);
 
 }  // namespace kerntap::analysis

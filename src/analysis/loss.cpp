@@ -41,8 +41,7 @@ void add_dumps(Loss& loss, const read::DumpIndex& dumps) {
 }
 
 std::vector<uint32_t> missing_tasks(const read::Trace& trace) {
-  const uint32_t expected =
-      std::min(trace.manifest().value_or(read::Manifest()).tasks, format::TaskStatus::kMaxTasks);
+  const uint32_t expected = trace.manifest().value_or(read::Manifest()).tasks;
   std::vector<uint32_t> missing;
   std::ranges::set_difference(std::views::iota(0U, expected),
                               trace.tasks() | std::views::transform(&read::Task::number),
@@ -60,7 +59,7 @@ std::vector<uint32_t> missing_tasks(const read::Trace& trace) {
 
 Loss measure_loss(const read::Trace& trace) {
   Loss loss{.unreadable_files = trace.unreadable().size(), .missing_tasks = missing_tasks(trace)};
-  if (const format::RunStatus status = trace.run_status(); status.processes > 0) {
+  if (const auto status = trace.run_status(); status.processes > 0) {
     add_counters(loss, status.counters);
     loss.causes.insert(static_cast<int>(status.stop_errno));
   }

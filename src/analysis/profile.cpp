@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "analysis/filter.hpp"
 #include "analysis/host.hpp"
+#include "read/name_match.hpp"
 #include "read/process_reader.hpp"
 
 namespace kerntap::analysis {
@@ -122,7 +122,7 @@ class Profiler {
   Match* match_of(const read::Kernel& definition, const read::Launch& launch) {
     const kerntap_backend backend = launch.kernel().backend;
     const auto [known, is_new] = by_definition_.try_emplace({&definition, backend});
-    if (is_new && is_named(definition, pattern_)) {
+    if (is_new && read::is_named(definition, pattern_)) {
       known->second = &matches_[{definition.kind, backend, definition.symbol}];
       known->second->definition = &definition;
       known->second->backend = backend;

@@ -4,6 +4,7 @@
 #include <queue>
 #include <vector>
 
+#include "analysis/durations.hpp"
 #include "read/process_reader.hpp"
 
 namespace kerntap::analysis {
@@ -41,7 +42,7 @@ read::Step Selection::reading(const char* activity) const {
 }
 
 bool Selection::overlaps(int64_t time_ns, std::optional<int64_t> duration_ns) const {
-  return (!duration_ns || format::wrapping_add(time_ns, *duration_ns) >= begin_ns()) &&
+  return (!duration_ns || saturating_add(time_ns, *duration_ns) >= begin_ns()) &&
          time_ns < criteria_.to_ns.value_or(INT64_MAX);
 }
 

@@ -1,9 +1,8 @@
 #include "read/call_sites.hpp"
 
-#include <algorithm>
 #include <array>
 
-#include "format/name_pattern.hpp"
+#include "read/name_match.hpp"
 #include "read/process.hpp"
 
 namespace kerntap::read {
@@ -21,12 +20,6 @@ constexpr std::array kRuntimeFunctions = {"libcudart_static_*", "__cudart*",    
 constexpr std::array kRuntimeSources = {"*/kerntap/trace.hpp", "*/include/kerntap/compute*",
                                         "*kerntap.f90",        "*/cuda_runtime.h",
                                         "*/CL/opencl.hpp",     "*/CL/cl.hpp"};
-
-template <typename Patterns>
-bool matches_any(const Patterns& patterns, const std::string& text) {
-  return std::ranges::any_of(
-      patterns, [&text](const char* pattern) { return format::glob_matches(pattern, text); });
-}
 
 bool is_runtime(const Site& site, const Kernel& kernel) {
   const bool is_host_stub = kernel.backend == KERNTAP_BACKEND_CUDA && site.function == kernel.name;

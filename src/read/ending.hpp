@@ -13,10 +13,11 @@ namespace kerntap::read {
 /// How a process ended. A signal is known only for the one that `kerntap run` started.
 struct Ending {
   enum class Kind : uint8_t { kRunning, kExited, kSignalled, kReplaced, kUnknown };
+  using Taker = format::RunStatus::Taker;
 
   Kind kind = Kind::kUnknown;
   int number = 0;  ///< The exit code or the signal.
-  format::RunStatus::Taker taker = format::RunStatus::Taker::kUnknown;
+  Taker taker = Taker::kUnknown;
 
   /// Whether it died of a signal that its own code raises.
   [[nodiscard]] bool is_crash() const;

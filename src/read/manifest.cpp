@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "format/layout.hpp"
+#include "format/side_files.hpp"
 #include "read/file.hpp"
 
 namespace kerntap::read {
@@ -35,7 +36,7 @@ std::optional<Manifest> Manifest::load(const std::filesystem::path& folder) {
     }
     manifest.host = json.value("host", "");
     manifest.job = json.value("job", "");
-    manifest.tasks = json.value("tasks", 0U);
+    manifest.tasks = std::min(json.value("tasks", 0U), format::TaskStatus::kMaxTasks);
     manifest.cpu = json.value("cpu", "");
     manifest.paused = json.value("paused", false);
     manifest.pinpoint = json.value("pinpoint", false);

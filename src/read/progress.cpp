@@ -1,14 +1,18 @@
 #include "read/progress.hpp"
 
 #include <deque>
+#include <memory>
 
+#include "format/side_files.hpp"
 #include "read/error.hpp"
 #include "read/lane_cursor.hpp"
 
 namespace kerntap::read {
+namespace {
 
-std::unique_ptr<format::ProgressPage> read_progress_page(const Process& process) {
-  using format::ProgressPage;
+using format::ProgressPage;
+
+std::unique_ptr<ProgressPage> read_progress_page(const Process& process) {
   const std::filesystem::path path = process.path().string().append(ProgressPage::kFileSuffix);
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {
     return nullptr;
@@ -23,6 +27,23 @@ std::unique_ptr<format::ProgressPage> read_progress_page(const Process& process)
   } catch (const TraceError&) {
     return nullptr;  // Shared memory may be another user's, or go at any moment.
   }
+}
+
+}  // namespace
+
+Markers read_markers(const Process& process) {
+  const std::unique_ptr<ProgressPage> page = read_progress_page(process);
+  Markers markers;
+  for (size_t index = 0; page && index < ProgressPage::kSlots; ++index) {
+    const ProgressPage::Slot slot = page->slot(index);
+    if (slot.finished_launch() != 0) {
+      markers.passed.push_back(process.first_id() + slot.finished_launch());
+    }
+    if (slot.issued != 0) {
+      markers.busy[slot.stream] |= slot.issued != slot.finished_launch();
+    }
+  }
+  return markers;
 }
 
 std::unordered_set<uint64_t> finished_launches(const Process& process) {
