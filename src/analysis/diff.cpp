@@ -82,13 +82,9 @@ std::vector<Pair> pairs_of(const Family& family) {
 
 void take_times(DiffRow& row, const Series& series) {
   for (size_t side = 0; side < series.size(); ++side) {
-    double sum = 0;
-    for (const auto& [run, value] : series.at(side)) {
-      sum += value;
-    }
     const size_t runs = row.sides.at(side).runs = series.at(side).size();
     row.sides.at(side).time_ns =
-        runs > 0 ? std::optional(std::exp(sum / static_cast<double>(runs))) : std::nullopt;
+        runs > 0 ? std::optional(std::exp(mean_of(series.at(side)))) : std::nullopt;
   }
 }
 

@@ -43,7 +43,7 @@ struct DumpShape {
   /// Throws DumpError if the rows, of which there are some, have several types.
   static DumpShape of(std::span<const HeldRow> rows);
 
-  /// "(4, 128, 16), by block, thread and element".
+  /// "(4, 128, 16), by block, thread, element".
   [[nodiscard]] std::string text() const;
 };
 

@@ -22,9 +22,7 @@ class Multiprocessor {
  public:
   explicit Multiprocessor(const Setup& setup) : setup_(setup) {}
 
-  [[nodiscard]] double fact(kerntap_fact_key key) const {
-    return static_cast<double>(setup_.device_fact(key).value_or(0));
-  }
+  [[nodiscard]] double fact(kerntap_fact_key key) const { return setup_.device_number(key); }
 
   [[nodiscard]] double max_warps() const {
     return std::floor(fact(KERNTAP_FACT_UNIT_THREADS) / fact(KERNTAP_FACT_WARP_SIZE));
@@ -37,13 +35,9 @@ class Multiprocessor {
   }
 
  private:
-  [[nodiscard]] double capability() const {
-    return (10 * fact(KERNTAP_FACT_CAPABILITY_MAJOR)) + fact(KERNTAP_FACT_CAPABILITY_MINOR);
-  }
-
   /// A warp's registers all lie in one of the partitions.
   [[nodiscard]] double warps_by_registers() const {
-    const double partitions = capability() == 60 ? 2 : 4;
+    const double partitions = setup_.capability() == 60 ? 2 : 4;
     const double of_warp = round_up(
         static_cast<double>(setup_.resources.registers.value_or(0)) * fact(KERNTAP_FACT_WARP_SIZE),
         kRegisterUnit);
@@ -54,16 +48,17 @@ class Multiprocessor {
 
   [[nodiscard]] double carveout_for(double bytes) const {
     const double largest = fact(KERNTAP_FACT_UNIT_SHARED_BYTES);
-    bytes = std::max(bytes, capability() == 75 ? 32 * 1024.0 : 0);
+    bytes = std::max(bytes, setup_.capability() == 75 ? 32 * 1024.0 : 0);
     const auto* fitting = std::ranges::lower_bound(kCarveouts, bytes / 1024);
-    return capability() >= 70 && fitting != kCarveouts.end() ? std::min(1024 * *fitting, largest)
-                                                             : largest;
+    return setup_.capability() >= 70 && fitting != kCarveouts.end()
+               ? std::min(1024 * *fitting, largest)
+               : largest;
   }
 
   [[nodiscard]] double blocks_by_shared_memory(uint64_t shared_bytes) const {
     const double of_block =
         round_up(static_cast<double>(shared_bytes) + fact(KERNTAP_FACT_RESERVED_SHARED_BYTES),
-                 capability() >= 80 ? 128 : 256);
+                 setup_.capability() >= 80 ? 128 : 256);
     const double wanted =
         std::floor(fact(KERNTAP_FACT_UNIT_SHARED_BYTES) *
                    static_cast<double>(setup_.resources.carveout.value_or(100)) / 100);

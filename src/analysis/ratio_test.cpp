@@ -52,14 +52,6 @@ double student_bound(double probability, double freedom) {
               (third / (384 * std::pow(freedom, 3))));
 }
 
-double mean_of(const Series::value_type& side) {
-  double sum = 0;
-  for (const auto& [run, value] : side) {
-    sum += value;
-  }
-  return sum / static_cast<double>(side.size());
-}
-
 double shift_of(const Series& series) {
   return mean_of(series[1]) - mean_of(series[0]);
 }
@@ -106,6 +98,14 @@ double common_shift(const Series& own, std::span<const Series* const> peers) {
 }
 
 }  // namespace
+
+double mean_of(const Series::value_type& side) {
+  double sum = 0;
+  for (const auto& [run, value] : side) {
+    sum += value;
+  }
+  return sum / static_cast<double>(side.size());
+}
 
 Judgement Ratio::verdict() const {
   if (low > kLeastChange) {

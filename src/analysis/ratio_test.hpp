@@ -12,6 +12,8 @@ namespace kerntap::analysis {
 /// The logarithm of one kernel's time, by run: before and after. Neither side may be empty.
 using Series = std::array<std::map<size_t, double>, 2>;
 
+double mean_of(const Series::value_type& side);
+
 enum class Judgement : uint8_t { kSlower, kFaster, kAdded, kRemoved, kUnclear, kSame };
 inline constexpr std::array<std::string_view, 6> kJudgementNames = {"slower",  "faster",  "added",
                                                                     "removed", "unclear", "same"};

@@ -22,10 +22,6 @@ struct TensorCores {
 constexpr auto kTensorCores = std::to_array<TensorCores>(
     {{70, 0, 1024, 0}, {80, 128, 2048, 4096}, {90, 256, 4096, 8192}, {100, 0, 8192, 16384}});
 
-double fact_of(const Setup& setup, kerntap_fact_key key) {
-  return static_cast<double>(setup.device_fact(key).value_or(0));
-}
-
 bool is_double(std::string_view precision) {
   return precision.ends_with("f64");
 }
@@ -50,10 +46,9 @@ double tensor_flops(double capability, std::string_view precision) {
 }
 
 std::optional<Ceiling> device_compute(const Setup& setup, const std::string& precision) {
-  const double capability = (10 * fact_of(setup, KERNTAP_FACT_CAPABILITY_MAJOR)) +
-                            fact_of(setup, KERNTAP_FACT_CAPABILITY_MINOR);
+  const double capability = setup.capability();
   const double cycles =
-      1e3 * fact_of(setup, KERNTAP_FACT_CLOCK_KHZ) * fact_of(setup, KERNTAP_FACT_UNITS);
+      1e3 * setup.device_number(KERNTAP_FACT_CLOCK_KHZ) * setup.device_number(KERNTAP_FACT_UNITS);
   if (cycles == 0) {
     return std::nullopt;
   }
@@ -62,7 +57,7 @@ std::optional<Ceiling> device_compute(const Setup& setup, const std::string& pre
   }
   const double single =
       2 * cycles * (capability == 60 || (capability >= 70 && capability <= 80) ? 64 : 128);
-  if (const double slowdown = fact_of(setup, KERNTAP_FACT_DOUBLE_SLOWDOWN);
+  if (const double slowdown = setup.device_number(KERNTAP_FACT_DOUBLE_SLOWDOWN);
       is_double(precision) && slowdown > 0) {
     return Ceiling{single / slowdown, Source::kDeviceLimits, "f64"};
   }
@@ -90,8 +85,8 @@ Ceiling memory_ceiling(const Setup& setup, const Machine& machine, double own) {
     return {*machine.given.bytes_per_second};
   }
   // The bus moves data on both edges of its clock.
-  if (const double bits = 2e3 * fact_of(setup, KERNTAP_FACT_MEMORY_CLOCK_KHZ) *
-                          fact_of(setup, KERNTAP_FACT_MEMORY_BUS_BITS);
+  if (const double bits = 2e3 * setup.device_number(KERNTAP_FACT_MEMORY_CLOCK_KHZ) *
+                          setup.device_number(KERNTAP_FACT_MEMORY_BUS_BITS);
       bits > 0) {
     return {bits / 8, Source::kDeviceLimits};
   }

@@ -87,8 +87,8 @@ std::optional<Shortfall> SampleSizes::shortfall() const {
 Points SampleSizes::points() const {
   Points all;
   all.reserve(count());
-  std::mt19937_64
-      random;  // NOLINT(bugprone-random-generator-seed): the same samples, the same fit.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same samples, the same fit.
+  std::mt19937_64 random;
   for (size_t index = 0; index < count(); ++index) {
     // The lower median, since noise only adds time.
     const Sample& middle = at(index)[(at(index).size() - 1) / 2];

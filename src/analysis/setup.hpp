@@ -14,16 +14,6 @@
 
 namespace kerntap::analysis {
 
-/// The work that a launch helps to compute, or else its own kernel.
-inline const read::Kernel& definition_of(const read::Launch& launch) {
-  return launch.is_member ? *launch.work->definition : launch.kernel();
-}
-
-/// True for one launch of each work, and for each launch outside one.
-inline bool stands_for_call(const read::Launch& launch) {
-  return !launch.is_member || launch.work->members().longest == launch.id;
-}
-
 /// The operands' types, such as "f64". Empty if they are unknown.
 std::string precision_of(const read::Launch& launch);
 
@@ -80,6 +70,15 @@ struct Setup {
                              : device->has(KERNTAP_TRAIT_ON_HOST);
   }
   [[nodiscard]] std::optional<uint64_t> device_fact(kerntap_fact_key key) const;
+  /// The same for arithmetic, and 0 if it is unknown.
+  [[nodiscard]] double device_number(kerntap_fact_key key) const {
+    return static_cast<double>(device_fact(key).value_or(0));
+  }
+  /// 90 for CUDA's compute capability 9.0.
+  [[nodiscard]] double capability() const {
+    return (10 * device_number(KERNTAP_FACT_CAPABILITY_MAJOR)) +
+           device_number(KERNTAP_FACT_CAPABILITY_MINOR);
+  }
 };
 
 /// Numbers the distinct setups of a trace, from 0. Its processes share them.

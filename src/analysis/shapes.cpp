@@ -21,11 +21,11 @@ Shape Shape::of(const read::Launch& launch) {
 }
 
 void ShapeTally::add(const read::Launch& launch) {
-  const read::Kernel& definition = launch.is_member ? *launch.work->definition : launch.kernel();
+  const read::Kernel& definition = definition_of(launch);
   Row& row = rows_[{launch.kernel().backend, definition.symbol, Shape::of(launch)}];
   row.definition = &definition;
   add_time(row.timed.self_ns, launch.self_ns());
-  if (launch.is_member && launch.work->members().longest != launch.id) {
+  if (!stands_for_call(launch)) {
     return;
   }
   row.timed.calls.add(launch.status);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -11,6 +10,16 @@
 #include "read/launch.hpp"
 
 namespace kerntap::analysis {
+
+/// The work that a launch helps to compute, or else its own kernel.
+inline const read::Kernel& definition_of(const read::Launch& launch) {
+  return launch.is_member ? *launch.work->definition : launch.kernel();
+}
+
+/// True for one launch of each work, and for each launch outside one.
+inline bool stands_for_call(const read::Launch& launch) {
+  return !launch.is_member || launch.work->members().longest == launch.id;
+}
 
 /// What sets apart the launches of one kernel. A device's kernel of which no mark states sizes has
 /// its geometry instead.

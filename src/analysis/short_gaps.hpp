@@ -7,8 +7,8 @@ namespace kerntap::analysis {
 /// The brief pauses of one device between short launches. It takes launches in order of issue.
 struct ShortGaps {
   static constexpr int64_t kShortLaunchNs = 100'000;
-  static constexpr int64_t kLongestGapNs =
-      10'000'000;  ///< A longer one is a pause between frames or requests.
+  /// A longer one is a pause between frames or requests.
+  static constexpr int64_t kLongestGapNs = 10'000'000;
 
   uint64_t count = 0;
   int64_t idle_ns = 0;

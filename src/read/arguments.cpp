@@ -4,9 +4,9 @@
 #include <array>
 #include <bit>
 #include <charconv>
-#include <cmath>
 #include <cstring>
-#include <limits>
+
+#include "format/dumps.hpp"
 
 namespace kerntap::read {
 namespace {
@@ -61,20 +61,9 @@ uint64_t bits_of(std::string_view bytes) {
   return bits;
 }
 
-float half_to_float(uint64_t bits) {
-  const auto exponent = static_cast<int>((bits >> 10) & 0x1f);
-  const auto fraction = static_cast<float>(bits & 0x3ff);
-  float magnitude =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 0x1f) {
-    using Limits = std::numeric_limits<float>;
-    magnitude = fraction == 0 ? Limits::infinity() : Limits::quiet_NaN();
-  }
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
-}
-
 /// The double that prints as the float does, so that 0.1f shows as 0.1 and reads back exactly.
-double widen(float value) {
+double widen(kerntap_type type, uint64_t bits) {
+  const auto value = std::bit_cast<float>(kerntap_dump_widen(type, static_cast<uint32_t>(bits)));
   std::array<char, 32> text{};
   double wide = value;
   std::from_chars(text.data(), std::to_chars(text.begin(), text.end(), value).ptr, wide);
@@ -92,11 +81,11 @@ Number decode_number(const Scalar& scalar, std::string_view bytes) {
     case kUnsigned:
       return bits;
     case kHalf:
-      return widen(half_to_float(bits));
+      return widen(KERNTAP_TYPE_FLOAT16, bits);
     case kBfloat16:
-      return widen(std::bit_cast<float>(static_cast<uint32_t>(bits << 16)));
+      return widen(KERNTAP_TYPE_BFLOAT16, bits);
     case kFloat:
-      return widen(std::bit_cast<float>(static_cast<uint32_t>(bits)));
+      return widen(KERNTAP_TYPE_FLOAT32, bits);
     case kDouble:
       break;
   }

@@ -73,9 +73,9 @@ void DumpScanner::scan(const Visitors& visitors) {
 }
 
 void DumpScanner::scan_lane(const Visitors& visitors) {
-  const auto lane = process_.lanes().find({format::LaneKind::kDumps, 0});
-  if (!cursor_ && lane != process_.lanes().end()) {
-    cursor_ = std::make_unique<LaneCursor>(process_.path(), lane->second, damage_);
+  const Lane* lane = process_.only_lane(format::LaneKind::kDumps);
+  if (!cursor_ && lane != nullptr) {
+    cursor_ = std::make_unique<LaneCursor>(process_.path(), *lane, damage_);
   }
   const auto take = [this]<typename Record>(const std::function<void(const Record&)>& visit) {
     if (Record record; cursor_->kind() == Record::kKind && visit && cursor_->decode(record)) {

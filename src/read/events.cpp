@@ -117,9 +117,9 @@ void EventReader::resume() {
     if (known_.insert(process.get()).second) {
       sources_.add(std::make_unique<BuildEvents>(*process));
     }
-    const auto lane = process->lanes().find({format::LaneKind::kMemory, 0});
-    if (lane != process->lanes().end() && known_.insert(&lane->second).second) {
-      sources_.add(std::make_unique<MemoryLaneEvents>(*process, lane->second));
+    const Lane* lane = process->only_lane(format::LaneKind::kMemory);
+    if (lane != nullptr && known_.insert(lane).second) {
+      sources_.add(std::make_unique<MemoryLaneEvents>(*process, *lane));
     }
   }
   sources_.resume();

@@ -40,8 +40,8 @@ struct Event {
   std::optional<uint64_t> address;
   std::optional<uint64_t> bytes;
   std::optional<uint64_t> in_use_bytes;
-  bool is_device_memory =
-      false;  ///< Whether a driver's allocation counts towards its device's peak.
+  /// Whether a driver's allocation counts towards its device's peak.
+  bool is_device_memory = false;
   std::string kernels;
   const Build* build = nullptr;  ///< It lasts until the trace is updated.
 

@@ -43,8 +43,8 @@ struct Launch {
   std::shared_ptr<const Description> description;
   std::vector<uint64_t> deps;
   std::shared_ptr<const Pointees> pointees;  ///< Null unless the reader was asked for them.
-  const std::set<std::string>* dumps =
-      nullptr;  ///< Their labels. The same, and null if it has none.
+  /// Their labels. Null unless the reader was asked for them, and it has some.
+  const std::set<std::string>* dumps = nullptr;
 
   // The marks around it. The pointers may be null.
   std::shared_ptr<const RangePath> range;

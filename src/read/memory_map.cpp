@@ -11,11 +11,6 @@ namespace {
 
 using format::RecordKind;
 
-const Lane* memory_lane(const Process& process) {
-  const auto lane = process.lanes().find({format::LaneKind::kMemory, 0});
-  return lane != process.lanes().end() ? &lane->second : nullptr;
-}
-
 /// The address that an argument is, or may be if its type is unknown; or 0.
 uint64_t address_in(const Argument& argument) {
   uint64_t address = 0;
@@ -95,7 +90,7 @@ Pointees MemoryMap::find_all(const Launch& launch, bool knows_all) const {
 }
 
 void MemoryMap::advance_to(int64_t stored_ns) {
-  if (const Lane* lane = cursor_ ? nullptr : memory_lane(process_)) {
+  if (const Lane* lane = cursor_ ? nullptr : process_.only_lane(format::LaneKind::kMemory)) {
     cursor_.emplace(process_.path(), *lane, process_.damage_tally());
   }
   while (cursor_ && (next_ns_ || cursor_->next())) {
@@ -157,7 +152,7 @@ void MemoryMap::free(uint64_t address) {
 
 std::map<const Device*, uint64_t> peak_bytes(Process& process) {
   std::map<const Device*, uint64_t> peaks;
-  if (const Lane* lane = memory_lane(process)) {
+  if (const Lane* lane = process.only_lane(format::LaneKind::kMemory)) {
     for (LaneCursor cursor(process.path(), *lane, process.damage_tally()); cursor.next();) {
       if (format::AllocationRecord record;
           cursor.kind() == RecordKind::kAllocation && cursor.decode(record)) {

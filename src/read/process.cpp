@@ -49,9 +49,9 @@ void Process::update() {
     header_.file_bytes = file_bytes;
   }
 
-  const auto lane = lanes().find({format::LaneKind::kCatalog, 0});
-  if (!catalog_cursor_ && lane != lanes().end()) {
-    catalog_cursor_ = std::make_unique<LaneCursor>(path_, lane->second, damage_);
+  const Lane* lane = only_lane(format::LaneKind::kCatalog);
+  if (!catalog_cursor_ && lane != nullptr) {
+    catalog_cursor_ = std::make_unique<LaneCursor>(path_, *lane, damage_);
   }
   if (catalog_cursor_) {
     catalog_.extend(*catalog_cursor_, host_offset_ns_);
@@ -81,6 +81,11 @@ std::optional<int> Process::exit_code() const {
 uint64_t Process::overwritten_launches() const {
   const uint64_t all = counter(KERNTAP_COUNTER_OVERWRITTEN) + damage_.stale_launches;
   return all - std::min(all, damage_.restated_launches);
+}
+
+const Lane* Process::only_lane(format::LaneKind kind) const {
+  const auto lane = lanes().find({kind, 0});
+  return lane != lanes().end() ? &lane->second : nullptr;
 }
 
 uint64_t Process::launch_bytes() const {

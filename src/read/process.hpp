@@ -72,6 +72,8 @@ class Process {
 
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] const ChunkIndex::Lanes& lanes() const { return index_.lanes(); }
+  /// The lane of a kind that a process has only one of. Null until it has begun.
+  [[nodiscard]] const Lane* only_lane(format::LaneKind kind) const;
 
   /// How far the meter goes when its launches are read.
   [[nodiscard]] uint64_t launch_bytes() const;

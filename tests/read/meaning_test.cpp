@@ -1,6 +1,8 @@
 // What the reader makes of names, bytes and clocks.
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "read/arguments.hpp"
 #include "read/clock_map.hpp"
 #include "read/symbol.hpp"
@@ -40,6 +42,8 @@ TEST(Arguments, NumbersAreExact) {
   EXPECT_EQ(std::get<Number>(decoded("unsigned long", UINT64_MAX)), Number(UINT64_MAX));
   EXPECT_EQ(std::get<Number>(decoded("float", 0.1F)), Number(0.1));
   EXPECT_EQ(std::get<Number>(decoded("__half", uint16_t{0xbe00})), Number(-1.5));
+  EXPECT_EQ(std::get<Number>(decoded("half", uint16_t{1})), Number(5.9604645e-8));
+  EXPECT_EQ(std::get<Number>(decoded("half", uint16_t{0xfc00})), Number(-HUGE_VAL));
   EXPECT_EQ(std::get<Number>(decoded("__nv_bfloat16", uint16_t{0x4020})), Number(2.5));
   EXPECT_EQ(std::get<Address>(decoded("float const* restrict", uint64_t{16})).value, 16U);
 }
