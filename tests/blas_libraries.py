@@ -14,3 +14,8 @@ def installed(folder, pattern):
     if found is None:
         pytest.skip(f"needs {pattern}")
     return found
+
+
+def wheels_environment():
+    """Puts the wheels' NumPy and SciPy before Debian's."""
+    return {"PYTHONPATH": installed(WHEELS, "lib/python*/site-packages/numpy").parent}

@@ -1,8 +1,12 @@
 """Drives the real command. KERNTAP_BUILD names the build folder, if it is not ./build."""
 
+import csv
+import importlib.util
+import io
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,12 +31,20 @@ class Kerntap:
         self.command = BUILD / "bin/kerntap"
         self.environment = {k: v for k, v in os.environ.items() if k != "COLUMNS"}
         self.environment["XDG_STATE_HOME"] = str(folder / "state")
+        self.environment["KERNTAP_CACHE_DIR"] = str(folder / "kernels")
 
     def program(self, name):
         path = BUILD / "tests" / name
         if not path.exists():
             pytest.skip(f"{name} was not built: its toolkit is missing")
         return path
+
+    def framework_script(self, name):
+        """The command for a script in gpu/programs, whose name begins with its framework's."""
+        framework = name.partition("_")[0]
+        if importlib.util.find_spec(framework) is None:
+            pytest.skip(f"needs {framework}")
+        return sys.executable, SOURCE / "tests/gpu/programs" / name
 
     def start(self, *words, env=None, **options):
         options = {
@@ -57,6 +69,12 @@ class Kerntap:
     def __call__(self, *words, **options):
         return self.execute(self.command, *words, **options)
 
+    def json(self, *words, **options):
+        return json.loads(self(*words, "--format", "json", **options).stdout)
+
+    def csv(self, *words):
+        return list(csv.DictReader(io.StringIO(self(*words, "--format", "csv").stdout)))
+
     def run(self, *program, flags=(), **options):
         return self("run", "--force", "-o", self.trace, *flags, "--", *program, **options)
 
@@ -66,7 +84,7 @@ class Kerntap:
         return self.start(self.command, *words, stdin=subprocess.PIPE, **options)
 
     def blame(self):
-        return json.loads(self("blame", self.trace, "--format", "json").stdout)
+        return self.json("blame", self.trace)
 
     def verdict(self):
         """Whether `blame` is certain, and the first argument of each suspect."""
@@ -77,15 +95,17 @@ class Kerntap:
         lines = self("log", self.trace, "--format", "jsonl", *flags).stdout.splitlines()
         return [json.loads(line) for line in lines]
 
+    def kernels(self):
+        return self.log("--kind", "kernel")
+
     def report(self):
-        return json.loads(self("report", self.trace, "--format", "json").stdout)
+        return self.json("report", self.trace)
 
     def view(self, by):
-        report = self("report", self.trace, "--by", by, "--format", "json").stdout
-        return json.loads(report)[f"{by}s"]
+        return self.json("report", self.trace, "--by", by)[f"{by}s"]
 
     def dumps(self, *flags, **options):
-        return json.loads(self("dump", self.trace, "--format", "json", *flags, **options).stdout)
+        return self.json("dump", self.trace, *flags, **options)
 
     def array(self, label, *flags):
         self("dump", self.trace, "--label", label, "--npy", "out.npy", *flags)
@@ -113,6 +133,32 @@ def has_gpu():
 def gpu(has_gpu):
     if not has_gpu:
         pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture
+def mount_namespace():
+    """The words that run a command in a mount namespace of its own."""
+    words = ["unshare", "--map-root-user", "--mount"]
+    if subprocess.run([*words, "true"], capture_output=True).returncode != 0:
+        pytest.skip("needs a mount namespace")
+    return words
+
+
+def device_fixture(*names):
+    """Each of these devices of the runtime, by the name that test::find_device takes."""
+
+    @pytest.fixture(params=names)
+    def choose(request):
+        if request.param in ("cuda", "nvidia"):
+            request.getfixturevalue("gpu")
+        return request.param
+
+    return choose
+
+
+device = device_fixture("cpu", "pocl", "cuda", "nvidia")
+compiler = device_fixture("pocl", "cuda", "nvidia")
+gpu_device = device_fixture("cuda", "nvidia")
 
 
 @pytest.fixture(params=["pocl", "nvidia"])

@@ -1,8 +1,6 @@
 """The fused arrays in whole processes: against NumPy, in traces, and under their settings."""
 
 import contextlib
-import ctypes
-import json
 import re
 import subprocess
 import sys
@@ -10,9 +8,9 @@ import sys
 import numpy as np
 import pytest
 from arrays.shell import ArrayError, Shell
-from blas_libraries import WHEELS, installed
-from conftest import TOOLKIT_LIBRARIES
+from blas_libraries import wheels_environment
 from launches import column
+from nvrtc import nvrtc_compile
 
 ONES = np.ones(1000, np.float32)
 CHECKS = [
@@ -27,23 +25,11 @@ CHECKS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def own_cache(kerntap):
-    kerntap.environment["KERNTAP_CACHE_DIR"] = str(kerntap.folder / "kernels")
-
-
-@pytest.fixture(params=["cpu", "pocl", "cuda", "nvidia"])
-def device(request):
-    if request.param in ("cuda", "nvidia"):
-        request.getfixturevalue("gpu")
-    return request.param
-
-
 @pytest.fixture
 def agree(kerntap):
     def run(check, *devices, **env):
         if np.__version__ < "2.1":
-            env["PYTHONPATH"] = installed(WHEELS, "lib/python*/site-packages/numpy").parent
+            env |= wheels_environment()
         script = kerntap.source / "tests/arrays/agreement.py"
         kerntap.execute(
             sys.executable, script, kerntap.program("array_shell"), check, *devices, env=env
@@ -66,14 +52,6 @@ def start(kerntap):
             yield shell
 
     return shell_on
-
-
-def fused(kerntap):
-    return [launch for launch in kerntap.log() if launch["kind"] == "kernel"]
-
-
-def builds(kerntap):
-    return json.loads(kerntap("log", kerntap.trace, "--builds", "--format", "json").stdout)
 
 
 @pytest.mark.parametrize(
@@ -118,8 +96,8 @@ def test_chain_of_1000_is_cut_at_the_limit(kerntap, start, device, limit, kernel
         assert (x.get() == wanted).all()
     height = 1000 // kernels
     cuts = [(height, "length")] * (kernels - 1) + [(height, "eval")]
-    assert column(fused(kerntap), "height", "cut") == cuts
-    assert len(builds(kerntap)) == (2 if limit else 1)
+    assert column(kerntap.kernels(), "height", "cut") == cuts
+    assert len(kerntap.log("--builds")) == (2 if limit else 1)
 
 
 def test_launch_and_compile_explain_themselves(kerntap, start, device):
@@ -129,7 +107,7 @@ def test_launch_and_compile_explain_themselves(kerntap, start, device):
             result = shell.apply("tanh", a * b + 2)
             plan, source = shell.explain(result), shell("source", result.number)
             result.get()
-        (launch,), (build,) = fused(kerntap), builds(kerntap)
+        (launch,), (build,) = kerntap.kernels(), kerntap.log("--builds")
         keys = ("expression", "height", "m", "flops", "bytes", "cut", "status")
         assert column([launch], *keys) == [
             ("tanh(a0 * a1 + s0)", 3, 1000, 3000, 12000, "eval", "done")
@@ -149,7 +127,7 @@ def test_scalars_and_sizes_do_not_recompile(kerntap, start, device):
         for step in range(1, 40):
             part = whole[step : 100 * step]
             assert ((part * step + 1).get() == np.arange(step, 100 * step) * step + 1).all()
-    assert (len(fused(kerntap)), len(builds(kerntap))) == (39, 1)
+    assert (len(kerntap.kernels()), len(kerntap.log("--builds"))) == (39, 1)
 
 
 def test_empty_array_needs_no_compile_and_no_launch(kerntap, start, device):
@@ -157,7 +135,7 @@ def test_empty_array_needs_no_compile_and_no_launch(kerntap, start, device):
         none = shell.apply("exp", shell.array(np.zeros((0, 3))) + shell.full((3,), 1, "float32"))
         assert none.get().shape == (0, 3)
         assert none.reduce("sum").get() == 0
-    assert kerntap.log() == builds(kerntap) == []
+    assert kerntap.log() == kerntap.log("--builds") == []
 
 
 def add_fresh(shell, total):
@@ -176,7 +154,7 @@ def test_total_of_fresh_arrays_keeps_memory_and_compiles_bounded(kerntap, start,
         assert (total.get() == 1051).all()
     events = kerntap.log("--events=mem")
     assert max(event.get("in_use_bytes") or 0 for event in events) in range(400_000, 420_000)
-    assert (len(fused(kerntap)), len(builds(kerntap))) == (11, 2)
+    assert (len(kerntap.kernels()), len(kerntap.log("--builds"))) == (11, 2)
 
 
 def test_cut_for_memory_shows_in_the_trace(kerntap, start, device):
@@ -186,7 +164,7 @@ def test_cut_for_memory_shows_in_the_trace(kerntap, start, device):
         for _ in range(40):
             total = add_fresh(shell, total)
         assert (total.get() == 41).all()
-    assert set(column(fused(kerntap)[:-1], "cut")) == {"memory"}
+    assert set(column(kerntap.kernels()[:-1], "cut")) == {"memory"}
 
 
 @pytest.mark.parametrize(
@@ -213,14 +191,7 @@ def test_llvm_is_needed_only_to_compile(start):
 
 
 def nvrtc_ptx(source):
-    nvrtc = ctypes.CDLL(str(installed(TOOLKIT_LIBRARIES, "libnvrtc.so.1?")))
-    program, text = ctypes.c_void_p(), ctypes.create_string_buffer(1 << 22)
-    nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"fused.cu", 0, None, None)
-    options = (ctypes.c_char_p * 3)(b"-arch=sm_90", b"-std=c++20", b"--fmad=false")
-    failed = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    (nvrtc.nvrtcGetProgramLog if failed else nvrtc.nvrtcGetPTX)(program, text)
-    assert not failed, text.value.decode()
-    return text.value.decode()
+    return nvrtc_compile(source, "PTX", "-arch=sm_90", "-std=c++20", "--fmad=false")[0].decode()
 
 
 def test_nvrtc_takes_the_source_and_loads_16_bytes_at_a_time(start):

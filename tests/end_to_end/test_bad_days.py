@@ -48,15 +48,13 @@ def test_200_kills_at_random_instants_lose_no_acknowledged_launch(kerntap, progr
 
 
 @pytest.mark.parametrize("fill_first", [False, True])
-def test_full_disk(kerntap, program, fill_first):
-    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode != 0:
-        pytest.skip("needs a mount namespace")
+def test_full_disk(kerntap, program, mount_namespace, fill_first):
     fill = "cat /dev/zero > disk/filler 2>&-;" if fill_first else ""
     script = f"""
         mkdir disk && mount -t tmpfs -o size=512k none disk
         "$0" run -o disk/trace -- sh -c '{fill} exec "$0" count {MANY}' "$1"
         status=$?; cp -r disk/trace trace; exit $status"""
-    done = kerntap.execute("unshare", "-rm", "sh", "-c", script, kerntap.command, program, status=7)
+    done = kerntap.execute(*mount_namespace, "sh", "-c", script, kerntap.command, program, status=7)
     assert done.stdout == "finished\n" and "No space left on device" in done.stderr
     assert_loss_is_exact(kerntap.report(), "No space left on device")
 

@@ -1,11 +1,11 @@
 """`blame` on OpenCL and the CPU. test_synthetic_cuda.py and tests/gpu have CUDA's."""
 
-import csv
 import os
 import signal
 import time
 
 import pytest
+from blas_libraries import REFERENCE
 from launches import column, tags
 
 SEGFAULT = 128 + signal.SIGSEGV
@@ -38,7 +38,7 @@ def test_kernel_that_segfaults_with_500_behind_it_is_named(kerntap, faults):
     (queue,) = process["streams"]
     assert process["ending"] == {"how": "signalled", "exit_code": None, "signal": 11}
     assert tags([queue["last_finished"], *queue["in_flight"]]) == list(range(499, 1001))
-    rows = csv.DictReader(kerntap("blame", "--format", "csv").stdout.splitlines())
+    rows = kerntap.csv("blame")
     assert column(rows, "role") == ["last_finished", "certain", *(500 * ["in_flight"])]
 
 
@@ -95,9 +95,8 @@ def test_trace_that_lacks_launches_is_not_certain(kerntap, marks, flags, reason)
 
 
 def test_process_killed_inside_its_1001st_dgemm(kerntap):
-    slow_blas = {"LD_LIBRARY_PATH": "/usr/lib/x86_64-linux-gnu/blas"}
     kerntap.trace.mkdir()
-    with kerntap.launch(kerntap.program("blas_lives"), "long_last_call", env=slow_blas) as run:
+    with kerntap.launch(kerntap.program("blas_lives"), "long_last_call", env=REFERENCE) as run:
         while not list(kerntap.trace.glob("*.ktr")) or len(launches := kerntap.log()) < 1001:
             time.sleep(0.02)
         os.kill(launches[0]["pid"], signal.SIGKILL)

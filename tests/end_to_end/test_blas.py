@@ -1,15 +1,12 @@
 """The BLAS tap under real libraries and real programs."""
 
 import collections
-import csv
-import io
-import json
 import os
 import re
 import sys
 
 import pytest
-from blas_libraries import REFERENCE, SYSTEM, WHEELS, installed
+from blas_libraries import REFERENCE, SYSTEM, WHEELS, installed, wheels_environment
 from launches import all_timed, column, values
 
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": 1, "MKL_THREADING_LAYER": "SEQUENTIAL"}
@@ -70,7 +67,7 @@ def test_libraries_that_are_closed_give_their_stubs_back(kerntap):
 def test_numpy_and_scipy(kerntap, source):
     environment = REFERENCE if source == "debian-reference" else {}
     if source == "wheels":
-        environment = {"PYTHONPATH": installed(WHEELS, "lib/python*/site-packages/numpy").parent}
+        environment = wheels_environment()
     else:
         installed("/usr/lib/python3/dist-packages", "scipy")
     program = [sys.executable, kerntap.source / "tests/programs/numpy_solve.py"]
@@ -161,8 +158,7 @@ def test_mumps_is_reported_by_routine_and_shape(kerntap):
     alone = {"OMPI_MCA_ess_singleton_isolated": 1, "OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1"}
     done = kerntap.run(solver, stdin=system, env=ONE_THREAD | alone)
     assert done.stdout.split("Solution is")[1].split()[0].startswith("0.4")
-    listed = kerntap("report", kerntap.trace, "--by", "shape", "--format", "csv").stdout
-    shapes = list(csv.DictReader(io.StringIO(listed)))
+    shapes = kerntap.csv("report", kerntap.trace, "--by", "shape")
     assert {"dgemm", "dtrsm"} <= set(column(shapes, "name")) and len(shapes) > 50
     for row in (row for row in shapes if row["name"] == "dgemm"):
         calls, m, n, k = (int(row[key]) for key in ("calls", "m", "n", "k"))
@@ -171,5 +167,5 @@ def test_mumps_is_reported_by_routine_and_shape(kerntap):
 
 def test_doctor_traces_a_call(kerntap):
     installed(SYSTEM, "libblas.so.3")
-    blas = json.loads(kerntap("doctor", "--format", "json").stdout)[2]
+    blas = kerntap.json("doctor")[2]
     assert blas["status"] == "ready" and "libblas" in blas["detail"]

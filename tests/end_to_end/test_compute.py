@@ -1,9 +1,9 @@
 """The kernel runtime in whole processes: its choice of device, its disk cache, and its trace."""
 
-import json
 import os
 import shutil
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -11,29 +11,13 @@ PUT = "KERNEL k(GLOBAL int* x) { x[X] = VALUE; }"
 SLOW = 10_000_000
 
 
-def device_fixture(*names):
-    @pytest.fixture(params=names)
-    def choose(request):
-        if request.param in ("cuda", "nvidia"):
-            request.getfixturevalue("gpu")
-        return request.param
-
-    return choose
-
-
-device = device_fixture("cpu", "pocl", "cuda", "nvidia")
-compiler = device_fixture("pocl", "cuda", "nvidia")
-gpu_device = device_fixture("cuda", "nvidia")
-
-
 @pytest.fixture
 def cache(kerntap):
-    kerntap.environment["KERNTAP_CACHE_DIR"] = str(kerntap.folder / "kernels")
-    return kerntap.folder / "kernels"
+    return Path(kerntap.environment["KERNTAP_CACHE_DIR"])
 
 
 @pytest.fixture
-def lives(kerntap, cache):
+def lives(kerntap):
     return kerntap.program("compute_lives")
 
 
@@ -45,10 +29,6 @@ def build(kerntap, lives):
         return out.splitlines()[-1]
 
     return run
-
-
-def kernels(kerntap):
-    return [launch for launch in kerntap.log() if launch["kind"] == "kernel"]
 
 
 def test_runs_on_the_cpu_where_no_driver_loads(kerntap, lives):
@@ -76,7 +56,7 @@ def test_environment_chooses_unless_the_program_does(kerntap, lives, has_gpu):
     assert best == ("cuda:0 8\n" if has_gpu else "cpu 8\n")
 
 
-def test_example_runs_on_each_device(kerntap, cache):
+def test_example_runs_on_each_device(kerntap):
     out = kerntap.execute(kerntap.build / "examples/saxpy").stdout.splitlines()
     assert len(out) >= 2
     assert all("y[0] = 5" in line for line in out)
@@ -85,7 +65,7 @@ def test_example_runs_on_each_device(kerntap, cache):
 @pytest.mark.parametrize("held", [[], ["held"]])
 def test_trace_shows_the_four_edges_of_a_diamond(kerntap, lives, device, held):
     kerntap.run(lives, "diamond", device, *held)
-    found = kernels(kerntap)
+    found = kerntap.kernels()
     top, left, right, bottom = churns = [one for one in found if one["name"] == "churn"]
     if held:
         top, left, right, bottom = sorted(
@@ -108,7 +88,7 @@ def test_trace_shows_the_four_edges_of_a_diamond(kerntap, lives, device, held):
 def test_launch_appears_once_with_its_geometry(kerntap, lives, device):
     for _ in ("compiled", "from the disk"):
         kerntap.run(lives, "shapes", device)
-        visit, reverse = kernels(kerntap)
+        visit, reverse = kerntap.kernels()
         assert (visit["name"], reverse["name"]) == ("visit", "reverse")
         assert [one["value"] for one in visit["args"][1:]] == [12, 4]
         assert (visit["work"], visit["flops"]) == ("paint", 288)
@@ -122,7 +102,7 @@ def test_launch_appears_once_with_its_geometry(kerntap, lives, device):
 
 def test_launch_whose_dependency_failed_is_in_the_trace(kerntap, lives, device):
     assert "it was barred" in kerntap.run(lives, "failed-dependency", device).stdout
-    gate, child = kernels(kerntap)
+    gate, child = kerntap.kernels()
     assert (gate["status"], child["status"], child["deps"]) == ("failed", "failed", [gate["id"]])
     assert "it was barred" in gate["error"]
     assert (child["name"], child["duration_ns"]) == ("churn", None)
@@ -174,7 +154,7 @@ def test_compiles_and_cache_hits_are_in_the_trace(kerntap, lives, compiler):
         assert {one["kernels"] for one in events} == {"churn, reverse, saxpy, visit"}
         assert events[0]["duration_ns"] > 0
     kerntap.run(lives, "build", compiler, stdin="mistaken", status=1)
-    (failed,) = json.loads(kerntap("log", kerntap.trace, "--builds", "--format", "json").stdout)
+    (failed,) = kerntap.log("--builds")
     assert "mistaken" in failed["source"]
     assert "error" in failed["log"]
 
@@ -217,7 +197,7 @@ def test_dumps_work_in_compiled_kernels_traced_or_not(kerntap, lives, compiler):
 
 def test_dump_in_a_cpu_kernel_belongs_to_its_launch(kerntap, lives):
     kerntap.run(lives, "cpu-dump")
-    (launch,) = kernels(kerntap)
+    (launch,) = kerntap.kernels()
     assert sorted(kerntap.array("first", "--launch", launch["id"]).ravel()) == [0, 10, 20, 30]
 
 

@@ -1,6 +1,5 @@
 """`run --repeat` and `diff`. The noise is seeded; bench/run.py measures a real machine's."""
 
-import json
 import signal
 
 import numpy as np
@@ -22,9 +21,7 @@ def side(kerntap, trace, times, runs=5, drift=1.0, noise=0.005, seed=0):
 
 
 def diff(kerntap, *flags, **options):
-    return json.loads(
-        kerntap("diff", "before", "after", "--format", "json", *flags, **options).stdout
-    )
+    return kerntap.json("diff", "before", "after", *flags, **options)
 
 
 def verdicts(kerntap, *flags, **options):
@@ -133,7 +130,7 @@ def test_runs_are_counted_whatever_their_processes(kerntap):
     )
     kerntap.run("sh", "-c", script, flags=["--repeat", 3])
     assert (kerntap.report()["runs"], len(kerntap.report()["processes"])) == (3, 6)
-    (row,) = json.loads(kerntap("diff", "trace", "trace", "--format", "json").stdout)["kernels"]
+    (row,) = kerntap.json("diff", "trace", "trace")["kernels"]
     assert (row["before_runs"], row["before_calls"]) == (3, 2)
     kerntap.run("true")
     assert kerntap.report()["runs"] == 1

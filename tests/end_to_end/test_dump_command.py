@@ -1,7 +1,5 @@
 """The host's dumps, and what `kerntap dump` makes of any."""
 
-import csv
-import io
 
 import numpy as np
 import pytest
@@ -72,8 +70,8 @@ def test_label_stays_text(kerntap, host):
     label = '=\x1b[2J,"'
     assert "\x1b" not in summary + kerntap("dump", kerntap.trace).stdout
     assert "\x1b" not in kerntap("dump", kerntap.trace, "--label", label).stdout
-    text = kerntap("dump", kerntap.trace, "--label", label, "--format", "csv").stdout
-    assert column(csv.DictReader(io.StringIO(text)), "label", "value") == [("'=\\x1b[2J,\"", "7")]
+    rows = kerntap.csv("dump", kerntap.trace, "--label", label)
+    assert column(rows, "label", "value") == [("'=\\x1b[2J,\"", "7")]
 
 
 def test_host_dump_belongs_to_the_innermost_launch(kerntap, host):

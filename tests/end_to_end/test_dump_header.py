@@ -1,11 +1,10 @@
 """dump.cuh under nvcc and NVRTC. Compiling needs no GPU."""
 
-import ctypes
 import re
 import shutil
-from pathlib import Path
 
 import pytest
+from nvrtc import nvrtc_compile
 
 KERNEL = """
 #include <kerntap/dump.cuh>
@@ -68,21 +67,9 @@ def test_unknown_type_is_refused_with_the_remedy(kerntap, nvcc):
 
 
 @pytest.mark.parametrize("standard", [17, 20])
-def test_nvrtc_needs_no_other_header(kerntap, nvcc, standard):
-    text = (
-        KERNEL if standard == 20 else re.sub(r"\.\w+ = ", "", KERNEL)
-    )  # C++17 has no designators.
-    nvrtc = ctypes.CDLL(min(Path(nvcc).resolve().parent.parent.glob("lib64/libnvrtc.so.*")))
-    program, size = ctypes.c_void_p(), ctypes.c_size_t()
-    nvrtc.nvrtcCreateProgram(ctypes.byref(program), text.encode(), b"k.cu", 0, None, None)
-    options = [b"-std=c++%d" % standard, b"-arch=sm_80", f"-I{kerntap.source}/include".encode()]
-    status = nvrtc.nvrtcCompileProgram(program, 3, (ctypes.c_char_p * 3)(*options))
-
-    def result(name):
-        getattr(nvrtc, f"nvrtcGet{name}Size")(program, ctypes.byref(size))
-        buffer = ctypes.create_string_buffer(size.value)
-        getattr(nvrtc, f"nvrtcGet{name}")(program, buffer)
-        return buffer.raw
-
-    assert (status, result("ProgramLog").decode()) == (0, "\0")
-    assert PORT in result("CUBIN")
+def test_nvrtc_needs_no_other_header(kerntap, standard):
+    # C++17 has no designators.
+    text = KERNEL if standard == 20 else re.sub(r"\.\w+ = ", "", KERNEL)
+    options = (f"-std=c++{standard}", "-arch=sm_80", f"-I{kerntap.source}/include")
+    cubin, log = nvrtc_compile(text, "CUBIN", *options)
+    assert PORT in cubin and log == ""

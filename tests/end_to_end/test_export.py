@@ -18,7 +18,6 @@ LAUNCH_KINDS = ("kernel", "copy", "fill")
 
 @pytest.fixture
 def diamond(kerntap):
-    kerntap.environment["KERNTAP_CACHE_DIR"] = str(kerntap.folder / "kernels")
     return kerntap.launches(kerntap.program("compute_lives"), "diamond", "pocl")
 
 
@@ -181,10 +180,9 @@ def test_sqlite_has_all_that_log_has(kerntap, diamond):
 
 def test_sqlite_has_how_a_process_ended(kerntap):
     kerntap.run(kerntap.program("bad_days"), "long_job", 2, status=134)
-    kerntap("export", "--to", "sqlite", "-o", "out")
-    with contextlib.closing(sqlite3.connect(kerntap.folder / "out")) as database:
-        rows = database.execute("SELECT how, exit_code, signal FROM processes").fetchall()
-    assert rows == [("signalled", None, 6)]
+    with database(kerntap) as db:
+        rows = db.execute("SELECT how, exit_code, signal FROM processes").fetchall()
+    assert list(map(tuple, rows)) == [("signalled", None, 6)]
 
 
 def test_queries_of_the_manual(kerntap, diamond):

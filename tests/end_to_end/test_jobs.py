@@ -1,6 +1,5 @@
 """Many ranks, one trace. Open MPI is real. The other launchers are only their variables."""
 
-import json
 import re
 import resource
 import shutil
@@ -36,7 +35,7 @@ def finish(processes, status=0):
 
 
 def by_process(kerntap):
-    return json.loads(kerntap("report", "trace", "--by", "process", "--format", "json").stdout)
+    return kerntap.json("report", "trace", "--by", "process")
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """`log` and `report`: filters, formats, and traces that are growing, cut or not traces at all."""
 
-import csv
-import io
 import json
 import math
 import signal
@@ -30,10 +28,6 @@ def names(kerntap):
     return kerntap.program("record_names")
 
 
-def rows(done):
-    return list(csv.DictReader(io.StringIO(done.stdout)))
-
-
 def test_log_filters(kerntap, lives):
     launches = kerntap.launches(lives, "named", *"abcab")
     pid = launches[0]["pid"]
@@ -60,8 +54,8 @@ def test_bad_usage_is_one_line_and_status_2(kerntap, flags):
 
 def test_formats_agree(kerntap, lives):
     launches = kerntap.launches(lives, "count", 3)
-    assert json.loads(kerntap("log", "--format", "json").stdout) == launches
-    table = rows(kerntap("log", "--format", "csv"))
+    assert kerntap.json("log") == launches
+    table = kerntap.csv("log")
     assert [int(row["duration_ns"]) for row in table] == column(launches, "duration_ns")
     assert [json.loads(row["args"]) for row in table] == column(launches, "args")
     assert len(kerntap("log").stdout.splitlines()) == 1 + 3
@@ -103,7 +97,7 @@ def test_report_agrees_with_the_log(kerntap, lives):
         reached = max(reached, end)
     assert column(report["devices"], "busy_ns", "idle_ns") == [(busy, reached - spans[0][0] - busy)]
     assert report["lost"] == 0
-    assert rows(kerntap("report", "--format", "csv"))[0]["calls"] == "999"
+    assert kerntap.csv("report")[0]["calls"] == "999"
 
 
 @pytest.mark.parametrize("width", [40, 60, 80, 132])
@@ -137,7 +131,7 @@ def test_hostile_names_stay_text(kerntap, names, command):
         assert all(name in text for name in spelled)
         assert text.replace("\n", "").isprintable()
 
-    cells = {row["name"] for row in rows(kerntap(command, "--format", "csv"))}
+    cells = {row["name"] for row in kerntap.csv(command)}
     assert cells == {*spelled, "two\nlines", "'=1+1"} - {"two\\nlines"}
 
     output = kerntap(command, "--format", "json").stdout
@@ -147,8 +141,7 @@ def test_hostile_names_stay_text(kerntap, names, command):
 
 
 def test_follow_gives_each_launch_once_and_ends_with_the_program(kerntap, lives):
-    command = (kerntap.command, "run", "-o", kerntap.trace, "--", lives, "gated")
-    with kerntap.start(*command, stdin=-1) as run:
+    with kerntap.launch(lives, "gated") as run:
         run.stdout.readline()
         assert column(kerntap.log(), "name", "status") == [("a", "done"), ("b", "unknown")]
         assert kerntap.report()["processes"][0]["running"]
@@ -163,7 +156,7 @@ def test_follow_gives_each_launch_once_and_ends_with_the_program(kerntap, lives)
 
 
 def test_follow_outlasts_the_programs_of_a_job_script(kerntap, names):
-    exports = json.loads(kerntap("env", "--format", "json").stdout)
+    exports = kerntap.json("env")
     with kerntap.start(kerntap.command, "log", "--follow", "--format", "jsonl") as log:
         assert "Ctrl+C" in log.stderr.readline()
         for name in "ab":

@@ -1,11 +1,10 @@
 """Runs each walk-through's commands, and holds the manual to what they print and to its links."""
 
 import re
-from pathlib import Path
 
 import pytest
+from conftest import SOURCE
 
-SOURCE = Path(__file__).parents[2]
 PAGES = sorted([*SOURCE.glob("*.md"), *SOURCE.glob("docs/**/*.md")])
 GUIDES = [page for page in PAGES if page.parent.name == "guide"]
 
@@ -23,7 +22,7 @@ def test_walk_through(kerntap, guide):
     (kerntap.folder / "examples").symlink_to(SOURCE / "examples")
     (kerntap.folder / "build").symlink_to(kerntap.build)
     env = {"PATH": f"{kerntap.command.parent}:/usr/bin:/bin", "OPENBLAS_NUM_THREADS": 1}
-    env |= {"KERNTAP_CACHE_DIR": kerntap.folder / "kernels", "PYOPENCL_CTX": "portable"}
+    env["PYOPENCL_CTX"] = "portable"
     blocks = re.findall(r"```console\n(.*?)```", guide.read_text(), re.DOTALL)
     steps = re.split(r"^\$ ", "".join(blocks), flags=re.MULTILINE)[1:]
     assert steps

@@ -24,11 +24,11 @@ def table(kerntap, rows, header="kernel,m,n,k,time", name="samples.csv"):
 
 
 def fit(kerntap, *inputs):
-    return json.loads(kerntap("model", "fit", *inputs, "-o", "m.json", "--format", "json").stdout)
+    return kerntap.json("model", "fit", *inputs, "-o", "m.json")
 
 
 def predict(kerntap, *words):
-    return json.loads(kerntap("model", "predict", "m.json", *words, "--format", "json").stdout)
+    return kerntap.json("model", "predict", "m.json", *words)
 
 
 def worst_error(kerntap, name, truth, sizes):

@@ -290,7 +290,7 @@ def test_roofline_and_models(kerntap, open_page):
     expect(page.locator("#models .title")).to_have_text(
         ["predicted time", "measured time", "threads of one call", "measured time"]
     )
-    fits = json.loads(kerntap("model", "fit", "trace", "-o", "model", "--format", "json").stdout)
+    fits = kerntap.json("model", "fit", "trace", "-o", "model")
     plots = data_of(page)["models"]["plots"]
     assert column(plots, "samples", "median_error") == column(
         fits["models"], "samples", "median_error"
@@ -366,11 +366,15 @@ def test_blamed_launch_is_on_top(kerntap, open_page):
     expect(page.locator("#chosen")).to_contain_text(f"launch {suspect['id']}")
 
 
-def test_job_shows_its_slowest_rank(kerntap, open_page):
-    for rank, ns in enumerate((1000, 9000, 2000)):
-        (kerntap.folder / f"{rank}").write_text(f"device gpu\n{scripted.kernel('k', ns)}")
+def record_ranks(kerntap, *three):
+    for rank, lines in enumerate(three):
+        (kerntap.folder / f"{rank}").write_text("\n".join(["device gpu", *lines]))
     script = 'for rank in 0 1 2; do PMI_RANK=$rank PMI_SIZE=3 "$0" $rank; done'
     kerntap.run("sh", "-c", script, kerntap.program("scripted"))
+
+
+def test_job_shows_its_slowest_rank(kerntap, open_page):
+    record_ranks(kerntap, *([scripted.kernel("k", ns)] for ns in (1000, 9000, 2000)))
     page = open_page()
     expect(page.locator("#processes")).to_contain_text(
         "The slowest is rank 1: 9.00 µs in kernels, 2.25"
@@ -380,11 +384,10 @@ def test_job_shows_its_slowest_rank(kerntap, open_page):
 
 
 def test_slowest_ranks_keep_their_lanes(kerntap, open_page):
-    for rank in range(3):
-        streams = [scripted.kernel("k", 1000 + rank, stream=n) for n in range(5000)]
-        (kerntap.folder / f"{rank}").write_text("\n".join(["device gpu", *streams]))
-    script = 'for rank in 0 1 2; do PMI_RANK=$rank PMI_SIZE=3 "$0" $rank; done'
-    kerntap.run("sh", "-c", script, kerntap.program("scripted"))
+    streams = [
+        [scripted.kernel("k", ns, stream=n) for n in range(5000)] for ns in (1000, 1001, 1002)
+    ]
+    record_ranks(kerntap, *streams)
     page = open_page()
     ranks = [one["name"].split(" · ")[0] for one in data_of(page)["timeline"]["processes"]]
     assert ranks == ["rank 1", "rank 2"]

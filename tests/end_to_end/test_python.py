@@ -78,7 +78,7 @@ def test_range_refuses_what_it_cannot_time(module):
 def test_frame_has_all_that_log_has(kerntap, module):
     both = '"$0" diamond pocl && "$1" 200'
     programs = (kerntap.program("compute_lives"), kerntap.build / "examples/cholesky")
-    launches = kerntap.launches("sh", "-c", both, *programs, env={"KERNTAP_CACHE_DIR": "kernels"})
+    launches = kerntap.launches("sh", "-c", both, *programs)
     frame = module.load().launches
     assert len(frame) == len(launches) > 10
     for row, launch in zip(frame.to_dict("records"), launches, strict=True):

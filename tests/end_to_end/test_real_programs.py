@@ -1,13 +1,12 @@
 """Programs that were not written for these tests, and unusual ways to load or build one."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from blas_libraries import SYSTEM, installed
 from launches import all_timed, column, values
 
 POCL = "libpocl.so.2"
@@ -97,9 +96,7 @@ def test_users_layer_stays_and_sees_only_the_programs_calls(kerntap, lives):
 
 
 def test_program_under_jemalloc_keeps_its_preload(kerntap, lives):
-    jemalloc = next(Path("/usr/lib").glob("*/libjemalloc.so.2"), None)
-    if jemalloc is None:
-        pytest.skip("needs jemalloc")
+    jemalloc = installed(SYSTEM, "libjemalloc.so.2")
     done = kerntap.run(lives, "execs", "printenv", "LD_PRELOAD", env={"LD_PRELOAD": jemalloc})
     assert done.stdout.startswith(f"{jemalloc}:") and all_timed(kerntap.log())
 
@@ -148,7 +145,7 @@ def test_injected_libraries_export_only_their_entry_points(kerntap):
 @pytest.mark.usefixtures("lives")
 def test_doctor_traces_a_probe_and_says_what_is_missing(kerntap):
     def opencl(**environment):
-        return json.loads(kerntap("doctor", "--format", "json", env=environment).stdout)[1]
+        return kerntap.json("doctor", env=environment)[1]
 
     assert opencl()["status"] == "ready"
     if "OCL_ICD_FILENAMES" not in os.environ:

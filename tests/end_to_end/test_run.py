@@ -127,7 +127,7 @@ def test_commands_default_to_the_latest_trace(kerntap, lives, tmp_path_factory):
     assert "no trace in this directory" in one_line(kerntap("report", status=2))
     for count, place in [(1, []), (2, []), (3, ["-o", tmp_path_factory.mktemp("elsewhere")])]:
         kerntap("run", *place, "--", lives, "count", count)
-        assert json.loads(kerntap("report", "--format", "json").stdout)["launches"] == count
+        assert kerntap.json("report")["launches"] == count
     assert len(list(kerntap.folder.glob("kerntap-opencl_lives-[12]"))) == 2
 
 

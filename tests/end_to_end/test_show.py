@@ -1,6 +1,5 @@
 """`show`."""
 
-import csv
 import json
 import sys
 
@@ -9,7 +8,7 @@ from scripted import H100, kernel, record, work
 
 
 def show(kerntap, name, *flags):
-    return json.loads(kerntap("show", "trace", "--kernel", name, "--format", "json", *flags).stdout)
+    return kerntap.json("show", "trace", "--kernel", name, *flags)
 
 
 def test_opencl_kernel_has_the_drivers_five_facts(kerntap, platform):
@@ -50,7 +49,7 @@ def test_spread_and_shapes(kerntap):
     ]
     assert (result["roofline"], result["other_matches"]) == (None, [])
     assert [show(kerntap, "a*")[key] for key in ("name", "other_matches")] == ["ab", ["a"]]
-    rows = csv.DictReader(kerntap("show", "--kernel", "a", "--format", "csv").stdout.splitlines())
+    rows = kerntap.csv("show", "--kernel", "a")
     assert [row["calls"] for row in rows] == ["1", "101"]
     assert "no kernel matches b" in kerntap("show", "--kernel", "b", status=2).stderr
 

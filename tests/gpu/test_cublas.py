@@ -1,8 +1,6 @@
 """The cuBLAS tap, device work, pauses and call sites on a real driver."""
 
-import importlib.util
 import json
-import sys
 
 import pytest
 from launches import all_timed, column, tags
@@ -20,7 +18,7 @@ def calls(kerntap):
 
 def test_each_call_of_the_family_has_its_shape_and_counts_once(kerntap, calls):
     kerntap.run(calls, "family")
-    kernels = kerntap.log("--kind", "kernel")
+    kernels = kerntap.kernels()
     counted = [launch for launch in kernels if launch["flops"] is not None]
     assert column(counted, "work", *SHAPE, "flops")[:6] == [
         ("cublasSgemm", 256, 128, 64, 1, "NT", "f32", PRODUCT),
@@ -39,7 +37,7 @@ def test_each_call_of_the_family_has_its_shape_and_counts_once(kerntap, calls):
 
 def test_replays_have_the_work_that_was_captured(kerntap, calls):
     kerntap.run(calls, "graph")
-    kernels = kerntap.log("--kind", "kernel")
+    kernels = kerntap.kernels()
     steps = [launch for launch in kernels if launch["name"] == "step"]
     assert column(steps, "work", "m") == 3 * [("two steps", 2), ("two steps", 2), (None, None)]
     assert kerntap.report()["flops"] == 3 * (PRODUCT + 10) and all_timed(kernels)
@@ -62,9 +60,7 @@ def test_call_site_is_the_line_of_the_launch(kerntap, calls):
 
 
 def test_pytorch_products_by_shape_at_the_rate_that_events_give(kerntap):
-    if importlib.util.find_spec("torch") is None:
-        pytest.skip("needs torch")
-    done = kerntap.run(sys.executable, kerntap.source / "tests/gpu/programs/torch_products.py")
+    done = kerntap.run(*kerntap.framework_script("torch_products.py"))
     print(kerntap("report", kerntap.trace, "--by", "shape").stdout)
     products = [row for row in kerntap.view("shape") if row["flops"]]
     counts = column(products, "m", "n", "k", "batch", "calls")

@@ -1,6 +1,5 @@
 """The CUDA tap on a real driver."""
 
-import json
 import os
 import signal
 
@@ -195,7 +194,7 @@ def test_graph_with_branches_transfers_and_a_child(kerntap, graphs):
 
 def test_each_pass_of_a_conditional_node_is_a_launch(kerntap, graphs):
     skip_if_unsupported(kerntap.run(graphs, "loop"))
-    launches = kerntap.log("--kind", "kernel")
+    launches = kerntap.kernels()
     assert column(launches, "name", "host_ns") == 3 * [("count_to_three", None)] and all_timed(
         launches
     )
@@ -212,5 +211,5 @@ def test_gives_way_to_the_programs_own_profiler(kerntap, when, how):
 
 
 def test_doctor_finds_both_back_ends_ready(kerntap):
-    found = json.loads(kerntap("doctor", "--format", "json").stdout)
+    found = kerntap.json("doctor")
     assert column(found[:2], "backend", "status") == [("cuda", "ready"), ("opencl", "ready")]

@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-import sys
 
 import numpy as np
 import pytest
@@ -27,7 +26,7 @@ def dumps(kerntap):
 
 
 def assert_each_launch_dumped_its_tag(kerntap, launches):
-    kernels = kerntap.log("--kind", "kernel")
+    kernels = kerntap.kernels()
     assert column(kernels, "dumps") == [["tag"]] * launches
     expected = [
         (one["id"], n, values(one)[:1]) for one in kernels for n in (0, 1) for _ in range(32)
@@ -156,9 +155,8 @@ def test_files_that_are_linked_on_the_device_dump(kerntap):
 
 
 def test_kernel_from_nvrtc_dumps_in_the_largest_block(kerntap):
-    pytest.importorskip("cupy")
-    script = kerntap.source / "tests/gpu/programs/cupy_dump.py"
-    kerntap.run(sys.executable, script, kerntap.source / "include", env={"CUPY_CACHE_IN_MEMORY": 1})
+    script = kerntap.framework_script("cupy_dump.py")
+    kerntap.run(*script, kerntap.source / "include", env={"CUPY_CACHE_IN_MEMORY": 1})
     np.testing.assert_array_equal(kerntap.array("x").ravel(), np.arange(1024))
     assert column(kerntap.dumps(), "line") == [3]
 

@@ -1,9 +1,7 @@
 """Blame, progress markers and allocations on a real driver."""
 
-import importlib.util
 import os
 import signal
-import sys
 
 import pytest
 from launches import all_timed, column, tags
@@ -111,10 +109,8 @@ def test_pointers_show_their_buffers(kerntap, faults):
 
 
 def test_device_side_assert_in_pytorch_is_named(kerntap):
-    if importlib.util.find_spec("torch") is None:
-        pytest.skip("needs torch")
-    script = kerntap.source / "tests/gpu/programs/torch_assert.py"
-    print(kerntap.run(sys.executable, script, flags=PINPOINT, status=1).stderr[-3000:])
+    script = kerntap.framework_script("torch_assert.py")
+    print(kerntap.run(*script, flags=PINPOINT, status=1).stderr[-3000:])
     blame = kerntap.blame()
     assert column(blame["suspects"], "range") == ["lookup"] and blame["certain"]
     assert column(blame["processes"], "fault")[0]["error"] == "CUDA_ERROR_ASSERT"

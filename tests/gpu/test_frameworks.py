@@ -1,11 +1,8 @@
 """Real frameworks. Nsight Compute, which does not use CUPTI's records, gives the counts."""
 
 import csv
-import importlib.util
 import shutil
-import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from launches import all_timed, column, values
@@ -13,17 +10,11 @@ from launches import all_timed, column, values
 pytestmark = pytest.mark.usefixtures("gpu")
 
 SCRIPTS = {
-    "torch": "torch_step",
-    "triton": "triton_add",
-    "cupy": "cupy_solve",
-    "jax": "jax_descent",
+    "torch": "torch_step.py",
+    "triton": "triton_add.py",
+    "cupy": "cupy_solve.py",
+    "jax": "jax_descent.py",
 }
-
-
-def script(framework):
-    if importlib.util.find_spec(framework) is None:
-        pytest.skip(f"needs {framework}")
-    return sys.executable, Path(__file__).parent / "programs" / f"{SCRIPTS[framework]}.py"
 
 
 def kernels_by_nsight_compute(kerntap, program):
@@ -40,7 +31,7 @@ def kernels_by_nsight_compute(kerntap, program):
 
 @pytest.mark.parametrize("framework", SCRIPTS)
 def test_same_kernels_as_an_independent_tool(kerntap, framework):
-    program = script(framework)
+    program = kerntap.framework_script(SCRIPTS[framework])
     untraced = kerntap.execute(*program)
     assert kerntap.run(*program).stdout == untraced.stdout
     launches = kerntap.log()
@@ -57,7 +48,7 @@ def test_same_kernels_as_an_independent_tool(kerntap, framework):
 
 @pytest.mark.parametrize("framework", ["torch", "triton", "jax"])
 def test_frameworks_own_profiler_sees_what_it_sees_untraced(kerntap, framework):
-    program = (*script(framework), "profile")
+    program = (*kerntap.framework_script(SCRIPTS[framework]), "profile")
     untraced = kerntap.execute(*program).stdout
     assert int(untraced.split()[-1]) > 0
     assert kerntap.run(*program).stdout == untraced

@@ -1,8 +1,5 @@
 """Occupancy against the driver's own answers, and the findings on a real GPU."""
 
-import json
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -21,16 +18,14 @@ PROGRAMS = [
 def command(kerntap, line):
     name, *words = line.split()
     if name.endswith(".py"):
-        pytest.importorskip(name.partition("_")[0])
-        return sys.executable, Path(__file__).parent / "programs" / name, *words
+        return kerntap.framework_script(name)
     return kerntap.program(name), *words
 
 
 def computed_occupancies(kerntap):
     answers = set()
     for kernel in kerntap.report()["kernels"]:
-        shown = kerntap("show", "trace", "--kernel", kernel["symbol"], "--format", "json").stdout
-        for shape in json.loads(shown)["shapes"]:
+        for shape in kerntap.json("show", "trace", "--kernel", kernel["symbol"])["shapes"]:
             x, y, z = shape["block"]
             answers.add(
                 (

@@ -98,13 +98,11 @@ def prefix(request, tmp_path_factory):
 
 
 @pytest.fixture
-def outside(kerntap, prefix):
+def outside(kerntap, prefix, mount_namespace):
     """Runs a command to which the package is all there is of kerntap."""
-    hidden = ["unshare", "--map-root-user", "--mount", "sh", "-c", HIDE, BUILD, SOURCE]
-    if subprocess.run(["unshare", "--map-root-user", "--mount", "true"]).returncode != 0:
-        pytest.skip("needs a mount namespace, to hide the build")
-    env = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "KERNTAP_CACHE_DIR": kerntap.folder / "kernels"}
-    env |= {
+    hidden = [*mount_namespace, "sh", "-c", HIDE, BUILD, SOURCE]
+    env = {
+        "PATH": f"{prefix}/bin:/usr/bin:/bin",
         "PYTHONPATH": prefix / "lib/python3/dist-packages",
         "PKG_CONFIG_PATH": prefix / "lib/pkgconfig",
     }
@@ -173,5 +171,5 @@ def test_fetch_content_for_marks_needs_no_package(kerntap, git_url):
 @slow
 def test_fetch_content_has_the_other_libraries(kerntap, git_url):
     build = fetch_and_build(kerntap, git_url)
-    assert kerntap.run(build / "program", env={"KERNTAP_CACHE_DIR": "kernels"}).stdout == "6656\n"
+    assert kerntap.run(build / "program").stdout == "6656\n"
     assert run(build / "predict", PROJECTS[0] / "costs.json") == "10 us\n"

@@ -65,10 +65,8 @@ class Shell {
       return kt::current_device().info().id;
     }
     if (command == "limit") {
-      if (!words.empty()) {
-        kt::set_max_jit_length(std::stoll(words[0]));
-      }
-      return std::to_string(kt::max_jit_length());
+      kt::set_max_jit_length(std::stoll(words[0]));
+      return "";
     }
     if (command == "pool") {
       const kt::Device device = kt::current_device();

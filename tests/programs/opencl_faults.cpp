@@ -28,7 +28,7 @@ struct Scene {
   void store(cl_command_queue queue, int tag, cl_long at = 0,
              const std::vector<cl_event>& after = {}) const {
     set_args(storer, tag, buffer, at);
-    launch(queue, storer, nullptr, after);  // The call site.
+    launch(queue, storer, nullptr, after);
   }
 
   /// Returns when the kernel is running.

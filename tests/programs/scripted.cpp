@@ -1,9 +1,11 @@
 // Records the launches that a script lists, as if a CUDA device had run them: scripted SCRIPT...
 // It plays the first script that exists and removes it, so that each run can have its own.
 //
-//   device NAME FACT...                  a fact is KEY=VALUE, by the key's number; `host` is the
-//   CPU kernel|copy NAME GAP_NS NS FACT...   one that begins that long after the last one ended
+//   device NAME FACT...                  a fact is KEY=VALUE, by the key's number
+//   kernel|copy NAME GAP_NS NS FACT...   one that begins that long after the last one ended
 //   begin NAME M N K FLOPS BYTES, end    a work; 0 is for what it does not state
+//
+// A device named `host` runs its kernels on the CPU.
 #include <cstdio>
 #include <fstream>
 #include <kerntap/trace.hpp>

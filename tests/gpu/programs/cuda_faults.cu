@@ -30,7 +30,7 @@ constexpr long kCyclesPerSecond = 2'000'000'000;
 void sweep(cudaStream_t stream, int* x, int first, int last, int guilty = 0) {
   const kerntap::Range range("sweep");
   for (int tag = first; tag <= last; ++tag) {
-    store<<<1, 1, 0, stream>>>(tag, x, tag == guilty ? kFarAway : 0);  // The call site.
+    store<<<1, 1, 0, stream>>>(tag, x, tag == guilty ? kFarAway : 0);
   }
 }
 
