@@ -39,12 +39,18 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "It records the launches of an unmodified program, names the one that crashed,\nfits cost models and catches regressions. Its library launches and fuses kernels.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# CPack's own list would come with a warning for each tap, since those have no soname.
+set(shlibs "")
+foreach(library kerntap_compute kerntap_trace)
+  if(TARGET ${library})
+    string(APPEND shlibs "lib${library} $<TARGET_PROPERTY:${library},SOVERSION> kerntap (>= ${PROJECT_VERSION})\n")
+  endif()
+endforeach()
+file(GENERATE OUTPUT deb/shlibs CONTENT "${shlibs}")
 # These are loaded at run time, and only for call sites, arrays on the CPU, OpenCL and Python.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdw1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
   "libllvm19 | libllvm18 | libllvm15, ocl-icd-libopencl1, python3-numpy, python3-pandas")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${PROJECT_SOURCE_DIR}/cmake/deb/prerm")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${PROJECT_SOURCE_DIR}/cmake/deb/prerm" "${PROJECT_BINARY_DIR}/deb/shlibs")
 set(CPACK_VERBATIM_VARIABLES ON)
 include(CPack)

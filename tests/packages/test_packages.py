@@ -65,6 +65,8 @@ def install_deb(folder, _request):
     (deb,) = folder.glob("*.deb")
     needs = {word.split()[0] for word in run("dpkg-deb", "-f", deb, "Depends").split(",")}
     assert needs == {"libc6", "libgcc-s1", "libgomp1", "libstdc++6"}
+    shared = [line.split()[:3] for line in run("dpkg-deb", "--info", deb, "shlibs").splitlines()]
+    assert shared == [[f"libkerntap_{name}", "1", "kerntap"] for name in ("compute", "trace")]
     run("dpkg-deb", "--extract", deb, folder / "root")
     return folder / "root/usr"
 
