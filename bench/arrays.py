@@ -84,12 +84,16 @@ class Native:
         pointers = (ctypes.c_void_p * 5)(*(matrix.ctypes.data for matrix in matrices))
         sizes = map(ctypes.c_int64, matrices[0].shape)
         self.handle = ctypes.c_void_p(self.library.bench_open(device.encode(), pointers, *sizes))
+        self.device = device
         self.count = min(CHECKED, matrices[0].size)
 
     def close(self) -> None:
         self.library.bench_close(self.handle)
 
     def runner(self, who: str, case: str) -> Runner:
+        if not self.handle:
+            raise SystemExit(f"this host has no {self.device} device")
+
         def result() -> Any:
             values = np.empty(1 if case.startswith("sum") else self.count, np.float32)
             self.library.bench_result(
