@@ -56,10 +56,7 @@ export function dumpsSection({ labels, maps, left_out: leftOut }) {
       "Dumps",
       element("h2", {}, "Dumps"),
       !labels.some((label) => label.comparison) &&
-        note(
-          "To mark the values that differ from a reference, make the report with `--against`.",
-          "muted",
-        ),
+        note("To mark the values that differ from a reference, make the report with `--against`."),
       labels.map((label, index) =>
         labelDumps(
           label,

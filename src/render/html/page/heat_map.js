@@ -64,7 +64,7 @@ class HeatMap {
       "pointer-events": "none",
     });
     this.chosen = element("div", { class: "name", "aria-live": "polite" });
-    this.at = this.spotOf(Math.max(0, this.marked()[0] ?? 0));
+    this.at = this.spotOf(this.marked()[0] ?? 0);
     this.svg.attr("tabindex", 0).on("keydown", () => this.press(d3.event));
   }
 

@@ -47,10 +47,7 @@ function labelled(title, pairs) {
 export function kernelDetails(kernel, details, timeline) {
   const name = element("div", { class: "name" }, kernel.long_name);
   if (!details) {
-    return [
-      name,
-      note("The page has no room for its details; `kerntap show` gives them.", "muted"),
-    ];
+    return [name, note("The page has no room for its details; `kerntap show` gives them.")];
   }
   return [
     name,

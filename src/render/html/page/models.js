@@ -115,7 +115,7 @@ export function modelsSection({ plots, left_out: leftOut, unfitted }) {
       "models",
       "Models",
       element("h2", {}, "Cost models"),
-      note(notes.join(" "), "muted"),
+      note(notes.join(" ")),
       figures,
       plots.length > FIRST_MODELS && more,
     )
