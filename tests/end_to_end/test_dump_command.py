@@ -1,6 +1,5 @@
 """The host's dumps, and what `kerntap dump` makes of any."""
 
-
 import numpy as np
 import pytest
 from launches import column

@@ -118,7 +118,8 @@ def test_tile_and_parts_in_a_divergent_loop(kerntap, host):
       if (get_local_id(0) > 4) kerntap_dump_shared_with("part", short, tile, 24, 1, 1, 5, 2, 8);
       barrier(CLK_LOCAL_MEM_FENCE);
     }"""
-    assert "did not make the call" not in kerntap.run(host, "run", source(body), 3, 32, 1).stderr
+    kerntap.run(host, "run", source(body), 3, 32, 1)
+    assert kerntap.report()["mistakes"]["dumps"] == []
     tiles = np.arange(24) + np.array([[0], [100]])
     np.testing.assert_array_equal(kerntap.array("whole"), np.stack([tiles] * 3, axis=1))
     np.testing.assert_array_equal(kerntap.array("part"), tiles.reshape(2, 1, 3, 8)[..., ::2])

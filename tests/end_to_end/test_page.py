@@ -297,10 +297,9 @@ def test_roofline_and_models(kerntap, open_page):
     )
     for (m, n, _), (_, predicted, _), times in plots[0]["sizes"]:
         assert predicted == pytest.approx(2000 + m * n / 10, rel=0.02) == times[0]
-    for tick in page.locator(
-        "#models .axis:nth-of-type(2) .tick, #roofline .axis:nth-of-type(2) .tick"
-    ).all():
-        assert re.fullmatch(r"[\d.]+ ([nµm]?s|\w?flop/s)", tick.text_content())
+    for section, unit in (("#models", "[nµm]?s"), ("#roofline", r"\w?flop/s")):
+        ticks = page.locator(f"{section} .axis:nth-of-type(2) .tick").all_text_contents()
+        assert ticks and all(re.fullmatch(rf"[\d.]+ {unit}", tick) for tick in ticks), ticks
 
 
 @pytest.mark.parametrize("side", [8, 1024])
@@ -316,9 +315,9 @@ def test_heat_map_marks_each_nan_and_mismatch(kerntap, open_page, side):
     for text in (HOSTILE, "1 NaN or infinite", "1 mismatch", f"1 of {side * side:,} values"):
         expect(dump).to_contain_text(text)
     assert ("A cell covers" in dump.inner_text()) == (side > 8)
-    for ring, words in zip(
-        dump.locator(".ring").all(), ("0, expected -7", "nan"), strict=side == 8
-    ):
+    # In the large map, both fall into one cell.
+    marked = ("0, expected -7", "nan") if side == 8 else ("0, expected -7",)
+    for ring, words in zip(dump.locator(".ring").all(), marked, strict=True):
         ring.hover(force=True)
         expect(page.get_by_role("tooltip")).to_contain_text(words)
     expect(dump.locator(".title")).to_have_text(["column", "row"])

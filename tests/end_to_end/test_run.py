@@ -200,4 +200,4 @@ def test_a_lock_that_outlasts_its_process_for_a_moment_is_waited_for(kerntap):
     script = (
         f"{kerntap.program('marks_c')}; exec 3< $(ls trace/*.ktr); flock 3; sleep 0.3 >&- 2>&- &"
     )
-    assert "still being written" not in kerntap.run("sh", "-c", script).stderr
+    assert "still being written" not in " ".join(kerntap.run("sh", "-c", script).stderr.split())

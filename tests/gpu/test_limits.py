@@ -1,6 +1,5 @@
 """Occupancy against the driver's own answers, and the findings on a real GPU."""
 
-
 import pytest
 
 pytestmark = pytest.mark.usefixtures("gpu")
