@@ -168,41 +168,41 @@ set_source_files_properties(render/html/skeleton.S PROPERTIES
 
 add_executable(kerntap
   cli/blame.cpp
-  cli/child.cpp
   cli/diff.cpp
   cli/doctor.cpp
   cli/dump.cpp
-  cli/dump_buffers.cpp
   cli/dump_references.cpp
   cli/env.cpp
   cli/examination.cpp
   cli/export.cpp
   cli/export_pastix.cpp
-  cli/job.cpp
   cli/latest_trace.cpp
   cli/launch_feed.cpp
-  cli/lingering_locks.cpp
   cli/log.cpp
   cli/main.cpp
   cli/model.cpp
-  cli/new_trace.cpp
   cli/output.cpp
   cli/output_file.cpp
-  cli/preload.cpp
-  cli/progress_pages.cpp
   cli/quantities.cpp
-  cli/recording.cpp
   cli/report.cpp
   cli/report_page.cpp
   cli/run.cpp
   cli/run_output.cpp
   cli/sample_inputs.cpp
   cli/show.cpp
+  cli/start/child.cpp
+  cli/start/dump_buffers.cpp
+  cli/start/job.cpp
+  cli/start/lingering_locks.cpp
+  cli/start/new_trace.cpp
+  cli/start/preload.cpp
+  cli/start/progress_pages.cpp
+  cli/start/recording.cpp
+  cli/start/task_slot.cpp
+  cli/start/trace_folder.cpp
+  cli/start/witness.cpp
   cli/suggestions.cpp
-  cli/task_slot.cpp
-  cli/ticker.cpp
-  cli/trace_folder.cpp
-  cli/witness.cpp)
+  cli/ticker.cpp)
 target_link_libraries(kerntap PRIVATE kerntap_render CLI11::CLI11 Threads::Threads)
 target_compile_definitions(kerntap PRIVATE
   KERNTAP_VERSION="${PROJECT_VERSION}" KERNTAP_PRIVATE_FROM_BIN="${KERNTAP_PRIVATE_FROM_BIN}")

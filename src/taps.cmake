@@ -19,6 +19,7 @@ endfunction()
 kerntap_add_tap(blas
   taps/blas/calls.cpp
   taps/blas/cublas.cpp
+  taps/blas/lapack_routines.cpp
   taps/blas/libraries.cpp
   taps/blas/routines.cpp
   taps/blas/signature.cpp
@@ -83,6 +84,7 @@ if(KERNTAP_HAS_CUDA)
     taps/cuda/memory.cpp
     taps/cuda/nvtx.cpp
     taps/cuda/pending.cpp
+  taps/cuda/record_buffers.cpp
     taps/cuda/streams.cpp
     taps/cuda/transfers.cpp
     taps/cuda/unseen.cpp

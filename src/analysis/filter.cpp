@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "read/name_match.hpp"
 #include "read/process.hpp"
 
 namespace kerntap::analysis {

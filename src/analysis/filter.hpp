@@ -8,7 +8,6 @@
 
 #include "read/events.hpp"
 #include "read/launch.hpp"
-#include "read/name_match.hpp"
 
 namespace kerntap::analysis {
 
@@ -25,8 +24,6 @@ struct Criteria {
   std::optional<int64_t> from_ns;
   std::optional<int64_t> to_ns;
 };
-
-using read::is_named;
 
 class Filter {
  public:

@@ -23,6 +23,7 @@ struct ProcessSummary {
   Calls calls;
   uint64_t kernel_calls = 0;
   std::optional<int64_t> kernel_ns;
+  int64_t last_end_ns = 0;  ///< Of its launches.
   read::Ending ending;
   std::vector<Kernel> kernels;  ///< Only in the view by process. The most time first.
 

@@ -2,6 +2,7 @@
 
 #include "analysis/formula_search.hpp"
 #include "analysis/quantile.hpp"
+#include "model/file.hpp"
 #include "read/in_parallel.hpp"
 
 namespace kerntap::analysis {
@@ -110,6 +111,16 @@ std::vector<ModelFit> fit_models(SampleGroups groups) {
         ++read::meter.done;
       });
   return fits;
+}
+
+std::optional<std::string> model_file_text(const std::vector<ModelFit>& fits) {
+  std::vector<model::Entry> entries;
+  for (const ModelFit& fit : fits) {
+    if (!fit.shortfall) {
+      entries.push_back(fit.entry);
+    }
+  }
+  return entries.empty() ? std::nullopt : std::optional(model::file_text(entries));
 }
 
 }  // namespace kerntap::analysis

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "analysis/sample_sizes.hpp"
@@ -24,5 +25,8 @@ ModelFit describe_samples(const SampleKey& key, const SampleGroup& group, const 
 
 /// One for each subject, on all cores.
 std::vector<ModelFit> fit_models(SampleGroups groups);
+
+/// With those that have no shortfall. Nothing if all have one.
+std::optional<std::string> model_file_text(const std::vector<ModelFit>& fits);
 
 }  // namespace kerntap::analysis

@@ -15,6 +15,7 @@ void Summarizer::read(read::Process& process) {
        reader.advance();) {
     add(reader.launch());
     own.calls.add(reader.launch().status);
+    own.last_end_ns = std::max(own.last_end_ns, reader.launch().end_ns().value_or(0));
   }
   for (const auto& [device, bytes] : read::peak_bytes(process)) {
     std::optional<uint64_t>& peak = device_of(process, *device).summary.peak_bytes;

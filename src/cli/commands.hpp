@@ -11,7 +11,7 @@
 #include "analysis/samples.hpp"
 #include "analysis/summary.hpp"
 #include "cli/dump_references.hpp"
-#include "cli/recording.hpp"
+#include "cli/start/recording.hpp"
 #include "cli/topics.hpp"
 #include "read/sample_table.hpp"
 #include "render/style.hpp"

@@ -9,12 +9,12 @@
 #include <memory>
 
 #include "analysis/summary.hpp"
-#include "cli/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/failure.hpp"
-#include "cli/new_trace.hpp"
 #include "cli/output.hpp"
 #include "cli/probe/probe.hpp"
+#include "cli/start/child.hpp"
+#include "cli/start/new_trace.hpp"
 #include "read/trace_reader.hpp"
 #include "render/notices.hpp"
 #include "render/record_stream.hpp"

@@ -4,8 +4,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/latest_trace.hpp"
-#include "cli/new_trace.hpp"
 #include "cli/output.hpp"
+#include "cli/start/new_trace.hpp"
 #include "render/csv.hpp"
 #include "render/json.hpp"
 #include "render/text.hpp"

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "cli/output.hpp"
-#include "cli/progress_pages.hpp"
+#include "cli/start/progress_pages.hpp"
 #include "render/blame.hpp"
 #include "render/notices.hpp"
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "analysis/similar_names.hpp"
@@ -10,8 +11,7 @@
 #include "cli/output_file.hpp"
 #include "cli/sample_inputs.hpp"
 #include "cli/suggestions.hpp"
-#include "format/name_pattern.hpp"
-#include "model/file.hpp"
+#include "read/name_match.hpp"
 #include "render/models.hpp"
 
 namespace kerntap::cli {
@@ -27,14 +27,17 @@ void refuse_if_mistyped(const CostModel& costs, const std::string& given) {
   }
 }
 
-/// `given`, or the one name of which it is the short form: `axpy` for `blas::axpy<float>`.
+/// `given`, or the one name of which it is the short form: `axpy` for `blas::axpy<float>`, or what
+/// a table has cut.
 std::string full_name(const CostModel& costs, const std::string& given) {
+  const std::array forms = {given, given + "<*", "*::" + given, "*::" + given + "<*"};
+  const std::array patterns = {forms[0].c_str(), forms[1].c_str(), forms[2].c_str(),
+                               forms[3].c_str()};
   std::set<std::string> matches;
   for (const KernelModel& kernel : costs.kernels()) {
-    for (const std::string& pattern : {given, given + "<*", "*::" + given, "*::" + given + "<*"}) {
-      if (format::glob_matches(pattern, kernel.name())) {
-        matches.insert(kernel.name());
-      }
+    if (read::matches_any(patterns, kernel.name()) ||
+        render::subject_text({.kernel = kernel.name()}) == given) {
+      matches.insert(kernel.name());
     }
   }
   if (matches.empty() && std::ranges::count(costs.kernels(), given, &KernelModel::name) == 0) {
@@ -49,21 +52,16 @@ int model_fit(const FitOptions& options) {
   OutputFile file(options.output);
   const std::vector<analysis::ModelFit> fits =
       analysis::fit_models(read_samples(options.inputs, options.samples, options.output));
-  std::vector<model::Entry> entries;
-  for (const analysis::ModelFit& fit : fits) {
-    if (!fit.shortfall) {
-      entries.push_back(fit.entry);
-    }
-  }
-  if (!entries.empty()) {
-    file.write(model::file_text(entries));
+  const std::optional<std::string> text = analysis::model_file_text(fits);
+  if (text) {
+    file.write(*text);
     file.finish();
   }
   render::Style style = options.style;
   style.width = terminal_width(stdout);
   write_to(stdout, render::fits_text(fits, style));
   tell(render::shortfalls_text(fits));
-  if (entries.empty()) {
+  if (!text) {
     throw Failure(
         fmt::format("{} was not written: {}", options.output,
                     fits.empty() ? "the input has no samples" : "no kernel has enough samples"));

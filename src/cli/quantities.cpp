@@ -1,7 +1,5 @@
 #include "cli/quantities.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -9,7 +7,8 @@
 #include <optional>
 
 #include "cli/failure.hpp"
-#include "format/settings.hpp"
+#include "cli/start/recording.hpp"
+#include "read/folded.hpp"
 #include "read/process.hpp"
 
 namespace kerntap::cli {
@@ -19,10 +18,8 @@ std::optional<double> parse_real(const std::string& text,
                                  const std::map<std::string, double>& units) {
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
-  std::string name = end;
+  std::string name = read::folded(end);
   std::erase(name, ' ');
-  std::ranges::transform(name, name.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
   const auto unit = units.find(name);
   if (end == text.c_str() || unit == units.end() || !(std::abs(number * unit->second) < 9e18)) {
     return std::nullopt;
@@ -86,7 +83,7 @@ uint64_t parse_file_bytes(const std::string& text) {
 
 uint64_t parse_dump_buffer_bytes(const std::string& text) {
   const auto bytes = static_cast<uint64_t>(parse_bytes(text));
-  if (bytes < format::kLeastDumpBufferBytes || bytes > format::kMostDumpBufferBytes) {
+  if (!is_dump_buffer_size(bytes)) {
     throw Failure(text + " is no size for the buffer; give from 1KiB to 16GiB");
   }
   return bytes;

@@ -5,16 +5,16 @@
 #include <future>
 #include <thread>
 
-#include "cli/child.hpp"
 #include "cli/commands.hpp"
-#include "cli/dump_buffers.hpp"
 #include "cli/failure.hpp"
 #include "cli/latest_trace.hpp"
-#include "cli/lingering_locks.hpp"
-#include "cli/new_trace.hpp"
 #include "cli/output.hpp"
-#include "cli/progress_pages.hpp"
 #include "cli/run_output.hpp"
+#include "cli/start/child.hpp"
+#include "cli/start/dump_buffers.hpp"
+#include "cli/start/lingering_locks.hpp"
+#include "cli/start/new_trace.hpp"
+#include "cli/start/progress_pages.hpp"
 #include "cli/ticker.hpp"
 
 namespace kerntap::cli {

@@ -10,7 +10,7 @@
 #include "cli/examination.hpp"
 #include "cli/launch_feed.hpp"
 #include "cli/output.hpp"
-#include "cli/task_slot.hpp"
+#include "cli/start/task_slot.hpp"
 #include "render/notices.hpp"
 #include "render/report.hpp"
 #include "render/units.hpp"

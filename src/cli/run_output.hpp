@@ -6,8 +6,8 @@
 #include <future>
 #include <optional>
 
-#include "cli/child.hpp"
 #include "cli/commands.hpp"
+#include "cli/start/child.hpp"
 
 namespace kerntap::cli {
 

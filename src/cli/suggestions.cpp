@@ -6,6 +6,7 @@
 
 #include "analysis/similar_names.hpp"
 #include "cli/output.hpp"
+#include "read/name_match.hpp"
 #include "render/kernel_names.hpp"
 #include "render/text.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 bool matches_any(const read::Trace& trace, const std::string& pattern) {
   return std::ranges::any_of(trace.processes(), [&pattern](const auto& process) {
     return std::ranges::any_of(process->catalog().kernels(), [&pattern](const auto& entry) {
-      return analysis::is_named(entry.second, pattern);
+      return read::is_named(entry.second, pattern);
     });
   });
 }
@@ -53,7 +54,7 @@ std::string no_match_text(const read::Trace& trace, const std::string& pattern) 
       if (kernel.kind == KERNTAP_KIND_KERNEL || kernel.kind == KERNTAP_KIND_WORK) {
         // Only in a mangled symbol does a part of the name match.
         const std::string bare = analysis::bare_name(kernel.name);
-        names.insert(analysis::is_named(kernel, bare) ? bare : kernel.name);
+        names.insert(read::is_named(kernel, bare) ? bare : kernel.name);
       }
     }
   }

@@ -89,8 +89,9 @@ Event BufferBase::read_bytes(void* target, Elements elements,
                   options);
 }
 
-void BufferBase::read_now(void* target, Elements elements) const {
-  read_bytes(target, elements, {.queue = Queue(made(state_).device().copy_queue())}).wait();
+void BufferBase::read_now(void* target) const {
+  read_bytes(target, {size_bytes(), 1}, {.queue = Queue(made(state_).device().copy_queue())})
+      .wait();
 }
 
 Event BufferBase::copy_bytes(const BufferBase& source, Elements elements,

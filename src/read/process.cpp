@@ -19,6 +19,11 @@ std::optional<format::FileHeader> Process::read_header(const std::filesystem::pa
   return bytes == sizeof header ? std::optional(header) : std::nullopt;
 }
 
+bool Process::is_file_of(const std::string& host, const std::filesystem::path& path) {
+  return path.extension() == format::kProcessFileSuffix &&
+         path.filename().string().starts_with(format::file_prefix(host));
+}
+
 Process::Process(std::filesystem::path path, const format::FileHeader& header, uint64_t place,
                  int64_t origin_unix_ns)
     : path_(std::move(path)),

@@ -26,6 +26,9 @@ class Process {
   /// Nothing if the file has no whole header. Throws TraceError if its format is newer.
   static std::optional<format::FileHeader> read_header(const std::filesystem::path& path);
 
+  /// By its name alone.
+  static bool is_file_of(const std::string& host, const std::filesystem::path& path);
+
   Process(std::filesystem::path path, const format::FileHeader& header, uint64_t place,
           int64_t origin_unix_ns);
   Process(const Process&) = delete;

@@ -100,6 +100,26 @@ Listing process_table(const Summary& summary, size_t width, size_t max_rows) {
   return layout.listing(width, "`kerntap report --by process`");
 }
 
+std::string outside_line(const Summary& summary) {
+  constexpr int64_t kLeastOutsideNs = 500'000'000;  // More than most programs take to start.
+  const analysis::Loss& loss = summary.loss;
+  const auto processes = listed_processes(summary, SIZE_MAX);
+  const std::optional<read::Manifest>& manifest = summary.trace->manifest();
+  if (processes.size() != 1 || !summary.devices.empty() || !manifest || manifest->command.empty() ||
+      manifest->paused || manifest->level || summary.trace->runs() > 1 ||
+      loss.filtered + loss.overwritten + loss.pauses + loss.launches + summary.calls.unknown > 0) {
+    return "";
+  }
+  const int64_t inside_ns = processes.front()->kernel_ns.value_or(0);
+  const int64_t outside_ns = processes.front()->last_end_ns - inside_ns;
+  return outside_ns < std::max(inside_ns, kLeastOutsideNs)
+             ? ""
+             : fmt::format(
+                   "Kernels took only {} of the {} up to the last one's end, and the shares are of "
+                   "that. Marks or a sampling profiler can show the rest.",
+                   duration_text(inside_ns), duration_text(inside_ns + outside_ns));
+}
+
 std::string builds_line(const read::Trace& trace) {
   analysis::Calls calls;
   int64_t total_ns = 0;

@@ -18,6 +18,10 @@ Table transfer_table(const analysis::Summary& summary, size_t width);
 Table device_table(const analysis::Summary& summary, size_t width);
 Listing process_table(const analysis::Summary& summary, size_t width, size_t max_rows);
 
+/// For one whole run on the CPU, which has no device's idle time to tell it: that most of the time
+/// was outside the kernels. Otherwise it is empty.
+std::string outside_line(const analysis::Summary& summary);
+
 /// Empty if no program was built.
 std::string builds_line(const read::Trace& trace);
 

@@ -33,9 +33,8 @@ std::string report_table(const analysis::Summary& summary, const Style& style, s
     out += '\n' + process_table(summary, style.width, rows).text(style.width);
   }
   std::vector<std::string> closing = notices(*summary.trace, summary.loss, summary.calls.all == 0);
-  if (std::string builds = builds_line(*summary.trace); !builds.empty()) {
-    closing.insert(closing.begin(), std::move(builds));
-  }
+  closing.insert(closing.begin(), {outside_line(summary), builds_line(*summary.trace)});
+  std::erase(closing, "");
   if (const std::set<std::string> labels = summary.trace->dump_labels(); !labels.empty()) {
     closing.insert(closing.begin(), fmt::format("Dumped: {}; `kerntap dump` shows the values.",
                                                 labels_text(labels)));

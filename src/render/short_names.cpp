@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <map>
 #include <set>
@@ -67,15 +68,24 @@ Name parse(const read::Kernel& kernel) {
   return name;
 }
 
+bool is_number_type(std::string_view word) {
+  constexpr auto kTypes = std::to_array<std::string_view>(
+      {"bool", "char", "short", "int", "long", "signed", "unsigned", "const", "float", "double",
+       "complex", "Half", "BFloat16", "__half", "__nv_bfloat16"});
+  return std::ranges::count(kTypes, word) > 0;
+}
+
 /// The word that says most about `name`: the first of those that the fewest others in the group
-/// have.
+/// have. What a kernel does says more than the type that it does it on.
 std::string_view telling_word(const Name& name, const std::map<std::string_view, size_t>& users,
                               size_t group_size) {
   std::string_view best;
-  size_t fewest = group_size;
+  std::pair<bool, size_t> weakest(true, group_size);
   for (const std::string& word : name.words) {
-    if (users.at(word) < fewest && std::isdigit(static_cast<unsigned char>(word.front())) == 0) {
-      fewest = users.at(word);
+    if (const std::pair weakness(is_number_type(word), users.at(word));
+        weakness < weakest && weakness.second < group_size &&
+        std::isdigit(static_cast<unsigned char>(word.front())) == 0) {
+      weakest = weakness;
       best = word;
     }
   }

@@ -93,6 +93,33 @@ def test_numpy_and_scipy(kerntap, source):
     ]
 
 
+LAPACK_STEPS = """
+import numpy, scipy.linalg as la
+a = numpy.random.default_rng(0).random((30, 30)) * {}
+h = a + a.conj().T
+for result in (
+    la.hessenberg(a, calc_q=True), la.qz(a, h), la.rq(a), la.eig_banded(h[:3]),
+    la.eigh_tridiagonal(h[0].real, h[1, 1:].real, lapack_driver="stemr"),
+    la.get_lapack_funcs("gecon", [a])(a, 1.0), la.get_lapack_funcs("trsyl", [a])(a, a, h),
+):
+    print(numpy.sum(result[0]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("unit", "names"),
+    [
+        ("1", "dgebal dgehrd dorghr dgges dgerqf dorgrq dsbevd dstemr dgecon dtrsyl"),
+        ("1j", "zgebal zgehrd zunghr zgges zgerqf zungrq zhbevd dstemr zgecon ztrsyl"),
+    ],
+)
+def test_steps_of_lapack_are_launches_and_not_their_inner_calls(kerntap, unit, names):
+    installed("/usr/lib/python3/dist-packages", "scipy")
+    launches = run_unchanged(kerntap, sys.executable, "-c", LAPACK_STEPS.format(unit))
+    assert column(launches, "name", "n", "status") == [(n, 30, "done") for n in names.split()]
+    assert values(launches[1])[:3] == [30, 1, 30] and values(launches[-1])[:3] == ["N", "N", 1]
+
+
 def test_complex_result_through_a_hidden_argument_and_names_in_upper_case(kerntap):
     script = """
 import ctypes as c, sys

@@ -53,11 +53,13 @@ def test_launch_has_its_geometry_arguments_and_work_group_facts(kerntap, api, pl
 def test_arguments_are_bytes_where_the_driver_has_no_types(kerntap, api):
     launch, _ = kerntap.launches(api, "rich", "")
     assert column(launch["args"], "name", "type", "value")[2] == (None, None, "f9ffffff")
+    assert "--opencl-arg-info" in kerntap("log").stderr
 
 
 def test_names_and_types_can_be_asked_of_the_driver(kerntap, api):
     launch, _ = kerntap.launches(api, "rich", "", flags=["--opencl-arg-info"])
     assert column(launch["args"], "name", "type", "value")[2] == ("n", "int", -7)
+    assert kerntap("log").stderr == ""
 
 
 def test_asking_for_names_breaks_no_build(kerntap, api):
@@ -177,6 +179,7 @@ def test_builds_have_time_options_source_and_log(kerntap, api):
     assert min(column(builds, "duration_ns")) > 0
     assert kerntap.report()["builds"] == builds
     assert "1 | kernel void bad(void)" in kerntap("log", "--builds", "--status", "failed").stdout
+    assert "CL_BUILD_PROGRAM_FAILURE" in kerntap("log", "--builds").stdout.splitlines()[-4]
 
 
 def test_program_cannot_see_that_profiling_is_on(kerntap, api):

@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <mutex>
 #include <set>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -30,6 +33,7 @@ struct State {
   std::string records;
   uint32_t correlation = 0;
   size_t dropped = 0;
+  bool wants_cleared = false;
 };
 
 State& state() {
@@ -96,7 +100,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback,
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   }
   state().callback = callback;
-  return CUPTI_SUCCESS;
+  // The tap must not leave its promise to a profiler that knows nothing of it.
+  return state().wants_cleared ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
@@ -123,6 +128,13 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc prov
   return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t*, void* value) {
+  if (attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER) {
+    state().wants_cleared = *static_cast<uint8_t*>(value) != 0;
+  }
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiActivityFlushAll(uint32_t) {
   const std::scoped_lock lock(state().mutex);
   while (!state().records.empty()) {
@@ -130,6 +142,9 @@ CUptiResult cuptiActivityFlushAll(uint32_t) {
     size_t bytes = 0;
     size_t max_records = 0;
     state().provide(&buffer, &bytes, &max_records);
+    if (state().wants_cleared && std::ranges::any_of(std::span(buffer, bytes), std::identity())) {
+      std::abort();
+    }
     const size_t used = state().records.copy(reinterpret_cast<char*>(buffer), bytes);
     state().records.erase(0, used);
     state().receive(nullptr, 0, buffer, bytes, used);

@@ -1,6 +1,6 @@
 // What is read of other people's programs: the name of a library's function, and after a newline
 // the headers of an executable.
-#include "cli/preload.hpp"
+#include "cli/start/preload.hpp"
 #include "fuzz/target.hpp"
 #include "taps/blas/symbol_name.hpp"
 

@@ -33,6 +33,24 @@ TEST(Text, ElisionCountsColumnsAndNotBytes) {
   EXPECT_EQ(elide_end("abcdefghij", 4), "abc…");
 }
 
+TEST(Text, WrappingKeepsACommandOnOneLineIfItFits) {
+  EXPECT_EQ(wrap("then `kerntap log -x`, and more", 20), "then\n  `kerntap log -x`,\n  and more\n");
+  EXPECT_EQ(wrap("`kerntap log -x` a ` b", 12), "`kerntap log\n  -x` a ` b\n");
+}
+
+TEST(Units, CloseTimesGetMoreDigits) {
+  const std::vector<int64_t> times_ns = {125'100, 125'400, 126'000};
+  EXPECT_EQ(distinct_durations(times_ns), (Strings{"125.1 µs", "125.4 µs", "126.0 µs"}));
+}
+
+TEST(ShortNames, TellWhatAKernelDoesBeforeItsType) {
+  const Strings names = {"map<Half, Multiply, with_a_long_tail>",
+                         "map<float, Multiply, with_a_long_tail>",
+                         "map<float, Add, with_a_long_tail>"};
+  EXPECT_EQ(shortened(names, 24),
+            (Strings{"map<…Multiply…Half…>", "map<…Multiply…float…>", "map<…Add…>"}));
+}
+
 TEST(Units, RoundIntoTheNextUnit) {
   EXPECT_EQ(duration_text(999), "999 ns");
   EXPECT_EQ(duration_text(999'600), "1.00 ms");

@@ -58,7 +58,7 @@ inline std::string decide_every_way(read::Trace& trace) {
   const analysis::Diff diff = analysis::compare_traces(trace, trace);
   std::string records = render::diff_json(diff, {});
   if (const auto profile = analysis::profile_kernel(trace, "*", {1e12, 1e11})) {
-    tables += render::profile_table(*profile, {});
+    tables += render::profile_table(*profile, trace, {});
     records += render::profile_json(*profile, {});
   }
   return tables + render::diff_table(diff, {});
@@ -95,11 +95,13 @@ inline std::string read_every_way(const std::filesystem::path& folder) {
     table.append(tables, *launch);
     render::append_json(records, render::launch_record(*launch, style.names, sites));
   }
+  std::vector<render::ProcessBuild> builds;
   for (const auto& process : trace.processes()) {
     for (const read::Build& build : process->catalog().builds()) {
-      tables += render::build_text(*process, build);
+      builds.push_back({process.get(), &build});
     }
   }
+  tables += render::builds_text(builds, {});
   read::EventReader events(trace);
   while (const read::Event* event = events.next()) {
     tables += render::event_line(*event);

@@ -56,8 +56,8 @@ class BufferBase {
   Event fill_bytes(const void* pattern, std::size_t bytes, const TransferOptions& options) const;
   // NOLINTEND(modernize-use-nodiscard)
 
-  /// Copies its first elements, and waits for nothing else.
-  void read_now(void* target, Elements elements) const;
+  /// Copies all its bytes, and waits for nothing else.
+  void read_now(void* target) const;
 
  private:
   std::shared_ptr<compute::BufferState> state_;
@@ -106,8 +106,9 @@ class Buffer : public BufferBase {
       return {bytes.begin(), bytes.end()};
     } else {
       sync();
-      std::vector<T> values(size());
-      read_now(values.data(), {values.size(), sizeof(T)});
+      std::vector<T> values((size_bytes() + sizeof(T) - 1) / sizeof(T));
+      read_now(values.data());
+      values.resize(size());
       return values;
     }
   }

@@ -119,7 +119,7 @@ class Libraries {
         }
         if (next == slots.size()) {
           note_gap(tapped.library.path,
-                   " came after the 8,192 routines that a process can have tapped");
+                   " came after the 16,384 routines that a process can have tapped");
           break;
         }
         slots[next].function = reinterpret_cast<void*>(object.base() + symbol->st_value);

@@ -18,12 +18,14 @@ struct Routine {
   std::string_view precisions;
   /// The names of the Fortran interface's parameters, or of cuBLAS's. Those that signature.cpp
   /// lists are values and the rest are addresses. `-w` is only in the real precisions, `+w` only in
-  /// the complex ones, `alpha:r` is a real scalar in all, and `alpha:p` an address.
+  /// the complex ones, and a suffix gives the form: `:r` a real scalar, `:i` an integer, `:c` a
+  /// letter and `:p` an address.
   std::string_view parameters;
   /// Null for cuBLAS, whose calls describe themselves; see cublas.hpp.
   void (*describe)(const Arguments& given, Problem& problem) = nullptr;
 };
 
-std::span<const Routine> routines();
+std::span<const Routine> blas_routines();
+std::span<const Routine> lapack_routines();
 
 }  // namespace kerntap::blas

@@ -1,4 +1,4 @@
-// What several rows of routines.cpp have in common.
+// What several rows of the routines' tables have in common.
 //
 // `m` and `n` are the rows and columns of the result in BLAS, and of the matrix in LAPACK. `k` is a
 // product's inner size, a band's diagonals beside the main one, or the right-hand sides.
@@ -173,6 +173,12 @@ inline void sptrs(Given a, Problem& p) {
 inline void spsv(Given a, Problem& p) {
   right_sides(a, p).costs(flops::sysv(a.n, a.nrhs)).packed(a.n);
 }
+inline void geqrf(Given a, Problem& p) {
+  general(a, p).costs(flops::geqrf(a.m, a.n));
+}
+inline void gelqf(Given a, Problem& p) {
+  general(a, p).costs(flops::gelqf(a.m, a.n));
+}
 inline void orgqr(Given a, Problem& p) {
   general(a, p).sizes(a.m, a.n, a.k).costs(flops::orgqr(a.m, a.n, a.k));
   p.require(a.n <= a.m, a.n).require(a.k <= a.n, a.k);
@@ -190,7 +196,7 @@ inline void ormlq(Given a, Problem& p) {
   p.require(a.k <= a.order(), a.k).matrix(a.k, a.order(), a.lda).matrix(a.m, a.n, a.ldc);
 }
 
-// Those whose flops depend on the data.
+// Those without flops, which mostly depend on the data.
 
 inline void refined(Given a, Problem& p) {
   symmetric_system(a, p);
@@ -198,7 +204,29 @@ inline void refined(Given a, Problem& p) {
 inline void iterated(Given a, Problem& p) {
   general(a, p);
 }
-inline void syev(Given a, Problem& p) {
+inline void updated(Given a, Problem& p) {
+  p.sizes(a.m, a.n).matrix(a.m, a.n, a.ldc);
+}
+inline void one_square(Given a, Problem& p) {
+  square(a, p);
+}
+inline void two_squares(Given a, Problem& p) {
+  square(a, p).matrix(a.n, a.n, a.ldb);
+}
+/// Also for a triangle whose leading dimension has another name than `lda`.
+inline void one_packed(Given a, Problem& p) {
+  packed(a, p);
+}
+inline void spgv(Given a, Problem& p) {
+  packed(a, p).packed(a.n);
+}
+inline void sbev(Given a, Problem& p) {
+  banded(a, p);
+}
+inline void stev(Given a, Problem& p) {
+  p.sizes(a.n, a.n).stored(flops::band_elements(a.n, a.n, 1, 0));
+}
+inline void one_triangle(Given a, Problem& p) {
   symmetric(a, p);
 }
 inline void sygv(Given a, Problem& p) {

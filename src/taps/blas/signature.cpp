@@ -84,11 +84,12 @@ constexpr auto kMeanings = std::to_array<Meaning>({
 
 Meaning meaning_of(std::string_view word) {
   const std::string_view name = word.substr(0, word.find(':'));
-  const auto* known = std::ranges::find(kMeanings, name, &Meaning::name);
-  if (known == kMeanings.end() || name != word) {
-    return {.name = name, .form = word.ends_with(":r") ? kReal : kAddress};
+  if (name != word) {
+    constexpr std::array kForms = {kReal, kInteger, kLetter, kAddress};
+    return {.name = name, .form = kForms.at(std::string_view("ricp").find(word.back()))};
   }
-  return *known;
+  const auto* known = std::ranges::find(kMeanings, name, &Meaning::name);
+  return known != kMeanings.end() ? *known : Meaning{.name = name, .form = kAddress};
 }
 
 /// CBLAS numbers each enum from its own tens: 101 is row-major, and 111 is no transpose.

@@ -28,9 +28,11 @@ std::string name_of(const Routine& routine, char precision) {
 std::optional<Variant> look_up(std::string_view name, Interface interface, bool wide) {
   static const auto& by_name = *[] {
     auto* table = new std::unordered_map<std::string, Variant>;
-    for (const Routine& routine : routines()) {
-      for (const char precision : routine.precisions) {
-        table->emplace(name_of(routine, precision), Variant{&routine, precision});
+    for (const std::span<const Routine> routines : {blas_routines(), lapack_routines()}) {
+      for (const Routine& routine : routines) {
+        for (const char precision : routine.precisions) {
+          table->emplace(name_of(routine, precision), Variant{&routine, precision});
+        }
       }
     }
     return table;

@@ -2,7 +2,7 @@
 #pragma once
 
 /* NOLINTBEGIN(modernize-macro-to-enum): the assembler reads them too. */
-#define KERNTAP_STUB_COUNT 8192
+#define KERNTAP_STUB_COUNT 16384
 #define KERNTAP_STUB_BYTES 16
 
 /* Offsets in a Frame. */

@@ -1,13 +1,12 @@
 #include "taps/cuda/activity.hpp"
 
-#include <cstdlib>
-
 #include "taps/common/fact_list.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/devices.hpp"
 #include "taps/cuda/dumps.hpp"
 #include "taps/cuda/graphs.hpp"
 #include "taps/cuda/pending.hpp"
+#include "taps/cuda/record_buffers.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -17,9 +16,6 @@ using KernelRecord = CUpti_ActivityKernel9;
 using CopyRecord = CUpti_ActivityMemcpy5;
 using PeerCopyRecord = CUpti_ActivityMemcpyPtoP4;
 using FillRecord = CUpti_ActivityMemset4;
-
-/// One unfinished record holds back its whole buffer, so buffers are not large.
-constexpr size_t kBufferBytes = size_t{1} << 20;
 
 kerntap_direction direction_of(uint8_t copy_kind) {
   switch (copy_kind) {
@@ -155,8 +151,8 @@ void write_activity(const CUpti_Activity* activity) {
 }  // namespace
 
 void CUPTIAPI provide_buffer(uint8_t** buffer, size_t* bytes, size_t* max_records) {
-  *buffer = static_cast<uint8_t*>(std::malloc(kBufferBytes));
-  *bytes = *buffer != nullptr ? kBufferBytes : 0;
+  *buffer = take_record_buffer();
+  *bytes = *buffer != nullptr ? kRecordBufferBytes : 0;
   *max_records = 0;
 }
 
@@ -169,7 +165,7 @@ void CUPTIAPI receive_buffer(CUcontext context, uint32_t stream, uint8_t* buffer
          cupti().cuptiActivityGetNextRecord(buffer, used_bytes, &activity) == CUPTI_SUCCESS) {
     taps::or_count(KERNTAP_COUNTER_LOST_OUTCOMES, [activity] { write_activity(activity); });
   }
-  std::free(buffer);
+  return_record_buffer(buffer);
   if (size_t dropped = 0;
       cupti().cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS &&
       dropped > 0) {

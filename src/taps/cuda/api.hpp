@@ -15,6 +15,7 @@ namespace kerntap::cuda {
   X(cuptiActivityGetNextRecord)        \
   X(cuptiActivityGetNumDroppedRecords) \
   X(cuptiActivityRegisterCallbacks)    \
+  X(cuptiActivitySetAttribute)         \
   X(cuptiEnableCallback)               \
   X(cuptiGetCallbackName)              \
   X(cuptiGetDeviceId)                  \

@@ -19,6 +19,7 @@
 #include "taps/cuda/find_cupti.hpp"
 #include "taps/cuda/flusher.hpp"
 #include "taps/cuda/give_way.hpp"
+#include "taps/cuda/record_buffers.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -95,6 +96,7 @@ void give_way(const char* function) {
       cupti().cuptiActivityDisable(kind);
     }
     cupti().cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    promise_cleared_buffers(false);
     kerntap_recorder_note(KERNTAP_BACKEND_CUDA, KERNTAP_NOTE_GAVE_WAY, function);
   });
 }
@@ -133,6 +135,7 @@ void start() {
     cupti().cuptiUnsubscribe(tap.subscriber);
     return;
   }
+  promise_cleared_buffers(true);
   note(KERNTAP_NOTE_ATTACHED, loaded_cupti());
   tap.flusher.emplace();
   std::atexit(collect_at_exit);

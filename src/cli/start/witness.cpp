@@ -1,4 +1,4 @@
-#include "cli/witness.hpp"
+#include "cli/start/witness.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>

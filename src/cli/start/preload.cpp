@@ -1,4 +1,4 @@
-#include "cli/preload.hpp"
+#include "cli/start/preload.hpp"
 
 #include <elf.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
-#include "cli/dump_buffers.hpp"
+#include "cli/start/dump_buffers.hpp"
 
 #include <algorithm>
 
-#include "cli/own_files.hpp"
+#include "cli/start/own_files.hpp"
 #include "read/dump_scanner.hpp"
 #include "read/file.hpp"
 

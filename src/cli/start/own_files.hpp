@@ -5,18 +5,17 @@
 #include <vector>
 
 #include "analysis/host.hpp"
-#include "format/layout.hpp"
+#include "read/process.hpp"
 
 namespace kerntap::cli {
 
 /// The files of the processes that ran on this host. Of the others, it cannot tell which are alive.
 inline std::vector<std::filesystem::path> own_process_files(const std::filesystem::path& folder) {
-  const std::string prefix = format::file_prefix(analysis::host_name());
+  const std::string host = analysis::host_name();
   std::vector<std::filesystem::path> files;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    if (entry.path().extension() == format::kProcessFileSuffix &&
-        entry.path().filename().string().starts_with(prefix) && entry.is_regular_file(ignored)) {
+    if (read::Process::is_file_of(host, entry.path()) && entry.is_regular_file(ignored)) {
       files.push_back(entry.path());
     }
   }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/job.hpp"
+#include "cli/start/job.hpp"
 #include "read/manifest.hpp"
 
 namespace kerntap::cli {
@@ -34,6 +34,8 @@ using Environment = std::map<std::string, std::optional<std::string>>;
 
 /// The names that --taps takes.
 const std::vector<std::string>& tap_names();
+
+bool is_dump_buffer_size(uint64_t bytes);
 
 /// A file in the folder that holds the taps, which is found from where this program is.
 std::filesystem::path private_file(const std::string& name);

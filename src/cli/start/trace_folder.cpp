@@ -1,4 +1,4 @@
-#include "cli/trace_folder.hpp"
+#include "cli/start/trace_folder.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "cli/failure.hpp"
-#include "cli/lingering_locks.hpp"
-#include "cli/progress_pages.hpp"
+#include "cli/start/lingering_locks.hpp"
+#include "cli/start/progress_pages.hpp"
 #include "read/file.hpp"
 #include "read/trace.hpp"
 

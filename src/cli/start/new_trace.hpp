@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "cli/child.hpp"
-#include "cli/task_slot.hpp"
+#include "cli/start/child.hpp"
+#include "cli/start/task_slot.hpp"
 #include "read/manifest.hpp"
 
 namespace kerntap::cli {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string_view>
 
-#include "cli/child.hpp"
-#include "cli/job.hpp"
+#include "cli/start/child.hpp"
+#include "cli/start/job.hpp"
 #include "format/side_files.hpp"
 
 namespace kerntap::cli {

@@ -1,4 +1,4 @@
-#include "cli/recording.hpp"
+#include "cli/start/recording.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "analysis/host.hpp"
 #include "cli/failure.hpp"
 #include "cli/output.hpp"
-#include "cli/preload.hpp"
+#include "cli/start/preload.hpp"
 #include "format/settings.hpp"
 #include "read/trace.hpp"
 
@@ -151,6 +151,10 @@ std::vector<std::string> recordable_patterns(std::vector<std::string> patterns) 
 const std::vector<std::string>& tap_names() {
   static const std::vector<std::string> names = {"cuda", "opencl", "blas", "cublas"};
   return names;
+}
+
+bool is_dump_buffer_size(uint64_t bytes) {
+  return bytes >= format::kLeastDumpBufferBytes && bytes <= format::kMostDumpBufferBytes;
 }
 
 fs::path private_file(const std::string& name) {

@@ -1,4 +1,4 @@
-#include "cli/child.hpp"
+#include "cli/start/child.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,11 +1,11 @@
-#include "cli/lingering_locks.hpp"
+#include "cli/start/lingering_locks.hpp"
 
 #include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <thread>
 
-#include "cli/own_files.hpp"
+#include "cli/start/own_files.hpp"
 #include "read/error.hpp"
 #include "read/file.hpp"
 #include "read/process.hpp"

@@ -1,4 +1,4 @@
-#include "cli/job.hpp"
+#include "cli/start/job.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/recording.hpp"
-#include "cli/witness.hpp"
+#include "cli/start/recording.hpp"
+#include "cli/start/witness.hpp"
 #include "format/side_files.hpp"
 
 namespace kerntap::cli {

@@ -1,4 +1,4 @@
-#include "cli/new_trace.hpp"
+#include "cli/start/new_trace.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -15,7 +15,7 @@
 #include <thread>
 
 #include "cli/failure.hpp"
-#include "cli/trace_folder.hpp"
+#include "cli/start/trace_folder.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::cli {

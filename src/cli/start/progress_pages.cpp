@@ -1,4 +1,4 @@
-#include "cli/progress_pages.hpp"
+#include "cli/start/progress_pages.hpp"
 
 #include "format/side_files.hpp"
 #include "read/process.hpp"

@@ -1,4 +1,4 @@
-#include "cli/task_slot.hpp"
+#include "cli/start/task_slot.hpp"
 
 #include <fcntl.h>
 #include <sys/timex.h>
@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "analysis/host.hpp"
-#include "cli/trace_folder.hpp"
+#include "cli/start/trace_folder.hpp"
 #include "read/error.hpp"
 #include "read/tasks.hpp"
 

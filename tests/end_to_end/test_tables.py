@@ -1,0 +1,71 @@
+"""What the tables for people say beside their figures, and that their names can be typed back."""
+
+import sys
+
+import pytest
+import scripted
+from blas_libraries import wheels_environment
+
+
+def lambda_kernel(function, number):
+    return f"_ZN6clover3parIZ{len(function)}{function}iiiiiiiiiiiiEUliiE{number}_EEvT_"
+
+
+@pytest.mark.parametrize("columns", [70, 120])
+def test_each_name_in_a_table_selects_its_kernel(kerntap, columns):
+    symbols = [lambda_kernel(name, number) for name in ("advect", "halo") for number in range(3)]
+    symbols += ["_ZN4blas5saxpyIfEEvPT_", *(80 * "a" + letter + 80 * "z" for letter in "xy")]
+    scripted.record(kerntap, [scripted.kernel(s, 9000 - n) for n, s in enumerate(symbols)])
+    header, *rows = kerntap("report", env={"COLUMNS": columns}).stdout.split("\n\n")[1].splitlines()
+    names = [row[header.index("KERNEL") :] for row in rows]
+    assert any("…" in name for name in names) and any("#" in name for name in names)
+    for name, symbol in zip(names, symbols, strict=True):
+        assert kerntap.json("show", "--kernel", name)["symbol"] == symbol
+        assert [launch["symbol"] for launch in kerntap.log("--name", name)] == [symbol]
+
+
+def test_summary_sets_a_kernel_apart_from_those_that_it_leaves_out(kerntap):
+    first, last = (lambda_kernel("advect_the_momentum_along_one_axis", n) for n in range(2))
+    kernels = [scripted.kernel(name, 1000) for name in [first, first, *"abcdefghijklmnop"]]
+    summary = scripted.record(kerntap, [*kernels, scripted.kernel(last, 1)]).stderr
+    assert summary.splitlines()[4] == kerntap("report").stdout.splitlines()[3]
+    assert "par<…2…>" in summary
+
+
+def test_flops_that_leave_kernels_out_say_so(kerntap):
+    product = scripted.work("gemm", [scripted.kernel("tile", 1000)], flops=2000)
+    assert "1 kernel, 2.00 kflop" in scripted.record(kerntap, [product]).stderr
+    mixed = scripted.record(kerntap, [product, scripted.kernel("other", 1000)]).stderr
+    assert "2 kernels, at least 2.00 kflop" in mixed
+
+
+def test_helper_that_launches_nothing_is_listed_only_on_request(kerntap):
+    library = next(kerntap.build.glob("lib*/libkerntap_trace.so"))
+    helper = f"""
+import ctypes, os, sys
+ctypes.CDLL("{library}").kerntap_range_begin(b"idle")
+os.close(1), os.close(2), sys.stdin.read()"""
+    script = '("$0" -c "$1" <&3 &) 3<&0 2>&1 | cat; exec "$2" k'
+    words = ("sh", "-c", "exec 3<&0;" + script, sys.executable, helper)
+    with kerntap.launch(*words, kerntap.program("record_names")) as run:
+        run.wait()
+        summary = kerntap("report").stdout
+        assert [process["running"] for process in kerntap.report()["processes"]] == [True, False]
+        assert summary.startswith("trace: 1 launch, 1 kernel\n") and "PID" not in summary
+        assert "2 processes" in kerntap("report", "--by", "process").stdout
+
+
+def test_time_outside_the_cpus_kernels_is_told(kerntap):
+    environment = wheels_environment()
+    script = "import numpy, time; time.sleep(0.6); numpy.ones((9, 9)) @ numpy.ones((9, 9))"
+    assert "Kernels took only" in kerntap.run(sys.executable, "-c", script, env=environment).stderr
+    partial = kerntap.run(sys.executable, "-c", script, env=environment, flags=["--level", 1])
+    assert "dgemm" in partial.stderr and "Kernels took only" not in partial.stderr
+
+
+def test_model_fit_gives_its_remedy_once(kerntap):
+    scripted.record(
+        kerntap, [scripted.kernel(name, n, grid=n) for name in "ab" for n in (1, 9, 99)]
+    )
+    told = kerntap("model", "fit", "-o", "model", status=2).stderr
+    assert (told.count("too few sizes"), told.count("or more different sizes")) == (2, 1)

@@ -1,0 +1,41 @@
+"""Each folder of src/ includes only what docs/architecture.md allows it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).parent.parent / "src"
+TAP = ("record/recorder.h", "taps/common/", "taps/hook/")
+
+ALLOWED = {
+    "format/": (),
+    "record/": ("format/",),
+    "taps/hook/": (),
+    "taps/common/": ("record/recorder.h",),
+    "taps/cuda/": TAP,
+    "taps/opencl/": TAP,
+    "taps/blas/": TAP,
+    "compute/": (),
+    "array/": ("compute/",),
+    "read/": ("format/",),
+    "model/": (),
+    "analysis/": ("read/", "model/"),
+    "render/": ("analysis/", "read/"),
+    "cli/": ("read/", "analysis/", "render/"),
+}
+
+#: These write a part of the trace, or its settings, where there is no recorder to call.
+WRITERS = ("taps/blas/watcher.", "cli/start/")
+
+
+@pytest.mark.parametrize("folder", ALLOWED)
+def test_includes_follow_the_arrows(folder):
+    files = [file for file in (SOURCE / folder).rglob("*") if file.suffix in (".cpp", ".hpp", ".h")]
+    stray = []
+    for file in files:
+        name = str(file.relative_to(SOURCE))
+        allowed = (folder, "kerntap/", *ALLOWED[folder], *["format/"] * name.startswith(WRITERS))
+        included = re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE)
+        stray += [(name, header) for header in included if not header.startswith(allowed)]
+    assert files and stray == []
