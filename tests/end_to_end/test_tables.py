@@ -40,14 +40,11 @@ def test_flops_that_leave_kernels_out_say_so(kerntap):
 
 
 def test_helper_that_launches_nothing_is_listed_only_on_request(kerntap):
-    library = next(kerntap.build.glob("lib*/libkerntap_trace.so"))
-    helper = f"""
-import ctypes, os, sys
-ctypes.CDLL("{library}").kerntap_range_begin(b"idle")
-os.close(1), os.close(2), sys.stdin.read()"""
-    script = '("$0" -c "$1" <&3 &) 3<&0 2>&1 | cat; exec "$2" k'
-    words = ("sh", "-c", "exec 3<&0;" + script, sys.executable, helper)
-    with kerntap.launch(*words, kerntap.program("record_names")) as run:
+    helper = "import kerntap, sys\nwith kerntap.range('idle'): print(flush=True), sys.stdin.read()"
+    script = 'exec 3<&0; ("$0" -c "$1" <&3 &) | head -n 1; exec "$2" k'
+    words = ("sh", "-c", script, sys.executable, helper, kerntap.program("record_names"))
+    module = next(kerntap.build.glob("lib*/python3/dist-packages"))
+    with kerntap.launch(*words, env={"PYTHONPATH": module}) as run:
         run.wait()
         summary = kerntap("report").stdout
         assert [process["running"] for process in kerntap.report()["processes"]] == [True, False]
