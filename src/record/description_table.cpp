@@ -20,7 +20,7 @@ constexpr size_t kMinBuckets = 64;
 }  // namespace
 
 std::optional<uint32_t> DescriptionTable::find(std::string_view key) {
-  missed_hash_ = std::hash<std::string_view>{}(key);
+  missed_hash_ = static_cast<uint32_t>(std::hash<std::string_view>{}(key));
   if (buckets_.empty()) {
     return std::nullopt;
   }
@@ -28,8 +28,7 @@ std::optional<uint32_t> DescriptionTable::find(std::string_view key) {
   for (size_t at = missed_hash_ & mask; buckets_[at] != 0; at = (at + 1) & mask) {
     const uint32_t slot = buckets_[at] - 1U;
     if (entries_[slot].hash == missed_hash_ && this->key(slot) == key) {
-      last_slot_ = slot;
-      return slot;
+      return go_to(slot);
     }
   }
   return std::nullopt;
@@ -47,16 +46,24 @@ uint32_t DescriptionTable::insert(std::string_view key) {
   }
   const auto offset = static_cast<uint32_t>(keys_.size());
   keys_.append(key);
-  entries_.push_back(
-      {.hash = missed_hash_, .offset = offset, .size = static_cast<uint32_t>(key.size())});
-  last_slot_ = static_cast<uint32_t>(entries_.size() - 1);
-  link(last_slot_);
-  return last_slot_;
+  const auto slot = static_cast<uint32_t>(entries_.size());
+  entries_.push_back({.hash = missed_hash_,
+                      .offset = offset,
+                      .size = static_cast<uint32_t>(key.size()),
+                      .next_slot = slot});
+  link(slot);
+  return go_to(slot);
+}
+
+uint32_t DescriptionTable::go_to(uint32_t slot) {
+  entries_[last_slot_].next_slot = slot;
+  return last_slot_ = slot;
 }
 
 void DescriptionTable::clear() {
   entries_.clear();
   keys_.clear();
+  last_slot_ = 0;
   std::ranges::fill(buckets_, 0);
 }
 

@@ -12,9 +12,21 @@ namespace kerntap::record {
 /// bytes. It is bounded in slots and in bytes, and starts over when either runs out.
 class DescriptionTable {
  public:
-  /// The slot that was last found or given.
-  [[nodiscard]] std::optional<uint32_t> last() const {
-    return entries_.empty() ? std::nullopt : std::optional(last_slot_);
+  /// Programs repeat a launch, or a sequence of them. So before any hash, this tries the slot that
+  /// followed the last one before, and that one itself.
+  template <typename HasKey>
+  std::optional<uint32_t> guess(HasKey has_key) {
+    if (entries_.empty()) {
+      return std::nullopt;
+    }
+    for (uint32_t slot = entries_[last_slot_].next_slot;; slot = last_slot_) {
+      if (has_key(key(slot))) {
+        return last_slot_ = slot;
+      }
+      if (slot == last_slot_) {
+        return std::nullopt;
+      }
+    }
   }
 
   [[nodiscard]] std::string_view key(uint32_t slot) const {
@@ -31,12 +43,14 @@ class DescriptionTable {
 
  private:
   struct Entry {
-    size_t hash;
+    uint32_t hash;
     uint32_t offset;
     uint32_t size;
+    uint32_t next_slot;  ///< The other one that last came after it, or its own.
   };
 
   bool make_room(size_t bytes);
+  uint32_t go_to(uint32_t slot);
   void link(uint32_t slot);
 
   std::vector<Entry> entries_;
@@ -44,7 +58,7 @@ class DescriptionTable {
   std::string keys_;
   size_t granted_bytes_ = 0;
   uint32_t last_slot_ = 0;
-  size_t missed_hash_ = 0;
+  uint32_t missed_hash_ = 0;
 };
 
 }  // namespace kerntap::record

@@ -58,8 +58,9 @@ std::optional<uint32_t> Writer::slot_of(const kerntap_launch& launch, size_t byt
   if (keeps_last_ && !has_issue_room(bytes)) {
     return std::nullopt;
   }
-  if (const auto last = descriptions_.last(); last && has_key(launch, descriptions_.key(*last))) {
-    return last;
+  if (const auto guessed =
+          descriptions_.guess([&launch](std::string_view key) { return has_key(launch, key); })) {
+    return guessed;
   }
   const std::string_view key = make_key(launch, key_);
   const std::optional<uint32_t> known = descriptions_.find(key);

@@ -27,8 +27,9 @@ struct Pace {
 };
 
 /// A value takes several registers: many in a long chain, to hide its latency, and few in a large
-/// formula, since the compiler's time grows faster than the code.
-Pace pace_for(const Code& code, const InstructionSet& set) {
+/// formula, since the compiler's time grows faster than the code. A reduction's totals go through
+/// memory at each turn, so it takes more at once.
+Pace pace_for(const Code& code, const InstructionSet& set, bool is_fold) {
   std::vector<size_t> depths;
   size_t operations = 0;
   size_t widest_bytes = 1;
@@ -45,7 +46,7 @@ Pace pace_for(const Code& code, const InstructionSet& set) {
   }
   const size_t depth = std::ranges::max(depths);
   const bool is_chain = depth >= 16 && 2 * depth > operations;
-  size_t registers = has_calls ? 4 : 2;
+  size_t registers = has_calls || is_fold ? 4 : 2;
   size_t copies = 1;
   if (operations > 256) {
     registers = is_chain && operations <= 1024 ? 4 : 1;
@@ -53,7 +54,7 @@ Pace pace_for(const Code& code, const InstructionSet& set) {
     registers = 1;
     copies = set.registers / 2;
   }
-  const bool is_bound_by_memory = operations < 8 * code.inputs.size() && !has_calls;
+  const bool is_bound_by_memory = operations < 8 * code.inputs.size() && !has_calls && !is_fold;
   return {registers * set.vector_bytes / widest_bytes, copies, is_bound_by_memory ? 0U : 1024U};
 }
 
@@ -195,7 +196,7 @@ end:
 
 CpuSource cpu_source(const Formula& formula, const std::string& name, const InstructionSet& set) {
   const Code code = element_code(formula);
-  const Pace pace = pace_for(code, set);
+  const Pace pace = pace_for(code, set, formula.reduction != nullptr);
   IrPrinter ir(set);
   write_block_loop(ir, code, name, pace, formula.reduction != nullptr);
   if (formula.reduction != nullptr) {

@@ -20,7 +20,7 @@ struct Variant {
   bool operator==(const Variant&) const = default;
 
   [[nodiscard]] bool is_complex() const {
-    return std::string_view("czCZ").find(precision) != std::string_view::npos;
+    return precision == 'c' || precision == 'z' || precision == 'C' || precision == 'Z';
   }
   [[nodiscard]] bool is_single() const { return precision == 's' || precision == 'c'; }
 
