@@ -7,8 +7,7 @@ import os
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,10 +35,8 @@ def _flags(filters: Mapping[str, Filter]) -> Iterator[str]:
             yield f"--{key.rstrip('_').replace('_', '-')}={value}"
 
 
-def _lines(
-    *words: str | Path, on_remark: Callable[[str], None] = lambda _: None
-) -> Generator[bytes, None, None]:
-    """What the command prints. Closing this early ends the command."""
+def _lines(*words: str | Path, quiet: bool = False) -> Iterator[bytes]:
+    """What the command prints. Unless `quiet`, its remarks become warnings."""
     with tempfile.TemporaryFile("w+", encoding="utf-8") as errors:
         command = [_installation.command(), *words]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
@@ -48,8 +45,8 @@ def _lines(
         remarks = [line.removeprefix("kerntap: ").rstrip() for line in errors]
     if process.returncode != 0:
         raise _installation.KerntapError("\n".join(remarks) or f"status {process.returncode}")
-    for remark in remarks:
-        on_remark(remark)
+    for remark in () if quiet else remarks:
+        warnings.warn(remark, TraceWarning, stacklevel=3)
 
 
 def _column(values: list[Any]) -> Any:
@@ -71,7 +68,7 @@ class Dumps(Mapping[str, "NDArray[Any]"]):
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        sites = json.loads(b"".join(_lines("dump", trace.path, "--format=json")))
+        sites = json.loads(b"".join(_lines("dump", trace.path, "--format=json", quiet=True)))
         self._labels = dict.fromkeys(site["label"] for site in sites)
 
     def __getitem__(self, label: str) -> NDArray[Any]:
@@ -93,32 +90,15 @@ class Trace:
     """What `load` gives. Filters are the command's options: `last=20` is `--last 20`."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self._warned: set[str] = set()
-        if path is None:
-            # Only a report says which trace is the latest.
-            self.report = self._report()
-            self.path = Path(self.report["trace"]).absolute()
-        else:
-            self.path = Path(path).absolute()
-            # This checks the trace and tells of its counted losses, but reads no launch.
-            list(_lines("log", self.path, "--builds", "--last=0", on_remark=self._warn))
+        where = [] if path is None else [Path(path).absolute()]
+        #: What `kerntap report --format json` prints.
+        self.report: dict[str, Any] = json.loads(
+            b"".join(_lines("report", *where, "--format=json"))
+        )
+        self.path = where[0] if where else Path(self.report["trace"]).absolute()
 
     def __repr__(self) -> str:
-        return f"<kerntap.Trace {self.path}>"
-
-    def _warn(self, remark: str) -> None:
-        if remark not in self._warned:
-            self._warned.add(remark)
-            warnings.warn(remark, TraceWarning, stacklevel=4)
-
-    def _report(self, *where: Path) -> dict[str, Any]:
-        lines = _lines("report", *where, "--format=json", on_remark=self._warn)
-        return dict(json.loads(b"".join(lines)))
-
-    @cached_property
-    def report(self) -> dict[str, Any]:
-        """What `kerntap report --format json` prints."""
-        return self._report(self.path)
+        return f"<kerntap.Trace {self.path}: {self.report['launches']:,} launches>"
 
     @cached_property
     def launches(self) -> pd.DataFrame:
@@ -134,11 +114,10 @@ class Trace:
         """The launches that pass the filters."""
         import pandas as pd
 
-        with closing(_lines("log", self.path, "--format=csv")) as table:
-            header = next(table)
+        (header,) = _lines("log", self.path, "--format=csv", "--until=0ns", "--last=0", quiet=True)
         columns: dict[str, list[Any]] = {key: [] for key in header.decode().strip().split(",")}
         texts: dict[str, str] = {}
-        lines = _lines("log", self.path, "--format=jsonl", *_flags(filters), on_remark=self._warn)
+        lines = _lines("log", self.path, "--format=jsonl", *_flags(filters), quiet=not filters)
         for launch in map(json.loads, lines):
             for key, values in columns.items():
                 value = launch.get(key)
@@ -152,11 +131,11 @@ class Trace:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "values.npy")
             flags = _flags({"label": label, "npy": str(file), **filters})
-            list(_lines("dump", self.path, *flags))
+            list(_lines("dump", self.path, *flags, quiet=True))
             values: NDArray[Any] = np.load(file)
         return values
 
 
 def load(trace: str | os.PathLike[str] | None = None) -> Trace:
-    """Opens a trace, by default the latest. Any loss in it is a TraceWarning, once."""
+    """Opens a trace, by default the latest. Any loss in it is a TraceWarning."""
     return Trace(trace)

@@ -1,14 +1,12 @@
 #include "record/recorder.h"
 
 #include <atomic>
-#include <cstdlib>
 #include <exception>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "format/records.hpp"
-#include "format/settings.hpp"
 #include "record/call_stack.hpp"
 #include "record/clock.hpp"
 #include "record/fields.hpp"
@@ -114,15 +112,6 @@ int kerntap_recorder_enabled() {
   return static_cast<int>(guarded(KERNTAP_COUNTER_LOST_CATALOG, [](Session&) { return true; }));
 }
 
-int kerntap_recorder_wants_markers() {
-  return std::getenv(kerntap::format::kPinpointVariable) != nullptr ? 1 : 0;
-}
-
-const char* kerntap_recorder_blas_letters() {
-  const char* letters = std::getenv(kerntap::format::kBlasVariable);
-  return letters != nullptr && kerntap_recorder_enabled() != 0 ? letters : "";
-}
-
 int64_t kerntap_recorder_now_ns() {
   return kerntap::record::now_ns();
 }
@@ -221,19 +210,6 @@ void* kerntap_recorder_progress_page() {
   });
   errno = page == nullptr ? cause : errno;
   return page;
-}
-
-size_t kerntap_recorder_marker(uint32_t stream, size_t* place, uint64_t launch) {
-  kerntap::record::ProgressFile* progress = Session::existing_progress();
-  return progress != nullptr ? progress->issue_marker(stream, *place, launch) : 0;
-}
-
-void kerntap_recorder_write_progress() {
-  kerntap::record::or_lose(KERNTAP_COUNTER_LOST_OUTCOMES, [] {
-    if (kerntap::record::ProgressFile* progress = Session::existing_progress()) {
-      progress->write_progress();
-    }
-  });
 }
 
 void kerntap_recorder_allocate(const kerntap_allocation* allocation) {

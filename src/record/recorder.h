@@ -104,14 +104,8 @@ typedef struct kerntap_allocation {
 /** The kernel id of one that the user asked to leave out. Its launches are only counted. */
 #define KERNTAP_FILTERED_KERNEL UINT32_MAX
 
-enum { KERNTAP_PROGRESS_PAGE_BYTES = 65536 };
-
 /** Whether this process was asked to record. If not, the other functions do nothing. */
 int kerntap_recorder_enabled(void);
-
-/** Whether the user asked for progress markers; and the letters of KERNTAP_BLAS, or none. */
-int kerntap_recorder_wants_markers(void);
-const char* kerntap_recorder_blas_letters(void);
 
 /** The host's clock, which every `host_ns` is on. */
 int64_t kerntap_recorder_now_ns(void);
@@ -147,14 +141,6 @@ void kerntap_recorder_fault(kerntap_backend backend, const char* error, const ch
 
 /** The process's ProgressPage, which is made at the first call. Null, with errno, on failure. */
 void* kerntap_recorder_progress_page(void);
-
-/** Notes that a marker is about to follow `launch` in a stream. Returns the offset in the page to
- * which the device is to write the id's low half, or 0 if it has no place free. `place` is a word
- * that the caller keeps for the stream, at first 0. */
-size_t kerntap_recorder_marker(uint32_t stream, size_t* place, uint64_t launch);
-
-/** Writes how far the markers have come, in case the page is lost. */
-void kerntap_recorder_write_progress(void);
 
 /** These take a lock, and record in a pause too. The second frees the allocations that begin in a
  * range, and the third those of an owner. */

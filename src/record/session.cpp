@@ -57,8 +57,8 @@ void Session::note_exit(int status, void* session) {
   if (Output* open = static_cast<Session*>(session)->output_) {
     open->file.note_exit(status);
     open->dumps.remove_idle_buffers();
-    if (const ProgressFile* progress = open->progress) {
-      progress->settle();
+    if (open->progress) {
+      open->progress->settle();
     }
   }
 }
@@ -66,16 +66,7 @@ void Session::note_exit(int status, void* session) {
 format::ProgressPage* Session::progress_page() {
   const std::scoped_lock lock(mutex_);
   Output& open = output();
-  if (open.progress == nullptr) {
-    open.progress = new ProgressFile(open.file);
-  }
-  return open.progress.load()->page();
-}
-
-ProgressFile* Session::existing_progress() {
-  const Session* session = instance();
-  const Output* open = session != nullptr ? session->output_.load() : nullptr;
-  return open != nullptr ? open->progress.load() : nullptr;
+  return (open.progress ? *open.progress : open.progress.emplace(open.file)).page();
 }
 
 void Session::pause() {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -89,9 +90,6 @@ class Session {
   [[nodiscard]] uint64_t dump_buffer_bytes() const { return dump_buffer_bytes_; }
   format::ProgressPage* progress_page();
 
-  /// Null until `progress_page` has been called. It takes no lock.
-  static ProgressFile* existing_progress();
-
   void count(kerntap_counter counter, uint64_t amount = 1);
 
  private:
@@ -112,7 +110,7 @@ class Session {
     Lane catalog{file, format::LaneKind::kCatalog, 0};
     MemoryLog memory{file};
     DumpLog dumps{file};
-    std::atomic<ProgressFile*> progress = nullptr;
+    std::optional<ProgressFile> progress;
     HeldRanges held_ranges;
     OpenRanges open_ranges;
     std::vector<std::unique_ptr<Writer>> writers;

@@ -91,8 +91,7 @@ def test_filters_are_the_commands(kerntap, module):
     kerntap.run(kerntap.program("record_names"), "a", "-b", "=c", "a")
     trace = module.load(kerntap.trace)
     assert list(trace.log(name=["-b", "=c"], last=5).name) == ["-b", "=c"]
-    none = trace.log(from_="100s")
-    assert none.empty and list(none) == list(trace.launches) == list(kerntap.csv("log")[0])
+    assert list(trace.log(from_="100s")) == list(trace.launches)
     with pytest.warns(module.TraceWarning, match="no kernel matches"):
         assert trace.log(name="nothing").empty
     with pytest.raises(module.KerntapError, match="--colour"):
@@ -111,21 +110,11 @@ def test_dumps_are_arrays(kerntap, module):
     np.testing.assert_equal(module.load("trace").dump("z_inner", launch=[2, 4]), [[0, 1], [0, 2]])
 
 
-def test_launches_are_read_when_they_are_asked_for(kerntap, module):
-    kerntap.run(kerntap.program("record_names"), "a")
-    trace = module.load("trace")
-    kerntap.run(kerntap.program("record_names"), "b", "c")
-    assert trace.report["launches"] == 2 and list(trace.launches.name) == ["b", "c"]
-
-
-def test_loss_warns_once_and_no_trace_raises(kerntap, module):
+def test_loss_warns_and_no_trace_raises(kerntap, module):
     kerntap.run(
         kerntap.program("bad_days"), "count", 300_000, flags=["--max-size", "1MB"], status=7
     )
-    with pytest.warns(module.TraceWarning, match="Lost") as told:
-        trace = module.load("trace")
-        assert len(told) == 1
-        assert trace.report["lost"] > 0 and len(trace.log(last=1)) == 1
-    assert len(told) == 1
+    with pytest.warns(module.TraceWarning, match="Lost"):
+        assert module.load("trace").report["lost"] > 0
     with pytest.raises(module.KerntapError, match="nowhere"):
         module.load("nowhere")

@@ -3,11 +3,14 @@
 // It repoints the library's own definitions, and does not define their names a second time. So the
 // loader binds every caller to the library that it would have chosen untapped.
 #include <algorithm>
+#include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <list>
 #include <map>
 #include <vector>
 
+#include "format/settings.hpp"
 #include "taps/blas/slots.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/common/watch_loads.h"
@@ -180,7 +183,12 @@ class Libraries {
     });
   }
 
-  std::string wanted_ = kerntap_recorder_blas_letters();
+  static std::string wanted_letters() {
+    const char* letters = std::getenv(format::kBlasVariable);
+    return letters != nullptr && kerntap_recorder_enabled() != 0 ? letters : "";
+  }
+
+  std::string wanted_ = wanted_letters();
   hook::NewLibraries new_libraries_;
   std::list<Tapped> tapped_;
 };

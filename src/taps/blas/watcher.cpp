@@ -2,8 +2,7 @@
 //
 // It enters every process of a traced job, whatever C library that has, and must stop none from
 // starting. So it needs no library, no symbol version and no thread-local storage: the few
-// functions that it calls are weak, and it does without those that are missing. It cannot call
-// the recorder either, so it alone among the taps takes names from format/.
+// functions that it calls are weak, and it does without those that are missing.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>

@@ -11,6 +11,7 @@
 #include "taps/cuda/api.hpp"
 #include "taps/cuda/devices.hpp"
 #include "taps/cuda/dumps.hpp"
+#include "taps/cuda/markers.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -57,7 +58,9 @@ void Flusher::run() {
   while (!wake_.wait_for(lock, kPeriod, [this] { return stopping_; })) {
     lock.unlock();
     write_clock_pair();
-    kerntap_recorder_write_progress();
+    if (Markers* markers = Markers::instance()) {
+      taps::or_count(KERNTAP_COUNTER_LOST_OUTCOMES, [markers] { markers->write_progress(); });
+    }
     taps::or_count(KERNTAP_COUNTER_LOST_DUMPS, collect_dumps);
     cupti().cuptiActivityFlushAll(0);
     lock.lock();

@@ -3,7 +3,10 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <optional>
+#include <vector>
 
+#include "format/side_files.hpp"
 #include "taps/cuda/streams.hpp"
 
 namespace kerntap::cuda {
@@ -28,14 +31,23 @@ class Markers {
   /// Puts a marker behind a launch that the driver has taken.
   void mark(Stream& stream, CUstream handle, uint64_t launch);
 
+  /// Writes into the trace how far the streams have come, in case the shared memory is lost.
+  void write_progress();
+
  private:
+  static constexpr size_t kSlots = format::ProgressPage::kSlots;
+
   void register_page(CUcontext context);
+  std::optional<size_t> slot_for(Stream& stream);
   void give_up(const char* function, const char* error);
 
   std::mutex mutex_;
+  format::ProgressPage* page_ = nullptr;
   CUcontext context_ = nullptr;
   std::atomic<CUdeviceptr> address_ = 0;
   std::atomic<bool> given_up_ = false;
+  size_t next_slot_ = 0;
+  std::vector<uint64_t> written_;  ///< By slot, the last launch that went into the trace.
 };
 
 }  // namespace kerntap::cuda

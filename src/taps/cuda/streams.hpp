@@ -63,7 +63,7 @@ class Stream {
   static std::vector<std::pair<Stream*, uint64_t>> unfinished_in(CUcontext context);
 
   taps::Overlap overlap;
-  size_t marker_place = 0;  ///< Only for kerntap_recorder_marker.
+  std::atomic<size_t> marker_place = 0;  ///< One more than the number of its slot in Markers, or 0.
 
  private:
   static Stream* look_up(const Call& call, CUstream handle);
