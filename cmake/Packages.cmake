@@ -18,7 +18,7 @@ kerntap_describe_for_pkg_config(trace "Marks for a program's own kernels" -lkern
 kerntap_describe_for_pkg_config(model "Predictions from cost models" -lkerntap_model)
 kerntap_describe_for_pkg_config(compute "Launches and fuses kernels" "-lkerntap_compute -lkerntap_trace")
 
-install(FILES LICENSE NOTICE README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(FILES LICENSE NOTICE README.md CONTRIBUTING.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 
 # A wheel has the module in its own place. This is Debian's, under /usr.

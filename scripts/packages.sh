@@ -8,7 +8,7 @@ build_packages=(
 )
 test_packages=(
   git libgtest-dev libgmock-dev python3-venv python3-pytest python3-pyopencl clpeak libjemalloc2 time
-  gfortran libblas-dev liblapack-dev libblas-test libopenblas0-pthread libopenblas64-0-pthread
+  gfortran libblas-dev liblapack-dev liblapacke-dev libblas-test libopenblas0-pthread libopenblas64-0-pthread
   libblis4-serial mumps-test python3-numpy python3-scipy liblttng-ust-dev
   openmpi-bin libopenmpi-dev pkgconf python3-pandas file dpkg-dev
 )

@@ -25,8 +25,8 @@ ALLOWED = {
     "cli/": ("read/", "analysis/", "render/"),
 }
 
-#: These write a part of the trace, or its settings, where there is no recorder to call.
-WRITERS = ("taps/blas/watcher.", "cli/start/")
+#: These share a side file or a setting with the recorder, and not a call.
+WRITERS = ("taps/blas/watcher.", "taps/blas/libraries.", "taps/cuda/markers.", "cli/start/")
 
 
 @pytest.mark.parametrize("folder", ALLOWED)

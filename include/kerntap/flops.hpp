@@ -271,6 +271,25 @@ constexpr Count gels(Size m, Size n, Size nrhs) {
   return (m >= n ? geqrf(m, n) : gelqf(m, n)) + ormqr(Side::kLeft, l, nrhs, s) + trtrs(s, nrhs);
 }
 
+// Reductions to Hessenberg, tridiagonal and bidiagonal form, less the working note's constant
+// terms.
+
+/// Of rows and columns that are not yet triangular, the matrix has `active`: ihi - ilo + 1.
+constexpr Count gehrd(Size n, Size active) {
+  const double a = active;
+  const double outside = a * a * (n - a);
+  return {a * (10 * a * a + 3 * a - 7) / 6 + outside, a * (5 * a * a - 3 * a - 2) / 3 + outside};
+}
+constexpr Count sytrd(Size n) {
+  return {n * (4 * n * n + 15 * n - 1) / 6, n > 1 ? n * (2 * n * n + 3 * n - 8) / 3 : 0};
+}
+constexpr Count gebrd(Size m, Size n) {
+  const double s = std::min<double>(m, n);
+  const double l = std::max<double>(m, n);
+  return {s * (6 * l * s - 2 * s * s + 6 * s + 20) / 3,
+          s * (6 * l * s - 2 * s * s + 3 * s - 3 * l + 5) / 3};
+}
+
 // NOLINTEND(readability-math-missing-parentheses)
 
 }  // namespace kerntap::flops

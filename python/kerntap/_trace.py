@@ -7,7 +7,8 @@ import os
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,7 +36,7 @@ def _flags(filters: Mapping[str, Filter]) -> Iterator[str]:
             yield f"--{key.rstrip('_').replace('_', '-')}={value}"
 
 
-def _lines(*words: str | Path, quiet: bool = False) -> Iterator[bytes]:
+def _lines(*words: str | Path, quiet: bool = False) -> Generator[bytes, None, None]:
     """What the command prints. Unless `quiet`, its remarks become warnings."""
     with tempfile.TemporaryFile("w+", encoding="utf-8") as errors:
         command = [_installation.command(), *words]
@@ -114,7 +115,8 @@ class Trace:
         """The launches that pass the filters."""
         import pandas as pd
 
-        (header,) = _lines("log", self.path, "--format=csv", "--until=0ns", "--last=0", quiet=True)
+        with closing(_lines("log", self.path, "--format=csv")) as table:
+            header = next(table)
         columns: dict[str, list[Any]] = {key: [] for key in header.decode().strip().split(",")}
         texts: dict[str, str] = {}
         lines = _lines("log", self.path, "--format=jsonl", *_flags(filters), quiet=not filters)

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/output.hpp"
+#include "cli/suggestions.hpp"
 #include "render/events.hpp"
 #include "render/launch_record.hpp"
 
@@ -39,7 +40,9 @@ LaunchFeed::LaunchFeed(read::Trace& trace, analysis::Criteria criteria, const To
                        const render::Style& style, bool follow, std::FILE* stream)
     : reader_(trace, in_flight_rule(style.format, follow)),
       topics_(topics),
-      filter_(std::move(criteria)),
+      trace_(trace),
+      criteria_(std::move(criteria)),
+      filter_(criteria_),
       style_(style),
       table_(trace, style.names, sites_),
       records_(style.format, topics.kernel ? render::launch_columns() : render::event_columns()),
@@ -85,7 +88,19 @@ void LaunchFeed::offer_events(int64_t until_ns, std::optional<size_t> last) {
   }
 }
 
+void LaunchFeed::expand_names() {
+  size_t kernels = 0;
+  for (const auto& process : trace_.processes()) {
+    kernels += process->catalog().kernels().size();
+  }
+  if (std::exchange(named_kernels_, kernels) != kernels) {
+    criteria_ = with_patterns(trace_, std::move(criteria_));
+    filter_ = analysis::Filter(criteria_);
+  }
+}
+
 void LaunchFeed::print(std::optional<size_t> last) {
+  expand_names();
   if (events_) {
     events_->resume();
     next_event_ = events_->next();

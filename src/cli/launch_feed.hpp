@@ -42,6 +42,7 @@ class LaunchFeed {
 
   template <typename Shown>
   void offer(const Shown& shown, std::optional<size_t> last);
+  void expand_names();
   void offer_events(int64_t until_ns, std::optional<size_t> last);
   void add(const read::Launch& launch);
   void add(const read::Event& event);
@@ -53,6 +54,9 @@ class LaunchFeed {
   std::optional<read::EventReader> events_;
   const read::Event* next_event_ = nullptr;
   std::deque<Item> kept_;
+  const read::Trace& trace_;
+  analysis::Criteria criteria_;
+  size_t named_kernels_ = 0;  ///< How many the trace had when the names were last expanded.
   analysis::Filter filter_;
   render::Style style_;
   read::CallSites sites_;

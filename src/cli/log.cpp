@@ -37,8 +37,7 @@ void print_builds(const read::Trace& trace, const LogOptions& options) {
 
 /// Returns whether the trace has any launch, admitted or not.
 bool print_launches(read::Trace& trace, const LogOptions& options) {
-  LaunchFeed feed(trace, with_patterns(trace, options.criteria), options.topics, options.style,
-                  options.follow, stdout);
+  LaunchFeed feed(trace, options.criteria, options.topics, options.style, options.follow, stdout);
   const read::Step step = trace.reading();
   feed.print(options.last);
   if (options.follow) {

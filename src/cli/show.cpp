@@ -10,7 +10,7 @@ namespace kerntap::cli {
 int show(const ShowOptions& options) {
   read::Trace trace(choose_trace(options.trace));
   const auto profile =
-      analysis::profile_kernel(trace, as_pattern(trace, options.kernel), options.peaks);
+      analysis::profile_kernel(trace, expand_short_name(trace, options.kernel), options.peaks);
   if (!profile) {
     tell_loss(trace);
     throw Failure(no_match_text(trace, options.kernel));

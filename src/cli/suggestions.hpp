@@ -15,8 +15,10 @@ namespace kerntap::cli {
 std::string suggestion(std::string_view typed, const std::set<std::string>& names,
                        std::string_view otherwise);
 
-/// `typed`, or if that is no pattern but a table's short name, that kernel's symbol.
-std::string as_pattern(const read::Trace& trace, const std::string& typed);
+/// The symbol of the one kernel that a table shortens to `typed`, or else `typed`.
+std::string expand_short_name(const read::Trace& trace, const std::string& typed);
+
+/// It expands those of its names that match nothing as patterns.
 analysis::Criteria with_patterns(const read::Trace& trace, analysis::Criteria criteria);
 
 /// That no kernel or work of the trace matches, and which may have been meant.

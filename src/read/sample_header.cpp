@@ -42,7 +42,7 @@ std::optional<std::string_view> unit_after(std::string_view word, std::string_vi
 /// A column whose name says that it may hold the time.
 struct TimeColumn {
   /// The best first. Only the best that a header has counts.
-  enum Claim : uint8_t { kNamedTime, kNamedOtherwise, kInUnknownUnit };
+  enum Claim : uint8_t { kNamedTime, kNamedOtherwise, kInUnknownUnit, kBareUnit };
 
   Claim claim;
   size_t place;
@@ -59,7 +59,7 @@ struct TimeColumn {
     }
     // A lone s is as likely to be a size.
     const auto seconds = name != "s" ? seconds_in(name) : std::nullopt;
-    return seconds ? std::optional(TimeColumn{kNamedOtherwise, place, *seconds}) : std::nullopt;
+    return seconds ? std::optional(TimeColumn{kBareUnit, place, *seconds}) : std::nullopt;
   }
 };
 

@@ -6,7 +6,10 @@
  * counts the loss and the program goes on.
  *
  * Any thread may call these functions. Those for launches, outcomes and ranges take no lock except
- * when the file grows. The structs are frozen with the symbol version KERNTAP_RECORDER_1. */
+ * when the file grows. The structs are frozen with the symbol version KERNTAP_RECORDER_1.
+ *
+ * A program may bring an older recorder than its taps. So a function that the first release lacked
+ * is weak in a tap, which does without it; see taps/common/frees.hpp. */
 #pragma once
 
 /* NOLINTBEGIN(modernize-use-using, modernize-deprecated-headers, readability-identifier-naming) */

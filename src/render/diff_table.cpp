@@ -7,9 +7,9 @@
 #include <set>
 
 #include "render/diff.hpp"
+#include "render/kernel_names.hpp"
 #include "render/markdown.hpp"
 #include "render/shape_text.hpp"
-#include "render/short_names.hpp"
 #include "render/table.hpp"
 #include "render/text.hpp"
 #include "render/units.hpp"
@@ -178,11 +178,14 @@ class DiffText {
   }
 
   [[nodiscard]] std::vector<std::string> row_names(size_t width) const {
-    std::vector<const read::Kernel*> kernels;
+    KernelNames before(*diff_.traces[0], style_.names);
+    KernelNames after(*diff_.traces[1], style_.names);
+    std::vector<std::string> names;
     for (const DiffRow* row : rows_) {
-      kernels.push_back(row->definition);
+      const std::string* name = after.of_own(*row->definition, width);
+      names.push_back(name != nullptr ? *name : before.of(*row->definition, width));
     }
-    return table_names(kernels, style_.names, width);
+    return names;
   }
 
   const analysis::Diff& diff_;

@@ -6,16 +6,28 @@
 namespace kerntap::render {
 
 const std::string& KernelNames::of(const read::Kernel& kernel, size_t width) {
-  auto& by_symbol = by_width_[width];
-  if (!by_symbol.contains(kernel.symbol)) {  // The trace may have grown.
-    std::vector<const read::Kernel*> kernels = all();
-    kernels.push_back(&kernel);
-    std::vector<std::string> names = table_names(kernels, names_, width);
-    for (size_t index = 0; index < kernels.size(); ++index) {
-      by_symbol[kernels[index]->symbol] = std::move(names[index]);
-    }
+  if (!by_width_[width].contains(kernel.symbol)) {  // The trace may have grown.
+    name_all(width);
   }
-  return by_symbol.at(kernel.symbol);
+  return by_width_[width].at(kernel.symbol);
+}
+
+const std::string* KernelNames::of_own(const read::Kernel& kernel, size_t width) {
+  if (!by_width_.contains(width)) {
+    name_all(width);
+  }
+  const auto found = by_width_[width].find(kernel.symbol);
+  return found != by_width_[width].end() ? &found->second : nullptr;
+}
+
+void KernelNames::name_all(size_t width) {
+  const std::vector<const read::Kernel*> kernels = all();
+  std::vector<std::string> names = short_names(kernels, width);
+  auto& by_symbol = by_width_[width];
+  for (size_t index = 0; const read::Kernel* kernel : kernels) {
+    by_symbol[kernel->symbol] = names_ == Names::kDefault ? std::move(names[index++])
+                                                          : printable(long_name(*kernel, names_));
+  }
 }
 
 const read::Kernel* KernelNames::find(std::string_view shown) {
@@ -33,9 +45,7 @@ std::vector<const read::Kernel*> KernelNames::all() const {
   std::map<std::string_view, const read::Kernel*> distinct;
   for (const auto& process : trace_.processes()) {
     for (const auto& [id, kernel] : process->catalog().kernels()) {
-      if (read::is_launch(kernel.kind) || kernel.kind == KERNTAP_KIND_WORK) {
-        distinct.emplace(kernel.symbol, &kernel);
-      }
+      distinct.emplace(kernel.symbol, &kernel);
     }
   }
   std::vector<const read::Kernel*> kernels;

@@ -13,7 +13,8 @@
 namespace kerntap::render {
 
 /// What tables call a trace's kernels and works. A short name sets one apart from all the trace's
-/// others, shown or not, so that it is the same in every table and can be typed back in.
+/// others, shown or not, so that it is the same in each table of that trace and can be typed back
+/// in.
 class KernelNames {
  public:
   KernelNames(const read::Trace& trace, Names names) : trace_(trace), names_(names) {}
@@ -21,12 +22,16 @@ class KernelNames {
   /// Printable. It holds until the next call.
   const std::string& of(const read::Kernel& kernel, size_t width);
 
+  /// Null for a kernel whose symbol only another trace has.
+  const std::string* of_own(const read::Kernel& kernel, size_t width);
+
   /// The one that a table calls `shown`, or null.
   const read::Kernel* find(std::string_view shown);
 
   [[nodiscard]] Names style() const { return names_; }
 
  private:
+  void name_all(size_t width);
   [[nodiscard]] std::vector<const read::Kernel*> all() const;
 
   const read::Trace& trace_;

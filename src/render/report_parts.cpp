@@ -116,7 +116,7 @@ std::string outside_line(const Summary& summary) {
              ? ""
              : fmt::format(
                    "Kernels took only {} of the {} up to the last one's end, and the shares are of "
-                   "that. Marks or a sampling profiler can show the rest.",
+                   "their time alone. Marks or a sampling profiler can show the rest.",
                    duration_text(inside_ns), duration_text(inside_ns + outside_ns));
 }
 

@@ -151,13 +151,18 @@ void number_twins(std::vector<std::string>& names, size_t width) {
     ++uses[name];
   }
   std::map<std::string, size_t> numbered;
+  size_t spare = 0;  // For twins of different names that are cut alike.
   for (std::string& name : names) {
     if (uses[name] > 1) {
       const std::string twin = name;
-      do {
-        const std::string number = fmt::format(" #{}", ++numbered[twin]);
-        name = elide(twin, width - std::min(width, number.size())) + number;
-      } while (!uses.emplace(name, 1).second);
+      const auto with_number = [&](size_t number) {
+        const std::string tail = fmt::format(" #{}", number);
+        return elide(twin, width - std::min(width, tail.size())) + tail;
+      };
+      name = with_number(++numbered[twin]);
+      while (!uses.emplace(name, 1).second) {
+        name = with_number(++spare);
+      }
     }
   }
 }
@@ -184,30 +189,6 @@ std::vector<std::string> short_names(std::span<const read::Kernel* const> kernel
   }
   number_twins(shortened, width);
   return shortened;
-}
-
-std::vector<std::string> table_names(std::span<const read::Kernel* const> kernels, Names names,
-                                     size_t width) {
-  if (names == Names::kDefault) {
-    std::map<std::string_view, size_t> places;
-    std::vector<const read::Kernel*> distinct;
-    for (const read::Kernel* kernel : kernels) {
-      if (places.emplace(kernel->symbol, distinct.size()).second) {
-        distinct.push_back(kernel);
-      }
-    }
-    const std::vector<std::string> shortened = short_names(distinct, width);
-    std::vector<std::string> all;
-    for (const read::Kernel* kernel : kernels) {
-      all.push_back(shortened[places[kernel->symbol]]);
-    }
-    return all;
-  }
-  std::vector<std::string> long_names;
-  for (const read::Kernel* kernel : kernels) {
-    long_names.push_back(printable(long_name(*kernel, names)));
-  }
-  return long_names;
 }
 
 const std::string& long_name(const read::Kernel& kernel, Names names) {

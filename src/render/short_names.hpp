@@ -15,10 +15,6 @@ namespace kerntap::render {
 /// `vectorized_elementwise_kernel<…CUDAFunctor_add…>`.
 std::vector<std::string> short_names(std::span<const read::Kernel* const> kernels, size_t width);
 
-/// The short names or, on request, the printable long ones. A symbol may come several times.
-std::vector<std::string> table_names(std::span<const read::Kernel* const> kernels, Names names,
-                                     size_t width);
-
 /// The demangled name or, on request, the symbol.
 const std::string& long_name(const read::Kernel& kernel, Names names);
 

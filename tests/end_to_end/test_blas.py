@@ -118,6 +118,28 @@ def test_steps_of_lapack_are_launches_and_not_their_inner_calls(kerntap, unit, n
     launches = run_unchanged(kerntap, sys.executable, "-c", LAPACK_STEPS.format(unit))
     assert column(launches, "name", "n", "status") == [(n, 30, "done") for n in names.split()]
     assert values(launches[1])[:3] == [30, 1, 30] and values(launches[-1])[:3] == ["N", "N", 1]
+    # The working note's counts for n = 30, and for the 29 reflectors.
+    flops = [89_495, 33_321] if unit == "1" else [360_650, 134_850]
+    assert column(launches[1:3], "flops") == flops
+
+
+def test_lapack_rows_have_the_parameters_of_its_header(kerntap):
+    """A wrong count of words or letters would cut the arguments that the tap hands on."""
+    header = installed("/usr/include", "lapack.h").read_text()
+    header = re.sub(r"#ifdef LAPACK_FORTRAN_STRLEN_END.*?#endif", "", header, flags=re.DOTALL)
+    declared = dict(re.findall(r"\n\w+ LAPACK_(\w+?)(?:_base)?\(([^;]*)\);", header))
+    tap = kerntap.source / "src/taps/blas"
+    letters = re.findall(r'\{"(\w+)", kLetter', (tap / "signature.cpp").read_text())
+    table = (tap / "lapack_routines.cpp").read_text()
+    rows = re.findall(r'\{kLapack,\s*"(\S+)",\s*"(\w+)",\s*((?:"[^"]*"\s*)+)', table)
+    assert len(rows) == table.count("{kLapack,") > 0
+    for name, precisions, parameters in rows:
+        for precision in precisions:
+            left_out = "-" if precision in "cz" else "+"
+            words = [word for word in re.findall(r'[^\s"]+', parameters) if word[0] != left_out]
+            ours = [word.lstrip("+-") in letters or word.endswith(":c") for word in words]
+            theirs = declared[name.replace("?", precision)].split(",")
+            assert ours == ["char" in parameter for parameter in theirs], name
 
 
 def test_complex_result_through_a_hidden_argument_and_names_in_upper_case(kerntap):

@@ -30,6 +30,8 @@ def test_summary_sets_a_kernel_apart_from_those_that_it_leaves_out(kerntap):
     summary = scripted.record(kerntap, [*kernels, scripted.kernel(last, 1)]).stderr
     assert summary.splitlines()[4] == kerntap("report").stdout.splitlines()[3]
     assert "par<…2…>" in summary
+    scripted.record(kerntap, kernels, trace="fewer")
+    assert "par<…2…>" in kerntap("diff", "fewer", "trace").stdout
 
 
 def test_flops_that_leave_kernels_out_say_so(kerntap):
@@ -66,3 +68,25 @@ def test_model_fit_gives_its_remedy_once(kerntap):
     )
     told = kerntap("model", "fit", "-o", "model", status=2).stderr
     assert (told.count("too few sizes"), told.count("or more different sizes")) == (2, 1)
+
+
+def test_short_name_wins_over_a_pattern_in_show(kerntap):
+    flux, advect = "_ZN6advect4fluxEv", "_ZN6advect6advectEv"
+    scripted.record(kerntap, [scripted.kernel(flux, 9000), scripted.kernel(advect, 1000)])
+    assert kerntap.json("show", "--kernel", "advect")["symbol"] == advect
+
+
+def test_follow_knows_a_short_name_once_its_kernel_comes(kerntap):
+    program = (
+        "sh",
+        "-c",
+        'echo; read go; exec "$0" _ZN1a4stepIfEEvv',
+        kerntap.program("record_names"),
+    )
+    with kerntap.launch(*program) as run:
+        run.stdout.readline()
+        words = ("log", "--follow", "--format", "csv", "--name", "step<float>")
+        with kerntap.start(kerntap.command, *words) as follower:
+            follower.stdout.readline()
+            run.communicate("\n")
+            assert "a::step<float>" in follower.stdout.read()

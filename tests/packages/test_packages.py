@@ -5,6 +5,7 @@ The wheel takes a whole build, so only scripts/test-packages asks for it.
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,11 @@ with kerntap.range("step"):
     numpy.ones((64, 64)) @ numpy.ones((64, 64))
 """
 LOAD = "import kerntap; print(*kerntap.load('trace').launches.range)"
+INJECT = """
+import ctypes, os
+ctypes.CDLL("./libcuda.so.1")
+ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).InitializeInjection()
+"""
 
 slow = pytest.mark.skipif(
     "KERNTAP_TEST_WHEEL" not in os.environ, reason="run scripts/test-packages"
@@ -129,6 +135,23 @@ def test_python_program_is_traced_and_loaded(outside):
     assert "broken" not in json.dumps(checks) and "ready" in json.dumps(checks)
 
 
+def test_nothing_is_linked_to_llvm_or_a_vendors_library(prefix):
+    files = [prefix / "bin/kerntap", *prefix.glob("lib/kerntap/*.so"), *prefix.glob("lib/*.so")]
+    needed = set(re.findall(r"NEEDED +(?:lib)?([a-z+]+)", run("objdump", "-p", *files)))
+    assert {"c"} < needed <= {"c", "m", "ld", "gcc", "gomp", "stdc++", "kerntap"}
+
+
+def test_cupti_is_found_where_nvidias_wheel_puts_it(kerntap, prefix, outside):
+    fakes = kerntap.program("fake_cuda")
+    folder = prefix / "lib/python3.99/site-packages/nvidia/cu13/lib"
+    folder.mkdir(parents=True)
+    shutil.copy(fakes / "libcupti.so.13", folder)
+    shutil.copy(fakes / "libcuda.so.1", kerntap.folder)
+    outside("kerntap", "run", "-o", "trace", "--", "python3", "-c", INJECT)
+    (process,) = kerntap.report()["processes"]
+    assert Path(process["taps"][0]["through"]).samefile(folder / "libcupti.so.13")
+
+
 @pytest.mark.parametrize("project", PROJECTS, ids=lambda folder: folder.name)
 def test_find_package(kerntap, outside, project):
     shutil.copytree(project, kerntap.folder / "project")
@@ -150,28 +173,33 @@ def test_pkg_config(kerntap, outside):
     check_programs(outside, ".")
 
 
-def fetch_and_build(kerntap, git_url, *flags):
-    build = kerntap.folder / "build"
-    run("cmake", "-G", "Ninja", "-S", PROJECTS[0], "-B", build, f"-DKERNTAP_URL={git_url}", *flags)
-    run("cmake", "--build", build)
-    return build
+@pytest.fixture
+def fetch_and_build(kerntap, git_url, mount_namespace):
+    def build_with(*flags):
+        hidden = [*mount_namespace, "sh", "-c", HIDE, BUILD, SOURCE]
+        project = shutil.copytree(PROJECTS[0], kerntap.folder / "project")
+        build = kerntap.folder / "build"
+        flags = ("-G", "Ninja", "-S", project, "-B", build, f"-DKERNTAP_URL={git_url}", *flags)
+        run(*hidden, "cmake", *flags, cwd=project)
+        run(*hidden, "cmake", "--build", build, cwd=project)
+        return build
+
+    return build_with
 
 
-def test_fetch_content_for_marks_needs_no_package(kerntap, git_url):
+def test_fetch_content_for_marks_needs_no_package(kerntap, fetch_and_build):
     """Nothing is found, since CMake may look only in an empty folder."""
     modes = [
         f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("PACKAGE", "LIBRARY", "INCLUDE")
     ]
-    build = fetch_and_build(
-        kerntap, git_url, "-DONLY_MARKS=ON", "-DCMAKE_FIND_ROOT_PATH=/var/empty", *modes
-    )
+    build = fetch_and_build("-DONLY_MARKS=ON", "-DCMAKE_FIND_ROOT_PATH=/var/empty", *modes)
     assert [file.name for file in build.rglob("libkerntap*.so")] == ["libkerntap_trace.so"]
     assert "fmt_DIR-NOTFOUND" in (build / "CMakeCache.txt").read_text()
     assert column(kerntap.launches(build / "marks"), "name", "range") == [("scale", "phase")]
 
 
 @slow
-def test_fetch_content_has_the_other_libraries(kerntap, git_url):
-    build = fetch_and_build(kerntap, git_url)
+def test_fetch_content_has_the_other_libraries(kerntap, fetch_and_build):
+    build = fetch_and_build()
     assert kerntap.run(build / "program").stdout == "6656\n"
     assert run(build / "predict", PROJECTS[0] / "costs.json") == "10 us\n"

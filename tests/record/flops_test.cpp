@@ -80,6 +80,10 @@ TEST(Flops, TotalsAreThoseThatTheWorkingNotePrints) {
   EXPECT_EQ(gelqf(m, n).real(), (2 * m * n * n) - (2 * n * n * n / 3) + (2 * m * n) + (17 * n / 3));
   EXPECT_EQ(orgqr(m, n, k).real(), (4 * m * n * k) - (2 * (m + n) * k * k) + (4 * k * k * k / 3) +
                                        (3 * n * k) - (m * k) - (k * k) - (4 * k / 3));
+  EXPECT_EQ(gehrd(n, n).real(), (10 * n * n * n / 3) - (n * n / 2) - (11 * n / 6));
+  EXPECT_EQ(sytrd(n).real(), (4 * n * n * n / 3) + (7 * n * n / 2) - (17 * n / 6));
+  EXPECT_EQ(gebrd(n, m).real(),
+            (4 * m * n * n) - (4 * n * n * n / 3) + (3 * n * n) - (m * n) + (25 * n / 3));
   EXPECT_EQ(ormqr(Side::kLeft, m, n, k).real(), (4 * n * m * k) - (2 * n * k * k) + (3 * n * k));
 }
 

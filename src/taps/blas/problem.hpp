@@ -11,8 +11,8 @@ namespace kerntap::blas {
 /// The arguments that say what a call computes, under BLAS's and LAPACK's names. A letter is in
 /// upper case, whether it came as one or as an enum. Those that the routine lacks are zero.
 struct Arguments {
-  int64_t layout, transa, transb, uplo, side, diag;
-  int64_t m, n, k, kl, ku, nrhs;
+  int64_t layout, transa, transb, uplo, side, diag, vect;
+  int64_t m, n, k, kl, ku, nrhs, ilo, ihi;
   int64_t lda, ldb, ldc, incx, incy;
   int64_t lwork, lrwork, liwork, info;
   // cuBLAS's own. The last two lines are addresses.
@@ -25,6 +25,10 @@ struct Arguments {
   }
   /// The order of the square matrix on that side.
   [[nodiscard]] int64_t order() const { return side == 'L' ? m : n; }
+  /// The reflectors of a reduction to Hessenberg form.
+  [[nodiscard]] double reflectors() const {
+    return std::max(flops::Size(ihi) - flops::Size(ilo), 0.0);
+  }
   [[nodiscard]] bool is_query() const { return lwork == -1 || lrwork == -1 || liwork == -1; }
 };
 

@@ -45,6 +45,9 @@ inline void rot(Given a, Problem& p) {
 inline Problem& general(Given a, Problem& p) {
   return p.sizes(a.m, a.n).matrix(a.m, a.n, a.lda);
 }
+inline Problem& updated(Given a, Problem& p) {
+  return p.sizes(a.m, a.n).matrix(a.m, a.n, a.ldc);
+}
 inline Problem& square(Given a, Problem& p) {
   return p.sizes(a.n, a.n).matrix(a.n, a.n, a.lda);
 }
@@ -196,6 +199,53 @@ inline void ormlq(Given a, Problem& p) {
   p.require(a.k <= a.order(), a.k).matrix(a.k, a.order(), a.lda).matrix(a.m, a.n, a.ldc);
 }
 
+// Reductions to condensed forms. Their Q is that of a QR or LQ factorization, often a smaller one.
+
+inline flops::Count form_square_q(double order) {
+  order = std::max(order, 0.0);
+  return flops::orgqr(order, order, order);
+}
+inline flops::Count apply_square_q(Given a, double order) {
+  order = std::max(order, 0.0);
+  return a.side == 'L' ? flops::ormqr(a.which_side(), order, a.n, order)
+                       : flops::ormqr(a.which_side(), a.m, order, order);
+}
+inline void gehrd(Given a, Problem& p) {
+  square(a, p).costs(flops::gehrd(a.n, std::min<double>(a.reflectors() + 1, flops::Size(a.n))));
+}
+inline void orghr(Given a, Problem& p) {
+  square(a, p).costs(form_square_q(a.reflectors()));
+}
+inline void ormhr(Given a, Problem& p) {
+  updated(a, p).costs(apply_square_q(a, a.reflectors()));
+}
+inline void sytrd(Given a, Problem& p) {
+  symmetric(a, p).costs(flops::sytrd(a.n));
+}
+inline void orgtr(Given a, Problem& p) {
+  square(a, p).costs(form_square_q(flops::Size(a.n) - 1));
+}
+inline void ormtr(Given a, Problem& p) {
+  updated(a, p).costs(apply_square_q(a, flops::Size(a.order()) - 1));
+}
+inline void gebrd(Given a, Problem& p) {
+  general(a, p).costs(flops::gebrd(a.m, a.n));
+}
+inline void orgbr(Given a, Problem& p) {
+  general(a, p).sizes(a.m, a.n, a.k);
+  if (a.vect == 'Q') {
+    p.costs(a.m >= a.k ? flops::orgqr(a.m, a.n, a.k) : form_square_q(flops::Size(a.m) - 1));
+  } else {
+    p.costs(a.n > a.k ? flops::orglq(a.m, a.n, a.k) : form_square_q(flops::Size(a.n) - 1));
+  }
+}
+inline void ormbr(Given a, Problem& p) {
+  const bool takes_all = a.vect == 'Q' ? a.order() >= a.k : a.order() > a.k;
+  updated(a, p).sizes(a.m, a.n, a.k);
+  p.costs(takes_all ? flops::ormqr(a.which_side(), a.m, a.n, a.k)
+                    : apply_square_q(a, flops::Size(a.order()) - 1));
+}
+
 // Those without flops, which mostly depend on the data.
 
 inline void refined(Given a, Problem& p) {
@@ -203,9 +253,6 @@ inline void refined(Given a, Problem& p) {
 }
 inline void iterated(Given a, Problem& p) {
   general(a, p);
-}
-inline void updated(Given a, Problem& p) {
-  p.sizes(a.m, a.n).matrix(a.m, a.n, a.ldc);
 }
 inline void one_square(Given a, Problem& p) {
   square(a, p);

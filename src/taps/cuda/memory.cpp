@@ -1,5 +1,6 @@
 // The driver functions that make memory which a kernel can be given, and those that free it.
 #include "record/recorder.h"
+#include "taps/common/frees.hpp"
 #include "taps/common/handle_map.hpp"
 #include "taps/cuda/devices.hpp"
 #include "taps/cuda/streams.hpp"
@@ -90,7 +91,7 @@ void looked_up(const Call& call) {
 }
 
 void freeing(const Call& call) {
-  kerntap_recorder_free_begin(call.parameters<uint64_t>(), 1);
+  taps::begin_free(call.parameters<uint64_t>(), 1);
 }
 
 void freeing_in_stream(const Call& call) {
@@ -101,12 +102,12 @@ void freeing_in_stream(const Call& call) {
 
 void unmapping(const Call& call) {
   const auto& [address, bytes] = call.parameters<Request<uint64_t>>();
-  kerntap_recorder_free_begin(address, bytes);
+  taps::begin_free(address, bytes);
 }
 
 /// After a fault no memory is of use, so that is no refusal.
 void freed(const Call& call) {
-  kerntap_recorder_free_end(call.result() != CUDA_SUCCESS && !is_fault(call.result()) ? 1 : 0);
+  taps::end_frees(call.result() != CUDA_SUCCESS && !is_fault(call.result()));
 }
 
 }  // namespace

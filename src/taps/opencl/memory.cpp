@@ -6,6 +6,7 @@
 #include <span>
 
 #include "record/recorder.h"
+#include "taps/common/frees.hpp"
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/device.hpp"
@@ -98,14 +99,14 @@ cl_int enqueue_svm_free(const Dispatch& next, cl_command_queue queue, cl_uint co
          std::span(pointers, callback == nullptr && pointers != nullptr ? count : 0)) {
       if (const std::optional<size_t> bytes = shared_memory().remove(pointer)) {
         freed.emplace(pointer, *bytes);
-        kerntap_recorder_free_begin(taps::key_of(pointer), 1);
+        taps::begin_free(taps::key_of(pointer), 1);
       }
     }
   });
   kerntap_recorder_count(KERNTAP_COUNTER_CALLBACKS, callback != nullptr ? 1 : 0);
   const cl_int status =
       next.clEnqueueSVMFree(queue, count, pointers, callback, context, wait_count, waits, event);
-  kerntap_recorder_free_end(status != CL_SUCCESS ? 1 : 0);
+  taps::end_frees(status != CL_SUCCESS);
   if (status != CL_SUCCESS) {
     taps::or_count(KERNTAP_COUNTER_LOST_MEMORY, [&freed] {
       for (const auto& [pointer, bytes] : freed) {
