@@ -3,6 +3,7 @@
 Each size runs once a round, so that its timings lie apart.
 """
 
+import atexit
 import importlib
 import sys
 from collections.abc import Callable
@@ -37,6 +38,7 @@ def openblas(largest: int) -> Run:
 
 def cublas(largest: int) -> Run:
     torch = importlib.import_module("torch")
+    atexit.register(torch.cuda.synchronize)  # Or the last launches would have no times.
     stores = [
         torch.randn(3, largest * largest, device="cuda", dtype=dtype)
         for dtype in (torch.float64, torch.float32, torch.bfloat16)

@@ -165,17 +165,17 @@ class KernelWriter {
   [[nodiscard]] std::string tile_place(size_t across) const {
     std::string text = fmt::format(
         "  const bool is_vector = vectors > 0;\n  const int step_bits = is_vector ? {} : 0;\n"
-        "  const int row_bits = is_vector ? {} : {};\n  long rest = GROUP, whole, tiles;\n",
-        bits_in(lanes_), bits_in(tile_rows(true)), bits_in(tile_rows(false)));
+        "  long rest = GROUP >> {}, whole, tiles;\n",
+        bits_in(lanes_), bits_in(kStackedTiles));
     for (size_t axis = layout_.rank; axis-- > 0;) {
       std::string side_bits = "0";
       std::string within = "0";
       if (axis == layout_.last()) {
-        side_bits = fmt::format("({} - row_bits + step_bits)", bits_in(kGroupThreads));
-        within = "(THREAD % 4 + (THREAD / 4 >> row_bits) * 4) << step_bits";
+        side_bits = fmt::format("({} + step_bits)", bits_in(kTileThreads));
+        within = "(THREAD % 4 + THREAD / 128 * 4) << step_bits";
       } else if (axis == across) {
-        side_bits = "row_bits";
-        within = "THREAD / 4 & ((1 << row_bits) - 1)";
+        side_bits = std::to_string(bits_in(kStackedTiles * kTileRows));
+        within = fmt::format("(GROUP & {}) * 32 + THREAD / 4 % 32", kStackedTiles - 1);
       }
       text += axis == 0 ? "  whole = rest; rest = tiles = 0;\n"
                         : fmt::format(

@@ -13,12 +13,15 @@
 
 namespace kerntap::fusion {
 
-/// With a transposed input, a warp covers 8 rows of 4 threads, and the cache does the work of a
-/// shared tile. A group covers this many rows: tall tiles are faster, but narrow for single
-/// elements.
-constexpr int64_t tile_rows(bool has_vectors) {
-  return has_vectors ? 64 : 32;
-}
+/// With a transposed input, a group covers this many rows of this many threads. A warp then reads
+/// whole 32-byte sectors in both directions, and the cache does the work of a shared tile.
+inline constexpr int64_t kTileRows = 32;
+inline constexpr int64_t kTileThreads = kGroupThreads / kTileRows;
+static_assert(kTileRows == 32 && kTileThreads == 8,
+              "a thread's place in a tile is written for these");
+
+/// So many groups in a row take tiles one below the other, for longer runs of the transposed input.
+inline constexpr int64_t kStackedTiles = 2;
 
 struct MapCounts {
   int64_t count;

@@ -82,9 +82,8 @@ class GpuKernel final : public FusedKernel {
     if (!layout.across) {
       return divide_up(counts.count - (counts.vectors * (lanes_ - 1)), kGroupThreads);
     }
-    const int64_t rows = tile_rows(has_vectors);
-    return count_tiles(layout, *layout.across, rows,
-                       kGroupThreads / rows * (has_vectors ? lanes_ : 1));
+    return kStackedTiles * count_tiles(layout, *layout.across, kStackedTiles * kTileRows,
+                                       kTileThreads * (has_vectors ? lanes_ : 1));
   }
 
   int64_t add_fold(const Job& job, bool has_vectors) {
