@@ -153,10 +153,6 @@ const std::vector<std::string>& tap_names() {
   return names;
 }
 
-bool is_dump_buffer_size(uint64_t bytes) {
-  return bytes >= format::kLeastDumpBufferBytes && bytes <= format::kMostDumpBufferBytes;
-}
-
 fs::path private_file(const std::string& name) {
   const fs::path program = fs::canonical("/proc/self/exe");
   return (program.parent_path() / KERNTAP_PRIVATE_FROM_BIN / name).lexically_normal();

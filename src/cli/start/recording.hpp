@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/start/job.hpp"
+#include "format/settings.hpp"
 #include "read/manifest.hpp"
 
 namespace kerntap::cli {
@@ -35,7 +36,9 @@ using Environment = std::map<std::string, std::optional<std::string>>;
 /// The names that --taps takes.
 const std::vector<std::string>& tap_names();
 
-bool is_dump_buffer_size(uint64_t bytes);
+inline bool is_dump_buffer_size(uint64_t bytes) {
+  return bytes >= format::kLeastDumpBufferBytes && bytes <= format::kMostDumpBufferBytes;
+}
 
 /// A file in the folder that holds the taps, which is found from where this program is.
 std::filesystem::path private_file(const std::string& name);
