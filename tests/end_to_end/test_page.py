@@ -165,8 +165,9 @@ def test_timeline_zooms_and_pans_by_pointer(page):
     whole, before = view(page), picture(page)
     canvas = page.locator("#timeline canvas")
     canvas.hover(position={"x": 700, "y": 40})
+    extent = page.locator("#extent").inner_text()
     page.mouse.wheel(0, -1000)
-    expect(page.locator("#extent")).not_to_contain_text(" ms from")
+    expect(page.locator("#extent")).not_to_have_text(extent)
     span, start = view(page)
     assert span == pytest.approx(whole[0] / 4, rel=0.02) and picture(page) != before
     box = canvas.bounding_box()

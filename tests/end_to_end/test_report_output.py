@@ -11,7 +11,9 @@ import pytest
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_interrupted_page_leaves_nothing_under_its_name(kerntap, stop):
     kerntap.run(kerntap.program("bad_days"), "count", 1_000_000, status=7)
-    with kerntap.start(kerntap.command, "report", "trace", "-o", "out.html") as process:
+    # A shell's background job inherits SIGINT ignored, and the command respects that.
+    words = ("env", "--default-signal=INT", kerntap.command, "report", "trace", "-o", "out.html")
+    with kerntap.start(*words) as process:
         while process.poll() is None and not list(kerntap.folder.glob(".*.part")):
             time.sleep(0.001)
         process.send_signal(stop)
