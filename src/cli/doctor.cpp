@@ -1,6 +1,7 @@
 // `doctor` does not guess from files: it traces a probe that launches one kernel on each back end.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
@@ -139,30 +140,39 @@ Diagnosis diagnose(const std::string& backend) {
   return diagnosis;
 }
 
-}  // namespace
+std::string diagnoses_text(const std::vector<Diagnosis>& diagnoses) {
+  std::string out;
+  for (const Diagnosis& found : diagnoses) {
+    const std::string_view stop = found.detail.ends_with('.') ? "" : ".";
+    out +=
+        render::wrap(render::printable(fmt::format("{}: {}: {}{} {}", found.backend, found.status,
+                                                   found.detail, stop, found.remedy)),
+                     terminal_width(stdout));
+  }
+  return out;
+}
 
-int doctor(const render::Style& style) {
+std::string diagnoses_records(const std::vector<Diagnosis>& diagnoses, render::Format format) {
   constexpr auto kColumns =
       std::to_array<std::string_view>({"backend", "status", "detail", "remedy"});
   std::vector<render::Record> records;
-  std::string out;
-  bool broken = false;
-  for (const std::string backend : {"cuda", "opencl", "blas"}) {
-    const Diagnosis found = diagnose(backend);
-    broken = broken || found.status == "broken";
-    const std::string_view stop = found.detail.ends_with('.') ? "" : ".";
-    out += render::wrap(render::printable(fmt::format("{}: {}: {}{} {}", backend, found.status,
-                                                      found.detail, stop, found.remedy)),
-                        terminal_width(stdout));
-    records.push_back({{"backend", backend},
+  records.reserve(diagnoses.size());
+  for (const Diagnosis& found : diagnoses) {
+    records.push_back({{"backend", found.backend},
                        {"status", found.status},
                        {"detail", found.detail},
                        {"remedy", render::text_or_null(found.remedy)}});
   }
-  write_to(stdout, style.format == render::Format::kTable
-                       ? out
-                       : render::records_text(style.format, kColumns, std::move(records)));
-  return broken ? kExitFound : 0;
+  return render::records_text(format, kColumns, std::move(records));
+}
+
+}  // namespace
+
+int doctor(const render::Style& style) {
+  const std::vector<Diagnosis> found = {diagnose("cuda"), diagnose("opencl"), diagnose("blas")};
+  write_to(stdout, style.format == render::Format::kTable ? diagnoses_text(found)
+                                                          : diagnoses_records(found, style.format));
+  return std::ranges::count(found, "broken", &Diagnosis::status) > 0 ? kExitFound : 0;
 }
 
 }  // namespace kerntap::cli
