@@ -116,6 +116,7 @@ add_library(kerntap_render STATIC
   render/launch_record.cpp
   render/launch_table.cpp
   render/markdown.cpp
+  render/model_names.cpp
   render/models.cpp
   render/notices.cpp
   render/pastix_files.cpp

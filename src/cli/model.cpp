@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <set>
 
 #include "analysis/similar_names.hpp"
@@ -12,38 +13,57 @@
 #include "cli/sample_inputs.hpp"
 #include "cli/suggestions.hpp"
 #include "read/name_match.hpp"
+#include "render/model_names.hpp"
 #include "render/models.hpp"
 
 namespace kerntap::cli {
 namespace {
 
-void refuse_if_mistyped(const CostModel& costs, const std::string& given) {
+void refuse_if_mistyped(const std::set<std::string>& kernels, const std::string& given) {
   std::set<std::string> names;
-  for (const KernelModel& kernel : costs.kernels()) {
-    names.insert(analysis::bare_name(kernel.name()));
-  }
+  std::ranges::transform(kernels, std::inserter(names, names.end()), analysis::bare_name);
+  names.erase(given);
   if (const std::string hint = suggestion(given, names, ""); !hint.empty()) {
     throw Failure(fmt::format("there is no model of {}; {}", given, hint));
   }
 }
 
-/// `given`, or the one name of which it is the short form: `axpy` for `blas::axpy<float>`, or what
-/// a table has cut.
-std::string full_name(const CostModel& costs, const std::string& given) {
+/// Those for which `given` is a pattern, with or without their namespaces and template arguments.
+std::vector<std::string> matching(const std::set<std::string>& kernels, const std::string& given) {
   const std::array forms = {given, given + "<*", "*::" + given, "*::" + given + "<*"};
   const std::array patterns = {forms[0].c_str(), forms[1].c_str(), forms[2].c_str(),
                                forms[3].c_str()};
-  std::set<std::string> matches;
-  for (const KernelModel& kernel : costs.kernels()) {
-    if (read::matches_any(patterns, kernel.name()) ||
-        render::subject_text({.kernel = kernel.name()}) == given) {
-      matches.insert(kernel.name());
+  std::vector<std::string> matches;
+  std::ranges::copy_if(kernels, std::back_inserter(matches), [&patterns](const std::string& name) {
+    return read::matches_any(patterns, name);
+  });
+  return matches;
+}
+
+/// The one kernel that `given` stands for, or else `given`, for the model to refuse.
+std::string full_name(const CostModel& costs, const std::string& given) {
+  std::set<std::string> kernels;
+  std::ranges::transform(costs.kernels(), std::inserter(kernels, kernels.end()),
+                         &KernelModel::name);
+  if (kernels.contains(given)) {
+    return given;
+  }
+  const std::vector<std::string> matches = matching(kernels, given);
+  if (matches.size() == 1) {
+    return matches.front();
+  }
+  // As `model fit` cuts a name, and as any table prints one that has room.
+  for (const size_t width : {render::kMaxModelNameColumns, SIZE_MAX}) {
+    for (const auto& [name, shown] : render::short_model_names(kernels, width)) {
+      if (shown == given) {
+        return name;
+      }
     }
   }
-  if (matches.empty() && std::ranges::count(costs.kernels(), given, &KernelModel::name) == 0) {
-    refuse_if_mistyped(costs, given);
+  if (matches.empty()) {
+    refuse_if_mistyped(kernels, given);
   }
-  return matches.size() == 1 ? *matches.begin() : given;
+  return given;
 }
 
 }  // namespace

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "render/csv.hpp"
 #include "render/json.hpp"
 #include "render/layout.hpp"
+#include "render/model_names.hpp"
 #include "render/text.hpp"
 
 namespace kerntap::render {
@@ -17,7 +19,6 @@ using analysis::ModelFit;
 using analysis::Shortfall;
 
 constexpr size_t kMaxShortfalls = 10;
-constexpr size_t kMaxNameColumns = 80;
 
 std::string samples_text(const ModelFit& fit) {
   std::string text = counted(fit.entry.samples, "sample", "samples");
@@ -84,7 +85,8 @@ Record fit_record(const ModelFit& fit) {
           {"advice", fit.shortfall ? advice_for(fit, *fit.shortfall) : Value()}};
 }
 
-std::string device_table(const std::vector<const ModelFit*>& fits, size_t width) {
+std::string device_table(const std::vector<const ModelFit*>& fits,
+                         const std::map<std::string, std::string>& short_names, size_t width) {
   Layout<const ModelFit*> layout(fits, SIZE_MAX);
   layout.add({"SAMPLES"}, [](auto* fit) { return count_text(fit->entry.samples); });
   layout.add({"OUTLIERS"}, [](auto* fit) { return count_text(fit->entry.outliers); });
@@ -94,25 +96,34 @@ std::string device_table(const std::vector<const ModelFit*>& fits, size_t width)
   layout.add({"PIECES", false, 2},
              [](auto* fit) { return count_text(fit->entry.formula.pieces.size()); });
   layout.add({"COVERS", true}, [](auto* fit) { return fit->entry.coverage(); });
-  layout.add({"KERNEL", true}, [](auto* fit) { return subject_text(fit->entry.subject); });
+  layout.add({"KERNEL", true}, [&short_names](auto* fit) {
+    model::Subject subject = fit->entry.subject;
+    if (display_width(printable(subject.kernel)) > kMaxModelNameColumns) {
+      subject.kernel = short_names.at(subject.kernel);
+    }
+    return subject_text(subject);
+  });
   return layout.table(width).render(true);
 }
 
 std::string fits_table(const std::vector<ModelFit>& fits, size_t width) {
   std::map<std::string_view, std::vector<const ModelFit*>> by_device;
+  std::set<std::string> kernels;
   ModelFit all;
   for (const ModelFit& fit : fits) {
     if (!fit.shortfall) {
       by_device[fit.entry.subject.device].push_back(&fit);
+      kernels.insert(fit.entry.subject.kernel);
       all.warm_up += fit.warm_up;
       all.untimed += fit.untimed;
       all.unsized += fit.unsized;
     }
   }
+  const auto short_names = short_model_names(kernels);
   std::string out;
   for (const auto& [device, own] : by_device) {
     out += (device.empty() ? "" : wrap("On " + printable(device) + ':', width)) +
-           device_table(own, width) + '\n';
+           device_table(own, short_names, width) + '\n';
   }
   std::string closing = "ERROR is the median at sizes held out of the fit.";
   if (all.warm_up + all.untimed + all.unsized > 0) {
@@ -128,7 +139,7 @@ std::string fits_table(const std::vector<ModelFit>& fits, size_t width) {
 std::string subject_text(model::Subject subject) {
   subject.device.clear();
   const std::string variant = subject.variant();
-  return elide(printable(subject.kernel), kMaxNameColumns) +
+  return elide(printable(subject.kernel), kMaxModelNameColumns) +
          (variant.empty() ? "" : ' ' + printable(variant));
 }
 

@@ -24,6 +24,24 @@ def test_each_name_in_a_table_selects_its_kernel(kerntap, columns):
         assert [launch["symbol"] for launch in kerntap.log("--name", name)] == [symbol]
 
 
+def test_each_name_in_the_table_of_models_selects_its_model(kerntap):
+    filler = ", ".join(6 * ["at::detail::Array<char*, 3>"])
+    kernels = [f"at::each<{filler}, at::{name}<float>, {filler}>" for name in ("Add", "Mul")]
+    kernels += ["at::fill<at::Zero>", *(80 * "a" + letter + 80 * "z" for letter in "xy")]
+    rows = [f"{name};{n};{n}" for name in kernels for n in range(10, 99, 9)]
+    (kerntap.folder / "samples.csv").write_text("\n".join(["kernel;n;time", *rows]))
+    table = kerntap("model", "fit", "samples.csv", "-o", "model").stdout.split("\n\n")[0]
+    header, *rows = table.splitlines()
+    names = [row[header.index("KERNEL") :] for row in rows]
+    assert names[2:] == ["each<…Add…>", "each<…Mul…>", "at::fill<at::Zero>"]
+    for name, kernel in [*zip(names, sorted(kernels), strict=True), ("fill<Zero>", kernels[2])]:
+        assert kerntap.json("model", "predict", "model", name, 50)["kernel"] == kernel
+    for name in ("each", "each<…Div…>"):
+        assert (
+            "there is no model of" in kerntap("model", "predict", "model", name, 5, status=2).stderr
+        )
+
+
 def test_summary_sets_a_kernel_apart_from_those_that_it_leaves_out(kerntap):
     first, last = (lambda_kernel("advect_the_momentum_along_one_axis", n) for n in range(2))
     kernels = [scripted.kernel(name, 1000) for name in [first, first, *"abcdefghijklmnop"]]
