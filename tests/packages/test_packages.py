@@ -58,6 +58,16 @@ def install_tree(folder, _request):
     return (folder / "before").rename(folder / "moved")
 
 
+def dpkg(root, *words):
+    """In a root of its own, which lacks the dependencies, and as any user."""
+    flags = (
+        f"--root={root}",
+        f"--log={root}/dpkg.log",
+        "--force-depends,not-root,script-chrootless",
+    )
+    run("dpkg", *flags, *words, env=os.environ | {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
+
+
 def install_deb(folder, _request):
     run(
         "cpack",
@@ -73,7 +83,8 @@ def install_deb(folder, _request):
     assert needs == {"libc6", "libgcc-s1", "libgomp1", "libstdc++6"}
     shared = [line.split()[:3] for line in run("dpkg-deb", "--info", deb, "shlibs").splitlines()]
     assert shared == [[f"libkerntap_{name}", "1", "kerntap"] for name in ("compute", "trace")]
-    run("dpkg-deb", "--extract", deb, folder / "root")
+    (folder / "root/var/lib/dpkg").mkdir(parents=True)
+    dpkg(folder / "root", "--install", deb)
     return folder / "root/usr"
 
 
@@ -158,6 +169,14 @@ def test_find_package(kerntap, outside, project):
     outside("cmake", "-G", "Ninja", "-S", "project", "-B", "build")
     outside("cmake", "--build", "build")
     check_programs(outside, "build")
+
+
+def test_removing_the_deb_leaves_nothing(tmp_path, request):
+    root = install_deb(tmp_path, request).parent
+    run(SYSTEM_PYTHON, "-m", "compileall", root / "usr/lib/python3")
+    assert list(root.rglob("*.pyc"))
+    dpkg(root, "--purge", "kerntap")
+    assert not (root / "usr").exists()
 
 
 @pytest.mark.parametrize("prefix", [install_tree], indirect=True)
