@@ -91,6 +91,9 @@ set_target_properties(marks_c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_options(marks_c PRIVATE -pedantic)
 target_link_libraries(marks_c PRIVATE kerntap::trace)
 
+add_executable(solver programs/solver.c)
+target_link_libraries(solver PRIVATE kerntap::trace)
+
 function(sanitize target sanitizer)
   target_compile_options(${target} PRIVATE -O0 -fsanitize=${sanitizer})
   target_link_options(${target} PRIVATE -fsanitize=${sanitizer})
