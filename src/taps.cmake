@@ -84,7 +84,7 @@ if(KERNTAP_HAS_CUDA)
     taps/cuda/memory.cpp
     taps/cuda/nvtx.cpp
     taps/cuda/pending.cpp
-  taps/cuda/record_buffers.cpp
+    taps/cuda/record_buffers.cpp
     taps/cuda/streams.cpp
     taps/cuda/transfers.cpp
     taps/cuda/unseen.cpp

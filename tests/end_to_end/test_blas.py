@@ -123,6 +123,36 @@ def test_steps_of_lapack_are_launches_and_not_their_inner_calls(kerntap, unit, n
     assert column(launches[1:3], "flops") == flops
 
 
+OPERANDS = """
+import ctypes as c, sys
+lapack = c.CDLL("liblapack.so.3")
+for name, *words in map(str.split, sys.argv[1:]):
+    lapack[name + "_"](*(
+        (c.c_double * 4096)() if word == "_" else word.encode() if word.isalpha()
+        else c.byref(c.c_int(int(word))) for word in words
+    ))
+"""
+
+
+def test_bytes_count_each_operand_and_a_query_of_columns_is_no_launch(kerntap):
+    installed(SYSTEM, "lapack/liblapack.so.3")
+    elements = {
+        "dtrsyl N N 1 3 4 _ 3 _ 4 _ 3 _ _": 6 + 10 + 12,
+        "dgglse 5 4 2 _ 5 _ 2 _ _ _ _ 999 _": 20 + 8 + 5 + 2,
+        "dhgeqz E N N 4 1 4 _ 4 _ 4 _ _ _ _ 4 _ 4 _ 999 _": 10 + 10,
+        "dormhr L N 3 5 1 3 _ 3 _ _ 3 _ 999 _": 9 + 15,
+        "dormtr R U N 3 5 _ 5 _ _ 3 _ 999 _": 25 + 15,
+        "dormbr Q L N 4 5 2 _ 4 _ _ 4 _ 999 _": 8 + 20,
+        "dormbr P R N 4 5 2 _ 2 _ _ 4 _ 999 _": 10 + 20,
+        "dporfs U 3 2 _ 3 _ 3 _ 3 _ 3 _ _ _ _ _": 6 + 6 + 6 + 6,
+    }
+    query = "dstemr V A 4 _ _ _ _ 1 1 _ _ _ 4 -1 _ _ _ 999 _ 999 _"
+    launches = kerntap.launches(sys.executable, "-c", OPERANDS, *elements, query, env=REFERENCE)
+    assert column(launches, "name", "bytes", "status") == [
+        (call.split()[0], 8 * count, "done") for call, count in elements.items()
+    ]
+
+
 def test_lapack_rows_have_the_parameters_of_its_header(kerntap):
     """A wrong count of words or letters would cut the arguments that the tap hands on."""
     header = installed("/usr/include", "lapack.h").read_text()

@@ -49,7 +49,9 @@ constexpr Routine kLapackRoutines[] = {
      one_triangle},
     {kLapack, "?gerfs", "sdcz",
      "trans n nrhs a lda af ldaf ipiv b ldb x ldx ferr berr work -iwork +rwork info",
-     [](Given a, Problem& p) { general_system(a, p); }},
+     [](Given a, Problem& p) {
+       general_system(a, p).stored(flops::Size(a.n) * (flops::Size(a.n) + flops::Size(a.nrhs)));
+     }},
     {kLapack, "?gbcon", "sdcz", "norm:c n kl ku ab ldab ipiv anorm rcond work -iwork +rwork info",
      [](Given a, Problem& p) { p.sizes(a.n, a.n).band(a.n, a.n, a.kl, a.kl + a.ku, a.lda); }},
     {kLapack, "?gbsvx", "sdcz",
@@ -103,7 +105,10 @@ constexpr Routine kLapackRoutines[] = {
     {kLapack, "?pstrf", "sdcz", "uplo n a lda piv rank tol work info", one_triangle},
     {kLapack, "?pocon", "sdcz", "uplo n a lda anorm rcond work -iwork +rwork info", one_triangle},
     {kLapack, "?porfs", "sdcz",
-     "uplo n nrhs a lda af ldaf b ldb x ldx ferr berr work -iwork +rwork info", refined},
+     "uplo n nrhs a lda af ldaf b ldb x ldx ferr berr work -iwork +rwork info",
+     [](Given a, Problem& p) {
+       symmetric_system(a, p).packed(a.n).stored(flops::Size(a.n) * flops::Size(a.nrhs));
+     }},
     {kLapack, "?pbcon", "sdcz", "uplo n kd ab ldab anorm rcond work -iwork +rwork info", sbev},
     {kLapack, "?pptri", "sdcz", "uplo n ap info",
      [](Given a, Problem& p) { packed(a, p).costs(flops::potri(a.n)); }},
@@ -191,7 +196,8 @@ constexpr Routine kLapackRoutines[] = {
      [](Given a, Problem& p) { least_squares(a, p); }},
     {kLapack, "?gelsy", "sdcz", "m n nrhs a lda b ldb jpvt rcond rank work lwork +rwork info",
      [](Given a, Problem& p) { least_squares(a, p); }},
-    {kLapack, "?gglse", "sdcz", "m n p:i a lda b ldb c d x work lwork info", iterated},
+    {kLapack, "?gglse", "sdcz", "m n p a lda b ldb c d x work lwork info",
+     [](Given a, Problem& p) { general(a, p).matrix(a.k, a.n, a.ldb).stored(a.m).stored(a.k); }},
 
     // Eigenvalues and singular values.
     {kLapack, "?syev", "sd", "jobz uplo n a lda w work lwork info", one_triangle},
@@ -274,16 +280,18 @@ constexpr Routine kLapackRoutines[] = {
     {kLapack, "?hpevx", "cz",
      "jobz range uplo n ap vl vu il iu abstol found w z ldz work rwork iwork ifail info",
      one_packed},
-    {kLapack, "?spgv", "sd", "itype jobz uplo n ap bp w z ldz work info", spgv},
-    {kLapack, "?hpgv", "cz", "itype jobz uplo n ap bp w z ldz work rwork info", spgv},
-    {kLapack, "?spgvd", "sd", "itype jobz uplo n ap bp w z ldz work lwork iwork liwork info", spgv},
+    {kLapack, "?spgv", "sd", "itype jobz uplo n ap bp w z ldz work info", two_packed},
+    {kLapack, "?hpgv", "cz", "itype jobz uplo n ap bp w z ldz work rwork info", two_packed},
+    {kLapack, "?spgvd", "sd", "itype jobz uplo n ap bp w z ldz work lwork iwork liwork info",
+     two_packed},
     {kLapack, "?hpgvd", "cz",
-     "itype jobz uplo n ap bp w z ldz work lwork rwork lrwork iwork liwork info", spgv},
+     "itype jobz uplo n ap bp w z ldz work lwork rwork lrwork iwork liwork info", two_packed},
     {kLapack, "?spgvx", "sd",
-     "itype jobz range uplo n ap bp vl vu il iu abstol found w z ldz work iwork ifail info", spgv},
+     "itype jobz range uplo n ap bp vl vu il iu abstol found w z ldz work iwork ifail info",
+     two_packed},
     {kLapack, "?hpgvx", "cz",
      "itype jobz range uplo n ap bp vl vu il iu abstol found w z ldz work rwork iwork ifail info",
-     spgv},
+     two_packed},
     {kLapack, "?sbev", "sd", "jobz uplo n kd ab ldab w z ldz work info", sbev},
     {kLapack, "?hbev", "cz", "jobz uplo n kd ab ldab w z ldz work rwork info", sbev},
     {kLapack, "?sbevd", "sd", "jobz uplo n kd ab ldab w z ldz work lwork iwork liwork info", sbev},
@@ -324,7 +332,7 @@ constexpr Routine kLapackRoutines[] = {
     {kLapack, "?hgeqz", "sdcz",
      "job:c compq:c compz:c n ilo ihi h ldh:i t ldt -alphar -alphai +alpha:p beta:p q ldq:i z "
      "ldz work lwork +rwork info",
-     one_packed},
+     two_packed},
     {kLapack, "?trevc", "sdcz",
      "side:c howmny:c select n t ldt vl ldvl vr ldvr mm:i found work +rwork info", one_packed},
     {kLapack, "?trevc3", "sdcz",
@@ -344,7 +352,7 @@ constexpr Routine kLapackRoutines[] = {
     {kLapack, "?stedc", "sdcz", "compz:c n d e z ldz work lwork +rwork +lrwork iwork liwork info",
      stev},
     {kLapack, "?stemr", "sdcz",
-     "jobz range n d e vl vu il iu found w z ldz nzc:i isuppz tryrac work lwork iwork liwork info",
+     "jobz range n d e vl vu il iu found w z ldz nzc isuppz tryrac work lwork iwork liwork info",
      stev},
     {kLapack, "?stebz", "sd",
      "range order:c n vl vu il iu abstol d e found nsplit w iblock isplit work iwork info", stev},
@@ -362,7 +370,7 @@ constexpr Routine kLapackRoutines[] = {
     {kLapack, "?ormbr", "sd", "vect side trans m n k a lda tau c ldc work lwork info", ormbr},
     {kLapack, "?unmbr", "cz", "vect side trans m n k a lda tau c ldc work lwork info", ormbr},
     {kLapack, "?trsyl", "sdcz", "trana:c tranb:c isgn:i m n a lda b ldb c ldc scale info",
-     [](Given a, Problem& p) { updated(a, p); }},
+     [](Given a, Problem& p) { updated(a, p.triangle(a.m, a.lda).triangle(a.n, a.ldb)); }},
 };
 
 }  // namespace

@@ -217,7 +217,7 @@ inline void orghr(Given a, Problem& p) {
   square(a, p).costs(form_square_q(a.reflectors()));
 }
 inline void ormhr(Given a, Problem& p) {
-  updated(a, p).costs(apply_square_q(a, a.reflectors()));
+  updated(a, p.matrix(a.order(), a.order(), a.lda)).costs(apply_square_q(a, a.reflectors()));
 }
 inline void sytrd(Given a, Problem& p) {
   symmetric(a, p).costs(flops::sytrd(a.n));
@@ -226,7 +226,8 @@ inline void orgtr(Given a, Problem& p) {
   square(a, p).costs(form_square_q(flops::Size(a.n) - 1));
 }
 inline void ormtr(Given a, Problem& p) {
-  updated(a, p).costs(apply_square_q(a, flops::Size(a.order()) - 1));
+  updated(a, p.matrix(a.order(), a.order(), a.lda));
+  p.costs(apply_square_q(a, flops::Size(a.order()) - 1));
 }
 inline void gebrd(Given a, Problem& p) {
   general(a, p).costs(flops::gebrd(a.m, a.n));
@@ -241,6 +242,7 @@ inline void orgbr(Given a, Problem& p) {
 }
 inline void ormbr(Given a, Problem& p) {
   const bool takes_all = a.vect == 'Q' ? a.order() >= a.k : a.order() > a.k;
+  p.operand(a.vect == 'Q' ? 'N' : 'T', a.order(), std::min(a.order(), a.k), a.lda);
   updated(a, p).sizes(a.m, a.n, a.k);
   p.costs(takes_all ? flops::ormqr(a.which_side(), a.m, a.n, a.k)
                     : apply_square_q(a, flops::Size(a.order()) - 1));
@@ -264,7 +266,7 @@ inline void two_squares(Given a, Problem& p) {
 inline void one_packed(Given a, Problem& p) {
   packed(a, p);
 }
-inline void spgv(Given a, Problem& p) {
+inline void two_packed(Given a, Problem& p) {
   packed(a, p).packed(a.n);
 }
 inline void sbev(Given a, Problem& p) {

@@ -41,6 +41,7 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"n", kSize, &A::n},
     {"k", kSize, &A::k},
     {"kd", kSize, &A::k},
+    {"p", kSize, &A::k},
     {"kl", kSize, &A::kl},
     {"ku", kSize, &A::ku},
     {"nrhs", kSize, &A::nrhs},
@@ -66,6 +67,7 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"itype", kInteger},
     {"lwork", kInteger, &A::lwork},
     {"lrwork", kInteger, &A::lrwork},
+    {"nzc", kInteger, &A::lrwork},  // At -1, it too makes the call a query.
     {"liwork", kInteger, &A::liwork},
     {"alpha", kScalar},
     {"beta", kScalar},
