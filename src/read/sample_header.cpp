@@ -47,13 +47,15 @@ struct TimeColumn {
   Claim claim;
   size_t place;
   double unit_seconds = 1;
+  bool has_unit = true;
 
   static std::optional<TimeColumn> of(std::string_view name, size_t place) {
     for (const std::string_view word :
          {"time", "duration", "elapsed time", "elapsed_time", "elapsed", "runtime"}) {
       if (const auto unit = unit_after(word, name)) {
         const auto seconds = unit->empty() ? 1.0 : seconds_in(*unit);
-        return seconds ? TimeColumn{word == "time" ? kNamedTime : kNamedOtherwise, place, *seconds}
+        return seconds ? TimeColumn{word == "time" ? kNamedTime : kNamedOtherwise, place, *seconds,
+                                    !unit->empty()}
                        : TimeColumn{kInUnknownUnit, place};
       }
     }
@@ -69,13 +71,22 @@ void choose_time(SampleHeader& header, std::vector<TimeColumn> times,
   const TimeColumn& best = times.front();
   header.places[SampleHeader::kTime] = best.place;
   header.unit_seconds = best.unit_seconds;
+  const auto doubt = [&](const TimeColumn& other) {
+    return fmt::format("both '{}' and '{}' may be the time; rename one", cells[best.place],
+                       cells[other.place]);
+  };
   if (best.claim == TimeColumn::kInUnknownUnit) {
     header.fault = fmt::format("the unit in '{}' is not s, ms, us or ns", cells[best.place]);
+    if (times.back().claim == TimeColumn::kBareUnit) {
+      header.fault += fmt::format("; if the time is in '{0}', rename that 'time ({0})'",
+                                  cells[times.back().place]);
+    }
   } else if (times.size() > 1 && times[1].claim == best.claim) {
-    header.fault = best.claim == TimeColumn::kNamedTime
-                       ? "two columns are named time; rename one"
-                       : fmt::format("both '{}' and '{}' may be the time; rename one",
-                                     cells[best.place], cells[times[1].place]);
+    header.fault = best.claim == TimeColumn::kNamedTime ? "two columns are named time; rename one"
+                                                        : doubt(times[1]);
+  } else if (best.claim == TimeColumn::kNamedOtherwise && !best.has_unit &&
+             times.back().claim == TimeColumn::kBareUnit) {
+    header.fault = doubt(times.back());  // Beside `seconds`, `runtime` may well be a version.
   }
 }
 

@@ -38,6 +38,7 @@ TEST(SampleTable, EveryWayOfSavingItGivesTheSameRows) {
            "kernel,m,n,k,time,unit\ng,2048,8,4,1.5,ms,a remark\n",
            "kernel,m,n,k,Seconds\ng,2048,8,4,0.0015\n",
            "kernel,m,n,k,runtime_ms,time_of_day\ng,2048,8,4,1.5,9\n",
+           "kernel,m,n,k,time_step,time (ms)\ng,2048,8,4,9,1.5\n",
            "kernel,m,n,k,duration_ns\ng,2048,8,4,1500000\n",
            "kernel,m,n,k,Elapsed time (us)\ng,2048,8,4,1500\n",
            "kernel,m,n,k,seconds,duration,time\ng,2048,8,4,7,8,0.0015\n",
@@ -66,6 +67,10 @@ TEST(SampleTable, ARefusalNamesTheLineAndTheCause) {
            {"kernel,m,time,time_ms\n", "line 1: two columns are named time"},
            {"kernel,m,ns,time (min)\n", "line 1: the unit in 'time (min)' is not"},
            {"kernel,m,seconds,ms\n", "line 1: both 'seconds' and 'ms' may be the time"},
+           {"kernel,m,runtime,seconds\n", "line 1: both 'runtime' and 'seconds' may be the time"},
+           {"kernel,m,time_step,ms\n",
+            "line 1: the unit in 'time_step' is not s, ms, us or ns; if the time is in 'ms', "
+            "rename that 'time (ms)'"},
            {"kernel,m,M,time\n", "line 1: two columns are named m"},
            {"kernel,m,time (cycles)\n", "line 1: the unit in 'time (cycles)'"},
            {"kernel;m;time\ng;1;1,250\n", "line 2: the ',' in its time may set off decimals"},
