@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import warnings
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Filter = int | float | str | Iterable[int | str]
+
+#: The keys whose columns are numeric even where no row has a value.
+_NUMBERS = re.compile(
+    r"(.*_)?(ns|bytes|flops|id)|[pt]id|[mnk]|batch|rank|device|parent|level|height|registers"
+    r"|stream|graph|queue|max_group_size|preferred_multiple"
+)
 
 
 class TraceWarning(UserWarning):
@@ -50,14 +57,14 @@ def _lines(*words: str | Path, quiet: bool = False) -> Generator[bytes, None, No
         warnings.warn(remark, TraceWarning, stacklevel=3)
 
 
-def _column(values: list[Any]) -> Any:
+def _column(key: str, values: list[Any]) -> Any:
     """Whole numbers stay exact beside unknown ones, which a plain frame would make floats."""
     import pandas as pd
 
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {int} and max(filter(None, values), default=0) >= 2**63:
         return pd.array(values, dtype="UInt64")
-    if kinds == {int}:
+    if kinds == {int} or (not kinds and _NUMBERS.fullmatch(key)):
         return pd.array(values, dtype="Int64")
     if kinds == {bool}:
         return pd.array(values, dtype="boolean")
@@ -120,11 +127,13 @@ class Trace:
         columns: dict[str, list[Any]] = {key: [] for key in header.decode().strip().split(",")}
         texts: dict[str, str] = {}
         lines = _lines("log", self.path, "--format=jsonl", *_flags(filters), quiet=not filters)
-        for launch in map(json.loads, lines):
+        for row, launch in enumerate(map(json.loads, lines)):
+            if not launch.keys() <= columns.keys():  # An event, or a build.
+                columns |= {key: [None] * row for key in launch if key not in columns}
             for key, values in columns.items():
                 value = launch.get(key)
                 values.append(texts.setdefault(value, value) if isinstance(value, str) else value)
-        return pd.DataFrame({key: _column(values) for key, values in columns.items()})
+        return pd.DataFrame({key: _column(key, values) for key, values in columns.items()})
 
     def dump(self, label: str, **filters: Filter) -> NDArray[Any]:
         """The values of a label that pass the filters."""

@@ -87,6 +87,20 @@ def test_frame_has_all_that_log_has(kerntap, module):
     assert frame.dtypes[["id", "m", "duration_ns"]].tolist() == ["Int64"] * 3
 
 
+def test_numbers_stay_numeric_in_an_empty_frame_and_events_keep_their_keys(kerntap, module):
+    kerntap.run(
+        "sh", "-c", '"$0" && "$1"', kerntap.build / "examples/saxpy", kerntap.program("solver")
+    )
+    trace = module.load("trace")
+    empty = trace.log(from_="1000s")
+    assert list(empty.select_dtypes("number")) == list(trace.launches.select_dtypes("number"))
+    assert empty.groupby("name").duration_ns.sum().nlargest(5).empty
+    mixed, logged = trace.log(events="kernel,mem"), kerntap.log("--events", "kernel,mem")
+    assert list(mixed.event) == [one.get("event") for one in logged]
+    assert {None, "pool_miss"} <= set(mixed.event)
+    assert any("kernel void saxpy" in source for source in trace.log(builds=True).source.dropna())
+
+
 def test_filters_are_the_commands(kerntap, module):
     kerntap.run(kerntap.program("record_names"), "a", "-b", "=c", "a")
     trace = module.load(kerntap.trace)
