@@ -70,8 +70,8 @@ struct Match {
 
 class Profiler {
  public:
-  Profiler(read::Trace& trace, std::string pattern, const Peaks& given)
-      : trace_(trace), pattern_(std::move(pattern)), given_(given) {
+  Profiler(read::Trace& trace, std::string pattern, const read::Kernel* meant, const Peaks& given)
+      : trace_(trace), pattern_(std::move(pattern)), meant_(meant), given_(given) {
     read::for_each_launch(trace, "reading the kernels",
                           [this](const read::Launch& launch) { add(launch); });
   }
@@ -83,8 +83,7 @@ class Profiler {
       matches.push_back(&match);
     }
     std::ranges::stable_sort(matches, std::greater(), [this](const Match* match) {
-      return std::pair(match->definition->name == pattern_ || match->definition->symbol == pattern_,
-                       match->all.durations.total_ns());
+      return std::pair(is_meant(*match->definition), match->all.durations.total_ns());
     });
     return matches;
   }
@@ -103,6 +102,11 @@ class Profiler {
   }
 
  private:
+  [[nodiscard]] bool is_meant(const read::Kernel& kernel) const {
+    return kernel.name == pattern_ || kernel.symbol == pattern_ ||
+           (meant_ != nullptr && kernel.symbol == meant_->symbol);
+  }
+
   void add(const read::Launch& launch) {
     note_best(launch);
     Match* match =
@@ -122,7 +126,7 @@ class Profiler {
   Match* match_of(const read::Kernel& definition, const read::Launch& launch) {
     const kerntap_backend backend = launch.kernel().backend;
     const auto [known, is_new] = by_definition_.try_emplace({&definition, backend});
-    if (is_new && read::is_named(definition, pattern_)) {
+    if (is_new && (is_meant(definition) || read::is_named(definition, pattern_))) {
       known->second = &matches_[{definition.kind, backend, definition.symbol}];
       known->second->definition = &definition;
       known->second->backend = backend;
@@ -188,6 +192,7 @@ class Profiler {
 
   const read::Trace& trace_;
   std::string pattern_;
+  const read::Kernel* meant_;
   Peaks given_;
   std::string cpu_ = host_cpu();
   SetupIndex setups_;
@@ -199,9 +204,9 @@ class Profiler {
 }  // namespace
 
 std::optional<Profile> profile_kernel(read::Trace& trace, const std::string& pattern,
-                                      const Peaks& given) {
+                                      const read::Kernel* meant, const Peaks& given) {
   constexpr int kMostBins = 10;
-  Profiler profiler(trace, pattern, given);
+  Profiler profiler(trace, pattern, meant, given);
   const std::vector<Match*> ranked = profiler.ranked();
   if (ranked.empty()) {
     return std::nullopt;
@@ -215,7 +220,7 @@ std::optional<Profile> profile_kernel(read::Trace& trace, const std::string& pat
 
 std::vector<Profile> profile_kernels(read::Trace& trace, const Peaks& given) {
   constexpr int kMostBins = 48;
-  Profiler profiler(trace, "*", given);
+  Profiler profiler(trace, "*", nullptr, given);
   std::vector<Profile> profiles;
   for (Match* match : profiler.ranked()) {
     profiles.push_back(profiler.profile_of(*match, kMostBins));

@@ -33,8 +33,9 @@ struct Profile : Timed {
 };
 
 /// Of those that `pattern` matches: one of that very name, or else the one that took the most time.
+/// `meant`, unless it is null, counts as one of that very name.
 std::optional<Profile> profile_kernel(read::Trace& trace, const std::string& pattern,
-                                      const Peaks& given);
+                                      const read::Kernel* meant, const Peaks& given);
 
 /// Those of all kernels and works, the most time first, with finer histograms.
 std::vector<Profile> profile_kernels(read::Trace& trace, const Peaks& given);

@@ -34,6 +34,7 @@ void Summarizer::read(read::Process& process) {
 
 void Summarizer::take_in(Summarizer& other) {
   in_ranges_.add(other.in_ranges_);
+  lacks_flops_ = lacks_flops_ || other.lacks_flops_;
   setups_.take_in(other.setups_);
   shapes_.take_in(other.shapes_);
   ranges_.take_in(other.ranges_);
@@ -115,6 +116,7 @@ void Summarizer::add_kernel(const read::Launch& launch) {
   if (const read::Claim* claim = launch.claim(); claim != nullptr && !claim->stated.empty()) {
     tally.summary.costs.add_stated(*claim, launch.stated_ns());
   }
+  lacks_flops_ = lacks_flops_ || (!launch.is_in_flops && launch.status != read::Status::kFailed);
   if (view_ == View::kShape) {
     shapes_.add(launch);
   }
@@ -184,6 +186,7 @@ void Summarizer::finish_views(Summary& summary) {
     summary.kernels.push_back(tally.summary);
   }
   summary.flops = all.flops;
+  summary.lacks_flops = lacks_flops_;
   summary.shapes = shapes_.finish();
   summary.ranges = ranges_.finish();
   for (const auto& [name, group] : groups_) {

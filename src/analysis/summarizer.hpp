@@ -72,6 +72,7 @@ class Summarizer {
 
   View view_;
   Costs in_ranges_;
+  bool lacks_flops_ = false;
   SetupTimes setups_;
   ShapeTally shapes_;
   RangeTally ranges_;

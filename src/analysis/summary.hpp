@@ -70,6 +70,7 @@ struct Summary {
   Calls calls;
   View view = View::kKernel;
   std::optional<double> flops;         ///< Those that ranges state included.
+  bool lacks_flops = false;            ///< Whether a kernel ran whose flops are not among those.
   std::vector<KernelSummary> kernels;  ///< The most time first, as are shapes and groups.
   std::vector<ShapeSummary> shapes;
   std::vector<RangeSummary> ranges;

@@ -9,8 +9,8 @@ namespace kerntap::cli {
 
 int show(const ShowOptions& options) {
   read::Trace trace(choose_trace(options.trace));
-  const auto profile =
-      analysis::profile_kernel(trace, expand_short_name(trace, options.kernel), options.peaks);
+  const auto profile = analysis::profile_kernel(trace, options.kernel,
+                                                shortened_to(trace, options.kernel), options.peaks);
   if (!profile) {
     tell_loss(trace);
     throw Failure(no_match_text(trace, options.kernel));

@@ -22,14 +22,14 @@ bool matches_any(const read::Trace& trace, const std::string& pattern) {
 }
 
 std::string as_pattern(const read::Trace& trace, const std::string& typed) {
-  return matches_any(trace, typed) ? typed : expand_short_name(trace, typed);
+  const read::Kernel* kernel = matches_any(trace, typed) ? nullptr : shortened_to(trace, typed);
+  return kernel != nullptr ? kernel->symbol : typed;
 }
 
 }  // namespace
 
-std::string expand_short_name(const read::Trace& trace, const std::string& typed) {
-  const read::Kernel* kernel = render::KernelNames(trace, render::Names::kDefault).find(typed);
-  return kernel != nullptr && kernel->name != typed ? kernel->symbol : typed;
+const read::Kernel* shortened_to(const read::Trace& trace, const std::string& typed) {
+  return render::KernelNames(trace, render::Names::kDefault).find(typed);
 }
 
 analysis::Criteria with_patterns(const read::Trace& trace, analysis::Criteria criteria) {

@@ -15,8 +15,8 @@ namespace kerntap::cli {
 std::string suggestion(std::string_view typed, const std::set<std::string>& names,
                        std::string_view otherwise);
 
-/// The symbol of the one kernel that a table shortens to `typed`, or else `typed`.
-std::string expand_short_name(const read::Trace& trace, const std::string& typed);
+/// The one kernel that a table calls `typed`, or null.
+const read::Kernel* shortened_to(const read::Trace& trace, const std::string& typed);
 
 /// It expands those of its names that match nothing as patterns.
 analysis::Criteria with_patterns(const read::Trace& trace, analysis::Criteria criteria);

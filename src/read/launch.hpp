@@ -49,7 +49,8 @@ struct Launch {
   // The marks around it. The pointers may be null.
   std::shared_ptr<const RangePath> range;
   std::shared_ptr<Work> work;
-  bool is_member = false;  ///< Whether it is one of the kernels that compute `work`.
+  bool is_member = false;    ///< Whether it is one of the kernels that compute `work`.
+  bool is_in_flops = false;  ///< Whether its own mark, or one around it, counts its flops.
   const std::string* group = nullptr;
   std::optional<uint64_t> parent;  ///< The id of the enclosing CPU launch.
 

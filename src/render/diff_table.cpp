@@ -177,13 +177,21 @@ class DiffText {
     return fmt::to_string(fmt::join(sentences, " "));
   }
 
+  /// As each kernel's own trace has them, so that they can be typed in, unless two then look alike.
   [[nodiscard]] std::vector<std::string> row_names(size_t width) const {
     KernelNames before(*diff_.traces[0], style_.names);
     KernelNames after(*diff_.traces[1], style_.names);
     std::vector<std::string> names;
+    std::set<std::string_view> symbols;
     for (const DiffRow* row : rows_) {
       const std::string* name = after.of_own(*row->definition, width);
       names.push_back(name != nullptr ? *name : before.of(*row->definition, width));
+      symbols.insert(row->definition->symbol);
+    }
+    if (std::set(names.begin(), names.end()).size() < symbols.size()) {
+      KernelNames both(*diff_.traces[0], *diff_.traces[1], style_.names);
+      std::ranges::transform(rows_, names.begin(),
+                             [&](const DiffRow* row) { return both.of(*row->definition, width); });
     }
     return names;
   }

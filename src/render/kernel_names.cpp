@@ -22,7 +22,8 @@ const std::string* KernelNames::of_own(const read::Kernel& kernel, size_t width)
 
 void KernelNames::name_all(size_t width) {
   const std::vector<const read::Kernel*> kernels = all();
-  std::vector<std::string> names = short_names(kernels, width);
+  std::vector<std::string> names =
+      names_ == Names::kDefault ? short_names(kernels, width) : std::vector<std::string>();
   auto& by_symbol = by_width_[width];
   for (size_t index = 0; const read::Kernel* kernel : kernels) {
     by_symbol[kernel->symbol] = names_ == Names::kDefault ? std::move(names[index++])
@@ -43,9 +44,11 @@ const read::Kernel* KernelNames::find(std::string_view shown) {
 
 std::vector<const read::Kernel*> KernelNames::all() const {
   std::map<std::string_view, const read::Kernel*> distinct;
-  for (const auto& process : trace_.processes()) {
-    for (const auto& [id, kernel] : process->catalog().kernels()) {
-      distinct.emplace(kernel.symbol, &kernel);
+  for (const read::Trace* trace : traces_) {
+    for (const auto& process : trace->processes()) {
+      for (const auto& [id, kernel] : process->catalog().kernels()) {
+        distinct.emplace(kernel.symbol, &kernel);
+      }
     }
   }
   std::vector<const read::Kernel*> kernels;

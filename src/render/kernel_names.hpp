@@ -17,7 +17,11 @@ namespace kerntap::render {
 /// in.
 class KernelNames {
  public:
-  KernelNames(const read::Trace& trace, Names names) : trace_(trace), names_(names) {}
+  KernelNames(const read::Trace& trace, Names names) : traces_{&trace}, names_(names) {}
+
+  /// As if the two were one trace.
+  KernelNames(const read::Trace& one, const read::Trace& other, Names names)
+      : traces_{&one, &other}, names_(names) {}
 
   /// Printable. It holds until the next call.
   const std::string& of(const read::Kernel& kernel, size_t width);
@@ -34,7 +38,7 @@ class KernelNames {
   void name_all(size_t width);
   [[nodiscard]] std::vector<const read::Kernel*> all() const;
 
-  const read::Trace& trace_;
+  std::vector<const read::Trace*> traces_;
   Names names_;
   std::map<size_t, std::unordered_map<std::string_view, std::string>> by_width_;
 };

@@ -24,6 +24,11 @@ bool may_get_launches(const Summary& summary) {
           !summary.trace->tasks().empty() || std::ranges::any_of(summary.processes, is_launching));
 }
 
+size_t live_processes(const Summary& summary) {
+  return static_cast<size_t>(std::ranges::count_if(
+      summary.processes, [](const analysis::ProcessSummary& row) { return row.process->alive(); }));
+}
+
 }  // namespace
 
 std::vector<std::string> report_totals(const Summary& summary) {
@@ -35,9 +40,7 @@ std::vector<std::string> report_totals(const Summary& summary) {
     }
   };
   if (summary.flops) {
-    const bool is_partial = std::ranges::any_of(
-        summary.kernels, [](const analysis::KernelSummary& row) { return !row.costs.flops; });
-    parts.push_back((is_partial ? "at least " : "") + flops_text(summary.flops));
+    parts.push_back((summary.lacks_flops ? "at least " : "") + flops_text(summary.flops));
   }
   add(summary.trace->runs() > 1 ? summary.trace->runs() : 0, "runs");
   const size_t ranks = summary.imbalance.is_of_ranks ? summary.imbalance.workers.size() : 0;
@@ -56,6 +59,8 @@ std::vector<std::string> report_totals(const Summary& summary) {
   }
   if (may_get_launches(summary)) {
     parts.emplace_back("still being written");
+  } else if (const size_t idle = live_processes(summary); idle > 0) {
+    parts.push_back(counted(idle, "process", "processes") + " still running with no launch yet");
   }
   return parts;
 }

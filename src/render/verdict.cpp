@@ -26,7 +26,7 @@ constexpr std::string_view kNothing =
     "No launch is to blame: none was in flight when something went wrong.";
 
 constexpr auto kCauses = std::to_array<CauseRow>({
-    {"none", "", kNothing},
+    {"none", "", "No launch is to blame: no process failed while one was in flight."},
     {"running", "",
      "No launch hangs: the program is running, and no stream or thread stands still in a launch."},
     {"exit", "was running when the process exited", kNothing},

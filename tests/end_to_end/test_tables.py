@@ -57,6 +57,17 @@ def test_flops_that_leave_kernels_out_say_so(kerntap):
     assert "1 kernel, 2.00 kflop" in scripted.record(kerntap, [product]).stderr
     mixed = scripted.record(kerntap, [product, scripted.kernel("other", 1000)]).stderr
     assert "2 kernels, at least 2.00 kflop" in mixed
+    again = scripted.record(kerntap, [product, scripted.kernel("tile", 1000)]).stderr
+    assert "1 kernel, at least 2.00 kflop" in again
+    split = scripted.work("gemm", [scripted.kernel(name, 1000) for name in "ab"], flops=2000)
+    assert "2 kernels, 2.00 kflop" in scripted.record(kerntap, [split]).stderr
+
+
+def test_diff_sets_an_added_kernel_apart_from_a_removed_one(kerntap):
+    for space in "ab":
+        scripted.record(kerntap, [scripted.kernel(f"_ZN1{space}4axpyIfEEvv", 1000)], trace=space)
+    rows = [line.split() for line in kerntap("diff", "a", "b").stdout.splitlines()[3:5]]
+    assert [(row[0], row[-1]) for row in rows] == [("added", "axpy<…b…>"), ("removed", "axpy<…a…>")]
 
 
 def test_helper_that_launches_nothing_is_listed_only_on_request(kerntap):
@@ -68,7 +79,8 @@ def test_helper_that_launches_nothing_is_listed_only_on_request(kerntap):
         run.wait()
         summary = kerntap("report").stdout
         assert [process["running"] for process in kerntap.report()["processes"]] == [True, False]
-        assert summary.startswith("trace: 1 launch, 1 kernel\n") and "PID" not in summary
+        assert summary.startswith("trace: 1 launch, 1 kernel, 1 process still running with no")
+        assert "PID" not in summary
         assert "2 processes" in kerntap("report", "--by", "process").stdout
 
 
@@ -91,7 +103,8 @@ def test_model_fit_gives_its_remedy_once(kerntap):
 def test_short_name_wins_over_a_pattern_in_show(kerntap):
     flux, advect = "_ZN6advect4fluxEv", "_ZN6advect6advectEv"
     scripted.record(kerntap, [scripted.kernel(flux, 9000), scripted.kernel(advect, 1000)])
-    assert kerntap.json("show", "--kernel", "advect")["symbol"] == advect
+    shown = kerntap.json("show", "--kernel", "advect")
+    assert (shown["symbol"], shown["other_matches"]) == (advect, ["advect::flux"])
 
 
 def test_follow_knows_a_short_name_once_its_kernel_comes(kerntap):

@@ -57,7 +57,7 @@ inline std::string decide_every_way(read::Trace& trace) {
   std::string tables = render::fits_text(analysis::fit_models(std::move(groups)), {});
   const analysis::Diff diff = analysis::compare_traces(trace, trace);
   std::string records = render::diff_json(diff, {});
-  if (const auto profile = analysis::profile_kernel(trace, "*", {1e12, 1e11})) {
+  if (const auto profile = analysis::profile_kernel(trace, "*", nullptr, {1e12, 1e11})) {
     tables += render::profile_table(*profile, trace, {});
     records += render::profile_json(*profile, {});
   }
