@@ -12,12 +12,13 @@ constexpr std::array kRuntimeLibraries = {"*/libkerntap_*", "*/libcuda.so*", "*/
                                           "*/libcupti*",    "*/libcublas*",  "*/libnvidia-*",
                                           "*/libOpenCL*",   "*/libpocl*"};
 
-/// The CUDA runtime is usually linked statically, and nvcc makes stubs around it.
-constexpr std::array kRuntimeFunctions = {"libcudart_static_*", "__cudart*",        "cudart::*",
-                                          "__cudaLaunch*",      "*__device_stub_*", "cudaLaunch*",
-                                          "cudaGraphLaunch*",   "cudaMemcpy*",      "cudaMemset*"};
+/// The CUDA runtime is usually linked statically, and nvcc makes stubs around it. kerntap's own
+/// templates are compiled into the program.
+constexpr std::array kRuntimeFunctions = {
+    "libcudart_static_*", "__cudart*",        "cudart::*",   "__cudaLaunch*", "*__device_stub_*",
+    "cudaLaunch*",        "cudaGraphLaunch*", "cudaMemcpy*", "cudaMemset*",   "kerntap::*"};
 
-constexpr std::array kRuntimeSources = {"*/kerntap/trace.hpp", "*/include/kerntap/compute*",
+constexpr std::array kRuntimeSources = {"*/kerntap/trace.hpp", "*/include/kerntap/*",
                                         "*kerntap.f90",        "*/cuda_runtime.h",
                                         "*/CL/opencl.hpp",     "*/CL/cl.hpp"};
 

@@ -96,3 +96,10 @@ def test_tiled_cholesky_adds_up_to_the_formula_in_every_view(kerntap):
 def test_opencl_launches_have_their_call_sites(kerntap):
     launches = kerntap.launches(kerntap.program("opencl_lives"), "count", 2, flags=["--stacks"])
     assert [launch["site"]["module"].rsplit("/")[-1] for launch in launches] == 2 * ["opencl_lives"]
+
+
+@pytest.mark.parametrize("example", ["fuse", "saxpy"])
+def test_call_site_is_outside_kerntaps_templates(kerntap, example):
+    program = kerntap.build / "examples" / example
+    launches = kerntap.launches(program, flags=["--stacks"], env={"KERNTAP_DEVICE": "cpu"})
+    assert {launch["site"]["function"] for launch in launches} == {"main"}
