@@ -100,7 +100,7 @@ const DumpOrigin* DumpRows::origin_of(const read::Process& process, const read::
 const DumpSite& DumpRows::site_of(const format::Dump& dump) {
   const kerntap_dump_header& header = dump.header;
   const DumpSite site{std::string(dump.label),
-                      std::string(dump.file),
+                      std::string(read::source_file(dump)),
                       header.line,
                       static_cast<kerntap_dump_kind>(header.kind),
                       static_cast<kerntap_type>(header.type),

@@ -39,7 +39,7 @@ void DumpIndex::add(const format::Dump& dump) {
   if (header.kind == KERNTAP_DUMP_MISTAKE) {
     kerntap_dump_mistake mistake{};
     std::memcpy(&mistake, dump.values.data(), std::min(sizeof mistake, dump.values.size()));
-    mistakes_.emplace(std::pair(Site(dump.label, dump.file, header.line), mistake.subject),
+    mistakes_.emplace(std::pair(Site(dump.label, source_file(dump), header.line), mistake.subject),
                       mistake);
     return;
   }
@@ -47,7 +47,7 @@ void DumpIndex::add(const format::Dump& dump) {
     labels.emplace(dump.label);
   }
   if (header.kind == KERNTAP_DUMP_TILE) {
-    tiles_.emplace(dump.label, dump.file, header.line);
+    tiles_.emplace(dump.label, source_file(dump), header.line);
   }
 }
 

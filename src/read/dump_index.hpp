@@ -13,6 +13,12 @@
 
 namespace kerntap::read {
 
+/// The file of a dump's call. It is empty for a program's own text on PoCL, which compiles that
+/// under a random name.
+inline std::string_view source_file(const format::Dump& dump) {
+  return dump.file.starts_with("tempfile_") && dump.file.ends_with(".cl") ? "" : dump.file;
+}
+
 /// A call that a kernel or the host got wrong. See kerntap_dump_mistake.
 struct DumpMistake {
   std::string label;

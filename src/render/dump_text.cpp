@@ -59,10 +59,7 @@ std::string_view kind_name(kerntap_dump_kind kind) {
 }
 
 std::string source_text(std::string_view file, uint32_t line) {
-  // PoCL compiles a program's text from a file with a random name.
-  return file.empty() || file.starts_with("tempfile_")
-             ? fmt::format("line {}", line)
-             : fmt::format("{}:{}", printable(file), line);
+  return file.empty() ? fmt::format("line {}", line) : fmt::format("{}:{}", printable(file), line);
 }
 
 std::string origin_text(const analysis::DumpRow& row) {

@@ -78,6 +78,13 @@ def test_values_have_their_launch_group_item_and_line(kerntap, host):
     assert sum(file.stat().st_size for file in kerntap.trace.iterdir()) < 1 << 20
 
 
+@pytest.mark.usefixtures("on_cpu")
+def test_call_has_one_row_however_often_it_is_compiled(kerntap, host):
+    twice = 'for n in 1 2; do XDG_CACHE_HOME=$PWD/$n POCL_CACHE_DIR=$PWD/$n "$@"; done'
+    kerntap.run("sh", "-c", twice, "sh", host, "run", TAG, 1, 1, 1)
+    assert column(kerntap.dumps(), "label", "file", "launches") == [("tag", None, 2)]
+
+
 def test_every_type_is_exact(kerntap, host):
     kerntap.run(host, "run", TYPES, 1, 1, 1)
     bits = np.array([0.25, 1e-8, -0.0, 0, 3], np.float32).view(np.uint32)
