@@ -120,7 +120,8 @@ std::optional<Pairing> pair_up(std::vector<HeldRow> rows, const DumpQuery& scope
       file != nullptr ? (*file)->array.shape
                       : DumpShape::of(std::get<const DumpSet*>(reference.values)->rows()).extents;
   const std::string their_text = tuple_text(theirs);
-  std::string_view remedy = "choose a part with --launch, --pass, --block, --warp or --thread";
+  std::string_view remedy =
+      "choose a part with dump's --launch, --pass, --block, --warp or --thread";
   if (shapes_fit(own.extents, theirs)) {
     remedy = "they come from other blocks, threads or elements";
   } else if (shapes_fit(own.extents, {std::accumulate(theirs.begin(), theirs.end(), uint64_t{1},

@@ -107,13 +107,16 @@ class DumpCommand {
         comparisons.push_back(std::move(result));
       }
     };
-    const bool has_all =
+    const Uncompared left =
         for_each_reference(rows_, options_.query.label, options_.reference, compare_label);
-    require_values(!comparisons.empty() || !has_all);
+    require_values(!comparisons.empty() || left.lacks_label || left.has_misfit);
     write_to(stdout, is_table() ? render::comparison_table(comparisons, style_.width)
                                 : render::comparison_records(comparisons, style_.format));
     const auto differs = [](const analysis::Comparison& one) { return one.mismatches > 0; };
-    return !has_all || std::ranges::any_of(comparisons, differs) ? kExitFound : 0;
+    if (left.has_misfit) {
+      return kExitBadInput;
+    }
+    return left.lacks_label || std::ranges::any_of(comparisons, differs) ? kExitFound : 0;
   }
 
   const DumpOptions& options_;

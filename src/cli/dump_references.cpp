@@ -11,8 +11,8 @@ namespace {
 
 using analysis::DumpRows;
 
-bool visit_in_trace(DumpRows& rows, DumpRows& other, const std::optional<std::string>& named,
-                    const ReferenceOptions& options, const ReferenceVisitor& visit) {
+Uncompared visit_in_trace(DumpRows& rows, DumpRows& other, const std::optional<std::string>& named,
+                          const ReferenceOptions& options, const ReferenceVisitor& visit) {
   std::set<std::string> labels = rows.labels();
   const bool is_named = named || options.label;
   if (is_named) {
@@ -21,13 +21,18 @@ bool visit_in_trace(DumpRows& rows, DumpRows& other, const std::optional<std::st
   }
   const std::string folder = other.trace().folder();
   const std::set<std::string> theirs = other.labels();
-  bool has_all = true;
+  if (labels.empty() && theirs.empty()) {
+    require_label(rows, "");
+  }
+  Uncompared left;
   for (const std::string& label : theirs) {
     if (!is_named && !labels.contains(label)) {
       tell(fmt::format("{} has a dump labelled '{}', and this trace has none", folder, label));
-      has_all = false;
+      left.lacks_label = true;
     }
   }
+  std::vector<std::string> misfits;
+  bool any_fits = false;
   for (const std::string& label : labels) {
     const std::string their_label = options.label.value_or(label);
     if (!theirs.contains(their_label)) {
@@ -36,10 +41,20 @@ bool visit_in_trace(DumpRows& rows, DumpRows& other, const std::optional<std::st
     }
     const analysis::DumpSet expected(other, {.label = their_label, .launches = options.launches});
     require_values(!expected.rows().empty());
-    visit(label, {&other == &rows ? their_label : fmt::format("{} in {}", their_label, folder),
-                  &expected});
+    try {
+      visit(label, {&other == &rows ? their_label : fmt::format("{} in {}", their_label, folder),
+                    &expected});
+      any_fits = true;
+    } catch (const analysis::DumpError& error) {
+      misfits.emplace_back(error.what());
+    }
   }
-  return has_all;
+  if (!any_fits && !misfits.empty()) {
+    throw analysis::DumpError(misfits.front());
+  }
+  tell(misfits);
+  left.has_misfit = !misfits.empty();
+  return left;
 }
 
 }  // namespace
@@ -82,8 +97,8 @@ std::string one_label(const DumpRows& rows, const std::optional<std::string>& na
   return label;
 }
 
-bool for_each_reference(DumpRows& rows, const std::optional<std::string>& named,
-                        const ReferenceOptions& options, const ReferenceVisitor& visit) {
+Uncompared for_each_reference(DumpRows& rows, const std::optional<std::string>& named,
+                              const ReferenceOptions& options, const ReferenceVisitor& visit) {
   if (!options.path) {
     return visit_in_trace(rows, rows, named, options, visit);
   }
@@ -99,7 +114,7 @@ bool for_each_reference(DumpRows& rows, const std::optional<std::string>& named,
   }
   const read::NpyFile file = read::read_npy(path);
   visit(one_label(rows, named, "--against with a .npy file"), {path, &file});
-  return true;
+  return {};
 }
 
 }  // namespace kerntap::cli

@@ -36,9 +36,15 @@ std::string one_label(const analysis::DumpRows& rows, const std::optional<std::s
 
 using ReferenceVisitor = std::function<void(const std::string& label, const analysis::Reference&)>;
 
-/// Visits the `named` label, or else each that the reference has. Returns false if that has one
-/// which the trace lacks.
-bool for_each_reference(analysis::DumpRows& rows, const std::optional<std::string>& named,
-                        const ReferenceOptions& options, const ReferenceVisitor& visit);
+/// What could not be compared. Each has been told.
+struct Uncompared {
+  bool lacks_label = false;  ///< The reference has one that the trace lacks.
+  bool has_misfit = false;   ///< The visitor threw DumpError for one.
+};
+
+/// Visits the `named` label, or else each that the reference has. A DumpError passes through only
+/// if no label fits.
+Uncompared for_each_reference(analysis::DumpRows& rows, const std::optional<std::string>& named,
+                              const ReferenceOptions& options, const ReferenceVisitor& visit);
 
 }  // namespace kerntap::cli

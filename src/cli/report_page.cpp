@@ -41,10 +41,11 @@ std::vector<analysis::LabelMaps> map_dumps(analysis::DumpRows& rows, const Repor
         std::ranges::find(maps | std::views::reverse, false, &analysis::LabelMaps::has_trouble);
     const bool may_replace =
         fine != maps.rend() && (reference != nullptr || not_finite.contains(label));
-    if (!seen.insert(label).second || (maps.size() == kMostLabels && !may_replace)) {
+    if (seen.contains(label) || (maps.size() == kMostLabels && !may_replace)) {
       return;
     }
     auto own = analysis::map_label(rows, label, reference, options.reference.tolerance, limits);
+    seen.insert(label);  // Only now, so that one whose reference does not fit is drawn without it.
     if (maps.size() == kMostLabels && own.has_trouble()) {
       maps.erase(std::prev(fine.base()));
     }
@@ -70,7 +71,7 @@ std::vector<analysis::LabelMaps> map_dumps(analysis::DumpRows& rows, const Repor
 std::string report_page(read::Trace& trace, const analysis::Summary& summary,
                         const ReportOptions& options) {
   render::PageContents contents{.summary = &summary, .dump_labels = trace.dump_labels().size()};
-  // First, since a reference that does not fit ends the command.
+  // First, since a reference that fits no label ends the command.
   std::optional<analysis::DumpRows> rows;
   if (contents.dump_labels > 0 || options.reference.is_given()) {
     contents.dumps = map_dumps(rows.emplace(trace), options);

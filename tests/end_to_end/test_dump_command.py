@@ -207,3 +207,19 @@ def test_dumps_past_the_size_limit_are_counted(kerntap, record):
     kept = kerntap.array("m")
     assert (kept == np.arange(1000)).all()
     assert 0 < len(kept) == 100 - kerntap.report()["loss"]["dumps"] < 100
+
+
+def test_label_that_does_not_fit_leaves_the_others_compared(kerntap, host):
+    MATRIX.tofile(kerntap.folder / "floats")
+    both = '"$0" file cut floats 0 "$1" && "$0" file whole floats 0 1'
+    kerntap("run", "-o", "good", "--", "sh", "-c", both, host, 3)
+    kerntap.run("sh", "-c", both, host, 2)
+    done = kerntap("dump", "trace", "--against", "good", status=2)
+    assert "whole matches" in done.stdout and "do not fit: cut is" in done.stderr
+    page = kerntap("report", "trace", "--against", "good", "--format", "html")
+    assert "do not fit: cut is" in page.stderr
+    assert '"name":"cut"' in page.stdout and "whole in good" in page.stdout
+    alone = ("--against", "good", "--label", "cut", "--format", "html")
+    assert kerntap("report", "trace", *alone, status=2).stdout == ""
+    kerntap.run(kerntap.program("record_names"), "k")
+    assert "holds no dumps" in kerntap("dump", "trace", "--against", "trace", status=2).stderr
