@@ -84,9 +84,11 @@ class BlameTable {
   void add_program() {
     const read::Program& program = blame_.program;
     const auto& manifest = blame_.trace->manifest();
-    if (program.pid != 0 && manifest &&
-        std::ranges::none_of(blame_.processes, [&program](const ProcessBlame& one) {
-          return program.is(*one.process);
+    // Its pid is known only at its end, so until then any live process may be it.
+    const bool is_running = program.ending.kind == read::Ending::Kind::kRunning;
+    if (manifest && (is_running ? !manifest->command.empty() : program.pid != 0) &&
+        std::ranges::none_of(blame_.processes, [&](const ProcessBlame& one) {
+          return is_running ? one.process->alive() : program.is(*one.process);
         })) {
       // The manifest has one rank's command, and the others' may differ.
       say(program.task ? fmt::format("The program of rank {} {}.", *program.task,

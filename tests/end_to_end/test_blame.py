@@ -163,3 +163,11 @@ def test_pointers_show_their_buffers_and_the_device_its_peak(kerntap, faults):
     assert "buf4(8.19 kB, FREED)+128" in table and "(NO KNOWN ALLOCATION)" in table
     assert column(kerntap.report()["devices"], "peak_bytes") == [4096 + (1 << 20)]
     assert "1.05 MB" in kerntap("report").stdout
+
+
+def test_script_that_outlives_its_traced_process_is_said_to_run(kerntap):
+    with kerntap.launch("sh", "-c", '"$0" k; echo; cat', kerntap.program("record_names")) as run:
+        run.stdout.readline()
+        assert "is still running" in " ".join(kerntap("blame").stdout.split())
+        run.communicate("")
+    assert "running" not in kerntap("blame").stdout
