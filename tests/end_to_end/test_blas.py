@@ -144,6 +144,7 @@ def test_bytes_count_each_operand_and_a_query_of_columns_is_no_launch(kerntap):
         "dormtr R U N 3 5 _ 5 _ _ 3 _ 999 _": 25 + 15,
         "dormbr Q L N 4 5 2 _ 4 _ _ 4 _ 999 _": 8 + 20,
         "dormbr P R N 4 5 2 _ 2 _ _ 4 _ 999 _": 10 + 20,
+        "dbdsqr U 2 0 0 5 _ _ _ 1 _ 1 _ 2 _ _": 3 + 10,
         "dporfs U 3 2 _ 3 _ 3 _ 3 _ 3 _ _ _ _ _": 6 + 6 + 6 + 6,
     }
     query = "dstemr V A 4 _ _ _ _ 1 1 _ _ _ 4 -1 _ _ _ 999 _ 999 _"

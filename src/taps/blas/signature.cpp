@@ -45,6 +45,7 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"kl", kSize, &A::kl},
     {"ku", kSize, &A::ku},
     {"nrhs", kSize, &A::nrhs},
+    {"ncc", kSize, &A::nrhs},
     {"ilo", kInteger, &A::ilo},
     {"ihi", kInteger, &A::ihi},
     {"incx", kStep, &A::incx},
