@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 Filter = int | float | str | Iterable[int | str]
 
+#: The filters that give rows with other keys than a launch's, and how to ask for only such rows.
+_OTHER_ROWS = {"events": "--events=jit", "builds": "--builds"}
+
 #: The keys whose columns are numeric even where no row has a value.
 _NUMBERS = re.compile(
     r"(.*_)?(ns|bytes|flops|id)|[pt]id|[mnk]|batch|rank|device|parent|level|height|registers"
@@ -122,18 +125,19 @@ class Trace:
         """The launches that pass the filters."""
         import pandas as pd
 
-        with closing(_lines("log", self.path, "--format=csv")) as table:
-            header = next(table)
-        columns: dict[str, list[Any]] = {key: [] for key in header.decode().strip().split(",")}
+        kinds = [[], *([flag] for key, flag in _OTHER_ROWS.items() if filters.get(key))]
+        columns: dict[str, list[Any]] = {key: [] for kind in kinds for key in self._keys(*kind)}
         texts: dict[str, str] = {}
         lines = _lines("log", self.path, "--format=jsonl", *_flags(filters), quiet=not filters)
-        for row, launch in enumerate(map(json.loads, lines)):
-            if not launch.keys() <= columns.keys():  # An event, or a build.
-                columns |= {key: [None] * row for key in launch if key not in columns}
+        for launch in map(json.loads, lines):
             for key, values in columns.items():
                 value = launch.get(key)
                 values.append(texts.setdefault(value, value) if isinstance(value, str) else value)
         return pd.DataFrame({key: _column(key, values) for key, values in columns.items()})
+
+    def _keys(self, *flags: str) -> list[str]:
+        with closing(_lines("log", self.path, "--format=csv", *flags)) as table:
+            return next(table).decode().strip().split(",")
 
     def dump(self, label: str, **filters: Filter) -> NDArray[Any]:
         """The values of a label that pass the filters."""

@@ -95,6 +95,9 @@ def test_numbers_stay_numeric_in_an_empty_frame_and_events_keep_their_keys(kernt
     empty = trace.log(from_="1000s")
     assert list(empty.select_dtypes("number")) == list(trace.launches.select_dtypes("number"))
     assert empty.groupby("name").duration_ns.sum().nlargest(5).empty
+    assert {"event", "source"} < set(trace.log(from_="1000s", events="mem")) | set(
+        trace.log(from_="1000s", builds=True)
+    )
     mixed, logged = trace.log(events="kernel,mem"), kerntap.log("--events", "kernel,mem")
     assert list(mixed.event) == [one.get("event") for one in logged]
     assert {None, "pool_miss"} <= set(mixed.event)
