@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -15,6 +15,7 @@
 #include "read/name_match.hpp"
 #include "render/model_names.hpp"
 #include "render/models.hpp"
+#include "render/text.hpp"
 
 namespace kerntap::cli {
 namespace {
@@ -40,11 +41,20 @@ std::vector<std::string> matching(const std::set<std::string>& kernels, const st
   return matches;
 }
 
+[[noreturn]] void refuse_several(const std::vector<std::string>& matches,
+                                 const render::ModelNames& names, const std::string& given) {
+  constexpr size_t kMostListed = 10;
+  std::vector<std::string> listed;
+  for (size_t index = 0; index < matches.size() && index <= kMostListed; ++index) {
+    listed.push_back(index < kMostListed ? render::shell_quote(names.of(matches[index])) : "…");
+  }
+  throw Failure(fmt::format("{} matches {} kernels; choose one of: {}", given, matches.size(),
+                            fmt::join(listed, ", ")));
+}
+
 /// The one kernel that `given` stands for, or else `given`, for the model to refuse.
-std::string full_name(const CostModel& costs, const std::string& given) {
-  std::set<std::string> kernels;
-  std::ranges::transform(costs.kernels(), std::inserter(kernels, kernels.end()),
-                         &KernelModel::name);
+std::string full_name(const std::set<std::string>& kernels, const render::ModelNames& names,
+                      const std::string& given) {
   if (kernels.contains(given)) {
     return given;
   }
@@ -52,17 +62,13 @@ std::string full_name(const CostModel& costs, const std::string& given) {
   if (matches.size() == 1) {
     return matches.front();
   }
-  // As `model fit` cuts a name, and as any table prints one that has room.
-  for (const size_t width : {render::kMaxModelNameColumns, SIZE_MAX}) {
-    for (const auto& [name, shown] : render::short_model_names(kernels, width)) {
-      if (shown == given) {
-        return name;
-      }
-    }
+  if (const std::string* kernel = names.find(given)) {
+    return *kernel;
   }
-  if (matches.empty()) {
-    refuse_if_mistyped(kernels, given);
+  if (!matches.empty()) {
+    refuse_several(matches, names, given);
   }
+  refuse_if_mistyped(kernels, given);
   return given;
 }
 
@@ -91,8 +97,12 @@ int model_fit(const FitOptions& options) {
 
 int model_predict(const PredictOptions& options) {
   const CostModel costs = CostModel::load(options.model);
+  std::set<std::string> kernels;
+  std::ranges::transform(costs.kernels(), std::inserter(kernels, kernels.end()),
+                         &KernelModel::name);
+  const render::ModelNames names(kernels);
   const KernelModel& kernel =
-      costs.kernel(full_name(costs, options.kernel), choice_of(options.variant));
+      costs.kernel(full_name(kernels, names, options.kernel), choice_of(options.variant));
   const auto size = [&options](size_t axis) {
     const std::optional<uint64_t>& given = options.sizes.at(axis);
     return given ? ModelSize(*given) : ModelSize();
@@ -100,7 +110,7 @@ int model_predict(const PredictOptions& options) {
   const Prediction prediction = kernel.predict(size(0), size(1), size(2));
   render::Style style = options.style;
   style.width = terminal_width(stdout);
-  write_to(stdout, render::prediction_text(kernel, prediction, style));
+  write_to(stdout, render::prediction_text(kernel, prediction, names, style));
   if (!prediction.covered) {
     tell(
         fmt::format("warning: this is outside the sizes that the model covers ({}), so it is "

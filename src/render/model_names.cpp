@@ -3,11 +3,13 @@
 #include <vector>
 
 #include "render/short_names.hpp"
+#include "render/text.hpp"
 
 namespace kerntap::render {
+namespace {
 
-std::map<std::string, std::string> short_model_names(const std::set<std::string>& kernels,
-                                                     size_t width) {
+std::map<std::string, std::string> shorten_models(const std::set<std::string>& kernels,
+                                                  size_t width) {
   std::vector<read::Kernel> named;
   std::vector<const read::Kernel*> pointers;
   named.reserve(kernels.size());
@@ -20,6 +22,27 @@ std::map<std::string, std::string> short_model_names(const std::set<std::string>
     names.emplace(std::move(named[index++].name), std::move(name));
   }
   return names;
+}
+
+}  // namespace
+
+ModelNames::ModelNames(std::set<std::string> kernels)
+    : kernels_(std::move(kernels)), cut_(shorten_models(kernels_, kMaxModelNameColumns)) {}
+
+const std::string& ModelNames::of(const std::string& kernel) const {
+  return display_width(printable(kernel)) > kMaxModelNameColumns ? cut_.at(kernel) : kernel;
+}
+
+const std::string* ModelNames::find(std::string_view shown) const {
+  const auto whole = shorten_models(kernels_, SIZE_MAX);
+  for (const auto* names : {&cut_, &whole}) {
+    for (const auto& [kernel, name] : *names) {
+      if (name == shown) {
+        return &*kernels_.find(kernel);
+      }
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace kerntap::render

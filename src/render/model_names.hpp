@@ -4,14 +4,28 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 
 namespace kerntap::render {
 
 inline constexpr size_t kMaxModelNameColumns = 80;
 
-/// The short name of each of these kernels, of at most `width` columns. A model file has no symbols
-/// and none of the trace's other kernels, so a name that is cut may differ from the trace's.
-std::map<std::string, std::string> short_model_names(const std::set<std::string>& kernels,
-                                                     size_t width = kMaxModelNameColumns);
+/// What tables call the kernels of models. A model file has no symbols and none of the trace's
+/// other kernels, so a name that is cut may differ from the one in the trace's tables.
+class ModelNames {
+ public:
+  explicit ModelNames(std::set<std::string> kernels);
+
+  /// Its own name or, if that is too long, a short one that sets it apart from the others.
+  [[nodiscard]] const std::string& of(const std::string& kernel) const;
+
+  /// The kernel that is called `shown` here, or in any table that has room for all but its
+  /// namespaces. Null if there is none.
+  [[nodiscard]] const std::string* find(std::string_view shown) const;
+
+ private:
+  std::set<std::string> kernels_;
+  std::map<std::string, std::string> cut_;
+};
 
 }  // namespace kerntap::render

@@ -9,7 +9,6 @@
 #include "render/csv.hpp"
 #include "render/json.hpp"
 #include "render/layout.hpp"
-#include "render/model_names.hpp"
 #include "render/text.hpp"
 
 namespace kerntap::render {
@@ -85,8 +84,25 @@ Record fit_record(const ModelFit& fit) {
           {"advice", fit.shortfall ? advice_for(fit, *fit.shortfall) : Value()}};
 }
 
-std::string device_table(const std::vector<const ModelFit*>& fits,
-                         const std::map<std::string, std::string>& short_names, size_t width) {
+/// Those of the fits that have a model, or of all.
+ModelNames model_names(const std::vector<ModelFit>& fits, bool with_unfitted) {
+  std::set<std::string> kernels;
+  for (const ModelFit& fit : fits) {
+    if (with_unfitted || !fit.shortfall) {
+      kernels.insert(fit.entry.subject.kernel);
+    }
+  }
+  return ModelNames(std::move(kernels));
+}
+
+std::string fit_label(const ModelFit& fit, const ModelNames& names) {
+  model::Subject subject = fit.entry.subject;
+  subject.kernel = names.of(fit.entry.subject.kernel);
+  return subject_text(subject);
+}
+
+std::string device_table(const std::vector<const ModelFit*>& fits, const ModelNames& names,
+                         size_t width) {
   Layout<const ModelFit*> layout(fits, SIZE_MAX);
   layout.add({"SAMPLES"}, [](auto* fit) { return count_text(fit->entry.samples); });
   layout.add({"OUTLIERS"}, [](auto* fit) { return count_text(fit->entry.outliers); });
@@ -96,34 +112,26 @@ std::string device_table(const std::vector<const ModelFit*>& fits,
   layout.add({"PIECES", false, 2},
              [](auto* fit) { return count_text(fit->entry.formula.pieces.size()); });
   layout.add({"COVERS", true}, [](auto* fit) { return fit->entry.coverage(); });
-  layout.add({"KERNEL", true}, [&short_names](auto* fit) {
-    model::Subject subject = fit->entry.subject;
-    if (display_width(printable(subject.kernel)) > kMaxModelNameColumns) {
-      subject.kernel = short_names.at(subject.kernel);
-    }
-    return subject_text(subject);
-  });
+  layout.add({"KERNEL", true}, [&names](auto* fit) { return fit_label(*fit, names); });
   return layout.table(width).render(true);
 }
 
 std::string fits_table(const std::vector<ModelFit>& fits, size_t width) {
   std::map<std::string_view, std::vector<const ModelFit*>> by_device;
-  std::set<std::string> kernels;
   ModelFit all;
   for (const ModelFit& fit : fits) {
     if (!fit.shortfall) {
       by_device[fit.entry.subject.device].push_back(&fit);
-      kernels.insert(fit.entry.subject.kernel);
       all.warm_up += fit.warm_up;
       all.untimed += fit.untimed;
       all.unsized += fit.unsized;
     }
   }
-  const auto short_names = short_model_names(kernels);
+  const ModelNames names = model_names(fits, false);
   std::string out;
   for (const auto& [device, own] : by_device) {
     out += (device.empty() ? "" : wrap("On " + printable(device) + ':', width)) +
-           device_table(own, short_names, width) + '\n';
+           device_table(own, names, width) + '\n';
   }
   std::string closing = "ERROR is the median at sizes held out of the fit.";
   if (all.warm_up + all.untimed + all.unsized > 0) {
@@ -160,11 +168,12 @@ std::string fits_text(const std::vector<ModelFit>& fits, const Style& style) {
 
 std::vector<std::string> shortfalls_text(const std::vector<ModelFit>& fits) {
   std::vector<std::string> lines;
+  const ModelNames names = model_names(fits, true);
   size_t sizes = 0;
   for (const ModelFit& fit : fits) {
     if (fit.shortfall) {
-      lines.push_back(fmt::format("no model of {}: {}", subject_text(fit.entry.subject),
-                                  cause_of(fit, *fit.shortfall)));
+      lines.push_back(
+          fmt::format("no model of {}: {}", fit_label(fit, names), cause_of(fit, *fit.shortfall)));
       sizes = std::max(sizes, fit.shortfall->needed_sizes);
     }
   }
@@ -180,9 +189,9 @@ std::vector<std::string> shortfalls_text(const std::vector<ModelFit>& fits) {
 }
 
 std::string prediction_text(const KernelModel& kernel, const Prediction& prediction,
-                            const Style& style) {
+                            const ModelNames& names, const Style& style) {
   if (style.format == Format::kTable) {
-    const model::Subject subject{kernel.name(), kernel.precision(), kernel.device(),
+    const model::Subject subject{names.of(kernel.name()), kernel.precision(), kernel.device(),
                                  kernel.batch()};
     Table table({{"SECONDS"}, {"LOW"}, {"HIGH"}, {"MODEL", true}}, 3, style.width);
     const auto text = [](double seconds) { return fmt::format("{:.4g}", seconds); };

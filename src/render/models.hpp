@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/model_fit.hpp"
+#include "render/model_names.hpp"
 #include "render/style.hpp"
 
 namespace kerntap::render {
@@ -18,6 +19,6 @@ std::string fits_text(const std::vector<analysis::ModelFit>& fits, const Style& 
 std::vector<std::string> shortfalls_text(const std::vector<analysis::ModelFit>& fits);
 
 std::string prediction_text(const KernelModel& kernel, const Prediction& prediction,
-                            const Style& style);
+                            const ModelNames& names, const Style& style);
 
 }  // namespace kerntap::render

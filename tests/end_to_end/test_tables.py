@@ -36,10 +36,17 @@ def test_each_name_in_the_table_of_models_selects_its_model(kerntap):
     assert names[2:] == ["each<…Add…>", "each<…Mul…>", "at::fill<at::Zero>"]
     for name, kernel in [*zip(names, sorted(kernels), strict=True), ("fill<Zero>", kernels[2])]:
         assert kerntap.json("model", "predict", "model", name, 50)["kernel"] == kernel
-    for name in ("each", "each<…Div…>"):
-        assert (
-            "there is no model of" in kerntap("model", "predict", "model", name, 5, status=2).stderr
-        )
+    assert "each<…Mul…>" in kerntap("model", "predict", "model", kernels[1], 50).stdout
+    for name, cause in {
+        "each": "one of: 'each<…Add…>', 'each<…Mul…>'",
+        "each<…Div…>": "no model of",
+    }.items():
+        assert cause in kerntap("model", "predict", "model", name, 5, status=2).stderr
+    few = "".join(f"{name};1;1\n" for name in kernels)
+    told = kerntap(
+        "model", "fit", "-", "-o", "model", stdin="kernel;n;time\n" + few, status=2
+    ).stderr
+    assert "no model of each<…Add…>:" in told and "no model of each<…Mul…>:" in told
 
 
 def test_summary_sets_a_kernel_apart_from_those_that_it_leaves_out(kerntap):
