@@ -46,10 +46,14 @@ def in_range(name, lines):
     return "\n".join([f"push {name}", *lines, "pop"])
 
 
-def record(kerntap, *runs, trace="trace", device=H100, name="H100"):
-    """Each run is a list of lines."""
+def scripted_command(kerntap, runs, device=H100, name="H100"):
+    """Each run is a list of lines. The command plays the next one each time that it is started."""
     scripts = [kerntap.folder / f"script{number}" for number in range(len(runs))]
     for script, lines in zip(scripts, runs, strict=True):
         script.write_text("\n".join([f"device {name} {words(device)}", *lines]))
+    return [kerntap.program("scripted"), *scripts]
+
+
+def record(kerntap, *runs, trace="trace", device=H100, name="H100"):
     flags = ("--force", "-o", trace, "--repeat", len(runs))
-    return kerntap("run", *flags, "--", kerntap.program("scripted"), *scripts)
+    return kerntap("run", *flags, "--", *scripted_command(kerntap, runs, device, name))

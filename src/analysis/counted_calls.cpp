@@ -7,12 +7,15 @@
 
 namespace kerntap::analysis {
 
-CountedCalls count_calls(const read::Trace& trace) {
+CountedCalls count_calls(const read::Trace& trace, size_t runs) {
   using CellKind = format::CountCell::Kind;
   CountedCalls counted;
   std::map<std::string_view, CountedCalls::Routine> routines;
   double flops_in_marks = 0;
   for (const auto& process : trace.processes()) {
+    if (trace.run_of(*process) >= runs) {
+      continue;
+    }
     for (const format::CountCell& cell : read::read_count_cells(*process)) {
       const read::Kernel* kernel = process->catalog().kernel(cell.kernel);
       const auto flops = static_cast<double>(cell.flops);

@@ -31,6 +31,7 @@ struct CountedCalls {
   }
 };
 
-CountedCalls count_calls(const read::Trace& trace);
+/// Counts the calls of the trace's first `runs` runs.
+CountedCalls count_calls(const read::Trace& trace, size_t runs = SIZE_MAX);
 
 }  // namespace kerntap::analysis

@@ -1,5 +1,7 @@
 #include "render/diff.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "cli/commands.hpp"
@@ -23,11 +25,15 @@ void require_launches(const analysis::Diff& result, size_t side) {
   }
 }
 
-/// Its times then come from fewer launches than the program has.
-void tell_bad_end(const read::Trace& trace) {
-  if (read::leading_program(trace).ending.is_failure()) {
+void tell_if_cut_short(const analysis::Diff& result, size_t side) {
+  const read::Trace& trace = *result.traces.at(side);
+  if (result.runs.at(side) < trace.runs()) {
+    tell(fmt::format("{}: run {} is left out, because it failed, was stopped or is still running",
+                     trace.folder().string(), trace.runs()));
+  } else if (read::is_cut_short(trace)) {
     tell(trace.folder().string() +
-         ": its program failed, so it may lack launches; `kerntap blame` says how");
+         ": its program failed, was stopped or is still running, so it may lack launches; "
+         "`kerntap blame` says more");
   }
 }
 
@@ -39,7 +45,7 @@ int diff(const DiffOptions& options) {
   const analysis::Diff result = analysis::compare_traces(before, after);
   for (size_t side = 0; side < result.traces.size(); ++side) {
     tell_loss(*result.traces.at(side));
-    tell_bad_end(*result.traces.at(side));
+    tell_if_cut_short(result, side);
     require_launches(result, side);
   }
   render::Style style = options.style;

@@ -27,6 +27,8 @@ inline constexpr std::string_view kProcessFileSuffix = ".ktr";
 inline constexpr std::string_view kUntappedFileName = "untapped.txt";
 /// One with a line for each run after the first: when it began, in nanoseconds of Unix time.
 inline constexpr std::string_view kRepeatsFileName = "repeats.txt";
+/// An empty file that says that a signal told the program to stop, however it then exited.
+inline constexpr std::string_view kStoppedFileName = "run.stopped";
 /// Empty files in a job's trace. The rank that removes one prints the summary, the blame, or the
 /// news that a process's file is full.
 inline constexpr std::string_view kSummaryTurnFileName = "summary.turn";

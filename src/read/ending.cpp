@@ -41,7 +41,8 @@ std::vector<Program> programs_of(const Trace& trace) {
     const format::RunStatus status = trace.run_status();
     programs.push_back({.host = trace.manifest().value_or(Manifest()).host,
                         .pid = status.pid,
-                        .ending = ending_in(status, trace.growing())});
+                        .ending = ending_in(status, trace.growing()),
+                        .was_told_to_stop = trace.was_told_to_stop()});
   }
   return programs;
 }
@@ -51,6 +52,15 @@ Program leading_program(const Trace& trace) {
     const Ending& ending = program.ending;
     return std::array{ending.is_crash(), program.failed_by_itself(), ending.is_failure(),
                       ending.kind == Kind::kRunning, ending.kind == Kind::kUnknown};
+  });
+}
+
+bool is_cut_short(const Trace& trace) {
+  return std::ranges::any_of(programs_of(trace), [&trace](const Program& program) {
+    const Kind kind = program.ending.kind;
+    // `kerntap run` notes the ending unless it was killed itself.
+    return program.ending.is_failure() || program.was_told_to_stop || kind == Kind::kRunning ||
+           (kind == Kind::kUnknown && trace.was_made_by_run());
   });
 }
 

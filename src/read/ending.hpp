@@ -32,7 +32,7 @@ struct Program {
   std::string host;  ///< Empty if it is unknown.
   uint32_t pid = 0;  ///< 0 until it has ended.
   Ending ending;
-  bool was_told_to_stop = false;  ///< Known only in a job, whose launcher ends all if one fails.
+  bool was_told_to_stop = false;  ///< In a job, the launcher stops all ranks if one fails.
 
   [[nodiscard]] bool is(const Process& process) const {
     return pid != 0 && pid == process.pid() && (host.empty() || host == process.host());
@@ -47,7 +47,11 @@ std::vector<Program> programs_of(const Trace& trace);
 /// The one whose ending says most of how the whole ended.
 Program leading_program(const Trace& trace);
 
-/// Those of the trace's processes, in their order.
+/// Whether the trace's last run may not have done all of its work, because a program failed, was
+/// stopped or is still running. No earlier run can be, since that would have ended the repeats.
+bool is_cut_short(const Trace& trace);
+
+/// Returns how each of the trace's processes ended, in their order.
 std::vector<Ending> process_endings(const Trace& trace);
 
 }  // namespace kerntap::read

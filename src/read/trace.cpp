@@ -54,7 +54,8 @@ bool Trace::owns(const fs::path& file) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {Manifest::kFileName, format::kUntappedFileName, format::RunStatus::kFileName,
        format::TaskStatus::kFileName, format::kRepeatsFileName, kExitsFileName,
-       format::kSummaryTurnFileName, format::kBlameTurnFileName, format::kLimitTurnFileName});
+       format::kStoppedFileName, format::kSummaryTurnFileName, format::kBlameTurnFileName,
+       format::kLimitTurnFileName});
   return is_process_file(file) || file.extension() == format::kDumpBufferSuffix ||
          std::ranges::count(kNames, file.filename().string()) > 0 ||
          file.filename().string().find(
@@ -69,6 +70,11 @@ format::RunStatus Trace::run_status() const {
   const bool whole = fs::is_regular_file(path, ignored) &&
                      File(path).read_at(&status, sizeof status, 0) == sizeof status;
   return whole && status.magic == format::RunStatus::kMagic ? status : format::RunStatus();
+}
+
+bool Trace::was_told_to_stop() const {
+  std::error_code ignored;
+  return fs::exists(folder_ / format::kStoppedFileName, ignored);
 }
 
 std::vector<Untapped> Trace::untapped() const {

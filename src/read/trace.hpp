@@ -65,6 +65,10 @@ class Trace {
   /// A step of the meter in which all launches are read once.
   [[nodiscard]] Step reading(const char* activity = "reading the trace") const;
 
+  /// Whether `kerntap run` started the program. If `kerntap env` made the trace, nothing says when
+  /// the program began or how it ended.
+  [[nodiscard]] bool was_made_by_run() const { return manifest() && !manifest()->command.empty(); }
+
   /// How often `run --repeat` started the program, and in which of those a process began, from 0.
   [[nodiscard]] size_t runs() const { return repeats_unix_ns_.size() + 1; }
   [[nodiscard]] size_t run_of(const Process& process) const;
@@ -83,6 +87,7 @@ class Trace {
   /// These read afresh. A status that is missing or damaged is all zeros.
   [[nodiscard]] std::vector<Untapped> untapped() const;
   [[nodiscard]] format::RunStatus run_status() const;
+  [[nodiscard]] bool was_told_to_stop() const;  ///< In a job, each task's status says that.
   [[nodiscard]] std::vector<Task> tasks() const { return TaskFile(folder_).tasks(); }
 
  private:

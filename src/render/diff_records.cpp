@@ -96,7 +96,7 @@ List with_all_shapes(List records, const analysis::Diff& diff, Names names) {
 Record side_record(const analysis::Diff& diff, size_t side) {
   const read::Trace& trace = *diff.traces.at(side);
   return {{"trace", trace.folder().string()},
-          {"runs", trace.runs()},
+          {"runs", diff.runs.at(side)},
           {"partial", diff.is_partial.at(side)},
           {"counted_calls", diff.counted_calls.at(side)}};
 }

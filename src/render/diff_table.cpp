@@ -314,9 +314,10 @@ class DiffText {
   template <typename Quote>
   [[nodiscard]] std::string headline(Quote quote) const {
     Cells sides;
-    for (const read::Trace* trace : diff_.traces) {
-      sides.push_back(fmt::format("{} ({})", quote(printable(trace->folder().string())),
-                                  counted(trace->runs(), "run", "runs")));
+    for (size_t side = 0; side < diff_.traces.size(); ++side) {
+      const std::string folder = printable(diff_.traces.at(side)->folder().string());
+      sides.push_back(
+          fmt::format("{} ({})", quote(folder), counted(diff_.runs.at(side), "run", "runs")));
     }
     return fmt::format("From {} to {}:", sides[0], sides[1]);
   }
@@ -348,9 +349,10 @@ class DiffText {
     };
     if (diff_.is_partial[0] || diff_.is_partial[1]) {
       sentences.emplace_back(
-          "A trace lacks some of its program's launches, so the totals are unclear, and only the "
+          "A trace may lack some of its program's launches, so the totals are unclear, and only "
+          "the "
           "time of one call is judged.");
-    } else if (is_unclear && std::min(diff_.traces[0]->runs(), diff_.traces[1]->runs()) < 5) {
+    } else if (is_unclear && diff_.fewest_runs() < 5) {
       sentences.emplace_back(
           "So few runs hardly tell a change from noise; record both sides with `kerntap run "
           "--repeat 5`.");

@@ -80,9 +80,9 @@ Measured measure(const ShapePair& pair, const Diff& diff) {
     }
     measured.disturbance = std::max(measured.disturbance, disturbance_of(runs));
     measured.totals.at(side) = std::move(runs.total);
-    measured.row.sides.at(side) = {.calls = static_cast<double>(runs.calls) /
-                                            static_cast<double>(diff.traces.at(side)->runs()),
-                                   .traits = std::move(runs.traits)};
+    measured.row.sides.at(side) = {
+        .calls = static_cast<double>(runs.calls) / static_cast<double>(diff.runs.at(side)),
+        .traits = std::move(runs.traits)};
   }
   take_times(measured.row, measured.series);
   return measured;
@@ -319,6 +319,7 @@ class KernelJudge {
 Diff compare_traces(read::Trace& before, read::Trace& after) {
   std::array<TraceRuns, 2> sides = {runs_of(before), runs_of(after)};
   Diff diff{.traces = {&before, &after},
+            .runs = {sides[0].runs, sides[1].runs},
             .is_partial = {sides[0].is_partial, sides[1].is_partial},
             .counted_calls = {sides[0].counted_calls, sides[1].counted_calls}};
   std::vector<Family> families;

@@ -1,6 +1,7 @@
 // What changed between two traces: the whole, each range, and each kernel in each of its shapes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <vector>
@@ -50,12 +51,15 @@ struct KernelDiff {
 /// It points into both traces.
 struct Diff {
   std::array<const read::Trace*, 2> traces{};
+  std::array<size_t, 2> runs{};           ///< Those that are compared.
   std::array<bool, 2> is_partial{};       ///< See TraceRuns.
   std::array<double, 2> counted_calls{};  ///< The calls of BLAS level 1 in a run.
   ScopeChange whole;
   TotalChange warm_wall_time;
   std::vector<ScopeChange> ranges;  ///< The largest change first, as for the kernels.
   std::vector<KernelDiff> kernels;
+
+  [[nodiscard]] size_t fewest_runs() const { return std::min(runs[0], runs[1]); }
 
   /// The time that all launches took in a run before the change.
   [[nodiscard]] double launch_time_ns() const {

@@ -49,7 +49,7 @@ class Gate {
     const TotalChange& launching = diff_.warm_wall_time;
     // Wall times are noisy, so a large drop in the mean of several runs counts even if it is
     // unclear.
-    const bool is_repeated = std::min(diff_.traces[0]->runs(), diff_.traces[1]->runs()) > 1;
+    const bool is_repeated = diff_.fewest_runs() > 1;
     const auto has_dropped = [](const TotalChange& time) {
       return time.ratio && time.ratio->value < kLargeDrop;
     };

@@ -6,6 +6,7 @@
 #include "analysis/diff/wall_time.hpp"
 #include "analysis/loss.hpp"
 #include "analysis/ranges.hpp"
+#include "read/ending.hpp"
 #include "read/process_reader.hpp"
 
 namespace kerntap::analysis {
@@ -34,12 +35,18 @@ void add_to(RunTimes& times, size_t run, std::optional<int64_t> time_ns) {
 
 class RunReader {
  public:
-  explicit RunReader(read::Trace& trace) : trace_(trace), tallies_(trace.runs()) {
-    all_.runs = trace.runs();
+  explicit RunReader(read::Trace& trace) : trace_(trace) {
+    const bool is_cut_short = read::is_cut_short(trace);
+    all_.is_partial = is_cut_short && trace.runs() == 1;
+    all_.runs = trace.runs() - (is_cut_short && !all_.is_partial ? 1 : 0);
+    tallies_.resize(all_.runs);
   }
 
   void read(read::Process& process) {
     const size_t run = trace_.run_of(process);
+    if (run >= all_.runs) {
+      return;
+    }
     RunTally& tally = tallies_[run];
     ProcessTime time(process);
     const auto on_range = [&](const read::RangeSpan& span) {
@@ -77,9 +84,9 @@ class RunReader {
       }
     }
     all_.counted_calls =
-        static_cast<double>(count_calls(trace_).calls) / static_cast<double>(all_.runs);
+        static_cast<double>(count_calls(trace_, all_.runs).calls) / static_cast<double>(all_.runs);
     const Loss loss = measure_loss(trace_);
-    all_.is_partial =
+    all_.is_partial |=
         loss.launches + loss.overwritten + loss.driver_dropped + untimed_ > launches_ / 100 ||
         !loss.missing_tasks.empty() || std::ranges::any_of(loss.gaps, [](const Gap& gap) {
           return gap.note.code == KERNTAP_NOTE_GAVE_WAY;
@@ -152,10 +159,9 @@ class RunReader {
 
   void add_scopes(size_t run) {
     RunTally& tally = tallies_[run];
-    // In a trace that `kerntap env` made, nothing says when the program was started.
-    const bool is_start_known = trace_.manifest() && !trace_.manifest()->command.empty();
     const int64_t start_ns = trace_.run_start_ns(run);
-    const auto wall_ns = tally.wall.since(is_start_known ? std::optional(start_ns) : std::nullopt);
+    const auto wall_ns =
+        tally.wall.since(trace_.was_made_by_run() ? std::optional(start_ns) : std::nullopt);
     add_to(all_.whole.wall, run, wall_ns);
     if (const auto end_ns = trace_.run_end_ns(run)) {
       const int64_t all_ns = format::wrapping_sub(*end_ns, start_ns);

@@ -77,7 +77,7 @@ struct ScopeRuns {
 
 /// It points into its trace.
 struct TraceRuns {
-  size_t runs = 0;
+  size_t runs = 0;  ///< The last of several runs is left out if it was cut short.
   std::map<KernelRuns::Key, KernelRuns> kernels;
   ScopeRuns whole;
   /// The wall time from the first launch to the last, without the pause before each kernel's first

@@ -184,6 +184,9 @@ void NewTrace::note_ending(const Ending& ending) const {
     slot_->note_ending(ending);
     return;
   }
+  if (ending.was_told_to_stop) {
+    close(open_private(folder_ / format::kStoppedFileName, O_WRONLY | O_CREAT));
+  }
   using format::RunStatus;
   const RunStatus status{.pid = static_cast<uint32_t>(ending.pid),
                          .exit_code = static_cast<uint32_t>(ending.exit_code),
