@@ -34,8 +34,8 @@ def kernel(name, ns, gap=0, grid=10_000, block=256, shared=0, **facts):
     return f"kernel {name} {gap} {round(ns)} {words(usual | facts)}"
 
 
-def upload(size, ns, **facts):
-    return f"copy cuMemcpyHtoD 0 {round(ns)} {words({'bytes': size, 'direction': 1} | facts)}"
+def upload(size, ns, gap=0, **facts):
+    return f"copy cuMemcpyHtoD {gap} {round(ns)} {words({'bytes': size, 'direction': 1} | facts)}"
 
 
 def work(name, kernels, m=0, n=0, k=0, flops=0, size=0):

@@ -173,8 +173,18 @@ def test_a_change_to_some_of_the_calls_is_caught(kerntap):
     assert row["by_mean"] and row["ratio"] == pytest.approx((60 + 35 * 10) / 95)
     result = gate(kerntap, 100 * usual, 97 * usual + 3 * slow, 1)
     (row,) = result["kernels"]
-    assert (row["verdict"], row["by_mean"]) == ("same", False)
+    assert (row["verdict"], row["by_mean"], row["ratio"]) == ("slower", True, pytest.approx(1.27))
     assert result["overall"]["kernel_time"]["ratio"] == pytest.approx(1.27)
+    assert kerntap.json("diff", "after", "before")["kernels"][0]["verdict"] == "faster"
+
+
+@pytest.mark.parametrize("other_runs", [0, 2])
+def test_a_stall_in_one_run_does_not_make_a_kernel_slower(kerntap, other_runs):
+    calls, others = 100 * [kernel("k", 1e4)], 100 * [kernel("other", 1e6)]
+    record(kerntap, *(1 + other_runs) * [calls + others], trace="before")
+    stalled = [*calls[1:], kernel("k", 2e6), *others]
+    record(kerntap, stalled, *other_runs * [calls + others], trace="after")
+    assert verdicts(kerntap, "--fail-over", 10)["k"] == "unclear"
 
 
 def test_geometries_that_do_not_match_are_compared_by_the_average_call(kerntap):

@@ -160,6 +160,32 @@ def test_work_that_moves_from_the_host_into_kernels_is_no_regression(kerntap):
     assert (whole["kernel_time"]["verdict"], whole["wall_time"]["verdict"]) == ("slower", "faster")
 
 
+def steps(pause_ns):
+    """Each begins with a small transfer, as the calls of cuDNN do."""
+    return 50 * [upload(4, 1000, gap=pause_ns), kernel("k", MS)]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        [kernel("k", MS, gap=500 * MS)],
+        [upload(4, 1000, gap=500 * MS), upload(4, 1000), kernel("k", MS)],
+        [kernel("k", MS), kernel("k", MS, gap=500 * MS)],
+        [kernel("k", MS), upload(4, 1000, gap=500 * MS), kernel("k", MS)],
+    ],
+    ids=["before the kernel", "before its transfers", "after a trial", "both"],
+)
+def test_compiling_is_no_part_of_the_wall_time_while_launching(kerntap, start):
+    record(kerntap, [upload(4, 1000), *start, *steps(MS)])
+    warm = kerntap.json("diff", "trace", "trace")["overall"]["warm_wall_time"]
+    assert warm["after_ns"] == pytest.approx(102 * MS, rel=0.02)
+
+
+def test_a_pause_in_every_step_is_part_of_the_wall_time_while_launching(kerntap):
+    warm = gate(kerntap, steps(MS), steps(3 * MS), 1)["overall"]["warm_wall_time"]
+    assert (warm["verdict"], warm["ratio"]) == ("slower", pytest.approx(2, rel=0.02))
+
+
 def test_the_time_after_the_last_launch_counts(kerntap):
     def exit_after(trace, seconds):
         record(kerntap, [kernel("k", MS)], trace=trace)

@@ -18,6 +18,7 @@ constexpr size_t kMaxPeers = 16;
 struct Measured {
   DiffRow row;
   Series series;
+  Series trimmed_means;  ///< Without the slowest twentieth of the calls.
   Series means;
   std::array<std::map<size_t, double>, 2> counts;  ///< Of the timed calls, by run.
   std::array<RunTimes, 2> totals;
@@ -75,8 +76,12 @@ Measured measure(const ShapePair& pair, const Diff& diff) {
     measured.row.shape = key.shape;
     for (auto& [run, calls] : runs.by_run) {
       measured.series.at(side)[run] = std::log(std::max(1.0, calls.usual_ns));
-      measured.means.at(side)[run] = std::log(std::max(1.0, calls.durations.trimmed_mean()));
-      measured.counts.at(side)[run] = static_cast<double>(calls.durations.size());
+      const double count = measured.counts.at(side)[run] =
+          static_cast<double>(calls.durations.size());
+      measured.trimmed_means.at(side)[run] =
+          std::log(std::max(1.0, calls.durations.trimmed_mean()));
+      measured.means.at(side)[run] =
+          std::log(std::max(1.0, static_cast<double>(calls.durations.total_ns()) / count));
     }
     measured.disturbance = std::max(measured.disturbance, disturbance_of(runs));
     measured.totals.at(side) = std::move(runs.total);
@@ -233,14 +238,21 @@ void judge_one_call(Measured& measured, const std::vector<const Series*>& peers,
   if (row.verdict == Judgement::kSlower || measured.means[0].empty()) {
     return;
   }
-  const Ratio mean = test(measured.means, {});
   const double least = timing == Timing::kHost ? kHostMeanChange : kDeviceMeanChange;
-  if (mean.low > least || (row.verdict != Judgement::kFaster && mean.high < 1 / least)) {
-    row.verdict = row.ratio.emplace(mean).verdict();
-    row.is_by_mean = true;
-    take_times(row, measured.means);
-  } else if (mean.value > least) {
-    row.verdict = Judgement::kUnclear;
+  const bool is_repeated = std::min(measured.means[0].size(), measured.means[1].size()) > 1;
+  for (const Series* means : {&measured.trimmed_means, &measured.means}) {
+    const Ratio mean = test(*means, {});
+    // In a single run, a few slow calls may be an accident.
+    if ((is_repeated || means == &measured.trimmed_means) &&
+        (mean.low > least || (row.verdict != Judgement::kFaster && mean.high < 1 / least))) {
+      row.verdict = row.ratio.emplace(mean).verdict();
+      row.is_by_mean = true;
+      take_times(row, *means);
+      return;
+    }
+    if (mean.value > least) {
+      row.verdict = Judgement::kUnclear;
+    }
   }
 }
 

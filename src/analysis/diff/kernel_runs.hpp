@@ -80,8 +80,8 @@ struct TraceRuns {
   size_t runs = 0;  ///< The last of several runs is left out if it was cut short.
   std::map<KernelRuns::Key, KernelRuns> kernels;
   ScopeRuns whole;
-  /// The wall time from the first launch to the last, without the pause before each kernel's first
-  /// launch. That is when programs load libraries and compile, so caches decide its length.
+  /// The wall time from the first launch to the last, without the pauses that came only once.
+  /// That is when programs load libraries and compile, so caches decide their length.
   RunTimes warm_wall;
   /// The time from the end of `whole.wall` to the program's exit, in the runs that state their
   /// exit.

@@ -13,14 +13,33 @@ void ProcessTime::add(const read::Launch& launch) {
   if (!end_ns || !launch.start_ns) {
     return;
   }
-  const bool is_first =
-      launched_.emplace(launch.definition, launch.fact(KERNTAP_FACT_BLOCK_X).value_or(0)).second;
   read::Interval& all = launches_ ? *launches_ : launches_.emplace(*launch.start_ns, *end_ns);
-  if (is_first && *launch.start_ns > all.end_ns) {
-    warm_up_ns_ =
-        format::wrapping_add(warm_up_ns_, format::wrapping_sub(*launch.start_ns, all.end_ns));
-  }
+  double pause_ns =
+      std::max(0.0, static_cast<double>(format::wrapping_sub(*launch.start_ns, all.end_ns)));
   all = {std::min(all.start_ns, *launch.start_ns), std::max(all.end_ns, *end_ns)};
+
+  const bool is_kernel = launch.kernel().kind == KERNTAP_KIND_KERNEL;
+  pause_ns += is_kernel ? std::exchange(before_transfer_ns_, 0) : 0;
+  const auto [entry, is_first] =
+      pauses_.try_emplace({launch.definition, launch.fact(KERNTAP_FACT_BLOCK_X).value_or(0)});
+  if (is_first) {
+    before_first_launches_ns_ += pause_ns;
+  } else if (is_kernel) {
+    auto& [longest_ns, second_ns] = entry->second;
+    second_ns = std::clamp(pause_ns, second_ns, longest_ns);
+    longest_ns = std::max(longest_ns, pause_ns);
+  } else {
+    before_transfer_ns_ = std::max(before_transfer_ns_, pause_ns);
+  }
+}
+
+double ProcessTime::warm_up_ns() const {
+  double sum_ns = before_first_launches_ns_ + before_transfer_ns_;
+  // A compiler may try a kernel out, and only then build the program that goes on to use it.
+  for (const auto& [kernel, pauses] : pauses_) {
+    sum_ns += pauses.longest_ns - pauses.second_ns;
+  }
+  return sum_ns;
 }
 
 void ProcessTime::add(const read::RangeSpan& span) {
@@ -39,7 +58,7 @@ void WallTime::add(const ProcessTime& process) {
   end_ns_ = std::max({end_ns_.value_or(INT64_MIN), launches.end_ns, process.last_range_end_ns_});
   any_launching_.add(launches);
   launching_ns_ += static_cast<double>(format::wrapping_sub(launches.end_ns, launches.start_ns));
-  warm_up_ns_ += static_cast<double>(process.warm_up_ns_);
+  warm_up_ns_ += process.warm_up_ns();
 }
 
 std::optional<int64_t> WallTime::since(std::optional<int64_t> start_ns) const {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
-#include <set>
 #include <utility>
 
 #include "analysis/busy_time.hpp"
@@ -24,12 +24,24 @@ class ProcessTime {
  private:
   friend class WallTime;
 
+  /// The longest pauses before the launches of one kernel, apart from its first launch.
+  struct Pauses {
+    double longest_ns = 0;
+    double second_ns = 0;
+  };
+
+  /// The time in pauses that came only once. That is when programs load libraries and compile.
+  [[nodiscard]] double warm_up_ns() const;
+
   int64_t started_ns_;
   std::optional<read::Interval> launches_;
   int64_t last_range_end_ns_ = INT64_MIN;
-  int64_t warm_up_ns_ = 0;  ///< The pauses before the first launch of each kernel.
-  /// With the size of a group, since some drivers compile a kernel again for each size.
-  std::set<std::pair<const read::Kernel*, uint64_t>> launched_;
+  double before_first_launches_ns_ = 0;
+  /// The longest pause before a transfer since the last kernel. It is charged to the next kernel,
+  /// because libraries clear a workspace between compiling a kernel and launching it.
+  double before_transfer_ns_ = 0;
+  /// By the kernel and the size of a group, since some drivers compile it again for each size.
+  std::map<std::pair<const read::Kernel*, uint64_t>, Pauses> pauses_;
 };
 
 /// The wall time of one run, whose processes may overlap or follow each other.
@@ -40,7 +52,7 @@ class WallTime {
   /// Without `start_ns`, it counts from the start of the first process that launched.
   [[nodiscard]] std::optional<int64_t> since(std::optional<int64_t> start_ns) const;
 
-  /// The time from first launch to last, without the pause before each kernel's first launch.
+  /// The time from first launch to last, without the pauses that came only once.
   std::optional<int64_t> warm_ns();
 
  private:
