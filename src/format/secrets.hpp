@@ -124,8 +124,9 @@ class Masker {
     is_script_ =
         name_before.size() <= 4 && name_before.starts_with('-') && name_before.ends_with('c');
     const bool is_flag = word.starts_with("--") || (word.size() == 2 && word.front() == '-');
-    if (!is_flag && std::ranges::all_of(name_before, is_name_letter)) {
-      take_operand(name_before, word.size());
+    if (!is_flag && std::ranges::all_of(name_before, is_name_letter) &&
+        takes_operand(name_before, word)) {
+      take_value(name_before, word.size());
     }
   }
 
@@ -172,14 +173,23 @@ class Masker {
       return;
     }
     keep(name.size());
+    const std::string_view before = word_.substr(offset - std::min<size_t>(offset, 1), 1);
+    if ((before == "?" || before == "&") && is_listed(name, " sig signature Signature ") &&
+        rest_.starts_with('=')) {
+      keep(1);
+      hide(bare_length(rest_, ";&|"));  // A URL's signature grants access, whatever it looks like.
+      return;
+    }
     if (secrecy_of(name) == Secrecy::kNone && !takes_user(name)) {
+      if (rest_.starts_with(':') && before != "/") {
+        take_password_before_host();
+      }
       return;
     }
     const std::string_view closing = leading_quote(rest_);
     // The bracket belongs to a subscript, as in `os.environ['HF_TOKEN'] = ...`.
     keep(closing.size() + (rest_.substr(closing.size()).starts_with(']') ? 1 : 0));
     // In `env "PASSWORD=a b"`, the quote in front of the name also encloses the value.
-    const std::string_view before = word_.substr(offset - std::min<size_t>(offset, 1), 1);
     const std::string_view enclosing = closing.empty() ? leading_quote(before) : "";
     const size_t spaces = std::min(rest_.find_first_not_of(kSpaces), rest_.size());
     const std::string_view next = rest_.substr(spaces);
@@ -196,7 +206,7 @@ class Masker {
       keep(spaces + (next.starts_with(',') ? 1 : 0));  // A list in JSON has commas.
       keep_spaces();
       if (!rest_.substr(leading_quote(rest_).size()).starts_with("--") &&
-          (is_option(name) || is_key_of_call)) {
+          (takes_operand(name, rest_) || is_key_of_call)) {
         take_value(name, open_value(";&|"));
         take_further_values(name);
       }
@@ -267,10 +277,12 @@ class Masker {
             secrecy_of(name.substr(name.rfind('.'))) == Secrecy::kAlways);
   }
 
-  void take_operand(std::string_view name, size_t bytes) {
-    if (is_option(name)) {
-      take_value(name, bytes);
-    }
+  /// Whether the word that begins `text` is the name's value. The word after a variable's name may
+  /// be that, or anything else, as in `docker run -e HF_TOKEN image`.
+  static bool takes_operand(std::string_view name, std::string_view text) {
+    text = text.substr(0, 256);
+    return is_option(name) || (secrecy_of(name) == Secrecy::kAlways &&
+                               looks_random(text.substr(0, text.find_first_of(" \t\r\n/."))));
   }
 
   /// Hides the next `bytes` if they are a secret, and otherwise leaves them to be searched.
@@ -298,6 +310,18 @@ class Masker {
     }
   }
 
+  /// Takes the `:password` of `user:password@host`, which proxies and databases accept without a
+  /// scheme in front. A container's image, such as `python:3.12@sha256:...`, looks the same.
+  void take_password_before_host() {
+    std::string_view address = rest_.substr(0, 256);
+    address = address.substr(0, address.find_first_of(" \t\r\n\"',;/"));
+    const size_t at = address.rfind('@');
+    if (at != std::string_view::npos && !address.substr(at).starts_with("@sha256:")) {
+      keep(1);
+      hide(at - 1);
+    }
+  }
+
   /// Some services take a token in place of the user's name.
   void take_user(size_t bytes) {
     const std::string_view user = rest_.substr(0, bytes);
@@ -319,7 +343,7 @@ class Masker {
     size_t at = authority.rfind('@');
     if (at == std::string_view::npos && colon != std::string_view::npos &&
         !authority.starts_with('[') &&
-        !std::ranges::all_of(authority.substr(colon + 1), is_digit)) {
+        (colon == 0 || !std::ranges::all_of(authority.substr(colon + 1), is_digit))) {
       at = url.find('@');  // What follows the colon is no port, but a password with a slash in it.
     }
     if (at == std::string_view::npos) {

@@ -47,6 +47,8 @@ TEST(Secrets, ValuesAreMaskedByTheNameInFrontOfThem) {
            "fetch¦Authorization:¦Bearer¦§¦next",
            "train¦postgres://me:§@db:5432/runs¦--store=redis://:§@cache",
            "train¦https://host/data?split=train&token=§&page=2¦https://host/?api_key=§",
+           "fetch¦--proxy¦me:§@proxy:8080¦--dsn=me:§@tcp(db:3306)/runs",
+           "fetch¦https://host/blob?sv=2020&sig=§&sp=r¦https://host/a?Signature=§",
            "train¦Server=db;User=me;Password=§;Timeout=3",
            "sh¦-c¦API_KEY=§ python train.py --token § --lr 3; echo done",
            "bash¦-c¦serve \\\n  --api-keys \\\n  § \\\n  --port 80",
@@ -68,6 +70,7 @@ TEST(Secrets, ValueIsMaskedToItsEndWhateverItHolds) {
   expect_masked("sh¦-c¦PASSWORD=§ train", R"(a\ b"c d"e,f)");
   expect_masked(R"(train¦{"password": "§", "lr": 3})", R"(a\"b, c)");
   expect_masked("train¦s3://me:§@bucket/key", "a/b+c");
+  expect_masked("train¦redis://:§@cache", "123/abc");
   expect_masked("train¦https://me:§@host/path", "a@b:c");
   expect_masked("train¦--password¦§", "-hunter2");
   expect_masked("train¦-----BEGIN PRIVATE KEY-----§", "\nMIIE\nvQ==\n");
@@ -75,7 +78,8 @@ TEST(Secrets, ValueIsMaskedToItsEndWhateverItHolds) {
 
 TEST(Secrets, RandomValueIsMaskedWhereTheNameLeavesDoubt) {
   expect_masked(
-      "wandb¦login¦§¦--comet-key¦§¦HF_TOKEN_WRITE=§¦https://§@host/repo¦https://host/a?sig=§&b=1",
+      "wandb¦login¦§¦--comet-key¦§¦HF_TOKEN_WRITE=§¦https://§@host/repo¦--env¦HF_TOKEN¦§¦"
+      "submit --env API_KEY § job",
       "0123456789abcdef0123");
 }
 
@@ -111,6 +115,8 @@ TEST(Secrets, OrdinaryOptionsStay) {
            "train¦--hf_model_name_or_path¦hf_Llama3_8B_instruct_v2¦sk-learn-experiment-2024",
            "train¦ssh://git@host/repo¦http://host:8080/a@b¦tcp://[::1]:29500¦docker://ubuntu:22.04",
            "docker¦run¦-u¦1000:1000¦python¦-u¦train.py¦--commit¦0123456789abcdef0123",
+           "docker¦run¦-e¦HF_TOKEN¦ubuntu¦python:3.12@sha256:0123¦org/model:main@v2¦--sig=0.5",
+           "scp¦me@host:/data¦host:/data/a@b¦db@model:depth=4¦cuda:0,me@host",
            "client¦-u¦http://host:8000/v1",
            "generate¦--prompt¦The secret of a good password is its length",
            R"(train¦{"max_tokens": 512, "token": null, "eos_token_id": 2})",
