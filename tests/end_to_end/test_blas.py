@@ -250,7 +250,8 @@ import ctypes, sys
 blas = ctypes.CDLL(sys.argv[1])
 for stored, mode, compute in (map(int, word.split()) for word in sys.argv[2:]):
     operands = (0, stored, 2, 0, stored, 2, 0, 0, stored, 2)
-    blas.cublasGemmEx(ctypes.c_int64(mode + 1), 0, 0, 2, 2, 2, 0, *operands, compute, -1)
+    # CuPy passes this algorithm, CUBLAS_GEMM_DEFAULT_TENSOR_OP, and it rounds nothing.
+    blas.cublasGemmEx(ctypes.c_int64(mode + 1), 0, 0, 2, 2, 2, 0, *operands, compute, 99)
 """
 
 

@@ -70,6 +70,16 @@ def test_strided_batch(kerntap, library, bits):
     assert values(launches[0])[-1] == values(launches[1])[-1] == 2
 
 
+def test_a_matrix_that_a_batch_shares_counts_once(kerntap):
+    calls = [
+        f"cblas_dgemm_batch_strided e102 e111 e111 2 3 4 d _ 9 {a} _ 9 {b} d _ 9 99 5"
+        for a, b in ((99, 99), (0, 99), (99, 0))
+    ]
+    elements = [5 * (8 + 12 + 6), 8 + 5 * (12 + 6), 12 + 5 * (8 + 6)]
+    launches = traced(kerntap, OPENBLAS, 64, calls)
+    assert column(launches, "flops", "bytes") == [(5 * 48, 8 * count) for count in elements]
+
+
 def test_other_batches_of_mkl(kerntap):
     pivots = "1,2,3,1,2,3"
     flops = {

@@ -278,7 +278,8 @@ blas, wide = ctypes.CDLL(sys.argv[1]), ctypes.c_int64
 for m, ldc in ((1 << 32, 1 << 32), (2, 1)):
     print(blas.cublasDgemm_v2_64(0, 1, 0, wide(m), wide(3), wide(4), *(7 * [0]), wide(ldc)))
 e4m3, bf16 = 28, 14
-operands = (0, e4m3, 2, 0, 0, e4m3, 4, 0, 0, 0, bf16, 2, 0)
+# The whole batch shares its second factor, whose stride is 0.
+operands = (0, e4m3, 2, wide(1 << 32), 0, e4m3, 4, wide(0), 0, 0, bf16, 2, wide(6))
 print(blas.cublasGemmStridedBatchedEx(0, 0, 2, 2, 3, 4, 0, *operands, 5, 0, 0))
 """
 
@@ -294,5 +295,5 @@ def test_cublas_call_counts_once_at_the_outermost(kerntap):
     keys = ("m", "n", "k", "batch", "transposes", "types", "flops", "bytes")
     assert [row for row in column(launches, *keys) if row[-1]] == [
         (1 << 32, 3, 4, 1, "TN", "f64", 24 << 32, (56 << 32) + 96),
-        (2, 3, 4, 5, "NC", "e4m3*e4m3->bf16", 240, 160),
+        (2, 3, 4, 5, "NC", "e4m3*e4m3->bf16", 240, 5 * 8 + 12 + 5 * 12),
     ]

@@ -28,6 +28,10 @@ def test_each_call_of_the_family_has_its_shape_and_counts_once(kerntap, calls):
         ("cublasSgemmBatched", 256, 128, 64, 3, "NN", "f32", 3 * PRODUCT),
         ("cublasGemmStridedBatchedEx", 256, 128, 64, 5, "NN", "f16*f16->f32", 5 * PRODUCT),
     ]
+    # The batch of cuBLASLt shares its second factor, and the strided batch shares its first.
+    a, b, c = 256 * 64, 64 * 128, 256 * 128
+    sizes = [2 * (b + 2 * (a + c)), 3 * 4 * (a + b + c), 2 * a + 5 * (2 * b + 4 * c)]
+    assert column(counted[3:6], "bytes") == sizes
     grouped = [("cublasSgemmGroupedBatched", 3, 2 * 8**3 + 4 * 16**3)]
     assert column(counted[6:], "work", "batch", "flops") in ([], grouped)
     assert "libcublas.so" in counted[0]["library"] and "libcublasLt.so" in counted[3]["library"]
@@ -47,13 +51,13 @@ def test_types_say_what_single_precision_factors_may_be_rounded_to(kerntap, call
         print(setting, results[setting], types[setting], launch["name"])
     tf32 = "f32" if override == 0 else "tf32*tf32->f32"
     default = tf32 if override == 1 else "f32"
-    exact = {"default": default, "lt_default": default, "pedantic": "f32"}
+    exact = dict.fromkeys(["default", "lt_default", "old_algorithm"], default) | {"pedantic": "f32"}
     exact |= dict.fromkeys(["mode", "mode_of_ex", "compute", "lt_compute"], tf32)
     assert {setting: types[setting] for setting in exact} == exact
     assert (types["half"], types["bfloat"]) == ("f16*f16->f32", "bf16*bf16->f32")
     rounded = {setting for setting, result in results.items() if result == "rounded"}
     may_be_rounded = {setting for setting in types if types[setting] != "f32"}
-    assert may_be_rounded & exact.keys() <= rounded <= may_be_rounded
+    assert rounded == may_be_rounded
     assert set(column(products, "bytes")) == {3 * 4 * 1024**2}
 
 

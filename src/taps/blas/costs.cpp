@@ -7,12 +7,14 @@ namespace {
 
 constexpr uint32_t kGivenSizes = KERNTAP_GIVEN_M | KERNTAP_GIVEN_N | KERNTAP_GIVEN_K;
 
-double bytes_of(const Problem& problem, const Variant& variant) {
+/// The bytes of `count` such problems.
+double bytes_of(const Problem& problem, const Variant& variant, double count) {
+  const double all = (count * problem.elements) - ((count - 1) * problem.shared_elements);
   if (const Elements* elements = variant.routine->elements) {
-    return ((problem.elements - problem.result_elements) * elements->factor_bytes) +
-           (problem.result_elements * elements->result_bytes);
+    const double results = count * problem.result_elements;
+    return ((all - results) * elements->factor_bytes) + (results * elements->result_bytes);
   }
-  return problem.elements * (variant.is_single() ? 4 : 8) * (problem.is_complex() ? 2 : 1);
+  return all * (variant.is_single() ? 4 : 8) * (problem.is_complex() ? 2 : 1);
 }
 
 /// The costs of `count` problems that have the call's present arguments.
@@ -22,6 +24,10 @@ Costs costs_of_alike(const Slot& slot, const Call& call, int64_t count) {
   problem.invalid = call.invalid;
   if (!slot.library->conjugates) {
     problem.require(given.transa != 'R', given.transa).require(given.transb != 'R', given.transb);
+  }
+  if (count > 1 && slot.variant.routine->name.ends_with("_strided")) {
+    problem.shared = {given.stridea == 0 ? &given.lda : nullptr,
+                      given.strideb == 0 ? &given.ldb : nullptr};
   }
   slot.variant.routine->describe(given, problem);
   Costs costs{
@@ -39,7 +45,7 @@ Costs costs_of_alike(const Slot& slot, const Call& call, int64_t count) {
   if (problem.invalid == nullptr) {
     const flops::Size problems = costs.problems;
     amounts.flops = problems * problem.flops.value_or(0);
-    amounts.bytes = problems * bytes_of(problem, slot.variant);
+    amounts.bytes = bytes_of(problem, slot.variant, problems);
     amounts.given |= KERNTAP_GIVEN_BYTES | (problem.flops ? KERNTAP_GIVEN_FLOPS : 0);
   }
   return costs;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 
 #include "kerntap/flops.hpp"
@@ -96,6 +97,7 @@ struct Product {
   int64_t k;
   int64_t batch = 1;
   std::array<int64_t, 2> transposes{};
+  std::array<bool, 2> is_shared{};  ///< Whether the whole batch uses one matrix as that factor.
 };
 
 /// Adds the flops and bytes of `product`. A negative size is the library's to refuse.
@@ -110,7 +112,11 @@ void add_amounts(const Product& product, const Types& types, kerntap_facts& sums
   const auto [a, b, result] = std::array{kTypes[types[0]], kTypes[types[1]], kTypes[types[2]]};
   const flops::Count count = flops::gemm(m, n, k);
   sums.flops += batch * (result.is_complex() ? count.complex() : count.real());
-  sums.bytes += batch * ((m * k * a.bytes) + (k * n * b.bytes) + (m * n * result.bytes));
+  const auto matrices = [&product](size_t factor) -> flops::Size {
+    return product.is_shared.at(factor) ? std::min<int64_t>(product.batch, 1) : product.batch;
+  };
+  sums.bytes += (matrices(0) * m * k * a.bytes) + (matrices(1) * k * n * b.bytes) +
+                (batch * m * n * result.bytes);
   sums.given |= KERNTAP_GIVEN_FLOPS;
   sums.given |= a.bytes * b.bytes * result.bytes > 0 ? KERNTAP_GIVEN_BYTES : 0;
 }
@@ -148,24 +154,33 @@ kerntap_facts describe_groups(const Arguments& given, bool wide, const Types& ty
   return amounts;
 }
 
-/// cuBLASLt keeps it all in descriptors.
+std::optional<int64_t> try_get(Library::Getter getter, int64_t descriptor, int attribute,
+                               size_t bytes) {
+  int64_t value = 0;
+  size_t written = 0;
+  const bool is_told =
+      descriptor != 0 && getter(descriptor, attribute, &value, bytes, &written) == 0;
+  return is_told ? std::optional(value) : std::nullopt;
+}
+
+/// cuBLASLt keeps a product's sizes and types in descriptors.
 kerntap_facts describe_matmul(const Library& library, const Arguments& given,
                               taps::FactList& facts) {
   constexpr int kType = 0;
   constexpr int kRows = 2;
   constexpr int kColumns = 3;
   constexpr int kBatch = 5;
+  constexpr int kStride = 6;
+  constexpr int kBatchMode = 8;
   constexpr int kComputeType = 0;
   constexpr int kTransposeA = 3;
   constexpr int kTransposeB = 4;
   bool complete = library.operation_attribute != nullptr && library.layout_attribute != nullptr;
   const auto get = [&complete](Library::Getter getter, int64_t descriptor, int attribute,
                                size_t bytes = sizeof(int32_t)) {
-    int64_t value = 0;
-    size_t written = 0;
-    complete =
-        complete && descriptor != 0 && getter(descriptor, attribute, &value, bytes, &written) == 0;
-    return value;
+    const auto value = complete ? try_get(getter, descriptor, attribute, bytes) : std::nullopt;
+    complete = value.has_value();
+    return value.value_or(0);
   };
   const auto letter = [&](int attribute) -> int64_t {
     return "NTCR"[get(library.operation_attribute, given.operation, attribute) & 3];
@@ -173,16 +188,23 @@ kerntap_facts describe_matmul(const Library& library, const Arguments& given,
   const Library::Getter of = library.layout_attribute;
   const std::array transposes = {letter(kTransposeA), letter(kTransposeB)};
   const bool turned = transposes[0] == 'T' || transposes[0] == 'C';
-  const Product product{.m = get(of, given.dlayout, kRows, sizeof(int64_t)),
-                        .n = get(of, given.dlayout, kColumns, sizeof(int64_t)),
-                        .k = get(of, given.alayout, turned ? kRows : kColumns, sizeof(int64_t)),
-                        .batch = get(of, given.dlayout, kBatch),
-                        .transposes = transposes};
+  Product product{.m = get(of, given.dlayout, kRows, sizeof(int64_t)),
+                  .n = get(of, given.dlayout, kColumns, sizeof(int64_t)),
+                  .k = get(of, given.alayout, turned ? kRows : kColumns, sizeof(int64_t)),
+                  .batch = get(of, given.dlayout, kBatch),
+                  .transposes = transposes};
   const Types types = find_types(get(of, given.alayout, kType), get(of, given.blayout, kType),
                                  get(of, given.dlayout, kType));
   if (!complete) {
     return {};
   }
+  const auto is_shared = [&](int64_t layout) {
+    // A batch that is given as an array of pointers has no stride. An older library has no such
+    // mode, and refuses to tell it.
+    return product.batch > 1 && try_get(of, layout, kStride, sizeof(int64_t)) == 0 &&
+           try_get(of, layout, kBatchMode, sizeof(int32_t)).value_or(0) == 0;
+  };
+  product.is_shared = {is_shared(given.alayout), is_shared(given.blayout)};
   const auto permissions = [&] {
     return Permissions{.compute_type =
                            get(library.operation_attribute, given.operation, kComputeType)};
@@ -203,7 +225,7 @@ kerntap_facts describe_cublas(const Slot& slot, const Arguments& given, taps::Fa
                           ? find_types(given.atype, given.btype, given.ctype)
                           : Types{named, named, named};
   const auto permissions = [&] {
-    Permissions found{.compute_type = given.compute, .algorithm = given.algo};
+    Permissions found{.compute_type = given.compute};
     if (slot.library->math_mode != nullptr && given.handle != 0) {
       slot.library->math_mode(given.handle, &found.math_mode);
     }
@@ -214,9 +236,15 @@ kerntap_facts describe_cublas(const Slot& slot, const Arguments& given, taps::Fa
     return describe_groups(given, slot.variant.wide, types, facts);
   }
   const bool batched = routine.name.find("Batched") != std::string_view::npos;
-  return describe_product(
-      {given.m, given.n, given.k, batched ? given.batch : 1, {given.transa, given.transb}}, types,
-      facts);
+  const bool strided = routine.name.find("Strided") != std::string_view::npos;
+  const Product product{
+      .m = given.m,
+      .n = given.n,
+      .k = given.k,
+      .batch = batched ? given.batch : 1,
+      .transposes = {given.transa, given.transb},
+      .is_shared = {strided && given.stridea == 0, strided && given.strideb == 0}};
+  return describe_product(product, types, facts);
 }
 
 const char* cublas_error(int status) {

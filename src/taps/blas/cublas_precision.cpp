@@ -17,9 +17,6 @@ constexpr int32_t kMathPedantic = 2;
 constexpr int32_t kMathTf32 = 3;
 constexpr int32_t kMathRoundingBits = 3;  // The higher bits are flags that round no factor.
 
-constexpr int64_t kFirstTensorOpAlgorithm = 99;
-constexpr int64_t kLastTensorOpAlgorithm = 115;
-
 /// '0' forbids TF32, and '1' allows it in every call that is not pedantic.
 char tf32_override() {
   static const char setting = [] {
@@ -53,11 +50,9 @@ std::string_view factor_type(const Permissions& permissions) {
   if (mode == kMathTf32 || tf32_override() == '1') {
     return tf32_if_allowed;
   }
-  // Both of these older settings are documented to mean CUBLAS_COMPUTE_32F_FAST_16F.
-  const bool asks_for_tensor_cores =
-      mode == kMathTensorOp || (permissions.algorithm >= kFirstTensorOpAlgorithm &&
-                                permissions.algorithm <= kLastTensorOpAlgorithm);
-  return asks_for_tensor_cores ? "f16" : "f32";
+  // This older mode means CUBLAS_COMPUTE_32F_FAST_16F. The algorithms that have TENSOR_OP in their
+  // names are documented to mean the same, but they round nothing, and CuPy always asks for one.
+  return mode == kMathTensorOp ? "f16" : "f32";
 }
 
 }  // namespace kerntap::blas

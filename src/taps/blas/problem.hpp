@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -15,9 +16,9 @@ struct Arguments {
   int64_t m, n, k, kl, ku, nrhs, ilo, ihi;
   int64_t lda, ldb, ldc, incx, incy;
   int64_t lwork, lrwork, liwork, info;
-  int64_t batch, groups;
+  int64_t batch, groups, stridea, strideb;
   // cuBLAS's own. The last two lines are addresses.
-  int64_t atype, btype, ctype, compute, algo;
+  int64_t atype, btype, ctype, compute;
   int64_t ms, ns, ks, batches;
   int64_t handle, operation, alayout, blayout, dlayout;
 
@@ -65,6 +66,7 @@ class Problem {
     return *this;
   }
   Problem& stored(flops::Size count, const int64_t& leading, int64_t least) {
+    shared_elements += &leading == shared[0] || &leading == shared[1] ? double{count} : 0;
     return stored(count).require(leading >= std::max<int64_t>(least, 1), leading);
   }
 
@@ -84,7 +86,8 @@ class Problem {
 
   Problem& packed(flops::Size order) { return stored(order * (order + 1) / 2); }
   Problem& triangle(int64_t order, const int64_t& leading) {
-    return packed(order).stored(0, leading, order);
+    const flops::Size size = order;
+    return stored(size * (size + 1) / 2, leading, order);
   }
   Problem& band(int64_t rows, int64_t columns, int64_t kl, int64_t ku, const int64_t& leading) {
     return stored(flops::band_elements(rows, columns, kl, ku), leading, kl + ku + 1);
@@ -104,6 +107,9 @@ class Problem {
   std::optional<double> flops;
   double elements = 0;
   double result_elements = 0;  ///< Those among them that have the result's type; see Elements.
+  /// The leading dimensions of the matrices that all problems of a batch share, or null.
+  std::array<const int64_t*, 2> shared{};
+  double shared_elements = 0;  ///< Those among `elements` that belong to these matrices.
   const int64_t* invalid = nullptr;
 
  private:

@@ -75,12 +75,14 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"beta", kScalar},
     {"info", kAddress, &A::info},
     {"batch", kSize, &A::batch},
+    {"stridea", kInteger, &A::stridea},
+    {"strideb", kInteger, &A::strideb},
     {"groups", kSize, &A::groups},
     {"atype", kEnum, &A::atype},
     {"btype", kEnum, &A::btype},
     {"ctype", kEnum, &A::ctype},
     {"compute", kEnum, &A::compute},
-    {"algo", kEnum, &A::algo},
+    {"algo", kEnum},
     {"handle", kAddress, &A::handle},
     {"ms", kAddress, &A::ms},
     {"ns", kAddress, &A::ns},
@@ -165,7 +167,9 @@ Form Signature::form_in_variant(Form form) const {
 
 void Signature::add(std::string_view word) {
   const auto [name, named_form, member, letters] = meaning_of(word);
-  const Form form = form_in_variant(named_form);
+  // In cuBLAS a stride has 64 bits, whatever the width of the other integers.
+  const bool is_long = variant_.interface == Interface::kCublas && name.starts_with("stride");
+  const Form form = is_long ? kAddress : form_in_variant(named_form);
   const bool is_fortran = variant_.interface == Interface::kFortran;
   const bool per_group =
       has_groups_ && form != kAddress && member != &A::layout && member != &A::groups;

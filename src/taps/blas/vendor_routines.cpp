@@ -27,7 +27,7 @@ constexpr std::string_view kGemmOfShorts =
 constexpr std::string_view kGemmGroups =
     "transa transb m n k alpha a lda b ldb beta c ldc groups batch";
 constexpr std::string_view kGemmStrided =
-    "transa transb m n k alpha a lda stridea:i b ldb strideb:i beta c ldc stridec:i batch";
+    "transa transb m n k alpha a lda stridea b ldb strideb beta c ldc stridec:i batch";
 
 /// A matrix times a diagonal one.
 void dgmm(Given a, Problem& p) {
@@ -52,10 +52,10 @@ constexpr Routine kVendorRoutines[] = {
     {kLevel1, "?copy_batch_strided", "sdcz", "n x incx stridex:i y incy stridey:i batch", move},
     {kLevel2, "?gemv_batch", "sdcz", "trans m n alpha a lda x incx beta y incy groups batch", gemv},
     {kLevel2, "?gemv_batch_strided", "sdcz",
-     "trans m n alpha a lda stridea:i x incx stridex:i beta y incy stridey:i batch", gemv},
+     "trans m n alpha a lda stridea x incx stridex:i beta y incy stridey:i batch", gemv},
     {kLevel2, "?dgmm_batch", "sdcz", "side m n a lda x incx:i c ldc groups batch", dgmm},
     {kLevel2, "?dgmm_batch_strided", "sdcz",
-     "side m n a lda stridea:i x incx:i stridex:i c ldc stridec:i batch", dgmm},
+     "side m n a lda stridea x incx:i stridex:i c ldc stridec:i batch", dgmm},
     {kLevel3, "?gemm_batch", "sdcz", kGemmGroups, gemm},
     {kLevel3, "?gemm_batch_strided", "sdcz", kGemmStrided, gemm},
     {kLevel3, "?gemm3m_batch", "cz", kGemmGroups, gemm},
@@ -63,32 +63,32 @@ constexpr Routine kVendorRoutines[] = {
     {kLevel3, "?syrk_batch", "sdcz", "uplo trans n k alpha a lda beta c ldc groups batch",
      syrk<'C'>},
     {kLevel3, "?syrk_batch_strided", "sdcz",
-     "uplo trans n k alpha a lda stridea:i beta c ldc stridec:i batch", syrk<'C'>},
+     "uplo trans n k alpha a lda stridea beta c ldc stridec:i batch", syrk<'C'>},
     {kLevel3, "?trsm_batch", "sdcz", "side uplo transa diag m n alpha a lda b ldb groups batch",
      trmm},
     {kLevel3, "?trsm_batch_strided", "sdcz",
-     "side uplo transa diag m n alpha a lda stridea:i b ldb strideb:i batch", trmm},
+     "side uplo transa diag m n alpha a lda stridea b ldb strideb batch", trmm},
 
     // Batches of LAPACK. Their `info` has an entry for each problem, and is not read.
     {kLapack, "?getrf_batch", "sdcz", "m n a lda ipiv groups batch info:p", getrf},
-    {kLapack, "?getrf_batch_strided", "sdcz", "m n a lda stridea:i ipiv strideipiv:i batch info:p",
+    {kLapack, "?getrf_batch_strided", "sdcz", "m n a lda stridea ipiv strideipiv:i batch info:p",
      getrf},
     {kLapack, "?getrfnp_batch", "sdcz", "m n a lda groups batch info:p", getrf},
-    {kLapack, "?getrfnp_batch_strided", "sdcz", "m n a lda stridea:i batch info:p", getrf},
+    {kLapack, "?getrfnp_batch_strided", "sdcz", "m n a lda stridea batch info:p", getrf},
     {kLapack, "?getrs_batch_strided", "sdcz",
-     "trans n nrhs a lda stridea:i ipiv strideipiv:i b ldb strideb:i batch info:p", getrs},
+     "trans n nrhs a lda stridea ipiv strideipiv:i b ldb strideb batch info:p", getrs},
     {kLapack, "?getrsnp_batch_strided", "sdcz",
-     "trans n nrhs a lda stridea:i b ldb strideb:i batch info:p", getrs},
+     "trans n nrhs a lda stridea b ldb strideb batch info:p", getrs},
     {kLapack, "?getri_batch_strided", "sdcz",
-     "n a lda stridea:i ipiv strideipiv:i work lwork batch info:p", getri},
+     "n a lda stridea ipiv strideipiv:i work lwork batch info:p", getri},
     {kLapack, "?getri_oop_batch", "sdcz", "n a lda ipiv ainv ldainv:i groups batch info:p", getri},
     {kLapack, "?getri_oop_batch_strided", "sdcz",
-     "n a lda stridea:i ipiv strideipiv:i ainv ldainv:i strideainv:i batch info:p", getri},
-    {kLapack, "?potrf_batch_strided", "sdcz", "uplo n a lda stridea:i batch info:p", potrf},
+     "n a lda stridea ipiv strideipiv:i ainv ldainv:i strideainv:i batch info:p", getri},
+    {kLapack, "?potrf_batch_strided", "sdcz", "uplo n a lda stridea batch info:p", potrf},
     {kLapack, "?geqrf_batch_strided", "sdcz",
-     "m n a lda stridea:i tau stridetau:i work lwork batch info:p", geqrf},
+     "m n a lda stridea tau stridetau:i work lwork batch info:p", geqrf},
     {kLapack, "?gels_batch_strided", "sdcz",
-     "trans m n nrhs a lda stridea:i b ldb strideb:i batch info:p", gels},
+     "trans m n nrhs a lda stridea b ldb strideb batch info:p", gels},
 
     // MKL's products of other types. Those that end in `_compute` also take packed matrices.
     {kLevel3, "?gemm_compute", "sd", kGemmOfPacked, gemm},

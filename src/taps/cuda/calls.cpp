@@ -122,6 +122,7 @@ std::vector<CallRow> all_rows() {
   std::vector<CallRow> rows = {
       {.name = "cuProfilerStart", .exit = [](const Call& /*call*/) { kerntap_resume(); }},
       {.name = "cuProfilerStop", .enter = [](const Call& /*call*/) { kerntap_pause(); }}};
+  rows.reserve(256);  // Without this, GCC 12 wrongly warns of an overflow while the vector grows.
   add_launch_calls(rows);
   add_code_calls(rows);
   add_transfer_calls(rows);

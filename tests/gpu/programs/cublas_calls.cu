@@ -49,17 +49,17 @@ void matmul(const Blas& blas) {
   check(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
   check(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_TRANSA, &kTurned,
                                        sizeof kTurned));
-  const auto layout = [](int rows, int columns) {
+  const auto layout = [](int rows, int columns, long long stride = kStride) {
     cublasLtMatrixLayout_t made = nullptr;
     const int batch = 2;
     check(cublasLtMatrixLayoutCreate(&made, CUDA_R_16F, rows, columns, kLead));
     check(cublasLtMatrixLayoutSetAttribute(made, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch,
                                            sizeof batch));
     check(cublasLtMatrixLayoutSetAttribute(made, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
-                                           &kStride, sizeof kStride));
+                                           &stride, sizeof stride));
     return made;
   };
-  check(cublasLtMatmul(handle, operation, &kOne, blas.a, layout(kK, kM), blas.a, layout(kK, kN),
+  check(cublasLtMatmul(handle, operation, &kOne, blas.a, layout(kK, kM), blas.a, layout(kK, kN, 0),
                        &kZero, blas.c, layout(kM, kN), blas.c, layout(kM, kN), nullptr, nullptr, 0,
                        blas.stream));
 }
@@ -73,9 +73,9 @@ void batches(const Blas& blas) {
   check(cublasSgemmBatched(blas.handle, kPlain, kPlain, kM, kN, kK, &kOne, pointers, kLead,
                            pointers, kLead, &kZero, pointers + 3, kLead, 3));
   check(cublasGemmStridedBatchedEx(blas.handle, kPlain, kPlain, kM, kN, kK, &kOne, blas.a,
-                                   CUDA_R_16F, kLead, kStride, blas.a, CUDA_R_16F, kLead, kStride,
-                                   &kZero, blas.c, CUDA_R_32F, kLead, kStride, 5,
-                                   CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+                                   CUDA_R_16F, kLead, 0, blas.a, CUDA_R_16F, kLead, kStride, &kZero,
+                                   blas.c, CUDA_R_32F, kLead, kStride, 5, CUBLAS_COMPUTE_32F,
+                                   CUBLAS_GEMM_DEFAULT));
 #if CUBLAS_VERSION >= 120400
   const std::array turns = {kPlain, kPlain};
   const std::array sizes = {8, 16};
