@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "read/merge.hpp"
 #include "read/packed_intervals.hpp"
 
 namespace kerntap::analysis {
@@ -19,25 +21,36 @@ class BusyTime {
     int64_t idle_ns = 0;  ///< Between the first start and the last end.
   };
 
-  void add(read::Interval interval) {
-    unsorted_.push_back(interval);
+  void add(read::Interval interval, uint32_t tag = 0) {
+    unsorted_.push_back({interval, tag});
     if (unsorted_.size() == kRunLength) {
       close_run();
     }
   }
 
-  void take_in(BusyTime other);
+  /// If `new_tags` is not empty, it gives the new tag for each of the other's own intervals.
+  void take_in(BusyTime other, std::vector<uint32_t> new_tags = {});
 
   /// Nothing if there are no intervals.
   std::optional<Totals> totals();
 
+  /// By tag, the time that its intervals spent beside others. Of a moment in which n intervals are
+  /// open, each has 1/n to itself, and the rest counts here. Those with the tag 0 take no part.
+  std::vector<double> shared_ns();
+
  private:
   static constexpr size_t kRunLength = size_t{1} << 14;
 
-  void close_run();
+  struct Run {
+    std::string packed;
+    std::shared_ptr<const std::vector<uint32_t>> new_tags;
+  };
 
-  std::vector<read::Interval> unsorted_;
-  std::deque<std::string> runs_;
+  void close_run();
+  read::Merge<read::PackedIntervals> in_order();
+
+  std::vector<read::TaggedInterval> unsorted_;
+  std::deque<Run> runs_;
 };
 
 }  // namespace kerntap::analysis

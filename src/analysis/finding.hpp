@@ -50,7 +50,8 @@ struct Finding {
   double total_ns = 0;  ///< Their time.
   /// The setup with the most at stake. An idle device has only its device, and builds have nothing.
   Setup setup;
-  uint64_t processes = 0;  ///< At most this many processes have the problem.
+  uint64_t processes = 0;   ///< At most this many processes have the problem.
+  double side_by_side = 1;  ///< How many kernels ran at a time during the launches of `setup`.
 };
 
 }  // namespace kerntap::analysis

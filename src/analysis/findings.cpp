@@ -48,35 +48,30 @@ class Parallelism {
     }
     processes_ = ratio_of(spans_ns, any_process.totals().value_or(BusyTime::Totals()).busy_ns);
     threads_ = std::max(1.0, all_ns / std::max(1.0, static_cast<double>(spans_ns)));
-    for (const DeviceSummary& device : summary.devices) {
-      double& most = by_device_[{device.device->backend, device.device->name}];
-      most = std::max(
-          {1.0, most, ratio_of(device.launches_ns, device.time ? device.time->busy_ns : 0)});
-    }
-  }
-
-  /// How many launches the device had running, on average, while it was busy.
-  [[nodiscard]] double on(const read::Device& device) const {
-    const auto found = by_device_.find({device.backend, device.name});
-    return found != by_device_.end() ? found->second : 1;
   }
 
   /// How many launches like those of the finding ran at a time.
   [[nodiscard]] double of(const Finding& finding) const {
     const double in_a_run =
         static_cast<double>(finding.processes) / static_cast<double>(summary_.trace->runs());
+    const double processes = std::max(1.0, std::min(processes_, in_a_run));
     const Setup& setup = finding.setup;
+    if (setup.device == nullptr) {
+      return processes * threads_;
+    }
     // Transfers have engines of their own, and their stake already leaves out what kernels hide.
-    const double on_device = setup.device == nullptr || setup.direction ? 1 : on(*setup.device);
-    const double in_a_process = setup.device == nullptr ? threads_ : on_device;
-    return std::max(1.0, std::min(processes_, in_a_run)) * in_a_process;
+    if (setup.direction) {
+      return processes;
+    }
+    // The processes that share a device are already counted in `side_by_side`.
+    const auto devices = static_cast<double>(std::max<size_t>(summary_.devices.size(), 1));
+    return std::min(processes, devices) * finding.side_by_side;
   }
 
  private:
   const Summary& summary_;
   double processes_ = 1;
   double threads_ = 1;
-  std::map<std::pair<kerntap_backend, std::string_view>, double> by_device_;
 };
 
 class Finder {
@@ -139,8 +134,7 @@ class Finder {
   }
 
   void look_at(const SetupTimes& times) {
-    const auto flaws =
-        find_flaws(times, [this](const read::Device& device) { return parallelism_.on(device); });
+    const auto flaws = find_flaws(times);
     for (size_t number = 0; number < flaws.size(); ++number) {
       const Setup& setup = times.setup(number);
       const SetupTime& time = times.all()[number];
@@ -215,6 +209,7 @@ class Finder {
       merged.most_ns = more.stake_ns;
       all.evidence = std::move(more.evidence);
       all.setup = std::move(more.setup);
+      all.side_by_side = more.side_by_side;
     }
   }
 
@@ -225,14 +220,14 @@ class Finder {
         spared_ns + (setup.direction ? 0 : kLaunchFloorNs * static_cast<double>(time.count));
     if (time.total_ns > floor_ns) {
       note({std::move(evidence), share * (time.total_ns - floor_ns), time.count, time.total_ns,
-            setup, time.processes});
+            setup, time.processes, time.side_by_side()});
     }
   }
 
   void look_at_times(const Setup& setup, const SetupTime& time) {
     const uint64_t count = time.count - time.processes;
     const double usual_ns = time.usual_ns();
-    Finding slow;
+    Finding slow{.side_by_side = time.side_by_side()};
     for (const SetupTime::Band& band : time.bands) {
       if (band.total_ns > 0 &&
           band.total_ns >= kSlowFactor * usual_ns * static_cast<double>(band.count)) {

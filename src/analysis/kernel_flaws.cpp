@@ -23,13 +23,13 @@ bool is_from_library(const Setup& setup) {
   return !setup.library.empty() || read::matches_any(kNames, setup.kernel->name);
 }
 
-void add_geometry_flaws(Flaws& flaws, const Setup& setup, double concurrency) {
+void add_geometry_flaws(Flaws& flaws, const Setup& setup, double side_by_side) {
   const Geometry& geometry = setup.geometry;
   const uint64_t units = setup.device_fact(KERNTAP_FACT_UNITS).value_or(0);
   // Where the driver chose the group size, there are at most as many groups as threads.
   const double groups = geometry.groups().value_or(geometry.threads().value_or(0));
   if (const double used =
-          std::round(groups * concurrency) / static_cast<double>(std::max<uint64_t>(units, 1));
+          std::round(groups * side_by_side) / static_cast<double>(std::max<uint64_t>(units, 1));
       groups > 0 && used <= 0.5) {
     flaws.push_back({Finding::SmallGrid{groups, units}, 1 - used});
   }
@@ -93,8 +93,7 @@ void drop_disproved(const std::vector<size_t>& rivals, const SetupTimes& times,
 
 }  // namespace
 
-std::vector<Flaws> find_flaws(const SetupTimes& times,
-                              const std::function<double(const read::Device&)>& concurrency_on) {
+std::vector<Flaws> find_flaws(const SetupTimes& times) {
   std::vector<Flaws> flaws(times.all().size());
   // By the kernel's symbol, the device's name, the stated sizes and the scalar arguments.
   std::map<std::tuple<std::string_view, std::string_view, Shape, uint64_t>, std::vector<size_t>>
@@ -103,7 +102,7 @@ std::vector<Flaws> find_flaws(const SetupTimes& times,
     const Setup& setup = times.setup(number);
     if (setup.kernel->kind == KERNTAP_KIND_KERNEL && setup.device != nullptr &&
         !is_from_library(setup)) {
-      add_geometry_flaws(flaws[number], setup, concurrency_on(*setup.device));
+      add_geometry_flaws(flaws[number], setup, times.all()[number].side_by_side());
       add_resource_flaws(flaws[number], setup);
       by_problem[{setup.kernel->symbol, setup.device->name, setup.sizes,
                   times.all()[number].scalars}]

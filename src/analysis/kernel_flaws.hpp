@@ -1,7 +1,6 @@
 // The findings that follow from how a kernel was set up: its geometry and its resources.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "analysis/finding.hpp"
@@ -15,8 +14,7 @@ struct Flaw {
 };
 
 /// The flaws of each setup, by its number. A flaw is left out where the trace shows that it does no
-/// harm. `concurrency_on` gives how many launches a device ran at a time.
-std::vector<std::vector<Flaw>> find_flaws(
-    const SetupTimes& times, const std::function<double(const read::Device&)>& concurrency_on);
+/// harm.
+std::vector<std::vector<Flaw>> find_flaws(const SetupTimes& times);
 
 }  // namespace kerntap::analysis

@@ -46,13 +46,15 @@ SetupTime::Band& SetupTime::band(uint32_t number) {
                                                          : *bands.insert(found, {.number = number});
 }
 
-void SetupTimes::take_in(const SetupTimes& other) {
+std::vector<uint32_t> SetupTimes::take_in(const SetupTimes& other) {
+  std::vector<uint32_t> new_tags(other.times_.size() + 1);
   total_ns_ += other.total_ns_;
   for (size_t index = 0; index < other.times_.size(); ++index) {
     const std::optional<size_t> number = index_.find(other.setup(index));
     if (!number) {
       continue;
     }
+    new_tags[index + 1] = static_cast<uint32_t>(*number + 1);
     const SetupTime& theirs = other.times_[index];
     SetupTime& time = *number < times_.size() ? times_[*number] : times_.emplace_back();
     time.count += theirs.count;
@@ -69,29 +71,37 @@ void SetupTimes::take_in(const SetupTimes& other) {
       time.longest_id = theirs.longest_id;
     }
   }
+  return new_tags;
 }
 
-void SetupTimes::add(const read::Launch& launch) {
+void SetupTimes::add_shared(std::span<const double> shared_ns_by_tag) {
+  for (size_t tag = 1; tag < shared_ns_by_tag.size(); ++tag) {
+    times_[tag - 1].shared_ns += shared_ns_by_tag[tag];
+  }
+}
+
+uint32_t SetupTimes::add(const read::Launch& launch) {
   if (!launch.duration_ns || launch.status != read::Status::kDone) {
-    return;
+    return 0;
   }
   const auto self_ns = static_cast<double>(launch.self_ns().value_or(0));
   total_ns_ += self_ns;
   // Nothing can be said of a CPU launch whose size is unknown.
   if (launch.kernel().backend == KERNTAP_BACKEND_CPU && !launch.stated().has_sizes()) {
-    return;
+    return 0;
   }
   const std::optional<size_t> number = index_.find(launch);
   if (!number) {
-    return;
+    return 0;
   }
+  const auto tag = static_cast<uint32_t>(*number + 1);
   SetupTime& time = *number < times_.size() ? times_[*number] : times_.emplace_back();
   ++time.count;
   time.total_ns += self_ns;
   if (time.processes == 0) {
     time.processes = 1;
     time.scalars = hash_of_scalars(launch);
-    return;
+    return tag;
   }
   const int64_t duration_ns = *launch.duration_ns - launch.overlap_ns;
   // A float's exponent, and the first bit of its fraction.
@@ -102,6 +112,7 @@ void SetupTimes::add(const read::Launch& launch) {
     time.longest_ns = duration_ns;
     time.longest_id = launch.id;
   }
+  return tag;
 }
 
 }  // namespace kerntap::analysis

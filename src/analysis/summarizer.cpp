@@ -37,7 +37,7 @@ void Summarizer::take_in(Summarizer& other) {
   in_ranges_.add(other.in_ranges_);
   add_time(without_flops_ns_, other.without_flops_ns_);
   untimed_ += other.untimed_;
-  setups_.take_in(other.setups_);
+  const std::vector<uint32_t> new_tags = setups_.take_in(other.setups_);
   shapes_.take_in(other.shapes_);
   ranges_.take_in(other.ranges_);
   std::ranges::move(other.processes_, std::back_inserter(processes_));
@@ -60,7 +60,7 @@ void Summarizer::take_in(Summarizer& other) {
     if (!is_new) {
       known->second.summary.add(theirs.summary);
     }
-    known->second.kernels.take_in(std::move(theirs.kernels));
+    known->second.kernels.take_in(std::move(theirs.kernels), new_tags);
     known->second.transfers.take_in(std::move(theirs.transfers));
   }
 }
@@ -76,7 +76,7 @@ void Summarizer::finish(Summary& summary) {
     summary.transfers.push_back(transfer);
   }
   for (auto& [key, tally] : devices_.all()) {
-    summary.devices.push_back(tally.finish());
+    summary.devices.push_back(tally.finish(setups_));
   }
   std::ranges::stable_sort(summary.devices, {}, [](const DeviceSummary& device) {
     return std::tuple(device.host, device.device->backend, device.device->index);
@@ -84,12 +84,15 @@ void Summarizer::finish(Summary& summary) {
   summary.findings = find_findings(summary, setups_);
 }
 
-DeviceSummary Summarizer::DeviceTally::finish() {
-  // Merging the kernels' times once more is worth it only if transfers may matter.
-  const bool transfers_matter = summary.transfers_ns > summary.launches_ns / 100;
-  const auto of_kernels = transfers_matter ? kernels.totals() : std::nullopt;
+DeviceSummary Summarizer::DeviceTally::finish(SetupTimes& setups) {
+  // Each pass over the kernels' times is slow, and is made only if its result may matter.
+  const int64_t noticeable_ns = summary.launches_ns / 100;
+  const auto of_kernels = summary.transfers_ns > noticeable_ns ? kernels.totals() : std::nullopt;
   kernels.take_in(std::move(transfers));
   summary.time = kernels.totals();
+  if (summary.time && summary.time->busy_ns < summary.launches_ns - noticeable_ns) {
+    setups.add_shared(kernels.shared_ns());
+  }
   summary.exposed_transfers_ns = of_kernels && summary.time
                                      ? summary.time->busy_ns - of_kernels->busy_ns
                                      : summary.transfers_ns;
@@ -102,11 +105,11 @@ void Summarizer::add(const read::Launch& launch) {
   } else {
     add_transfer(launch);
   }
+  const uint32_t setup_tag = setups_.add(launch);
   if (launch.device != nullptr) {
-    add_device_time(launch);
+    add_device_time(launch, setup_tag);
   }
   untimed_ += launch.status == read::Status::kDone && !launch.duration_ns ? 1 : 0;
-  setups_.add(launch);
 }
 
 void Summarizer::add(const read::RangeSpan& span) {
@@ -184,14 +187,15 @@ Summarizer::DeviceTally& Summarizer::device_of(const read::Process& process,
   return tally;
 }
 
-void Summarizer::add_device_time(const read::Launch& launch) {
+void Summarizer::add_device_time(const read::Launch& launch, uint32_t setup_tag) {
   DeviceTally& tally = device_of(*launch.process, *launch.device);
   ++tally.summary.launches;
   if (launch.start_ns && launch.duration_ns) {
     const int64_t end_ns = saturating_add(*launch.start_ns, *launch.duration_ns);
     const bool is_kernel = launch.kernel().kind == KERNTAP_KIND_KERNEL;
     const int64_t own_ns = *launch.duration_ns - launch.overlap_ns;
-    (is_kernel ? tally.kernels : tally.transfers).add({*launch.start_ns, end_ns});
+    const read::Interval own{saturating_add(*launch.start_ns, launch.overlap_ns), end_ns};
+    (is_kernel ? tally.kernels : tally.transfers).add(own, is_kernel ? setup_tag : 0);
     tally.summary.short_gaps.add(launch, end_ns);
     tally.summary.launches_ns = saturating_add(tally.summary.launches_ns, own_ns);
     tally.summary.transfers_ns = saturating_add(tally.summary.transfers_ns, is_kernel ? 0 : own_ns);

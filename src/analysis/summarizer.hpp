@@ -57,7 +57,8 @@ class Summarizer {
     BusyTime kernels;
     BusyTime transfers;
 
-    DeviceSummary finish();
+    /// It also tells `setups` how much of their time they shared with other kernels.
+    DeviceSummary finish(SetupTimes& setups);
   };
   using KernelKey = std::pair<kerntap_backend, read::Kernel::Key>;
   using TransferKey = std::tuple<kerntap_backend, kerntap_kind, uint64_t>;
@@ -68,7 +69,7 @@ class Summarizer {
   void add(const read::RangeSpan& span);
   void add_kernel(const read::Launch& launch);
   void add_transfer(const read::Launch& launch);
-  void add_device_time(const read::Launch& launch);
+  void add_device_time(const read::Launch& launch, uint32_t setup_tag);
   GroupSummary& group_of(const std::string* name);
   DeviceTally& device_of(const read::Process& process, const read::Device& entry);
   void finish_views(Summary& summary);

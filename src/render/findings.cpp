@@ -166,7 +166,7 @@ class FindingWriter {
   Words operator()(const Finding::SlowLaunches& slow) const {
     const std::string sizes = sizes_text(setup_.sizes);
     return {"slow_launches",
-            fmt::format("{} had {} far slower than others of the same size. At {}, the usual time "
+            fmt::format("{} had {} far slower than its others. At {}, the usual time "
                         "is {}, and launch {} took {}.",
                         name(), counted(finding_.count, "launch", "launches"),
                         sizes.empty() ? geometry_text(setup_.geometry.grid, setup_.geometry.block,

@@ -31,7 +31,14 @@ size_t live_processes(const Summary& summary) {
 }
 
 std::string total_flops_text(const Summary& summary) {
-  const std::string text = (summary.lacks_flops ? "at least " : "") + flops_text(summary.flops);
+  // A device never runs the launches that were waiting when it faulted or the program was killed.
+  const bool may_not_have_run =
+      std::ranges::any_of(summary.kernels, [](const analysis::KernelSummary& row) {
+        return row.kernel->backend != KERNTAP_BACKEND_CPU && row.costs.flops &&
+               row.calls.unknown > 0;
+      });
+  const std::string text = (summary.lacks_flops ? "at least " : "") + flops_text(summary.flops) +
+                           (may_not_have_run ? " issued" : "");
   return is_partial(summary.flops_coverage)
              ? fmt::format("{} (known for {} of the kernel time)", text,
                            coverage_text(summary.flops_coverage.value_or(0)))

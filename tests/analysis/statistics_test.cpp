@@ -47,6 +47,36 @@ TEST(BusyTime, CountsOverlapsOnceInAnyOrder) {
   EXPECT_EQ(totals.busy_ns, std::count(covered.begin(), covered.end(), true));
   EXPECT_EQ(totals.idle_ns, 1'000'000 - totals.busy_ns);
 }
+
+TEST(BusyTime, SharesEachMomentAmongTheTaggedIntervalsThatAreOpen) {
+  std::mt19937 random(1);
+  std::vector<std::vector<uint32_t>> open_at(100'000);
+  BusyTime busy;
+  BusyTime other;
+  const std::vector<uint32_t> new_tags = {0, 3, 1, 2};
+  for (int index = 0; index < 40'000; ++index) {
+    const size_t start = random() % 99'000;
+    const size_t end = start + (random() % 9);
+    const auto tag = static_cast<uint32_t>(random() % 4);
+    const bool is_own = index % 2 == 0;
+    (is_own ? busy : other).add({static_cast<int64_t>(start), static_cast<int64_t>(end)}, tag);
+    for (size_t moment = start; tag != 0 && moment < end; ++moment) {
+      open_at[moment].push_back(is_own ? tag : new_tags[tag]);
+    }
+  }
+  std::vector<double> expected(4);
+  for (const std::vector<uint32_t>& tags : open_at) {
+    for (const uint32_t tag : tags) {
+      expected[tag] += 1 - (1 / static_cast<double>(tags.size()));
+    }
+  }
+  busy.take_in(std::move(other), new_tags);
+  const std::vector<double> shared_ns = busy.shared_ns();
+  ASSERT_EQ(shared_ns.size(), expected.size());
+  for (size_t tag = 0; tag < expected.size(); ++tag) {
+    EXPECT_NEAR(shared_ns[tag], expected[tag], 1e-3);
+  }
+}
 // NOLINTEND(bugprone-random-generator-seed)
 
 TEST(Statistics, NothingGivesUnknownAndNotZero) {

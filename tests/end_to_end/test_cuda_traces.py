@@ -40,3 +40,18 @@ def test_launch_from_the_device_is_a_gap(stored):
 def test_parent_with_a_recorded_end_is_a_suspect_of_its_childs_fault(stored):
     blame = stored("child-fault").blame()
     assert (column(blame["suspects"], "name"), blame["certain"]) == (["parent"], False)
+
+
+def test_streams_that_fill_the_device_together_get_no_finding(stored):
+    assert stored("four-streams").report()["findings"] == []
+
+
+def test_cudnns_preparations_are_no_part_of_the_wall_time_while_launching(stored):
+    warm = stored("vit").json("diff", "vit", "vit")["overall"]["warm_wall_time"]
+    assert warm["after_ns"] == pytest.approx(361e6 * 20 / 19, rel=0.1)
+
+
+def test_flops_behind_a_crash_are_not_said_to_have_run(stored):
+    kerntap = stored("crashed-products")
+    assert "85.9 Gflop issued" in kerntap("report", "crashed-products").stdout
+    assert "issued" not in kerntap("report", "four-streams").stdout

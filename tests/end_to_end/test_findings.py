@@ -106,6 +106,29 @@ def test_kernels_that_overlap_put_their_time_at_stake_once(kerntap, stream):
     assert only_finding(kerntap, lines)["stake_ns"] == pytest.approx(5500 * MS / 2, rel=0.001)
 
 
+def side_by_side(names):
+    """A kernel on each of several streams, all at once. Each fills a quarter of the device."""
+    return [
+        kernel(name, MS, gap=-MS if n else 0, grid=33, stream=n + 1) for n, name in enumerate(names)
+    ]
+
+
+@pytest.mark.parametrize("names", ["aaaa", "abcd"])
+def test_small_grids_that_fill_the_device_together_are_no_finding(kerntap, names):
+    record(kerntap, 20 * [*5 * [kernel("fine", MS)], *side_by_side(names)])
+    assert kinds(kerntap) == []
+
+
+def test_a_small_grid_that_runs_alone_is_found_though_others_run_side_by_side(kerntap):
+    alone = 2 * [kernel("alone", MS, grid=33)]
+    # Each process numbers the setups in the order in which it meets them.
+    later = [kernel("fine", MS, gap=100_000 * MS), *20 * [*side_by_side("aaaa"), *alone]]
+    record(kerntap, 20 * [*alone, *side_by_side("aaaa")], later)
+    (finding,) = kerntap.report()["findings"]
+    assert (finding["kind"], finding["kernel"]) == ("small_grid", "alone")
+    assert finding["stake_ns"] == pytest.approx(0.75 * 80 * MS, rel=0.01)
+
+
 def test_processes_side_by_side_put_their_time_at_stake_once(kerntap):
     for n in range(4):
         (kerntap.folder / f"s{n}").write_text(
