@@ -58,7 +58,8 @@ std::vector<double> BusyTime::shared_ns() {
     }
     pass_time(until_ns);
   };
-  for (auto merge = in_order(); const read::PackedIntervals* source = merge.next();) {
+  read::Merge<read::PackedIntervals> merge = in_order();
+  for (const auto* source = merge.next(); source != nullptr; source = merge.next()) {
     const read::TaggedInterval& interval = source->interval();
     if (interval.tag != 0) {
       advance_to(interval.start_ns);

@@ -66,7 +66,7 @@ class FindingWriter {
     }
     return {"idle_device", std::move(evidence),
             fmt::format("{}, and do not wait for the device or compute on the host between them. "
-                        "Tracing widens each gap by up to a few µs.",
+                        "Tracing widens each gap by several µs.",
                         change)};
   }
 
