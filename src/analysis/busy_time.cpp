@@ -41,7 +41,9 @@ std::vector<double> BusyTime::shared_ns() {
   std::priority_queue<Open, std::vector<Open>, std::greater<>> open;
   std::vector<double> by_tag;
   int64_t now_ns = 0;
-  double sum_ns = 0;  // The shared time of an interval that had been open from the beginning.
+  // A running total of the time that each open interval has had to share with the others. An
+  // interval's own result is how much this total grows between its start and its end.
+  double sum_ns = 0;
   const auto pass_time = [&](int64_t until_ns) {
     if (open.size() > 1) {
       const auto passed_ns = static_cast<double>(format::wrapping_sub(until_ns, now_ns));

@@ -176,8 +176,10 @@ class Masker {
     const std::string_view before = word_.substr(offset - std::min<size_t>(offset, 1), 1);
     if ((before == "?" || before == "&") && is_listed(name, " sig signature Signature ") &&
         rest_.starts_with('=')) {
+      // Anyone who has a signed URL can use it, so its signature is masked even if it does not look
+      // random.
       keep(1);
-      hide(bare_length(rest_, ";&|"));  // A URL's signature grants access, whatever it looks like.
+      hide(bare_length(rest_, ";&|"));
       return;
     }
     if (secrecy_of(name) == Secrecy::kNone && !takes_user(name)) {

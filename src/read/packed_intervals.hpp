@@ -36,7 +36,8 @@ class PackedIntervals {
     return std::string(list.bytes());
   }
 
-  /// If `new_tags` is not empty, each tag is replaced by the element that it numbers.
+  /// An interval that was packed with the tag `t` is read with the tag `new_tags[t]`. If `new_tags`
+  /// is empty, the tags stay as they were packed.
   PackedIntervals(std::string_view packed, std::span<const uint32_t> new_tags)
       : decoder_(packed), new_tags_(new_tags) {}
 

@@ -350,8 +350,7 @@ class DiffText {
     if (diff_.is_partial[0] || diff_.is_partial[1]) {
       sentences.emplace_back(
           "A trace may lack some of its program's launches, so the totals are unclear, and only "
-          "the "
-          "time of one call is judged.");
+          "the time of one call is judged.");
     } else if (is_unclear && diff_.fewest_runs() < 5) {
       sentences.emplace_back(
           "So few runs hardly tell a change from noise; record both sides with `kerntap run "

@@ -31,7 +31,8 @@ size_t live_processes(const Summary& summary) {
 }
 
 std::string total_flops_text(const Summary& summary) {
-  // A device never runs the launches that were waiting when it faulted or the program was killed.
+  // A device launch with no known outcome may still have been in its queue when the program crashed
+  // or was killed. The total includes its flops, so the text must not claim that they all ran.
   const bool may_not_have_run =
       std::ranges::any_of(summary.kernels, [](const analysis::KernelSummary& row) {
         return row.kernel->backend != KERNTAP_BACKEND_CPU && row.costs.flops &&

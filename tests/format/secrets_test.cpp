@@ -78,8 +78,8 @@ TEST(Secrets, ValueIsMaskedToItsEndWhateverItHolds) {
 
 TEST(Secrets, RandomValueIsMaskedWhereTheNameLeavesDoubt) {
   expect_masked(
-      "wandb¦login¦§¦--comet-key¦§¦HF_TOKEN_WRITE=§¦https://§@host/repo¦--env¦HF_TOKEN¦§¦"
-      "submit --env API_KEY § job",
+      "wandb¦login¦§¦--comet-key¦§¦HF_TOKEN_WRITE=§¦https://§@host/repo¦https://host/a?sig=§&b=1¦"
+      "--env¦HF_TOKEN¦§¦submit --env API_KEY § job",
       "0123456789abcdef0123");
 }
 

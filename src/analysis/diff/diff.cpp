@@ -18,8 +18,8 @@ constexpr size_t kMaxPeers = 16;
 struct Measured {
   DiffRow row;
   Series series;
-  Series trimmed_means;  ///< Without the slowest twentieth of the calls.
-  Series means;
+  Series trimmed_means;  ///< The mean call of each run, leaving out the slowest 5% of its calls.
+  Series means;          ///< The mean of all calls of each run.
   std::array<std::map<size_t, double>, 2> counts;  ///< Of the timed calls, by run.
   std::array<RunTimes, 2> totals;
   double disturbance = 1;  ///< On the side where it is larger. See `disturbance_of`.
@@ -239,20 +239,21 @@ void judge_one_call(Measured& measured, const std::vector<const Series*>& peers,
     return;
   }
   const double least = timing == Timing::kHost ? kHostMeanChange : kDeviceMeanChange;
-  const bool is_repeated = std::min(measured.means[0].size(), measured.means[1].size()) > 1;
-  for (const Series* means : {&measured.trimmed_means, &measured.means}) {
-    const Ratio mean = test(*means, {});
-    // In a single run, a few slow calls may be an accident.
-    if ((is_repeated || means == &measured.trimmed_means) &&
+  const auto judge_by = [&](const Series& means, bool may_be_sure) {
+    const Ratio mean = test(means, {});
+    if (may_be_sure &&
         (mean.low > least || (row.verdict != Judgement::kFaster && mean.high < 1 / least))) {
       row.verdict = row.ratio.emplace(mean).verdict();
       row.is_by_mean = true;
-      take_times(row, *means);
-      return;
-    }
-    if (mean.value > least) {
+      take_times(row, means);
+    } else if (mean.value > least) {
       row.verdict = Judgement::kUnclear;
     }
+  };
+  judge_by(measured.trimmed_means, true);
+  if (!row.is_by_mean) {
+    // A few slow calls in a single run may be an accident, so they count only if runs repeat them.
+    judge_by(measured.means, std::min(measured.means[0].size(), measured.means[1].size()) > 1);
   }
 }
 

@@ -37,8 +37,9 @@ class RunReader {
  public:
   explicit RunReader(read::Trace& trace) : trace_(trace) {
     const bool is_cut_short = read::is_cut_short(trace);
-    all_.is_partial = is_cut_short && trace.runs() == 1;
-    all_.runs = trace.runs() - (is_cut_short && !all_.is_partial ? 1 : 0);
+    const bool has_earlier_runs = trace.runs() > 1;
+    all_.runs = is_cut_short && has_earlier_runs ? trace.runs() - 1 : trace.runs();
+    all_.is_partial = is_cut_short && !has_earlier_runs;
     tallies_.resize(all_.runs);
   }
 

@@ -81,7 +81,8 @@ struct TraceRuns {
   std::map<KernelRuns::Key, KernelRuns> kernels;
   ScopeRuns whole;
   /// The wall time from the first launch to the last, without the pauses that came only once.
-  /// That is when programs load libraries and compile, so caches decide their length.
+  /// Programs load libraries and compile in those pauses, so their length depends on the state of
+  /// the caches and says little about a change to the program.
   RunTimes warm_wall;
   /// The time from the end of `whole.wall` to the program's exit, in the runs that state their
   /// exit.

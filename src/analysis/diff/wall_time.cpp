@@ -35,7 +35,8 @@ void ProcessTime::add(const read::Launch& launch) {
 
 double ProcessTime::warm_up_ns() const {
   double sum_ns = before_first_launches_ns_ + before_transfer_ns_;
-  // A compiler may try a kernel out, and only then build the program that goes on to use it.
+  // An autotuner such as XLA's launches a kernel on trial and compiles the real program afterwards,
+  // so that pause comes before a later launch. It shows as one pause longer than all the others.
   for (const auto& [kernel, pauses] : pauses_) {
     sum_ns += pauses.longest_ns - pauses.second_ns;
   }

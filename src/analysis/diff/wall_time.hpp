@@ -30,7 +30,7 @@ class ProcessTime {
     double second_ns = 0;
   };
 
-  /// The time in pauses that came only once. That is when programs load libraries and compile.
+  /// Adds up the pauses that came only once, in which programs load libraries and compile.
   [[nodiscard]] double warm_up_ns() const;
 
   int64_t started_ns_;

@@ -7,7 +7,8 @@ namespace {
 
 constexpr uint32_t kGivenSizes = KERNTAP_GIVEN_M | KERNTAP_GIVEN_N | KERNTAP_GIVEN_K;
 
-/// The bytes of `count` such problems.
+/// Returns the size of the operands of a batch of `count` problems like `problem`. A matrix that
+/// the whole batch shares counts once.
 double bytes_of(const Problem& problem, const Variant& variant, double count) {
   const double all = (count * problem.elements) - ((count - 1) * problem.shared_elements);
   if (const Elements* elements = variant.routine->elements) {

@@ -84,10 +84,9 @@ class Problem {
                                         : matrix(rows, columns, leading);
   }
 
-  Problem& packed(flops::Size order) { return stored(order * (order + 1) / 2); }
+  Problem& packed(flops::Size order) { return stored(triangle_elements(order)); }
   Problem& triangle(int64_t order, const int64_t& leading) {
-    const flops::Size size = order;
-    return stored(size * (size + 1) / 2, leading, order);
+    return stored(triangle_elements(order), leading, order);
   }
   Problem& band(int64_t rows, int64_t columns, int64_t kl, int64_t ku, const int64_t& leading) {
     return stored(flops::band_elements(rows, columns, kl, ku), leading, kl + ku + 1);
@@ -107,12 +106,16 @@ class Problem {
   std::optional<double> flops;
   double elements = 0;
   double result_elements = 0;  ///< Those among them that have the result's type; see Elements.
-  /// The leading dimensions of the matrices that all problems of a batch share, or null.
+  /// A batch can use one matrix in all its problems. Such a matrix is identified here by the
+  /// address of its leading dimension in the call's Arguments. An unused entry is null.
   std::array<const int64_t*, 2> shared{};
-  double shared_elements = 0;  ///< Those among `elements` that belong to these matrices.
+  /// How many of `elements` are in those shared matrices, which a batch counts only once.
+  double shared_elements = 0;
   const int64_t* invalid = nullptr;
 
  private:
+  static double triangle_elements(flops::Size order) { return order * (order + 1) / 2; }
+
   bool complex_;
   bool row_major_;
 };

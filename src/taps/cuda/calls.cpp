@@ -122,7 +122,9 @@ std::vector<CallRow> all_rows() {
   std::vector<CallRow> rows = {
       {.name = "cuProfilerStart", .exit = [](const Call& /*call*/) { kerntap_resume(); }},
       {.name = "cuProfilerStop", .enter = [](const Call& /*call*/) { kerntap_pause(); }}};
-  rows.reserve(256);  // Without this, GCC 12 wrongly warns of an overflow while the vector grows.
+  // Reserving room avoids a false -Wstringop-overflow warning that GCC 12 gives for the inserts
+  // below. The number is not a limit.
+  rows.reserve(256);
   add_launch_calls(rows);
   add_code_calls(rows);
   add_transfer_calls(rows);
