@@ -8,7 +8,7 @@ option(KERNTAP_OPENCL "Build the OpenCL tap, if the headers are found" ON)
 option(KERNTAP_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(KERNTAP_TESTS "Build the tests and benchmarks" OFF)
 option(KERNTAP_FUZZ "Link the fuzz targets to libFuzzer, which needs Clang" OFF)
-option(KERNTAP_BATCHES "Compile several files at a time, which makes a whole build faster" ON)
+option(KERNTAP_CCACHE "Compile through ccache, if it is installed" OFF)
 set(KERNTAP_SANITIZE "" CACHE STRING "What to give to -fsanitize for all code")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -32,6 +32,14 @@ if(KERNTAP_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${KERNTAP_SANITIZE};-fno-sanitize-recover=all;-g1;-O1>")
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${KERNTAP_SANITIZE})
+endif()
+
+find_program(KERNTAP_CCACHE_PROGRAM ccache)
+if(KERNTAP_CCACHE AND KERNTAP_CCACHE_PROGRAM)
+  # These settings let it cache files that use a precompiled header, and share them among checkouts.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}"
+    "CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime"
+    "${KERNTAP_CCACHE_PROGRAM}")
 endif()
 
 include(GNUInstallDirs)

@@ -51,10 +51,13 @@ function(kerntap_make_injectable target exports)
   set_property(TARGET ${target} PROPERTY LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${exports}")
 endfunction()
 
-# Most of a small file's time in the compiler and in clang-tidy goes to the libraries' headers, so
-# these targets' files are compiled several at a time. Their private names must not collide.
-function(kerntap_compile_in_batches)
-  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ${KERNTAP_BATCHES} UNITY_BUILD_BATCH_SIZE 12)
+# Most of a small file's time in the compiler goes to the libraries' headers, so they are compiled
+# once for `target`: the standard ones that nearly all code uses, and any others that are given.
+function(kerntap_precompile target)
+  set(headers algorithm array atomic chrono deque filesystem functional future map memory mutex
+    optional ranges set span string unordered_map variant vector ${ARGN})
+  list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+  target_precompile_headers(${target} PRIVATE ${headers})
 endfunction()
 
 # Sets `variable` to the source files in the given folders and their subfolders.

@@ -8,7 +8,7 @@ target_include_directories(kerntap_trace PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOU
 # A mark finds its thread's state in one instruction. That takes a few words of the static TLS.
 target_compile_options(kerntap_trace PRIVATE -ftls-model=initial-exec -fno-semantic-interposition)
 # Its tail calls stay within the library, and vectors only add shuffles to its few stores.
-set_source_files_properties(record/marks.cpp PROPERTIES
+set_source_files_properties(record/marks/marks.cpp PROPERTIES
   COMPILE_OPTIONS "-foptimize-sibling-calls;-fno-tree-vectorize")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 kerntap_make_injectable(kerntap_trace record/exports.map)
@@ -48,7 +48,6 @@ if(fmt_FOUND AND nlohmann_json_FOUND)
   target_link_libraries(kerntap_model PRIVATE
     $<BUILD_INTERFACE:fmt::fmt-header-only> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
   target_compile_features(kerntap_model PUBLIC cxx_std_20)
-  kerntap_compile_in_batches(kerntap_model)
   kerntap_publish(model)
 else()
   message(STATUS "kerntap: no kerntap::model, which needs fmt 9 and nlohmann_json 3.11")

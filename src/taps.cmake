@@ -19,6 +19,7 @@ function(kerntap_add_tap name)
   string(REPEAT "/" 64 padding)
   set_target_properties(kerntap_${name} PROPERTIES
     INSTALL_RPATH "$ORIGIN/..${padding}" BUILD_WITH_INSTALL_RPATH ON)
+  kerntap_precompile(kerntap_${name})
   kerntap_make_injectable(kerntap_${name} taps/${name}/exports.map)
   kerntap_place(kerntap_${name} ${KERNTAP_PRIVATE_DIR})
 endfunction()

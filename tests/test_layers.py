@@ -20,13 +20,17 @@ ALLOWED = {
     "array/": ("compute/",),
     "read/": ("format/",),
     "model/": (),
-    "analysis/": ("read/", "model/"),
-    "render/": ("analysis/", "read/"),
-    "cli/": ("read/", "analysis/", "render/"),
+    "output/": (),
+    "hardware/": ("read/", "query/shapes.hpp"),
+    "query/": ("read/",),
+    "features/": ("query/", "hardware/", "output/", "read/", "model/"),
+    "export/": ("features/", "query/", "hardware/", "output/", "read/"),
+    "run/": ("format/", "read/", "hardware/host.hpp", "cli/support/output.hpp"),
+    "cli/": ("export/", "features/", "query/", "hardware/", "output/", "read/", "run/"),
 }
 
 #: These share a side file or a setting with the recorder, and not a call.
-WRITERS = ("taps/blas/watcher.", "taps/blas/libraries.", "taps/cuda/markers.", "cli/start/")
+WRITERS = ("taps/blas/watcher.", "taps/blas/libraries.", "taps/cuda/markers.")
 
 
 @pytest.mark.parametrize("folder", ALLOWED)

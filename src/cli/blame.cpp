@@ -1,8 +1,16 @@
 #include "cli/commands.hpp"
-#include "cli/examination.hpp"
-#include "cli/latest_trace.hpp"
+#include "cli/options/option_kinds.hpp"
+#include "cli/support/examination.hpp"
+#include "cli/support/latest_trace.hpp"
 
-namespace kerntap::cli {
+namespace kerntap::tool {
+
+namespace {
+
+struct BlameOptions {
+  std::string trace;
+  Style style;
+};
 
 int blame(const BlameOptions& options) {
   const Examination examination(choose_trace(options.trace), Examination::wait_a_second);
@@ -10,4 +18,14 @@ int blame(const BlameOptions& options) {
   return 0;
 }
 
-}  // namespace kerntap::cli
+}  // namespace
+
+Action define_blame(CLI::App& command) {
+  const auto stored = std::make_shared<BlameOptions>();
+  BlameOptions& options = *stored;
+  add_trace(command, options.trace);
+  add_style(command, options.style);
+  return [stored] { return blame(*stored); };
+}
+
+}  // namespace kerntap::tool

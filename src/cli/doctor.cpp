@@ -9,19 +9,21 @@
 #include <fstream>
 #include <memory>
 
-#include "analysis/summary.hpp"
 #include "cli/commands.hpp"
-#include "cli/failure.hpp"
-#include "cli/output.hpp"
-#include "cli/probe/probe.hpp"
-#include "cli/start/child.hpp"
-#include "cli/start/new_trace.hpp"
+#include "cli/doctor_probe/probe.hpp"
+#include "cli/options/option_kinds.hpp"
+#include "cli/support/output.hpp"
+#include "features/common/notices.hpp"
+#include "features/report/summary.hpp"
+#include "output/record_stream.hpp"
+#include "output/text.hpp"
 #include "read/trace_reader.hpp"
-#include "render/notices.hpp"
-#include "render/record_stream.hpp"
-#include "render/text.hpp"
+#include "run/child.hpp"
+#include "run/failure.hpp"
+#include "run/new_trace.hpp"
 
-namespace kerntap::cli {
+namespace kerntap::tool {
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -85,15 +87,15 @@ void judge_blas_call(Diagnosis& diagnosis, read::Trace& trace) {
 
 void judge_trace(Diagnosis& diagnosis, const fs::path& folder) {
   read::Trace trace(folder);
-  const analysis::Summary summary = analysis::summarize(trace);
+  const Summary summary = summarize(trace);
   std::vector<std::string> devices;
-  for (const analysis::DeviceSummary& row : summary.devices) {
+  for (const DeviceSummary& row : summary.devices) {
     if (row.time) {
       devices.push_back(row.device->name);
     }
   }
   if (!summary.loss.gaps.empty()) {
-    diagnosis.detail = render::gap_text(summary.loss.gaps.front());
+    diagnosis.detail = gap_text(summary.loss.gaps.front());
   } else if (diagnosis.backend == "blas") {
     judge_blas_call(diagnosis, trace);
   } else if (devices.empty()) {
@@ -144,35 +146,41 @@ std::string diagnoses_text(const std::vector<Diagnosis>& diagnoses) {
   std::string out;
   for (const Diagnosis& found : diagnoses) {
     const std::string_view stop = found.detail.ends_with('.') ? "" : ".";
-    out +=
-        render::wrap(render::printable(fmt::format("{}: {}: {}{} {}", found.backend, found.status,
-                                                   found.detail, stop, found.remedy)),
-                     terminal_width(stdout));
+    out += wrap(printable(fmt::format("{}: {}: {}{} {}", found.backend, found.status, found.detail,
+                                      stop, found.remedy)),
+                terminal_width(stdout));
   }
   return out;
 }
 
-std::string diagnoses_records(const std::vector<Diagnosis>& diagnoses, render::Format format) {
+std::string diagnoses_records(const std::vector<Diagnosis>& diagnoses, Format format) {
   constexpr auto kColumns =
       std::to_array<std::string_view>({"backend", "status", "detail", "remedy"});
-  std::vector<render::Record> records;
+  std::vector<Record> records;
   records.reserve(diagnoses.size());
   for (const Diagnosis& found : diagnoses) {
     records.push_back({{"backend", found.backend},
                        {"status", found.status},
                        {"detail", found.detail},
-                       {"remedy", render::text_or_null(found.remedy)}});
+                       {"remedy", text_or_null(found.remedy)}});
   }
-  return render::records_text(format, kColumns, std::move(records));
+  return records_text(format, kColumns, std::move(records));
+}
+
+int doctor(const Style& style) {
+  const std::vector<Diagnosis> found = {diagnose("cuda"), diagnose("opencl"), diagnose("blas")};
+  write_to(stdout, style.format == Format::kTable ? diagnoses_text(found)
+                                                  : diagnoses_records(found, style.format));
+  return std::ranges::count(found, "broken", &Diagnosis::status) > 0 ? kExitFound : 0;
 }
 
 }  // namespace
 
-int doctor(const render::Style& style) {
-  const std::vector<Diagnosis> found = {diagnose("cuda"), diagnose("opencl"), diagnose("blas")};
-  write_to(stdout, style.format == render::Format::kTable ? diagnoses_text(found)
-                                                          : diagnoses_records(found, style.format));
-  return std::ranges::count(found, "broken", &Diagnosis::status) > 0 ? kExitFound : 0;
+Action define_doctor(CLI::App& command) {
+  const auto stored = std::make_shared<Style>();
+  Style& options = *stored;
+  add_format(command, options.format);
+  return [stored] { return doctor(*stored); };
 }
 
-}  // namespace kerntap::cli
+}  // namespace kerntap::tool

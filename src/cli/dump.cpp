@@ -2,24 +2,34 @@
 
 #include <algorithm>
 
-#include "analysis/dump_comparison.hpp"
-#include "analysis/loss.hpp"
 #include "cli/commands.hpp"
-#include "cli/failure.hpp"
-#include "cli/latest_trace.hpp"
-#include "cli/output.hpp"
-#include "cli/output_file.hpp"
-#include "render/dump_results.hpp"
-#include "render/dump_values.hpp"
-#include "render/notices.hpp"
-#include "render/units.hpp"
+#include "cli/options/option_kinds.hpp"
+#include "cli/options/references.hpp"
+#include "cli/support/latest_trace.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/output_file.hpp"
+#include "features/common/notices.hpp"
+#include "features/dumps/dump_comparison.hpp"
+#include "features/dumps/dump_results.hpp"
+#include "features/dumps/dump_values.hpp"
+#include "output/units.hpp"
+#include "query/loss.hpp"
+#include "run/failure.hpp"
 
-namespace kerntap::cli {
+namespace kerntap::tool {
+
 namespace {
 
-using analysis::DumpQuery;
-using analysis::DumpRows;
-using analysis::DumpSet;
+struct DumpOptions {
+  std::string trace;
+  Style style;
+  DumpQuery query;
+  bool hex = false;
+  bool statistics = false;
+  bool first_nan = false;
+  std::optional<std::string> npy;
+  ReferenceOptions reference;
+};
 
 class DumpCommand {
  public:
@@ -49,26 +59,26 @@ class DumpCommand {
   }
 
  private:
-  [[nodiscard]] bool is_table() const { return style_.format == render::Format::kTable; }
+  [[nodiscard]] bool is_table() const { return style_.format == Format::kTable; }
 
   void list() {
-    const auto sites = analysis::summarize_dumps(rows_, options_.query, options_.statistics);
+    const auto sites = summarize_dumps(rows_, options_.query, options_.statistics);
     if (rows_.labels().empty()) {
       tell(fmt::format("{} {}", rows_.trace().folder().string(), kNoDumps));
     } else {
       require_values(!sites.empty());
     }
-    write_to(stdout, is_table() ? render::dump_summary_table(sites, options_.statistics,
-                                                             style_.width, options_.hex)
-                                : render::dump_summary_records(sites, options_.statistics,
-                                                               style_.format, options_.hex));
+    write_to(stdout,
+             is_table()
+                 ? dump_summary_table(sites, options_.statistics, style_.width, options_.hex)
+                 : dump_summary_records(sites, options_.statistics, style_.format, options_.hex));
   }
 
   void print_values() {
     const DumpSet set(rows_, options_.query);
     require_values(!set.rows().empty());
-    render::write_dump_values(set, style_, options_.hex,
-                              [](std::string_view text) { buffer_to(stdout, text); });
+    write_dump_values(set, style_, options_.hex,
+                      [](std::string_view text) { buffer_to(stdout, text); });
     write_to(stdout, "");
   }
 
@@ -77,10 +87,9 @@ class DumpCommand {
     query.label = one_label(rows_, query.label, "--npy");
     const DumpSet set(rows_, query);
     require_values(!set.rows().empty());
-    const auto shape = analysis::DumpShape::of(set.rows());
+    const auto shape = DumpShape::of(set.rows());
     OutputFile file(path);
-    render::write_npy(set, shape, options_.hex,
-                      [&file](std::string_view bytes) { file.write(bytes); });
+    write_npy(set, shape, options_.hex, [&file](std::string_view bytes) { file.write(bytes); });
     file.finish();
     tell(fmt::format("{} has the shape {}", path, shape.text()));
   }
@@ -89,20 +98,20 @@ class DumpCommand {
     if (rows_.labels().empty()) {
       require_label(rows_, "");
     }
-    const analysis::NonFinite found = analysis::find_non_finite(rows_, options_.query);
+    const NonFinite found = find_non_finite(rows_, options_.query);
     require_values(found.searched > 0);
-    write_to(stdout, is_table() ? render::non_finite_table(found, style_.width, options_.hex)
-                                : render::non_finite_records(found, style_.format, options_.hex));
+    write_to(stdout, is_table() ? non_finite_table(found, style_.width, options_.hex)
+                                : non_finite_records(found, style_.format, options_.hex));
     return found.first ? kExitFound : 0;
   }
 
   int compare() {
-    analysis::Tolerance tolerance = options_.reference.tolerance;
+    Tolerance tolerance = options_.reference.tolerance;
     tolerance.by_bits = options_.hex;
-    std::vector<analysis::Comparison> comparisons;
-    const auto compare_label = [&](const std::string& label, const analysis::Reference& reference) {
+    std::vector<Comparison> comparisons;
+    const auto compare_label = [&](const std::string& label, const Reference& reference) {
       const DumpSet set(rows_, {.label = label});
-      if (auto result = analysis::compare_dumps(set, options_.query, reference, tolerance);
+      if (auto result = compare_dumps(set, options_.query, reference, tolerance);
           result.compared > 0) {
         comparisons.push_back(std::move(result));
       }
@@ -110,9 +119,9 @@ class DumpCommand {
     const Uncompared left =
         for_each_reference(rows_, options_.query.label, options_.reference, compare_label);
     require_values(!comparisons.empty() || left.lacks_label || left.has_misfit);
-    write_to(stdout, is_table() ? render::comparison_table(comparisons, style_.width)
-                                : render::comparison_records(comparisons, style_.format));
-    const auto differs = [](const analysis::Comparison& one) { return one.mismatches > 0; };
+    write_to(stdout, is_table() ? comparison_table(comparisons, style_.width)
+                                : comparison_records(comparisons, style_.format));
+    const auto differs = [](const Comparison& one) { return one.mismatches > 0; };
     if (left.has_misfit) {
       return kExitBadInput;
     }
@@ -120,19 +129,55 @@ class DumpCommand {
   }
 
   const DumpOptions& options_;
-  render::Style style_;
+  Style style_;
   DumpRows rows_;
 };
-
-}  // namespace
 
 int dump(const DumpOptions& options) {
   options.reference.check();
   read::Trace trace(choose_trace(options.trace));
   DumpCommand command(options, trace);
   // Before any result, since a loss is often why a label is missing or a shape does not fit.
-  tell(render::notices(trace, analysis::measure_loss(trace), false));
+  tell(notices(trace, measure_loss(trace), false));
   return command.execute();
 }
 
-}  // namespace kerntap::cli
+}  // namespace
+
+Action define_dump(CLI::App& command) {
+  const auto stored = std::make_shared<DumpOptions>();
+  DumpOptions& options = *stored;
+  DumpQuery& query = options.query;
+  add_trace(command, options.trace);
+  add_format(command, options.style.format, {{"jsonl", Format::kJsonLines}});
+  add_text(command, "--label", query.label,
+           "Print this label's values; without it, list the labels")
+      ->type_name("LABEL");
+  add_numbers(command, "--launch", query.launches, "Only these launches, such as 5, 0-31 or 1,4-7");
+  add_numbers(command, "--pass", query.passes, "Only these of each thread's calls, from 0");
+  add_numbers(command, "--block", query.blocks, "Only these blocks, numbered with x fastest");
+  add_numbers(command, "--warp", query.warps, "Only these warps of each block");
+  add_numbers(command, "--thread", query.threads, "Only these threads of each block");
+  add_numbers(command, "--line", query.lines, "Only the calls at these source lines");
+  add_numbers(command, "--pid", query.pids, "Only these processes");
+  add_numbers(command, "--rank", query.ranks, "Only these ranks of a job");
+  auto* hex = command.add_flag("--hex", options.hex, "Print, save or compare the values' bits");
+  auto* statistics =
+      command.add_flag("--stats", options.statistics, "Give each label's statistics");
+  auto* first_nan = command
+                        .add_flag("--first-nan", options.first_nan,
+                                  "Find the earliest NaN or infinity; exit 1 if there is one")
+                        ->excludes(statistics);
+  auto* npy = add_text(command, "--npy", options.npy, "Write the values for NumPy")
+                  ->type_name("FILE")
+                  ->excludes(statistics, first_nan);
+  add_reference_options(command, options.reference);
+  for (const char* flag : {"--against", "--against-label"}) {
+    CLI::Option* against = command.get_option(flag)->excludes(statistics, first_nan, npy);
+    against->description(against->get_description() + "; exit 1 if they differ");
+  }
+  hex->excludes("--rtol", "--atol");
+  return [stored] { return dump(*stored); };
+}
+
+}  // namespace kerntap::tool

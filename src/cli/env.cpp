@@ -3,34 +3,40 @@
 #include <array>
 
 #include "cli/commands.hpp"
-#include "cli/latest_trace.hpp"
-#include "cli/output.hpp"
-#include "cli/start/new_trace.hpp"
-#include "render/csv.hpp"
-#include "render/json.hpp"
-#include "render/text.hpp"
+#include "cli/options/option_kinds.hpp"
+#include "cli/options/recording.hpp"
+#include "cli/support/latest_trace.hpp"
+#include "cli/support/output.hpp"
+#include "output/csv.hpp"
+#include "output/json.hpp"
+#include "output/text.hpp"
+#include "run/new_trace.hpp"
 
-namespace kerntap::cli {
+namespace kerntap::tool {
+
 namespace {
 
-std::string exports_text(const Environment& changes, render::Format format) {
+struct EnvOptions {
+  RecordOptions record;
+  Style style;
+};
+
+std::string exports_text(const Environment& changes, Format format) {
   constexpr auto kColumns = std::to_array<std::string_view>({"name", "value"});
   std::string exports;
-  std::string rows = render::csv_header(kColumns);
-  render::Record variables;
+  std::string rows = csv_header(kColumns);
+  Record variables;
   for (const auto& [name, value] : changes) {
-    exports += value ? fmt::format("export {}={}\n", name, render::shell_quote(*value))
+    exports += value ? fmt::format("export {}={}\n", name, shell_quote(*value))
                      : fmt::format("unset {}\n", name);
-    render::append_csv_row(rows, kColumns, {{"name", name}, {"value", value}});
+    append_csv_row(rows, kColumns, {{"name", name}, {"value", value}});
     variables.push_back({name, value});
   }
-  if (format == render::Format::kJson) {
-    return render::json_document(variables);
+  if (format == Format::kJson) {
+    return json_document(variables);
   }
-  return format == render::Format::kCsv ? rows : exports;
+  return format == Format::kCsv ? rows : exports;
 }
-
-}  // namespace
 
 int env(const EnvOptions& options) {
   const read::Manifest manifest = plan_recording(options.record, {});
@@ -45,4 +51,14 @@ int env(const EnvOptions& options) {
   return 0;
 }
 
-}  // namespace kerntap::cli
+}  // namespace
+
+Action define_env(CLI::App& command) {
+  const auto stored = std::make_shared<EnvOptions>();
+  EnvOptions& options = *stored;
+  add_record_options(command, options.record);
+  add_format(command, options.style.format);
+  return [stored] { return env(*stored); };
+}
+
+}  // namespace kerntap::tool

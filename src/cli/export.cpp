@@ -2,55 +2,57 @@
 
 #include <algorithm>
 
-#include "analysis/loss.hpp"
 #include "cli/commands.hpp"
-#include "cli/failure.hpp"
-#include "cli/latest_trace.hpp"
-#include "cli/output.hpp"
-#include "cli/output_file.hpp"
-#include "cli/suggestions.hpp"
-#include "render/exports.hpp"
-#include "render/notices.hpp"
-#include "render/units.hpp"
+#include "cli/export_pastix.hpp"
+#include "cli/options/filters.hpp"
+#include "cli/options/option_kinds.hpp"
+#include "cli/options/samples.hpp"
+#include "cli/support/latest_trace.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/output_file.hpp"
+#include "cli/support/suggestions.hpp"
+#include "export/exports.hpp"
+#include "features/common/notices.hpp"
+#include "output/units.hpp"
+#include "query/loss.hpp"
+#include "run/failure.hpp"
 
-namespace kerntap::cli {
+namespace kerntap::tool {
+
 namespace {
 
 /// The web UI holds about 2 GB, and a file grows on loading.
 constexpr uint64_t kMostPerfettoBytes = 500'000'000;
 
-void export_to_perfetto(analysis::Selection& selection, OutputFile& file) {
+void export_to_perfetto(Selection& selection, OutputFile& file) {
   uint64_t written = 0;
-  const uint64_t missing = render::write_perfetto(selection, [&](std::string_view bytes) {
+  const uint64_t missing = write_perfetto(selection, [&](std::string_view bytes) {
     file.write(bytes);
     written += bytes.size();
   });
   if (missing > 0) {
     tell(fmt::format(
         "{} no arrow: the launch that was waited for is not exported, or is too far back",
-        render::counted(missing, "dependency has", "dependencies have")));
+        counted(missing, "dependency has", "dependencies have")));
   }
   if (written > kMostPerfettoBytes) {
     tell(
         fmt::format("{} may be too much for Perfetto's web UI; cut it down with --from and "
                     "--until, --name or --last",
-                    render::bytes_text(written)));
+                    bytes_text(written)));
   }
 }
 
-void export_to_sqlite(analysis::Selection& selection, const OutputFile& file,
-                      const std::string& name) {
+void export_to_sqlite(Selection& selection, const OutputFile& file, const std::string& name) {
   if (file.draft().empty()) {
     throw Failure(name + ": SQLite needs a regular file");
   }
   try {
-    render::write_sqlite(selection, file.draft());
-  } catch (const render::DatabaseError& error) {
+    write_sqlite(selection, file.draft());
+  } catch (const DatabaseError& error) {
     throw Failure(fmt::format("{}: cannot write it: {}", name, error.what()));
   }
 }
-
-}  // namespace
 
 int export_to(const ExportOptions& options) {
   if (options.target == ExportOptions::Target::kPastix) {
@@ -61,7 +63,7 @@ int export_to(const ExportOptions& options) {
   }
   read::Trace trace(choose_trace(options.inputs.empty() ? "" : options.inputs[0]));
   OutputFile file(options.output);
-  analysis::Selection selection(trace, with_patterns(trace, options.criteria), options.last);
+  Selection selection(trace, with_patterns(trace, options.criteria), options.last);
   if (options.target == ExportOptions::Target::kPerfetto) {
     export_to_perfetto(selection, file);
   } else {
@@ -74,8 +76,45 @@ int export_to(const ExportOptions& options) {
   if (selection.launches_taken() == 0 && !is_empty) {
     tell(options.output + " holds no launch; `kerntap log` shows what the trace has");
   }
-  tell(render::notices(trace, analysis::measure_loss(trace), is_empty));
+  tell(notices(trace, measure_loss(trace), is_empty));
   return 0;
 }
 
-}  // namespace kerntap::cli
+}  // namespace
+
+Action define_export(CLI::App& command) {
+  const auto stored = std::make_shared<ExportOptions>();
+  ExportOptions& options = *stored;
+  using enum ExportOptions::Target;
+  command.add_option("TRACE", options.inputs,
+                     "The latest trace by default; for PaStiX, any traces and sample tables");
+  add_choice(command, "--to", options.target,
+             {{"perfetto", kPerfetto}, {"sqlite", kSqlite}, {"pastix", kPastix}},
+             "The tool that is to read it")
+      ->required();
+  command.add_option("-o,--output", options.output, "The file to write")
+      ->type_name("FILE")
+      ->required();
+
+  CLI::App& launches = *command.add_option_group("Perfetto and SQLite");
+  add_filters(launches, options.criteria, options.last, "--until");
+  CLI::App& samples = *command.add_option_group("PaStiX");
+  samples.add_flag("--samples", options.writes_samples,
+                   "Write its sample file, not its coefficients");
+  add_sample_options(samples, options.samples);
+  add_variant_options(samples, options.variant);
+
+  command.final_callback([&options, &launches, &samples] {
+    for (const CLI::Option* option :
+         (options.target == kPastix ? launches : samples).get_options()) {
+      if (option->count() > 0) {
+        throw CLI::ValidationError(option->get_name(), options.target == kPastix
+                                                           ? "it is for --to perfetto and sqlite"
+                                                           : "it is for --to pastix");
+      }
+    }
+  });
+  return [stored] { return export_to(*stored); };
+}
+
+}  // namespace kerntap::tool

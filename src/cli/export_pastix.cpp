@@ -2,18 +2,18 @@
 
 #include <set>
 
-#include "cli/commands.hpp"
-#include "cli/failure.hpp"
-#include "cli/output.hpp"
-#include "cli/output_file.hpp"
-#include "cli/sample_inputs.hpp"
-#include "render/models.hpp"
-#include "render/pastix_files.hpp"
+#include "cli/export_pastix.hpp"
+#include "cli/options/sample_inputs.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/output_file.hpp"
+#include "features/models/models.hpp"
+#include "features/models/pastix_files.hpp"
+#include "run/failure.hpp"
 
-namespace kerntap::cli {
+namespace kerntap::tool {
 namespace {
 
-void require_one(const analysis::SampleGroups& samples, std::string model::Subject::* part,
+void require_one(const SampleGroups& samples, std::string model::Subject::* part,
                  std::string_view name) {
   std::set<std::string_view> all;
   for (const auto& [key, group] : samples) {
@@ -25,7 +25,7 @@ void require_one(const analysis::SampleGroups& samples, std::string model::Subje
   }
 }
 
-void require_exportable(const analysis::SampleGroups& samples) {
+void require_exportable(const SampleGroups& samples) {
   if (samples.empty()) {
     throw Failure(
         "there are no samples for PaStiX, which takes gemm, trsm, getrf, hetrf, potrf and sytrf "
@@ -40,13 +40,13 @@ void require_exportable(const analysis::SampleGroups& samples) {
   }
 }
 
-std::string coefficient_file(const analysis::SampleGroups& samples) {
-  const std::vector<analysis::PastixFit> fits = analysis::fit_pastix(samples);
-  tell(render::shortfalls_text({fits.begin(), fits.end()}));
+std::string coefficient_file(const SampleGroups& samples) {
+  const std::vector<PastixFit> fits = fit_pastix(samples);
+  tell(shortfalls_text({fits.begin(), fits.end()}));
   if (std::ranges::all_of(fits, [](const auto& fit) { return fit.shortfall.has_value(); })) {
     throw Failure("no kernel has enough samples, so nothing was written");
   }
-  for (const analysis::PastixFit& fit : fits) {
+  for (const PastixFit& fit : fits) {
     if (fit.is_narrow) {
       tell(
           fmt::format("{} {} holds only for {}, and PaStiX will use it at all sizes; vary each "
@@ -54,23 +54,22 @@ std::string coefficient_file(const analysis::SampleGroups& samples) {
                       fit.entry.subject.kernel, fit.entry.subject.precision, fit.entry.coverage()));
     }
   }
-  return render::pastix_coefficients(fits);
+  return pastix_coefficients(fits);
 }
 
 }  // namespace
 
 int export_to_pastix(const ExportOptions& options) {
   OutputFile file(options.output, OutputFile::Readers::kUsual);
-  const analysis::SampleGroups samples = analysis::pastix_samples(
+  const SampleGroups samples = pastix_samples(
       read_samples(options.inputs, options.samples, options.output), choice_of(options.variant));
   require_exportable(samples);
   if (options.writes_samples) {
     require_one(samples, &model::Subject::precision, "precision");
   }
-  file.write(options.writes_samples ? render::pastix_sample_file(samples)
-                                    : coefficient_file(samples));
+  file.write(options.writes_samples ? pastix_sample_file(samples) : coefficient_file(samples));
   file.finish();
   return 0;
 }
 
-}  // namespace kerntap::cli
+}  // namespace kerntap::tool

@@ -3,24 +3,37 @@
 #include <span>
 #include <thread>
 
-#include "analysis/loss.hpp"
 #include "cli/commands.hpp"
-#include "cli/latest_trace.hpp"
-#include "cli/launch_feed.hpp"
-#include "cli/output.hpp"
-#include "cli/suggestions.hpp"
-#include "cli/ticker.hpp"
-#include "render/builds.hpp"
-#include "render/notices.hpp"
+#include "cli/options/filters.hpp"
+#include "cli/options/option_kinds.hpp"
+#include "cli/support/latest_trace.hpp"
+#include "cli/support/launch_feed.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/suggestions.hpp"
+#include "cli/support/ticker.hpp"
+#include "features/common/notices.hpp"
+#include "features/log/builds.hpp"
+#include "query/loss.hpp"
 
-namespace kerntap::cli {
+namespace kerntap::tool {
+
 namespace {
+
+struct LogOptions {
+  std::string trace;
+  Style style;
+  Criteria criteria;
+  Topics topics;
+  std::optional<size_t> last;
+  bool follow = false;
+  bool builds = false;
+};
 
 volatile std::sig_atomic_t interrupted = 0;
 
 void print_builds(const read::Trace& trace, const LogOptions& options) {
-  const analysis::Filter filter(options.criteria);
-  std::vector<render::ProcessBuild> builds;
+  const Filter filter(options.criteria);
+  std::vector<ProcessBuild> builds;
   for (const auto& process : trace.processes()) {
     for (const read::Build& build : process->catalog().builds()) {
       if (filter.admits(*process, build)) {
@@ -30,9 +43,9 @@ void print_builds(const read::Trace& trace, const LogOptions& options) {
   }
   std::ranges::stable_sort(builds, {}, [](const auto& entry) { return entry.build->start_ns; });
   const size_t shown = std::min(builds.size(), options.last.value_or(builds.size()));
-  render::Style style = options.style;
+  Style style = options.style;
   style.width = terminal_width(stdout);
-  write_to(stdout, render::builds_text(std::span(builds).last(shown), style));
+  write_to(stdout, builds_text(std::span(builds).last(shown), style));
 }
 
 /// Returns whether the trace has any launch, admitted or not.
@@ -61,8 +74,6 @@ bool print_launches(read::Trace& trace, const LogOptions& options) {
   return feed.finish() > 0;
 }
 
-}  // namespace
-
 int log(const LogOptions& options) {
   read::Trace trace(choose_trace(options.trace));
   bool empty = false;
@@ -72,8 +83,30 @@ int log(const LogOptions& options) {
     empty = !print_launches(trace, options);
     tell_unmatched(trace, options.criteria.names);
   }
-  tell(render::notices(trace, analysis::measure_loss(trace), empty));
+  tell(notices(trace, measure_loss(trace), empty));
   return 0;
 }
 
-}  // namespace kerntap::cli
+}  // namespace
+
+Action define_log(CLI::App& command) {
+  const auto stored = std::make_shared<LogOptions>();
+  LogOptions& options = *stored;
+  add_trace(command, options.trace);
+  add_style(command, options.style, {{"jsonl", Format::kJsonLines}});
+  add_filters(command, options.criteria, options.last);
+  auto* events =
+      add_quantity(command, "--events", options.topics, topics_in,
+                   "Launches, compiles and memory: kernel, jit, mem or all; kernel by default")
+          ->type_name("LIST")
+          ->join(',');
+  auto* follow =
+      command.add_flag("--follow", options.follow, "Go on printing until the program ends");
+  command
+      .add_flag("--builds", options.builds,
+                "List program builds instead, with their source and log")
+      ->excludes(follow, events);
+  return [stored] { return log(*stored); };
+}
+
+}  // namespace kerntap::tool

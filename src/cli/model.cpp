@@ -4,24 +4,42 @@
 #include <iterator>
 #include <set>
 
-#include "analysis/similar_names.hpp"
 #include "cli/commands.hpp"
-#include "cli/failure.hpp"
-#include "cli/output.hpp"
-#include "cli/output_file.hpp"
-#include "cli/sample_inputs.hpp"
-#include "cli/suggestions.hpp"
-#include "read/name_match.hpp"
-#include "render/model_names.hpp"
-#include "render/models.hpp"
-#include "render/text.hpp"
+#include "cli/options/option_kinds.hpp"
+#include "cli/options/sample_inputs.hpp"
+#include "cli/options/samples.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/output_file.hpp"
+#include "cli/support/suggestions.hpp"
+#include "features/models/model_names.hpp"
+#include "features/models/models.hpp"
+#include "output/text.hpp"
+#include "query/similar_names.hpp"
+#include "read/symbols/name_match.hpp"
+#include "run/failure.hpp"
 
-namespace kerntap::cli {
+namespace kerntap::tool {
+
 namespace {
+
+struct FitOptions {
+  std::vector<std::string> inputs;
+  std::string output;
+  SampleOptions samples;
+  Style style;
+};
+
+struct PredictOptions {
+  std::string model;
+  std::string kernel;
+  std::array<std::optional<uint64_t>, 3> sizes;
+  VariantOptions variant;
+  Style style;
+};
 
 void refuse_if_mistyped(const std::set<std::string>& kernels, const std::string& given) {
   std::set<std::string> names;
-  std::ranges::transform(kernels, std::inserter(names, names.end()), analysis::bare_name);
+  std::ranges::transform(kernels, std::inserter(names, names.end()), bare_name);
   names.erase(given);
   if (const std::string hint = suggestion(given, names, ""); !hint.empty()) {
     throw Failure(fmt::format("there is no model of {}; {}", given, hint));
@@ -31,7 +49,7 @@ void refuse_if_mistyped(const std::set<std::string>& kernels, const std::string&
 /// Those for which `given` is a pattern. It may leave out their namespaces, their template
 /// arguments and their variant.
 std::vector<std::string> matching(const std::set<std::string>& kernels, const std::string& given) {
-  const auto [stem, variant] = render::split_variant(given);
+  const auto [stem, variant] = split_variant(given);
   const std::vector<std::string> endings =
       variant.empty() ? std::vector<std::string>{"", "<*", "@*"}
                       : std::vector{fmt::format("@{}", variant), fmt::format("<*@{}", variant)};
@@ -49,19 +67,19 @@ std::vector<std::string> matching(const std::set<std::string>& kernels, const st
   return matches;
 }
 
-[[noreturn]] void refuse_several(const std::vector<std::string>& matches,
-                                 const render::ModelNames& names, const std::string& given) {
+[[noreturn]] void refuse_several(const std::vector<std::string>& matches, const ModelNames& names,
+                                 const std::string& given) {
   constexpr size_t kMostListed = 10;
   std::vector<std::string> listed;
   for (size_t index = 0; index < matches.size() && index <= kMostListed; ++index) {
-    listed.push_back(index < kMostListed ? render::shell_quote(names.of(matches[index])) : "…");
+    listed.push_back(index < kMostListed ? shell_quote(names.of(matches[index])) : "…");
   }
   throw Failure(fmt::format("{} matches {} kernels; choose one of: {}", given, matches.size(),
                             fmt::join(listed, ", ")));
 }
 
 /// The one kernel that `given` stands for, or else `given`, for the model to refuse.
-std::string full_name(const std::set<std::string>& kernels, const render::ModelNames& names,
+std::string full_name(const std::set<std::string>& kernels, const ModelNames& names,
                       const std::string& given) {
   if (kernels.contains(given)) {
     return given;
@@ -80,21 +98,19 @@ std::string full_name(const std::set<std::string>& kernels, const render::ModelN
   return given;
 }
 
-}  // namespace
-
 int model_fit(const FitOptions& options) {
   OutputFile file(options.output, OutputFile::Readers::kUsual);
-  const std::vector<analysis::ModelFit> fits =
-      analysis::fit_models(read_samples(options.inputs, options.samples, options.output));
-  const std::optional<std::string> text = analysis::model_file_text(fits);
+  const std::vector<ModelFit> fits =
+      fit_models(read_samples(options.inputs, options.samples, options.output));
+  const std::optional<std::string> text = model_file_text(fits);
   if (text) {
     file.write(*text);
     file.finish();
   }
-  render::Style style = options.style;
+  Style style = options.style;
   style.width = terminal_width(stdout);
-  write_to(stdout, render::fits_text(fits, style));
-  tell(render::shortfalls_text(fits));
+  write_to(stdout, fits_text(fits, style));
+  tell(shortfalls_text(fits));
   if (!text) {
     throw Failure(
         fmt::format("{} was not written: {}", options.output,
@@ -103,12 +119,29 @@ int model_fit(const FitOptions& options) {
   return 0;
 }
 
+}  // namespace
+
+Action define_model_fit(CLI::App& command) {
+  const auto stored = std::make_shared<FitOptions>();
+  FitOptions& options = *stored;
+  command.add_option("INPUT", options.inputs,
+                     "Traces and sample tables; the latest trace by default");
+  command.add_option("-o,--output", options.output, "The model file to write")
+      ->type_name("MODEL")
+      ->required();
+  add_sample_options(command, options.samples);
+  add_format(command, options.style.format);
+  return [stored] { return model_fit(*stored); };
+}
+
+namespace {
+
 int model_predict(const PredictOptions& options) {
   const CostModel costs = CostModel::load(options.model);
   std::set<std::string> kernels;
   std::ranges::transform(costs.kernels(), std::inserter(kernels, kernels.end()),
                          &KernelModel::name);
-  const render::ModelNames names(kernels);
+  const ModelNames names(kernels);
   const KernelModel& kernel =
       costs.kernel(full_name(kernels, names, options.kernel), choice_of(options.variant));
   const auto size = [&options](size_t axis) {
@@ -116,9 +149,9 @@ int model_predict(const PredictOptions& options) {
     return given ? ModelSize(*given) : ModelSize();
   };
   const Prediction prediction = kernel.predict(size(0), size(1), size(2));
-  render::Style style = options.style;
+  Style style = options.style;
   style.width = terminal_width(stdout);
-  write_to(stdout, render::prediction_text(kernel, prediction, names, style));
+  write_to(stdout, prediction_text(kernel, prediction, names, style));
   if (!prediction.covered) {
     tell(
         fmt::format("warning: this is outside the sizes that the model covers ({}), so it is "
@@ -128,4 +161,23 @@ int model_predict(const PredictOptions& options) {
   return 0;
 }
 
-}  // namespace kerntap::cli
+}  // namespace
+
+Action define_model_predict(CLI::App& command) {
+  const auto stored = std::make_shared<PredictOptions>();
+  PredictOptions& options = *stored;
+  command.add_option("MODEL", options.model, "The file that `model fit` wrote")->required();
+  command.add_option("KERNEL", options.kernel, "The kernel, routine or work")->required();
+  add_quantity(command, "M", options.sizes[0], parse_count,
+               "The first size; or bytes, threads or flops, if the model is of those")
+      ->required();
+  add_quantity(command, "N", options.sizes[1], parse_count, "The second");
+  add_quantity(command, "K", options.sizes[2], parse_count, "The third");
+  add_variant_options(command, options.variant);
+  add_quantity(command, "--batch", options.variant.batch, parse_count, "Only this batch size")
+      ->type_name("N");
+  add_format(command, options.style.format);
+  return [stored] { return model_predict(*stored); };
+}
+
+}  // namespace kerntap::tool

@@ -1,22 +1,26 @@
-#include "render/report.hpp"
+#include "features/report/report.hpp"
+#include "cli/options/option_kinds.hpp"
+#include "cli/options/peaks.hpp"
+#include "cli/options/references.hpp"
+#include "cli/options/view.hpp"
+#include "cli/report_page.hpp"
 
 #include <unistd.h>
 
 #include <cstdint>
 #include <map>
 
-#include "analysis/summary.hpp"
 #include "cli/commands.hpp"
-#include "cli/failure.hpp"
-#include "cli/latest_trace.hpp"
-#include "cli/output.hpp"
-#include "cli/output_file.hpp"
-#include "render/notices.hpp"
+#include "cli/support/latest_trace.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/output_file.hpp"
+#include "features/common/notices.hpp"
+#include "features/report/summary.hpp"
+#include "run/failure.hpp"
 
-namespace kerntap::cli {
+namespace kerntap::tool {
+
 namespace {
-
-using render::Format;
 
 Format format_of(const ReportOptions& options) {
   const std::map<std::string, Format> by_ending = {{".html", Format::kHtml},
@@ -41,10 +45,8 @@ void check_report_options(const ReportOptions& options, Format format) {
   }
 }
 
-}  // namespace
-
 int report(const ReportOptions& options) {
-  render::Style style = options.style;
+  Style style = options.style;
   style.format = format_of(options);
   check_report_options(options, style.format);
   read::Trace trace(choose_trace(options.trace));
@@ -54,11 +56,10 @@ int report(const ReportOptions& options) {
   } else {
     style.width = terminal_width(stdout);
   }
-  const analysis::Summary summary = analysis::summarize(
-      trace, style.format == Format::kHtml ? analysis::View::kPage : options.view);
-  const std::string text = style.format == Format::kHtml
-                               ? report_page(trace, summary, options)
-                               : render::report_text(summary, style, SIZE_MAX);
+  const Summary summary =
+      summarize(trace, style.format == Format::kHtml ? View::kPage : options.view);
+  const std::string text = style.format == Format::kHtml ? report_page(trace, summary, options)
+                                                         : report_text(summary, style, SIZE_MAX);
   if (file) {
     file->write(text);
     file->finish();
@@ -66,9 +67,31 @@ int report(const ReportOptions& options) {
     write_to(stdout, text);
   }
   if (style.format != Format::kTable) {
-    tell(render::notices(trace, summary.loss, summary.calls.all == 0));
+    tell(notices(trace, summary.loss, summary.calls.all == 0));
   }
   return 0;
 }
 
-}  // namespace kerntap::cli
+}  // namespace
+
+Action define_report(CLI::App& command) {
+  const auto stored = std::make_shared<ReportOptions>();
+  ReportOptions& options = *stored;
+  add_trace(command, options.trace);
+  add_style(command, options.style, {{"html", Format::kHtml}});
+  command.get_option("--format")->each([&options](const std::string& /*word*/) {
+    options.has_format = true;
+  });
+  add_view(command, options.view);
+  add_text(command, "-o,--output", options.output,
+           "Write it to this file, whose ending can stand for --format")
+      ->type_name("FILE");
+  command.option_defaults()->group("For --format html");
+  add_peaks(command, options.peaks);
+  add_reference_options(command, options.reference);
+  add_text(command, "--label", options.compared_label, "Compare only this label's dumps")
+      ->type_name("LABEL");
+  return [stored] { return report(*stored); };
+}
+
+}  // namespace kerntap::tool

@@ -7,19 +7,23 @@
 #include <thread>
 
 #include "cli/commands.hpp"
-#include "cli/failure.hpp"
-#include "cli/latest_trace.hpp"
-#include "cli/output.hpp"
-#include "cli/run_output.hpp"
-#include "cli/start/child.hpp"
-#include "cli/start/dump_buffers.hpp"
-#include "cli/start/lingering_locks.hpp"
-#include "cli/start/new_trace.hpp"
-#include "cli/start/progress_pages.hpp"
-#include "cli/start/trace_folder.hpp"
-#include "cli/ticker.hpp"
+#include "cli/options/option_kinds.hpp"
+#include "cli/options/recording.hpp"
+#include "cli/options/view.hpp"
+#include "cli/support/latest_trace.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/run_output.hpp"
+#include "cli/support/ticker.hpp"
+#include "run/child.hpp"
+#include "run/dump_buffers.hpp"
+#include "run/failure.hpp"
+#include "run/lingering_locks.hpp"
+#include "run/new_trace.hpp"
+#include "run/progress_pages.hpp"
+#include "run/trace_folder.hpp"
 
-namespace kerntap::cli {
+namespace kerntap::tool {
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -118,8 +122,6 @@ Ending record(const RunOptions& options, const NewTrace& trace, const Environmen
   return ending;
 }
 
-}  // namespace
-
 int run(const RunOptions& options) {
   if (options.command.empty()) {
     throw Failure("run needs a program: kerntap run [OPTIONS] -- PROGRAM [ARGUMENTS...]");
@@ -166,4 +168,46 @@ int run(const RunOptions& options) {
   return 128 + ending.signal;
 }
 
-}  // namespace kerntap::cli
+/// A flag, so that the word after it is the program. A list follows an equals sign.
+void add_live(CLI::App& command, std::optional<Topics>& live) {
+  const auto store = [&live](const std::string& list) {
+    if (list == "true" || list == "1" || list == "on" || list == "yes") {
+      live.emplace();
+    } else if (list == "false" || list == "0" || list == "off" || list == "no") {
+      live.reset();
+    } else {
+      live = topics_in(list);
+    }
+  };
+  add_parsed(command, "--live", store,
+             "Print launches to standard error as they happen; --live=kernel,jit,mem chooses "
+             "among launches, compiles and memory")
+      ->expected(0)
+      ->take_last();
+}
+
+}  // namespace
+
+Action define_run(CLI::App& command, const std::vector<std::string>& program) {
+  const auto stored = std::make_shared<RunOptions>();
+  RunOptions& options = *stored;
+  command.prefix_command();
+  add_record_options(command, options.record);
+  add_live(command, options.live);
+  command.add_flag("-q,--quiet", options.quiet, "Print no summary, only warnings");
+  add_quantity(command, "--hang-after", options.hang_after_ns, parse_patience_ns,
+               "Print the blame when a launch has made no progress for this long")
+      ->type_name("SECONDS");
+  add_quantity(command, "--repeat", options.repeat, parse_runs,
+               "Run it N times into the one trace, so that `diff` can tell change from noise")
+      ->type_name("N");
+  add_style(command, options.style);
+  add_view(command, options.view);
+
+  return [stored, &program] {
+    stored->command = program;
+    return run(*stored);
+  };
+}
+
+}  // namespace kerntap::tool

@@ -49,7 +49,7 @@ class Amounts {
 
 /// What a mark states, and which of it counts. Where marks nest, the outermost one that states
 /// flops owns them, and likewise bytes.
-struct Claim {
+struct OwnedAmounts {
   Amounts stated;
   bool owns_flops = false;
   bool owns_bytes = false;

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "kerntap/trace_runtime.h"
-#include "read/lane_cursor.hpp"
-#include "read/symbol.hpp"
+#include "read/file/lane_cursor.hpp"
+#include "read/symbols/symbol.hpp"
 
 namespace kerntap::read {
 namespace {

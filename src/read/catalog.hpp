@@ -10,8 +10,8 @@
 
 #include "format/vocabulary.h"
 #include "read/amounts.hpp"
-#include "read/clock_map.hpp"
 #include "read/facts.hpp"
+#include "read/joins/clock_map.hpp"
 #include "read/vocabulary.hpp"
 
 namespace kerntap::read {

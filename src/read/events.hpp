@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "read/merge.hpp"
+#include "read/support/merge.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::read {

@@ -9,8 +9,8 @@
 
 #include "read/catalog.hpp"
 #include "read/facts.hpp"
-#include "read/open_ranges.hpp"
-#include "read/pointee.hpp"
+#include "read/joins/open_ranges.hpp"
+#include "read/memory/pointee.hpp"
 #include "read/vocabulary.hpp"
 #include "read/work.hpp"
 
@@ -58,7 +58,7 @@ struct Launch {
   std::optional<uint64_t> parent;  ///< The id of the enclosing CPU launch.
 
   // Only for a CPU launch.
-  Claim own_claim;
+  OwnedAmounts own_claim;
   uint64_t level = 0;
   int64_t inner_ns = 0;    ///< The time of the CPU launches inside it.
   bool recursive = false;  ///< Whether its time is within that of a launch of the same name.
@@ -104,7 +104,7 @@ struct Launch {
   }
 
   /// What it stands for when launches are added up. Null for the members of a work but one.
-  [[nodiscard]] const Claim* claim() const {
+  [[nodiscard]] const OwnedAmounts* claim() const {
     if (!is_member) {
       return &own_claim;
     }

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "format/secrets.hpp"
-#include "read/dump_index.hpp"
+#include "read/dumps/dump_index.hpp"
 
 namespace kerntap::read {
 

@@ -9,9 +9,9 @@
 
 #include "format/layout.hpp"
 #include "read/catalog.hpp"
-#include "read/chunk_index.hpp"
-#include "read/damage.hpp"
-#include "read/lane_cursor.hpp"
+#include "read/file/chunk_index.hpp"
+#include "read/file/damage.hpp"
+#include "read/file/lane_cursor.hpp"
 
 namespace kerntap::read {
 

@@ -4,12 +4,12 @@
 #include <deque>
 #include <vector>
 
+#include "read/joins/outcome_join.hpp"
+#include "read/joins/stream_overlap.hpp"
+#include "read/joins/waiting.hpp"
 #include "read/launch.hpp"
-#include "read/outcome_join.hpp"
 #include "read/process.hpp"
-#include "read/stream_overlap.hpp"
 #include "read/trace.hpp"
-#include "read/waiting.hpp"
 
 namespace kerntap::read {
 

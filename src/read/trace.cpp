@@ -7,10 +7,10 @@
 #include <fstream>
 #include <map>
 
-#include "read/dump_index.hpp"
+#include "read/dumps/dump_index.hpp"
 #include "read/error.hpp"
-#include "read/in_parallel.hpp"
-#include "read/variants.hpp"
+#include "read/support/in_parallel.hpp"
+#include "read/symbols/variants.hpp"
 
 namespace kerntap::read {
 namespace {

@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "format/side_files.hpp"
-#include "read/manifest.hpp"
-#include "read/meter.hpp"
+#include "read/file/manifest.hpp"
+#include "read/file/process_copies.hpp"
+#include "read/file/tasks.hpp"
 #include "read/process.hpp"
-#include "read/process_copies.hpp"
-#include "read/tasks.hpp"
+#include "read/support/meter.hpp"
 
 namespace kerntap::read {
 

@@ -2,8 +2,11 @@
 
 namespace kerntap::read {
 
-TraceReader::TraceReader(Trace& trace, InFlight in_flight, Extras extras)
-    : trace_(trace), in_flight_(in_flight), extras_(std::move(extras)) {
+TraceReader::TraceReader(Trace& trace, InFlight in_flight, Extras extras, WindowOf window_of)
+    : trace_(trace),
+      in_flight_(in_flight),
+      extras_(std::move(extras)),
+      window_of_(std::move(window_of)) {
   resume();
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "read/launch.hpp"
-#include "read/merge.hpp"
+#include "read/part.hpp"
 #include "read/process_reader.hpp"
+#include "read/support/merge.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::read {
@@ -10,8 +11,11 @@ namespace kerntap::read {
 /// The launches of all processes, in order of issue.
 class TraceReader {
  public:
+  /// Says which of a process's launches are wanted. The reader may hand out others too.
+  using WindowOf = std::function<Window(const Process&)>;
+
   explicit TraceReader(Trace& trace, InFlight in_flight = InFlight::kReport,
-                       Extras extras = {.contents = true});
+                       Extras extras = {.contents = true}, WindowOf window_of = {});
 
   /// The next launch, which lasts until the next call; or null if there is none for now.
   const Launch* next();
@@ -28,6 +32,7 @@ class TraceReader {
   Trace& trace_;
   InFlight in_flight_;
   Extras extras_;
+  WindowOf window_of_;
   Merge<ProcessReader> processes_;
 };
 

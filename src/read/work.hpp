@@ -14,7 +14,7 @@ namespace kerntap::read {
 struct Work {
   uint64_t id = 0;
   const Kernel* definition = nullptr;
-  Claim claim;
+  OwnedAmounts claim;
   Facts facts;
 
   /// The members that have ended on the CPU, or on devices.

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "record/clock.hpp"
-#include "record/system_calls.hpp"
+#include "record/file/system_calls.hpp"
 
 namespace kerntap::record {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "format/dumps.hpp"
-#include "record/lane.hpp"
-#include "record/mapping.hpp"
+#include "record/file/lane.hpp"
+#include "record/file/mapping.hpp"
 
 namespace kerntap::record {
 

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "record/clock.hpp"
+#include "record/context/runtime_state.hpp"
 #include "record/guarded.hpp"
-#include "record/runtime_state.hpp"
-#include "record/thread_marks.hpp"
+#include "record/marks/thread_marks.hpp"
 
 namespace kerntap::record {
 namespace {

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <exception>
 
+#include "record/file/system_calls.hpp"
 #include "record/recorder.h"
 #include "record/session.hpp"
-#include "record/system_calls.hpp"
 
 namespace kerntap::record {
 

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "format/records.hpp"
-#include "record/lane.hpp"
+#include "record/file/lane.hpp"
 #include "record/recorder.h"
 
 namespace kerntap::record {

@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "format/records.hpp"
-#include "record/call_stack.hpp"
 #include "record/clock.hpp"
+#include "record/context/call_stack.hpp"
+#include "record/context/runtime_state.hpp"
 #include "record/fields.hpp"
 #include "record/guarded.hpp"
-#include "record/runtime_state.hpp"
+#include "record/marks/thread_marks.hpp"
 #include "record/session.hpp"
-#include "record/thread_marks.hpp"
 
 namespace kerntap::record {
 namespace {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "record/clock.hpp"
+#include "record/context/runtime_state.hpp"
 #include "record/fields.hpp"
 #include "record/guarded.hpp"
-#include "record/runtime_state.hpp"
 
 namespace kerntap::record {
 namespace {

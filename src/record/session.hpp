@@ -13,14 +13,14 @@
 #include <vector>
 
 #include "format/records.hpp"
+#include "record/context/held_ranges.hpp"
 #include "record/definitions.hpp"
 #include "record/dump_log.hpp"
-#include "record/held_ranges.hpp"
-#include "record/lane.hpp"
+#include "record/file/lane.hpp"
+#include "record/file/process_file.hpp"
+#include "record/file/progress_file.hpp"
+#include "record/launches/writer.hpp"
 #include "record/memory_log.hpp"
-#include "record/process_file.hpp"
-#include "record/progress_file.hpp"
-#include "record/writer.hpp"
 
 namespace kerntap::record {
 

@@ -2,12 +2,12 @@
 #include <deque>
 #include <set>
 
+#include "features/common/argument_value.hpp"
+#include "features/common/short_names.hpp"
 #include "fuzz/target.hpp"
+#include "output/text.hpp"
 #include "read/arguments.hpp"
-#include "read/symbol.hpp"
-#include "render/argument_value.hpp"
-#include "render/short_names.hpp"
-#include "render/text.hpp"
+#include "read/symbols/symbol.hpp"
 
 void fuzz(std::string_view input) {
   using namespace kerntap;
@@ -22,13 +22,13 @@ void fuzz(std::string_view input) {
   for (const std::string& text : symbols) {
     const read::Symbol symbol = read::demangle(text);
     for (const std::string& type : symbol.parameter_types.value_or(std::vector{text})) {
-      expect(!render::argument_text({.value = read::decode_value(type, bytes)}).empty());
+      expect(!tool::argument_text({.value = read::decode_value(type, bytes)}).empty());
     }
     pointers.push_back(&kernels.emplace_back(read::Kernel{.symbol = text, .name = symbol.name}));
   }
-  const std::vector<std::string> names = render::short_names(pointers, kWidth);
+  const std::vector<std::string> names = tool::short_names(pointers, kWidth);
   expect(std::set(names.begin(), names.end()).size() == symbols.size());
   for (const std::string& name : names) {
-    expect(render::display_width(name) <= kWidth);
+    expect(tool::display_width(name) <= kWidth);
   }
 }

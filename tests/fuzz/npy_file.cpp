@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "fuzz/target.hpp"
+#include "read/dumps/npy.hpp"
 #include "read/error.hpp"
-#include "read/npy.hpp"
 
 void fuzz(std::string_view input) {
   using namespace kerntap::read;

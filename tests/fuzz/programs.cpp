@@ -1,7 +1,7 @@
 // What is read of other people's programs: the name of a library's function, and after a newline
 // the headers of an executable.
-#include "cli/start/preload.hpp"
 #include "fuzz/target.hpp"
+#include "run/preload.hpp"
 #include "taps/blas/symbol_name.hpp"
 
 void fuzz(std::string_view input) {
@@ -11,7 +11,7 @@ void fuzz(std::string_view input) {
     expect(!variant || !variant->plain_name().empty());
   }
   expect(!blas::has_wide_integers(name) || name.find("64") != std::string::npos);
-  const cli::PreloadObstacle obstacle =
-      cli::find_preload_obstacle("/watcher.so", scratch_file("program", input));
+  const tool::PreloadObstacle obstacle =
+      tool::find_preload_obstacle("/watcher.so", scratch_file("program", input));
   expect(obstacle.cause.empty() || input.starts_with("\177ELF"));
 }

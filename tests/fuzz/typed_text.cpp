@@ -1,8 +1,8 @@
 // What users type: a quantity, and on the next lines a pattern and a symbol to match it with.
-#include "cli/failure.hpp"
-#include "cli/quantities.hpp"
+#include "cli/options/quantities.hpp"
 #include "format/name_pattern.hpp"
 #include "fuzz/target.hpp"
+#include "run/failure.hpp"
 #include "taps/opencl/dump_include.hpp"
 
 void fuzz(std::string_view input) {
@@ -12,16 +12,17 @@ void fuzz(std::string_view input) {
   const auto positive_or_refused = [&quantity](auto parse) {
     try {
       return parse(quantity) > 0;
-    } catch (const cli::Failure&) {
+    } catch (const tool::Failure&) {
       return true;
     }
   };
-  expect(positive_or_refused(cli::parse_file_bytes) && positive_or_refused(cli::parse_patience_ns));
+  expect(positive_or_refused(tool::parse_file_bytes) &&
+         positive_or_refused(tool::parse_patience_ns));
   try {
-    for (const auto& [first, last] : cli::parse_numbers(quantity, true)) {
+    for (const auto& [first, last] : tool::parse_numbers(quantity, true)) {
       expect(first <= last);
     }
-  } catch (const cli::Failure& failure) {
+  } catch (const tool::Failure& failure) {
     expect(failure.what()[0] != '\0');
   }
   // As a kernel's source and build options. A slash would lead out of the fuzzer's folder.

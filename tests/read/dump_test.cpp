@@ -1,7 +1,7 @@
 // Whose a CUDA dump is, and what is kept of a buffer that its kernel did not finish.
 #include <map>
 
-#include "analysis/dump_set.hpp"
+#include "features/dumps/dump_set.hpp"
 #include "support/recorded.hpp"
 
 namespace kerntap::test {
@@ -55,10 +55,10 @@ uint64_t launch_with(uint32_t ticket, std::optional<uint64_t> grid_id) {
 using Owners = std::multimap<int, uint64_t>;
 
 Owners owners(Recorded& recorded) {
-  analysis::DumpRows rows(recorded.open());
-  const analysis::DumpSet set(rows, {});
+  tool::DumpRows rows(recorded.open());
+  const tool::DumpSet set(rows, {});
   Owners found;
-  for (const analysis::HeldRow& row : set.rows()) {
+  for (const tool::HeldRow& row : set.rows()) {
     found.emplace(static_cast<int>(row[0].bits), row.origin->id.value_or(0));
   }
   return found;

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "read/arguments.hpp"
-#include "read/clock_map.hpp"
-#include "read/symbol.hpp"
+#include "read/joins/clock_map.hpp"
+#include "read/symbols/symbol.hpp"
 
 namespace kerntap::read {
 namespace {

@@ -1,6 +1,6 @@
-#include "read/pointer_history.hpp"
+#include "read/memory/pointer_history.hpp"
 
-#include "analysis/blame.hpp"
+#include "features/blame/examine.hpp"
 #include "support/recorded.hpp"
 
 namespace kerntap::test {
@@ -79,7 +79,7 @@ TEST(PointerHistory, BlameAlsoLearnsFromALaunchThatTheProgramWaitedFor) {
     launch_with("other", {kHostAddress, 0});
     kerntap_recorder_fault(KERNTAP_BACKEND_CUDA, "CUDA_ERROR_ILLEGAL_ADDRESS", nullptr);
   });
-  const analysis::Blame blame = analysis::find_blame(recorded.open());
+  const tool::Blame blame = tool::find_blame(recorded.open());
   ASSERT_EQ(blame.suspects.size(), 2U);
   EXPECT_FALSE(read::has_suspicious_pointer(*blame.suspects.front()));
   EXPECT_TRUE(read::has_suspicious_pointer(*blame.suspects.back()));

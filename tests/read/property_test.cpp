@@ -88,8 +88,8 @@ TEST_P(Seeded, CutFileGivesOnlyWhatTheWholeOneDoes) {
   for (auto size = std::filesystem::file_size(recorded.file()); size > 2 * format::kBlockBytes;) {
     std::filesystem::resize_file(recorded.file(), size -= 1 + (random() % 1500));
     ASSERT_TRUE(std::ranges::includes(whole, described(recorded))) << size;
-    ASSERT_GT(analysis::measure_loss(recorded.trace()).cut_bytes, 0U);
-    ASSERT_FALSE(analysis::find_blame(recorded.open()).certain());
+    ASSERT_GT(tool::measure_loss(recorded.trace()).cut_bytes, 0U);
+    ASSERT_FALSE(tool::find_blame(recorded.open()).certain());
   }
 }
 
@@ -118,7 +118,7 @@ TEST_P(Seeded, KeepLastGivesTheEndOfTheWholeTraceAndCountsTheRest) {
   ASSERT_GT(kept.size(), 100U);
   EXPECT_TRUE(std::ranges::includes(whole, kept));
   EXPECT_EQ(std::prev(kept.end(), 100)->first, whole.size() - 100);
-  EXPECT_EQ(kept.size() + analysis::measure_loss(newest.trace()).overwritten, whole.size());
+  EXPECT_EQ(kept.size() + tool::measure_loss(newest.trace()).overwritten, whole.size());
   for (const read::Launch& launch : newest.launches()) {
     for (const read::Pointee& pointee : launch.pointees ? *launch.pointees : read::Pointees()) {
       ASSERT_EQ(pointee.buffer.value_or(read::Buffer()).bytes, tag_of(launch) + 1);
@@ -132,7 +132,7 @@ TEST_P(Seeded, PastMaxSizeRecordedPlusLostIsLaunched) {
   Recorded all(program(kSteps));
   Recorded first(program(kSteps, "KERNTAP_MAX_SIZE", bytes));
   const size_t recorded = described(first).size();
-  const uint64_t lost = analysis::measure_loss(first.trace()).launches;
+  const uint64_t lost = tool::measure_loss(first.trace()).launches;
   EXPECT_LE(std::filesystem::file_size(first.file()), bytes);
   EXPECT_GT(lost, 0U);
   EXPECT_EQ(recorded + lost, described(all).size());

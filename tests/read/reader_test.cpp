@@ -2,7 +2,7 @@
 #include <random>
 #include <thread>
 
-#include "analysis/summary.hpp"
+#include "features/report/summary.hpp"
 #include "read/error.hpp"
 #include "support/recorded.hpp"
 
@@ -24,7 +24,7 @@ TEST(Reader, FileCutAnywhereGivesItsFirstLaunchesAndSaysSo) {
       ASSERT_EQ(tag_of(launches[index]), index);
       ASSERT_EQ(launches[index].duration_ns.value_or(index), index);
     }
-    ASSERT_GT(analysis::measure_loss(recorded.trace()).cut_bytes, 0U);
+    ASSERT_GT(tool::measure_loss(recorded.trace()).cut_bytes, 0U);
   }
   EXPECT_EQ(previous, 0U);
 }
@@ -40,7 +40,7 @@ TEST(Reader, CorruptedFileIsSummarizedWithoutInventingMuch) {
       damaged[12 + (random() % (whole.size() - 12))] = static_cast<char>(random());
     }
     replace(file, damaged);
-    ASSERT_LE(analysis::summarize(recorded.open()).calls.all, 605U) << round;
+    ASSERT_LE(tool::summarize(recorded.open()).calls.all, 605U) << round;
   }
 }
 
@@ -57,7 +57,7 @@ TEST(Reader, LostChunkIsReportedAndLendsNoStaleDescriptions) {
   bytes.replace(lane.at(1).offset, lane.at(1).capacity, lane.at(1).capacity, '\0');
   replace(recorded.file(), bytes);
   const size_t kept = recorded.launches().size();
-  const analysis::Loss loss = analysis::measure_loss(recorded.trace());
+  const tool::Loss loss = tool::measure_loss(recorded.trace());
   EXPECT_GT(loss.damaged_bytes, 0U);
   EXPECT_GT(loss.launches, 0U);
   EXPECT_LT(kept + loss.launches, 5000U);
@@ -71,7 +71,7 @@ TEST(Reader, UnknownRecordsAreSkipped) {
   bytes[lane.at(0).offset + sizeof(format::ChunkHeader)] = 99;  // It was the thread's record.
   replace(recorded.file(), bytes);
   EXPECT_EQ(recorded.launches().size(), 3U);
-  EXPECT_EQ(analysis::measure_loss(recorded.trace()).damaged_bytes, 0U);
+  EXPECT_EQ(tool::measure_loss(recorded.trace()).damaged_bytes, 0U);
 }
 
 TEST(Reader, NewerFormatIsRefused) {

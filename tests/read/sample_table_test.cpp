@@ -1,4 +1,4 @@
-#include "read/sample_table.hpp"
+#include "read/tables/sample_table.hpp"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>

@@ -5,7 +5,7 @@
 #include <array>
 #include <thread>
 
-#include "analysis/loss.hpp"
+#include "query/loss.hpp"
 #include "support/recorded.hpp"
 
 namespace kerntap::test {
@@ -33,7 +33,7 @@ void record_repeating(uint64_t count) {
 /// Checks that the launches are the last of `count`, and that all the others are counted.
 void expect_newest(Recorded& recorded, uint64_t count) {
   const std::vector<read::Launch> kept = recorded.launches();
-  const analysis::Loss loss = analysis::measure_loss(recorded.trace());
+  const tool::Loss loss = tool::measure_loss(recorded.trace());
   ASSERT_GT(kept.size(), 1000U);
   ASSERT_LT(kept.size(), count);
   EXPECT_EQ(loss.launches + loss.damaged_bytes + loss.cut_bytes, 0U);
@@ -75,7 +75,7 @@ TEST(KeepLast, FileThatCanGrowNoMoreKeepsItsNewestLaunches) {
     record_repeating(120'000);
   });
   expect_newest(recorded, 120'000);
-  EXPECT_EQ(analysis::measure_loss(recorded.trace()).overwriting_causes, std::set{EFBIG});
+  EXPECT_EQ(tool::measure_loss(recorded.trace()).overwriting_causes, std::set{EFBIG});
 }
 
 TEST(KeepLast, ThreadThatSleptWhileTheFileWrappedKeepsItsDescriptions) {
@@ -91,7 +91,7 @@ TEST(KeepLast, ThreadThatSleptWhileTheFileWrappedKeepsItsDescriptions) {
   const read::Launch last = recorded.launches().back();
   EXPECT_EQ(last.kernel().name, "sleeper");
   EXPECT_EQ(tag_of(last), 0U);
-  EXPECT_EQ(analysis::measure_loss(recorded.trace()).launches, 0U);
+  EXPECT_EQ(tool::measure_loss(recorded.trace()).launches, 0U);
 }
 
 TEST(KeepLast, OnlyRangesThatAreStillOpenOutliveTheirChunk) {

@@ -5,7 +5,7 @@
 #include <kerntap/trace.hpp>
 #include <thread>
 
-#include "analysis/summary.hpp"
+#include "features/report/summary.hpp"
 #include "support/recorded.hpp"
 
 namespace kerntap::test {
@@ -45,7 +45,7 @@ TEST(Marks, OutermostThatStatesFlopsOwnsThemEvenAtItsEnd) {
   const auto launches = recorded.launches();
   EXPECT_EQ(flops_of(launches), (Flops{100, kNone, kNone, kNone, 3, 3, 100, kNone, kNone}));
   EXPECT_EQ(launches[2].parent, launches[0].id);
-  const analysis::Summary summary = analysis::summarize(recorded.open());
+  const tool::Summary summary = tool::summarize(recorded.open());
   int64_t self_ns = 0;
   for (const auto& row : summary.kernels) {
     self_ns += row.self_ns.value_or(0);
@@ -125,7 +125,7 @@ TEST(Marks, NamesAreToldApartByEveryByteAtEveryLength) {
     }
     expect_total(kernel_flops("aaaaaaaaab"), 3);
   });
-  EXPECT_EQ(analysis::summarize(recorded.open()).kernels.size(), 190);
+  EXPECT_EQ(tool::summarize(recorded.open()).kernels.size(), 190);
 }
 
 TEST(Marks, LaunchThatHoldsManyOthersIsStillJoinedToItsEnd) {
@@ -140,7 +140,7 @@ TEST(Marks, LaunchThatHoldsManyOthersIsStillJoinedToItsEnd) {
   const auto launches = recorded.launches();
   ASSERT_EQ(launches.size(), kInner + 1);
   EXPECT_EQ(launches.front().status, read::Status::kDone);
-  EXPECT_EQ(analysis::summarize(recorded.open()).flops, 7);
+  EXPECT_EQ(tool::summarize(recorded.open()).flops, 7);
 }
 
 TEST(Marks, ThoseLeftOpenByAThreadOrAnOuterEndAreUnknown) {
@@ -166,7 +166,7 @@ TEST(Marks, OneThatNeverEndsOwnsNoFlops) {
     kerntap_range_begin("solve", &planned);
     const CpuLaunch finished("finished", {.flops = 5});
   });
-  EXPECT_EQ(analysis::summarize(recorded.open()).flops, 5);
+  EXPECT_EQ(tool::summarize(recorded.open()).flops, 5);
 }
 
 TEST(Marks, RecursionCountsOnceInItsOwnShape) {
@@ -176,8 +176,8 @@ TEST(Marks, RecursionCountsOnceInItsOwnShape) {
     const CpuLaunch inner("k", {.m = 2});
   });
   const auto launches = recorded.launches();
-  for (const auto& row : analysis::summarize(recorded.open(), analysis::View::kShape).shapes) {
-    EXPECT_EQ(row.time.value_or(analysis::DurationStats()).total_ns,
+  for (const auto& row : tool::summarize(recorded.open(), tool::View::kShape).shapes) {
+    EXPECT_EQ(row.time.value_or(tool::DurationStats()).total_ns,
               launches.at(row.shape.m == 2 ? 0 : 1).duration_ns);
   }
 }
@@ -190,7 +190,7 @@ TEST(Marks, NanDoesNotTrapInAProgramThatAsksForTraps) {
     kerntap_cpu_launch_begin("k", &facts);
     kerntap_cpu_launch_end(&facts);
   });
-  EXPECT_EQ(analysis::summarize(recorded.open()).loss.mistakes.bad_numbers, 4);
+  EXPECT_EQ(tool::summarize(recorded.open()).loss.mistakes.bad_numbers, 4);
 }
 
 TEST(Marks, ThosePastTheGreatestDepthAreCounted) {
@@ -202,7 +202,7 @@ TEST(Marks, ThosePastTheGreatestDepthAreCounted) {
       kerntap_cpu_launch_end(nullptr);
     }
   });
-  const analysis::Summary summary = analysis::summarize(recorded.open());
+  const tool::Summary summary = tool::summarize(recorded.open());
   EXPECT_EQ(summary.calls.all, format::kMaxMarkDepth);
   EXPECT_EQ(summary.calls.unknown, 0);
   EXPECT_EQ(summary.loss.mistakes.too_deep, 5);
@@ -223,7 +223,7 @@ TEST(DeviceWork, CountsOnceOverAllItsKernels) {
   EXPECT_EQ(flops_of(launches), (Flops{kNone, 1000, kNone}));
   EXPECT_EQ(launches[0].stated().m(), 4);
   EXPECT_EQ(launches[2].work, nullptr);
-  const analysis::Summary summary = analysis::summarize(recorded.open(), analysis::View::kShape);
+  const tool::Summary summary = tool::summarize(recorded.open(), tool::View::kShape);
   ASSERT_EQ(summary.shapes.size(), 2);
   EXPECT_EQ(summary.shapes[0].calls.all, 1);
   EXPECT_EQ(summary.shapes[0].costs.flop_rate.per_second(), 1000 / 40e-9);

@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <thread>
 
-#include "analysis/loss.hpp"
+#include "query/loss.hpp"
 #include "read/arguments.hpp"
 #include "support/recorded.hpp"
 
@@ -43,7 +43,7 @@ TEST(Recorder, PastAFileSizeLimitRecordedPlusLostIsLaunched) {
     _exit(errno);
   });
   const size_t kept = recorded.launches().size();
-  const analysis::Loss loss = analysis::measure_loss(recorded.trace());
+  const tool::Loss loss = tool::measure_loss(recorded.trace());
   EXPECT_GT(kept, 0U);
   EXPECT_LT(kept, 50'000U);
   EXPECT_EQ(kept + loss.launches, 50'000U);
@@ -64,7 +64,7 @@ TEST(Recorder, GoesOnAfterTheProgramRanOutOfDescriptors) {
   const auto launches = recorded.launches();
   EXPECT_EQ(tag_of(launches.back()), 4999U);
   EXPECT_LT(launches.size(), 6001U);
-  EXPECT_EQ(launches.size() + analysis::measure_loss(recorded.trace()).launches, 6001U);
+  EXPECT_EQ(launches.size() + tool::measure_loss(recorded.trace()).launches, 6001U);
 }
 
 TEST(Recorder, ForkedChildWritesItsOwnFileWithItsParentsKernels) {

@@ -1,0 +1,50 @@
+// What dumps are compared with, for `dump` and for the report's page.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "features/dumps/dump_comparison.hpp"
+
+namespace kerntap::tool {
+
+inline constexpr const char* kNoDumps =
+    "holds no dumps. A kernel makes them with dump.cuh or dump.cl, and the host with "
+    "kerntap::dump. An OpenCL binary that was cached in an untraced run prints its dumps instead: "
+    "clear that cache";
+
+struct ReferenceOptions {
+  std::optional<std::string> path;
+  std::optional<std::string> label;
+  Numbers launches;
+  Tolerance tolerance;
+
+  [[nodiscard]] bool is_given() const { return path || label; }
+
+  /// Throws Failure if it has a tolerance or launches, and nothing to compare with.
+  void check() const;
+};
+
+// These throw Failure.
+void require_label(const DumpRows& rows, const std::string& label);
+void require_values(bool found);
+
+/// `named`, or else the trace's only label, which `flag` needs.
+std::string one_label(const DumpRows& rows, const std::optional<std::string>& named,
+                      std::string_view flag);
+
+using ReferenceVisitor = std::function<void(const std::string& label, const Reference&)>;
+
+/// What could not be compared. Each has been told.
+struct Uncompared {
+  bool lacks_label = false;  ///< The reference has one that the trace lacks.
+  bool has_misfit = false;   ///< The visitor threw DumpError for one.
+};
+
+/// Visits the `named` label, or else each that the reference has. A DumpError passes through only
+/// if no label fits.
+Uncompared for_each_reference(DumpRows& rows, const std::optional<std::string>& named,
+                              const ReferenceOptions& options, const ReferenceVisitor& visit);
+
+}  // namespace kerntap::tool

@@ -1,0 +1,47 @@
+// The options that narrow a command to some of the launches.
+#pragma once
+
+#include "cli/options/option_kinds.hpp"
+#include "query/filter.hpp"
+
+namespace kerntap::tool {
+
+/// `end_flag` names the option for the end of the time window, since `export` has its own `--to`.
+inline void add_filters(CLI::App& command, Criteria& criteria, std::optional<size_t>& last,
+                        const char* end_flag = "--to,--until") {
+  command
+      .add_option("--name,--kernel", criteria.names,
+                  "Only this kernel or work; * and ? are wildcards")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  add_list(command, "--backend", criteria.backends, "Only these back ends")
+      ->check(one_of(read::kBackendNames));
+  add_list(command, "--kind", criteria.kinds, "Only these kinds")->check(one_of(read::kKindNames));
+  add_list(command, "--status", criteria.statuses, "Only these outcomes")
+      ->check(one_of(read::kStatusNames));
+  add_list(command, "--pid,--process", criteria.pids, "Only these processes")->type_name("PID");
+  add_list(command, "--rank", criteria.ranks, "Only these ranks of a job")->type_name("N");
+  add_list(command, "--host", criteria.hosts, "Only the processes on these hosts")
+      ->type_name("NAME");
+  command
+      .add_option("--range", criteria.ranges,
+                  "Only what is inside this range, by its name or its path; * and ? are wildcards")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  add_time(command, "--from", criteria.from_ns,
+           "Only from this time in the trace on, such as 1.5s");
+  add_time(command, end_flag, criteria.to_ns, "Only before this time");
+  command
+      .add_option_function<int64_t>(
+          "--last",
+          [&last](int64_t count) {
+            if (count < 0) {
+              throw CLI::ValidationError("--last", "the count must be 0 or more");
+            }
+            last = static_cast<size_t>(count);
+          },
+          "Only the last N")
+      ->type_name("N");
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,58 @@
+// The options that say what to record, which `run` and `env` share.
+#pragma once
+
+#include "cli/options/option_kinds.hpp"
+#include "run/recording.hpp"
+
+namespace kerntap::tool {
+
+inline void add_record_options(CLI::App& command, RecordOptions& options) {
+  command
+      .add_option("-o,--output", options.output, "The trace's folder; kerntap-PROGRAM-N by default")
+      ->type_name("TRACE");
+  command.add_flag("-f,--force", options.force, "Replace the trace that is there");
+  add_list(command, "--taps", options.taps, "The APIs to record; all by default")
+      ->check(one_of(tap_names()));
+  add_list(command, "--only", options.only,
+           "Record only the kernels of these names; * and ? are wildcards")
+      ->type_name("NAME");
+  command
+      .add_option_function<int32_t>(
+          "--level",
+          [&options](int32_t level) {
+            if (level < 0) {
+              throw CLI::ValidationError("--level", "the level must be 0 or more");
+            }
+            options.level = level;
+          },
+          "Record up to this level: 0 phases, 1 kernels, 2 their inner steps; all by default")
+      ->type_name("N");
+  command.add_flag("--paused", options.paused,
+                   "Record nothing until kerntap_resume() or cudaProfilerStart()");
+  command.add_flag("--stacks", options.stacks, "Record where each launch was called from");
+  auto* max_size =
+      add_quantity(
+          command, "--max-size", options.max_bytes, parse_file_bytes,
+          "Stop recording when a process's file has this size, and so keep its first launches")
+          ->type_name("SIZE");
+  add_quantity(command, "--keep-last", options.keep_last_bytes, parse_file_bytes,
+               "Keep only each process's newest launches, in a file of this size; 4GiB by default")
+      ->type_name("SIZE")
+      ->excludes(max_size);
+  add_quantity(command, "--dump-buffer", options.dump_buffer_bytes, parse_dump_buffer_bytes,
+               "Room for the dumps of the kernels that are in flight; 128MiB by default")
+      ->type_name("SIZE");
+  command.add_flag("--blas-level1", options.blas_level1,
+                   "Record each call of BLAS level 1 as a launch, instead of only counting it");
+  command.add_flag("--opencl-arg-info", options.opencl_arg_info,
+                   "Add -cl-kernel-arg-info to OpenCL builds, for the arguments' names and types");
+  auto* no_driver_calls = command.add_flag(
+      "--no-driver-calls", options.no_driver_calls,
+      "Never call the CUDA driver from a callback; kernel arguments are then unknown");
+  command
+      .add_flag("--pinpoint", options.pinpoint,
+                "Follow each CUDA launch with a progress marker, so that `blame` is exact")
+      ->excludes(no_driver_calls);
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,142 @@
+#include "cli/options/sample_inputs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <map>
+
+#include "cli/support/latest_trace.hpp"
+#include "cli/support/output.hpp"
+#include "output/text.hpp"
+#include "read/support/folded.hpp"
+#include "run/failure.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+namespace fs = std::filesystem;
+
+read::SampleTable read_table(const std::string& path, read::TableOptions options) {
+  const bool has_kernel_name = !options.kernel.empty();
+  if (!has_kernel_name) {
+    options.kernel = path == "-" ? "kernel" : fs::path(path).stem().string();
+  }
+  std::ifstream file(path == "-" ? "/dev/stdin" : path, std::ios::binary);
+  if (!file) {
+    throw Failure(fmt::format("{}: cannot open it: {}", path, std::strerror(errno)));
+  }
+  try {
+    read::SampleTable table = read::SampleTable::read(file, options);
+    if (table.has_unnamed_rows && !has_kernel_name) {
+      tell(fmt::format(
+          "{}: no column names a kernel, so all its rows count as one, named {}; if a column does, "
+          "give --column kernel=NAME, or else choose the name with --kernel-name",
+          path, options.kernel));
+    }
+    for (const std::string& name : table.influential_columns) {
+      tell(
+          fmt::format("{0}: the time depends on the column '{1}', but one model covers all its "
+                      "values; for a model of each, give --column device={2}",
+                      path, name, shell_quote(name)));
+    }
+    return table;
+  } catch (const read::TableError& error) {
+    throw Failure(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+/// A trace names a kernel's variants only if it has several. When traces are fitted together, one
+/// that holds a single variant takes the name that another trace has for it.
+class SharedVariants {
+ public:
+  explicit SharedVariants(const std::vector<std::string>& inputs) {
+    for (const std::string& input : inputs) {
+      if (std::error_code ignored; inputs.size() > 1 && fs::is_directory(input, ignored)) {
+        for_each_kernel(read::Trace(input), [this](const read::Kernel& kernel) {
+          if (!kernel.variant.empty()) {
+            variants_.try_emplace({kernel.symbol, kernel.code}, kernel.variant);
+          }
+        });
+      }
+    }
+  }
+
+  /// The trace points into this object afterwards.
+  void apply_to(const read::Trace& trace) const {
+    for_each_kernel(trace, [this](const read::Kernel& kernel) {
+      if (const auto known = variants_.find({kernel.symbol, kernel.code});
+          known != variants_.end() && kernel.variant.empty()) {
+        kernel.variant = known->second;
+      }
+    });
+  }
+
+ private:
+  template <typename Visit>
+  static void for_each_kernel(const read::Trace& trace, Visit visit) {
+    for (const auto& process : trace.processes()) {
+      for (const auto& [id, kernel] : process->catalog().kernels()) {
+        visit(kernel);
+      }
+    }
+  }
+
+  std::map<std::pair<std::string, std::string>, std::string> variants_;  ///< By symbol and code.
+};
+
+}  // namespace
+
+SampleGroups read_samples(std::vector<std::string> inputs, const SampleOptions& options,
+                          const std::string& output) {
+  if (inputs.empty()) {
+    inputs.push_back(choose_trace(""));
+  }
+  const SharedVariants variants(inputs);
+  SampleGroups groups;
+  for (const std::string& input : inputs) {
+    std::error_code ignored;
+    if (fs::is_regular_file(input, ignored) && fs::equivalent(input, output, ignored)) {
+      throw Failure(input + ": is both an input and the output; choose another name with -o");
+    }
+    if (fs::is_directory(input, ignored)) {
+      read::Trace trace(input);
+      variants.apply_to(trace);
+      add_samples(groups, trace, options.warm_up);
+      tell_loss(trace);
+      continue;
+    }
+    read::SampleTable table = read_table(input, options.table);
+    if (table.pastix_version == read::pastix::Version::kSixOne &&
+        options.table.pastix_version == read::pastix::Version::kGuess) {
+      tell(input + ": its kernels are numbered as in PaStiX 6.1; if not, give --pastix-version");
+    }
+    add_samples(groups, std::move(table));
+  }
+  return groups;
+}
+
+void add_column_hint(read::SampleHeader::Hints& hints, const std::string& text) {
+  using Header = read::SampleHeader;
+  const size_t equals = text.find('=');
+  const auto* known = std::ranges::find(Header::kNames, read::folded(text.substr(0, equals)));
+  if (equals == std::string::npos || known == Header::kNames.end()) {
+    throw Failure(
+        fmt::format("{} is not of the form ROLE=NAME, such as time=latency_us; the roles are {}",
+                    text, fmt::join(Header::kNames, ", ")));
+  }
+  const auto column = static_cast<Header::Column>(known - Header::kNames.begin());
+  if (!hints.names.emplace(column, text.substr(equals + 1)).second) {
+    throw Failure(fmt::format("the column for {} is named twice", *known));
+  }
+}
+
+ModelChoice choice_of(const VariantOptions& options) {
+  return {.precision = read::pastix::precision_named(options.precision),
+          .device = options.device,
+          .batch = options.batch};
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <vector>
+
+#include "run/failure.hpp"
+
+namespace kerntap::tool {
+
+/// What `log` and `run --live` list.
+struct Topics {
+  bool kernel = true;
+  bool jit = false;
+  bool mem = false;
+
+  static Topics named(const std::vector<std::string>& words) {
+    Topics topics{.kernel = false};
+    for (const std::string& word : words) {
+      if (word != "kernel" && word != "jit" && word != "mem" && word != "all") {
+        throw Failure("'" + word + "' is none of kernel, jit, mem and all");
+      }
+      topics.kernel |= word == "kernel" || word == "all";
+      topics.jit |= word == "jit" || word == "all";
+      topics.mem |= word == "mem" || word == "all";
+    }
+    return topics;
+  }
+
+  [[nodiscard]] bool has_events() const { return jit || mem; }
+};
+
+inline Topics topics_in(const std::string& list) {
+  return Topics::named(CLI::detail::split(list, ','));
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,19 @@
+// The option that chooses a report's rows.
+#pragma once
+
+#include "cli/options/option_kinds.hpp"
+#include "features/report/summary.hpp"
+
+namespace kerntap::tool {
+
+inline void add_view(CLI::App& command, View& view) {
+  add_choice(command, "--by", view,
+             {{"kernel", View::kKernel},
+              {"shape", View::kShape},
+              {"range", View::kRange},
+              {"group", View::kGroup},
+              {"process", View::kProcess}},
+             "What the report's rows are; kernel by default");
+}
+
+}  // namespace kerntap::tool

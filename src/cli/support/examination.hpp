@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "features/blame/examine.hpp"
+#include "output/style.hpp"
+
+namespace kerntap::tool {
+
+/// A trace with its blame, for `blame` and for `run`.
+class Examination {
+ public:
+  /// If a live process has launches in flight, it calls `pause`, if there is one, and looks again.
+  Examination(const std::filesystem::path& folder, const std::function<void()>& pause,
+              std::optional<uint32_t> only_task = std::nullopt);
+
+  /// The usual pause.
+  static void wait_a_second();
+
+  [[nodiscard]] const Blame& blame() const { return blame_; }
+
+  void print(std::FILE* stream, Style style) const;
+
+ private:
+  std::unique_ptr<read::Trace> trace_;
+  Blame blame_;
+};
+
+}  // namespace kerntap::tool

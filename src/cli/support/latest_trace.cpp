@@ -1,0 +1,74 @@
+#include "cli/support/latest_trace.hpp"
+
+#include <cstdlib>
+#include <limits>
+#include <optional>
+
+#include "read/error.hpp"
+#include "read/file/manifest.hpp"
+#include "run/failure.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A symbolic link to the last recorded trace. Empty if the user has no home.
+fs::path latest_link() {
+  const char* state = std::getenv("XDG_STATE_HOME");
+  const char* home = std::getenv("HOME");
+  if (state != nullptr && *state == '/') {
+    return fs::path(state) / "kerntap/latest";
+  }
+  return home != nullptr && *home == '/' ? fs::path(home) / ".local/state/kerntap/latest"
+                                         : fs::path();
+}
+
+/// Traces that are another user's or another version's are no candidates.
+std::optional<read::Manifest> readable_manifest(const fs::path& folder) {
+  try {
+    return read::Manifest::load(folder);
+  } catch (const read::TraceError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+fs::path choose_trace(const std::string& given) {
+  if (!given.empty()) {
+    return given;
+  }
+  fs::path latest;
+  int64_t latest_ns = std::numeric_limits<int64_t>::min();
+  const auto consider = [&](const fs::path& folder, bool only_if_from_here) {
+    const auto manifest = readable_manifest(folder);
+    if (manifest && manifest->start_unix_ns > latest_ns &&
+        (!only_if_from_here || manifest->directory == fs::current_path())) {
+      latest = folder;
+      latest_ns = manifest->start_unix_ns;
+    }
+  };
+  std::error_code ignored;
+  consider(".", false);
+  for (const fs::directory_entry& entry : fs::directory_iterator(".", ignored)) {
+    consider(entry.path().filename(), false);
+  }
+  consider(fs::read_symlink(latest_link(), ignored), true);
+  if (latest.empty()) {
+    throw Failure(
+        "no trace in this directory; name one, or record one with `kerntap run -- PROGRAM`");
+  }
+  return latest;
+}
+
+void remember_latest_trace(const fs::path& folder) {
+  // It is only a convenience, so a home that cannot be written is no error.
+  const fs::path link = latest_link();
+  std::error_code ignored;
+  fs::create_directories(link.parent_path(), ignored);
+  fs::remove(link, ignored);
+  fs::create_directory_symlink(fs::absolute(folder), link, ignored);
+}
+
+}  // namespace kerntap::tool

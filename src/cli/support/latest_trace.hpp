@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace kerntap::tool {
+
+/// `given`, or if that is empty the latest trace: the newest among those in the current directory
+/// and the last one that was recorded from it. Throws Failure if there is none.
+std::filesystem::path choose_trace(const std::string& given);
+
+/// Remembers the last recorded trace, wherever it is.
+void remember_latest_trace(const std::filesystem::path& folder);
+
+}  // namespace kerntap::tool

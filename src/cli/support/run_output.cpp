@@ -1,0 +1,144 @@
+#include "cli/support/run_output.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cli/support/examination.hpp"
+#include "cli/support/launch_feed.hpp"
+#include "cli/support/output.hpp"
+#include "features/blame/stalls.hpp"
+#include "features/common/notices.hpp"
+#include "features/report/report.hpp"
+#include "features/report/summary.hpp"
+#include "output/units.hpp"
+#include "run/own_files.hpp"
+#include "run/task_slot.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+constexpr size_t kRowsInSummary = 15;
+
+bool goes_on(const RunOutput::Ended& ended, std::chrono::milliseconds pause) {
+  return ended.wait_for(pause) == std::future_status::timeout;
+}
+
+/// Adds the suspects to `told`, and returns whether any was not there.
+bool has_new_suspect(const Blame& blame, std::set<uint64_t>& told) {
+  const size_t before = told.size();
+  for (const read::Launch* suspect : blame.suspects) {
+    told.insert(suspect->id);
+  }
+  return told.size() > before;
+}
+
+bool has_gone_wrong(const read::Trace& trace) {
+  return read::leading_program(trace).ending.is_failure() ||
+         std::ranges::any_of(trace.processes(), [](const auto& process) {
+           return process->catalog().fault().has_value();
+         });
+}
+
+/// Nothing while all the files on this host still grow.
+std::optional<std::string> news_of_full_file(const std::filesystem::path& folder) {
+  for (const std::filesystem::path& file : own_process_files(folder)) {
+    const auto header = read::Process::read_header(file).value_or(format::FileHeader());
+    if (header.stop_errno != 0) {
+      return fmt::format("process {} is no longer recorded: {}; its launches are only counted",
+                         header.pid, cause_text(static_cast<int>(header.stop_errno)));
+    }
+    if (header.reuse_errno != 0) {
+      return fmt::format(
+          "the file of process {} {}; its oldest launches now make room for new ones", header.pid,
+          overwriting_text(static_cast<int>(header.reuse_errno)));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void RunOutput::print_live(const Ended& ended) const {
+  read::Trace trace(folder_, task_);
+  LaunchFeed feed(trace, {}, options_.live.value_or(Topics()), {.names = options_.style.names},
+                  true, stderr);
+  feed.follow([&ended] { return goes_on(ended, kFollowPause); });
+}
+
+void RunOutput::print_hangs(const Ended& ended) const {
+  using Clock = std::chrono::steady_clock;
+  read::Trace trace(folder_, task_);
+  StallWatch watch(trace, options_.hang_after_ns.value_or(0));
+  std::set<uint64_t> told;  // One hung launch can stall several streams, one after another.
+  while (goes_on(ended, kFollowPause)) {
+    const std::optional<int64_t> rest_ns = watch.look();
+    if (!rest_ns) {
+      continue;
+    }
+    Clock::time_point last_read = Clock::now();
+    const Examination examination(
+        folder_,
+        [&] {
+          ended.wait_for(std::chrono::nanoseconds(*rest_ns));
+          last_read = Clock::now();
+        },
+        task_);
+    if (examination.blame().cause < Cause::kHang) {
+      // Each examination reads the whole trace, and must stay a small part of the time.
+      watch.retry_after(std::chrono::nanoseconds(10 * (Clock::now() - last_read)).count());
+    } else if (has_new_suspect(examination.blame(), told) && goes_on(ended, {})) {
+      tell(fmt::format("a launch has made no progress for {}; the program is left running",
+                       duration_text(options_.hang_after_ns)));
+      examination.print(stderr, {.names = options_.style.names});
+    }
+  }
+}
+
+void RunOutput::print_full_file(const Ended& ended) const {
+  using namespace std::chrono;
+  for (milliseconds pause = 1s; goes_on(ended, pause);) {
+    const steady_clock::time_point start = steady_clock::now();
+    if (const std::optional<std::string> news = news_of_full_file(folder_)) {
+      if (!task_ || take_turn(folder_, format::kLimitTurnFileName)) {
+        tell(*news);
+      }
+      return;
+    }
+    // In a large job on a shared file system, looking takes long, and every rank does it.
+    pause = std::clamp<milliseconds>(ceil<milliseconds>(1000 * (steady_clock::now() - start)), 1s,
+                                     5min);
+  }
+}
+
+void RunOutput::print_summary() const {
+  read::Trace trace(folder_);
+  if (options_.quiet) {
+    const bool empty = read::TraceReader(trace).next() == nullptr;
+    tell(notices(trace, measure_loss(trace), empty));
+    return;
+  }
+  Style style = options_.style;
+  style.width = terminal_width(stderr);
+  write_to(stderr, (style.format == Format::kTable ? "\n" : "") +
+                       report_text(summarize(trace, options_.view), style, kRowsInSummary));
+}
+
+void RunOutput::print_blame(const Ending& ending, bool is_last) const {
+  const bool has_failed = ending.signal != 0 || ending.exit_code != 0;
+  const bool speaks = is_last ? has_failed || has_gone_wrong(read::Trace(folder_))
+                              : has_failed && !ending.was_told_to_stop;
+  if (!speaks || (task_ && !std::filesystem::exists(folder_ / format::kBlameTurnFileName))) {
+    return;
+  }
+  const Examination examination(folder_, {}, is_last ? std::nullopt : task_);
+  const Blame& blame = examination.blame();
+  if ((!blame.suspects.empty() || blame.cause >= Cause::kCrash) &&
+      (!task_ || take_turn(folder_, format::kBlameTurnFileName))) {
+    write_to(stderr, "\n");
+    examination.print(stderr, {.names = options_.style.names});
+  }
+}
+
+}  // namespace kerntap::tool

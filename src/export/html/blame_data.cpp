@@ -1,0 +1,59 @@
+#include <algorithm>
+
+#include "export/html/allowance.hpp"
+#include "export/html/parts.hpp"
+#include "features/blame/blame.hpp"
+#include "features/blame/verdict.hpp"
+#include "features/log/launch_table.hpp"
+
+namespace kerntap::tool::html {
+namespace {
+
+constexpr size_t kMostShown = 5;
+constexpr size_t kMostShownFrames = 12;
+
+Record suspect_data(const read::Launch& launch, LaunchTable& launches, read::CallSites& sites) {
+  const std::span<const read::Site> stack = sites.of(launch);
+  return {{"id", id_text(launch.id)},
+          {"text", bounded(launches.describe(launch))},
+          {"time_ns", launch.start_ns.value_or(launch.recorded_ns)},
+          {"stack", records_of(stack.first(std::min(stack.size(), kMostShownFrames)),
+                               [](const read::Site& site) { return bounded(site_text(site)); })}};
+}
+
+List endings_data(const Blame& blame) {
+  List sentences;
+  for (const ProcessBlame& process : blame.processes) {
+    if (process.cause == blame.cause && sentences.size() < kMostShown) {
+      sentences.emplace_back(ending_sentence(process));
+      if (const auto& fault = process.process->catalog().fault()) {
+        sentences.emplace_back(fault_sentence(*fault));
+      }
+    }
+  }
+  return sentences;
+}
+
+}  // namespace
+
+Record blame_data(const Blame& blame, Names names, read::CallSites& sites) {
+  LaunchTable launches(*blame.trace, names, sites);
+  const auto suspects =
+      std::span(blame.suspects).first(std::min(blame.suspects.size(), kMostShown));
+  const std::optional<Rerun> rerun = rerun_advice(blame);
+  return {
+      {"verdict", verdict_text(blame)},
+      {"endings", endings_data(blame)},
+      {"suspects", records_of(suspects,
+                              [&](const read::Launch* launch) {
+                                return suspect_data(*launch, launches, sites);
+                              })},
+      {"more_suspects", blame.suspects.size() - suspects.size()},
+      {"doubts", records_of(blame.doubts, [](auto doubt) { return wording_of(doubt).sentence; })},
+      {"rerun", rerun ? bounded(printable(rerun->command)) : Value()},
+      {"rerun_sentence", rerun ? Value(rerun->sentence) : Value()},
+      {"whole",
+       elide(blame_table(blame, {.names = names, .width = kColumns}, sites), kTableBytes)}};
+}
+
+}  // namespace kerntap::tool::html

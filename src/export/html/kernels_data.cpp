@@ -1,0 +1,74 @@
+#include "export/html/allowance.hpp"
+#include "export/html/parts.hpp"
+#include "features/common/short_names.hpp"
+#include "features/common/tally_records.hpp"
+#include "features/show/profile_parts.hpp"
+
+namespace kerntap::tool::html {
+namespace {
+
+List lines_data(const Labelled& lines) {
+  return records_of(lines, [](const auto& line) { return List{line.first, line.second}; });
+}
+
+Value histogram_data(const Profile& profile) {
+  if (!profile.spread || !profile.time) {
+    return {};
+  }
+  using Bin = Spread::Bin;
+  const std::vector<Bin>& bins = profile.spread->bins;
+  return Record{{"quantiles", quantiles_text(*profile.spread, *profile.time)},
+                {"from_ns", records_of(bins, [](const Bin& bin) { return bin.from_ns; })},
+                {"counts", records_of(bins, [](const Bin& bin) { return bin.count; })}};
+}
+
+Record details_data(const Profile& profile, size_t place, KernelNames& names) {
+  constexpr size_t kMemberNameColumns = 60;
+  return {{"place", place},
+          {"headline", bounded(profile_headline(profile))},
+          {"resources", lines_data(resource_lines(profile))},
+          {"histogram", histogram_data(profile)},
+          {"setups", profile.setups.empty()
+                         ? Value()
+                         : table_data(setup_table(profile, kColumns, names, kMemberNameColumns))},
+          {"past_limit", past_limit_text(profile)},
+          {"roofline",
+           profile.roofline ? lines_data(roofline_lines(*profile.roofline)) : Value(kNoRoofline)}};
+}
+
+}  // namespace
+
+Record kernels_data(const PageContents& contents, const KernelIndex& index, KernelNames& names) {
+  std::map<std::optional<size_t>, const CallSums*> summaries;
+  for (const KernelSummary& kernel : contents.summary->kernels) {
+    summaries[index.place_of(*kernel.kernel)] = &kernel;
+  }
+  Allowance for_rows(kKernelBytes / 2);
+  Allowance for_details(kKernelBytes / 2);
+  List rows;
+  List details;
+  size_t left_out = 0;
+  bool has_room = true;
+  for (size_t place = 0; place < contents.profiles.size(); ++place) {
+    const Profile& profile = contents.profiles[place];
+    if (is_own_work(profile)) {
+      continue;
+    }
+    const CallSums& timed = summaries.contains(place) ? *summaries[place] : profile;
+    if (left_out > 0 ||
+        !for_rows.add(
+            rows, joined({{"place", place},
+                          {"name", index.name_at(place)},
+                          {"long_name", bounded(long_label(*profile.definition, names.style()))},
+                          {"backend", read::name_of(profile.backend)},
+                          {"is_work", profile.is_work()}},
+                         timed_record(timed)))) {
+      ++left_out;
+    } else {
+      has_room = has_room && for_details.add(details, details_data(profile, place, names));
+    }
+  }
+  return {{"rows", std::move(rows)}, {"details", std::move(details)}, {"left_out", left_out}};
+}
+
+}  // namespace kerntap::tool::html

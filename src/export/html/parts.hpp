@@ -1,0 +1,25 @@
+// The data for each part of the page. The script of the same name in page/ draws it.
+#pragma once
+
+#include "export/html/kernel_index.hpp"
+#include "export/html/page.hpp"
+#include "output/layout.hpp"
+#include "output/value.hpp"
+
+namespace kerntap::tool::html {
+
+/// Tables are laid out for a screen this wide, which drops no column.
+inline constexpr size_t kColumns = 180;
+
+Record table_data(const Listing& listing);
+
+Record summary_data(const Summary& summary, Names names);
+Record blame_data(const Blame& blame, Names names, read::CallSites& sites);
+Record kernels_data(const PageContents& contents, const KernelIndex& index, KernelNames& names);
+List roofline_data(const std::vector<Profile>& profiles, const KernelIndex& index);
+Record models_data(const ModelPlots& models, const KernelIndex& index);
+Record dumps_data(const PageContents& contents);
+Record timeline_data(const Timeline& timeline, const KernelIndex& index, read::Trace& trace,
+                     Names names, read::CallSites& sites);
+
+}  // namespace kerntap::tool::html

@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "export/html/allowance.hpp"
+#include "export/html/parts.hpp"
+#include "features/common/counted_calls_text.hpp"
+#include "features/common/notices.hpp"
+#include "features/findings/findings_text.hpp"
+#include "features/report/job_text.hpp"
+#include "features/report/report_parts.hpp"
+#include "features/report/view_tables.hpp"
+
+namespace kerntap::tool::html {
+namespace {
+
+constexpr size_t kMostTableRows = 1024;
+
+List within_allowance(List items) {
+  Allowance allowance(kTableBytes);
+  List kept;
+  for (Value& item : items) {
+    allowance.add(kept, std::move(item));
+  }
+  if (const size_t more = items.size() - kept.size(); more > 0) {
+    kept.emplace_back(fmt::format("… and {} more; `kerntap report` has all", count_text(more)));
+  }
+  return kept;
+}
+
+/// The bars of the time that each rank or process spent in kernels.
+List workers_data(const Imbalance& imbalance) {
+  constexpr size_t kMostWorkers = 16'384;
+  List workers;
+  for (const auto& [number, kernel_ns] : imbalance.workers) {
+    workers.emplace_back(
+        List{fmt::format("{} {}", imbalance.is_of_ranks ? "rank" : "pid", number), kernel_ns});
+  }
+  return workers.size() > 1 && workers.size() <= kMostWorkers ? workers : List();
+}
+
+Record tables_data(const Summary& summary, Names names) {
+  constexpr size_t kViewColumns = 130;  // It leaves a kernel's name about what it has elsewhere.
+  const Style style{.names = names, .width = kViewColumns};
+  const auto view = [&](View which, bool has_rows) {
+    return has_rows ? table_data(view_table(summary, which, style, kMostTableRows)) : Value();
+  };
+  const bool has_ranges = std::ranges::any_of(
+      summary.ranges, [](const RangeSummary& row) { return row.path != nullptr; });
+  const bool has_groups = std::ranges::any_of(
+      summary.groups, [](const GroupSummary& row) { return row.name != nullptr; });
+  return {{"devices",
+           summary.devices.empty() ? Value() : table_data({device_table(summary, kColumns)})},
+          {"transfers",
+           summary.transfers.empty() ? Value() : table_data({transfer_table(summary, kColumns)})},
+          {"ranges", view(View::kRange, has_ranges)},
+          {"groups", view(View::kGroup, has_groups)},
+          {"imbalance",
+           view(View::kProcess, summary.imbalance.workers.size() > 1 && !summary.kernels.empty())},
+          {"processes", summary.processes.size() > 1
+                            ? table_data(process_table(summary, kColumns, kMostTableRows))
+                            : Value()}};
+}
+
+}  // namespace
+
+Record table_data(const Listing& listing) {
+  Allowance allowance(kTableBytes);
+  List rows;
+  for (const std::vector<std::string>& cells : listing.table.rows()) {
+    if (!allowance.add(rows, records_of(cells, bounded))) {
+      break;
+    }
+  }
+  const size_t left_out = listing.left_out + listing.table.rows().size() - rows.size();
+  return {{"columns", records_of(listing.table.columns(),
+                                 [](const Table::Column& column) {
+                                   return Record{{"title", column.title},
+                                                 {"is_text", column.left_aligned}};
+                                 })},
+          {"rows", std::move(rows)},
+          {"footer", listing.footer(left_out)}};
+}
+
+Record summary_data(const Summary& summary, Names names) {
+  const read::Trace& trace = *summary.trace;
+  const read::Manifest manifest = trace.manifest().value_or(read::Manifest());
+  KernelNames shown(trace, names);
+  std::vector<std::string> told = notices(trace, summary.loss, summary.calls.all == 0);
+  if (summary.counted.calls > 0) {
+    told.push_back(counted_calls_sentence(summary.counted));
+  }
+  return {{"trace", printable(trace.folder().string())},
+          {"command", bounded(printable(command_line(manifest.command)))},
+          {"host", printable(manifest.host)},
+          {"start_unix_ms", trace.start_unix_ns() / 1'000'000},
+          {"totals", list_of(report_totals(summary))},
+          {"notices", within_allowance(list_of(told))},
+          {"failures", list_of(failure_sentences(trace))},
+          {"is_moving", trace.is_being_overwritten()},
+          {"findings",
+           records_of(summary.findings,
+                      [&shown](const auto& finding) { return finding_record(finding, shown); })},
+          {"builds", builds_line(trace)},
+          {"job", list_of(job_sentences(summary))},
+          {"workers", workers_data(summary.imbalance)},
+          {"tables", tables_data(summary, names)}};
+}
+
+}  // namespace kerntap::tool::html

@@ -1,0 +1,80 @@
+// Perfetto's TracePackets, as one sequence. The numbers are those of its perfetto_trace.proto.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <protozero/pbf_writer.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+namespace kerntap::tool::perfetto {
+
+using Sink = std::function<void(std::string_view)>;
+
+enum class Track : uint64_t {};
+
+/// The tables of interned text, by their fields in InternedData.
+enum class Table : uint8_t { kCategories = 1, kNames = 2, kKeys = 3, kValues = 29 };
+
+/// Appends fields of a TrackEvent to its bytes.
+class EventFields {
+ public:
+  explicit EventFields(std::string& bytes) : event_(bytes) {}
+
+  void name(uint64_t name, uint64_t category);
+
+  /// An arrow goes from the event that starts a flow to the one that ends it.
+  void start_flow(uint64_t flow);
+  void end_flow(uint64_t flow);
+
+  // The keys and texts are interned.
+  void add_text(uint64_t key, uint64_t text);
+  void add_count(uint64_t key, uint64_t count);
+  void add_real(uint64_t key, double number);
+
+ private:
+  protozero::pbf_writer event_;
+};
+
+class Packets {
+ public:
+  explicit Packets(Sink sink);
+
+  /// The number of a text, which is written when it is new. Past a bound it forgets, and a text
+  /// that comes again gets a new number.
+  uint64_t intern(Table table, const std::string& text);
+
+  Track add_process(int32_t pid, std::string_view name, std::span<const std::string> command);
+
+  /// Perfetto shows tracks of one name and parent as one, with a row for each.
+  Track add_track(Track parent, std::string_view name);
+  Track add_byte_counter(Track parent, std::string_view name);
+
+  /// Slices of one track must nest. `fields` are from EventFields.
+  void slice(Track track, int64_t begin_ns, int64_t duration_ns, std::string_view fields);
+  void instant(Track track, int64_t time_ns, std::string_view fields);
+  void count(Track track, int64_t time_ns, int64_t value);
+
+  void flush();
+
+ private:
+  template <typename Fill>
+  void add_packet(uint32_t flags, Fill fill);
+  template <typename Fill>
+  Track add_descriptor(Fill fill);
+  void add_event(uint32_t type, Track track, uint64_t time_ns, std::string_view fields);
+
+  Sink sink_;
+  std::string pending_;
+  std::string packet_;
+  std::string event_;
+  uint64_t tracks_ = 0;
+  uint64_t texts_ = 0;
+  std::unordered_map<Table, std::unordered_map<std::string, uint64_t>> interned_;
+  size_t interned_bytes_ = 0;
+};
+
+}  // namespace kerntap::tool::perfetto

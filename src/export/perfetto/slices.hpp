@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "export/perfetto/tracks.hpp"
+
+namespace kerntap::tool::perfetto {
+
+/// Writes launches and ranges as slices. An arrow is a field of the slice that it starts from, so
+/// the latest launches are held back, in case a later one depends on them.
+class Slices {
+ public:
+  static constexpr size_t kHeldLaunches = size_t{1} << 16;
+
+  explicit Slices(Packets& packets);
+
+  void add(const read::Launch& launch, Tracks& tracks);
+  void add(const read::RangeSpan& span, Tracks& tracks);
+  void add(const read::Build& build, Tracks& tracks);
+
+  /// Writes those that are held.
+  void flush();
+
+  /// The dependencies on launches that were not held.
+  [[nodiscard]] uint64_t missing_arrows() const { return missing_arrows_; }
+
+ private:
+  enum Key : uint8_t {
+    kId,
+    kArguments,
+    kGeometry,
+    kExpression,
+    kCut,
+    kM,
+    kN,
+    kK,
+    kFlops,
+    kBytes,
+    kStatus,
+    kError,
+    kWork,
+    kGroup,
+    kOptions,
+    kStatedFlops,
+    kKeys
+  };
+
+  /// The fields that launches of one description have in common.
+  struct Described {
+    std::shared_ptr<const read::Description> description;
+    const read::Kernel* kernel = nullptr;
+    std::string fields;
+    std::string call_fields;
+  };
+  struct Held {
+    uint64_t id = 0;  ///< 0 if there is none.
+    Track track{};
+    int64_t begin_ns = 0;
+    int64_t duration_ns = 0;
+    std::string fields;
+  };
+
+  const Described& describe(const read::Launch& launch);
+  void add_name(EventFields& fields, const std::string& name, const std::string& category);
+  void add_text(EventFields& fields, Key key, const std::string* text);
+  void add_amounts(EventFields& fields, const read::Amounts& amounts,
+                   const read::OwnedAmounts* claim);
+  void write(Held& held);
+
+  Packets& packets_;
+  std::array<uint64_t, kKeys> keys_{};
+  std::vector<Described> described_;
+  std::vector<Held> held_;  ///< By the last bits of the id.
+  std::string call_;
+  uint64_t flows_ = 0;
+  uint64_t missing_arrows_ = 0;
+};
+
+}  // namespace kerntap::tool::perfetto

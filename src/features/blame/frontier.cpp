@@ -1,0 +1,350 @@
+#include "features/blame/frontier.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "features/blame/lost_ends.hpp"
+#include "read/memory/pointer_history.hpp"
+#include "read/process_reader.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+using read::Launch;
+using read::Status;
+
+/// A launch's place in the order of issue. The nodes of a graph's replay have the same time.
+using Place = std::pair<int64_t, uint64_t>;
+
+Place place_of(const Launch& launch) {
+  return {launch.recorded_ns, launch.id};
+}
+
+bool states(const Launch& launch, kerntap_fact_key key) {
+  return launch.description->facts.find(key).has_value();
+}
+
+bool failed_on_device(const Launch& launch) {
+  return launch.outcome_facts.find(KERNTAP_FACT_FAILED_ON_DEVICE).has_value();
+}
+
+/// A launch that has finished, and so shows that those before `place` on its stream have.
+struct Evidence {
+  Place place{INT64_MIN, 0};
+  uint64_t tid = 0;
+  bool raced = false;
+
+  [[nodiscard]] bool clears(const Launch& launch) const {
+    return place_of(launch) < place && !failed_on_device(launch) &&
+           !launch.description->seen_late &&
+           (launch.recorded_tid == tid || !(raced || states(launch, KERNTAP_FACT_RACED)));
+  }
+};
+
+struct StreamTrack {
+  Stream stream;
+  Evidence evidence;
+  std::map<Place, Launch> open;
+  /// The places of the launches that have unseen work before them, which may not have finished.
+  std::set<Place> behind_unseen;
+
+  void note_unseen_work(const Launch& launch) {
+    // Nothing ever clears an out-of-order queue, so one entry is enough there.
+    if ((states(launch, KERNTAP_FACT_BEHIND_UNSEEN) ||
+         launch.outcome_facts.find(KERNTAP_FACT_BEHIND_UNSEEN)) &&
+        (!stream.out_of_order || behind_unseen.empty())) {
+      behind_unseen.insert(place_of(launch));
+    }
+  }
+
+  /// Call it when `stream` is complete.
+  [[nodiscard]] bool may_run_unseen_work() const {
+    const auto first = behind_unseen.upper_bound(evidence.place);
+    // On an exact stream, unseen work that comes after an unfinished launch has not begun.
+    return first != behind_unseen.end() && (!stream.is_exact() || stream.in_flight.empty() ||
+                                            first->first <= stream.in_flight.front().recorded_ns);
+  }
+};
+
+/// Whether its progress markers say how far a stream had come, whatever outcomes are missing.
+bool has_markers(const Stream& stream, const read::Markers& markers) {
+  return stream.backend == KERNTAP_BACKEND_CUDA && markers.busy.contains(stream.number);
+}
+
+class Tracker {
+ public:
+  Tracker(const read::Process& process, std::unordered_set<uint64_t> finished)
+      : process_(process), fault_(process.catalog().fault()), finished_(std::move(finished)) {}
+
+  void add(const Launch& launch) {
+    StreamTrack& track = track_of(launch);
+    if (track.stream.is_thread) {
+      add_cpu_launch(track, launch);
+      return;
+    }
+    // Also for a launch that never ran: the unseen work before it may be why it failed.
+    track.note_unseen_work(launch);
+    if (has_finished(launch) || track.evidence.clears(launch)) {
+      finish(track, launch);
+      finish_implied();
+    } else if (may_have_run(launch)) {
+      track.open.emplace(place_of(launch), launch);
+      open_.emplace(launch.id, std::pair(&track, place_of(launch)));
+    }
+  }
+
+  std::vector<Stream> take_streams(const read::Markers& markers) {
+    const LostEnds lost_ends(process_, known_losses_);
+    std::vector<Stream> streams;
+    for (auto& [key, track] : tracks_) {
+      Stream& stream = track.stream;
+      stream.prompt = stream.backend == KERNTAP_BACKEND_CPU || has_markers(stream, markers) ||
+                      (stream.device != nullptr && stream.device->has(KERNTAP_TRAIT_PROMPT));
+      reopen_possible_parent(track);
+      sort_open_launches(track, stream.is_thread ? lost_ends.on_thread(stream.number)
+                                                 : lost_ends.in_queues(stream.backend) &&
+                                                       !has_markers(stream, markers));
+      if (stream.last_finished) {
+        pointers_.clear_harmless(*stream.last_finished);
+      }
+      stream.may_run_unseen_work = track.may_run_unseen_work();
+      streams.push_back(std::move(stream));
+    }
+    return streams;
+  }
+
+ private:
+  /// A kernel's recorded end leaves out the kernels that it launched on the device. Only a marker,
+  /// a wait or a later launch of its stream shows that those have finished too.
+  void reopen_possible_parent(StreamTrack& track) const {
+    std::optional<Launch>& last = track.stream.last_finished;
+    if (fault_ && last && last->kernel().backend == KERNTAP_BACKEND_CUDA &&
+        last->kernel().kind == KERNTAP_KIND_KERNEL && !finished_.contains(last->id) &&
+        std::ranges::count(process_.catalog().notes(), KERNTAP_NOTE_DEVICE_LAUNCHES,
+                           &read::Note::code) > 0) {
+      track.open.emplace(place_of(*last), *last);
+      last.reset();
+    }
+  }
+
+  void sort_open_launches(StreamTrack& track, bool loses_ends) const {
+    Stream& stream = track.stream;
+    for (auto& [place, launch] : track.open) {
+      pointers_.clear_harmless(launch);
+      if (loses_ends && launch.status == Status::kUnknown) {
+        stream.end_not_recorded.push_back(std::move(launch));
+        continue;
+      }
+      stream.disordered = stream.disordered || track.evidence.raced ||
+                          launch.description->seen_late || states(launch, KERNTAP_FACT_RACED);
+      stream.in_flight.push_back(std::move(launch));
+    }
+  }
+
+  StreamTrack& track_of(const Launch& launch) {
+    const kerntap_backend backend = launch.kernel().backend;
+    const uint64_t number = stream_number(launch);
+    const auto [entry, is_new] = tracks_.try_emplace({backend, number, launch.is_on_its_thread()});
+    if (is_new) {
+      entry->second.stream = {.backend = backend,
+                              .number = number,
+                              .is_thread = launch.is_on_its_thread(),
+                              .device = launch.device,
+                              .out_of_order = states(launch, KERNTAP_FACT_OUT_OF_ORDER)};
+    }
+    return entry->second;
+  }
+
+  /// The open launches of a thread enclose each other. So a new launch shows that all those inside
+  /// its parent are over, even if their ends lay in a part of the file that is gone.
+  void close_earlier_siblings(StreamTrack& track, const Launch& launch) {
+    auto& open = track.open;
+    const auto later = open.lower_bound(place_of(launch));
+    const auto parent = std::find_if(open.begin(), later, [&launch](const auto& entry) {
+      return entry.second.id == launch.parent;
+    });
+    if (parent != later || !launch.parent) {
+      const auto first = launch.parent ? std::next(parent) : open.begin();
+      known_losses_ += std::distance(first, later);
+      open.erase(first, later);
+    }
+  }
+
+  void add_cpu_launch(StreamTrack& track, const Launch& launch) {
+    close_earlier_siblings(track, launch);
+    known_losses_ += launch.abandoned ? 1 : 0;
+    std::optional<Launch>& last = track.stream.last_finished;
+    if (launch.status == Status::kUnknown && !launch.abandoned) {
+      track.open.emplace(place_of(launch), launch);
+    } else if (launch.end_ns() && (!last || launch.end_ns() > last->end_ns())) {
+      last = launch;
+    }
+  }
+
+  [[nodiscard]] bool has_finished(const Launch& launch) const {
+    return read::has_run_to_its_end(launch) || finished_.contains(launch.id);
+  }
+
+  [[nodiscard]] bool may_have_run(const Launch& launch) const {
+    const bool too_late =
+        fault_ && fault_->backend == launch.kernel().backend && launch.host_ns() > fault_->time_ns;
+    return !too_late && (launch.status != Status::kFailed || failed_on_device(launch));
+  }
+
+  void finish(StreamTrack& track, const Launch& launch) {
+    known_losses_ += launch.status == Status::kUnknown ? 1 : 0;
+    pointers_.note_finished(launch);
+    if (launch.description->seen_late) {
+      return;
+    }
+    std::optional<Launch>& last = track.stream.last_finished;
+    if (!last || place_of(*last) < place_of(launch)) {
+      last = launch;
+    }
+    implied_.insert(implied_.end(), launch.deps.begin(), launch.deps.end());
+    Place place = place_of(launch);
+    if (states(launch, KERNTAP_FACT_GRAPH)) {
+      // A marker or a wait stands behind the whole replay. One node says nothing of the others.
+      place.second = finished_.contains(launch.id) ? UINT64_MAX : 0;
+    }
+    if (track.stream.out_of_order || place <= track.evidence.place) {
+      return;
+    }
+    track.evidence = {
+        .place = place, .tid = launch.recorded_tid, .raced = states(launch, KERNTAP_FACT_RACED)};
+    track.behind_unseen.erase(track.behind_unseen.begin(), track.behind_unseen.upper_bound(place));
+    for (auto open = track.open.begin(); open != track.open.end() && open->first < place; ++open) {
+      if (track.evidence.clears(open->second)) {
+        implied_.push_back(open->second.id);
+      }
+    }
+  }
+
+  void finish_implied() {
+    while (!implied_.empty()) {
+      const auto entry = open_.extract(implied_.back());
+      implied_.pop_back();
+      if (entry) {
+        const auto [track, place] = entry.mapped();
+        finish(*track, track->open.extract(place).mapped());
+      }
+    }
+  }
+
+  const read::Process& process_;
+  const std::optional<read::Fault>& fault_;
+  std::unordered_set<uint64_t> finished_;
+  std::map<std::tuple<kerntap_backend, uint64_t, bool>, StreamTrack> tracks_;
+  std::unordered_map<uint64_t, std::pair<StreamTrack*, Place>> open_;
+  std::vector<uint64_t> implied_;
+  /// The reader has one too, but knows nothing of launches that only a marker or a wait cleared.
+  read::PointerHistory pointers_;
+  uint64_t known_losses_ = 0;  ///< Launches that are known to be over, and have no recorded end.
+};
+
+/// `unfinished` are the launches that are sure not to have finished.
+void find_running(Stream& stream, const std::unordered_set<uint64_t>& unfinished) {
+  if (stream.in_flight.empty()) {
+    return;
+  }
+  if (stream.is_thread) {
+    stream.running = {&stream.in_flight.back()};
+    return;
+  }
+  const Launch& first = stream.in_flight.front();
+  const bool waits =
+      std::ranges::any_of(first.deps, [&](uint64_t id) { return unfinished.contains(id); });
+  for (const Launch& launch : stream.in_flight) {
+    const bool at_front = &launch == &first || (launch.recorded_ns == first.recorded_ns &&
+                                                states(launch, KERNTAP_FACT_GRAPH));
+    if (!stream.is_exact() || (at_front && !waits)) {
+      stream.running.push_back(&launch);
+    }
+  }
+}
+
+/// Markers tell of every CUDA stream that is busy, however old its launches are.
+bool markers_account_for_all(const std::vector<Stream>& streams, const read::Markers& markers) {
+  std::map<uint64_t, bool> unexplained = markers.busy;
+  for (const Stream& stream : streams) {
+    if (has_markers(stream, markers)) {
+      unexplained[stream.number] &= !stream.last_finished;
+    } else if (stream.backend == KERNTAP_BACKEND_CUDA) {
+      return false;
+    }
+  }
+  return !unexplained.empty() &&
+         std::ranges::none_of(unexplained, [](const auto& entry) { return entry.second; });
+}
+
+/// A thread states its open marks again in each chunk, so only queues can hide an old launch. The
+/// catalog still knows of a back end whose launches have all been written over.
+std::set<kerntap_backend> overwritten_backends(const read::Process& process,
+                                               const std::vector<Stream>& streams,
+                                               const read::Markers& markers) {
+  std::set<kerntap_backend> backends;
+  if (process.overwritten_launches() == 0) {
+    return backends;
+  }
+  for (const auto& [id, kernel] : process.catalog().kernels()) {
+    if (kernel.backend != KERNTAP_BACKEND_CPU) {
+      backends.insert(kernel.backend);
+    }
+  }
+  for (const Stream& stream : streams) {
+    if (!stream.is_thread) {
+      backends.insert(stream.backend);
+    }
+  }
+  if (markers_account_for_all(streams, markers)) {
+    backends.erase(KERNTAP_BACKEND_CUDA);
+  }
+  return backends;
+}
+
+}  // namespace
+
+uint64_t stream_number(const Launch& launch) {
+  return launch.is_on_its_thread()
+             ? launch.recorded_tid
+             : launch.description->facts.find(KERNTAP_FACT_STREAM).value_or(0);
+}
+
+Frontier find_frontier(read::Process& process, read::Markers markers) {
+  std::unordered_set<uint64_t> finished = read::finished_launches(process);
+  finished.insert(markers.passed.begin(), markers.passed.end());
+  Frontier frontier;
+  Tracker tracker(process, std::move(finished));
+  for (read::ProcessReader reader(process, read::InFlight::kReport, {.contents = true});
+       reader.advance();) {
+    tracker.add(reader.launch());
+    frontier.several_threads |= reader.launch().tid().value_or(process.pid()) != process.pid();
+  }
+  if (std::ranges::count(process.catalog().notes(), KERNTAP_NOTE_NO_MARKERS, &read::Note::code) >
+      0) {
+    markers.busy.clear();  // Some were not issued, so the others do not tell of all launches.
+  }
+  frontier.streams = tracker.take_streams(markers);
+
+  std::unordered_set<uint64_t> unfinished;
+  for (const Stream& stream : frontier.streams) {
+    for (const Launch& launch : stream.in_flight) {
+      // An event inside a graph can fire before the graph's marker.
+      if (stream.is_exact() && !states(launch, KERNTAP_FACT_GRAPH)) {
+        unfinished.insert(launch.id);
+      }
+    }
+  }
+  for (Stream& stream : frontier.streams) {
+    find_running(stream, unfinished);
+  }
+  frontier.overwritten_backends = overwritten_backends(process, frontier.streams, markers);
+  return frontier;
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,60 @@
+// How far each stream, queue and thread of a process had come when its trace ends.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "read/file/progress.hpp"
+#include "read/launch.hpp"
+#include "read/process.hpp"
+
+namespace kerntap::tool {
+
+/// A CUDA stream, a queue for OpenCL or the CPU, or a thread with its marks.
+struct Stream {
+  kerntap_backend backend{};
+  uint64_t number = 0;  ///< For a thread, its id.
+  bool is_thread = false;
+  const read::Device* device = nullptr;
+
+  /// Whether a launch that had finished is always known to have.
+  bool prompt = false;
+  bool out_of_order = false;
+  /// Whether its launches may have run in another order than the trace has them in.
+  bool disordered = false;
+
+  /// Whether work that is no recorded launch may have been running on it.
+  bool may_run_unseen_work = false;
+
+  std::optional<read::Launch> last_finished;
+  /// Launches that have no end in the trace, at a time when ends were being lost. Nothing shows
+  /// that they were still running, so they are never suspects.
+  std::vector<read::Launch> end_not_recorded;
+  std::vector<read::Launch> in_flight;  ///< In order of issue.
+  /// Those of them that may have been running. The others were waiting, or are around these.
+  std::vector<const read::Launch*> running;
+
+  [[nodiscard]] bool is_exact() const { return prompt && !out_of_order && !disordered; }
+  [[nodiscard]] bool runs_on_host() const {
+    return backend == KERNTAP_BACKEND_CPU ||
+           (device != nullptr && device->has(KERNTAP_TRAIT_ON_HOST));
+  }
+};
+
+/// The stream that a launch was sent to, or the thread of a mark. The driver runs a graph's
+/// branches on other streams.
+uint64_t stream_number(const read::Launch& launch);
+
+struct Frontier {
+  std::vector<Stream> streams;
+  bool several_threads = false;  ///< Whether any but the main thread has launched.
+  /// The back ends on which a launch in flight may be among those that were written over.
+  std::set<kerntap_backend> overwritten_backends;
+};
+
+/// Reads all the process's launches. `markers` must be no newer than its last update.
+Frontier find_frontier(read::Process& process, read::Markers markers);
+
+}  // namespace kerntap::tool

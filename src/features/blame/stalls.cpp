@@ -1,0 +1,67 @@
+#include "features/blame/stalls.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "features/blame/frontier.hpp"
+#include "features/blame/lost_ends.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+/// A stream whose ends are no longer recorded looks stalled for ever. Examining it again and again
+/// would only read the trace in vain.
+bool has_lost_its_ends(const read::Process& process, kerntap_backend backend, uint64_t number) {
+  const LostEnds lost_ends(process, UINT64_MAX);
+  return backend == KERNTAP_BACKEND_CPU ? lost_ends.on_thread(number)
+                                        : lost_ends.in_queues(backend);
+}
+
+}  // namespace
+
+std::optional<int64_t> StallWatch::look() {
+  reader_.update();
+  while (const read::Launch* launch = reader_.next()) {
+    add(*launch);
+  }
+  const int64_t short_part_ns = std::min<int64_t>(1'000'000'000, patience_ns_ / 2);
+  std::optional<int64_t> rest_ns;
+  for (auto& [key, activity] : busy_) {
+    const auto& [process, backend, number] = key;
+    const int64_t first_ns =
+        backend == KERNTAP_BACKEND_CUDA ? short_part_ns : patience_ns_ - short_part_ns;
+    if (process->alive() && trace_.updated_ns() >= quiet_until_ns_ &&
+        trace_.updated_ns() - activity.since_ns >= first_ns &&
+        !std::exchange(activity.told, true) && !has_lost_its_ends(*process, backend, number)) {
+      rest_ns = std::max(rest_ns.value_or(0), patience_ns_ - first_ns);
+    }
+  }
+  return rest_ns;
+}
+
+void StallWatch::retry_after(int64_t delay_ns) {
+  quiet_until_ns_ = read::now_unix_ns() - trace_.start_unix_ns() + delay_ns;
+  for (auto& [key, activity] : busy_) {
+    activity.told = false;
+  }
+}
+
+void StallWatch::add(const read::Launch& launch) {
+  const std::tuple key(launch.process, launch.kernel().backend, stream_number(launch));
+  const auto known = busy_.find(key);
+  if (!launch.announced && launch.status == read::Status::kUnknown && !launch.abandoned) {
+    Activity& activity = busy_[key];
+    // On a device it only joins the queue. On a thread it is a step forward.
+    if (activity.in_flight++ == 0 || launch.is_on_its_thread()) {
+      activity = {.in_flight = activity.in_flight, .since_ns = launch.recorded_ns};
+    }
+  } else if (known != busy_.end()) {
+    known->second = {.in_flight = known->second.in_flight - (launch.announced ? 1 : 0),
+                     .since_ns = trace_.updated_ns()};
+    if (known->second.in_flight == 0) {
+      busy_.erase(known);
+    }
+  }
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,218 @@
+#include "features/blame/verdict.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "features/common/notices.hpp"
+#include "features/common/process_text.hpp"
+#include "output/text.hpp"
+#include "output/units.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+struct CauseRow {
+  std::string_view name;
+  std::string_view deed;   ///< What the guilty launch did.
+  std::string_view event;  ///< What happened to the process.
+  std::string_view without_suspects;
+};
+
+constexpr std::string_view kNothing =
+    "No launch is to blame: none was in flight when something went wrong.";
+
+constexpr auto kCauses = std::to_array<CauseRow>({
+    {"none", "", "", "No launch is to blame: no process failed while one was in flight."},
+    {"running", "", "",
+     "No launch hangs: the program is running, and no stream or thread stands still in a launch."},
+    {"exit", "was running when the process exited", "the process exited", kNothing},
+    {"unknown", "was running when the process ended", "the process ended", kNothing},
+    {"killed", "was running when the process was killed", "the process was killed", kNothing},
+    {"hang", "has not finished, and its stream or thread stands still", "", kNothing},
+    {"crash", "was running when the process crashed", "the process crashed",
+     "No recorded launch is to blame: none was running on the CPU when the process crashed."},
+    {"device_fault", "faulted", "the device faulted",
+     "No suspect: no recorded launch was in flight when the device faulted."},
+});
+static_assert(kCauses.size() == static_cast<size_t>(Cause::kDeviceFault) + 1);
+
+constexpr auto kDoubts = std::to_array<Wording>({
+    {"no_markers",
+     "Without progress markers, CUDA tells of finished launches only in batches, and a fault or a "
+     "kill loses the last batch."},
+    {"late_outcomes",
+     "This OpenCL driver may tell of a launch's end only after the next has begun."},
+    {"out_of_order", "An out-of-order queue may run any of its launches."},
+    {"disordered",
+     "The order of a stream's launches is not known: several threads issued to it at once, or the "
+     "device launched some itself."},
+    {"graph",
+     "The launches of a CUDA graph or an OpenCL command buffer are known to end only together, so "
+     "any of them may be the one. Launch them directly to tell which."},
+    {"several_streams", "Several streams, threads or processes were busy at once."},
+    {"loss",
+     "The trace lacks the newest launches, so the cause may be missing from it. A launch whose end "
+     "was not recorded may have finished long before, and is not a suspect."},
+    {"loss", "The trace lacks some launches or their ends, so the cause may be missing from it."},
+    {"loss", "A whole process is missing from the trace, and its launches may be the cause."},
+    {"unrecorded", "A launch that --only left out may be the cause. Record without --only."},
+    {"unrecorded",
+     "A launch that was issued while recording was paused may be the cause. Record without "
+     "pausing."},
+    {"unrecorded", "A kernel that --level 0 left out may be the cause. Record without --level."},
+    {"unrecorded",
+     "The program calls BLAS level 1, which was only counted. Such a call may be the cause."},
+    {"untapped",
+     "Work on an API that was not tapped may be the cause. Record without --taps, and check with "
+     "`kerntap doctor` that every tap is installed."},
+    {"untapped",
+     "A tap could not record all of the program's work, and what it missed may be the cause. The "
+     "line that begins with \"Gap\" says why."},
+    {"overwritten",
+     "An older launch, which was dropped to make room for newer ones, may still have been "
+     "running."},
+    {"unseen_work",
+     "The program issued work that is not a recorded launch, and that may be the cause: a host "
+     "function, a wait for a value, a conditional graph node, or a call that kerntap does not "
+     "know."},
+    {"open_gate", "A user event was never set, so a launch may only have been waiting for it."},
+    {"main_thread",
+     "The main thread took the signal, and a suspect is not known to have run there."},
+    {"which_thread",
+     "The signal may have come from another thread, or from a callback of the program's."},
+    {"abort",
+     "The program aborted. That may have been its answer to a device's error, or to something "
+     "else."},
+    {"ending_unknown", "It is not known how the process ended."},
+    {"exit", "The process exited by itself, which may have had another reason."},
+});
+static_assert(kDoubts.size() == static_cast<size_t>(Doubt::kExit) + 1);
+
+std::string stop_sentence(const RecordingStop& stop, const CauseRow& cause) {
+  return cause.event.empty() ? fmt::format("Recording has stopped: {}.", cause_text(stop.cause))
+                             : fmt::format("Recording had stopped before {}: {}.", cause.event,
+                                           cause_text(stop.cause));
+}
+
+std::string recording_command(const std::string& options, const read::Manifest& manifest) {
+  return manifest.command.empty()
+             ? fmt::format("eval \"$(kerntap env {})\"", options)
+             : fmt::format("kerntap run {} -- {}", options, command_line(manifest.command));
+}
+
+bool uses_cuda(const ProcessBlame& process) {
+  return std::ranges::count(process.streams, KERNTAP_BACKEND_CUDA, &Stream::backend) > 0;
+}
+
+/// The newest launches in a file of the size that the user allowed. Where the system refused more,
+/// half of what did fit leaves room for other files.
+Rerun keep_last_advice(const Blame& blame, const RecordingStop& stop,
+                       const read::Manifest& manifest) {
+  constexpr uint64_t kLeastUsefulBytes = 64'000;
+  constexpr uint64_t kMegabyte = 1'000'000;
+  const bool at_limit = stop.cause == format::kReachedMaxSize;
+  const uint64_t fitting = at_limit ? stop.file_bytes : stop.file_bytes / 2;
+  const uint64_t bytes = std::max(fitting, kLeastUsefulBytes);
+  const std::string size = bytes > kMegabyte / 2
+                               ? fmt::format("{}MB", (bytes + (kMegabyte / 2)) / kMegabyte)
+                               : fmt::format("{}kB", bytes / 1000);
+  const std::string markers = std::ranges::any_of(blame.processes, uses_cuda) ? " --pinpoint" : "";
+  return {at_limit ? "Run it again with --keep-last, which keeps the newest launches:"
+                   : "Make room for the trace, or choose another place with -o. Then run it again "
+                     "with --keep-last, which keeps the newest launches:",
+          recording_command("--keep-last " + size + markers, manifest)};
+}
+
+}  // namespace
+
+Wording wording_of(Doubt doubt) {
+  return kDoubts.at(static_cast<size_t>(doubt));
+}
+
+std::string_view name_of(Cause cause) {
+  return kCauses.at(static_cast<size_t>(cause)).name;
+}
+
+std::string ending_text(const read::Ending& ending) {
+  using Kind = read::Ending::Kind;
+  switch (ending.kind) {
+    case Kind::kRunning:
+      return "is still running";
+    case Kind::kExited:
+      return fmt::format("exited with status {}", ending.number);
+    case Kind::kSignalled:
+      return fmt::format("was killed by signal {} ({})", ending.number, strsignal(ending.number));
+    case Kind::kReplaced:
+      return "became another program";
+    default:
+      return "ended by a signal or by _exit";
+  }
+}
+
+std::string command_text(const std::vector<std::string>& words) {
+  return elide_end(printable(command_line(words)), 60);
+}
+
+std::string ending_sentence(const ProcessBlame& blame) {
+  return fmt::format("P{} ({}) {}.", process_text(*blame.process).substr(1),
+                     command_text(blame.process->command()), ending_text(blame.ending));
+}
+
+std::string fault_sentence(const read::Fault& fault) {
+  const std::string_view hint = fault.error == "CUDA_ERROR_ASSERT"
+                                    ? " An assert failed in a kernel. Its message, on the "
+                                      "program's standard error, names the function."
+                                    : "";
+  return printable(
+      fmt::format("Its device faulted: {}, {} at {}.{}", fault.error,
+                  fault.function.empty() ? "reported" : "returned by " + fault.function,
+                  duration_text(fault.time_ns), hint));
+}
+
+std::string verdict_text(const Blame& blame) {
+  const CauseRow& cause = kCauses.at(static_cast<size_t>(blame.cause));
+  if (blame.certain()) {
+    return fmt::format("Certain: this launch {}.", cause.deed);
+  }
+  if (blame.suspects.empty() && blame.doubts.empty()) {
+    return std::string(cause.without_suspects);
+  }
+  const std::string stop = blame.stop ? ' ' + stop_sentence(*blame.stop, cause) : "";
+  if (!blame.suspects.empty()) {
+    return fmt::format("Not certain: {} for the launch that {}.{}",
+                       counted(blame.suspects.size(), "suspect", "suspects"), cause.deed, stop);
+  }
+  if (blame.cause == Cause::kRunning) {
+    return blame.stop ? "The trace cannot show whether a launch hangs." + stop
+                      : "No recorded launch is known to hang, but the trace may lack some work.";
+  }
+  return blame.stop ? "No suspect." + stop
+                    : fmt::format("No suspect: the trace does not show what was running when {}.",
+                                  cause.event);
+}
+
+std::optional<Rerun> rerun_advice(const Blame& blame) {
+  const read::Manifest manifest = blame.trace->manifest().value_or(read::Manifest());
+  if (blame.stop) {
+    return keep_last_advice(blame, *blame.stop, manifest);
+  }
+  if (blame.doubts.contains(Doubt::kCounted)) {
+    return Rerun{"To see whether it is, run it again and record those calls:",
+                 recording_command("--blas-level1", manifest)};
+  }
+  if (!blame.doubts.contains(Doubt::kNoMarkers) || manifest.pinpoint) {
+    return std::nullopt;
+  }
+  return Rerun{"To find the very launch, run it again with progress markers:",
+               recording_command("--pinpoint --stacks", manifest)};
+}
+
+std::optional<std::string> rerun_command(const Blame& blame) {
+  const std::optional<Rerun> rerun = rerun_advice(blame);
+  return rerun ? std::optional(rerun->command) : std::nullopt;
+}
+
+}  // namespace kerntap::tool

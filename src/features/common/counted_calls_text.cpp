@@ -1,0 +1,48 @@
+#include "features/common/counted_calls_text.hpp"
+
+#include <fmt/format.h>
+
+#include <vector>
+
+#include "output/text.hpp"
+#include "output/units.hpp"
+
+namespace kerntap::tool {
+
+Table counted_calls_table(const CountedCalls& calls, size_t width) {
+  Table table({{"CALLS"}, {"FLOPS"}, {"BLAS LEVEL 1 (COUNTED, NOT TIMED)", true}}, 2, width);
+  for (const CountedCalls::Routine& routine : calls.routines) {
+    table.add_row({count_text(routine.calls), flops_text(routine.flops), printable(routine.name)});
+  }
+  return table;
+}
+
+Record counted_calls_record(const CountedCalls& calls) {
+  const auto routine_record = [](const CountedCalls::Routine& routine) {
+    return Record{{"name", routine.name}, {"calls", routine.calls}, {"flops", routine.flops}};
+  };
+  return {{"calls", calls.calls},
+          {"flops", calls.own_flops},
+          {"filtered", calls.left_out},
+          {"routines", records_of(calls.routines, routine_record)}};
+}
+
+std::string counted_calls_sentence(const CountedCalls& calls) {
+  std::vector<std::string> parts;
+  parts.reserve(calls.routines.size());
+  for (const CountedCalls::Routine& routine : calls.routines) {
+    parts.push_back(fmt::format("{} ({}{})", printable(routine.name),
+                                counted(routine.calls, "call", "calls"),
+                                routine.flops ? ", " + flops_text(routine.flops) : ""));
+  }
+  return fmt::format("BLAS level 1 was counted but not timed: {}.", fmt::join(parts, ", "));
+}
+
+std::string only_counted_reason(const CountedCalls& calls) {
+  return fmt::format(
+      "No launches were recorded, only {} of BLAS level 1, which kerntap counts and does not "
+      "time. Run it with --blas-level1 to record each call as a launch.",
+      counted(calls.calls, "call", "calls"));
+}
+
+}  // namespace kerntap::tool

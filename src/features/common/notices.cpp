@@ -1,0 +1,252 @@
+#include "features/common/notices.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <set>
+
+#include "features/common/counted_calls_text.hpp"
+#include "features/common/process_text.hpp"
+#include "features/dumps/dump_text.hpp"
+#include "output/number_runs.hpp"
+#include "output/text.hpp"
+#include "output/units.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+/// In a job of many processes, the same gap is likely in all.
+constexpr size_t kMaxGapNotices = 4;
+
+std::string_view title_of(kerntap_backend backend) {
+  return std::array{"BLAS", "CUDA", "OpenCL"}.at(backend);
+}
+
+std::string causes_text(const Loss& loss) {
+  std::string text;
+  for (const int cause : loss.causes) {
+    text += fmt::format(" Recording stopped: {}.", cause_text(cause));
+  }
+  const size_t at_limit = loss.causes.count(format::kReachedMaxSize);
+  text += at_limit > 0 ? " Raise that, or keep the newest launches with --keep-last." : "";
+  return loss.causes.size() > at_limit ? text + " Choose another place with -o." : text;
+}
+
+struct Count {
+  uint64_t count;
+  std::string_view one;
+  std::string_view many;
+};
+
+/// Those that are not zero, as a list. Empty if there are none.
+std::string counts_text(std::initializer_list<Count> counts) {
+  std::vector<std::string> parts;
+  for (const auto& [count, one, many] : counts) {
+    if (count > 0) {
+      parts.push_back(counted(count, one, many));
+    }
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+void add_counted_losses(std::vector<std::string>& notices, const Loss& loss) {
+  const std::string lost = counts_text(
+      {{loss.launches, "launch", "launches"},
+       {loss.outcomes, "outcome", "outcomes"},
+       {loss.ranges, "range mark", "range marks"},
+       {loss.catalog_records, "name, build or clock reading", "names, builds or clock readings"},
+       {loss.memory_records, "allocation or free", "allocations or frees"},
+       {loss.events, "cache or pool event", "cache or pool events"},
+       {loss.dumps, "dump", "dumps"},
+       {loss.driver_dropped, "record that the driver dropped", "records that the driver dropped"}});
+  if (!lost.empty()) {
+    notices.push_back(fmt::format("Lost: {}.{}", lost, causes_text(loss)));
+  }
+  if (loss.dumps_past_buffer > 0) {
+    notices.push_back(fmt::format(
+        "Lost: {} that found the buffer full, where each thread's call is one. Enlarge it with "
+        "--dump-buffer, or dump fewer blocks.",
+        counted(loss.dumps_past_buffer, "dump", "dumps")));
+  }
+  if (loss.launches_with_unread_dumps > 0) {
+    notices.push_back(fmt::format(
+        "Lost: the dumps of {}, which were not read from the OpenCL device. They are read when the "
+        "program has waited for them, unless the device has faulted.",
+        counted(loss.launches_with_unread_dumps, "launch", "launches")));
+  }
+}
+
+void add_mistakes(std::vector<std::string>& notices, const Mistakes& mistakes) {
+  const std::string made = counts_text(
+      {{mistakes.unmatched_ends, "unmatched end", "unmatched ends"},
+       {mistakes.null_names, "null name", "null names"},
+       {mistakes.bad_numbers, "negative or non-finite number", "negative or non-finite numbers"},
+       {mistakes.too_deep, "mark nested too deeply", "marks nested too deeply"}});
+  if (!made.empty()) {
+    notices.push_back(fmt::format("Mistakes in the program's marks: {}.", made));
+  }
+  std::ranges::transform(mistakes.in_dumps, std::back_inserter(notices), mistake_text);
+}
+
+std::string started_text(const read::Trace& trace) {
+  std::set<std::string_view> started;
+  for (const auto& process : trace.processes()) {
+    for (const read::Note& note : process->catalog().notes()) {
+      started.insert(title_of(note.backend));
+    }
+  }
+  return fmt::format("{}", fmt::join(started, " and "));
+}
+
+}  // namespace
+
+std::string labels_text(const std::set<std::string>& labels) {
+  return elide_end(printable(fmt::to_string(fmt::join(labels, ", "))), 400);
+}
+
+std::string cause_text(int cause) {
+  return cause == format::kReachedMaxSize ? "a process's file reached --max-size"
+                                          : std::strerror(cause);
+}
+
+std::string overwriting_text(int cause) {
+  if (cause == format::kReachedMaxSize) {
+    return "reached its size limit, which is 4 GiB unless --keep-last sets another";
+  }
+  return fmt::format("could grow no more ({})", std::strerror(cause));
+}
+
+std::string gap_text(const Gap& gap) {
+  const std::string detail = printable(gap.note.detail);
+  const std::string_view api = title_of(gap.note.backend);
+  const std::string process =
+      gap.process != nullptr ? process_text(*gap.process) : fmt::format("process {}", gap.pid);
+  switch (gap.note.code) {
+    case KERNTAP_NOTE_GAVE_WAY:
+      return fmt::format(
+          "Gap: {} has a CUPTI profiler of its own ({}), so kerntap gave way at {}. Its {} "
+          "launches from then on are not recorded; run without that profiler to see them.",
+          process, detail, duration_text(gap.note.time_ns), api);
+    case KERNTAP_NOTE_NO_LIBRARY:
+      return fmt::format(
+          "Gap: {} was not traced in {}, because {} was not found. Install the CUDA "
+          "toolkit's CUPTI, or set KERNTAP_CUPTI to its path.",
+          api, process, detail);
+    case KERNTAP_NOTE_NO_TIMES:
+      return fmt::format("Gap: {} of {} could not be profiled, so its launches have no times.",
+                         detail, process);
+    case KERNTAP_NOTE_NOT_TAPPED:
+      return fmt::format("Gap: {} ran without all or part of the BLAS tap: {}.", process, detail);
+    case KERNTAP_NOTE_NO_MARKERS:
+      return fmt::format("Gap: --pinpoint has no effect in {} from {} on: {}.", process,
+                         duration_text(gap.note.time_ns), detail);
+    case KERNTAP_NOTE_DEVICE_LAUNCHES:
+      return fmt::format(
+          "Gap: {} may launch kernels from the device, through {}. CUPTI does not report those, so "
+          "they are not recorded and their time is in no total.",
+          process, detail);
+    case KERNTAP_NOTE_NO_DUMPS:
+      return fmt::format("Gap: {} ran a kernel on {} without recording its dumps: {}.", process,
+                         api, detail);
+    default:
+      return fmt::format("Gap: {} was not traced in {}: {}. Run `kerntap doctor`.", api, process,
+                         detail);
+  }
+}
+
+namespace {
+
+std::vector<std::string> loss_notices(const Loss& loss) {
+  std::vector<std::string> notices;
+  add_counted_losses(notices, loss);
+  if (loss.overwritten > 0 || !loss.overwriting_causes.empty()) {
+    // A real error sorts first, and is the greater surprise. Older traces do not state the cause.
+    const std::set<int>& causes = loss.overwriting_causes;
+    notices.push_back(fmt::format(
+        "The trace holds only the newest part of the run: {} written over, because a process's "
+        "file {}.",
+        counted(loss.overwritten, "older launch was", "older launches were"),
+        overwriting_text(causes.empty() ? format::kReachedMaxSize : *causes.begin())));
+  }
+  if (loss.cut_bytes > 0) {
+    notices.push_back(
+        fmt::format("The trace was cut short by {}, and the launches there are missing.",
+                    bytes_text(loss.cut_bytes)));
+  } else if (loss.damaged_bytes > 0) {
+    notices.push_back(
+        fmt::format("The trace is damaged: {} could not be read, and the launches "
+                    "there are missing.",
+                    bytes_text(loss.damaged_bytes)));
+  }
+  if (loss.unreadable_files > 0) {
+    notices.push_back(
+        fmt::format("Lost: {}, whose header is cut or damaged.",
+                    counted(loss.unreadable_files, "process's file", "processes' files")));
+  }
+  if (const std::vector<uint32_t>& missing = loss.missing_tasks; !missing.empty()) {
+    notices.push_back(fmt::format(
+        "Missing: {} {} of the job, which did not start, ran without kerntap, or wrote elsewhere. "
+        "All ranks need the same -o, on a file system that their hosts share.",
+        missing.size() == 1 ? "rank" : "ranks", NumberRuns(missing).text()));
+  }
+  for (size_t index = 0; index < std::min(loss.gaps.size(), kMaxGapNotices); ++index) {
+    notices.push_back(gap_text(loss.gaps[index]));
+  }
+  if (loss.gaps.size() > kMaxGapNotices) {
+    notices.push_back(
+        fmt::format("There are {} gaps in all; `kerntap report --format json` lists them.",
+                    count_text(loss.gaps.size())));
+  }
+  return notices;
+}
+
+std::string empty_reason(const read::Trace& trace, const Loss& loss) {
+  const read::Manifest manifest = trace.manifest().value_or(read::Manifest());
+  const CountedCalls calls = count_calls(trace);
+  if (calls.calls > 0) {
+    return only_counted_reason(calls);
+  }
+  if (loss.filtered + calls.left_out > 0) {
+    return printable(fmt::format(
+        "No launches were recorded: --only {} matched none of {}. A pattern must match a whole "
+        "name; write '*part*' for part of one.",
+        shell_quote(fmt::to_string(fmt::join(manifest.only, ","))),
+        counted(loss.filtered + calls.left_out, "launch", "launches")));
+  }
+  if (manifest.level == 0) {
+    return "No launches were recorded: --level 0 records only phases. `kerntap report --by range` "
+           "shows them.";
+  }
+  if (manifest.paused || loss.pauses > 0) {
+    return "No launches were recorded: the program launched nothing while recording was not "
+           "paused. "
+           "kerntap_resume() or cudaProfilerStart() ends a pause.";
+  }
+  if (const std::string started = started_text(trace); !started.empty()) {
+    return fmt::format("No launches were recorded: the program started {} but launched nothing{}.",
+                       started, trace.growing() ? " so far" : "");
+  }
+  return printable(fmt::format(
+      "No launches were recorded: no process used a back end that was tapped ({}). If the program "
+      "should have, it may have failed first, linked its BLAS statically, left its work to the "
+      "background, or "
+      "launched as another user or with another environment (sudo, ssh, a container). "
+      "`kerntap doctor` checks this machine.",
+      fmt::join(manifest.taps, ", ")));
+}
+
+}  // namespace
+
+std::vector<std::string> notices(const read::Trace& trace, const Loss& loss, bool empty) {
+  std::vector<std::string> all = loss_notices(loss);
+  if (empty && trace.dump_labels().empty()) {
+    all.insert(all.begin(), all.empty() ? empty_reason(trace, loss)
+                                        : "No launches were recorded, for the reason below.");
+  }
+  add_mistakes(all, loss.mistakes);
+  return all;
+}
+
+}  // namespace kerntap::tool

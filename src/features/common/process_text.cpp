@@ -1,0 +1,37 @@
+#include "features/common/process_text.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <filesystem>
+
+#include "output/text.hpp"
+
+namespace kerntap::tool {
+
+std::string worker_text(const read::Process& process) {
+  return process.is_in_job() ? fmt::format("rank {}", process.rank().value_or(0))
+                             : fmt::format("pid {}", process.pid());
+}
+
+std::string process_text(const read::Process& process) {
+  const std::string own = fmt::format("process {}", process.pid());
+  return process.is_in_job()
+             ? fmt::format("{} of {} on {}", own, worker_text(process), printable(process.host()))
+             : own;
+}
+
+std::string program_name(const read::Process& process) {
+  const std::vector<std::string> command = process.command();
+  return command.empty() ? "" : printable(std::filesystem::path(command[0]).filename().string());
+}
+
+Record ending_record(const read::Ending& ending) {
+  using Kind = read::Ending::Kind;
+  constexpr std::array kKinds = {"running", "exited", "signalled", "replaced", "unknown"};
+  return {{"how", kKinds.at(static_cast<size_t>(ending.kind))},
+          {"exit_code", ending.kind == Kind::kExited ? Value(ending.number) : Value()},
+          {"signal", ending.kind == Kind::kSignalled ? Value(ending.number) : Value()}};
+}
+
+}  // namespace kerntap::tool

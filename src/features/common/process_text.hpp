@@ -1,0 +1,22 @@
+// Processes and ranks, in printable words.
+#pragma once
+
+#include <string>
+
+#include "output/value.hpp"
+#include "read/ending.hpp"
+
+namespace kerntap::tool {
+
+/// "rank 2" in a job, and else "pid 4711".
+std::string worker_text(const read::Process& process);
+
+/// "process 4711", or in a job "process 4711 of rank 2 on node3".
+std::string process_text(const read::Process& process);
+
+/// Its program's file, without the folder.
+std::string program_name(const read::Process& process);
+
+Record ending_record(const read::Ending& ending);
+
+}  // namespace kerntap::tool

@@ -1,0 +1,210 @@
+#include "features/common/short_names.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <map>
+#include <set>
+#include <string_view>
+
+#include "output/text.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+struct Name {
+  std::string full;
+  std::string plain;               ///< Without namespaces.
+  std::string base;                ///< The same, up to its template arguments.
+  std::vector<std::string> words;  ///< Of its template arguments, namespaces and parameters.
+  std::vector<std::string> marks;  ///< The words that set it apart.
+};
+
+using Group = std::vector<Name*>;
+
+bool is_word_letter(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
+std::string without_namespaces(std::string_view name) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)";
+  std::string out;
+  for (size_t at = 0; at < name.size(); ++at) {
+    if (name.substr(at, 2) == "::" && out.ends_with(kAnonymous)) {
+      out.resize(out.size() - kAnonymous.size());
+      ++at;
+    } else if (name.substr(at, 2) == "::" && !out.empty() && is_word_letter(out.back())) {
+      out.erase(std::find_if_not(out.rbegin(), out.rend(), is_word_letter).base(), out.end());
+      ++at;
+    } else if (name.substr(at, 2) != " >") {
+      out += name[at];
+    }
+  }
+  return out;
+}
+
+void add_words(std::vector<std::string>& words, std::string_view text) {
+  for (const char* at = text.data(); at != text.end();) {
+    const char* start = std::find_if(at, text.end(), is_word_letter);
+    at = std::find_if_not(start, text.end(), is_word_letter);
+    if (start != at) {
+      words.emplace_back(start, at);
+    }
+  }
+}
+
+Name parse(const read::Kernel& kernel) {
+  Name name{.full = printable(kernel.name)};
+  const bool is_cpp = kernel.name != kernel.symbol;
+  name.plain = is_cpp ? without_namespaces(name.full) : name.full;
+  name.base = is_cpp ? name.plain.substr(0, name.plain.find('<')) : name.plain;
+  add_words(name.words, std::string_view(name.plain).substr(name.base.size()));
+  add_words(name.words, name.full);
+  for (const read::Parameter& parameter : kernel.parameters) {
+    add_words(name.words, printable(parameter.type));
+  }
+  return name;
+}
+
+bool is_number_type(std::string_view word) {
+  constexpr auto kTypes = std::to_array<std::string_view>(
+      {"bool", "char", "short", "int", "long", "signed", "unsigned", "const", "float", "double",
+       "complex", "Half", "BFloat16", "__half", "__nv_bfloat16"});
+  return std::ranges::count(kTypes, word) > 0;
+}
+
+/// The word that says most about `name`: the first of those that the fewest others in the group
+/// have. What a kernel does says more than the type that it does it on.
+std::string_view telling_word(const Name& name, const std::map<std::string_view, size_t>& users,
+                              size_t group_size) {
+  std::string_view best;
+  std::pair<bool, size_t> weakest(true, group_size);
+  for (const std::string& word : name.words) {
+    if (const std::pair weakness(is_number_type(word), users.at(word));
+        weakness < weakest && weakness.second < group_size &&
+        std::isdigit(static_cast<unsigned char>(word.front())) == 0) {
+      weakest = weakness;
+      best = word;
+    }
+  }
+  return best;
+}
+
+/// Marks the names of a group that has one base: first by their rarest words, and then, among those
+/// that still look alike, by the first word in which they differ.
+void set_apart(const Group& group) {
+  std::map<std::string_view, size_t> users;
+  for (const Name* name : group) {
+    for (const std::string_view word :
+         std::set<std::string_view>(name->words.begin(), name->words.end())) {
+      ++users[word];
+    }
+  }
+  std::map<std::string_view, Group> alike;
+  for (Name* name : group) {
+    const std::string_view word = telling_word(*name, users, group.size());
+    if (!word.empty()) {
+      name->marks.emplace_back(word);
+    }
+    alike[word].push_back(name);
+  }
+  std::vector<std::pair<Group, size_t>> open;
+  for (auto& [word, names] : alike) {
+    open.emplace_back(std::move(names), 0);
+  }
+  while (!open.empty()) {
+    const auto [names, position] = std::move(open.back());
+    open.pop_back();
+    std::map<std::string_view, Group> parts;
+    for (Name* name : names) {
+      parts[position < name->words.size() ? std::string_view(name->words[position]) : ""].push_back(
+          name);
+    }
+    for (auto& [word, part] : parts) {
+      if (parts.size() > 1 && !word.empty()) {
+        std::ranges::for_each(part, [mark = word](Name* name) { name->marks.emplace_back(mark); });
+      }
+      if (part.size() > 1 && !word.empty()) {
+        open.emplace_back(std::move(part), position + 1);
+      }
+    }
+  }
+}
+
+std::string shorten(const Name& name, bool plain_is_distinct, size_t width) {
+  if (name.marks.empty() || (plain_is_distinct && display_width(name.plain) <= width)) {
+    return name.plain == name.base ? elide(name.plain, width) : elide_end(name.plain, width);
+  }
+  // The marks matter more than the base, so the base gives up room first.
+  const std::string marks = fmt::format("<…{}…>", fmt::join(name.marks, "…"));
+  const size_t base_width = std::max(width - std::min(width, display_width(marks)), width / 3);
+  const std::string base = elide_end(name.base, base_width);
+  return base + elide(marks, width - std::min(width, display_width(base)));
+}
+
+/// The last resort: numbers for those that still look the same.
+void number_twins(std::vector<std::string>& names, size_t width) {
+  std::map<std::string, size_t> uses;
+  for (const std::string& name : names) {
+    ++uses[name];
+  }
+  std::map<std::string, size_t> numbered;
+  size_t spare = 0;  // For twins of different names that are cut alike.
+  for (std::string& name : names) {
+    if (uses[name] > 1) {
+      const std::string twin = name;
+      const auto with_number = [&](size_t number) {
+        const std::string tail = fmt::format(" #{}", number);
+        return elide(twin, width - std::min(width, tail.size())) + tail;
+      };
+      name = with_number(++numbered[twin]);
+      while (!uses.emplace(name, 1).second) {
+        name = with_number(++spare);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> short_names(std::span<const read::Kernel* const> kernels, size_t width) {
+  std::vector<Name> names;
+  names.reserve(kernels.size());
+  std::map<std::string_view, Group> by_base;
+  std::map<std::string_view, size_t> plain_uses;
+  // The variants of a kernel share one Name.
+  std::map<std::pair<std::string_view, std::string_view>, const Name*> parsed;
+  for (const read::Kernel* kernel : kernels) {
+    if (const Name*& known = parsed[{kernel->symbol, kernel->name}]; known == nullptr) {
+      Name& name = names.emplace_back(parse(*kernel));
+      by_base[name.base].push_back(&name);
+      ++plain_uses[name.plain];
+      known = &name;
+    }
+  }
+  for (const auto& [base, group] : by_base) {
+    set_apart(group);
+  }
+  std::vector<std::string> shortened;
+  shortened.reserve(kernels.size());
+  for (const read::Kernel* kernel : kernels) {
+    const Name& name = *parsed[{kernel->symbol, kernel->name}];
+    const std::string suffix = kernel->suffix();
+    const size_t room = width - std::min(width, suffix.size());
+    shortened.push_back(shorten(name, plain_uses[name.plain] == 1, room) + suffix);
+  }
+  number_twins(shortened, width);
+  return shortened;
+}
+
+const std::string& long_name(const read::Kernel& kernel, Names names) {
+  return names == Names::kMangled ? kernel.symbol : kernel.name;
+}
+
+std::string long_label(const read::Kernel& kernel, Names names) {
+  return printable(long_name(kernel, names)) + kernel.suffix();
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,64 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "features/dumps/dump_values.hpp"
+#include "read/dumps/npy.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+kerntap_type stored_type(kerntap_type type, bool hex) {
+  if (hex) {
+    return static_cast<kerntap_type>(KERNTAP_TYPE_UINT8 +
+                                     std::countr_zero(KERNTAP_TYPE_BYTES(type)));
+  }
+  if (type == KERNTAP_TYPE_INT4 || type == KERNTAP_TYPE_UINT4) {
+    return static_cast<kerntap_type>(type + 1);
+  }
+  const bool is_known = type != KERNTAP_TYPE_FLOAT8_E5M2 &&
+                        std::ranges::count(read::kNpyTypes, type, &read::NpyType::type) > 0;
+  return is_known || KERNTAP_TYPE_IS_INTEGER(type) ? type : KERNTAP_TYPE_FLOAT32;
+}
+
+std::string header_text(kerntap_type type, std::span<const uint64_t> extents) {
+  constexpr size_t kFrontBytes = 10;
+  constexpr size_t kAlignment = 64;
+  const auto* known = std::ranges::find(read::kNpyTypes, type, &read::NpyType::type);
+  std::string text =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': {}, }}",
+                  known != read::kNpyTypes.end() ? known->code : "V16", tuple_text(extents));
+  text.append(kAlignment - 1 - ((kFrontBytes + text.size()) % kAlignment), ' ') += '\n';
+  const std::string front = {1, 0, static_cast<char>(text.size()),
+                             static_cast<char>(text.size() >> 8)};
+  return std::string(read::kNpyMagic) + front + text;
+}
+
+}  // namespace
+
+void write_npy(const DumpSet& set, const DumpShape& shape, bool hex, const Write& write) {
+  const kerntap_type stored = stored_type(shape.type, hex);
+  write(header_text(stored, shape.extents));
+  std::string wide;
+  for (const HeldRow& row : set.rows()) {
+    if (hex || stored == shape.type) {
+      write(row.bytes);
+      continue;
+    }
+    wide.clear();
+    for (size_t index = 0; index < row.size(); ++index) {
+      const read::DumpValue value = row[index];
+      auto bits = static_cast<uint32_t>(value.bits);
+      if (!value.is_integer()) {
+        bits = kerntap_dump_widen(value.type, bits);
+      } else if (value.is_negative()) {
+        bits |= ~15U;
+      }
+      wide.append(reinterpret_cast<const char*>(&bits), KERNTAP_TYPE_BYTES(stored));
+    }
+    write(wide);
+  }
+}
+
+}  // namespace kerntap::tool

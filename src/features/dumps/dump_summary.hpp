@@ -1,0 +1,65 @@
+// What can be said of dumps without holding their values.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "features/dumps/dump_rows.hpp"
+
+namespace kerntap::tool {
+
+/// One value and its place.
+struct DumpSpot {
+  DumpRow row;
+  uint64_t element;  ///< In the call's source, whatever the stride.
+  read::DumpValue value;
+};
+
+/// Over the finite values. A complex one counts by its magnitude.
+struct DumpStatistics {
+  uint64_t zeros = 0;
+  uint64_t nans = 0;
+  uint64_t infinities = 0;
+  uint64_t finite = 0;
+  std::optional<read::DumpValue> least;
+  std::optional<read::DumpValue> greatest;
+  long double mean = 0;
+  long double squared_deviations = 0;
+
+  void add(const read::DumpValue& value);
+  [[nodiscard]] std::optional<double> average() const;
+  [[nodiscard]] std::optional<double> deviation() const;
+
+ private:
+  long double least_key_ = 0;
+  long double greatest_key_ = 0;
+};
+
+/// The dumps of one site. The numbers of passes, blocks, threads and elements are the most that one
+/// thread, launch, block or call has.
+struct DumpSummary {
+  const DumpSite* site = nullptr;
+  std::set<const DumpOrigin*> origins;
+  uint64_t passes = 0;
+  uint64_t blocks = 0;
+  uint64_t threads = 0;
+  uint64_t elements = 0;
+  uint64_t values = 0;
+  DumpStatistics statistics;  ///< Only on request.
+};
+
+/// By label.
+std::vector<DumpSummary> summarize_dumps(DumpRows& rows, const DumpQuery& query,
+                                         bool with_statistics);
+
+struct NonFinite {
+  std::optional<DumpSpot> first;  ///< By its launch's start, and then in the order of the calls.
+  uint64_t count = 0;
+  uint64_t searched = 0;
+};
+
+/// Finds NaNs and infinities.
+NonFinite find_non_finite(DumpRows& rows, const DumpQuery& query);
+
+}  // namespace kerntap::tool

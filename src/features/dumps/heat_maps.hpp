@@ -1,0 +1,70 @@
+// Dumps as pictures of a bounded size, in which no NaN or mismatch gets lost.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "features/dumps/dump_comparison.hpp"
+
+namespace kerntap::tool {
+
+/// What one call in the source gave in one launch and pass. A line is a thread's fragment, or a row
+/// of a tile or an array; the blocks follow each other.
+struct HeatMap {
+  /// Of the values that it covers, it shows a mismatch or else one that is not finite, if there is
+  /// any, and otherwise the largest in magnitude.
+  struct Cell {
+    read::DumpValue value;
+    std::optional<read::DumpValue> expected;  ///< Only for a mismatch.
+    bool has_non_finite = false;
+  };
+  /// From this line on, the values are those of a block, or of consecutive threads in it.
+  struct Stretch {
+    uint64_t line = 0;
+    uint64_t block = 0;
+    uint32_t thread = 0;
+  };
+
+  DumpRow first;
+  uint64_t lines = 0;
+  uint64_t columns = 0;
+  bool is_wrapped = false;  ///< Whether the columns are the map's choice, and not the program's.
+  uint64_t values = 0;
+  uint64_t non_finite = 0;
+  uint64_t mismatches = 0;
+  std::vector<Stretch> stretches;  ///< None if there are more than cells.
+
+  // A cell covers so many.
+  uint64_t line_step = 1;
+  uint64_t column_step = 1;
+  std::vector<std::optional<Cell>> cells;  ///< With the columns fastest.
+
+  [[nodiscard]] bool has_trouble() const { return mismatches + non_finite > 0; }
+  [[nodiscard]] uint64_t cells_across() const { return (columns + column_step - 1) / column_step; }
+  [[nodiscard]] uint64_t cells_down() const { return (lines + line_step - 1) / line_step; }
+};
+
+struct LabelMaps {
+  std::string label;
+  std::vector<HeatMap> maps;  ///< In the order of the launches.
+  size_t left_out = 0;
+  std::optional<Comparison> comparison;
+
+  [[nodiscard]] bool has_trouble() const {
+    return std::ranges::any_of(maps, &HeatMap::has_trouble);
+  }
+};
+
+struct MapLimits {
+  size_t cells_of_map;
+  size_t cells_of_label;
+};
+
+/// Where not all fit, the earliest with a mismatch or a NaN come before the rest. `reference` may
+/// be null. Throws DumpError if it does not fit.
+LabelMaps map_label(DumpRows& rows, const std::string& label, const Reference* reference,
+                    const Tolerance& tolerance, const MapLimits& limits);
+
+}  // namespace kerntap::tool

@@ -1,0 +1,231 @@
+#include "features/findings/findings_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "features/common/shape_text.hpp"
+#include "features/common/short_names.hpp"
+#include "features/common/tally_records.hpp"
+#include "features/log/launch_table.hpp"
+#include "features/show/profile_parts.hpp"
+#include "output/table.hpp"
+#include "output/text.hpp"
+#include "output/units.hpp"
+#include "read/process.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+constexpr size_t kNameColumns = 60;
+constexpr uint64_t kMostRegisters = 255;  ///< What CUDA allows a thread.
+
+int64_t whole_ns(double nanoseconds) {
+  return std::llround(std::min(nanoseconds, 9e18));
+}
+
+std::string time_text(double nanoseconds) {
+  return duration_text(whole_ns(nanoseconds));
+}
+
+struct Words {
+  std::string_view kind;
+  std::string evidence;
+  std::string remedy;
+};
+
+/// Puts one finding into printable words.
+class FindingWriter {
+ public:
+  FindingWriter(const Finding& finding, KernelNames& names)
+      : finding_(finding), setup_(finding.setup), names_(names) {}
+
+  Words operator()(const Finding::IdleDevice& idle) const {
+    const auto count = static_cast<double>(finding_.count);
+    std::string evidence = fmt::format(
+        "{} was idle between short launches: on average, {} launches took {} each and came after a "
+        "gap of {}.",
+        printable(setup_.device->name), count_text(finding_.count),
+        time_text(idle.launches_ns / count), time_text(finding_.total_ns / count));
+    const char* change =
+        setup_.device->backend == KERNTAP_BACKEND_CUDA
+            ? "Fuse them into fewer and larger kernels or replay them as a CUDA graph"
+            : "Fuse them into fewer and larger kernels";
+    if (idle.uses_graphs) {
+      const bool is_outside = idle.share_in_graphs < 0.5;
+      evidence += fmt::format(
+          " The program replays CUDA graphs, and {} of this idle time came before launches {} "
+          "them.",
+          percent_text(is_outside ? 1 - idle.share_in_graphs : idle.share_in_graphs),
+          is_outside ? "outside" : "inside");
+      change = is_outside ? "Fuse or remove the launches that the host still issues one by one"
+                          : "Fuse the captured kernels into fewer and larger ones";
+    }
+    return {"idle_device", std::move(evidence),
+            fmt::format("{}, and do not wait for the device or compute on the host between them. "
+                        "Tracing widens each gap by several µs.",
+                        change)};
+  }
+
+  Words operator()(const Finding::SmallGrid& grid) const {
+    return {"small_grid",
+            fmt::format("{} has a grid too small for the device: {:.0f} {}{} for {} {}. {}", name(),
+                        grid.groups, group(), grid.groups == 1 ? "" : "s", grid.units,
+                        is_cuda() ? "multiprocessors" : "compute units", launches()),
+            fmt::format("Split its work over at least {} {}s, batch several problems into one "
+                        "launch, or run such launches side by side.",
+                        grid.units, group())};
+  }
+
+  Words operator()(const Finding::GroupSize& size) const {
+    const double above = std::ceil(size.threads / size.multiple) * size.multiple;
+    return {"group_size",
+            fmt::format(
+                "{} has a {} size of {:.0f}, off the {} of {:.0f}, so {} of the lanes are idle. {}",
+                name(), group(), size.threads, is_cuda() ? "warp size" : "preferred multiple",
+                size.multiple, percent_text(1 - (size.threads / above)), launches()),
+            fmt::format("Use a multiple of {:.0f}{}.", size.multiple,
+                        above > size.multiple ? fmt::format(", such as {:.0f}", above) : "")};
+  }
+
+  Words operator()(const Finding::LowOccupancy& low) const {
+    constexpr std::array<std::string_view, 5> kRemedies = {
+        "Use smaller blocks.", "Use larger blocks.",
+        "Use fewer registers, with __launch_bounds__ or -maxrregcount, or smaller blocks.",
+        "Use less shared memory, or share it among more threads.",
+        "Use fewer named barriers, or larger blocks."};
+    const Resources& uses = setup_.resources;
+    return {"low_occupancy",
+            fmt::format("{} has a low occupancy of {}, limited by {}: a block has {:.0f} threads "
+                        "of {} registers, and {} of shared memory. {}",
+                        name(), percent_text(low.occupancy.share), limits_text(low.occupancy),
+                        setup_.geometry.group_threads().value_or(0), uses.registers.value_or(0),
+                        bytes_text(uses.shared_bytes), launches()),
+            std::string(kRemedies.at(low.occupancy.limits.back()))};
+  }
+
+  Words operator()(const Finding::LocalMemory& /*memory*/) const {
+    return {"local_memory",
+            fmt::format("{} keeps {} a thread in {} memory, which is as slow as global memory. {}",
+                        name(), bytes_text(setup_.resources.private_bytes),
+                        is_cuda() ? "local" : "private", launches()),
+            fmt::format(
+                "Index its arrays only by constants, and keep fewer values alive{}.",
+                setup_.resources.registers < kMostRegisters ? " or allow it more registers" : "")};
+  }
+
+  Words operator()(const Finding::SlowTransfers& slow) const {
+    // Only CUDA says whether the host's memory is pinned.
+    const char* remedy =
+        "Keep the host's side in pinned memory, from a mapped CL_MEM_ALLOC_HOST_PTR buffer.";
+    if (is_cuda()) {
+      remedy =
+          setup_.is_pageable
+              ? "Keep the host's side in pinned memory, from cudaMallocHost or cudaHostRegister."
+              : "The host's memory is not pageable, so look for narrow strided rows, a slow "
+                "PCIe link or other users of that link.";
+    }
+    return {
+        "slow_transfers",
+        fmt::format("Slow transfers: {}, at {}{}.", transfers(), rate_text(slow.bytes_per_second),
+                    setup_.is_pageable ? " with pageable memory" : ""),
+        remedy};
+  }
+
+  Words operator()(const Finding::SmallTransfers& /*small*/) const {
+    return {"small_transfers",
+            fmt::format("Repeated small transfers: {}, with sizes such as {}.", transfers(),
+                        bytes_text(setup_.bytes)),
+            setup_.direction == KERNTAP_DIRECTION_HOST_TO_DEVICE
+                ? "Gather them into a few large copies, or pass small values as kernel arguments."
+                : "Collect the values on the device, and read them back in a few large copies."};
+  }
+
+  Words operator()(const Finding::RepeatedTransfers& /*repeated*/) const {
+    return {"repeated_transfers",
+            fmt::format("Repeated transfers: {}, moving {} again and again.", transfers(),
+                        bytes_text(setup_.bytes)),
+            "If the data is the same, keep it on the device. If not, copy it while kernels run."};
+  }
+
+  Words operator()(const Finding::RepeatedBuilds& builds) const {
+    const std::string_view source = builds.first->source;
+    const std::string start = printable(source.substr(
+        std::min(source.find_first_not_of(" \t\r\n"), source.size()), 4 * kNameColumns));
+    return {"repeated_builds",
+            fmt::format("Repeated compiles: one source was built {} times with the same options, "
+                        "in {}. It begins: {}",
+                        count_text(finding_.count), time_text(finding_.total_ns),
+                        elide_end(start, kNameColumns)),
+            "Build it once, and keep the program and its kernels."};
+  }
+
+  Words operator()(const Finding::SlowLaunches& slow) const {
+    const std::string sizes = sizes_text(setup_.sizes);
+    return {"slow_launches",
+            fmt::format("{} had {} far slower than its others. At {}, the usual time "
+                        "is {}, and launch {} took {}.",
+                        name(), counted(finding_.count, "launch", "launches"),
+                        sizes.empty() ? geometry_text(setup_.geometry.grid, setup_.geometry.block,
+                                                      setup_.kernel->backend)
+                                      : sizes,
+                        time_text(slow.usual_ns), id_text(slow.longest_id),
+                        duration_text(slow.longest_ns)),
+            "Compare its arguments in `kerntap log`. If they are alike, look for page faults, "
+            "subnormal numbers or another user of the device."};
+  }
+
+ private:
+  [[nodiscard]] bool is_cuda() const { return setup_.kernel->backend == KERNTAP_BACKEND_CUDA; }
+  [[nodiscard]] const char* group() const { return is_cuda() ? "block" : "group"; }
+
+  [[nodiscard]] std::string name() const { return names_.of(*setup_.kernel, kNameColumns); }
+
+  [[nodiscard]] std::string launches() const {
+    return fmt::format("{} took {}.", counted(finding_.count, "such launch", "such launches"),
+                       time_text(finding_.total_ns));
+  }
+
+  [[nodiscard]] std::string transfers() const {
+    return fmt::format("{} {} the device took {}", counted(finding_.count, "copy", "copies"),
+                       setup_.direction == KERNTAP_DIRECTION_HOST_TO_DEVICE ? "to" : "from",
+                       time_text(finding_.total_ns));
+  }
+
+  const Finding& finding_;
+  const Setup& setup_;
+  KernelNames& names_;
+};
+
+}  // namespace
+
+std::string findings_text(const std::vector<Finding>& findings, KernelNames& names, size_t width) {
+  std::string out = "Findings, by the time at stake:\n";
+  size_t number = 0;
+  for (const Finding& finding : findings) {
+    const Words words = std::visit(FindingWriter(finding, names), finding.evidence);
+    out += wrap(fmt::format("{}. {}: {} {}", ++number, time_text(finding.stake_ns), words.evidence,
+                            words.remedy),
+                width);
+  }
+  return out;
+}
+
+Record finding_record(const Finding& finding, KernelNames& names) {
+  const Words words = std::visit(FindingWriter(finding, names), finding.evidence);
+  const Setup& setup = finding.setup;
+  return {{"kind", words.kind},
+          {"stake_ns", whole_ns(finding.stake_ns)},
+          {"kernel", setup.kernel != nullptr && !setup.direction
+                         ? long_name(*setup.kernel, names.style())
+                         : Value()},
+          {"device", text_or_null(setup.device != nullptr ? &setup.device->name : nullptr)},
+          {"count", finding.count},
+          {"total_ns", whole_ns(finding.total_ns)},
+          {"evidence", words.evidence},
+          {"remedy", words.remedy},
+          {"build", setup.kernel != nullptr ? build_of(*setup.kernel) : Value()}};
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,181 @@
+#include "features/log/launch_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "features/common/argument_value.hpp"
+#include "features/common/notices.hpp"
+#include "features/common/process_text.hpp"
+#include "features/common/shape_text.hpp"
+#include "output/text.hpp"
+#include "output/units.hpp"
+#include "read/arguments.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+using read::Launch;
+
+constexpr size_t kNameWidth = 64;
+constexpr size_t kExpressionWidth = 120;
+constexpr std::string_view kColumns = "{:>8} {:>7} {:>12} {:>9}  {:<11} ";
+
+std::string call_geometry_text(const Launch& launch) {
+  const std::vector<uint64_t> grid = launch.extents(KERNTAP_FACT_GRID_X);
+  if (grid.empty()) {
+    return "";
+  }
+  const bool cuda = launch.kernel().backend == KERNTAP_BACKEND_CUDA;
+  std::string text =
+      extents_text(grid, cuda) + ", " + extents_text(launch.extents(KERNTAP_FACT_BLOCK_X), cuda);
+  if (const uint64_t shared = launch.fact(KERNTAP_FACT_DYNAMIC_SHARED_BYTES).value_or(0);
+      shared > 0) {
+    text += fmt::format(", {}", shared);
+  }
+  if (const auto cluster = launch.extents(KERNTAP_FACT_CLUSTER_X); !cluster.empty()) {
+    text += ", cluster " + extents_text(cluster, true);
+  }
+  if (const auto offset = launch.extents(KERNTAP_FACT_OFFSET_X);
+      std::ranges::any_of(offset, [](uint64_t value) { return value != 0; })) {
+    text += fmt::format(", offset {}", fmt::join(offset, "+"));
+  }
+  return cuda ? "<<<" + text + ">>>" : "[" + text + "]";
+}
+
+std::string arguments_text(const Launch& launch) {
+  const auto arguments = read::arguments_of(launch);
+  if (!arguments) {
+    return "(?)";
+  }
+  if (arguments->empty() && launch.kernel().backend == KERNTAP_BACKEND_CPU) {
+    return "";
+  }
+  std::string text = "(";
+  for (const read::Argument& argument : *arguments) {
+    text += (text.size() > 1 ? ", " : "") + argument_text(argument);
+  }
+  return text + ')';
+}
+
+std::string transfer_text(const Launch& launch) {
+  std::string direction(read::direction_name(launch.fact(KERNTAP_FACT_DIRECTION)).value_or(""));
+  std::ranges::replace(direction, '_', ' ');
+  return ' ' + bytes_text(launch.fact(KERNTAP_FACT_BYTES)) + (direction.empty() ? "" : " ") +
+         direction;
+}
+
+std::string place_text(const Launch& launch) {
+  std::string text(read::name_of(launch.kernel().backend));
+  if (launch.device != nullptr) {
+    text += fmt::format(":{}", launch.device->index);
+  }
+  if (const auto stream = launch.fact(KERNTAP_FACT_STREAM)) {
+    text += fmt::format("/{}", *stream);
+  }
+  return text;
+}
+
+/// " [m=64 n=64 k=64, 524 kflop]", with the name of the work if that is what states them.
+std::string marked_text(const Launch& launch) {
+  std::vector<std::string> parts;
+  if (!launch.stated().empty()) {
+    parts.push_back(sizes_text(Shape::of(launch)));
+  }
+  if (const auto flops = launch.stated().flops()) {
+    parts.push_back(flops_text(flops));
+  }
+  if (const auto bytes = launch.stated().bytes()) {
+    parts.push_back(bytes_text(bytes));
+  }
+  std::erase(parts, "");
+  const std::string amounts = parts.empty() ? "" : fmt::format(" [{}]", fmt::join(parts, ", "));
+  const std::string work = launch.work ? " for " + printable(launch.work->definition->name) : "";
+  const bool is_own = launch.fact(KERNTAP_FACT_CUT).has_value();  // A fused kernel is its own work.
+  return launch.is_member ? (is_own ? "" : work) + amounts : amounts + work;
+}
+
+std::string fusion_text(const Launch& launch) {
+  const std::string* expression = launch.text(KERNTAP_FACT_EXPRESSION);
+  if (expression == nullptr) {
+    return "";
+  }
+  return fmt::format(" = {} (height {}, cut: {})", elide(printable(*expression), kExpressionWidth),
+                     launch.fact(KERNTAP_FACT_HEIGHT).value_or(0),
+                     read::cut_name(launch.fact(KERNTAP_FACT_CUT)).value_or(kUnknownText));
+}
+
+std::string dumps_text(const Launch& launch) {
+  return launch.dumps != nullptr ? " dumps {" + labels_text(*launch.dumps) + '}' : "";
+}
+
+std::string context_text(const Launch& launch) {
+  std::string text = fusion_text(launch) + marked_text(launch);
+  if (launch.parent) {
+    text += " inside " + id_text(*launch.parent);
+  }
+  for (const uint64_t& dependency : launch.deps) {
+    text += (&dependency == launch.deps.data() ? " after " : ",") + id_text(dependency);
+  }
+  if (const auto graph = launch.fact(KERNTAP_FACT_GRAPH)) {
+    text += fmt::format(" from graph {}", *graph);
+  }
+  if (launch.group != nullptr) {
+    text += " group " + printable(*launch.group);
+  }
+  return launch.range ? text + " in " + printable(launch.range->text()) : text;
+}
+
+}  // namespace
+
+std::string id_text(uint64_t id) {
+  return id < read::kIdsPerProcess
+             ? fmt::to_string(id)
+             : fmt::format("{}:{}", id / read::kIdsPerProcess, id % read::kIdsPerProcess);
+}
+
+std::string site_text(const read::Site& site) {
+  const std::string place =
+      site.line ? fmt::format("{}:{}", site.file, *site.line)
+                : fmt::format("{}+{:#x}", site.frame.module->path, site.frame.address);
+  return printable(site.function.empty() ? place : fmt::format("{} ({})", site.function, place));
+}
+
+std::string LaunchTable::header() {
+  return fmt::format(kColumns, "ID", "PID", "START ms", "TIME", "WHERE") + "LAUNCH\n";
+}
+
+std::string LaunchTable::front(std::string_view id, const read::Process& process, int64_t start_ns,
+                               std::string_view time, std::string_view place) {
+  return fmt::format(kColumns, id,
+                     process.is_in_job() ? worker_text(process) : fmt::to_string(process.pid()),
+                     fmt::format("{:.3f}", static_cast<double>(start_ns) / 1e6), time, place);
+}
+
+void LaunchTable::append(std::string& out, const Launch& launch) {
+  if (launch.announced && launch.status == read::Status::kUnknown) {
+    return;
+  }
+  const std::string time = launch.status == read::Status::kDone
+                               ? duration_text(launch.duration_ns)
+                               : std::string(read::name_of(launch.status));
+  out += front(id_text(launch.id), *launch.process, launch.start_ns.value_or(launch.recorded_ns),
+               time, place_text(launch));
+  out +=
+      launch.announced ? "has ended" + marked_text(launch) + dumps_text(launch) : describe(launch);
+  out += launch.error.empty() ? "\n" : ": " + printable(launch.error) + '\n';
+}
+
+std::string LaunchTable::describe(const Launch& launch) {
+  std::string text = names_.of(launch.kernel(), kNameWidth);
+  text += launch.kernel().kind == KERNTAP_KIND_KERNEL
+              ? call_geometry_text(launch) + arguments_text(launch)
+              : transfer_text(launch);
+  text += context_text(launch) + dumps_text(launch);
+  if (const std::vector<read::Site>& stack = sites_.of(launch); !stack.empty()) {
+    text += " at " + site_text(stack.front());
+  }
+  return text;
+}
+
+}  // namespace kerntap::tool

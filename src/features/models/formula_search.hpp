@@ -1,0 +1,26 @@
+// Chooses a formula's forms and pieces by cross-validation.
+#pragma once
+
+#include <vector>
+
+#include "features/models/regression.hpp"
+#include "model/formula.hpp"
+
+namespace kerntap::tool {
+
+/// What the search may try.
+struct SearchSpace {
+  model::Powers variables{};  ///< 1 for each that there is.
+  std::vector<double> tiles;
+};
+
+/// The points must be in random order. Where there are very many, the first ones choose the forms
+/// and all give the coefficients.
+model::Formula search_formula(std::span<const Point> points, const SearchSpace& space);
+
+/// The better of `form` with and without negative terms.
+model::Piece fit_fixed_form(std::span<const Point> points, Form form);
+
+inline constexpr size_t kMaxPointsInSearch = 1000;
+
+}  // namespace kerntap::tool

@@ -1,0 +1,31 @@
+// Cost models beside the samples that they were fitted to.
+#pragma once
+
+#include <vector>
+
+#include "features/models/model_fit.hpp"
+
+namespace kerntap::tool {
+
+struct ModelPlot {
+  struct Size {
+    model::Sizes sizes;
+    Prediction prediction;
+    std::vector<double> seconds;  ///< A few of its samples, from the fastest to the slowest.
+  };
+
+  model::Entry entry;
+  uint64_t one_in = 1;  ///< The fit saw one launch in so many, at random.
+  std::vector<Size> sizes;
+};
+
+struct ModelPlots {
+  std::vector<ModelPlot> plots;  ///< The most time first.
+  size_t left_out = 0;           ///< Those past the limit.
+  size_t unfitted = 0;           ///< Kernels with too few sizes for a model.
+};
+
+/// Fits the kernels of a trace as `model fit` does by default.
+ModelPlots plot_models(read::Trace& trace);
+
+}  // namespace kerntap::tool

@@ -1,0 +1,24 @@
+// What `model fit` and `model predict` print.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "features/models/model_fit.hpp"
+#include "features/models/model_names.hpp"
+#include "output/style.hpp"
+
+namespace kerntap::tool {
+
+/// The kernel with its precision and batch, but without its device.
+std::string subject_text(model::Subject subject);
+
+std::string fits_text(const std::vector<ModelFit>& fits, const Style& style);
+
+/// For the first few kernels that have no model: why, and what to run.
+std::vector<std::string> shortfalls_text(const std::vector<ModelFit>& fits);
+
+std::string prediction_text(const KernelModel& kernel, const Prediction& prediction,
+                            const ModelNames& names, const Style& style);
+
+}  // namespace kerntap::tool

@@ -1,0 +1,16 @@
+// PaStiX's two files. The samples must be of one device, and have precisions that it knows.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "features/models/pastix_models.hpp"
+
+namespace kerntap::tool {
+
+std::string pastix_coefficients(const std::vector<PastixFit>& fits);
+
+/// There must be samples, all of one precision.
+std::string pastix_sample_file(const SampleGroups& samples);
+
+}  // namespace kerntap::tool

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "hardware/setup.hpp"
+
+namespace kerntap::tool {
+
+struct Peaks {
+  std::optional<double> flops_per_second;
+  std::optional<double> bytes_per_second;
+};
+
+struct Ceiling {
+  enum class Source : uint8_t { kGiven, kDeviceLimits, kTensorCores, kHostBenchmark, kBestInTrace };
+
+  double per_second = 0;
+  Source source = Source::kGiven;
+  std::string precision;  ///< That which it holds for, if it depends on one.
+  /// The rate that the hardware was expected to allow, if the kernel ran faster. Otherwise 0.
+  double exceeded_per_second = 0;
+};
+
+/// What is known of the machine that a kernel ran on.
+struct Machine {
+  Peaks given;
+  Peaks best_in_trace;  ///< Of any launch on its device.
+  bool is_this_host = false;
+};
+
+struct Roofline {
+  double flops_per_second = 0;
+  double bytes_per_second = 0;
+  Ceiling compute;
+  Ceiling memory;
+
+  /// The bytes must be above zero. It may run a short benchmark, if the kernel ran on this host.
+  static Roofline of(double flops_per_second, double bytes_per_second, const Setup& setup,
+                     const std::string& precision, const Machine& machine);
+
+  [[nodiscard]] double intensity() const { return flops_per_second / bytes_per_second; }
+  /// The intensity at which the ceilings meet.
+  [[nodiscard]] double ridge() const { return compute.per_second / memory.per_second; }
+  [[nodiscard]] bool is_memory_bound() const { return intensity() <= ridge(); }
+  /// Of the ceiling that is above it.
+  [[nodiscard]] double share() const {
+    return is_memory_bound() ? bytes_per_second / memory.per_second
+                             : flops_per_second / compute.per_second;
+  }
+};
+
+}  // namespace kerntap::tool

@@ -1,0 +1,158 @@
+#include "hardware/setup.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "hardware/tensor_cores.hpp"
+#include "read/tables/pastix.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+std::optional<double> product_of(const std::vector<uint64_t>& extents) {
+  const auto times = [](double product, uint64_t extent) {
+    return product * static_cast<double>(extent);
+  };
+  return extents.empty()
+             ? std::nullopt
+             : std::optional(std::accumulate(extents.begin(), extents.end(), 1.0, times));
+}
+
+template <typename Value>
+void append_bytes(std::string& out, const Value& value) {
+  out.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+}  // namespace
+
+std::string precision_of(const read::Launch& launch) {
+  if (const std::string* types = launch.text(KERNTAP_FACT_TYPES)) {
+    // A stored trace may give single precision even where cuBLAS used TF32.
+    const bool is_tf32 = *types == "f32" && is_named_for_tf32(launch.kernel().symbol);
+    return is_tf32 ? std::string(kTf32Precision) : *types;
+  }
+  if (launch.kernel().backend != KERNTAP_BACKEND_CPU ||
+      launch.text(KERNTAP_FACT_LIBRARY) == nullptr) {
+    return "";
+  }
+  const std::string_view routine = launch.kernel().name;
+  return std::string(
+      read::pastix::precision_named(routine.substr(routine.starts_with('i') ? 1 : 0, 1)));
+}
+
+Geometry Geometry::of(const read::Launch& launch) {
+  return {.grid = launch.extents(KERNTAP_FACT_GRID_X),
+          .block = launch.extents(KERNTAP_FACT_BLOCK_X),
+          .grid_is_in_threads = launch.kernel().backend == KERNTAP_BACKEND_OPENCL};
+}
+
+std::optional<double> Geometry::threads() const {
+  const auto extent = product_of(grid);
+  return extent && !grid_is_in_threads ? *extent * group_threads().value_or(1) : extent;
+}
+
+std::optional<double> Geometry::group_threads() const {
+  return product_of(block);
+}
+
+std::optional<double> Geometry::groups() const {
+  const double size = group_threads().value_or(0);
+  const auto all = threads();
+  return all && size > 0 ? std::optional(std::ceil(*all / size)) : std::nullopt;
+}
+
+Resources Resources::of(const read::Launch& launch) {
+  Resources resources{.registers = launch.fact(KERNTAP_FACT_REGISTERS),
+                      .shared_bytes = launch.fact(KERNTAP_FACT_GROUP_MEMORY_BYTES),
+                      .dynamic_shared_bytes = launch.fact(KERNTAP_FACT_DYNAMIC_SHARED_BYTES),
+                      .private_bytes = launch.fact(KERNTAP_FACT_PRIVATE_BYTES),
+                      .carveout = launch.fact(KERNTAP_FACT_CARVEOUT),
+                      .warp_blocks = launch.fact(KERNTAP_FACT_WARP_BLOCKS),
+                      .max_group_size = launch.fact(KERNTAP_FACT_MAX_GROUP_SIZE),
+                      .preferred_multiple = launch.fact(KERNTAP_FACT_PREFERRED_MULTIPLE),
+                      .required_group = launch.extents(KERNTAP_FACT_REQUIRED_GROUP_X),
+                      .cluster = launch.extents(KERNTAP_FACT_CLUSTER_X)};
+  if (const auto fixed = launch.fact(KERNTAP_FACT_STATIC_SHARED_BYTES)) {
+    resources.shared_bytes = *fixed + resources.dynamic_shared_bytes.value_or(0);
+  }
+  std::erase(resources.required_group, 0);
+  return resources;
+}
+
+Setup Setup::of(const read::Launch& launch) {
+  const std::string* library = launch.text(KERNTAP_FACT_LIBRARY);
+  Setup setup{.kernel = &launch.kernel(),
+              .work = launch.is_member ? launch.work->definition : nullptr,
+              .device = launch.device,
+              .library = library != nullptr ? *library : std::string_view(),
+              .sizes = Shape::of(launch),
+              .geometry = Geometry::of(launch),
+              .resources = Resources::of(launch),
+              .bytes = launch.fact(KERNTAP_FACT_BYTES),
+              .direction = launch.fact(KERNTAP_FACT_DIRECTION),
+              .is_pageable = launch.fact(KERNTAP_FACT_PAGEABLE).has_value()};
+  setup.sizes.grid.clear();
+  setup.sizes.block.clear();
+  return setup;
+}
+
+std::optional<uint64_t> Setup::device_fact(kerntap_fact_key key) const {
+  return device != nullptr ? device->facts.find(key) : std::nullopt;
+}
+
+bool SetupIndex::Order::operator()(const Setup* a, const Setup* b) const {
+  const auto names = [](const Setup& setup) {
+    using Text = std::string_view;
+    return std::tuple(setup.kernel->key(), setup.kernel->backend,
+                      setup.work != nullptr ? Text(setup.work->symbol) : Text(),
+                      setup.device != nullptr ? Text(setup.device->name) : Text(), setup.library);
+  };
+  const auto numbers = [](const Setup& setup) {
+    return std::tie(setup.sizes, setup.geometry, setup.resources, setup.bytes, setup.direction,
+                    setup.is_pageable);
+  };
+  const auto order = names(*a) <=> names(*b);
+  return std::is_neq(order) ? std::is_lt(order) : numbers(*a) < numbers(*b);
+}
+
+std::optional<size_t> SetupIndex::find(const read::Launch& launch) {
+  const read::Amounts& stated = launch.stated();
+  const bool is_plain = launch.outcome_facts.empty() && !launch.is_member && !stated.has_sizes();
+  if (is_plain && launch.description == last_plain_ && launch.definition == last_plain_->kernel) {
+    return last_number_;
+  }
+  bytes_.clear();
+  append_bytes(bytes_,
+               std::array{reinterpret_cast<uint64_t>(launch.definition),
+                          reinterpret_cast<uint64_t>(&definition_of(launch)),
+                          stated.m().value_or(UINT64_MAX), stated.n().value_or(UINT64_MAX),
+                          stated.k().value_or(UINT64_MAX), launch.description->facts.bytes().size(),
+                          launch.outcome_facts.bytes().size()});
+  bytes_.append(launch.description->facts.bytes()).append(launch.outcome_facts.bytes());
+  bytes_.append(launch.is_member ? launch.work->facts.bytes() : "");
+  auto known = by_bytes_.find(bytes_);
+  if (known == by_bytes_.end()) {
+    if (setups_.size() == kMaxSetups && by_bytes_.size() >= kMaxSetups) {
+      return std::nullopt;  // Nearly all are new, and decoding them would be for nothing.
+    }
+    if (by_bytes_.size() == 2 * kMaxSetups) {
+      by_bytes_.clear();
+    }
+    known = by_bytes_.emplace(bytes_, find(Setup::of(launch))).first;
+  }
+  last_plain_ = is_plain ? launch.description : nullptr;
+  return last_number_ = known->second;
+}
+
+std::optional<size_t> SetupIndex::find(Setup setup) {
+  if (const auto known = numbers_.find(&setup); known != numbers_.end()) {
+    return known->second;
+  }
+  if (setups_.size() == kMaxSetups) {
+    return std::nullopt;
+  }
+  setups_.push_back(std::move(setup));
+  return numbers_[&setups_.back()] = setups_.size() - 1;
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,81 @@
+#include "query/filter.hpp"
+
+#include <algorithm>
+
+#include "read/process.hpp"
+#include "read/symbols/name_match.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+template <typename List, typename Value>
+bool allows(const List& list, const Value& value) {
+  return list.empty() || std::ranges::find(list, value) != list.end();
+}
+
+}  // namespace
+
+bool Filter::admits(const read::Launch& launch) {
+  const read::Kernel& kernel = launch.kernel();
+  return allows(criteria_.backends, read::name_of(kernel.backend)) &&
+         allows(criteria_.kinds, read::name_of(kernel.kind)) && admits(launch.range) &&
+         (admits_name(kernel) || (launch.work && admits_name(*launch.work->definition))) &&
+         admits_event(*launch.process, launch.status, launch.start_ns.value_or(launch.recorded_ns));
+}
+
+bool Filter::admits(const std::shared_ptr<const read::RangePath>& path) {
+  if (criteria_.ranges.empty()) {
+    return true;
+  }
+  if (path == last_path_) {
+    return admits_last_path_;
+  }
+  last_path_ = path;
+  for (const read::RangePath* range = path.get(); range != nullptr; range = range->outer.get()) {
+    for (const std::string& pattern : criteria_.ranges) {
+      if (format::glob_matches(pattern, range->name) ||
+          (pattern.find('/') != std::string::npos &&
+           format::glob_matches(pattern, range->text()))) {
+        return admits_last_path_ = true;
+      }
+    }
+  }
+  return admits_last_path_ = false;
+}
+
+bool Filter::admits(const read::Process& process) const {
+  return allows(criteria_.pids, process.pid()) && allows(criteria_.ranks, process.rank()) &&
+         allows(criteria_.hosts, process.host());
+}
+
+bool Filter::admits(const read::Process& process, const read::Build& build) const {
+  return allows(criteria_.backends, read::name_of(build.backend)) &&
+         admits_event(process, build.status(), build.start_ns);
+}
+
+bool Filter::admits(const read::Event& event) const {
+  return allows(criteria_.backends, event.backend ? read::name_of(*event.backend) : "") &&
+         admits_event(*event.process,
+                      event.build != nullptr ? event.build->status() : read::Status::kDone,
+                      event.time_ns);
+}
+
+bool Filter::admits_name(const read::Kernel& kernel) {
+  const auto matches = [&kernel](const std::string& pattern) {
+    return read::is_named(kernel, pattern);
+  };
+  const auto [verdict, is_new] = verdicts_.try_emplace(&kernel);
+  if (is_new) {
+    verdict->second = criteria_.names.empty() || std::ranges::any_of(criteria_.names, matches);
+  }
+  return verdict->second;
+}
+
+bool Filter::admits_event(const read::Process& process, read::Status status,
+                          int64_t time_ns) const {
+  return admits(process) && allows(criteria_.statuses, read::name_of(status)) &&
+         (!criteria_.from_ns || time_ns >= *criteria_.from_ns) &&
+         (!criteria_.to_ns || time_ns < *criteria_.to_ns);
+}
+
+}  // namespace kerntap::tool

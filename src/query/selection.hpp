@@ -1,0 +1,74 @@
+// The launches that a command was asked about, and where in the trace's files they lie.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "query/filter.hpp"
+#include "read/part.hpp"
+#include "read/process_reader.hpp"
+#include "read/trace.hpp"
+
+namespace kerntap::tool {
+
+class Selection {
+ public:
+  /// With `last`, only that many of the latest launches that meet the criteria are selected.
+  explicit Selection(read::Trace& trace, Criteria criteria = {}, std::optional<size_t> last = {});
+
+  [[nodiscard]] read::Trace& trace() const { return trace_; }
+  [[nodiscard]] const Criteria& criteria() const { return criteria_; }
+
+  /// Whether it was given no criteria and no count, and so selects every launch.
+  [[nodiscard]] bool is_everything() const { return criteria_ == Criteria() && !has_count_; }
+
+  [[nodiscard]] bool admits(const read::Process& process) const { return filter_.admits(process); }
+
+  /// The earliest time that it takes.
+  [[nodiscard]] int64_t begin_ns() const {
+    return std::max(criteria_.from_ns.value_or(INT64_MIN), first_.first);
+  }
+
+  /// Whether any of that time is within the selection's. Without a duration, it never ends.
+  [[nodiscard]] bool overlaps(int64_t time_ns, std::optional<int64_t> duration_ns) const;
+
+  /// The times within which all the selected launches of a process were issued.
+  [[nodiscard]] read::Window window(const read::Process& process) const;
+
+  /// The parts that may hold selected launches, process by process. The second function gives one
+  /// part for each process. Every admitted process has at least one part.
+  [[nodiscard]] std::vector<read::Part> parts() const;
+  [[nodiscard]] std::vector<read::Part> whole_processes() const;
+
+  /// Starts a step of the progress meter in which those parts are read.
+  [[nodiscard]] read::Step reading(const char* activity) const;
+
+  struct Visitor {
+    std::function<void(const read::Launch&)> on_launch;
+    std::function<void(const read::RangeSpan&)> on_range;
+    bool wants_contents = false;  ///< See read::Extras.
+  };
+
+  /// Visits a part's selected launches in order of issue, and each range when it is over. Several
+  /// threads may read different parts at once.
+  void read(const read::Part& part, const Visitor& visitor) const;
+
+  /// How many launches `read` has visited so far.
+  [[nodiscard]] uint64_t launches_taken() const { return launches_taken_; }
+
+ private:
+  using Place = std::pair<int64_t, uint64_t>;  ///< The time of issue, and the id.
+
+  read::Trace& trace_;
+  Criteria criteria_;
+  Filter filter_{criteria_};
+  bool has_count_;
+  Place first_ = {INT64_MIN, 0};
+  mutable std::atomic<uint64_t> launches_taken_ = 0;
+};
+
+}  // namespace kerntap::tool

@@ -1,0 +1,63 @@
+#include "query/tally.hpp"
+
+namespace kerntap::tool {
+
+void Costs::add_stated(const read::OwnedAmounts& claim, std::optional<int64_t> duration_ns) {
+  add_totals(claim.flops(), claim.bytes());
+  flop_rate.add(claim.stated.flops(), duration_ns);
+  byte_rate.add(claim.stated.bytes(), duration_ns);
+}
+
+void Costs::add_owned(const read::OwnedAmounts& claim, std::optional<int64_t> duration_ns) {
+  add_totals(claim.flops(), claim.bytes());
+  flop_rate.add(claim.flops(), duration_ns);
+  byte_rate.add(claim.bytes(), duration_ns);
+}
+
+void Costs::cover_stated(const read::Launch& launch) {
+  flop_rate.cover(launch, launch.stated().flops().has_value());
+  byte_rate.cover(launch, launch.stated().bytes().has_value());
+}
+
+void Costs::cover_owned(const read::Launch& launch) {
+  flop_rate.cover(launch, launch.is_in_flops);
+  byte_rate.cover(launch, launch.is_in_bytes);
+}
+
+void Costs::add(const Costs& other) {
+  add_totals(other.flops, other.bytes);
+  flop_rate.add(other.flop_rate);
+  byte_rate.add(other.byte_rate);
+}
+
+void Costs::add_totals(std::optional<long double> more_flops, std::optional<uint64_t> more_bytes) {
+  if (more_flops) {
+    flops = flops.value_or(0) + *more_flops;
+  }
+  if (uint64_t sum = 0; more_bytes) {
+    bytes = __builtin_add_overflow(bytes.value_or(0), *more_bytes, &sum) ? UINT64_MAX : sum;
+  }
+}
+
+void CallSums::add(const CallSums& other) {
+  calls.add(other.calls);
+  add_time(self_ns, other.self_ns);
+  costs.add(other.costs);
+}
+
+void LaunchSums::add(const read::Launch& launch) {
+  ++launches;
+  add_time(self_ns, launch.self_ns());
+  costs.cover_owned(launch);
+  if (const read::OwnedAmounts* claim = launch.claim()) {
+    costs.add_owned(*claim, launch.stated_ns());
+  }
+}
+
+void LaunchSums::add(const LaunchSums& other) {
+  launches += other.launches;
+  add_time(self_ns, other.self_ns);
+  costs.add(other.costs);
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,47 @@
+// NumPy's .npy files.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <string_view>
+
+#include "read/dumps/dump_value.hpp"
+
+namespace kerntap::read {
+
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+struct NpyType {
+  kerntap_type type;
+  std::string_view code;  ///< Without its byte order.
+};
+
+inline constexpr auto kNpyTypes = std::to_array<NpyType>({
+    {KERNTAP_TYPE_BOOL, "b1"},
+    {KERNTAP_TYPE_INT8, "i1"},
+    {KERNTAP_TYPE_INT16, "i2"},
+    {KERNTAP_TYPE_INT32, "i4"},
+    {KERNTAP_TYPE_INT64, "i8"},
+    {KERNTAP_TYPE_UINT8, "u1"},
+    {KERNTAP_TYPE_UINT16, "u2"},
+    {KERNTAP_TYPE_UINT32, "u4"},
+    {KERNTAP_TYPE_UINT64, "u8"},
+    {KERNTAP_TYPE_FLOAT16, "f2"},
+    {KERNTAP_TYPE_FLOAT32, "f4"},
+    {KERNTAP_TYPE_FLOAT64, "f8"},
+    {KERNTAP_TYPE_COMPLEX64, "c8"},
+    {KERNTAP_TYPE_COMPLEX128, "c16"},
+    {KERNTAP_TYPE_FLOAT8_E5M2, "f1"},
+});
+
+struct NpyFile {
+  DumpArray array;  ///< In this machine's byte order, whatever the file's.
+  /// Whether the file gives only the values' size, as it does for the types that NumPy lacks. The
+  /// array is then of unsigned integers.
+  bool is_raw = false;
+};
+
+/// Throws TraceError, with the path and the cause, if the file holds no array of numbers.
+NpyFile read_npy(const std::filesystem::path& path);
+
+}  // namespace kerntap::read

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "read/file/lane_cursor.hpp"
+#include "read/launch.hpp"
+#include "read/memory/pointee.hpp"
+#include "read/process.hpp"
+
+namespace kerntap::read {
+
+/// A process's allocations as they were at each launch, which must come in order of issue.
+class MemoryMap {
+ public:
+  /// So many of the latest frees are remembered.
+  static constexpr size_t kMaxFreed = size_t{1} << 16;
+
+  explicit MemoryMap(Process& process) : process_(process) {}
+
+  /// Sets the launch's `pointees`.
+  void describe(Launch& launch);
+
+ private:
+  struct Entry {
+    Buffer buffer;
+    uint64_t origin = 0;  ///< Where in `buffer` a part of an object begins.
+  };
+
+  /// OpenCL's objects go by their handles, and all else by its range of addresses.
+  struct Entries {
+    std::map<uint64_t, Entry> objects;
+    std::map<uint64_t, Entry> ranges;
+
+    /// With a `slack` of 1, a range takes in the address just past its end.
+    [[nodiscard]] std::optional<Pointee> find(uint64_t address, uint64_t slack = 0) const;
+
+    /// It takes the place of the ranges that begin inside it.
+    void put_range(uint64_t address, uint64_t bytes, const Entry& entry);
+  };
+
+  void advance_to(int64_t stored_ns);
+  void allocate(const format::AllocationRecord& record);
+  void free(uint64_t address);
+  [[nodiscard]] Pointees find_all(const Launch& launch, bool knows_all) const;
+
+  Process& process_;
+  std::optional<LaneCursor> cursor_;
+  std::optional<int64_t> next_ns_;  ///< Of the cursor's record, if that is still to be applied.
+  uint64_t version_ = 1;
+  Entries live_;
+  Entries freed_;
+  std::deque<std::pair<uint64_t, uint64_t>> frees_;  ///< Address and number, oldest first.
+};
+
+/// The most that the process has had allocated on each device.
+std::map<const Device*, uint64_t> peak_bytes(Process& process);
+
+}  // namespace kerntap::read

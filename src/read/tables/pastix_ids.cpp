@@ -1,0 +1,45 @@
+#include "read/tables/pastix_ids.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+namespace kerntap::read {
+namespace {
+
+std::optional<uint64_t> pastix_id(std::string_view kernel) {
+  uint64_t id = 0;
+  const auto [end, error] = std::from_chars(kernel.begin(), kernel.end(), id);
+  return error == std::errc() && end == kernel.end() ? std::optional(id) : std::nullopt;
+}
+
+/// Where the two versions give an id to different kernels, only one of those has a k.
+pastix::Version guess_pastix_version(const SampleTable& table) {
+  for (const auto& [key, rows] : table.rows) {
+    const uint64_t id = pastix_id(key.kernel).value_or(0);
+    const bool has_k = std::ranges::any_of(rows, [](const auto& row) { return row.sizes[2] > 0; });
+    if (has_k ? id == 12 || id == 13 : id == 7 || id == 8) {
+      return pastix::Version::kSixOne;
+    }
+  }
+  return pastix::Version::kSixFour;
+}
+
+}  // namespace
+
+void name_pastix_kernels(SampleTable& table, pastix::Version version) {
+  version = version != pastix::Version::kGuess ? version : guess_pastix_version(table);
+  for (const auto& [key, rows] : std::exchange(table.rows, {})) {
+    SampleTable::Key named = key;
+    if (const auto given = pastix_id(key.kernel); given && *given < pastix::kKernelNames.size()) {
+      const bool is_lower = version == pastix::Version::kSixOne && *given >= pastix::kFirstSolveId;
+      const uint64_t id = *given + (is_lower ? pastix::kSolveCount : 0);
+      named.kernel = id < pastix::kKernelNames.size() ? pastix::kKernelNames.at(id) : key.kernel;
+      table.pastix_version = version;
+    }
+    std::vector<SampleTable::Row>& all = table.rows[named];
+    all.insert(all.end(), rows.begin(), rows.end());
+  }
+}
+
+}  // namespace kerntap::read

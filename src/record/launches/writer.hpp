@@ -1,0 +1,187 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "format/codec.hpp"
+#include "format/records.hpp"
+#include "record/context/open_ranges.hpp"
+#include "record/file/lane.hpp"
+#include "record/launches/description_table.hpp"
+#include "record/marks/begun_marks.hpp"
+#include "record/marks/tick_clock.hpp"
+#include "record/recorder.h"
+
+namespace kerntap::record {
+
+/// Hands out the ids of a shared counter from a private block, so that threads seldom touch it.
+class IdBlock {
+ public:
+  explicit IdBlock(std::atomic<uint64_t>& counter) : counter_(counter) {}
+
+  uint64_t next() {
+    if (next_ == end_) {
+      next_ = counter_.fetch_add(kSize, std::memory_order_relaxed);
+      end_ = next_ + kSize;
+    }
+    return next_++;
+  }
+
+  /// Takes `id`, if that is the next one.
+  bool take(uint64_t id) {
+    if (id != next_ || id == end_) {
+      return false;
+    }
+    ++next_;
+    return true;
+  }
+
+ private:
+  static constexpr uint64_t kSize = 256;
+
+  std::atomic<uint64_t>& counter_;
+  uint64_t next_ = 0;
+  uint64_t end_ = 0;
+};
+
+struct IdCounters {
+  std::atomic<uint64_t> launches = 1;
+  std::atomic<uint64_t> ranges = 1;
+};
+
+/// One thread's records. It takes no lock, and passes to another thread when its own has ended.
+/// Its functions return 0 or false if the file has no room.
+class alignas(64) Writer {
+ public:
+  Writer(ProcessFile& file, IdCounters& ids, OpenRanges& ranges, uint32_t number);
+
+  /// Makes the calling thread the one that later records belong to.
+  void adopt();
+
+  /// It takes `reserved` for its id, unless that is 0.
+  uint64_t launch(const kerntap_launch& launch, uint64_t reserved);
+  uint64_t new_launch_id() { return launch_ids_.next(); }
+  bool outcome(const kerntap_outcome& outcome);
+  void finished(uint64_t launch);
+  uint64_t new_range_id() { return range_ids_.next(); }
+  bool begin_range(format::RangeBeginRecord record);
+  bool end_range(uint64_t range);
+
+  /// The slot that describes the launch's facts and arguments. It holds for a record of `bytes`
+  /// that comes next.
+  std::optional<uint32_t> slot_of(const kerntap_launch& launch, size_t bytes = kMarkBytes);
+
+  /// These set the record's time and id.
+  bool begin_mark(format::MarkBeginRecord record);
+  bool end_mark(format::MarkEndRecord record);
+
+  /// The id of the mark that has just begun.
+  uint64_t last_id() { return static_cast<uint64_t>(issues_.bases().id); }
+
+  /// begin_mark and end_mark for a CPU launch with sound amounts, in a few instructions. They write
+  /// nothing, and return false, if anything is out of the ordinary.
+  bool try_begin_launch(uint32_t kernel, const kerntap_facts& facts) {
+    using Record = format::ShortBeginRecord;
+    Lane::Bases& bases = issues_.bases();
+    int64_t time_ns = 0;
+    if (!ready_ || !issues_.has_room(kMarkBytes) || !clock_.read_counter(time_ns)) [[unlikely]] {
+      return false;
+    }
+    const int64_t delta_ns = time_ns - bases.time_ns;
+    if (kernel == 0 ||
+        static_cast<uint64_t>(facts.m | facts.n | facts.k | kernel | delta_ns) > UINT16_MAX ||
+        !launch_ids_.take(static_cast<uint64_t>(bases.id + 1))) [[unlikely]] {
+      return false;
+    }
+    bases = {.time_ns = time_ns, .id = bases.id + 1};
+    marks_.push(issues_.next(), {.time_ns = time_ns, .id = bases.id});
+    issues_.count_launch();
+    const auto append = [&](size_t size, const auto... amounts) {
+      issues_.append_fixed(Record::kKind, size, [&](char* payload) {
+        auto& record = *reinterpret_cast<Record*>(payload);
+        record.flags = static_cast<uint8_t>(facts.given);
+        record.kernel = static_cast<uint16_t>(kernel);
+        record.time_delta = static_cast<uint16_t>(delta_ns);
+        record.m = static_cast<uint16_t>(facts.m);
+        record.n = static_cast<uint16_t>(facts.n);
+        record.k = static_cast<uint16_t>(facts.k);
+        const std::array stored = {amounts...};
+        std::memcpy(payload + offsetof(Record, flops), &stored, sizeof stored);
+      });
+    };
+    if ((facts.given & KERNTAP_GIVEN_BYTES) != 0) {
+      append(sizeof(Record), facts.flops, facts.bytes);
+    } else if (fits_float(facts.flops)) [[likely]] {
+      append(Record::kBytesWithFloat, static_cast<float>(facts.flops));
+    } else {
+      append(offsetof(Record, bytes), facts.flops);
+    }
+    return true;
+  }
+
+  bool try_end_launch() {
+    constexpr uint64_t kLongestNs = (1 << 13) - 1;
+    int64_t time_ns = 0;
+    if (!clock_.read_counter(time_ns) || !ready_ || !issues_.has_room(kMarkBytes)) [[unlikely]] {
+      return false;
+    }
+    const auto delta_ns = static_cast<uint64_t>(time_ns - issues_.bases().time_ns);
+    if (delta_ns > kLongestNs) [[unlikely]] {
+      return false;
+    }
+    issues_.bases().time_ns = time_ns;
+    marks_.pop();
+    issues_.append_fixed(format::MarkEndRecord::kKind, 2, [delta_ns](char* payload) {
+      payload[0] = static_cast<char>((delta_ns << 1) | 0x80);  // Zigzagged, and in two bytes.
+      payload[1] = static_cast<char>(delta_ns >> 6);
+    });
+    return true;
+  }
+
+ private:
+  /// The room for either record of a mark, less its text.
+  static constexpr size_t kMarkBytes = 14 * format::kMaxVarintBytes;
+
+  /// Whether it is 0, or from 1 to 2^127 with few digits. Trying it would raise the program's
+  /// floating-point flags.
+  static bool fits_float(double amount) {
+    const auto bits = std::bit_cast<uint64_t>(amount);
+    return bits << 35 == 0 && ((bits >> 52) - 1023 < 127 || bits == 0);
+  }
+
+  std::optional<uint32_t> describe(const kerntap_launch& launch, std::string_view key,
+                                   size_t bytes);
+
+  bool has_issue_room(size_t bytes) {
+    return (ready_ && issues_.has_room(bytes)) || make_issue_room(bytes);
+  }
+  [[gnu::cold, gnu::noinline]] bool make_issue_room(size_t bytes);
+  bool start_issue_chunk(size_t bytes);
+
+  int64_t advance_time(int64_t time_ns) {
+    return format::wrapping_sub(time_ns, std::exchange(issues_.bases().time_ns, time_ns));
+  }
+
+  Lane issues_;
+  Lane outcomes_;
+  IdBlock launch_ids_;
+  IdBlock range_ids_;
+  uint64_t tid_ = 0;
+  bool ready_ = false;    ///< Whether the chunk names the thread, and no ends are owed.
+  size_t owed_ends_ = 0;  ///< Of marks that a thread left open, or whose ends found no room.
+  TickClock clock_;
+  DescriptionTable descriptions_;
+  format::ListBuilder scratch_;
+  std::string key_;
+  BegunMarks marks_;
+  OpenRanges::List ranges_;
+};
+
+}  // namespace kerntap::record

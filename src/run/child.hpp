@@ -1,0 +1,58 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/side_files.hpp"
+#include "run/recording.hpp"
+#include "run/witness.hpp"
+
+namespace kerntap::tool {
+
+/// How a program ended.
+struct Ending {
+  pid_t pid = 0;
+  int exit_code = 0;
+  int signal = 0;  ///< The one that killed it, or 0.
+  format::RunStatus::Taker taker = format::RunStatus::Taker::kUnknown;
+  bool interrupted_at_terminal = false;
+  bool was_told_to_stop = false;  ///< By a signal, whatever it made of that.
+};
+
+/// The file that `program` names. Throws Failure, with a shell's status, unless it is executable.
+std::filesystem::path find_executable(const std::string& program);
+
+/// Replaces this process by the command, with the environment as it is. Throws Failure.
+[[noreturn]] void execute_in_place(const std::vector<std::string>& command);
+
+/// A program that runs as if the user had started it: with the same streams, signal dispositions
+/// and process group. Create the first before any thread.
+class Child {
+ public:
+  /// `output` replaces its standard output, unless it is negative. Throws Failure.
+  Child(const std::vector<std::string>& command, const Environment& changes, int output = -1);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  /// Waits for its end, and meanwhile passes on the signals that are sent to kerntap alone.
+  Ending wait();
+
+  /// Ignores a signal in kerntap. Later children get the disposition that it had.
+  static void ignore_here(int signal);
+
+ private:
+  void restore_signals() const;
+
+  pid_t pid_ = -1;
+  std::optional<Witness> witness_;
+  sigset_t waited_{};
+  sigset_t previous_mask_{};
+  struct sigaction previous_on_child_{};
+};
+
+}  // namespace kerntap::tool

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <filesystem>
+
+namespace kerntap::tool {
+
+/// Gives back the disk space of the dump buffers that dead processes left in a trace, and keeps
+/// their dumps.
+void trim_dump_buffers(const std::filesystem::path& folder);
+
+}  // namespace kerntap::tool

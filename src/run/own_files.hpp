@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "hardware/host.hpp"
+#include "read/process.hpp"
+
+namespace kerntap::tool {
+
+/// The files of the processes that ran on this host. Of the others, it cannot tell which are alive.
+inline std::vector<std::filesystem::path> own_process_files(const std::filesystem::path& folder) {
+  const std::string host = host_name();
+  std::vector<std::filesystem::path> files;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (read::Process::is_file_of(host, entry.path()) && entry.is_regular_file(ignored)) {
+      files.push_back(entry.path());
+    }
+  }
+  return files;
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,88 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "query/busy_time.hpp"
+#include "query/durations.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+// NOLINTBEGIN(bugprone-random-generator-seed): the tests must repeat.
+TEST(Durations, QuantilesAreExactForFewAndForMany) {
+  std::mt19937 random(1);
+  for (const size_t count : {1U, 2U, 20U, 101U, 100'000U}) {
+    Durations durations;
+    std::vector<int64_t> sorted(count);
+    for (int64_t& duration_ns : sorted) {
+      duration_ns = static_cast<int64_t>(random() % 50'000);
+      durations.add(duration_ns);
+    }
+    std::ranges::sort(sorted);
+    const DurationStats stats = durations.stats().value_or(DurationStats());
+    EXPECT_EQ(stats.total_ns, std::reduce(sorted.begin(), sorted.end()));
+    EXPECT_EQ(stats.median_ns, (sorted[(count - 1) / 2] + sorted[count / 2]) / 2);
+    EXPECT_EQ(stats.p95_ns, sorted[count - (count / 20) - 1]);
+    EXPECT_EQ(stats.max_ns, sorted.back());
+  }
+}
+
+TEST(BusyTime, CountsOverlapsOnceInAnyOrder) {
+  std::mt19937 random(1);
+  std::vector<bool> covered(1'000'000);
+  BusyTime busy;
+  const auto add = [&](int64_t start_ns, int64_t end_ns) {
+    busy.add({.start_ns = start_ns, .end_ns = end_ns});
+    std::fill(covered.begin() + start_ns, covered.begin() + end_ns, true);
+  };
+  for (int index = 0; index < 50'000; ++index) {
+    const auto start_ns = static_cast<int64_t>(random() % 999'000);
+    add(start_ns, start_ns + static_cast<int64_t>(random() % 40));
+  }
+  add(0, 1);
+  add(999'999, 1'000'000);
+  const BusyTime::Totals totals = busy.totals().value_or(BusyTime::Totals());
+  EXPECT_EQ(totals.busy_ns, std::count(covered.begin(), covered.end(), true));
+  EXPECT_EQ(totals.idle_ns, 1'000'000 - totals.busy_ns);
+}
+
+TEST(BusyTime, SharesEachMomentAmongTheTaggedIntervalsThatAreOpen) {
+  std::mt19937 random(1);
+  std::vector<std::vector<uint32_t>> open_at(100'000);
+  BusyTime busy;
+  BusyTime other;
+  const std::vector<uint32_t> new_tags = {0, 3, 1, 2};
+  for (int index = 0; index < 40'000; ++index) {
+    const size_t start = random() % 99'000;
+    const size_t end = start + (random() % 9);
+    const auto tag = static_cast<uint32_t>(random() % 4);
+    const bool is_own = index % 2 == 0;
+    (is_own ? busy : other).add({static_cast<int64_t>(start), static_cast<int64_t>(end)}, tag);
+    for (size_t moment = start; tag != 0 && moment < end; ++moment) {
+      open_at[moment].push_back(is_own ? tag : new_tags[tag]);
+    }
+  }
+  std::vector<double> expected(4);
+  for (const std::vector<uint32_t>& tags : open_at) {
+    for (const uint32_t tag : tags) {
+      expected[tag] += 1 - (1 / static_cast<double>(tags.size()));
+    }
+  }
+  busy.take_in(std::move(other), new_tags);
+  const std::vector<double> shared_ns = busy.shared_ns();
+  ASSERT_EQ(shared_ns.size(), expected.size());
+  for (size_t tag = 0; tag < expected.size(); ++tag) {
+    EXPECT_NEAR(shared_ns[tag], expected[tag], 1e-3);
+  }
+}
+// NOLINTEND(bugprone-random-generator-seed)
+
+TEST(Statistics, NothingGivesUnknownAndNotZero) {
+  EXPECT_FALSE(Durations().stats());
+  EXPECT_FALSE(BusyTime().totals());
+}
+
+}  // namespace
+}  // namespace kerntap::tool
