@@ -2,63 +2,54 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
+#include <utility>
 
 namespace kerntap::tool {
 
-int64_t saturating_add(int64_t a, int64_t b) {
-  int64_t sum = 0;
-  return __builtin_add_overflow(a, b, &sum) ? std::numeric_limits<int64_t>::max() : sum;
-}
-
-void Durations::add(int64_t duration_ns, bool within_another) {
-  total_ns_ = saturating_add(total_ns_, within_another ? 0 : duration_ns);
-  max_ns_ = std::max(max_ns_, duration_ns);
-  if (++size_ == kCountedBelowNs) {
-    start_counting();
-  }
-  keep(duration_ns);
-}
-
 void Durations::take_in(const Durations& other) {
   total_ns_ = saturating_add(total_ns_, other.total_ns_);
+  min_ns_ = std::min(min_ns_, other.min_ns_);
   max_ns_ = std::max(max_ns_, other.max_ns_);
   size_ += other.size_;
-  if (counts_.empty() && size_ >= kCountedBelowNs) {
-    start_counting();
+  listed_.insert(listed_.end(), other.listed_.begin(), other.listed_.end());
+  count_if_many();
+  std::ranges::transform(other.counts_, counts_, counts_.begin(), std::plus());
+}
+
+void Durations::count_if_many() {
+  if (size_ <= kMostListed) {
+    return;
   }
-  std::transform(other.counts_.begin(), other.counts_.end(), counts_.begin(), counts_.begin(),
-                 std::plus());
-  for (const int64_t duration_ns : other.listed_) {
-    keep(duration_ns);
+  counts_.resize(bucket_of(max_ns_) + 1);
+  for (const int64_t duration_ns : std::exchange(listed_, {})) {
+    ++counts_[bucket_of(std::max<int64_t>(duration_ns, 0))];
   }
 }
 
-void Durations::keep(int64_t duration_ns) {
-  if (static_cast<size_t>(duration_ns) < counts_.size()) {
-    ++counts_[static_cast<size_t>(duration_ns)];
-  } else {
-    listed_.push_back(duration_ns);
-  }
+int64_t Durations::middle_of(size_t bucket) const {
+  const size_t dropped_bits = std::max<size_t>(bucket >> kBucketBits, 1) - 1;
+  const uint64_t first_ns = (bucket - (dropped_bits << kBucketBits)) << dropped_bits;
+  const uint64_t width_ns = uint64_t{1} << dropped_bits;
+  return std::clamp(static_cast<int64_t>(first_ns + (width_ns / 2)), min_ns_, max_ns_);
 }
 
-void Durations::start_counting() {
-  counts_.resize(kCountedBelowNs);
-  std::erase_if(listed_, [this](int64_t duration_ns) {
-    if (duration_ns < kCountedBelowNs) {
-      ++counts_[static_cast<size_t>(duration_ns)];
-    }
-    return duration_ns < kCountedBelowNs;
-  });
+template <typename Visit>
+void Durations::for_each(const Visit& visit) const {
+  for (const int64_t duration_ns : listed_) {
+    visit(duration_ns, 1);
+  }
+  for (size_t bucket = 0; bucket < counts_.size(); ++bucket) {
+    visit(middle_of(bucket), counts_[bucket]);
+  }
 }
 
 int64_t Durations::at_rank(uint64_t rank) {
-  for (size_t duration_ns = 0; duration_ns < counts_.size(); ++duration_ns) {
-    if (rank < counts_[duration_ns]) {
-      return static_cast<int64_t>(duration_ns);
+  for (size_t bucket = 0; bucket < counts_.size(); ++bucket) {
+    if (rank < counts_[bucket]) {
+      return middle_of(bucket);
     }
-    rank -= counts_[duration_ns];
+    rank -= counts_[bucket];
   }
   const auto nth = listed_.begin() + static_cast<std::ptrdiff_t>(rank);
   std::ranges::nth_element(listed_, nth);
@@ -84,14 +75,10 @@ double Durations::trimmed_mean() {
   const int64_t bound_ns = at_rank(kept - 1);
   // Each one counts by how far it lies below the bound, so that ties need no care.
   double shortfall_ns = 0;
-  for (int64_t duration_ns = 0; duration_ns < std::min(std::ssize(counts_), bound_ns);
-       ++duration_ns) {
-    shortfall_ns += static_cast<double>(counts_[static_cast<size_t>(duration_ns)]) *
-                    static_cast<double>(bound_ns - duration_ns);
-  }
-  for (const int64_t duration_ns : listed_) {
-    shortfall_ns += static_cast<double>(std::max<int64_t>(bound_ns - duration_ns, 0));
-  }
+  for_each([&](int64_t duration_ns, uint64_t count) {
+    shortfall_ns += static_cast<double>(count) *
+                    static_cast<double>(std::max<int64_t>(bound_ns - duration_ns, 0));
+  });
   return static_cast<double>(bound_ns) - (shortfall_ns / static_cast<double>(kept));
 }
 
@@ -99,7 +86,7 @@ std::optional<Spread> Durations::spread(int most_bins) {
   if (size_ == 0) {
     return std::nullopt;
   }
-  Spread spread{.min_ns = at_rank(0), .p25_ns = quantile(0.25), .p75_ns = quantile(0.75)};
+  Spread spread{.min_ns = min_ns_, .p25_ns = quantile(0.25), .p75_ns = quantile(0.75)};
   std::vector<Spread::Bin>& bins = spread.bins = {{.from_ns = spread.min_ns}};
   const double first = std::max(1.0, static_cast<double>(spread.min_ns));
   const auto last = static_cast<double>(max_ns_);
@@ -110,17 +97,11 @@ std::optional<Spread> Durations::spread(int most_bins) {
       bins.push_back({.from_ns = static_cast<int64_t>(from)});
     }
   }
-  const auto add_to_bin = [&bins](int64_t duration_ns, uint64_t more) {
-    std::prev(std::ranges::upper_bound(bins.begin() + 1, bins.end(), duration_ns, {},
-                                       &Spread::Bin::from_ns))
-        ->count += more;
-  };
-  for (size_t duration_ns = 0; duration_ns < counts_.size(); ++duration_ns) {
-    add_to_bin(static_cast<int64_t>(duration_ns), counts_[duration_ns]);
-  }
-  for (const int64_t duration_ns : listed_) {
-    add_to_bin(duration_ns, 1);
-  }
+  for_each([&bins](int64_t duration_ns, uint64_t more) {
+    const auto next_bin = std::ranges::upper_bound(bins.begin() + 1, bins.end(), duration_ns, {},
+                                                   &Spread::Bin::from_ns);
+    std::prev(next_bin)->count += more;
+  });
   return spread;
 }
 

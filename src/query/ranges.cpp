@@ -1,62 +1,78 @@
 #include "query/ranges.hpp"
 
+#include <ranges>
+#include <unordered_map>
+
 namespace kerntap::tool {
 
+void RangeSummary::add(const RangeSummary& other) {
+  LaunchSums::add(other);
+  calls += other.calls;
+  add_time(wall_ns, other.wall_ns);
+}
+
+double RangeSummary::weight() const {
+  return LaunchSums::weight() + static_cast<double>(wall_ns.value_or(0)) +
+         static_cast<double>(calls);
+}
+
 void RangeTally::add(const read::RangeSpan& span) {
-  RangeSummary& summary = node_of(span.path).summary;
+  RangeSummary& summary = enter(span.path);
   ++summary.calls;
   add_time(summary.wall_ns, span.duration_ns);
   summary.costs.add_owned(span.claim, span.duration_ns);
 }
 
-void RangeTally::take_in(const RangeTally& other) {
-  for (const Node& node : other.nodes_) {
-    RangeSummary& summary = node_of(node.summary.path).summary;
-    summary.add(node.summary);
-    summary.calls += node.summary.calls;
-    add_time(summary.wall_ns, node.summary.wall_ns);
-  }
-}
-
-RangeTally::Node& RangeTally::node_of(const std::shared_ptr<const read::RangePath>& path) {
-  if (path != last_path_) {
-    last_node_ = find(path);
-    last_path_ = path;
-  }
-  return nodes_[last_node_];
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): a path's depth is bounded.
-size_t RangeTally::find(const std::shared_ptr<const read::RangePath>& path) {
+RangeSummary& RangeTally::enter(const std::shared_ptr<const read::RangePath>& path) {
   if (!path) {
-    return 0;
+    return outside_;
   }
-  const size_t outer = find(path->outer);
-  const size_t index = nodes_[outer].by_name.try_emplace(path->name, nodes_.size()).first->second;
-  if (index == nodes_.size()) {
-    nodes_[outer].inner.push_back(index);
-    nodes_.push_back({.outer = outer});
-    nodes_.back().summary.path = path;
+  if (path->depth <= entered_.size() && entered_[path->depth - 1].key.path == path) {
+    leave_to(path->depth);
+  } else {
+    enter(path->outer);
+    leave_to(path->depth - 1);
+    entered_.push_back({.key = {path, entered_.empty() ? 0 : entered_.back().key.hash()}});
   }
-  return index;
+  return entered_.back().gained;
+}
+
+void RangeTally::leave_to(size_t depth) {
+  for (; entered_.size() > depth; entered_.pop_back()) {
+    auto& [key, gained] = entered_.back();
+    if (entered_.size() > 1) {
+      entered_[entered_.size() - 2].gained.LaunchSums::add(gained);
+    }
+    ranges_[std::move(key)].add(gained);
+  }
+}
+
+void RangeTally::merge(RangeTally&& later) {
+  leave_to(0);
+  later.leave_to(0);
+  ranges_.merge(std::move(later.ranges_));
+  outside_.add(later.outside_);
 }
 
 std::vector<RangeSummary> RangeTally::finish() {
-  for (size_t index = nodes_.size() - 1; index > 0; --index) {
-    if (const size_t outer = nodes_[index].outer; outer != 0) {
-      nodes_[outer].summary.add(nodes_[index].summary);
-    }
+  using Row = GroupBy<ByRange, RangeSummary>::Row;
+  leave_to(0);
+  std::unordered_map<size_t, std::vector<const Row*>> inner_rows;
+  for (const Row& row : ranges_.rows() | std::views::reverse) {
+    inner_rows[row.key.outer_hash].push_back(&row);
   }
   std::vector<RangeSummary> rows;
-  std::vector<size_t> to_visit(nodes_.front().inner.rbegin(), nodes_.front().inner.rend());
-  while (!to_visit.empty()) {
-    const Node& node = nodes_[to_visit.back()];
+  for (std::vector<const Row*> to_visit = std::move(inner_rows[0]); !to_visit.empty();) {
+    const Row& row = *to_visit.back();
     to_visit.pop_back();
-    rows.push_back(node.summary);
-    to_visit.insert(to_visit.end(), node.inner.rbegin(), node.inner.rend());
+    rows.emplace_back(row.sums).path = row.key.path;
+    if (const auto inner = inner_rows.extract(row.hash)) {
+      to_visit.insert(to_visit.end(), inner.mapped().begin(), inner.mapped().end());
+    }
   }
-  if (nodes_.front().summary.launches > 0) {
-    rows.push_back(nodes_.front().summary);
+  if (outside_.launches > 0) {
+    rows.push_back(outside_);
   }
   return rows;
 }

@@ -1,15 +1,14 @@
+// Adds up the passages through each range, with the launches inside them.
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "query/dimensions.hpp"
+#include "query/group_by.hpp"
 #include "query/tally.hpp"
-#include "read/joins/open_ranges.hpp"
-#include "read/launch.hpp"
 
 namespace kerntap::tool {
 
@@ -18,33 +17,41 @@ struct RangeSummary : LaunchSums {
   std::shared_ptr<const read::RangePath> path;  ///< Null for the kernels outside every range.
   uint64_t calls = 0;
   std::optional<int64_t> wall_ns;  ///< Of those that ended.
+
+  void add(const RangeSummary& other);
+  [[nodiscard]] double weight() const;
 };
 
 class RangeTally {
  public:
-  /// Takes a kernel's launch.
-  void add(const read::Launch& launch) { node_of(launch.range).summary.add(launch); }
+  explicit RangeTally(size_t most_rows = kMostGroupedRows) : ranges_(most_rows) {}
+
+  void add(const read::Launch& launch) { enter(launch.range).LaunchSums::add(launch); }
   void add(const read::RangeSpan& span);
+  void merge(RangeTally&& later);
 
-  void take_in(const RangeTally& other);
-
-  /// Each range comes before those inside it, and those come in the order first seen.
+  /// Each range comes before those inside it, and those come in the order first seen. The launches
+  /// outside every range come last.
   std::vector<RangeSummary> finish();
 
+  /// After `finish`: nothing if it listed every range, and else the sums of the outermost ranges
+  /// that it left out. An inner range that is left out still counts in the range around it.
+  [[nodiscard]] const std::optional<RangeSummary>& others() const { return ranges_.others(); }
+
  private:
-  struct Node {
-    RangeSummary summary;
-    std::vector<size_t> inner;
-    std::map<std::string_view, size_t> by_name;
-    size_t outer = 0;
+  /// A range on the latest path, with what it has gained since it was entered. Leaving it passes
+  /// that on to its row and to the range around it, so a launch costs the same at any depth.
+  struct EnteredRange {
+    ByRange key;
+    RangeSummary gained;
   };
 
-  Node& node_of(const std::shared_ptr<const read::RangePath>& path);
-  size_t find(const std::shared_ptr<const read::RangePath>& path);
+  RangeSummary& enter(const std::shared_ptr<const read::RangePath>& path);
+  void leave_to(size_t depth);
 
-  std::vector<Node> nodes_ = std::vector<Node>(1);  ///< The first stands for no range.
-  std::shared_ptr<const read::RangePath> last_path_;
-  size_t last_node_ = 0;
+  GroupBy<ByRange, RangeSummary> ranges_;
+  RangeSummary outside_;
+  std::vector<EnteredRange> entered_;  ///< Outermost first.
 };
 
 }  // namespace kerntap::tool

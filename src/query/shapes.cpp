@@ -4,73 +4,70 @@
 
 namespace kerntap::tool {
 
-Shape Shape::of(const read::Launch& launch) {
-  const read::Amounts& stated = launch.stated();
-  const std::string* types = launch.text(KERNTAP_FACT_TYPES);
-  Shape shape{.m = stated.m(),
-              .n = stated.n(),
-              .k = stated.k(),
-              .batch = launch.fact(KERNTAP_FACT_BATCH),
-              .transposes = launch.fact(KERNTAP_FACT_TRANSPOSES),
-              .types = types != nullptr ? *types : std::string_view()};
-  if (!stated.has_sizes() && !launch.is_member) {
-    shape.grid = launch.extents(KERNTAP_FACT_GRID_X);
-    shape.block = launch.extents(KERNTAP_FACT_BLOCK_X);
-  }
-  return shape;
+ShapeTally ShapeTally::fork(const read::Part& part) {
+  ShapeTally tally;
+  tally.window_ = part.window;
+  return tally;
 }
 
 void ShapeTally::add(const read::Launch& launch) {
-  const read::Kernel& definition = definition_of(launch);
-  Row& row = rows_[{launch.kernel().backend, definition.key(), Shape::of(launch)}];
-  row.definition = &definition;
-  add_time(row.timed.self_ns, launch.self_ns());
-  row.timed.costs.cover_stated(launch);
-  if (!stands_for_call(launch)) {
-    return;
-  }
-  row.timed.calls.add(launch.status);
-  if (const auto duration_ns = launch.stated_ns()) {
-    row.durations.add(*duration_ns, is_within_same_row(row, launch));
-  }
-  if (const read::OwnedAmounts* claim = launch.claim()) {
-    row.timed.costs.add_stated(*claim, launch.stated_ns());
+  ByShape key = ByShape::of(launch);
+  const bool is_within = is_within_same_shape(launch, key);
+  CallTally& tally = shapes[std::move(key)];
+  tally.add_own_time(launch);
+  if (stands_for_call(launch)) {
+    tally.add_call(launch, launch.stated_ns(), is_within);
   }
 }
 
-void ShapeTally::take_in(const ShapeTally& other) {
-  for (const auto& [key, theirs] : other.rows_) {
-    Row& row = rows_[key];
-    row.definition = theirs.definition;
-    row.timed.add(theirs.timed);
-    row.durations.take_in(theirs.durations);
-  }
-}
-
-bool ShapeTally::is_within_same_row(const Row& row, const read::Launch& launch) {
-  if (!launch.recursive && launch.inner_ns == 0) {
+bool ShapeTally::is_within_same_shape(const read::Launch& launch, const ByShape& key) {
+  if ((!launch.recursive && launch.inner_ns == 0) || !stands_for_call(launch) ||
+      !launch.stated_ns()) {
     return false;
   }
-  const auto [entry, is_new] = timed_until_.try_emplace({&row, launch.recorded_tid});
-  if (launch.recursive && !is_new && launch.end_ns() <= entry->second) {
+  const InnerLaunch own{.thread = {launch.process, launch.recorded_tid},
+                        .hash = key.hash(),
+                        .end_ns = launch.end_ns().value_or(INT64_MIN),
+                        .duration_ns = launch.stated_ns().value_or(0)};
+  std::vector<OuterLaunch>& open = open_[own.thread];
+  while (!open.empty() && open.back().end_ns < own.end_ns) {
+    open.pop_back();
+  }
+  if (launch.recursive && launch_around(own) != nullptr) {
     return true;
   }
-  entry->second = launch.end_ns();
+  if (launch.recursive && window_.from_ns != INT64_MIN) {
+    undecided_.push_back(own);
+  }
+  open.push_back({key, own.hash, own.end_ns});
   return false;
 }
 
-std::vector<ShapeSummary> ShapeTally::finish() {
-  std::vector<ShapeSummary> shapes;
-  shapes.reserve(rows_.size());
-  while (!rows_.empty()) {
-    auto node = rows_.extract(rows_.begin());
-    Row& row = node.mapped();
-    auto& [backend, kernel, shape] = node.key();
-    row.timed.time = row.durations.stats();
-    shapes.push_back({row.timed, row.definition, backend, std::move(shape)});
+const ShapeTally::OuterLaunch* ShapeTally::launch_around(const InnerLaunch& inner) {
+  const std::vector<OuterLaunch>& open = open_[inner.thread];
+  const auto found = std::ranges::find_if(open, [&inner](const OuterLaunch& outer) {
+    return outer.hash == inner.hash && outer.end_ns >= inner.end_ns;
+  });
+  return found != open.end() ? &*found : nullptr;
+}
+
+void ShapeTally::merge(ShapeTally&& later) {
+  for (const InnerLaunch& inner : later.undecided_) {
+    const OuterLaunch* outer = launch_around(inner);
+    if (outer != nullptr && later.shapes.find(outer->key) != nullptr) {
+      later.shapes[outer->key].durations.leave_out_of_total(inner.duration_ns);
+    }
   }
-  std::ranges::stable_sort(shapes, std::greater(), &ShapeSummary::self_ns);
-  return shapes;
+  shapes.merge(std::move(later.shapes));
+
+  // Only the launches that last into the next part can have more inside them.
+  for (auto& [thread, theirs] : later.open_) {
+    std::ranges::move(theirs, std::back_inserter(open_[thread]));
+  }
+  for (auto& [thread, open] : open_) {
+    std::erase_if(open, [&](const OuterLaunch& one) { return one.end_ns < later.window_.to_ns; });
+  }
+  std::erase_if(open_, [](const auto& entry) { return entry.second.empty(); });
 }
 
 }  // namespace kerntap::tool

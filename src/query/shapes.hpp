@@ -1,72 +1,51 @@
+// Adds up the launches of each shape of each kernel.
 #pragma once
 
 #include <cstdint>
 #include <map>
-#include <optional>
-#include <string_view>
 #include <vector>
 
+#include "query/dimensions.hpp"
+#include "query/group_by.hpp"
 #include "query/tally.hpp"
-#include "read/launch.hpp"
+#include "read/part.hpp"
 
 namespace kerntap::tool {
 
-/// The work that a launch helps to compute, or else its own kernel.
-inline const read::Kernel& definition_of(const read::Launch& launch) {
-  return launch.is_member ? *launch.work->definition : launch.kernel();
-}
-
-/// True for one launch of each work, and for each launch outside one.
-inline bool stands_for_call(const read::Launch& launch) {
-  return !launch.is_member || launch.work->members().longest == launch.id;
-}
-
-/// What sets apart the launches of one kernel. A device's kernel of which no mark states sizes has
-/// its geometry instead.
-struct Shape {
-  std::optional<uint64_t> m;
-  std::optional<uint64_t> n;
-  std::optional<uint64_t> k;
-  std::optional<uint64_t> batch;
-  std::optional<uint64_t> transposes;
-  std::string_view types;
-  std::vector<uint64_t> grid;
-  std::vector<uint64_t> block;
-
-  static Shape of(const read::Launch& launch);
-
-  auto operator<=>(const Shape&) const = default;
-};
-
-/// One shape of a kernel or, for the members of a work, of that work.
-struct ShapeSummary : CallSums {
-  const read::Kernel* definition = nullptr;
-  kerntap_backend backend{};
-  Shape shape;
-};
-
+/// A collector for the launches of kernels. A launch that runs inside another of the same shape is
+/// left out of the shape's total time, also where the two are in different parts.
 class ShapeTally {
  public:
-  /// Takes the kernels' launches of one process.
+  GroupBy<ByShape, CallTally> shapes;
+
+  [[nodiscard]] static ShapeTally fork(const read::Part& part);
   void add(const read::Launch& launch);
-
-  void take_in(const ShapeTally& other);
-
-  /// The most time first.
-  std::vector<ShapeSummary> finish();
+  void merge(ShapeTally&& later);
 
  private:
-  struct Row {
-    const read::Kernel* definition = nullptr;
-    CallSums timed;
-    Durations durations;
+  using Thread = std::pair<const read::Process*, uint64_t>;
+
+  /// A CPU launch that has others inside it.
+  struct OuterLaunch {
+    ByShape key;
+    size_t hash = 0;
+    int64_t end_ns = 0;
   };
 
-  bool is_within_same_row(const Row& row, const read::Launch& launch);
+  /// A recursive launch that may lie within a launch of the same shape in an earlier part.
+  struct InnerLaunch {
+    Thread thread;
+    size_t hash = 0;
+    int64_t end_ns = 0;
+    int64_t duration_ns = 0;
+  };
 
-  std::map<std::tuple<kerntap_backend, read::Kernel::Key, Shape>, Row> rows_;
-  /// By row and thread, the end of the last CPU launch that had others inside it.
-  std::map<std::pair<const Row*, uint64_t>, std::optional<int64_t>> timed_until_;
+  bool is_within_same_shape(const read::Launch& launch, const ByShape& key);
+  const OuterLaunch* launch_around(const InnerLaunch& inner);
+
+  read::Window window_;
+  std::map<Thread, std::vector<OuterLaunch>> open_;  ///< Outermost first.
+  std::vector<InnerLaunch> undecided_;
 };
 
 }  // namespace kerntap::tool

@@ -14,11 +14,6 @@ void Costs::add_owned(const read::OwnedAmounts& claim, std::optional<int64_t> du
   byte_rate.add(claim.bytes(), duration_ns);
 }
 
-void Costs::cover_stated(const read::Launch& launch) {
-  flop_rate.cover(launch, launch.stated().flops().has_value());
-  byte_rate.cover(launch, launch.stated().bytes().has_value());
-}
-
 void Costs::cover_owned(const read::Launch& launch) {
   flop_rate.cover(launch, launch.is_in_flops);
   byte_rate.cover(launch, launch.is_in_bytes);
@@ -43,6 +38,28 @@ void CallSums::add(const CallSums& other) {
   calls.add(other.calls);
   add_time(self_ns, other.self_ns);
   costs.add(other.costs);
+}
+
+void CallTally::add_call(const read::Launch& launch, std::optional<int64_t> duration_ns,
+                         bool is_within_another) {
+  calls.add(launch.status);
+  if (duration_ns) {
+    durations.add(*duration_ns, is_within_another);
+  }
+  if (const read::OwnedAmounts* claim = launch.claim();
+      claim != nullptr && !claim->stated.empty()) {
+    costs.add_stated(*claim, launch.stated_ns());
+  }
+}
+
+void CallTally::add(const CallTally& other) {
+  CallSums::add(other);
+  durations.take_in(other.durations);
+}
+
+CallSums CallTally::finish() {
+  time = durations.stats();
+  return static_cast<const CallSums&>(*this);
 }
 
 void LaunchSums::add(const read::Launch& launch) {

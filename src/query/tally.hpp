@@ -1,4 +1,4 @@
-// The sums that every view of a report has.
+// The sums that a row of a group-by holds: calls, times, flops and bytes.
 #pragma once
 
 #include <cstdint>
@@ -88,7 +88,10 @@ struct Costs {
 
   /// Each launch of a row goes to one of these, so that its rates say how much they cover. They
   /// belong with `add_stated` and `add_owned` respectively.
-  void cover_stated(const read::Launch& launch);
+  void cover_stated(const read::Launch& launch) {
+    flop_rate.cover(launch, launch.stated().flops().has_value());
+    byte_rate.cover(launch, launch.stated().bytes().has_value());
+  }
   void cover_owned(const read::Launch& launch);
 
   void add(const Costs& other);
@@ -107,6 +110,36 @@ struct CallSums {
 
   /// Adds another row's sums. `time` and `share` are not sums, and are set at the end.
   void add(const CallSums& other);
+
+  /// Each call counts a little, so that the rows of launches without times are ranked too.
+  [[nodiscard]] double weight() const {
+    return static_cast<double>(std::max<int64_t>(self_ns.value_or(0), 0)) +
+           static_cast<double>(calls.all);
+  }
+};
+
+/// CallSums while they are being added up, with the durations that their quantiles come from.
+struct CallTally : CallSums {
+  Durations durations;
+
+  /// For a row of one kernel, in which each launch is a call.
+  void add(const read::Launch& launch) {
+    add_own_time(launch);
+    add_call(launch, launch.duration_ns, launch.recursive);
+  }
+
+  /// A row of works takes the own time of each member, but only one call for each work.
+  void add_own_time(const read::Launch& launch) {
+    add_time(self_ns, launch.self_ns());
+    costs.cover_stated(launch);
+  }
+  void add_call(const read::Launch& launch, std::optional<int64_t> duration_ns,
+                bool is_within_another);
+
+  void add(const CallTally& other);
+
+  /// The sums, with their `time`.
+  CallSums finish();
 };
 
 /// The sums for launches of any kernels: those in a range, or those in a group.
@@ -118,6 +151,11 @@ struct LaunchSums {
 
   void add(const read::Launch& launch);
   void add(const LaunchSums& other);
+
+  [[nodiscard]] double weight() const {
+    return static_cast<double>(std::max<int64_t>(self_ns.value_or(0), 0)) +
+           static_cast<double>(launches);
+  }
 };
 
 /// Sets the share of each row, which has `self_ns`.

@@ -11,9 +11,9 @@ namespace kerntap::tool {
 namespace {
 
 // NOLINTBEGIN(bugprone-random-generator-seed): the tests must repeat.
-TEST(Durations, QuantilesAreExactForFewAndForMany) {
+TEST(Durations, QuantilesAreExactUpToTheLimit) {
   std::mt19937 random(1);
-  for (const size_t count : {1U, 2U, 20U, 101U, 100'000U}) {
+  for (const size_t count : {1U, 2U, 20U, 101U, 16'384U}) {
     Durations durations;
     std::vector<int64_t> sorted(count);
     for (int64_t& duration_ns : sorted) {
@@ -27,6 +27,31 @@ TEST(Durations, QuantilesAreExactForFewAndForMany) {
     EXPECT_EQ(stats.p95_ns, sorted[count - (count / 20) - 1]);
     EXPECT_EQ(stats.max_ns, sorted.back());
   }
+}
+
+TEST(Durations, QuantilesOfManyAreCloseAndTheSameWhenMerged) {
+  std::mt19937 random(1);
+  Durations whole;
+  Durations merged;
+  std::vector<int64_t> sorted;
+  for (const int count : {10'000, 10'000, 50'000, 3}) {
+    Durations part;
+    for (int index = 0; index < count; ++index) {
+      sorted.push_back(static_cast<int64_t>(random() >> (random() % 24)));
+      whole.add(sorted.back());
+      part.add(sorted.back());
+    }
+    merged.take_in(part);
+  }
+  std::ranges::sort(sorted);
+  for (const double share : {0.01, 0.25, 0.5, 0.95}) {
+    const int64_t exact_ns =
+        sorted[static_cast<size_t>(share * static_cast<double>(sorted.size() - 1))];
+    EXPECT_LE(std::abs(whole.quantile(share) - exact_ns), exact_ns / 2000);
+    EXPECT_EQ(merged.quantile(share), whole.quantile(share));
+  }
+  EXPECT_EQ(merged.total_ns(), std::reduce(sorted.begin(), sorted.end()));
+  EXPECT_EQ(merged.stats().value_or(DurationStats()).max_ns, sorted.back());
 }
 
 TEST(BusyTime, CountsOverlapsOnceInAnyOrder) {

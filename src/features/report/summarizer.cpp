@@ -38,8 +38,8 @@ void Summarizer::take_in(Summarizer& other) {
   add_time(without_flops_ns_, other.without_flops_ns_);
   untimed_ += other.untimed_;
   const std::vector<uint32_t> new_tags = setups_.take_in(other.setups_);
-  shapes_.take_in(other.shapes_);
-  ranges_.take_in(other.ranges_);
+  shapes_.merge(std::move(other.shapes_));
+  ranges_.merge(std::move(other.ranges_));
   std::ranges::move(other.processes_, std::back_inserter(processes_));
   for (const auto& [name, group] : other.groups_) {
     group_of(group.name).add(group);
@@ -218,7 +218,12 @@ void Summarizer::finish_views(Summary& summary) {
     summary.flops_coverage = 1 - (static_cast<double>(without_flops_ns_.value_or(0)) /
                                   static_cast<double>(all_ns.value_or(1)));
   }
-  summary.shapes = shapes_.finish();
+  std::ranges::sort(shapes_.shapes.rows(), {}, &GroupBy<ByShape, CallTally>::Row::key);
+  for (auto& row : shapes_.shapes.rows()) {
+    summary.shapes.push_back(
+        {row.sums.finish(), row.key.call.kernel, row.key.call.backend, row.key.shape});
+  }
+  std::ranges::stable_sort(summary.shapes, std::greater(), &ShapeSummary::self_ns);
   summary.ranges = ranges_.finish();
   for (const auto& [name, group] : groups_) {
     summary.groups.push_back(group);

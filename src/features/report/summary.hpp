@@ -35,6 +35,13 @@ struct KernelSummary : CallSums {
   const read::Kernel* kernel = nullptr;
 };
 
+/// One shape of a kernel or, for the members of a work, of that work.
+struct ShapeSummary : CallSums {
+  const read::Kernel* definition = nullptr;
+  kerntap_backend backend{};
+  Shape shape;
+};
+
 struct GroupSummary : LaunchSums {
   const std::string* name = nullptr;  ///< Null for the kernels in no group.
 };

@@ -1,0 +1,32 @@
+#include "query/dimensions.hpp"
+
+namespace kerntap::tool {
+
+Shape Shape::of(const read::Launch& launch) {
+  const read::Amounts& stated = launch.stated();
+  const std::string* types =
+      launch.fact(KERNTAP_FACT_TYPES) ? launch.text(KERNTAP_FACT_TYPES) : nullptr;
+  Shape shape{.m = stated.m(),
+              .n = stated.n(),
+              .k = stated.k(),
+              .batch = launch.fact(KERNTAP_FACT_BATCH),
+              .transposes = launch.fact(KERNTAP_FACT_TRANSPOSES),
+              .types = types != nullptr ? *types : std::string_view()};
+  if (!stated.has_sizes() && !launch.is_member) {
+    shape.grid = launch.extents(KERNTAP_FACT_GRID_X);
+    shape.block = launch.extents(KERNTAP_FACT_BLOCK_X);
+  }
+  return shape;
+}
+
+size_t Shape::hash() const {
+  size_t hash = hash_of(m, n, k, batch, transposes, types);
+  for (const std::vector<uint64_t>* extents : {&grid, &block}) {
+    for (const uint64_t extent : *extents) {
+      hash = hash_of(hash, extent);
+    }
+  }
+  return hash;
+}
+
+}  // namespace kerntap::tool
