@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "hardware/nvidia.hpp"
+
 namespace kerntap::tool {
 namespace {
 
@@ -20,9 +22,12 @@ double round_up(double value, double unit) {
 
 class Multiprocessor {
  public:
-  explicit Multiprocessor(const Setup& setup) : setup_(setup) {}
+  explicit Multiprocessor(const Setup& setup)
+      : setup_(setup), capability_(nvidia::capability_of(*setup.device)) {}
 
-  [[nodiscard]] double fact(kerntap_fact_key key) const { return setup_.device_number(key); }
+  [[nodiscard]] double fact(kerntap_fact_key key) const {
+    return static_cast<double>(setup_.device_fact(key).value_or(0));
+  }
 
   [[nodiscard]] double max_warps() const {
     return std::floor(fact(KERNTAP_FACT_UNIT_THREADS) / fact(KERNTAP_FACT_WARP_SIZE));
@@ -37,7 +42,7 @@ class Multiprocessor {
  private:
   /// A warp's registers all lie in one of the partitions.
   [[nodiscard]] double warps_by_registers() const {
-    const double partitions = setup_.capability() == 60 ? 2 : 4;
+    const double partitions = capability_ == 60 ? 2 : 4;
     const double of_warp = round_up(
         static_cast<double>(setup_.resources.registers.value_or(0)) * fact(KERNTAP_FACT_WARP_SIZE),
         kRegisterUnit);
@@ -48,17 +53,16 @@ class Multiprocessor {
 
   [[nodiscard]] double carveout_for(double bytes) const {
     const double largest = fact(KERNTAP_FACT_UNIT_SHARED_BYTES);
-    bytes = std::max(bytes, setup_.capability() == 75 ? 32 * 1024.0 : 0);
+    bytes = std::max(bytes, capability_ == 75 ? 32 * 1024.0 : 0);
     const auto* fitting = std::ranges::lower_bound(kCarveouts, bytes / 1024);
-    return setup_.capability() >= 70 && fitting != kCarveouts.end()
-               ? std::min(1024 * *fitting, largest)
-               : largest;
+    return capability_ >= 70 && fitting != kCarveouts.end() ? std::min(1024 * *fitting, largest)
+                                                            : largest;
   }
 
   [[nodiscard]] double blocks_by_shared_memory(uint64_t shared_bytes) const {
     const double of_block =
         round_up(static_cast<double>(shared_bytes) + fact(KERNTAP_FACT_RESERVED_SHARED_BYTES),
-                 setup_.capability() >= 80 ? 128 : 256);
+                 capability_ >= 80 ? 128 : 256);
     const double wanted =
         std::floor(fact(KERNTAP_FACT_UNIT_SHARED_BYTES) *
                    static_cast<double>(setup_.resources.carveout.value_or(100)) / 100);
@@ -66,11 +70,33 @@ class Multiprocessor {
   }
 
   const Setup& setup_;
+  uint64_t capability_;
 };
 
 }  // namespace
 
+std::string Occupancy::limits_text() const {
+  std::string text;
+  for (const Limit limit : limits) {
+    text.append(text.empty() ? "" : ", ").append(kLimitNames.at(limit));
+  }
+  std::ranges::replace(text, '_', ' ');
+  return text;
+}
+
+std::string_view Occupancy::remedy() const {
+  constexpr std::array<std::string_view, 5> kRemedies = {
+      "Use smaller blocks.", "Use larger blocks.",
+      "Use fewer registers, with __launch_bounds__ or -maxrregcount, or smaller blocks.",
+      "Use less shared memory, or share it among more threads.",
+      "Use fewer named barriers, or larger blocks."};
+  return kRemedies.at(limits.back());
+}
+
 std::optional<Occupancy> occupancy_of(const Setup& setup) {
+  if (!nvidia::is_nvidia(setup.device)) {
+    return std::nullopt;
+  }
   const Multiprocessor unit(setup);
   const Resources& uses = setup.resources;
   const double threads = setup.geometry.group_threads().value_or(0);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "hardware/host.hpp"
-#include "hardware/tensor_cores.hpp"
+#include "hardware/nvidia.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -18,26 +18,21 @@ bool is_single(std::string_view precision) {
   return precision.empty() || precision == "f32" || precision == "cf32";
 }
 
-std::optional<Ceiling> device_compute(const Setup& setup, const std::string& precision) {
-  const double cycles =
-      1e3 * setup.device_number(KERNTAP_FACT_CLOCK_KHZ) * setup.device_number(KERNTAP_FACT_UNITS);
-  if (cycles == 0) {
+std::optional<Ceiling> device_compute(const read::Device* device, const std::string& precision) {
+  if (device == nullptr) {
     return std::nullopt;
   }
-  const std::string& name = setup.device->name;
-  if (const double flops = tensor_flops_per_cycle(name, precision.substr(0, precision.find('*')));
-      flops > 0) {
-    return Ceiling{flops * cycles, Source::kTensorCores, precision};
+  const std::string operand = precision.substr(0, precision.find('*'));
+  if (const auto flops = nvidia::peak_tensor_flops(*device, operand)) {
+    return Ceiling{*flops, Source::kTensorCores, precision};
   }
-  const double capability = setup.capability();
-  const double single =
-      2 * cycles * (capability == 60 || (capability >= 70 && capability <= 80) ? 64 : 128);
-  if (const double slowdown = setup.device_number(KERNTAP_FACT_DOUBLE_SLOWDOWN);
-      is_double(precision) && slowdown > 0 && !has_limited_doubles(name)) {
-    return Ceiling{single / slowdown, Source::kDeviceLimits, "f64"};
+  if (const auto flops = nvidia::peak_double_flops(*device); flops && is_double(precision)) {
+    return Ceiling{*flops, Source::kDeviceLimits, "f64"};
   }
-  return is_single(precision) ? std::optional(Ceiling{single, Source::kDeviceLimits, "f32"})
-                              : std::nullopt;
+  if (const auto flops = nvidia::peak_single_flops(*device); flops && is_single(precision)) {
+    return Ceiling{*flops, Source::kDeviceLimits, "f32"};
+  }
+  return std::nullopt;
 }
 
 std::optional<Ceiling> expected_compute(const Setup& setup, const std::string& precision,
@@ -46,20 +41,18 @@ std::optional<Ceiling> expected_compute(const Setup& setup, const std::string& p
     return Ceiling{measure_single_flops_per_second() / (is_double(precision) ? 2 : 1),
                    Source::kHostBenchmark, is_double(precision) ? "f64" : "f32"};
   }
-  std::optional<Ceiling> ceiling = device_compute(setup, precision);
+  std::optional<Ceiling> ceiling = device_compute(setup.device, precision);
   // A library may use TF32 for single precision without saying so.
   if (ceiling && precision == "f32" && achieved > ceiling->per_second) {
-    return device_compute(setup, std::string(kTf32Precision)).value_or(*ceiling);
+    return device_compute(setup.device, std::string(nvidia::kTf32Precision)).value_or(*ceiling);
   }
   return ceiling;
 }
 
 std::optional<Ceiling> expected_memory(const Setup& setup, const Machine& machine) {
-  // The bus moves data on both edges of its clock.
-  if (const double bits = 2e3 * setup.device_number(KERNTAP_FACT_MEMORY_CLOCK_KHZ) *
-                          setup.device_number(KERNTAP_FACT_MEMORY_BUS_BITS);
-      bits > 0) {
-    return Ceiling{bits / 8, Source::kDeviceLimits};
+  if (const auto bytes =
+          setup.device != nullptr ? nvidia::peak_bytes(*setup.device) : std::nullopt) {
+    return Ceiling{*bytes, Source::kDeviceLimits};
   }
   if (setup.is_on_host() && machine.is_this_host) {
     return Ceiling{measure_bytes_per_second(), Source::kHostBenchmark};

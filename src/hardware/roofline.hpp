@@ -1,3 +1,5 @@
+// The roofline model: a kernel is limited either by its device's arithmetic or by its memory,
+// depending on how many flops it does for each byte. This finds both ceilings and their sources.
 #pragma once
 
 #include <optional>
@@ -7,6 +9,7 @@
 
 namespace kerntap::tool {
 
+/// The highest rates of a device, as far as they are known.
 struct Peaks {
   std::optional<double> flops_per_second;
   std::optional<double> bytes_per_second;
@@ -17,15 +20,15 @@ struct Ceiling {
 
   double per_second = 0;
   Source source = Source::kGiven;
-  std::string precision;  ///< That which it holds for, if it depends on one.
+  std::string precision;  ///< The precision that it holds for. Empty if it holds for any.
   /// The rate that the hardware was expected to allow, if the kernel ran faster. Otherwise 0.
   double exceeded_per_second = 0;
 };
 
 /// What is known of the machine that a kernel ran on.
 struct Machine {
-  Peaks given;
-  Peaks best_in_trace;  ///< Of any launch on its device.
+  Peaks given;          ///< What the user stated.
+  Peaks best_in_trace;  ///< The highest rates of any launch on the same device.
   bool is_this_host = false;
 };
 
@@ -43,7 +46,7 @@ struct Roofline {
   /// The intensity at which the ceilings meet.
   [[nodiscard]] double ridge() const { return compute.per_second / memory.per_second; }
   [[nodiscard]] bool is_memory_bound() const { return intensity() <= ridge(); }
-  /// Of the ceiling that is above it.
+  /// The share that the kernel reaches of the ceiling that limits it.
   [[nodiscard]] double share() const {
     return is_memory_bound() ? bytes_per_second / memory.per_second
                              : flops_per_second / compute.per_second;

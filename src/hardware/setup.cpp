@@ -1,9 +1,10 @@
 #include "hardware/setup.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include "hardware/tensor_cores.hpp"
+#include "hardware/nvidia.hpp"
 #include "read/tables/pastix.hpp"
 
 namespace kerntap::tool {
@@ -18,9 +19,20 @@ std::optional<double> product_of(const std::vector<uint64_t>& extents) {
              : std::optional(std::accumulate(extents.begin(), extents.end(), 1.0, times));
 }
 
-template <typename Value>
-void append_bytes(std::string& out, const Value& value) {
-  out.append(reinterpret_cast<const char*>(&value), sizeof value);
+/// Mixes a word into a hash as wyhash does, by folding their product. The constants keep a zero in
+/// one from wiping out the other.
+uint64_t mix(uint64_t hash, uint64_t word) {
+  const auto product =
+      static_cast<__uint128_t>(hash ^ 0xa0761d6478bd642f) * (word ^ 0xe7037ed1a0b428db);
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+uint64_t mix(uint64_t hash, const void* address) {
+  return mix(hash, reinterpret_cast<uint64_t>(address));
+}
+
+uint64_t mix(uint64_t hash, const read::Facts& facts) {
+  return mix(hash, facts.empty() ? 0 : std::hash<std::string_view>()(facts.bytes()));
 }
 
 }  // namespace
@@ -28,11 +40,11 @@ void append_bytes(std::string& out, const Value& value) {
 std::string precision_of(const read::Launch& launch) {
   if (const std::string* types = launch.text(KERNTAP_FACT_TYPES)) {
     // A stored trace may give single precision even where cuBLAS used TF32.
-    const bool is_tf32 = *types == "f32" && is_named_for_tf32(launch.kernel().symbol);
-    return is_tf32 ? std::string(kTf32Precision) : *types;
+    const bool is_tf32 = *types == "f32" && nvidia::is_named_for_tf32(launch.kernel().symbol) &&
+                         nvidia::is_nvidia(launch.device);
+    return is_tf32 ? std::string(nvidia::kTf32Precision) : *types;
   }
-  if (launch.kernel().backend != KERNTAP_BACKEND_CPU ||
-      launch.text(KERNTAP_FACT_LIBRARY) == nullptr) {
+  if (!traits_of(launch.kernel().backend).is_host || launch.text(KERNTAP_FACT_LIBRARY) == nullptr) {
     return "";
   }
   const std::string_view routine = launch.kernel().name;
@@ -43,7 +55,7 @@ std::string precision_of(const read::Launch& launch) {
 Geometry Geometry::of(const read::Launch& launch) {
   return {.grid = launch.extents(KERNTAP_FACT_GRID_X),
           .block = launch.extents(KERNTAP_FACT_BLOCK_X),
-          .grid_is_in_threads = launch.kernel().backend == KERNTAP_BACKEND_OPENCL};
+          .grid_is_in_threads = traits_of(launch.kernel().backend).grid_counts_threads};
 }
 
 std::optional<double> Geometry::threads() const {
@@ -100,7 +112,7 @@ std::optional<uint64_t> Setup::device_fact(kerntap_fact_key key) const {
   return device != nullptr ? device->facts.find(key) : std::nullopt;
 }
 
-bool SetupIndex::Order::operator()(const Setup* a, const Setup* b) const {
+bool Setup::operator<(const Setup& other) const {
   const auto names = [](const Setup& setup) {
     using Text = std::string_view;
     return std::tuple(setup.kernel->key(), setup.kernel->backend,
@@ -111,37 +123,36 @@ bool SetupIndex::Order::operator()(const Setup* a, const Setup* b) const {
     return std::tie(setup.sizes, setup.geometry, setup.resources, setup.bytes, setup.direction,
                     setup.is_pageable);
   };
-  const auto order = names(*a) <=> names(*b);
-  return std::is_neq(order) ? std::is_lt(order) : numbers(*a) < numbers(*b);
+  const auto order = names(*this) <=> names(other);
+  return std::is_neq(order) ? std::is_lt(order) : numbers(*this) < numbers(other);
+}
+
+uint64_t setup_fingerprint(const read::Launch& launch) {
+  uint64_t hash = mix(mix(0, launch.definition), launch.device);
+  hash = mix(mix(hash, launch.description->facts), launch.outcome_facts);
+  if (launch.is_member) {
+    hash = mix(mix(hash, launch.work->definition), launch.work->facts);
+  }
+  if (const read::Amounts& stated = launch.stated(); stated.has_sizes()) {
+    for (const std::optional<uint64_t>& size : {stated.m(), stated.n(), stated.k()}) {
+      hash = mix(hash, size.value_or(UINT64_MAX));
+    }
+  }
+  return hash;
 }
 
 std::optional<size_t> SetupIndex::find(const read::Launch& launch) {
-  const read::Amounts& stated = launch.stated();
-  const bool is_plain = launch.outcome_facts.empty() && !launch.is_member && !stated.has_sizes();
-  if (is_plain && launch.description == last_plain_ && launch.definition == last_plain_->kernel) {
-    return last_number_;
+  const uint64_t fingerprint = setup_fingerprint(launch);
+  if (const auto known = by_fingerprint_.find(fingerprint); known != by_fingerprint_.end()) {
+    return known->second;
   }
-  bytes_.clear();
-  append_bytes(bytes_,
-               std::array{reinterpret_cast<uint64_t>(launch.definition),
-                          reinterpret_cast<uint64_t>(&definition_of(launch)),
-                          stated.m().value_or(UINT64_MAX), stated.n().value_or(UINT64_MAX),
-                          stated.k().value_or(UINT64_MAX), launch.description->facts.bytes().size(),
-                          launch.outcome_facts.bytes().size()});
-  bytes_.append(launch.description->facts.bytes()).append(launch.outcome_facts.bytes());
-  bytes_.append(launch.is_member ? launch.work->facts.bytes() : "");
-  auto known = by_bytes_.find(bytes_);
-  if (known == by_bytes_.end()) {
-    if (setups_.size() == kMaxSetups && by_bytes_.size() >= kMaxSetups) {
-      return std::nullopt;  // Nearly all are new, and decoding them would be for nothing.
-    }
-    if (by_bytes_.size() == 2 * kMaxSetups) {
-      by_bytes_.clear();
-    }
-    known = by_bytes_.emplace(bytes_, find(Setup::of(launch))).first;
+  if (setups_.size() == kMaxSetups && by_fingerprint_.size() >= kMaxSetups) {
+    return std::nullopt;  // Nearly all are new, and decoding them would be for nothing.
   }
-  last_plain_ = is_plain ? launch.description : nullptr;
-  return last_number_ = known->second;
+  if (by_fingerprint_.size() == 2 * kMaxSetups) {
+    by_fingerprint_.clear();
+  }
+  return by_fingerprint_[fingerprint] = find(Setup::of(launch));
 }
 
 std::optional<size_t> SetupIndex::find(Setup setup) {

@@ -1,4 +1,6 @@
-// How a launch was set up: all but its arguments that its time depends on.
+// A launch's setup is everything that its time depends on, except for its arguments: the kernel,
+// the device, the stated sizes, the geometry and the resources. Launches of one setup are
+// comparable.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "hardware/backends.hpp"
 #include "query/shapes.hpp"
 #include "read/launch.hpp"
 
@@ -17,7 +20,8 @@ namespace kerntap::tool {
 /// The operands' types, such as "f64". Empty if they are unknown.
 std::string precision_of(const read::Launch& launch);
 
-/// The counts are doubles, since the product of three extents may fit no integer.
+/// A launch's grid and block. Its counts are doubles, since the product of three extents may fit no
+/// integer.
 struct Geometry {
   std::vector<uint64_t> grid;   ///< In blocks on CUDA, and in work-items on OpenCL.
   std::vector<uint64_t> block;  ///< Empty if the driver chose.
@@ -32,7 +36,7 @@ struct Geometry {
   auto operator<=>(const Geometry&) const = default;
 };
 
-/// What a kernel takes and allows. Each is known only on its back end.
+/// What a kernel uses of its device, and the limits on its groups. A back end states only some.
 struct Resources {
   std::optional<uint64_t> registers;
   std::optional<uint64_t> shared_bytes;  ///< A group's, static and dynamic. OpenCL calls it local.
@@ -52,10 +56,10 @@ struct Resources {
 
 struct Setup {
   const read::Kernel* kernel = nullptr;
-  const read::Kernel* work = nullptr;  ///< The one that it is a member of, if any.
+  const read::Kernel* work = nullptr;  ///< The work that it helps to compute, if any.
   const read::Device* device = nullptr;
   std::string_view library;
-  Shape sizes;  ///< Without a geometry.
+  Shape sizes;  ///< Its grid and block are always empty.
   Geometry geometry;
   Resources resources;
   // Only for a transfer.
@@ -65,28 +69,26 @@ struct Setup {
 
   static Setup of(const read::Launch& launch);
 
+  [[nodiscard]] const BackendTraits& traits() const { return traits_of(kernel->backend); }
   [[nodiscard]] bool is_on_host() const {
-    return device == nullptr ? kernel->backend == KERNTAP_BACKEND_CPU
-                             : device->has(KERNTAP_TRAIT_ON_HOST);
+    return device == nullptr ? traits().is_host : device->has(KERNTAP_TRAIT_ON_HOST);
   }
   [[nodiscard]] std::optional<uint64_t> device_fact(kerntap_fact_key key) const;
-  /// The same for arithmetic, and 0 if it is unknown.
-  [[nodiscard]] double device_number(kerntap_fact_key key) const {
-    return static_cast<double>(device_fact(key).value_or(0));
-  }
-  /// 90 for CUDA's compute capability 9.0.
-  [[nodiscard]] double capability() const {
-    return (10 * device_number(KERNTAP_FACT_CAPABILITY_MAJOR)) +
-           device_number(KERNTAP_FACT_CAPABILITY_MINOR);
-  }
+
+  /// Setups compare by names and numbers, so those of different processes can be equal.
+  bool operator<(const Setup& other) const;
 };
+
+/// A hash that is cheap enough to take of every launch. Launches with equal fingerprints have the
+/// same setup. The reverse does not hold: each process, at least, has fingerprints of its own.
+uint64_t setup_fingerprint(const read::Launch& launch);
 
 /// Numbers the distinct setups of a trace, from 0. Its processes share them.
 class SetupIndex {
  public:
   static constexpr size_t kMaxSetups = size_t{1} << 16;
 
-  /// Nothing for a new one past the limit.
+  /// Returns nothing for a new setup once the limit is reached.
   std::optional<size_t> find(const read::Launch& launch);
   std::optional<size_t> find(Setup setup);
 
@@ -94,16 +96,13 @@ class SetupIndex {
 
  private:
   struct Order {
-    bool operator()(const Setup* a, const Setup* b) const;
+    bool operator()(const Setup* a, const Setup* b) const { return *a < *b; }
   };
 
   std::deque<Setup> setups_;
   std::map<const Setup*, size_t, Order> numbers_;
-  // By the bytes that a setup is made from, which spares most launches the decoding.
-  std::unordered_map<std::string, std::optional<size_t>> by_bytes_;
-  std::string bytes_;
-  std::shared_ptr<const read::Description> last_plain_;
-  std::optional<size_t> last_number_;
+  /// This spares most launches the cost of making their Setup.
+  std::unordered_map<uint64_t, std::optional<size_t>> by_fingerprint_;
 };
 
 }  // namespace kerntap::tool

@@ -9,7 +9,7 @@
 #include "features/common/short_names.hpp"
 #include "features/common/tally_records.hpp"
 #include "features/log/launch_table.hpp"
-#include "features/show/profile_parts.hpp"
+#include "hardware/nvidia.hpp"
 #include "output/table.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
@@ -19,7 +19,6 @@ namespace kerntap::tool {
 namespace {
 
 constexpr size_t kNameColumns = 60;
-constexpr uint64_t kMostRegisters = 255;  ///< What CUDA allows a thread.
 
 int64_t whole_ns(double nanoseconds) {
   return std::llround(std::min(nanoseconds, 9e18));
@@ -48,16 +47,17 @@ class FindingWriter {
         "gap of {}.",
         printable(setup_.device->name), count_text(finding_.count),
         time_text(idle.launches_ns / count), time_text(finding_.total_ns / count));
-    const char* change =
-        setup_.device->backend == KERNTAP_BACKEND_CUDA
-            ? "Fuse them into fewer and larger kernels or replay them as a CUDA graph"
-            : "Fuse them into fewer and larger kernels";
+    const BackendTraits& traits = traits_of(setup_.device->backend);
+    std::string change = "Fuse them into fewer and larger kernels";
+    if (!traits.replay_advice.empty()) {
+      change += fmt::format(" or {}", traits.replay_advice);
+    }
     if (idle.uses_graphs) {
       const bool is_outside = idle.share_in_graphs < 0.5;
       evidence += fmt::format(
-          " The program replays CUDA graphs, and {} of this idle time came before launches {} "
+          " The program replays {}s, and {} of this idle time came before launches {} "
           "them.",
-          percent_text(is_outside ? 1 - idle.share_in_graphs : idle.share_in_graphs),
+          traits.graph, percent_text(is_outside ? 1 - idle.share_in_graphs : idle.share_in_graphs),
           is_outside ? "outside" : "inside");
       change = is_outside ? "Fuse or remove the launches that the host still issues one by one"
                           : "Fuse the captured kernels into fewer and larger ones";
@@ -70,9 +70,9 @@ class FindingWriter {
 
   Words operator()(const Finding::SmallGrid& grid) const {
     return {"small_grid",
-            fmt::format("{} has a grid too small for the device: {:.0f} {}{} for {} {}. {}", name(),
-                        grid.groups, group(), grid.groups == 1 ? "" : "s", grid.units,
-                        is_cuda() ? "multiprocessors" : "compute units", launches()),
+            fmt::format("{} has a grid too small for the device: {:.0f} {}{} for {} {}s. {}",
+                        name(), grid.groups, group(), grid.groups == 1 ? "" : "s", grid.units,
+                        traits().unit, launches()),
             fmt::format("Split its work over at least {} {}s, batch several problems into one "
                         "launch, or run such launches side by side.",
                         grid.units, group())};
@@ -83,49 +83,42 @@ class FindingWriter {
     return {"group_size",
             fmt::format(
                 "{} has a {} size of {:.0f}, off the {} of {:.0f}, so {} of the lanes are idle. {}",
-                name(), group(), size.threads, is_cuda() ? "warp size" : "preferred multiple",
-                size.multiple, percent_text(1 - (size.threads / above)), launches()),
+                name(), group(), size.threads, traits().group_multiple, size.multiple,
+                percent_text(1 - (size.threads / above)), launches()),
             fmt::format("Use a multiple of {:.0f}{}.", size.multiple,
                         above > size.multiple ? fmt::format(", such as {:.0f}", above) : "")};
   }
 
   Words operator()(const Finding::LowOccupancy& low) const {
-    constexpr std::array<std::string_view, 5> kRemedies = {
-        "Use smaller blocks.", "Use larger blocks.",
-        "Use fewer registers, with __launch_bounds__ or -maxrregcount, or smaller blocks.",
-        "Use less shared memory, or share it among more threads.",
-        "Use fewer named barriers, or larger blocks."};
     const Resources& uses = setup_.resources;
     return {"low_occupancy",
             fmt::format("{} has a low occupancy of {}, limited by {}: a block has {:.0f} threads "
                         "of {} registers, and {} of shared memory. {}",
-                        name(), percent_text(low.occupancy.share), limits_text(low.occupancy),
+                        name(), percent_text(low.occupancy.share), low.occupancy.limits_text(),
                         setup_.geometry.group_threads().value_or(0), uses.registers.value_or(0),
                         bytes_text(uses.shared_bytes), launches()),
-            std::string(kRemedies.at(low.occupancy.limits.back()))};
+            std::string(low.occupancy.remedy())};
   }
 
   Words operator()(const Finding::LocalMemory& /*memory*/) const {
+    const bool may_have_more =
+        nvidia::is_nvidia(setup_.device) &&
+        setup_.resources.registers.value_or(UINT64_MAX) < nvidia::kMostRegistersOfThread;
     return {"local_memory",
             fmt::format("{} keeps {} a thread in {} memory, which is as slow as global memory. {}",
-                        name(), bytes_text(setup_.resources.private_bytes),
-                        is_cuda() ? "local" : "private", launches()),
-            fmt::format(
-                "Index its arrays only by constants, and keep fewer values alive{}.",
-                setup_.resources.registers < kMostRegisters ? " or allow it more registers" : "")};
+                        name(), bytes_text(setup_.resources.private_bytes), traits().thread_memory,
+                        launches()),
+            fmt::format("Index its arrays only by constants, and keep fewer values alive{}.",
+                        may_have_more ? " or allow it more registers" : "")};
   }
 
   Words operator()(const Finding::SlowTransfers& slow) const {
-    // Only CUDA says whether the host's memory is pinned.
-    const char* remedy =
-        "Keep the host's side in pinned memory, from a mapped CL_MEM_ALLOC_HOST_PTR buffer.";
-    if (is_cuda()) {
-      remedy =
-          setup_.is_pageable
-              ? "Keep the host's side in pinned memory, from cudaMallocHost or cudaHostRegister."
-              : "The host's memory is not pageable, so look for narrow strided rows, a slow "
-                "PCIe link or other users of that link.";
-    }
+    const std::string remedy =
+        traits().states_pageable && !setup_.is_pageable
+            ? "The host's memory is not pageable, so look for narrow strided rows, a slow PCIe "
+              "link or other users of that link."
+            : fmt::format("Keep the host's side in pinned memory, from {}.",
+                          traits().pinned_memory);
     return {
         "slow_transfers",
         fmt::format("Slow transfers: {}, at {}{}.", transfers(), rate_text(slow.bytes_per_second),
@@ -177,8 +170,8 @@ class FindingWriter {
   }
 
  private:
-  [[nodiscard]] bool is_cuda() const { return setup_.kernel->backend == KERNTAP_BACKEND_CUDA; }
-  [[nodiscard]] const char* group() const { return is_cuda() ? "block" : "group"; }
+  [[nodiscard]] const BackendTraits& traits() const { return setup_.traits(); }
+  [[nodiscard]] std::string_view group() const { return traits().group; }
 
   [[nodiscard]] std::string name() const { return names_.of(*setup_.kernel, kNameColumns); }
 

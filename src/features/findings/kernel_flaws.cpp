@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 
-#include "read/symbols/name_match.hpp"
+#include "hardware/nvidia.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -17,10 +17,8 @@ constexpr uint64_t kUsualStackBytes = 64;  ///< printf and the trigonometric fun
 
 /// A library's authors chose its geometry and occupancy, and the user cannot change them.
 bool is_from_library(const Setup& setup) {
-  constexpr auto kNames = std::to_array<const char*>(
-      {"cublas*", "cudnn*", "cusparse*", "cutlass*", "nccl*", "nvjet_*", "sm*_xmma_*",
-       "sm*_cublas*", "xmma_*", "pytorch_flash::*", "fmha_cutlass*"});
-  return !setup.library.empty() || read::matches_any(kNames, setup.kernel->name);
+  return !setup.library.empty() ||
+         (nvidia::is_nvidia(setup.device) && nvidia::is_named_for_library(*setup.kernel));
 }
 
 void add_geometry_flaws(Flaws& flaws, const Setup& setup, double side_by_side) {
