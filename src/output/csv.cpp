@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "output/json.hpp"
 #include "output/text.hpp"
@@ -39,6 +40,14 @@ void append_cell(std::string& out, const std::string& text) {
 }
 
 }  // namespace
+
+void append_csv_cell(std::string& out, const Value& value) {
+  if (value.number().has_value() && std::isfinite(value.number().value_or(0))) {
+    append_json(out, value);
+  } else if (!value.is_null()) {
+    append_cell(out, cell_text(value));
+  }
+}
 
 std::string csv_header(Columns columns) {
   return fmt::format("{}\n", fmt::join(columns, ","));

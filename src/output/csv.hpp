@@ -8,6 +8,10 @@
 
 namespace kerntap::tool {
 
+/// Appends one cell. Null is an empty cell, and a list or record is its JSON. Text that a
+/// spreadsheet would take for a formula gets a ' in front.
+void append_csv_cell(std::string& out, const Value& value);
+
 using Columns = std::span<const std::string_view>;
 
 std::string csv_header(Columns columns);

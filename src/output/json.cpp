@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -36,7 +37,9 @@ void append(std::string& out, const std::string& text) {
 
 void append(std::string& out, double number) {
   if (std::isfinite(number)) {
-    out += nlohmann::json(number).dump();
+    // This is what nlohmann::json's `dump` calls, without the serializer that it builds each time.
+    std::array<char, 64> digits{};
+    out.append(digits.data(), nlohmann::detail::to_chars(digits.begin(), digits.end(), number));
   } else {
     append(out, std::isnan(number) ? std::string("nan") : fmt::to_string(number));
   }

@@ -5,7 +5,8 @@
 
 namespace kerntap::tool {
 
-/// Printable text as code, which stays text in a table's cell: no link, mention or markup.
+/// Writes printable text as code, so that it cannot become a link, a mention or markup, even in a
+/// table's cell.
 std::string markdown_code(std::string_view text);
 
 }  // namespace kerntap::tool

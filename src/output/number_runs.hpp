@@ -11,7 +11,7 @@
 
 namespace kerntap::tool {
 
-/// Rising numbers as "0-3, 8, 12", of which only the first runs are spelled out.
+/// Writes rising numbers as runs, such as "0-3, 8, 12". After the first few runs it only counts.
 class NumberRuns {
  public:
   NumberRuns() = default;

@@ -12,10 +12,11 @@ namespace kerntap::tool {
 /// characters in `keep` are left as they are.
 std::string printable(std::string_view text, std::string_view keep = "");
 
-/// The columns that printable text takes.
+/// How many columns of a terminal the printable text takes.
 size_t display_width(std::string_view text);
 
-/// Printable text, cut in the middle or at the end to at most `width` columns.
+/// Cuts printable text to at most `width` columns. The first function removes its middle, and the
+/// second its end.
 std::string elide(std::string_view text, size_t width);
 std::string elide_end(std::string_view text, size_t width);
 
@@ -26,7 +27,7 @@ std::string wrap(std::string_view text, size_t width);
 /// `word`, quoted if a POSIX shell would take it for anything but itself.
 std::string shell_quote(std::string_view word);
 
-/// The words as they would be typed.
+/// The words as they would be typed into a shell.
 std::string command_line(std::span<const std::string> words);
 
 }  // namespace kerntap::tool

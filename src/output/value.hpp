@@ -1,4 +1,4 @@
-// Results as values that JSON and CSV both print.
+// The values that columns and fields give, which are those of JSON.
 #pragma once
 
 #include <concepts>
@@ -12,10 +12,11 @@
 
 namespace kerntap::tool {
 
-/// A template only so that it can come before Value, which holds it.
+/// A key and its value. It is a template only so that it can be defined before Value, which holds
+/// it.
 template <typename Held>
 struct FieldOf {         // NOLINT(misc-no-recursion)
-  std::string_view key;  ///< Needs no escaping.
+  std::string_view key;  ///< Its text must outlive the field, as a literal does.
   Held value;
 };
 
@@ -48,6 +49,19 @@ class Value {
   Value(const std::optional<T>& value) : Value(value ? Value(*value) : Value()) {}
 
   [[nodiscard]] const Variant& variant() const { return variant_; }
+  [[nodiscard]] bool is_null() const { return std::holds_alternative<std::monostate>(variant_); }
+
+  /// The value as a double, if it is a number of any type.
+  [[nodiscard]] std::optional<double> number() const {
+    if (const auto* whole = std::get_if<int64_t>(&variant_)) {
+      return static_cast<double>(*whole);
+    }
+    if (const auto* whole = std::get_if<uint64_t>(&variant_)) {
+      return static_cast<double>(*whole);
+    }
+    const auto* real = std::get_if<double>(&variant_);
+    return real != nullptr ? std::optional(*real) : std::nullopt;
+  }
 
  private:
   Variant variant_;
@@ -59,6 +73,7 @@ List list_of(const Range& range) {
   return List(range.begin(), range.end());
 }
 
+/// A list of what `describe` gives for each item.
 template <typename Range, typename Describe>
 List records_of(const Range& range, Describe describe) {
   List list;
@@ -83,23 +98,23 @@ inline std::vector<std::string_view> keys_of(const Record& record) {
   return keys;
 }
 
-/// Null if the whole is unknown.
+/// A member of an optional, or null if the optional is empty.
 template <typename Whole, typename Part>
 Value part_of(const std::optional<Whole>& whole, Part Whole::* part) {
   return whole ? Value((*whole).*part) : Value();
 }
 
-/// Null for no extents.
+/// The extents as a list, or null if there are none.
 inline Value extents_or_null(const std::vector<uint64_t>& extents) {
   return extents.empty() ? Value() : list_of(extents);
 }
 
-/// Null for a null pointer.
+/// The text, or null for a null pointer.
 inline Value text_or_null(const std::string* text) {
   return text != nullptr ? Value(*text) : Value();
 }
 
-/// Null for empty text.
+/// The text, or null if it is empty.
 inline Value text_or_null(std::string_view text) {
   return text.empty() ? Value() : Value(text);
 }

@@ -81,13 +81,18 @@ inline void add_time(CLI::App& command, const std::string& name, std::optional<i
 
 using MoreFormats = std::map<std::string, Format>;
 
+/// Adds `--format` with every text format, and with `more` that only this command has.
 inline void add_format(CLI::App& command, Format& format, const MoreFormats& more = {}) {
-  std::map<std::string, Format> formats = {
-      {"table", Format::kTable}, {"csv", Format::kCsv}, {"json", Format::kJson}};
+  std::map<std::string, Format> formats = {{"table", Format::kTable},
+                                           {"csv", Format::kCsv},
+                                           {"json", Format::kJson},
+                                           {"jsonl", Format::kJsonLines},
+                                           {"markdown", Format::kMarkdown}};
   formats.insert(more.begin(), more.end());
   add_choice(command, "--format", format, formats, "How to print the result; table by default");
 }
 
+/// Adds `--format` and `--names`.
 inline void add_style(CLI::App& command, Style& style, const MoreFormats& more = {}) {
   add_format(command, style.format, more);
   add_choice(command, "--names", style.names,

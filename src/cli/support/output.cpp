@@ -27,6 +27,23 @@ void require_written(bool written) {
 
 }  // namespace
 
+void print_document(const Document& document, const Style& style) {
+  print_document(document, at_terminal_width(style),
+                 [](std::string_view text) { write_to(stdout, text); });
+}
+
+void print_document(const Document& document, const Style& style, const Sink& sink) {
+  write_document(document, style, sink);
+  if (!is_for_people(style.format)) {
+    tell(document.notices());
+  }
+}
+
+Style at_terminal_width(Style style) {
+  style.width = terminal_width(stdout);
+  return style;
+}
+
 void buffer_to(std::FILE* stream, std::string_view text) {
   const auto room = Ticker::make_room(stream);
   require_written(std::fwrite(text.data(), 1, text.size(), stream) == text.size());

@@ -1,3 +1,4 @@
+// Writes a command's results to standard output, and its remarks to standard error.
 #pragma once
 
 #include <cstddef>
@@ -6,10 +7,21 @@
 #include <string_view>
 #include <vector>
 
+#include "output/document.hpp"
 #include "read/symbols/call_sites.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {
+
+/// Prints a document on standard output, at the terminal's width. A format that has no place for
+/// the document's notices leaves them to standard error.
+void print_document(const Document& document, const Style& style);
+
+/// The same, but to a sink, and at the style's own width.
+void print_document(const Document& document, const Style& style, const Sink& sink);
+
+/// The style with the width of standard output, for a document that lays out lines of its own.
+Style at_terminal_width(Style style);
 
 /// Writes and flushes. Throws Failure if it cannot.
 void write_to(std::FILE* stream, std::string_view text);
@@ -21,7 +33,7 @@ void buffer_to(std::FILE* stream, std::string_view text);
 void tell(std::string_view message);
 void tell(const std::vector<std::string>& messages);
 
-/// Says what a trace that has been read through lacks, if anything.
+/// Says what the trace lacks, if anything. The trace must have been read to its end.
 void tell_loss(const read::Trace& trace);
 
 /// Says why some call sites have only an address, if any has.

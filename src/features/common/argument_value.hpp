@@ -1,3 +1,4 @@
+// A kernel's arguments, as programs and people see them.
 #pragma once
 
 #include <string>
@@ -7,12 +8,12 @@
 
 namespace kerntap::tool {
 
-/// A number, a list of numbers, "0x…" for an address, "local[N]" for local memory, and otherwise
-/// the bytes in hexadecimal, in the order they have in memory. Null if it is unknown.
+/// The value is a number, a list of numbers, "0x…" for an address, or "local[N]" for local memory.
+/// Any other is its bytes in hexadecimal, in the order they have in memory. It is null if unknown.
 Value argument_value(const read::Argument& argument);
 
-/// The same for a table, after its name if that is known. Long bytes are cut, and a pointer
-/// shows as its buffer.
+/// The argument for people: its name if that is known, and its value. A long run of bytes is cut,
+/// and a pointer shows as the buffer that it points into.
 std::string argument_text(const read::Argument& argument);
 
 }  // namespace kerntap::tool

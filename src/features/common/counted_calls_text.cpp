@@ -9,6 +9,22 @@
 
 namespace kerntap::tool {
 
+namespace {
+
+ColumnList<CountedCalls::Routine> routine_columns() {
+  using Row = CountedCalls::Routine;
+  return {
+      {"name", "BLAS LEVEL 1 (COUNTED, NOT TIMED)", Unit::kText, &Row::name, {.is_label = true}},
+      {"calls", "CALLS", Unit::kCount, &Row::calls},
+      {"flops", "FLOPS", Unit::kFlops, &Row::flops}};
+}
+
+}  // namespace
+
+ResultTable counted_calls_table(const CountedCalls& calls) {
+  return {routine_columns(), calls.routines};
+}
+
 Table counted_calls_table(const CountedCalls& calls, size_t width) {
   Table table({{"CALLS"}, {"FLOPS"}, {"BLAS LEVEL 1 (COUNTED, NOT TIMED)", true}}, 2, width);
   for (const CountedCalls::Routine& routine : calls.routines) {
@@ -18,13 +34,10 @@ Table counted_calls_table(const CountedCalls& calls, size_t width) {
 }
 
 Record counted_calls_record(const CountedCalls& calls) {
-  const auto routine_record = [](const CountedCalls::Routine& routine) {
-    return Record{{"name", routine.name}, {"calls", routine.calls}, {"flops", routine.flops}};
-  };
   return {{"calls", calls.calls},
           {"flops", calls.own_flops},
           {"filtered", calls.left_out},
-          {"routines", records_of(calls.routines, routine_record)}};
+          {"routines", routine_columns().records(calls.routines)}};
 }
 
 std::string counted_calls_sentence(const CountedCalls& calls) {

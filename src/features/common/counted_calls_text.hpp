@@ -4,21 +4,23 @@
 #include <cstddef>
 #include <string>
 
+#include "output/result_table.hpp"
 #include "output/table.hpp"
 #include "output/value.hpp"
 #include "query/counted_calls.hpp"
 
 namespace kerntap::tool {
 
-/// It has a row for each routine.
+/// A table for people, with a row for each routine. It refers to `calls`.
+ResultTable counted_calls_table(const CountedCalls& calls);
 Table counted_calls_table(const CountedCalls& calls, size_t width);
 
 Record counted_calls_record(const CountedCalls& calls);
 
-/// The same facts as the table, for a page. It needs some counted calls.
+/// The table's facts as one sentence, for the page. There must be some counted calls.
 std::string counted_calls_sentence(const CountedCalls& calls);
 
-/// Why a trace has no launches although its program called BLAS. It needs some counted calls.
+/// Explains why a trace has no launches although its program called BLAS.
 std::string only_counted_reason(const CountedCalls& calls);
 
 }  // namespace kerntap::tool

@@ -1,3 +1,4 @@
+// The names that tables give to kernels.
 #pragma once
 
 #include <cstddef>
@@ -12,24 +13,24 @@
 
 namespace kerntap::tool {
 
-/// What tables call a trace's kernels and works. A short name sets one apart from all the trace's
-/// others, shown or not, so that it is the same in each table of that trace and can be typed back
-/// in.
+/// Names a trace's kernels and works. A short name differs from that of every other kernel in the
+/// trace, even one that is not shown. So it is the same in each table of that trace, and the user
+/// can type it back in.
 class KernelNames {
  public:
   KernelNames(const read::Trace& trace, Names names) : traces_{&trace}, names_(names) {}
 
-  /// As if the two were one trace.
+  /// Names the kernels of two traces as if they were one.
   KernelNames(const read::Trace& one, const read::Trace& other, Names names)
       : traces_{&one, &other}, names_(names) {}
 
-  /// Printable. It holds until the next call.
+  /// The kernel's printable name. The reference is valid until the next call.
   const std::string& of(const read::Kernel& kernel, size_t width);
 
-  /// Null for a kernel that only another trace has.
+  /// The same, but null for a kernel that these traces do not have.
   const std::string* of_own(const read::Kernel& kernel, size_t width);
 
-  /// The one that a table calls `shown`, or null.
+  /// The kernel that a table calls `shown`, or null.
   const read::Kernel* find(std::string_view shown);
 
   [[nodiscard]] Names style() const { return names_; }

@@ -6,7 +6,7 @@
 
 namespace kerntap::tool {
 
-/// "cuda:0 stream 7", "thread 4711 ranges".
+/// Names a row of a timeline, such as "cuda:0 stream 7" or "thread 4711 ranges".
 std::string lane_text(const Lane& lane);
 
 }  // namespace kerntap::tool

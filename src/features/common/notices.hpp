@@ -1,6 +1,7 @@
 // What a reader must be told beside a result, in printable sentences.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,17 +13,18 @@ namespace kerntap::tool {
 /// A list of dumps' labels, cut if it is long.
 std::string labels_text(const std::set<std::string>& labels);
 
-/// Why a recorder stopped.
+/// Says why a recorder stopped.
 std::string cause_text(int cause);
 
-/// Why a file began to write over its oldest launches. It follows the words "a process's file".
+/// Says why a file began to overwrite its oldest launches. The text continues a sentence that
+/// begins with "a process's file".
 std::string overwriting_text(int cause);
 
-/// What happened and what to do about it.
+/// Says what the trace misses because of a gap in its recording, and what to do about it.
 std::string gap_text(const Gap& gap);
 
-/// One for each kind of loss that occurred, and for each gap. If the trace is `empty` of launches,
-/// the likely reason comes first.
+/// A sentence for each kind of loss that occurred, and for each gap. If the trace has no launches,
+/// which `empty` says, the likely reason comes first.
 std::vector<std::string> notices(const read::Trace& trace, const Loss& loss, bool empty);
 
 }  // namespace kerntap::tool

@@ -14,9 +14,10 @@ std::string worker_text(const read::Process& process);
 /// "process 4711", or in a job "process 4711 of rank 2 on node3".
 std::string process_text(const read::Process& process);
 
-/// Its program's file, without the folder.
+/// The file name of the process's program, without its folder.
 std::string program_name(const read::Process& process);
 
+/// How a process ended, for programs.
 Record ending_record(const read::Ending& ending);
 
 }  // namespace kerntap::tool

@@ -16,7 +16,8 @@ inline constexpr const char* kPartialRateNote =
     "“for N%” means that only some launches state their flops or bytes. The rate is theirs alone, "
     "and they took N% of the row's time.";
 
-/// A mark around a library's call always adds a little time of its own, which is not worth a note.
+/// Whether a rate leaves out enough of its row's time to need a note. A mark around a library's
+/// call always adds a little time of its own, so full coverage is not required.
 inline bool is_partial(std::optional<double> coverage) {
   return coverage && *coverage < 0.99;
 }
@@ -29,7 +30,8 @@ inline std::string coverage_text(double coverage) {
   return coverage < 0.001 ? "<0.1%" : percent_text(coverage);
 }
 
-/// Such as `536 Tflop/s for 0.4%`. `text_of` writes the rate itself.
+/// A rate with its coverage if that is partial, such as "536 Tflop/s for 0.4%". `text_of` writes
+/// the rate itself.
 inline std::string covered_rate_text(const Rate& rate,
                                      std::string (*text_of)(std::optional<double>)) {
   const std::string text = text_of(rate.per_second());

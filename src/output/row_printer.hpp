@@ -1,0 +1,61 @@
+// Prints rows one at a time, for results that are too long to hold or that are still growing.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "output/column.hpp"
+#include "output/style.hpp"
+
+namespace kerntap::tool {
+
+/// A row's text in one format, for columns of any row type.
+class RowFormatter {
+ public:
+  /// In CSV and Markdown a row is a line of cells. In any other format it is a JSON object.
+  RowFormatter(Format format, AnyColumns columns);
+
+  /// The header of CSV or Markdown. Empty for JSON.
+  [[nodiscard]] std::string heading() const;
+
+  /// Appends the row, without a newline.
+  void append(std::string& out, const void* row) const;
+
+ private:
+  Format format_;
+  AnyColumns columns_;                  ///< Only those that the format has.
+  std::vector<std::string> json_keys_;  ///< Quoted, and with the colon.
+};
+
+/// What goes before, between and after rows: a header, newlines, or the brackets of a JSON array.
+class RowSequence {
+ public:
+  explicit RowSequence(Format format) : is_array_(format == Format::kJson) {}
+
+  void begin(std::string& out, const RowFormatter& formatter) const;
+  void add(std::string& out, const RowFormatter& formatter, const void* row);
+  void end(std::string& out) const;
+
+ private:
+  bool is_array_;
+  bool is_empty_ = true;
+};
+
+/// Appends rows as CSV, JSON lines, the items of a JSON array, or a table in Markdown. A table for
+/// a terminal cannot be printed this way, since its widths depend on all of its rows.
+template <typename Row>
+class RowPrinter {
+ public:
+  RowPrinter(Format format, const ColumnList<Row>& columns)
+      : formatter_(format, columns.erased()), sequence_(format) {}
+
+  void begin(std::string& out) const { sequence_.begin(out, formatter_); }
+  void add(std::string& out, const Row& row) { sequence_.add(out, formatter_, &row); }
+  void end(std::string& out) const { sequence_.end(out); }
+
+ private:
+  RowFormatter formatter_;
+  RowSequence sequence_;
+};
+
+}  // namespace kerntap::tool
