@@ -7,6 +7,8 @@ set_target_properties(kerntap_trace PROPERTIES SOVERSION 1)
 target_include_directories(kerntap_trace PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 # A mark finds its thread's state in one instruction. That takes a few words of the static TLS.
 target_compile_options(kerntap_trace PRIVATE -ftls-model=initial-exec -fno-semantic-interposition)
+# Its calls of its own functions must not go to another copy that the process has loaded.
+target_link_options(kerntap_trace PRIVATE LINKER:-Bsymbolic-functions)
 # Its tail calls stay within the library, and vectors only add shuffles to its few stores.
 set_source_files_properties(record/marks/marks.cpp PROPERTIES
   COMPILE_OPTIONS "-foptimize-sibling-calls;-fno-tree-vectorize")

@@ -35,7 +35,7 @@ class Kerntap:
         self.environment["KERNTAP_CACHE_DIR"] = str(folder / "kernels")
 
     def program(self, name):
-        path = BUILD / "tests" / name
+        path = (BUILD / "tests" / name).resolve()
         if not path.exists():
             pytest.skip(f"{name} was not built: its toolkit is missing")
         return path

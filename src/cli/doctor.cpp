@@ -122,9 +122,10 @@ Diagnosis diagnose(const std::string& backend) {
   const RecordOptions options{.taps = {backend}};
   Environment changes;
   if (has_tap) {
-    const read::Manifest manifest = plan_recording(options, {"kerntap-probe"});
-    const NewTrace trace(scratch / "trace", false, manifest);
-    changes = recording_environment(options, manifest, trace.folder());
+    const RecordingPlan plan = plan_recording(options, {"kerntap-probe"});
+    tell(plan.warnings);
+    const NewTrace trace(scratch / "trace", false, plan.manifest);
+    changes = recording_environment(plan, trace.folder());
   }
   const Ending ending = run_probe(diagnosis, changes, scratch / "output");
   const std::string rebuild =

@@ -39,15 +39,18 @@ std::string exports_text(const Environment& changes, Format format) {
 }
 
 int env(const EnvOptions& options) {
-  const read::Manifest manifest = plan_recording(options.record, {});
+  const RecordingPlan plan = plan_recording(options.record, {});
+  tell(plan.warnings);
   const std::optional<Job> job = current_job();
-  const NewTrace trace(options.record.output, options.record.force, manifest, job);
+  const NewTrace trace(options.record.output, options.record.force, plan.manifest, job);
+  if (const auto& warning = trace.warning()) {
+    tell(*warning);
+  }
   if (!job || job->task == 0) {
     remember_latest_trace(trace.folder());
   }
   write_to(stdout,
-           exports_text(recording_environment(options.record, manifest, trace.folder(), job),
-                        options.style.format));
+           exports_text(recording_environment(plan, trace.folder(), job), options.style.format));
   return 0;
 }
 

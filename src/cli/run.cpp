@@ -75,10 +75,14 @@ Ending wait_for_runs(std::optional<Child>& child, const RunOptions& options, con
 /// Makes or joins the trace, and returns the program's environment. One rank that fails ends its
 /// whole job, so a rank that cannot record runs its program all the same.
 Environment prepare_trace(std::unique_ptr<NewTrace>& trace, const RunOptions& options,
-                          const read::Manifest& manifest, const std::optional<Job>& job) {
+                          const RecordingPlan& plan, const std::optional<Job>& job) {
   try {
-    trace = std::make_unique<NewTrace>(options.record.output, options.record.force, manifest, job);
-    return recording_environment(options.record, manifest, trace->folder(), job);
+    trace =
+        std::make_unique<NewTrace>(options.record.output, options.record.force, plan.manifest, job);
+    if (const auto& warning = trace->warning()) {
+      tell(*warning);
+    }
+    return recording_environment(plan, trace->folder(), job);
   } catch (const FolderTaken&) {
     throw;
   } catch (const std::runtime_error& error) {
@@ -126,15 +130,16 @@ int run(const RunOptions& options) {
   if (options.command.empty()) {
     throw Failure("run needs a program: kerntap run [OPTIONS] -- PROGRAM [ARGUMENTS...]");
   }
-  const read::Manifest manifest =
+  const RecordingPlan plan =
       plan_recording(options.record, options.command, find_executable(options.command.front()));
+  tell(plan.warnings);
   const std::optional<Job> job = current_job();
   if (job && job->tasks != 1 && options.repeat > 1) {
     tell("with --repeat, the ranks of a job share no trace, and each needs its own -o");
   }
   const std::optional<Job> shared = options.repeat == 1 ? job : std::nullopt;
   std::unique_ptr<NewTrace> trace;
-  const Environment environment = prepare_trace(trace, options, manifest, shared);
+  const Environment environment = prepare_trace(trace, options, plan, shared);
   const fs::path folder = trace->folder();
   const RunOutput output(folder, options, shared ? std::optional(shared->task) : std::nullopt);
   const Ending ending = record(options, *trace, environment, shared, output);

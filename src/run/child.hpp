@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "format/side_files.hpp"
-#include "run/recording.hpp"
+#include "run/environment.hpp"
 #include "run/witness.hpp"
 
 namespace kerntap::tool {

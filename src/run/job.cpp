@@ -11,7 +11,7 @@
 
 #include "format/launchers.hpp"
 #include "format/side_files.hpp"
-#include "hardware/host.hpp"
+#include "read/this_host.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -60,7 +60,7 @@ Job::Elastic elastic_place() {
   // Each torchrun has a folder of a random name, with one inside for each attempt. One that keeps
   // no logs names no file, and is then known as this process's parent.
   const std::string file(format::text_in_variable("TORCHELASTIC_ERROR_FILE"));
-  const std::string agent = file.empty() ? fmt::format("{} {}", host_name(), getppid())
+  const std::string agent = file.empty() ? fmt::format("{} {}", read::this_host_name(), getppid())
                                          : file.substr(0, file.rfind("/attempt_"));
   const std::hash<std::string> digest;
   return {.agent = digest(values_of({"TORCHELASTIC_RUN_ID"}) + agent),

@@ -14,7 +14,6 @@
 #include <fstream>
 #include <thread>
 
-#include "cli/support/output.hpp"
 #include "read/trace.hpp"
 #include "run/failure.hpp"
 #include "run/kinship.hpp"
@@ -100,8 +99,8 @@ void NewTrace::join(const Job& job, bool force, read::Manifest manifest) {
     }
     const std::string wanted = folder_;
     join_numbered(wanted, job, manifest);
-    tell(
-        fmt::format("{} is taken, so rank {} records into {}", wanted, job.task, folder_.string()));
+    warning_ =
+        fmt::format("{} is taken, so rank {} records into {}", wanted, job.task, folder_.string());
   }
 }
 

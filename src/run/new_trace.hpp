@@ -27,6 +27,9 @@ class NewTrace {
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
+  /// What to tell the user if the trace is not in the folder that they asked for.
+  [[nodiscard]] const std::optional<std::string>& warning() const { return warning_; }
+
   /// Null outside a job.
   [[nodiscard]] TaskSlot* slot() const { return slot_.get(); }
 
@@ -52,6 +55,7 @@ class NewTrace {
   [[nodiscard]] int create_file(std::string_view name, std::string_view contents) const;
 
   std::filesystem::path folder_;
+  std::optional<std::string> warning_;
   bool created_ = false;
   int manifest_ = -1;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();

@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "hardware/host.hpp"
 #include "read/process.hpp"
+#include "read/this_host.hpp"
 
 namespace kerntap::tool {
 
 /// The files of the processes that ran on this host. Of the others, it cannot tell which are alive.
 inline std::vector<std::filesystem::path> own_process_files(const std::filesystem::path& folder) {
-  const std::string host = host_name();
+  const std::string host = read::this_host_name();
   std::vector<std::filesystem::path> files;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {

@@ -1,14 +1,14 @@
+// Decides how a program is to be recorded: with which taps, and whether anything is preloaded.
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "format/settings.hpp"
 #include "read/file/manifest.hpp"
-#include "run/job.hpp"
 
 namespace kerntap::tool {
 
@@ -30,8 +30,14 @@ struct RecordOptions {
   bool no_driver_calls = false;
 };
 
-/// Variables to set or, where they have no value, to remove.
-using Environment = std::map<std::string, std::optional<std::string>>;
+struct RecordingPlan {
+  RecordOptions options;
+  read::Manifest manifest;  ///< That of a trace which starts now.
+  bool preloads_watcher = false;
+  std::vector<std::string> warnings;  ///< Where the recording will differ from what was asked for.
+
+  [[nodiscard]] bool has_tap(std::string_view tap) const;
+};
 
 /// The names that --taps takes.
 const std::vector<std::string>& tap_names();
@@ -43,16 +49,11 @@ inline bool is_dump_buffer_size(uint64_t bytes) {
 /// A file in the folder that holds the taps, which is found from where this program is.
 std::filesystem::path private_file(const std::string& name);
 std::filesystem::path tap_library(const std::string& tap);
+std::filesystem::path watcher_library();
 
-/// The manifest of a trace that starts now. `program` is the command's file, if it is known.
-/// Throws Failure if a chosen tap is not installed.
-read::Manifest plan_recording(const RecordOptions& options, std::vector<std::string> command,
-                              const std::filesystem::path& program = {});
-
-/// The changes that make a process and its children record into `folder`. The user's own layers,
-/// drivers and injections stay.
-Environment recording_environment(const RecordOptions& options, const read::Manifest& manifest,
-                                  const std::filesystem::path& folder,
-                                  const std::optional<Job>& job = std::nullopt);
+/// `program` is the command's file, if it is known. Throws Failure if a chosen tap is not
+/// installed.
+RecordingPlan plan_recording(const RecordOptions& options, std::vector<std::string> command,
+                             const std::filesystem::path& program = {});
 
 }  // namespace kerntap::tool

@@ -12,8 +12,8 @@
 #include <thread>
 
 #include "format/layout.hpp"
-#include "hardware/host.hpp"
 #include "read/file/tasks.hpp"
+#include "read/this_host.hpp"
 #include "run/kinship.hpp"
 #include "run/trace_folder.hpp"
 
@@ -63,7 +63,7 @@ bool TaskSlot::take() {
              .agent = elastic.agent,
              .round = elastic.round,
              .tasks = job_.tasks};
-  host_name().copy(status_.host.data(), status_.host.size() - 1);
+  read::this_host_name().copy(status_.host.data(), status_.host.size() - 1);
   if (!write_status()) {
     cannot_write(folder_, errno);
   }

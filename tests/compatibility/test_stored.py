@@ -1,7 +1,6 @@
 """What users of each release have stored still opens, whole."""
 
 import json
-import re
 import tarfile
 from pathlib import Path
 
@@ -38,13 +37,3 @@ def test_trace_gives_what_it_gave(kerntap, release):
 def test_model_predicts_what_it_did(kerntap, release):
     words = ("model", "predict", release / "costs.json", "scale", 4500, "--format", "json")
     assert json.loads(kerntap(*words).stdout)["seconds"] == pytest.approx(10e-6, rel=1e-3)
-
-
-def test_its_recorder_serves_todays_taps_and_todays_serves_its_programs(kerntap, release):
-    def symbols(kind, pattern):
-        listed = kerntap.execute("nm", "-D", *kerntap.build.glob(pattern)).stdout
-        return set(re.findall(rf" {kind} (kerntap_\w+@\w+)", listed.replace("@@", "@")))
-
-    then = set((release / "recorder.txt").read_text().split())
-    assert set() < symbols("U", "lib*/kerntap/*.so") | symbols("U", "lib*/*compute.so") <= then
-    assert then <= symbols("T", "lib*/libkerntap_trace.so")

@@ -11,7 +11,8 @@ void fuzz(std::string_view input) {
     expect(!variant || !variant->plain_name().empty());
   }
   expect(!blas::has_wide_integers(name) || name.find("64") != std::string::npos);
-  const tool::PreloadObstacle obstacle =
-      tool::find_preload_obstacle("/watcher.so", scratch_file("program", input));
+  const auto program = scratch_file("program", input);
+  const tool::PreloadObstacle obstacle = tool::find_preload_obstacle("/watcher.so", program);
+  expect(!tool::links_to_kerntap(program) || input.find("libkerntap_") != std::string_view::npos);
   expect(obstacle.cause.empty() || input.starts_with("\177ELF"));
 }

@@ -20,8 +20,6 @@
 #include "taps/common/fact_list.hpp"
 #include "taps/common/survive.hpp"
 
-#pragma weak kerntap_recorder_count_call
-
 namespace kerntap::blas {
 namespace {
 
@@ -260,10 +258,6 @@ void become_outermost(const Slot& slot, Frame& frame, Outermost& own) {
 }
 
 }  // namespace
-
-bool can_count_calls() {
-  return &kerntap_recorder_count_call != nullptr;
-}
 
 void abandon_call_below(uintptr_t stack_pointer) {
   if (reinterpret_cast<uintptr_t>(outermost.frame) < stack_pointer) {

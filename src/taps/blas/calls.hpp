@@ -4,9 +4,6 @@
 
 namespace kerntap::blas {
 
-/// Whether the recorder can count calls. A program may carry an older one.
-bool can_count_calls();
-
 /// Ends the thread's call as abandoned if it lies below that stack pointer. See jumps.hpp.
 void abandon_call_below(uintptr_t stack_pointer);
 

@@ -65,11 +65,11 @@ class Libraries {
   [[nodiscard]] bool wants(const Variant& variant) const {
     switch (variant.routine->family) {
       case Family::kOpenMp:
-        return !wanted_.empty() && can_follow_regions();
+        return !wanted_.empty();
       case Family::kCublas:
         return has_letter('c');
       default:
-        return has_letter('b') && (!is_counted(variant) || can_count_calls());
+        return has_letter('b');
     }
   }
 

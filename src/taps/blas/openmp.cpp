@@ -3,10 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#pragma weak kerntap_recorder_team_begin
-#pragma weak kerntap_recorder_team_join
-#pragma weak kerntap_recorder_team_end
-
 namespace kerntap::blas {
 namespace {
 
@@ -29,10 +25,6 @@ void run_llvm_region(uint64_t global_thread, uint64_t team_thread, const Frame* 
 }
 
 }  // namespace
-
-bool can_follow_regions() {
-  return &kerntap_recorder_team_begin != nullptr;
-}
 
 // GNU's functions begin with the arguments (function, data), and LLVM's and Intel's with
 // (location, count, function), followed by `count` words for the function.

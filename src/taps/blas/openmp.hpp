@@ -10,9 +10,6 @@
 
 namespace kerntap::blas {
 
-/// Whether the recorder knows of teams. A program may carry an older one.
-bool can_follow_regions();
-
 /// These run before and after the runtime's function. The first changes the frame's arguments.
 Onward begin_region(const Slot& slot, Frame& frame);
 void end_region(const Frame& frame);

@@ -1,18 +1,25 @@
-/* What the preloaded watcher and the taps know of each other. They find these by dlsym. */
+/* What the preloaded watcher and the libraries that it loads know of each other. They find these
+ * functions with dlsym. */
 #pragma once
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
-/** The watcher's: it calls `on_load` too whenever a library has been relocated, before that
- * library's constructors. It keeps only one. */
-__attribute__((visibility("default"))) void kerntap_watch_loads(void (*on_load)());
+/** In the watcher: has it call `on_load` whenever a library has been relocated, before that
+ * library's constructors run. It keeps only one such function. */
+void kerntap_watch_loads(void (*on_load)());
 
-/** The BLAS tap's: taps the libraries that were loaded since its last call. If it is `too_late`, it
- * notes them as gaps. */
-__attribute__((visibility("default"))) void kerntap_blas_tap_new_libraries(int too_late);
+/** In the BLAS tap: taps the libraries that were loaded since its last call. If it is `too_late`
+ * for that, it notes them as gaps. */
+void kerntap_blas_tap_new_libraries(int too_late);
 
+/** In the takeover library: sends the calls of every other copy of libkerntap_trace in the process
+ * to the recorder that the taps use. */
+void kerntap_take_over_copies(void);
+
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

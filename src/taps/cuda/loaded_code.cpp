@@ -12,8 +12,6 @@
 #include "taps/cuda/code_image.hpp"
 #include "taps/cuda/kernels.hpp"
 
-#pragma weak kerntap_recorder_compile_ns
-
 namespace kerntap::cuda {
 namespace {
 
@@ -90,9 +88,7 @@ void add_handles(const Call& call, Scope scope, std::span<const void* const> han
 
 void add_image(const Call& call, Scope scope, uint64_t hash) {
   if (hash != 0) {
-    const Code code{
-        .hash = hash,
-        .build_ns = &kerntap_recorder_compile_ns != nullptr ? kerntap_recorder_compile_ns() : 0};
+    const Code code{.hash = hash, .build_ns = kerntap_recorder_compile_ns()};
     add_handles(call, scope, {call.parameters<MakingParameters>().made, 1},
                 std::make_shared<LoadedImage>(LoadedImage{.code = code}));
   }

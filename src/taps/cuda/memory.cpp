@@ -2,7 +2,6 @@
 #include <optional>
 
 #include "record/recorder.h"
-#include "taps/common/frees.hpp"
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/devices.hpp"
@@ -166,7 +165,7 @@ void looked_up(const Call& call) {
 }
 
 void freeing(const Call& call) {
-  taps::begin_free(call.parameters<uint64_t>(), 1);
+  kerntap_recorder_free_begin(call.parameters<uint64_t>(), 1);
 }
 
 void freeing_in_stream(const Call& call) {
@@ -177,12 +176,12 @@ void freeing_in_stream(const Call& call) {
 
 void unmapping(const Call& call) {
   const auto& [address, bytes] = call.parameters<Request<uint64_t>>();
-  taps::begin_free(address, bytes);
+  kerntap_recorder_free_begin(address, bytes);
 }
 
 /// After a fault no memory is of use, so that is no refusal.
 void freed(const Call& call) {
-  taps::end_frees(call.result() != CUDA_SUCCESS && !is_fault(call.result()));
+  kerntap_recorder_free_end(call.result() != CUDA_SUCCESS && !is_fault(call.result()) ? 1 : 0);
 }
 
 }  // namespace

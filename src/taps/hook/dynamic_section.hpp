@@ -1,4 +1,5 @@
-// It calls nothing in the C or C++ library, so that code which links to neither can use it.
+// Reads a loaded object's symbols and relocations from its ELF dynamic section. This calls nothing
+// in the C or C++ library, so the watcher, which links to neither, can use it.
 #pragma once
 
 #include <link.h>
@@ -35,7 +36,28 @@ class DynamicSection {
     return name_of(symbols_[ELF64_R_SYM(relocation.r_info)]);
   }
 
-  /// Less the relative ones, which name no symbol and of which a large library has millions.
+  /// The name that programs link to it by. It is empty if the object has none.
+  [[nodiscard]] const char* soname() const {
+    return names_ != nullptr ? names_ + value(DT_SONAME) : "";
+  }
+
+  /// The version under which it defines one of its `symbols()`, or null if that has none.
+  [[nodiscard]] const char* version_of(const Elf64_Sym& symbol) const {
+    constexpr unsigned kIndexBits = 0x7fff;
+    const auto* indices = table<const Elf64_Versym>(DT_VERSYM);
+    const char* entry = indices != nullptr ? table<const char>(DT_VERDEF) : nullptr;
+    for (uint64_t left = value(DT_VERDEFNUM); entry != nullptr && left > 0; --left) {
+      const auto& version = *reinterpret_cast<const Elf64_Verdef*>(entry);
+      if (version.vd_ndx == (indices[&symbol - symbols_] & kIndexBits) &&
+          (version.vd_flags & VER_FLG_BASE) == 0) {
+        return names_ + reinterpret_cast<const Elf64_Verdaux*>(entry + version.vd_aux)->vda_name;
+      }
+      entry += version.vd_next;
+    }
+    return nullptr;
+  }
+
+  /// Leaves out the relative relocations, which name no symbol. A large library has millions.
   [[nodiscard]] std::array<std::span<const Elf64_Rela>, 2> relocations() const {
     const std::span data(table<const Elf64_Rela>(DT_RELA), value(DT_RELASZ) / sizeof(Elf64_Rela));
     const std::span calls(table<const Elf64_Rela>(DT_JMPREL),

@@ -12,8 +12,6 @@
 #include "taps/opencl/programs.hpp"
 #include "taps/opencl/twins.hpp"
 
-#pragma weak kerntap_recorder_compile_ns
-
 namespace kerntap::opencl {
 namespace {
 
@@ -28,8 +26,7 @@ struct Request {
 /// A build by kerntap's own runtime gets the runtime's record in place of the tap's, and kernels
 /// find their build by the time at which it began.
 int64_t build_begin_ns() {
-  const int64_t runtimes_ns =
-      &kerntap_recorder_compile_ns != nullptr ? kerntap_recorder_compile_ns() : 0;
+  const int64_t runtimes_ns = kerntap_recorder_compile_ns();
   return runtimes_ns != 0 ? runtimes_ns : kerntap_recorder_now_ns();
 }
 

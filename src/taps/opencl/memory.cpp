@@ -7,7 +7,6 @@
 #include <span>
 
 #include "record/recorder.h"
-#include "taps/common/frees.hpp"
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/device.hpp"
@@ -182,10 +181,10 @@ template <size_t Index>
 uintptr_t free_pointer(const ExtensionCall& call) {
   const void* pointer = call.argument<const void*>(Index);
   const std::optional<size_t> bytes = shared_memory().remove(pointer);
-  taps::begin_free(taps::key_of(pointer), 1);
+  kerntap_recorder_free_begin(taps::key_of(pointer), 1);
   const uintptr_t result = call.forward();
   const bool refused = static_cast<cl_int>(result) != CL_SUCCESS;
-  taps::end_frees(refused);
+  kerntap_recorder_free_end(refused ? 1 : 0);
   if (refused && bytes) {
     taps::or_count(KERNTAP_COUNTER_LOST_MEMORY, [&] { shared_memory().add(pointer, *bytes); });
   }
@@ -209,7 +208,7 @@ cl_int enqueue_svm_free(const Target& target, cl_command_queue queue, cl_uint co
          std::span(pointers, callback == nullptr && pointers != nullptr ? count : 0)) {
       if (const std::optional<size_t> bytes = shared_memory().remove(pointer)) {
         freed.emplace(pointer, *bytes);
-        taps::begin_free(taps::key_of(pointer), 1);
+        kerntap_recorder_free_begin(taps::key_of(pointer), 1);
       }
     }
   });
@@ -217,7 +216,7 @@ cl_int enqueue_svm_free(const Target& target, cl_command_queue queue, cl_uint co
   const UnseenCall unseen(queue);
   const cl_int status =
       target.call(queue, count, pointers, callback, context, wait_count, waits, event);
-  taps::end_frees(status != CL_SUCCESS);
+  kerntap_recorder_free_end(status != CL_SUCCESS ? 1 : 0);
   if (status != CL_SUCCESS) {
     taps::or_count(KERNTAP_COUNTER_LOST_MEMORY, [&freed] {
       for (const auto& [pointer, bytes] : freed) {

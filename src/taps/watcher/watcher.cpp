@@ -1,4 +1,6 @@
-// The one library that kerntap preloads. It loads the BLAS tap once a process has a use for it.
+// The one library that kerntap preloads. It watches which libraries a process loads. When one has
+// BLAS routines it loads the BLAS tap, and when one is a copy of the recorder it has that taken
+// over.
 //
 // It enters every process of a traced job, whatever C library that has, and must stop none from
 // starting. So it needs no library, no symbol version and no thread-local storage: the few
@@ -6,6 +8,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -24,20 +27,23 @@
 #pragma weak getpid
 #pragma weak open
 #pragma weak snprintf
+#pragma weak stat
 #pragma weak write
 
 #include "format/layout.hpp"
 #include "format/settings.hpp"
+#include "taps/common/recorder_file.hpp"
 #include "taps/common/watch_loads.h"
 #include "taps/hook/dynamic_section.hpp"
 #include "taps/hook/new_objects.hpp"
 
-namespace kerntap::blas {
+namespace kerntap::watcher {
 namespace {
 
 using Text = std::array<char, 4096>;
 
-constinit hook::NewLibraries new_libraries;
+constinit hook::NewLibraries unchecked_for_routines;
+constinit hook::NewLibraries unchecked_for_recorder;
 constinit std::atomic<void (*)()> other_watcher = nullptr;
 constinit std::atomic<bool> busy = false;
 decltype(&kerntap_blas_tap_new_libraries) tap_new_libraries = nullptr;
@@ -73,9 +79,9 @@ bool may_be_routine(const char* name) {
 }
 
 /// The path of a library that was loaded since the last call and may have routines, or null.
-const char* find_new_library() {
+const char* find_new_blas_library() {
   const char* found = nullptr;
-  new_libraries.visit([&found](const dl_phdr_info& library) {
+  unchecked_for_routines.visit([&found](const dl_phdr_info& library) {
     const hook::DynamicSection dynamic(library);
     for (const Elf64_Sym& symbol : dynamic.symbols()) {
       if (found != nullptr) {
@@ -104,40 +110,86 @@ void give_up(const char* cause, const char* detail) {
   }
 }
 
-void load_tap() {
+/// The path of a file in this library's folder. It is valid until the next call.
+const char* beside_watcher(const char* name) {
   Dl_info self{};
-  if (dlopen == nullptr || dladdr(&gave_up, &self) == 0) {
+  const char* own = dladdr(&gave_up, &self) != 0 ? self.dli_fname : "";
+  int folder_bytes = 0;
+  for (int at = 0; own[at] != '\0'; ++at) {
+    folder_bytes = own[at] == '/' ? at + 1 : folder_bytes;
+  }
+  static Text path;
+  std::snprintf(path.data(), path.size(), "%.*s%s", folder_bytes, own, name);
+  return path.data();
+}
+
+bool can_load() {
+  return dlopen != nullptr && dladdr != nullptr;
+}
+
+/// Loads one of kerntap's libraries, and returns its function `name`. Null, with dlerror, if not.
+void* load_function(const char* file, const char* name) {
+  void* library = dlopen(beside_watcher(file), RTLD_NOW | RTLD_LOCAL);
+  return library != nullptr ? dlsym(library, name) : nullptr;
+}
+
+void load_blas_tap() {
+  if (!can_load()) {
     give_up("its C library has no dlopen", "");
     return;
   }
-  static Text path;
-  int folder_bytes = 0;
-  for (int at = 0; self.dli_fname[at] != '\0'; ++at) {
-    folder_bytes = self.dli_fname[at] == '/' ? at + 1 : folder_bytes;
-  }
-  std::snprintf(path.data(), path.size(), "%.*slibkerntap_blas.so", folder_bytes, self.dli_fname);
-  void* tap = dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = tap != nullptr ? dlsym(tap, "kerntap_blas_tap_new_libraries") : nullptr;
+  void* entry = load_function("libkerntap_blas.so", "kerntap_blas_tap_new_libraries");
   if (entry == nullptr) {
     give_up(dlerror(), "");
   }
   tap_new_libraries = reinterpret_cast<decltype(tap_new_libraries)>(entry);
 }
 
+bool is_taps_recorder(const char* path) {
+  static struct stat own;
+  static struct stat other;
+  return stat != nullptr && stat(path, &other) == 0 &&
+         stat(beside_watcher(taps::kRecorderFromTaps), &own) == 0 && own.st_dev == other.st_dev &&
+         own.st_ino == other.st_ino;
+}
+
+/// If the takeover cannot be loaded, neither can the taps, and the copy records by itself.
+void take_over_new_recorders() {
+  bool found = false;
+  unchecked_for_recorder.visit([&found](const dl_phdr_info& library) {
+    const char* soname = hook::DynamicSection(library).soname();
+    found = found || (after(soname, taps::kRecorderSonamePrefix) != nullptr &&
+                      !is_taps_recorder(library.dlpi_name));
+  });
+  if (!found) {
+    return;
+  }
+  if (void* entry = load_function("libkerntap_takeover.so", "kerntap_take_over_copies")) {
+    reinterpret_cast<decltype(&kerntap_take_over_copies)>(entry)();
+  }
+  dlerror();  // The program must not find an error of kerntap's there.
+}
+
 /// The C library sets `environ` as it starts, and dlopen must not be called before that.
-bool is_wanted() {
-  return !gave_up && dl_iterate_phdr != nullptr && environ != nullptr &&
-         (tap_new_libraries != nullptr || (std::getenv(format::kTraceVariable) != nullptr &&
-                                           std::getenv(format::kBlasVariable) != nullptr));
+bool has_setting(const char* variable) {
+  return dl_iterate_phdr != nullptr && environ != nullptr && std::getenv(variable) != nullptr;
+}
+
+bool wants_blas() {
+  return !gave_up && (tap_new_libraries != nullptr ||
+                      (has_setting(format::kTraceVariable) && has_setting(format::kBlasVariable)));
 }
 
 [[gnu::constructor]] void look_at_new_libraries() {
   if (busy.exchange(true)) {
-    return;  // The tap itself is being loaded.
+    return;  // One of kerntap's own libraries is being loaded.
   }
-  if (is_wanted() && find_new_library() != nullptr) {
+  if (has_setting(format::kTraceVariable) && can_load()) {
+    take_over_new_recorders();
+  }
+  if (wants_blas() && find_new_blas_library() != nullptr) {
     if (tap_new_libraries == nullptr) {
-      load_tap();
+      load_blas_tap();
     }
     if (tap_new_libraries != nullptr) {
       tap_new_libraries(0);
@@ -148,10 +200,10 @@ bool is_wanted() {
 
 /// A library without the usual start-up code loads unseen, as does any under gprof.
 [[gnu::destructor]] void tell_of_missed_library() {
-  if (busy.exchange(true) || !is_wanted() || std::getenv(format::kTraceVariable) == nullptr) {
+  if (busy.exchange(true) || !wants_blas() || std::getenv(format::kTraceVariable) == nullptr) {
     return;
   }
-  const char* missed = find_new_library();
+  const char* missed = find_new_blas_library();
   if (missed != nullptr && tap_new_libraries != nullptr) {
     tap_new_libraries(1);
   } else if (missed != nullptr) {
@@ -160,10 +212,10 @@ bool is_wanted() {
 }
 
 }  // namespace
-}  // namespace kerntap::blas
+}  // namespace kerntap::watcher
 
 void kerntap_watch_loads(void (*on_load)()) {
-  kerntap::blas::other_watcher = on_load;
+  kerntap::watcher::other_watcher = on_load;
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
@@ -172,8 +224,8 @@ void kerntap_watch_loads(void (*on_load)()) {
 /// relocation and before the library's constructors. So nothing has to stand in for dlopen, whose
 /// search depends on its caller, and no one can have stored a routine's address yet.
 extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
-  kerntap::blas::look_at_new_libraries();
-  if (const auto other = kerntap::blas::other_watcher.load()) {
+  kerntap::watcher::look_at_new_libraries();
+  if (const auto other = kerntap::watcher::other_watcher.load()) {
     other();
   }
 }
