@@ -1,21 +1,21 @@
+// `kerntap report`: where a program's time went, as text or as a page.
 #include "features/report/report.hpp"
+
+#include <unistd.h>
+
+#include <map>
+
+#include "cli/commands.hpp"
+#include "cli/options/filters.hpp"
 #include "cli/options/option_kinds.hpp"
 #include "cli/options/peaks.hpp"
 #include "cli/options/references.hpp"
 #include "cli/options/view.hpp"
 #include "cli/report_page.hpp"
-
-#include <unistd.h>
-
-#include <cstdint>
-#include <map>
-
-#include "cli/commands.hpp"
 #include "cli/support/latest_trace.hpp"
 #include "cli/support/output.hpp"
 #include "cli/support/output_file.hpp"
-#include "features/common/notices.hpp"
-#include "features/report/summary.hpp"
+#include "cli/support/suggestions.hpp"
 #include "run/failure.hpp"
 
 namespace kerntap::tool {
@@ -23,10 +23,9 @@ namespace kerntap::tool {
 namespace {
 
 Format format_of(const ReportOptions& options) {
-  const std::map<std::string, Format> by_ending = {{".html", Format::kHtml},
-                                                   {".htm", Format::kHtml},
-                                                   {".json", Format::kJson},
-                                                   {".csv", Format::kCsv}};
+  const std::map<std::string, Format> by_ending = {
+      {".html", Format::kHtml},       {".htm", Format::kHtml}, {".json", Format::kJson},
+      {".jsonl", Format::kJsonLines}, {".csv", Format::kCsv},  {".md", Format::kMarkdown}};
   const auto found = by_ending.find(std::filesystem::path(options.output.value_or("")).extension());
   return options.has_format || found == by_ending.end() ? options.style.format : found->second;
 }
@@ -54,20 +53,27 @@ int report(const ReportOptions& options) {
   if (options.output) {
     file.emplace(*options.output);
   } else {
-    style.width = terminal_width(stdout);
+    style = at_terminal_width(style);
   }
-  const Summary summary =
-      summarize(trace, style.format == Format::kHtml ? View::kPage : options.view);
-  const std::string text = style.format == Format::kHtml ? report_page(trace, summary, options)
-                                                         : report_text(summary, style, SIZE_MAX);
-  if (file) {
-    file->write(text);
-    file->finish();
+  const Sink sink = [&file](std::string_view text) {
+    if (file) {
+      file->write(text);
+    } else {
+      write_to(stdout, text);
+    }
+  };
+  tell_unmatched(trace, options.criteria.names);
+  const Selection selection(trace, with_patterns(trace, options.criteria), options.last);
+  if (style.format == Format::kHtml) {
+    const Summary summary = summarize(selection, View::kPage);
+    sink(report_page(trace, summary, options));
+    tell(report_notices(summary));
   } else {
-    write_to(stdout, text);
+    const Summary summary = summarize(selection, options.view);
+    print_document(report_document(summary, style), style, sink);
   }
-  if (style.format != Format::kTable) {
-    tell(notices(trace, summary.loss, summary.calls.all == 0));
+  if (file) {
+    file->finish();
   }
   return 0;
 }
@@ -86,6 +92,7 @@ Action define_report(CLI::App& command) {
   add_text(command, "-o,--output", options.output,
            "Write it to this file, whose ending can stand for --format")
       ->type_name("FILE");
+  add_filters(command, options.criteria, options.last);
   command.option_defaults()->group("For --format html");
   add_peaks(command, options.peaks);
   add_reference_options(command, options.reference);

@@ -12,6 +12,8 @@ struct ReportOptions {
   std::string trace;
   Style style;
   View view = View::kKernel;
+  Criteria criteria;
+  std::optional<size_t> last;
   bool has_format = false;  ///< If not, the output's name may tell it.
   std::optional<std::string> output;
   // Only for a page.

@@ -2,95 +2,119 @@
 
 #include <algorithm>
 #include <functional>
-#include <queue>
-#include <tuple>
+#include <span>
 
 namespace kerntap::tool {
+namespace {
 
-void BusyTime::close_run() {
-  if (!std::ranges::is_sorted(unsorted_, {}, &read::Interval::start_ns)) {
-    // A merge sort, which gains from the order that each stream has within itself.
-    std::ranges::stable_sort(unsorted_, {}, &read::Interval::start_ns);
-  }
-  runs_.push_back({.packed = read::PackedIntervals::pack(unsorted_)});
-  unsorted_.clear();
+using read::Interval;
+
+uint64_t distance_ns(int64_t from_ns, int64_t to_ns) {
+  return static_cast<uint64_t>(to_ns) - static_cast<uint64_t>(from_ns);
 }
 
-void BusyTime::take_in(BusyTime other, std::vector<uint32_t> new_tags) {
-  other.close_run();
-  const auto shared = std::make_shared<const std::vector<uint32_t>>(std::move(new_tags));
-  for (Run& run : other.runs_) {
-    runs_.push_back({std::move(run.packed), run.new_tags ? run.new_tags : shared});
+}  // namespace
+
+void BusyTime::Union::add(const Interval& interval) {
+  const int64_t from_ns = std::max(interval.start_ns, reached_ns);
+  if (interval.end_ns > from_ns) {
+    length_ns += distance_ns(from_ns, interval.end_ns);
+    reached_ns = interval.end_ns;
   }
 }
 
-read::Merge<read::PackedIntervals> BusyTime::in_order() {
-  close_run();
-  read::Merge<read::PackedIntervals> merge;
-  for (const auto& [packed, new_tags] : runs_) {
-    merge.add(std::make_unique<read::PackedIntervals>(
-        packed, new_tags ? *new_tags : std::span<const uint32_t>()));
-  }
-  merge.resume();
-  return merge;
-}
-
-std::vector<double> BusyTime::shared_ns() {
-  // Each open interval has its end, its tag, and the value of `sum_ns` at its start.
-  using Open = std::tuple<int64_t, uint32_t, double>;
-  std::priority_queue<Open, std::vector<Open>, std::greater<>> open;
-  std::vector<double> by_tag;
-  int64_t now_ns = 0;
-  // A running total of the time that each open interval has had to share with the others. An
-  // interval's own result is how much this total grows between its start and its end.
-  double sum_ns = 0;
-  const auto pass_time = [&](int64_t until_ns) {
-    if (open.size() > 1) {
-      const auto passed_ns = static_cast<double>(format::wrapping_sub(until_ns, now_ns));
-      sum_ns += passed_ns * (1 - (1 / static_cast<double>(open.size())));
+void BusyTime::take_in(BusyTime other) {
+  if (!other.span_) {
+    for (const TaggedInterval& interval : other.waiting_) {
+      add(interval, interval.tag);
     }
-    now_ns = until_ns;
-  };
-  const auto advance_to = [&](int64_t until_ns) {
-    for (; !open.empty() && std::get<0>(open.top()) <= until_ns; open.pop()) {
-      const auto [end_ns, tag, sum_at_start_ns] = open.top();
-      pass_time(end_ns);
-      by_tag.resize(std::max<size_t>(by_tag.size(), tag + 1));
-      by_tag[tag] += sum_ns - sum_at_start_ns;
-    }
-    pass_time(until_ns);
-  };
-  read::Merge<read::PackedIntervals> merge = in_order();
-  for (const auto* source = merge.next(); source != nullptr; source = merge.next()) {
-    const read::TaggedInterval& interval = source->interval();
+    return;
+  }
+  settle();
+  other.settle();
+  const Interval theirs = other.span_.value_or(Interval());
+  const Interval own = span_.value_or(theirs);
+  is_exact_ &= other.is_exact_ && (!span_ || theirs.start_ns >= own.end_ns);
+  span_ = {std::min(own.start_ns, theirs.start_ns), std::max(own.end_ns, theirs.end_ns)};
+  all_.length_ns += other.all_.length_ns;
+  tagged_.length_ns += other.tagged_.length_ns;
+  for (const auto& [tag, time_ns] : other.shared_ns_) {
+    add_shared(tag, time_ns);
+  }
+}
+
+void BusyTime::sweep(size_t count) {
+  if (count == 0) {
+    return;
+  }
+  if (!std::ranges::is_sorted(waiting_, {}, &Interval::start_ns)) {
+    // A merge sort gains from the order that each stream has within itself.
+    std::ranges::stable_sort(waiting_, {}, &Interval::start_ns);
+  }
+  const Interval& first = waiting_.front();
+  if (first.start_ns < now_ns_) {
+    is_exact_ &= !span_ || first.start_ns >= span_->end_ns;
+    advance_to(INT64_MAX);
+    now_ns_ = all_.reached_ns = tagged_.reached_ns = INT64_MIN;
+  }
+  Interval& span = span_ ? *span_ : span_.emplace(first);
+  span.start_ns = std::min(span.start_ns, first.start_ns);
+  for (const TaggedInterval& interval : std::span(waiting_).first(count)) {
+    span.end_ns = std::max(span.end_ns, interval.end_ns);
+    advance_to(interval.start_ns);
+    all_.add(interval);
     if (interval.tag != 0) {
-      advance_to(interval.start_ns);
-      open.emplace(interval.end_ns, interval.tag, sum_ns);
+      tagged_.add(interval);
+      open_.push_back({interval.end_ns, interval.tag, running_shared_ns_});
+      std::ranges::push_heap(open_, std::greater(), &OpenInterval::end_ns);
     }
   }
+  waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(count));
+}
+
+void BusyTime::advance_to(int64_t time_ns) {
+  const auto pass_time = [this](int64_t until_ns) {
+    if (open_.size() > 1 && until_ns > now_ns_) {
+      running_shared_ns_ += static_cast<double>(distance_ns(now_ns_, until_ns)) *
+                            (1 - (1 / static_cast<double>(open_.size())));
+    }
+    now_ns_ = until_ns;
+  };
+  for (; !open_.empty() && open_.front().end_ns <= time_ns; open_.pop_back()) {
+    const OpenInterval& ending = open_.front();
+    pass_time(ending.end_ns);
+    if (running_shared_ns_ > ending.shared_at_start_ns) {
+      add_shared(ending.tag, running_shared_ns_ - ending.shared_at_start_ns);
+    }
+    std::ranges::pop_heap(open_, std::greater(), &OpenInterval::end_ns);
+  }
+  pass_time(time_ns);
+}
+
+void BusyTime::add_shared(uint64_t tag, double time_ns) {
+  constexpr size_t kMostTags = size_t{1} << 17;
+  if (shared_ns_.size() < kMostTags || shared_ns_.contains(tag)) {
+    shared_ns_[tag] += time_ns;
+  }
+}
+
+void BusyTime::settle() {
+  sweep(waiting_.size());
+  waiting_.shrink_to_fit();
   advance_to(INT64_MAX);
-  return by_tag;
 }
 
 std::optional<BusyTime::Totals> BusyTime::totals() {
-  read::Merge<read::PackedIntervals> merge = in_order();
-  const read::PackedIntervals* source = merge.next();
-  if (source == nullptr) {
+  settle();
+  if (!span_) {
     return std::nullopt;
   }
-  const int64_t first_ns = source->key();
-  int64_t reached_ns = first_ns;
-  uint64_t idle_ns = 0;  // Unsigned, since a damaged trace's times may be any distance apart.
-  for (; source != nullptr; source = merge.next()) {
-    const auto [start_ns, end_ns] = read::Interval(source->interval());
-    if (start_ns > reached_ns) {
-      idle_ns += static_cast<uint64_t>(start_ns) - static_cast<uint64_t>(reached_ns);
-    }
-    reached_ns = std::max(reached_ns, end_ns);
-  }
-  const uint64_t all_ns = static_cast<uint64_t>(reached_ns) - static_cast<uint64_t>(first_ns);
-  return Totals{.busy_ns = static_cast<int64_t>(all_ns - idle_ns),
-                .idle_ns = static_cast<int64_t>(idle_ns)};
+  const uint64_t span_ns = distance_ns(span_->start_ns, span_->end_ns);
+  const uint64_t busy_ns = std::min(all_.length_ns, span_ns);
+  return Totals{.busy_ns = static_cast<int64_t>(busy_ns),
+                .idle_ns = static_cast<int64_t>(span_ns - busy_ns),
+                .tagged_ns = static_cast<int64_t>(std::min(tagged_.length_ns, busy_ns)),
+                .is_exact = is_exact_};
 }
 
 }  // namespace kerntap::tool

@@ -12,8 +12,7 @@ void RangeSummary::add(const RangeSummary& other) {
 }
 
 double RangeSummary::weight() const {
-  return LaunchSums::weight() + static_cast<double>(wall_ns.value_or(0)) +
-         static_cast<double>(calls);
+  return LaunchSums::weight() + weight_of(wall_ns, calls);
 }
 
 void RangeTally::add(const read::RangeSpan& span) {

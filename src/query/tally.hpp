@@ -33,6 +33,13 @@ inline void add_time(std::optional<int64_t>& total_ns, std::optional<int64_t> mo
   }
 }
 
+/// How much a row matters to a group-by. Each launch counts a little, so that the rows of launches
+/// without times are ranked too.
+inline double weight_of(std::optional<int64_t> time_ns, uint64_t launches) {
+  return static_cast<double>(std::max<int64_t>(time_ns.value_or(0), 0)) +
+         static_cast<double>(launches);
+}
+
 /// An amount over a time, from the launches of which both are known.
 class Rate {
  public:
@@ -111,11 +118,7 @@ struct CallSums {
   /// Adds another row's sums. `time` and `share` are not sums, and are set at the end.
   void add(const CallSums& other);
 
-  /// Each call counts a little, so that the rows of launches without times are ranked too.
-  [[nodiscard]] double weight() const {
-    return static_cast<double>(std::max<int64_t>(self_ns.value_or(0), 0)) +
-           static_cast<double>(calls.all);
-  }
+  [[nodiscard]] double weight() const { return weight_of(self_ns, calls.all); }
 };
 
 /// CallSums while they are being added up, with the durations that their quantiles come from.
@@ -152,10 +155,7 @@ struct LaunchSums {
   void add(const read::Launch& launch);
   void add(const LaunchSums& other);
 
-  [[nodiscard]] double weight() const {
-    return static_cast<double>(std::max<int64_t>(self_ns.value_or(0), 0)) +
-           static_cast<double>(launches);
-  }
+  [[nodiscard]] double weight() const { return weight_of(self_ns, launches); }
 };
 
 /// Sets the share of each row, which has `self_ns`.

@@ -78,7 +78,6 @@ TEST(BusyTime, SharesEachMomentAmongTheTaggedIntervalsThatAreOpen) {
   std::vector<std::vector<uint32_t>> open_at(100'000);
   BusyTime busy;
   BusyTime other;
-  const std::vector<uint32_t> new_tags = {0, 3, 1, 2};
   for (int index = 0; index < 40'000; ++index) {
     const size_t start = random() % 99'000;
     const size_t end = start + (random() % 9);
@@ -86,7 +85,7 @@ TEST(BusyTime, SharesEachMomentAmongTheTaggedIntervalsThatAreOpen) {
     const bool is_own = index % 2 == 0;
     (is_own ? busy : other).add({static_cast<int64_t>(start), static_cast<int64_t>(end)}, tag);
     for (size_t moment = start; tag != 0 && moment < end; ++moment) {
-      open_at[moment].push_back(is_own ? tag : new_tags[tag]);
+      open_at[moment].push_back(tag);
     }
   }
   std::vector<double> expected(4);
@@ -95,12 +94,43 @@ TEST(BusyTime, SharesEachMomentAmongTheTaggedIntervalsThatAreOpen) {
       expected[tag] += 1 - (1 / static_cast<double>(tags.size()));
     }
   }
-  busy.take_in(std::move(other), new_tags);
-  const std::vector<double> shared_ns = busy.shared_ns();
-  ASSERT_EQ(shared_ns.size(), expected.size());
-  for (size_t tag = 0; tag < expected.size(); ++tag) {
-    EXPECT_NEAR(shared_ns[tag], expected[tag], 1e-3);
+  busy.take_in(std::move(other));
+  EXPECT_EQ(busy.totals().value_or(BusyTime::Totals()).tagged_ns,
+            std::ranges::count_if(open_at, [](const auto& tags) { return !tags.empty(); }));
+  ASSERT_EQ(busy.shared_ns().size(), 3);
+  for (const auto& [tag, shared_ns] : busy.shared_ns()) {
+    EXPECT_NEAR(shared_ns, expected.at(tag), 1e-3);
   }
+}
+
+TEST(BusyTime, StaysExactPastItsLimitWhileIntervalsComeRoughlyInOrder) {
+  std::mt19937 random(1);
+  BusyTime unlimited;
+  BusyTime limited(256);
+  for (int64_t index = 0; index < 20'000; ++index) {
+    const int64_t start_ns = (10 * index) + static_cast<int64_t>(random() % 200);
+    const read::Interval interval{start_ns, start_ns + static_cast<int64_t>(random() % 20)};
+    unlimited.add(interval, 7);
+    limited.add(interval, 7);
+    ASSERT_LE(limited.waiting(), 256);
+  }
+  const BusyTime::Totals totals = limited.totals().value_or(BusyTime::Totals());
+  EXPECT_TRUE(totals.is_exact);
+  EXPECT_EQ(totals.busy_ns, unlimited.totals().value_or(BusyTime::Totals()).busy_ns);
+  EXPECT_EQ(limited.shared_ns(), unlimited.shared_ns());
+}
+
+TEST(BusyTime, GivesAnUpperBoundAndSaysSoIfTimeStartsOverPastItsLimit) {
+  BusyTime busy(256);
+  for (int process = 0; process < 2; ++process) {
+    for (int64_t start_ns = 0; start_ns < 100'000; start_ns += 10) {
+      busy.add({start_ns, start_ns + 7});
+    }
+  }
+  const BusyTime::Totals totals = busy.totals().value_or(BusyTime::Totals());
+  EXPECT_FALSE(totals.is_exact);
+  EXPECT_GE(totals.busy_ns, 70'000);
+  EXPECT_EQ(totals.busy_ns + totals.idle_ns, 99'997);
 }
 // NOLINTEND(bugprone-random-generator-seed)
 

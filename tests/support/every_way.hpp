@@ -108,8 +108,8 @@ inline std::string read_every_way(const std::filesystem::path& folder) {
   for (const View view :
        {View::kKernel, View::kShape, View::kRange, View::kGroup, View::kProcess}) {
     const tool::Summary summary = tool::summarize(trace, view);
-    tables += tool::report_table(summary, style, SIZE_MAX);
-    records += tool::report_json(summary, style.names) + tool::report_csv(summary, style.names);
+    tables += tool::report_text(summary, style, SIZE_MAX);
+    records += tool::report_text(summary, {.format = tool::Format::kJson}, SIZE_MAX);
   }
   const tool::Blame blame = tool::find_blame(trace);
   records +=

@@ -4,6 +4,7 @@
 #include "export/html/kernel_index.hpp"
 #include "export/html/page.hpp"
 #include "output/layout.hpp"
+#include "output/result_table.hpp"
 #include "output/value.hpp"
 
 namespace kerntap::tool::html {
@@ -11,6 +12,8 @@ namespace kerntap::tool::html {
 /// Tables are laid out for a screen this wide, which drops no column.
 inline constexpr size_t kColumns = 180;
 
+/// A table as people see it, or null if it has no rows.
+Value table_data(ResultTable table, size_t width = kColumns);
 Record table_data(const Listing& listing);
 
 Record summary_data(const Summary& summary, Names names);

@@ -5,11 +5,9 @@
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
 #include "features/common/counted_calls_text.hpp"
-#include "features/common/notices.hpp"
 #include "features/findings/findings_text.hpp"
-#include "features/report/job_text.hpp"
-#include "features/report/report_parts.hpp"
-#include "features/report/view_tables.hpp"
+#include "features/report/report.hpp"
+#include "output/shown_table.hpp"
 
 namespace kerntap::tool::html {
 namespace {
@@ -41,28 +39,46 @@ List workers_data(const Imbalance& imbalance) {
 
 Record tables_data(const Summary& summary, Names names) {
   constexpr size_t kViewColumns = 130;  // It leaves a kernel's name about what it has elsewhere.
-  const Style style{.names = names, .width = kViewColumns};
   const auto view = [&](View which, bool has_rows) {
-    return has_rows ? table_data(view_table(summary, which, style, kMostTableRows)) : Value();
+    return has_rows ? table_data(view_table(summary, which, names, kMostTableRows), kViewColumns)
+                    : Value();
   };
   const bool has_ranges = std::ranges::any_of(
       summary.ranges, [](const RangeSummary& row) { return row.path != nullptr; });
   const bool has_groups = std::ranges::any_of(
-      summary.groups, [](const GroupSummary& row) { return row.name != nullptr; });
-  return {{"devices",
-           summary.devices.empty() ? Value() : table_data({device_table(summary, kColumns)})},
-          {"transfers",
-           summary.transfers.empty() ? Value() : table_data({transfer_table(summary, kColumns)})},
+      summary.groups, [](const GroupSummary& row) { return row.name.has_value(); });
+  return {{"devices", table_data(device_table(summary))},
+          {"transfers", table_data(transfer_table(summary))},
           {"ranges", view(View::kRange, has_ranges)},
           {"groups", view(View::kGroup, has_groups)},
           {"imbalance",
            view(View::kProcess, summary.imbalance.workers.size() > 1 && !summary.kernels.empty())},
           {"processes", summary.processes.size() > 1
-                            ? table_data(process_table(summary, kColumns, kMostTableRows))
+                            ? table_data(process_table(summary, kMostTableRows))
                             : Value()}};
 }
 
 }  // namespace
+
+Value table_data(ResultTable table, size_t width) {
+  table.options.whole_labels = true;
+  const ShownTable shown(table, width);
+  if (shown.row_count() == 0) {
+    return {};
+  }
+  Allowance allowance(kTableBytes);
+  List rows;
+  size_t left_out = 0;
+  shown.for_each_row([&](std::span<const std::string> cells) {
+    left_out += left_out > 0 || !allowance.add(rows, records_of(cells, bounded)) ? 1 : 0;
+  });
+  const auto column_data = [](const AnyColumn* column) {
+    return Record{{"title", column->title}, {"is_text", column->unit == Unit::kText}};
+  };
+  return Record{{"columns", records_of(shown.columns(), column_data)},
+                {"rows", std::move(rows)},
+                {"footer", plain_text(shown.footer(left_out))}};
+}
 
 Record table_data(const Listing& listing) {
   Allowance allowance(kTableBytes);
@@ -86,7 +102,7 @@ Record summary_data(const Summary& summary, Names names) {
   const read::Trace& trace = *summary.trace;
   const read::Manifest manifest = trace.manifest().value_or(read::Manifest());
   KernelNames shown(trace, names);
-  std::vector<std::string> told = notices(trace, summary.loss, summary.calls.all == 0);
+  std::vector<std::string> told = report_notices(summary);
   if (summary.counted.calls > 0) {
     told.push_back(counted_calls_sentence(summary.counted));
   }
@@ -101,7 +117,7 @@ Record summary_data(const Summary& summary, Names names) {
           {"findings",
            records_of(summary.findings,
                       [&shown](const auto& finding) { return finding_record(finding, shown); })},
-          {"builds", builds_line(trace)},
+          {"builds", builds_sentence(summary)},
           {"job", list_of(job_sentences(summary))},
           {"workers", workers_data(summary.imbalance)},
           {"tables", tables_data(summary, names)}};

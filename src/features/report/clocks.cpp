@@ -8,10 +8,10 @@
 
 namespace kerntap::tool {
 
-Clocks compare_clocks(const read::Trace& trace) {
+Clocks compare_clocks(const read::Trace& trace, std::span<const ProcessSummary> processes) {
   std::map<std::string, std::optional<int64_t>> errors_ns;
-  for (const auto& process : trace.processes()) {
-    errors_ns[process->host()];
+  for (const ProcessSummary& row : processes) {
+    errors_ns[row.process->host()];
   }
   for (const read::Task& task : trace.tasks()) {
     if (const auto host = errors_ns.find(task.host); host != errors_ns.end()) {

@@ -1,8 +1,10 @@
+// How well the clocks of a job's hosts agree.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
+#include "features/report/imbalance.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {
@@ -15,6 +17,6 @@ struct Clocks {
   std::optional<int64_t> within_ns;
 };
 
-Clocks compare_clocks(const read::Trace& trace);
+Clocks compare_clocks(const read::Trace& trace, std::span<const ProcessSummary> processes);
 
 }  // namespace kerntap::tool

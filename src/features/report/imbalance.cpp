@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <map>
 
+#include "query/dimensions.hpp"
+
 namespace kerntap::tool {
 namespace {
 
 /// Takes the processes of one worker after another.
 class BalanceTally {
  public:
-  void add(const read::Process* worker, const ProcessSummary::Kernel& part) {
+  void add(const read::Process* worker, const KernelTime& part) {
     if (worker != worker_) {
       close_worker();
       worker_ = worker;
@@ -57,7 +59,7 @@ std::map<uint64_t, std::vector<const ProcessSummary*>> by_worker(
   const bool tasks_are_ranks = std::ranges::all_of(processes, [](const ProcessSummary& one) {
     return !one.process->task() || one.process->task() == one.process->rank();
   });
-  if (has_ranks && tasks_are_ranks) {
+  if (has_ranks && tasks_are_ranks && processes.size() == trace.processes().size()) {
     for (const read::Task& task : trace.tasks()) {
       workers.try_emplace(task.number);
     }
@@ -77,10 +79,24 @@ std::map<uint64_t, std::vector<const ProcessSummary*>> by_worker(
 
 }  // namespace
 
+void KernelTime::add(const KernelTime& other) {
+  kernel = other.kernel;
+  calls += other.calls;
+  add_time(self_ns, other.self_ns);
+}
+
+void ProcessSummary::add(const ProcessSummary& part) {
+  calls.add(part.calls);
+  kernel_calls += part.kernel_calls;
+  add_time(kernel_ns, part.kernel_ns);
+  first_start_ns = std::min(first_start_ns, part.first_start_ns);
+  last_end_ns = std::max(last_end_ns, part.last_end_ns);
+}
+
 Imbalance find_imbalance(std::span<const ProcessSummary> processes, const read::Trace& trace) {
   Imbalance imbalance{.is_of_ranks = trace.has_ranks()};
   BalanceTally all;
-  std::map<std::pair<kerntap_backend, read::Kernel::Key>, BalanceTally> by_kernel;
+  std::map<ByKernel, BalanceTally> by_kernel;
   for (const auto& [number, members] : by_worker(processes, trace)) {
     const read::Process* busiest =
         members.empty() ? nullptr
@@ -90,8 +106,8 @@ Imbalance find_imbalance(std::span<const ProcessSummary> processes, const read::
     for (const ProcessSummary* member : members) {
       worker.kernel_ns = saturating_add(worker.kernel_ns, member->kernel_ns.value_or(0));
       all.add(busiest, {nullptr, member->kernel_calls, member->kernel_ns});
-      for (const ProcessSummary::Kernel& part : member->kernels) {
-        by_kernel[{part.kernel->backend, part.kernel->key()}].add(busiest, part);
+      for (const KernelTime& part : member->kernels) {
+        by_kernel[ByKernel::of(*part.kernel)].add(busiest, part);
       }
     }
   }

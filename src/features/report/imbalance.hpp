@@ -1,4 +1,4 @@
-// How unevenly a job's ranks share the time in kernels.
+// What each process did, and how unevenly a job's ranks share the time in kernels.
 #pragma once
 
 #include <cstdint>
@@ -12,13 +12,17 @@
 
 namespace kerntap::tool {
 
-struct ProcessSummary {
-  struct Kernel {
-    const read::Kernel* kernel = nullptr;
-    uint64_t calls = 0;
-    std::optional<int64_t> self_ns;
-  };
+/// The launches of one kernel in one process.
+struct KernelTime {
+  const read::Kernel* kernel = nullptr;
+  uint64_t calls = 0;
+  std::optional<int64_t> self_ns;
 
+  void add(const KernelTime& other);
+  [[nodiscard]] double weight() const { return weight_of(self_ns, calls); }
+};
+
+struct ProcessSummary {
   const read::Process* process = nullptr;
   Calls calls;
   uint64_t kernel_calls = 0;
@@ -26,9 +30,20 @@ struct ProcessSummary {
   int64_t first_start_ns = INT64_MAX;  ///< Of its launches, as is the last end.
   int64_t last_end_ns = 0;
   read::Ending ending;
-  std::vector<Kernel> kernels;  ///< Only in the view by process. The most time first.
+  std::vector<KernelTime> kernels;  ///< Only in the view by process. The most time first.
 
-  /// Where not all can be shown, those with the greatest are.
+  void add(const read::Launch& launch) {
+    calls.add(launch.status);
+    if (launch.kernel().kind == KERNTAP_KIND_KERNEL) {
+      ++kernel_calls;
+      add_time(kernel_ns, launch.self_ns());
+    }
+    first_start_ns = std::min(first_start_ns, launch.start_ns.value_or(INT64_MAX));
+    last_end_ns = std::max(last_end_ns, launch.end_ns().value_or(0));
+  }
+  void add(const ProcessSummary& part);
+
+  /// Where not all processes can be shown, those with the greatest weight are.
   [[nodiscard]] auto weight() const {
     return std::tuple(ending.is_crash(), ending.is_failure(), calls.unknown > 0, kernel_ns);
   }
@@ -66,6 +81,7 @@ struct Imbalance {
   std::vector<Balance> kernels;  ///< Only in the view by process. The most excess first.
 };
 
+/// `processes` may be only some of the trace's.
 Imbalance find_imbalance(std::span<const ProcessSummary> processes, const read::Trace& trace);
 
 }  // namespace kerntap::tool

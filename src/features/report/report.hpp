@@ -1,27 +1,25 @@
+// The report: where a program's time went, by kernel, shape, range, group or process. This is the
+// feature's public header.
+//
+// `summarize`, or a Summarizer on a shared scan, makes a Summary. `report_document` describes it
+// for the text formats, and the HTML page arranges the same tables and sentences in its own way.
 #pragma once
 
 #include <string>
 
+#include "features/report/sentences.hpp"
+#include "features/report/summarizer.hpp"
 #include "features/report/summary.hpp"
-#include "output/style.hpp"
+#include "features/report/tables.hpp"
+#include "output/document.hpp"
 
 namespace kerntap::tool {
 
-/// The report for people, with at most `max_rows` rows of its view.
-std::string report_table(const Summary& summary, const Style& style, size_t max_rows);
+/// It refers to the summary. People see at most `max_rows` rows of its view.
+Document report_document(const Summary& summary, const Style& style, size_t max_rows = SIZE_MAX);
 
-std::string report_json(const Summary& summary, Names names);
-
-/// The rows of its view.
-std::string report_csv(const Summary& summary, Names names);
-
-/// Whichever of them `style` asks for.
 inline std::string report_text(const Summary& summary, const Style& style, size_t max_rows) {
-  if (style.format == Format::kTable) {
-    return report_table(summary, style, max_rows);
-  }
-  return style.format == Format::kCsv ? report_csv(summary, style.names)
-                                      : report_json(summary, style.names);
+  return document_text(report_document(summary, style, max_rows), style);
 }
 
 }  // namespace kerntap::tool

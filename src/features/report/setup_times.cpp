@@ -9,6 +9,29 @@
 namespace kerntap::tool {
 namespace {
 
+/// The tag of the launches whose setups are not timed.
+constexpr uint64_t kOtherSetup = 1;
+
+uint64_t tag_of(const Setup& setup) {
+  using Text = std::string_view;
+  const Resources& resources = setup.resources;
+  size_t hash = hash_of(ByKernel::of(*setup.kernel).hash(), setup.kernel->backend,
+                        setup.work != nullptr ? Text(setup.work->symbol) : Text(),
+                        setup.device != nullptr ? Text(setup.device->name) : Text(), setup.library,
+                        setup.sizes.hash(), setup.bytes, setup.direction, setup.is_pageable,
+                        resources.registers, resources.shared_bytes, resources.dynamic_shared_bytes,
+                        resources.private_bytes, resources.carveout, resources.warp_blocks,
+                        resources.max_group_size, resources.preferred_multiple);
+  for (const auto* extents : {&setup.geometry.grid, &setup.geometry.block,
+                              &resources.required_group, &resources.cluster}) {
+    hash = hash_of(hash, extents->size());
+    for (const uint64_t extent : *extents) {
+      hash = hash_of(hash, extent);
+    }
+  }
+  return std::max(hash, kOtherSetup + 1);
+}
+
 /// Many kernels' arguments have no known types, so a word is taken for an address by its value.
 uint64_t hash_of_scalars(const read::Launch& launch) {
   uint64_t hash = 0;
@@ -46,73 +69,95 @@ SetupTime::Band& SetupTime::band(uint32_t number) {
                                                          : *bands.insert(found, {.number = number});
 }
 
-std::vector<uint32_t> SetupTimes::take_in(const SetupTimes& other) {
-  std::vector<uint32_t> new_tags(other.times_.size() + 1);
-  total_ns_ += other.total_ns_;
-  for (size_t index = 0; index < other.times_.size(); ++index) {
-    const std::optional<size_t> number = index_.find(other.setup(index));
-    if (!number) {
-      continue;
-    }
-    new_tags[index + 1] = static_cast<uint32_t>(*number + 1);
-    const SetupTime& theirs = other.times_[index];
-    SetupTime& time = *number < times_.size() ? times_[*number] : times_.emplace_back();
-    time.count += theirs.count;
-    time.processes += theirs.processes;
-    time.total_ns += theirs.total_ns;
-    time.scalars = theirs.scalars;
-    for (const SetupTime::Band& more : theirs.bands) {
-      SetupTime::Band& band = time.band(more.number);
-      band.count += more.count;
-      band.total_ns += more.total_ns;
-    }
-    if (theirs.longest_ns > time.longest_ns) {
-      time.longest_ns = theirs.longest_ns;
-      time.longest_id = theirs.longest_id;
-    }
-  }
-  return new_tags;
-}
-
-void SetupTimes::add_shared(std::span<const double> shared_ns_by_tag) {
-  for (size_t tag = 1; tag < shared_ns_by_tag.size(); ++tag) {
-    times_[tag - 1].shared_ns += shared_ns_by_tag[tag];
+void SetupTally::add_repeat(int64_t duration_ns, uint64_t id) {
+  // The band's number is a float's exponent and the first bit of its fraction.
+  Band& own = band(std::bit_cast<uint32_t>(static_cast<float>(duration_ns)) >> 22);
+  ++own.count;
+  own.total_ns += static_cast<double>(duration_ns);
+  if (duration_ns > longest_ns || (duration_ns == longest_ns && id < longest_id)) {
+    longest_ns = duration_ns;
+    longest_id = id;
   }
 }
 
-uint32_t SetupTimes::add(const read::Launch& launch) {
+void SetupTally::add(SetupTally&& later) {
+  if (count == 0) {
+    *this = std::move(later);
+    return;
+  }
+  count += later.count;
+  total_ns += later.total_ns;
+  if (std::exchange(last_process, later.last_process) == later.last_process) {
+    add_repeat(later.first_duration_ns, later.first_id);
+  } else {
+    ++processes;
+    scalars = later.scalars;
+  }
+  for (const Band& more : later.bands) {
+    Band& own = band(more.number);
+    own.count += more.count;
+    own.total_ns += more.total_ns;
+  }
+  if (std::pair(later.longest_ns, longest_id) > std::pair(longest_ns, later.longest_id)) {
+    longest_ns = later.longest_ns;
+    longest_id = later.longest_id;
+  }
+}
+
+uint64_t SetupTimes::add(const read::Launch& launch) {
   if (!launch.duration_ns || launch.status != read::Status::kDone) {
-    return 0;
+    return kOtherSetup;
   }
   const auto self_ns = static_cast<double>(launch.self_ns().value_or(0));
   total_ns_ += self_ns;
+  ++launches_;
   // Nothing can be said of a CPU launch whose size is unknown.
-  if (launch.kernel().backend == KERNTAP_BACKEND_CPU && !launch.stated().has_sizes()) {
-    return 0;
+  if (traits_of(launch.kernel().backend).is_host && !launch.stated().has_sizes()) {
+    return kOtherSetup;
   }
-  const std::optional<size_t> number = index_.find(launch);
-  if (!number) {
-    return 0;
+  const ByHash key{setup_fingerprint(launch)};
+  if (passes_over(launch, key)) {
+    return kOtherSetup;
   }
-  const auto tag = static_cast<uint32_t>(*number + 1);
-  SetupTime& time = *number < times_.size() ? times_[*number] : times_.emplace_back();
-  ++time.count;
-  time.total_ns += self_ns;
-  if (time.processes == 0) {
-    time.processes = 1;
-    time.scalars = hash_of_scalars(launch);
-    return tag;
-  }
+  SetupTally& tally = setups_[key];
+  tally.total_ns += self_ns;
   const int64_t duration_ns = *launch.duration_ns - launch.overlap_ns;
-  // A float's exponent, and the first bit of its fraction.
-  SetupTime::Band& band = time.band(std::bit_cast<uint32_t>(static_cast<float>(duration_ns)) >> 22);
-  ++band.count;
-  band.total_ns += static_cast<double>(duration_ns);
-  if (duration_ns > time.longest_ns) {
-    time.longest_ns = duration_ns;
-    time.longest_id = launch.id;
+  if (tally.count++ > 0) {
+    tally.add_repeat(duration_ns, launch.id);
+    return tally.tag;
   }
-  return tag;
+  tally.processes = 1;
+  tally.scalars = hash_of_scalars(launch);
+  tally.last_process = launch.process;
+  tally.first_duration_ns = duration_ns;
+  tally.first_id = launch.id;
+  tally.setup = Setup::of(launch);
+  return tally.tag = tag_of(tally.setup);
+}
+
+/// Making a Setup is slow, and in a part that has overflowed nearly every launch may bring a new
+/// one. A new setup then gets a row only for a long launch, or by a chance that a frequent one soon
+/// has.
+bool SetupTimes::passes_over(const read::Launch& launch, ByHash key) {
+  constexpr uint64_t kOneIn = 32;
+  return setups_.others() && (hash_of(launch.id) >> 32) % kOneIn != 0 &&
+         static_cast<double>(launch.self_ns().value_or(0)) * static_cast<double>(launches_) <
+             kOneIn * total_ns_ &&
+         setups_.find(key) == nullptr;
+}
+
+void SetupTimes::merge(SetupTimes&& part) {
+  total_ns_ += part.total_ns_;
+  for (auto& row : part.setups_.rows()) {
+    setups_[ByHash{row.sums.tag}].add(std::move(row.sums));
+  }
+}
+
+void SetupTimes::finish(const BusyTime::TimeByTag& shared_ns) {
+  for (const auto& row : setups_.rows()) {
+    const auto shared = shared_ns.find(row.sums.tag);
+    times_.emplace_back(row.sums).shared_ns = shared != shared_ns.end() ? shared->second : 0;
+  }
 }
 
 }  // namespace kerntap::tool

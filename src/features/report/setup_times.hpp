@@ -1,3 +1,4 @@
+// The times of each setup's launches, which the findings are drawn from. See hardware/setup.hpp.
 #pragma once
 
 #include <cstdint>
@@ -5,6 +6,8 @@
 #include <vector>
 
 #include "hardware/setup.hpp"
+#include "query/busy_time.hpp"
+#include "query/group_by.hpp"
 
 namespace kerntap::tool {
 
@@ -21,7 +24,7 @@ struct SetupTime {
   uint64_t processes = 0;
   double total_ns = 0;   ///< Their own time.
   double shared_ns = 0;  ///< The part of that which goes to kernels that ran beside them.
-  /// A hash of the first launch's arguments that are no addresses, which usually give the size of
+  /// A hash of the first launch's arguments that are not addresses, which usually give the size of
   /// the problem. It is 0 if there are none.
   uint64_t scalars = 0;
   // The next three leave out the first launch in each process, which warms it up.
@@ -40,27 +43,56 @@ struct SetupTime {
   }
 };
 
-/// A setup's tag is its number plus one, so that 0 can stand for a launch that has no setup here.
+/// A part cannot know whether its first launch of a setup is the process's first, so it keeps
+/// that launch out of the bands until it is merged.
+struct SetupTally : SetupTime {
+  uint64_t tag = 0;
+  const read::Process* last_process = nullptr;
+  int64_t first_duration_ns = 0;
+  uint64_t first_id = 0;
+  Setup setup;
+
+  void add_repeat(int64_t duration_ns, uint64_t id);
+  void add(SetupTally&& later);
+  [[nodiscard]] double weight() const { return std::max(total_ns, 0.0); }
+};
+
+/// One of these takes the launches of a part, and another merges the parts and finishes.
 class SetupTimes {
  public:
-  /// Takes the launches of one process, and returns the tag of each.
-  uint32_t add(const read::Launch& launch);
+  /// Returns a tag for BusyTime that identifies the launch's setup. It is never 0.
+  uint64_t add(const read::Launch& launch);
 
-  /// Returns the new tag for each of the other's tags.
-  std::vector<uint32_t> take_in(const SetupTimes& other);
+  void merge(SetupTimes&& part);
 
-  /// Takes what BusyTime::shared_ns gives for the kernels of one device.
-  void add_shared(std::span<const double> shared_ns_by_tag);
+  /// Takes the time that each tag shared with other kernels. The functions below need it.
+  void finish(const BusyTime::TimeByTag& shared_ns);
 
-  [[nodiscard]] const Setup& setup(size_t number) const { return index_[number]; }
-  /// By the number of their setup.
+  [[nodiscard]] const Setup& setup(size_t number) const {
+    return setups_.rows()[number].sums.setup;
+  }
+  /// By the number of their setup. Where there are very many, those with little time are missing.
   [[nodiscard]] std::span<const SetupTime> all() const { return times_; }
-  /// Of all launches, also those of setups past the limit.
+  /// Of all launches, whether or not their setups are listed.
   [[nodiscard]] double total_ns() const { return total_ns_; }
 
  private:
-  SetupIndex index_;
+  static constexpr size_t kMostSetups = 8192;
+
+  /// A part goes by the launches' fingerprints, which are cheap. The merged rows go by their tags,
+  /// which are the same in all processes.
+  struct ByHash {
+    uint64_t value = 0;
+
+    [[nodiscard]] size_t hash() const { return value; }
+    bool operator==(const ByHash&) const = default;
+  };
+
+  bool passes_over(const read::Launch& launch, ByHash key);
+
+  GroupBy<ByHash, SetupTally> setups_{kMostSetups};
   std::vector<SetupTime> times_;
+  uint64_t launches_ = 0;
   double total_ns_ = 0;
 };
 

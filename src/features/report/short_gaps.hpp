@@ -1,14 +1,14 @@
+// The brief pauses of a device between short launches, which show that the host cannot keep up.
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "read/launch.hpp"
 
 namespace kerntap::tool {
 
-/// The brief pauses of one device between short launches. It takes launches in order of issue.
-class ShortGaps {
- public:
+struct ShortGaps {
   struct Sums {
     uint64_t count = 0;
     int64_t idle_ns = 0;
@@ -21,39 +21,82 @@ class ShortGaps {
     }
   };
 
-  /// The gaps before launches that the host issued one by one, and those before a graph's nodes.
-  Sums direct;
-  Sums in_graphs;
+  Sums direct;     ///< The gaps before launches that the host issued one by one.
+  Sums in_graphs;  ///< The gaps before a graph's nodes.
+};
 
-  /// The launch must have a start and a duration.
-  void add(const read::Launch& launch, int64_t end_ns) {
-    const int64_t duration_ns = launch.duration_ns.value_or(0);
-    const bool is_short = duration_ns < kShortLaunchNs;
-    const uint64_t gap_ns =
-        static_cast<uint64_t>(launch.start_ns.value_or(0)) - static_cast<uint64_t>(last_end_ns_);
-    if (is_short && last_was_short_ && gap_ns < kLongestGapNs) {
-      (launch.description->is_in_graph ? in_graphs : direct)
-          .add({.count = 1, .idle_ns = static_cast<int64_t>(gap_ns), .launches_ns = duration_ns});
+/// One of these takes a part's launches on one device, and another merges the parts.
+class ShortGapFinder {
+ public:
+  /// Takes the launches that have times, in order of issue.
+  void add(const read::Launch& launch, int64_t start_ns, int64_t end_ns) {
+    const LaunchTimes times{start_ns, end_ns, launch.description->is_in_graph};
+    process_ = launch.process;
+    if (first_launches_.size() < kHeldBack) {
+      first_launches_.push_back(times);
+    } else {
+      count_gap_before(times);
     }
-    if (end_ns >= last_end_ns_) {
-      last_end_ns_ = end_ns;
-      last_was_short_ = is_short;
-    }
+    note_end(times);
   }
 
-  /// Adds those of another process.
-  void add(const ShortGaps& other) {
-    direct.add(other.direct);
-    in_graphs.add(other.in_graphs);
+  void merge(const ShortGapFinder& part) {
+    if (part.process_ == nullptr) {
+      return;
+    }
+    if (std::exchange(process_, part.process_) != part.process_) {
+      last_ = {};
+    }
+    for (const LaunchTimes& times : part.first_launches_) {
+      count_gap_before(times);
+      note_end(times);
+    }
+    note_end(part.last_);
+    gaps_.direct.add(part.gaps_.direct);
+    gaps_.in_graphs.add(part.gaps_.in_graphs);
   }
+
+  [[nodiscard]] const ShortGaps& gaps() const { return gaps_; }
 
  private:
   static constexpr int64_t kShortLaunchNs = 100'000;
   /// A longer gap is a pause between frames or requests.
-  static constexpr int64_t kLongestGapNs = 10'000'000;
+  static constexpr uint64_t kLongestGapNs = 10'000'000;
+  /// Launches of the part before may still run when a part begins, so the gaps before its first
+  /// launches are counted when it is merged.
+  static constexpr size_t kHeldBack = 4096;
 
-  int64_t last_end_ns_ = INT64_MIN;
-  bool last_was_short_ = false;
+  struct LaunchTimes {
+    int64_t start_ns = INT64_MIN;
+    int64_t end_ns = INT64_MIN;
+    bool is_in_graph = false;
+
+    [[nodiscard]] bool is_short() const {
+      return end_ns != INT64_MIN && end_ns - start_ns < kShortLaunchNs;
+    }
+  };
+
+  void count_gap_before(const LaunchTimes& times) {
+    const uint64_t gap_ns =
+        static_cast<uint64_t>(times.start_ns) - static_cast<uint64_t>(last_.end_ns);
+    if (times.is_short() && last_.is_short() && gap_ns < kLongestGapNs) {
+      (times.is_in_graph ? gaps_.in_graphs : gaps_.direct)
+          .add({.count = 1,
+                .idle_ns = static_cast<int64_t>(gap_ns),
+                .launches_ns = times.end_ns - times.start_ns});
+    }
+  }
+
+  void note_end(const LaunchTimes& times) {
+    if (times.end_ns >= last_.end_ns) {
+      last_ = times;
+    }
+  }
+
+  ShortGaps gaps_;
+  const read::Process* process_ = nullptr;
+  LaunchTimes last_;  ///< The launch that ends last.
+  std::vector<LaunchTimes> first_launches_;
 };
 
 }  // namespace kerntap::tool

@@ -1,143 +1,102 @@
 #include "features/report/summarizer.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "features/findings/findings.hpp"
-#include "read/memory/memory_map.hpp"
-#include "read/process_reader.hpp"
+#include "query/scan.hpp"
 
 namespace kerntap::tool {
+namespace {
 
-void Summarizer::read(read::Process& process) {
-  ProcessSummary& own = processes_.emplace_back(&process);
-  const auto on_range = [this](const read::RangeSpan& span) { add(span); };
-  for (read::ProcessReader reader(process, read::InFlight::kReport, {.on_range = on_range});
-       reader.advance();) {
-    add(reader.launch());
-    own.calls.add(reader.launch().status);
-    own.first_start_ns = std::min(own.first_start_ns, reader.launch().start_ns.value_or(INT64_MAX));
-    own.last_end_ns = std::max(own.last_end_ns, reader.launch().end_ns().value_or(0));
+Narrowing narrowing_of(const Selection& selection) {
+  const Criteria& criteria = selection.criteria();
+  if (!criteria.names.empty() || !criteria.backends.empty() || !criteria.kinds.empty() ||
+      !criteria.statuses.empty()) {
+    return Narrowing::kToLaunches;
   }
-  for (const auto& [device, bytes] : read::peak_bytes(process)) {
-    std::optional<uint64_t>& peak = device_of(process, *device).summary.peak_bytes;
-    peak = std::max(peak.value_or(0), bytes);
+  if (!criteria.ranges.empty()) {
+    return Narrowing::kToRanges;
   }
-  for (const auto& [key, tally] : kernels_.all()) {
-    const KernelSummary& kernel = tally.summary;
-    own.kernel_calls += kernel.calls.all;
-    add_time(own.kernel_ns, kernel.self_ns);
-    if (has(View::kProcess)) {
-      own.kernels.push_back({kernel.kernel, kernel.calls.all, kernel.self_ns});
-    }
+  if (selection.begin_ns() != INT64_MIN || criteria.to_ns) {
+    return Narrowing::kToTimes;
   }
-  std::ranges::stable_sort(own.kernels, std::greater(), &ProcessSummary::Kernel::self_ns);
+  return criteria == Criteria() ? Narrowing::kNone : Narrowing::kToProcesses;
 }
 
-void Summarizer::take_in(Summarizer& other) {
-  in_ranges_.add(other.in_ranges_);
-  add_time(without_flops_ns_, other.without_flops_ns_);
-  untimed_ += other.untimed_;
-  const std::vector<uint32_t> new_tags = setups_.take_in(other.setups_);
-  shapes_.merge(std::move(other.shapes_));
-  ranges_.merge(std::move(other.ranges_));
-  std::ranges::move(other.processes_, std::back_inserter(processes_));
-  for (const auto& [name, group] : other.groups_) {
-    group_of(group.name).add(group);
-  }
-  for (const auto& [key, theirs] : other.kernels_.all()) {
-    KernelTally& tally = kernels_.all()[key];
-    tally.summary.kernel = theirs.summary.kernel;
-    tally.summary.add(theirs.summary);
-    tally.durations.take_in(theirs.durations);
-  }
-  for (const auto& [key, theirs] : other.transfers_) {
-    if (const auto [known, is_new] = transfers_.try_emplace(key, theirs); !is_new) {
-      known->second.add(theirs);
-    }
-  }
-  for (auto& [key, theirs] : other.devices_.all()) {
-    const auto [known, is_new] = devices_.all().try_emplace(key, theirs.summary);
-    if (!is_new) {
-      known->second.summary.add(theirs.summary);
-    }
-    known->second.kernels.take_in(std::move(theirs.kernels), new_tags);
-    known->second.transfers.take_in(std::move(theirs.transfers));
-  }
+bool lies_within(const read::RangeSpan& span, const Selection& selection) {
+  const int64_t end_ns =
+      span.duration_ns ? saturating_add(span.begin_ns, *span.duration_ns) : INT64_MAX;
+  return span.begin_ns >= selection.begin_ns() &&
+         end_ns <= selection.criteria().to_ns.value_or(INT64_MAX);
 }
 
-void Summarizer::finish(Summary& summary) {
-  finish_views(summary);
-  summary.untimed = untimed_;
-  summary.processes = std::move(processes_);
-  for (const ProcessSummary& process : summary.processes) {
-    summary.calls.add(process.calls);
+/// Makes a table's rows, the most time first. Equal times are in order of their keys.
+template <typename Key, typename Sums>
+auto ranked_rows(GroupBy<Key, Sums>& grouped, const auto& make_row) {
+  using Grouped = typename GroupBy<Key, Sums>::Row;
+  std::vector<Grouped*> order;
+  for (Grouped& row : grouped.rows()) {
+    order.push_back(&row);
   }
-  for (const auto& [key, transfer] : transfers_) {
-    summary.transfers.push_back(transfer);
-  }
-  for (auto& [key, tally] : devices_.all()) {
-    summary.devices.push_back(tally.finish(setups_));
-  }
-  std::ranges::stable_sort(summary.devices, {}, [](const DeviceSummary& device) {
-    return std::tuple(device.host, device.device->backend, device.device->index);
+  std::ranges::sort(order, [](const Grouped* a, const Grouped* b) {
+    return std::tie(b->sums.self_ns, a->key) < std::tie(a->sums.self_ns, b->key);
   });
-  summary.findings = find_findings(summary, setups_);
+  std::vector<decltype(make_row(order[0]->key, order[0]->sums))> rows;
+  rows.reserve(order.size());
+  for (Grouped* row : order) {
+    rows.push_back(make_row(row->key, row->sums));
+  }
+  return rows;
 }
 
-DeviceSummary Summarizer::DeviceTally::finish(SetupTimes& setups) {
-  // Each pass over the kernels' times is slow, and is made only if its result may matter.
-  const int64_t noticeable_ns = summary.launches_ns / 100;
-  const auto of_kernels = summary.transfers_ns > noticeable_ns ? kernels.totals() : std::nullopt;
-  kernels.take_in(std::move(transfers));
-  summary.time = kernels.totals();
-  if (summary.time && summary.time->busy_ns < summary.launches_ns - noticeable_ns) {
-    setups.add_shared(kernels.shared_ns());
+std::vector<Summary::SelectedBuild> selected_builds(const Selection& selection) {
+  const Filter filter(selection.criteria());
+  std::vector<Summary::SelectedBuild> builds;
+  for (const auto& process : selection.trace().processes()) {
+    for (const read::Build& build : process->catalog().builds()) {
+      if (filter.admits(*process, build) && build.start_ns >= selection.begin_ns()) {
+        builds.push_back({process.get(), &build});
+      }
+    }
   }
-  summary.exposed_transfers_ns = of_kernels && summary.time
-                                     ? summary.time->busy_ns - of_kernels->busy_ns
-                                     : summary.transfers_ns;
-  return summary;
+  return builds;
+}
+
+}  // namespace
+
+Summarizer::Summarizer(const Selection& selection, View view)
+    : selection_(&selection), view_(view), narrowing_(narrowing_of(selection)) {}
+
+Summarizer Summarizer::fork(const read::Part& part) const {
+  Summarizer fork(*selection_, view_);
+  fork.part_ = part;
+  fork.own_process_.process = part.process;
+  fork.shapes_ = ShapeTally::fork(part);
+  return fork;
 }
 
 void Summarizer::add(const read::Launch& launch) {
+  own_process_.add(launch);
+  untimed_ += launch.status == read::Status::kDone && !launch.duration_ns ? 1 : 0;
   if (launch.kernel().kind == KERNTAP_KIND_KERNEL) {
     add_kernel(launch);
   } else {
-    add_transfer(launch);
+    transfers_.add(launch);
   }
-  const uint32_t setup_tag = setups_.add(launch);
+  const uint64_t setup_tag = setups_.add(launch);
   if (launch.device != nullptr) {
-    add_device_time(launch, setup_tag);
-  }
-  untimed_ += launch.status == read::Status::kDone && !launch.duration_ns ? 1 : 0;
-}
-
-void Summarizer::add(const read::RangeSpan& span) {
-  in_ranges_.add_owned(span.claim, span.duration_ns);
-  if (has(View::kRange)) {
-    ranges_.add(span);
-  }
-  if (has(View::kGroup) && (span.claim.flops() || span.claim.bytes())) {
-    group_of(span.group).costs.add_owned(span.claim, span.duration_ns);
+    devices_.add(launch, setup_tag);
   }
 }
 
 void Summarizer::add_kernel(const read::Launch& launch) {
-  KernelTally& tally = kernels_.of(launch.kernel(), [](const read::Kernel& kernel) {
-    return KernelKey(kernel.backend, kernel.key());
-  });
-  tally.summary.kernel = &launch.kernel();
-  tally.summary.calls.add(launch.status);
-  if (launch.duration_ns) {
-    tally.durations.add(*launch.duration_ns, launch.recursive);
-    add_time(tally.summary.self_ns, launch.self_ns());
-  }
-  if (const read::OwnedAmounts* claim = launch.claim();
-      claim != nullptr && !claim->stated.empty()) {
-    tally.summary.costs.add_stated(*claim, launch.stated_ns());
-  }
-  tally.summary.costs.cover_stated(launch);
-  if (!launch.is_in_flops && launch.status != read::Status::kFailed) {
+  kernels_[launch].add(launch);
+  // A filter on launches may have left out the mark around this one that counts its flops.
+  const read::OwnedAmounts& claim = launch.is_member ? launch.work->claim : launch.own_claim;
+  const bool has_flops =
+      narrowing_ == Narrowing::kToLaunches ? claim.flops().has_value() : launch.is_in_flops;
+  if (!has_flops && launch.status != read::Status::kFailed) {
     add_time(without_flops_ns_, launch.self_ns().value_or(0));
   }
   if (view_ == View::kShape) {
@@ -147,93 +106,180 @@ void Summarizer::add_kernel(const read::Launch& launch) {
     ranges_.add(launch);
   }
   if (has(View::kGroup)) {
-    group_of(launch.group).add(launch);
+    groups_[launch].add(launch);
   }
 }
 
-GroupSummary& Summarizer::group_of(const std::string* name) {
-  GroupSummary& group =
-      groups_[name != nullptr ? std::optional<std::string_view>(*name) : std::nullopt];
-  group.name = name;
-  return group;
-}
-
-void Summarizer::add_transfer(const read::Launch& launch) {
-  const read::Kernel& function = launch.kernel();
-  const auto direction = launch.fact(KERNTAP_FACT_DIRECTION);
-  TransferSummary& summary = transfers_[{function.backend, function.kind, direction.value_or(0)}];
-  summary.backend = function.backend;
-  summary.kind = function.kind;
-  summary.direction = read::direction_name(direction);
-  summary.calls.add(launch.status);
-  add_time(summary.total_ns, launch.duration_ns);
-  const auto bytes = launch.fact(KERNTAP_FACT_BYTES);
-  if (bytes && launch.status != read::Status::kFailed) {
-    summary.bytes = summary.bytes.value_or(0) + *bytes;
-    summary.rate.add(bytes, launch.duration_ns);
+void Summarizer::add(const read::RangeSpan& span) {
+  // What a range states is for all of its launches, and cannot be divided among them.
+  if (!span.claim.stated.empty() &&
+      (narrowing_ == Narrowing::kToLaunches || !lies_within(span, *selection_))) {
+    has_cut_flops_ |= narrowing_ != Narrowing::kToLaunches && span.claim.flops();
+    if (has(View::kRange)) {
+      read::RangeSpan without_claim = span;
+      without_claim.claim = {};
+      ranges_.add(without_claim);
+    }
+    return;
+  }
+  of_ranges_.add_owned(span.claim, span.duration_ns);
+  if (has(View::kRange)) {
+    ranges_.add(span);
+  }
+  if (has(View::kGroup) && (span.claim.flops() || span.claim.bytes())) {
+    groups_[ByGroup::of(span.group)].costs.add_owned(span.claim, span.duration_ns);
   }
 }
 
-Summarizer::DeviceTally& Summarizer::device_of(const read::Process& process,
-                                               const read::Device& entry) {
-  // Each process may number the devices in its own way, so the number is the last resort.
-  DeviceTally& tally = devices_.of(entry, [&process](const read::Device& device) {
-    return DeviceKey(process.host(), device.backend, device.identity,
-                     device.identity.empty() ? device.index : 0);
+void Summarizer::end_part() {
+  if (part_.begins_process() && narrowing_ <= Narrowing::kToProcesses) {
+    devices_.add_peak_memory(*part_.process);
+  }
+}
+
+void Summarizer::merge(Summarizer&& part) {
+  if (processes_.empty() || processes_.back().process != part.part_.process) {
+    processes_.push_back({.process = part.part_.process});
+  }
+  processes_.back().add(part.own_process_);
+  if (has(View::kProcess)) {
+    for (const auto& row : part.kernels_.rows()) {
+      process_kernels_[{{part.part_.process}, row.key}].add(
+          {row.key.kernel, row.sums.calls.all, row.sums.self_ns});
+    }
+  }
+  untimed_ += part.untimed_;
+  of_ranges_.add(part.of_ranges_);
+  has_cut_flops_ |= part.has_cut_flops_;
+  add_time(without_flops_ns_, part.without_flops_ns_);
+  kernels_.merge(std::move(part.kernels_));
+  shapes_.merge(std::move(part.shapes_));
+  ranges_.merge(std::move(part.ranges_));
+  groups_.merge(std::move(part.groups_));
+  transfers_.merge(part.transfers_);
+  devices_.merge(std::move(part.devices_));
+  setups_.merge(std::move(part.setups_));
+}
+
+void Summarizer::finish_tables(Summary& summary) {
+  summary.kernels = ranked_rows(kernels_, [](const ByKernel& key, CallTally& tally) {
+    return KernelSummary{tally.finish(), key.kernel};
   });
-  if (tally.summary.device == nullptr) {
-    tally.summary.device = &entry;
-    tally.summary.host = process.host();
-  }
-  return tally;
-}
-
-void Summarizer::add_device_time(const read::Launch& launch, uint32_t setup_tag) {
-  DeviceTally& tally = device_of(*launch.process, *launch.device);
-  ++tally.summary.launches;
-  if (launch.start_ns && launch.duration_ns) {
-    const int64_t end_ns = saturating_add(*launch.start_ns, *launch.duration_ns);
-    const bool is_kernel = launch.kernel().kind == KERNTAP_KIND_KERNEL;
-    const int64_t own_ns = *launch.duration_ns - launch.overlap_ns;
-    const read::Interval own{saturating_add(*launch.start_ns, launch.overlap_ns), end_ns};
-    (is_kernel ? tally.kernels : tally.transfers).add(own, is_kernel ? setup_tag : 0);
-    tally.summary.short_gaps.add(launch, end_ns);
-    tally.summary.launches_ns = saturating_add(tally.summary.launches_ns, own_ns);
-    tally.summary.transfers_ns = saturating_add(tally.summary.transfers_ns, is_kernel ? 0 : own_ns);
-  }
-}
-
-void Summarizer::finish_views(Summary& summary) {
-  std::optional<int64_t> all_ns;
-  Costs all = in_ranges_;
-  for (auto& [key, tally] : kernels_.all()) {
-    tally.summary.time = tally.durations.stats();
-    add_time(all_ns, tally.summary.self_ns);
-    all.add(tally.summary.costs);
-    summary.kernels.push_back(tally.summary);
-  }
-  summary.flops = all.flops;
-  summary.lacks_flops = without_flops_ns_.has_value();
-  if (summary.flops && all_ns > 0) {
-    summary.flops_coverage = 1 - (static_cast<double>(without_flops_ns_.value_or(0)) /
-                                  static_cast<double>(all_ns.value_or(1)));
-  }
-  std::ranges::sort(shapes_.shapes.rows(), {}, &GroupBy<ByShape, CallTally>::Row::key);
-  for (auto& row : shapes_.shapes.rows()) {
-    summary.shapes.push_back(
-        {row.sums.finish(), row.key.call.kernel, row.key.call.backend, row.key.shape});
-  }
-  std::ranges::stable_sort(summary.shapes, std::greater(), &ShapeSummary::self_ns);
+  summary.shapes = ranked_rows(shapes_.shapes, [](ByShape& key, CallTally& tally) {
+    return ShapeSummary{tally.finish(), key.call.kernel, key.call.backend, std::move(key.shape)};
+  });
+  summary.groups = ranked_rows(groups_, [](const ByGroup& key, const LaunchSums& sums) {
+    return GroupSummary{sums, key.name};
+  });
   summary.ranges = ranges_.finish();
-  for (const auto& [name, group] : groups_) {
-    summary.groups.push_back(group);
+  if (narrowing_ == Narrowing::kToLaunches) {
+    std::erase_if(summary.ranges, [](const RangeSummary& row) { return row.launches == 0; });
   }
-  std::ranges::stable_sort(summary.kernels, std::greater(), &KernelSummary::self_ns);
-  std::ranges::stable_sort(summary.groups, std::greater(), &GroupSummary::self_ns);
-  set_shares(summary.kernels, all_ns);
-  set_shares(summary.shapes, all_ns);
-  set_shares(summary.ranges, all_ns);
-  set_shares(summary.groups, all_ns);
+
+  const auto note_calls = [&summary](std::string_view table, const auto& others) {
+    if (others) {
+      summary.left_out.push_back({table, others->calls.all, others->self_ns});
+    }
+  };
+  const auto note_launches = [&summary](std::string_view table, const auto& others) {
+    if (others) {
+      summary.left_out.push_back({table, others->launches, others->self_ns});
+    }
+  };
+  note_calls("kernels", kernels_.others());
+  note_calls("shapes", shapes_.shapes.others());
+  note_launches("ranges", ranges_.others());
+  note_launches("groups", groups_.others());
+  if (const auto& others = process_kernels_.others()) {
+    summary.left_out.push_back({"imbalance", others->calls, others->self_ns});
+  }
+
+  CallSums all;
+  all.costs = of_ranges_;
+  for (const KernelSummary& kernel : summary.kernels) {
+    all.add(kernel);
+  }
+  all.add(kernels_.others().value_or(CallTally()));
+  set_shares(summary.kernels, all.self_ns);
+  set_shares(summary.shapes, all.self_ns);
+  set_shares(summary.ranges, all.self_ns);
+  set_shares(summary.groups, all.self_ns);
+  set_shares(summary.left_out, all.self_ns);
+
+  summary.flops = all.costs.flops;
+  summary.lacks_flops = without_flops_ns_.has_value() || has_cut_flops_;
+  if (summary.flops && all.self_ns > 0 && !has_cut_flops_) {
+    summary.flops_coverage = 1 - (static_cast<double>(without_flops_ns_.value_or(0)) /
+                                  static_cast<double>(all.self_ns.value_or(1)));
+  }
+}
+
+void Summarizer::finish_processes(Summary& summary) {
+  const read::Trace& trace = *summary.trace;
+  summary.processes = std::move(processes_);
+  std::unordered_map<const read::Process*, ProcessSummary*> rows;
+  for (ProcessSummary& row : summary.processes) {
+    rows[row.process] = &row;
+    summary.calls.add(row.calls);
+  }
+  for (size_t place = 0; const read::Ending& ending : read::process_endings(trace)) {
+    if (const auto row = rows.find(trace.processes()[place++].get()); row != rows.end()) {
+      row->second->ending = ending;
+    }
+  }
+  for (const auto& row : process_kernels_.rows()) {
+    if (kernels_.find(row.key.second) != nullptr) {
+      rows.at(row.key.first.process)->kernels.push_back(row.sums);
+    }
+  }
+  for (ProcessSummary& row : summary.processes) {
+    std::ranges::sort(row.kernels, [](const KernelTime& a, const KernelTime& b) {
+      return std::pair(b.self_ns, ByKernel::of(*a.kernel)) <
+             std::pair(a.self_ns, ByKernel::of(*b.kernel));
+    });
+  }
+  summary.imbalance = find_imbalance(summary.processes, trace);
+  summary.clocks = compare_clocks(trace, summary.processes);
+}
+
+Summary Summarizer::finish() {
+  const read::Trace& trace = selection_->trace();
+  Summary summary{.trace = &trace, .view = view_, .narrowing = narrowing_, .untimed = untimed_};
+  finish_tables(summary);
+  finish_processes(summary);
+  summary.builds = selected_builds(*selection_);
+  summary.transfers = transfers_.finish();
+
+  BusyTime::TimeByTag shared_ns;
+  summary.devices = devices_.finish(shared_ns);
+  setups_.finish(shared_ns);
+  if (narrowing_ >= Narrowing::kToRanges) {
+    // Launches that were not selected may have filled the gaps.
+    for (DeviceSummary& device : summary.devices) {
+      device.short_gaps = {};
+    }
+  }
+  if (!summary.processes.empty()) {
+    summary.findings = find_findings(summary, setups_);
+  }
+
+  summary.counted = count_calls(trace);
+  if (narrowing_ != Narrowing::kNone) {
+    summary.omits_counted_calls = std::exchange(summary.counted, {}).calls > 0;
+  }
+  summary.flops = summary.counted.added_to(summary.flops);
+  summary.loss = measure_loss(trace);
+  return summary;
+}
+
+Summary summarize(const Selection& selection, View view) {
+  Summarizer summarizer(selection, view);
+  scan(selection, "reading the trace", summarizer);
+  return summarizer.finish();
+}
+
+Summary summarize(read::Trace& trace, View view) {
+  return summarize(Selection(trace), view);
 }
 
 }  // namespace kerntap::tool

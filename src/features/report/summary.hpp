@@ -1,3 +1,4 @@
+// All that a report says about the selected launches. It points into their trace.
 #pragma once
 
 #include <cstdint>
@@ -7,16 +8,15 @@
 
 #include "features/findings/finding.hpp"
 #include "features/report/clocks.hpp"
+#include "features/report/device_times.hpp"
 #include "features/report/imbalance.hpp"
-#include "features/report/short_gaps.hpp"
-#include "query/busy_time.hpp"
 #include "query/counted_calls.hpp"
+#include "query/dimensions.hpp"
 #include "query/loss.hpp"
 #include "query/ranges.hpp"
-#include "query/shapes.hpp"
+#include "query/selection.hpp"
 #include "query/tally.hpp"
 #include "read/trace.hpp"
-#include "read/vocabulary.hpp"
 
 namespace kerntap::tool {
 
@@ -28,6 +28,16 @@ enum class View : uint8_t {
   kGroup,
   kProcess,
   kPage,  ///< Ranges, groups and processes. A page has its shapes from the kernels' profiles.
+};
+
+/// How far filters have narrowed a report. Each step may include the filters of those before it.
+enum class Narrowing : uint8_t {
+  kNone,
+  kToProcesses,
+  kToTimes,
+  kToRanges,
+  kToLaunches,  ///< By name, back end, kind or status, which says nothing of the ranges around
+                ///< them.
 };
 
 /// All launches of one kernel.
@@ -43,61 +53,53 @@ struct ShapeSummary : CallSums {
 };
 
 struct GroupSummary : LaunchSums {
-  const std::string* name = nullptr;  ///< Null for the kernels in no group.
+  std::optional<std::string_view> name;  ///< Nothing for the kernels in no group.
 };
 
-struct TransferSummary {
-  kerntap_backend backend{};
-  kerntap_kind kind{};
-  std::optional<std::string_view> direction;
-  Calls calls;
-  std::optional<uint64_t> bytes;  ///< Of those that did not fail.
-  std::optional<int64_t> total_ns;
-  Rate rate;
-
-  void add(const TransferSummary& other);
-};
-
-/// One device of one host, whichever processes used it. Transfers count as busy time.
-struct DeviceSummary {
-  const read::Device* device = nullptr;
-  std::string_view host;
+/// What remains of the rows that did not fit into a table; see query/group_by.hpp.
+struct LeftOutRows {
+  std::string_view table;  ///< Its key, such as "shapes".
   uint64_t launches = 0;
-  int64_t launches_ns = 0;           ///< It exceeds the busy time if streams ran side by side.
-  int64_t transfers_ns = 0;          ///< The part of `launches_ns` that transfers took.
-  int64_t exposed_transfers_ns = 0;  ///< How long transfers ran while no kernel did.
-  std::optional<BusyTime::Totals> time;
-  ShortGaps short_gaps;
-  std::optional<uint64_t> peak_bytes;  ///< The most that any one process had allocated on it.
-
-  /// Adds the sums of another process. `time` and `exposed_transfers_ns` are set at the end.
-  void add(const DeviceSummary& other);
+  std::optional<int64_t> self_ns;
+  std::optional<double> share;
 };
 
-/// Where the time went. It points into its trace.
 struct Summary {
+  struct SelectedBuild {
+    const read::Process* process = nullptr;
+    const read::Build* build = nullptr;
+  };
+
   const read::Trace* trace = nullptr;
-  Calls calls;
-  uint64_t untimed = 0;  ///< Launches that finished, but whose time is in no total.
   View view = View::kKernel;
-  std::optional<double> flops;           ///< Those that ranges state included.
+  Narrowing narrowing = Narrowing::kNone;
+  Calls calls;
+  uint64_t untimed = 0;                  ///< Launches that finished, but whose time is in no total.
+  std::optional<double> flops;           ///< With those that ranges state.
   bool lacks_flops = false;              ///< Whether a kernel ran whose flops are not among those.
   std::optional<double> flops_coverage;  ///< The share of the kernel time that `flops` covers.
   std::vector<KernelSummary> kernels;    ///< The most time first, as are shapes and groups.
   std::vector<ShapeSummary> shapes;
   std::vector<RangeSummary> ranges;
   std::vector<GroupSummary> groups;
+  std::vector<LeftOutRows> left_out;
   std::vector<TransferSummary> transfers;
   std::vector<DeviceSummary> devices;
   std::vector<ProcessSummary> processes;
+  std::vector<SelectedBuild> builds;
+  /// Counted calls have no times or ranges, so a narrowed report has none.
   CountedCalls counted;
+  bool omits_counted_calls = false;
   Imbalance imbalance;
   Clocks clocks;
   std::vector<Finding> findings;
   Loss loss;
+
+  [[nodiscard]] bool is_by_process() const { return view == View::kProcess || view == View::kPage; }
 };
 
-/// It reads the processes' files in parallel.
+/// These scan the trace with a Summarizer.
+Summary summarize(const Selection& selection, View view = View::kKernel);
 Summary summarize(read::Trace& trace, View view = View::kKernel);
 
 }  // namespace kerntap::tool

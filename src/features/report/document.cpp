@@ -1,0 +1,157 @@
+// The report's parts, in the order in which they are printed.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "features/common/counted_calls_text.hpp"
+#include "features/common/notices.hpp"
+#include "features/dumps/dump_text.hpp"
+#include "features/findings/findings_text.hpp"
+#include "features/log/builds.hpp"
+#include "features/report/report.hpp"
+#include "output/text.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+Record gap_record(const Gap& gap) {
+  return {{"pid", gap.pid},
+          {"rank", gap.process != nullptr ? Value(gap.process->rank()) : Value()},
+          {"backend", read::name_of(gap.note.backend)},
+          {"reason", read::kNoteNames.at(gap.note.code)},
+          {"start_ns", gap.note.time_ns},
+          {"message", gap_text(gap)}};
+}
+
+Record loss_record(const Loss& loss) {
+  return {{"launches", loss.launches},
+          {"outcomes", loss.outcomes},
+          {"ranges", loss.ranges},
+          {"catalog_records", loss.catalog_records},
+          {"driver_dropped", loss.driver_dropped},
+          {"memory_records", loss.memory_records},
+          {"events", loss.events},
+          {"dumps", loss.dumps + loss.dumps_past_buffer},
+          {"launches_with_unread_dumps", loss.launches_with_unread_dumps},
+          {"cut_bytes", loss.cut_bytes},
+          {"damaged_bytes", loss.damaged_bytes},
+          {"unreadable_files", loss.unreadable_files},
+          {"missing_ranks", list_of(loss.missing_tasks)},
+          {"causes", records_of(loss.causes, cause_text)}};
+}
+
+Record mistakes_record(const Mistakes& mistakes) {
+  return {{"unmatched_ends", mistakes.unmatched_ends},
+          {"null_names", mistakes.null_names},
+          {"bad_numbers", mistakes.bad_numbers},
+          {"too_deep", mistakes.too_deep},
+          {"dumps", records_of(mistakes.in_dumps, mistake_text)}};
+}
+
+Record left_out_record(const LeftOutRows& rows) {
+  return {{"table", rows.table},
+          {"launches", rows.launches},
+          {"self_ns", rows.self_ns},
+          {"share", rows.share}};
+}
+
+void add_totals(Document& document, const Summary& summary) {
+  const read::Trace& trace = *summary.trace;
+  document.sentence(fmt::format("{}: {}", literal(trace.folder().string()),
+                                fmt::join(report_totals(summary), ", ")));
+  document.fields({{"trace", trace.folder().string()},
+                   {"start_unix_ns", trace.start_unix_ns()},
+                   {"runs", trace.runs()},
+                   {"narrowed", summary.narrowing != Narrowing::kNone},
+                   {"launches", summary.calls.all},
+                   {"failed", summary.calls.failed},
+                   {"unknown", summary.calls.unknown},
+                   {"untimed", summary.untimed},
+                   {"flops", summary.flops},
+                   {"flops_coverage", summary.flops_coverage},
+                   {"filtered", summary.loss.filtered},
+                   {"overwritten", summary.loss.overwritten},
+                   {"pauses", summary.loss.pauses},
+                   {"lost", summary.loss.launches},
+                   {"loss", loss_record(summary.loss)},
+                   {"gaps", records_of(summary.loss.gaps, gap_record)},
+                   {"mistakes", mistakes_record(summary.loss.mistakes)}});
+}
+
+/// JSON always has the kernels, beside the rows that were asked for.
+void add_view(Document& document, const Summary& summary, Names names, size_t max_rows) {
+  if (summary.view != View::kKernel) {
+    ResultTable kernels = view_table(summary, View::kKernel, names, max_rows);
+    kernels.options.is_main = kernels.options.is_shown = false;
+    document.table(std::move(kernels));
+  }
+  document.table(view_table(summary, summary.view, names, max_rows));
+  document.field("others", records_of(summary.left_out, left_out_record));
+}
+
+void add_processes(Document& document, const Summary& summary, Names names, size_t max_rows) {
+  constexpr size_t kMostUnasked = 32;
+  const bool is_asked = summary.is_by_process();
+  if (listed_processes(summary, SIZE_MAX).size() > (is_asked ? 0 : 1)) {
+    document.table(process_table(summary, is_asked ? max_rows : std::min(max_rows, kMostUnasked)));
+  }
+  document.table(process_columns(summary, names), summary.processes,
+                 {.key = "processes", .is_shown = false});
+  document.field("balance", balance_columns(summary.imbalance).record(summary.imbalance.all));
+  document.field("clocks", Record{{"hosts", summary.clocks.hosts},
+                                  {"unsynchronized", summary.clocks.unsynchronized},
+                                  {"within_ns", summary.clocks.within_ns}});
+}
+
+void add_remarks(Document& document, const Summary& summary) {
+  const read::Trace& trace = *summary.trace;
+  document.gap();
+  for (std::string& sentence : job_sentences(summary)) {
+    document.sentence(std::move(sentence));
+  }
+  if (!trace.tasks().empty()) {
+    for (std::string& sentence : failure_sentences(trace)) {
+      document.sentence(std::move(sentence));
+    }
+  }
+  if (const auto labels = trace.dump_labels();
+      !labels.empty() && summary.narrowing == Narrowing::kNone) {
+    document.sentence(
+        fmt::format("Dumped: {}; `kerntap dump` shows the values.", labels_text(labels)));
+  }
+  document.sentence(outside_sentence(summary));
+  document.sentence(builds_sentence(summary));
+  for (std::string& notice : report_notices(summary)) {
+    document.notice(std::move(notice));
+  }
+}
+
+}  // namespace
+
+Document report_document(const Summary& summary, const Style& style, size_t max_rows) {
+  Document document;
+  add_totals(document, summary);
+  add_view(document, summary, style.names, max_rows);
+  document.table(counted_calls_table(summary.counted));
+  document.table(transfer_table(summary));
+  document.field("counted",
+                 summary.omits_counted_calls ? Value() : counted_calls_record(summary.counted));
+  document.table(device_table(summary));
+  add_processes(document, summary, style.names, max_rows);
+  document.field("builds", records_of(summary.builds, [](const auto& one) {
+                   return build_record(*one.process, *one.build);
+                 }));
+  add_remarks(document, summary);
+
+  KernelNames names(*summary.trace, style.names);
+  document.field("findings", records_of(summary.findings, [&names](const Finding& finding) {
+                   return finding_record(finding, names);
+                 }));
+  if (!summary.findings.empty()) {
+    document.gap();
+    document.lines(findings_text(summary.findings, names, style.width));
+  }
+  return document;
+}
+
+}  // namespace kerntap::tool

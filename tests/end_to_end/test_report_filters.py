@@ -1,0 +1,78 @@
+"""`report` on some of a trace's launches, in every format, and on more rows than it keeps."""
+
+import json
+
+import pytest
+from scripted import in_range, kernel, record, upload, work
+
+MS = 1_000_000
+
+
+@pytest.fixture
+def steps(kerntap):
+    """Each of 200 steps has a copy, a product of 1,000 flops, and 2 small kernels."""
+    forward = in_range("forward", [work("gemm", [kernel("mm", 60_000)], m=8, flops=1000)])
+    small = kernel("small", 2000)
+    record(kerntap, [in_range("step", [upload(4096, 1000), forward, small, small])] * 200)
+    return kerntap
+
+
+def calls(report):
+    return {row["name"]: row["calls"] for row in report["kernels"]}
+
+
+def test_filters_narrow_every_part(steps):
+    whole = steps.json("report", "trace")
+    assert not whole["narrowed"]
+    assert whole["flops"] == 200_000
+
+    named = steps.json("report", "trace", "--name", "small", "--by", "range")
+    assert named["narrowed"]
+    assert calls(named) == {"small": 400}
+    assert named["kernels"][0]["share"] == 1
+    assert [row["range"] for row in named["ranges"]] == ["step"]
+    assert (named["flops"], named["transfers"]) == (None, [])
+    assert named["devices"][0]["busy_ns"] == 400 * 2000
+    assert named["processes"][0]["launches"] == 400
+    # The device was not idle between these, since the other launches filled the gaps.
+    assert named["findings"] == []
+
+    inside = steps.json("report", "trace", "--range", "forward")
+    assert (calls(inside), inside["flops"]) == ({"mm": 200}, 200_000)
+    assert calls(steps.json("report", "trace", "--last", 8)) == {"mm": 2, "small": 4}
+    assert steps.json("report", "trace", "--kind", "copy")["transfers"][0]["calls"] == 200
+
+
+def test_filtered_report_says_so(steps):
+    text = steps("report", "trace", "--range", "forward").stdout
+    assert text.startswith("trace: 200 selected launches")
+    assert "This report is filtered" in text
+    assert "is filtered" in steps("report", "trace", "--last", 1, "--format", "csv").stderr
+    assert "No launch meets the filters" in steps("report", "trace", "--pid", 1).stdout
+    assert "did you mean small?" in steps("report", "trace", "--name", "smal").stderr
+
+
+@pytest.mark.parametrize("by", ["kernel", "shape", "range", "group", "process"])
+def test_every_format_has_the_same_rows(steps, by):
+    def text(form):
+        return steps("report", "trace", "--by", by, "--format", form).stdout
+
+    rows = json.loads(text("json"))["imbalance" if by == "process" else by + "s"]
+    assert [json.loads(line) for line in text("jsonl").splitlines()] == rows
+    assert text("csv").splitlines()[0].split(",") == list(rows[0])
+    first_table = text("markdown").split("\n\n")[1].splitlines()
+    assert len(first_table) == 2 + len(rows)
+
+
+def test_rows_past_the_limit_leave_totals_exact_and_the_heavy_row_listed(kerntap):
+    light = [kernel("k", 1000, grid=grid) for grid in range(1, 40_001)]
+    record(kerntap, [*light, kernel("k", 50 * MS, grid=77_777), *light[:100]])
+    done = kerntap("report", "trace", "--by", "shape", "--format", "json")
+    report = json.loads(done.stdout)
+    [others] = report["others"]
+    assert others["table"] == "shapes"
+    assert report["shapes"][0]["grid"] == [77_777]
+    assert sum(row["calls"] for row in report["shapes"]) + others["launches"] == 40_101
+    total_ns = sum(row["self_ns"] for row in report["shapes"]) + others["self_ns"]
+    assert total_ns == report["kernels"][0]["self_ns"]
+    assert f"The others have {others['launches']:,} launches" in done.stderr
