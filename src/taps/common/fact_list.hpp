@@ -4,20 +4,25 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "record/recorder.h"
 
 namespace kerntap::taps {
 
-/// The facts of one kernel, launch or outcome, on the stack.
+/// The facts of one kernel, launch or outcome. It holds any number. A list of the usual length
+/// stays on the stack, and a longer one moves to the heap.
 class FactList {
  public:
   FactList() {}  // NOLINT(modernize-use-equals-default): `= default` would zero the array.
 
   void add(kerntap_fact_key key, uint64_t value) {
-    if (size_ < facts_.size()) {
-      facts_[size_++] = {.key = key, .value = value};
+    if (size_ < few_.size()) [[likely]] {
+      few_[size_] = {.key = key, .value = value};
+    } else {
+      add_on_heap(key, value);
     }
+    ++size_;
   }
 
   /// Adds up to three extents, under `x` and the keys after it.
@@ -31,12 +36,22 @@ class FactList {
     add_extents(key, std::array{x, y, z});
   }
 
-  [[nodiscard]] const kerntap_fact* data() const { return facts_.data(); }
+  [[nodiscard]] const kerntap_fact* data() const {
+    return size_ <= few_.size() ? few_.data() : many_.data();
+  }
   [[nodiscard]] size_t size() const { return size_; }
 
  private:
-  std::array<kerntap_fact, 20> facts_;
+  [[gnu::cold, gnu::noinline]] void add_on_heap(kerntap_fact_key key, uint64_t value) {
+    if (many_.empty()) {
+      many_.assign(few_.begin(), few_.end());
+    }
+    many_.push_back({.key = key, .value = value});
+  }
+
+  std::array<kerntap_fact, 20> few_;
   size_t size_ = 0;
+  std::vector<kerntap_fact> many_;  ///< All the facts, once `few_` is too small for them.
 };
 
 }  // namespace kerntap::taps
