@@ -35,8 +35,9 @@ set_target_properties(kerntap_filter PROPERTIES
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/record/exports.map" EXPORT_COMPILE_COMMANDS OFF)
 kerntap_place(kerntap_filter ${KERNTAP_PRIVATE_DIR})
 
+# Builds the folder taps/`name`, and any further folders that are given, into a tap.
 function(kerntap_add_tap name)
-  kerntap_sources(sources taps/${name})
+  kerntap_sources(sources taps/${name} ${ARGN})
   add_library(kerntap_${name} MODULE ${sources})
   target_link_libraries(kerntap_${name} PRIVATE
     kerntap_filter kerntap_hook $<TARGET_NAME_IF_EXISTS:kerntap_${name}_headers>)
@@ -66,9 +67,9 @@ target_link_options(kerntap_watcher PRIVATE -nostdlib -fno-sanitize=all LINKER:-
 kerntap_place(kerntap_watcher ${KERNTAP_PRIVATE_DIR})
 
 if(KERNTAP_HAS_OPENCL)
-  kerntap_add_tap(opencl)
+  kerntap_add_tap(opencl probes)
 endif()
 
 if(KERNTAP_HAS_CUDA)
-  kerntap_add_tap(cuda)
+  kerntap_add_tap(cuda probes)
 endif()

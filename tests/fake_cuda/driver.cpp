@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <string_view>
 
 #include "fake_cuda/fake.hpp"
 
@@ -83,6 +84,34 @@ CUresult cuStreamWriteValue32_v2(CUstream handle, CUdeviceptr address, cuuint32_
     std::atomic_ref(*reinterpret_cast<cuuint32_t*>(address)).store(value);
   }
   return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWriteValue64_v2(CUstream handle, CUdeviceptr address, cuuint64_t value, unsigned) {
+  if (reinterpret_cast<fake::Stream*>(handle)->refuses_writes) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  *reinterpret_cast<cuuint64_t*>(address) = value;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t bytes) {
+  *address = reinterpret_cast<CUdeviceptr>(std::calloc(1, bytes));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
+  *module = reinterpret_cast<CUmodule>(function);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* bytes, CUmodule module,
+                              const char* name) {
+  const fake::Kernel& kernel = kernel_of(reinterpret_cast<CUfunction>(module));
+  *address = reinterpret_cast<CUdeviceptr>(&kernel.dump_port);
+  *bytes = sizeof kernel.dump_port;
+  const bool has_it =
+      kernel.includes_dump_header && std::string_view(name) == "kerntap_dump_port_1";
+  return has_it ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {

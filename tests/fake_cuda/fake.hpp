@@ -15,6 +15,8 @@ namespace fake {
 struct Kernel {
   const char* symbol;
   size_t parameter_count = 1;
+  bool includes_dump_header = false;
+  uint64_t dump_port = 0;  ///< The variable that its module then has. A CUmodule points here too.
 };
 
 /// What a CUstream points to.
@@ -23,6 +25,7 @@ struct Stream {
   bool capturing = false;
   bool halted = false;  ///< Until it is, what is sent to it runs at once.
   uint32_t device = 0;  ///< A CUcontext points to this.
+  bool refuses_writes = false;
 };
 
 /// What a CUgraphNode points to. A CUgraph points to a vector of them, which run in a row.

@@ -1,9 +1,9 @@
 #include "taps/cuda/activity.hpp"
 
+#include "probes/hooks.hpp"
 #include "taps/common/fact_list.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/devices.hpp"
-#include "taps/cuda/dumps.hpp"
 #include "taps/cuda/graphs.hpp"
 #include "taps/cuda/pending.hpp"
 #include "taps/cuda/record_buffers.hpp"
@@ -158,8 +158,8 @@ void CUPTIAPI provide_buffer(uint8_t** buffer, size_t* bytes, size_t* max_record
 
 void CUPTIAPI receive_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*bytes*/,
                              size_t used_bytes) {
-  // First, so that a reader who finds a launch's outcome finds its dumps too.
-  taps::or_count(KERNTAP_COUNTER_LOST_DUMPS, collect_dumps);
+  // This comes first, so that a reader who finds a launch's outcome finds its dumps too.
+  probes::collect();
   CUpti_Activity* activity = nullptr;
   while (used_bytes > 0 &&
          cupti().cuptiActivityGetNextRecord(buffer, used_bytes, &activity) == CUPTI_SUCCESS) {

@@ -9,11 +9,10 @@
 
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
-#include "taps/cuda/dumps.hpp"
 #include "taps/cuda/graphs.hpp"
 #include "taps/cuda/kernels.hpp"
 #include "taps/cuda/loaded_code.hpp"
-#include "taps/cuda/markers.hpp"
+#include "taps/cuda/probing.hpp"
 #include "taps/cuda/streams.hpp"
 #include "taps/cuda/unseen.hpp"
 
@@ -56,15 +55,14 @@ void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data, ThreadS
                              is_fault_from_outside(call.result()) ? 1 : 0);
     }
   }
+  if (!entering && probes::any_on()) {
+    finish_probing(call);
+  }
   if (const auto handler = entering ? row.enter : row.exit) {
     handler(call);
   }
-  if (entering) {
-    return;
-  }
-  collect_dumps();
   // The program may abort next, and CUPTI's records say which launch each dump belongs to.
-  if (call.met_fault && collect_last_dumps()) {
+  if (call.met_fault && probes::collect_last()) {
     cupti().cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   }
 }
@@ -82,8 +80,7 @@ void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
     Stream::forget_handles();
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
       kerntap_recorder_free_owned(taps::key_of(data.context));
-      Markers::forget_context(data.context);
-      forget_dump_buffer(data.context);
+      probes::forget(data.context);
       forget_code_in(data.context);
       count_contexts(-1);
     }

@@ -72,12 +72,28 @@ ExecutableGraph::Replay ExecutableGraph::replay(const Destination& destination) 
     facts.add(KERNTAP_FACT_GRAPH, number_);
     replay.launches[index] = node.work->work().write(facts, host_ns, deps);
     ++replay.unmatched;
-    if (const CUdeviceptr port = node.work->work().dump_port; port != 0) {
-      replay.dumpers.push_back({.port = port, .launch = replay.launches[index]});
-    }
+    replay.dumps |= node.work->work().dump_port != 0;
   }
   gather(last_nodes_, replay.launches, passed_on, replay.last);
   return replay;
+}
+
+std::vector<probes::Launch> ExecutableGraph::launches_for_probes(const Replay& replay) {
+  std::vector<probes::Launch> launches;
+  launches.reserve(replay.unmatched);
+  const std::scoped_lock lock(mutex_);
+  for (size_t index = 0; index < plan_.size(); ++index) {
+    const auto details = [this, index] {
+      const std::scoped_lock later(mutex_);
+      const std::optional<SavedWork>& saved = plan_[index].work;
+      return saved ? saved->work().details() : probes::LaunchDetails();
+    };
+    if (const auto& saved = plan_[index].work; saved && replay.launches[index] != Replay::kNone) {
+      launches.push_back(
+          {.id = replay.launches[index], .dump_port = saved->work().dump_port, .details = details});
+    }
+  }
+  return launches;
 }
 
 std::optional<uint64_t> ExecutableGraph::match(Replay& replay, const NodeRecord& record) {

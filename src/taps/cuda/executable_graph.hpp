@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "taps/cuda/dumps.hpp"
+#include "probes/probe.hpp"
 #include "taps/cuda/graph_plan.hpp"
 #include "taps/cuda/issue.hpp"
 
@@ -28,7 +28,7 @@ class ExecutableGraph {
     std::vector<uint64_t> launches;
     size_t unmatched = 0;
     std::vector<uint64_t> last;  ///< Those that no other waits for.
-    std::vector<Dumper> dumpers;
+    bool dumps = false;          ///< Whether any of its kernels may.
   };
 
   /// `node_ids` maps the graph's nodes to the ids that CUPTI gave their instantiated copies.
@@ -40,6 +40,9 @@ class ExecutableGraph {
 
   /// Writes a launch for each enabled node that has work.
   Replay replay(const Destination& destination);
+
+  /// The launches of a replay that has just been written. They must not outlive this object.
+  std::vector<probes::Launch> launches_for_probes(const Replay& replay);
 
   /// Takes from `replay` the launch that a record is for, if there is one.
   std::optional<uint64_t> match(Replay& replay, const NodeRecord& record);

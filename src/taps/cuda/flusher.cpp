@@ -6,12 +6,10 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "probes/hooks.hpp"
 #include "record/recorder.h"
-#include "taps/common/survive.hpp"
 #include "taps/cuda/api.hpp"
 #include "taps/cuda/devices.hpp"
-#include "taps/cuda/dumps.hpp"
-#include "taps/cuda/markers.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -58,10 +56,7 @@ void Flusher::run() {
   while (!wake_.wait_for(lock, kPeriod, [this] { return stopping_; })) {
     lock.unlock();
     write_clock_pair();
-    if (Markers* markers = Markers::instance()) {
-      taps::or_count(KERNTAP_COUNTER_LOST_OUTCOMES, [markers] { markers->write_progress(); });
-    }
-    taps::or_count(KERNTAP_COUNTER_LOST_DUMPS, collect_dumps);
+    probes::collect_periodically();
     cupti().cuptiActivityFlushAll(0);
     lock.lock();
   }

@@ -13,6 +13,7 @@
 #include "taps/common/survive.hpp"
 #include "taps/cuda/devices.hpp"
 #include "taps/cuda/node_work.hpp"
+#include "taps/cuda/probing.hpp"
 #include "taps/cuda/unseen.hpp"
 
 namespace kerntap::cuda {
@@ -40,7 +41,6 @@ struct Graphs {
 struct Launching {
   Destination destination;
   std::vector<uint64_t> last;
-  DumpTicket ticket;
 };
 
 /// The first parameters of the functions that change one node of an executable graph.
@@ -173,11 +173,13 @@ void begin_replay(const Call& call) {
     kerntap_recorder_count(KERNTAP_COUNTER_UNSEEN_WORK, 1);
   }
   open.common = destination->pending();
-  open.common.dumps = !open.replay.dumpers.empty();
+  open.common.dumps = open.replay.dumps;
   auto* launching = new Launching{.destination = *destination, .last = std::move(open.replay.last)};
   *call.data.correlationData = reinterpret_cast<uintptr_t>(launching);
-  launching->ticket =
-      begin_dumping(call, destination->stream, destination->handle, open.replay.dumpers);
+  if (probes::any_on()) {
+    begin_probing(call, *destination, open.graph->launches_for_probes(open.replay),
+                  launching->last.empty() ? 0 : launching->last.front());
+  }
   if (open.replay.unmatched > 0) {
     const std::scoped_lock lock(graphs.mutex);
     if (graphs.replays.size() == kMaxOpenReplays) {
@@ -193,7 +195,6 @@ void finish_replay(const Call& call) {
       reinterpret_cast<Launching*>(*call.data.correlationData));
   const bool taken = call.result() == CUDA_SUCCESS;
   if (launching) {
-    end_dumping(launching->ticket);
     launching->destination.leave(taken ? std::span(launching->last) : std::span<uint64_t>());
   }
   if (taken) {

@@ -11,12 +11,12 @@
 #include <string>
 #include <string_view>
 
+#include "probes/hooks.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/activity.hpp"
 #include "taps/cuda/api.hpp"
 #include "taps/cuda/calls.hpp"
-#include "taps/cuda/dumps.hpp"
 #include "taps/cuda/find_cupti.hpp"
 #include "taps/cuda/flusher.hpp"
 #include "taps/cuda/give_way.hpp"
@@ -83,7 +83,7 @@ void stop(Then then) {
   const std::scoped_lock lock(tap.mutex);
   if (tap.flusher) {
     tap.flusher.reset();
-    taps::or_count(KERNTAP_COUNTER_LOST_DUMPS, collect_last_dumps);
+    probes::collect_last();
     then(tap);
   }
 }
@@ -135,6 +135,7 @@ void start_tap() {
     return;
   }
   load_driver();
+  probes::turn_on_requested(KERNTAP_BACKEND_CUDA);
   Tap& tap = taps::immortal<Tap>();
   if (dlsym(library, "cuptiActivityEnable_v2") != nullptr) {
     tap.finalize = reinterpret_cast<decltype(&cuptiFinalize)>(dlsym(library, "cuptiFinalize"));

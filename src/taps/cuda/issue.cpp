@@ -7,8 +7,7 @@
 #include <utility>
 
 #include "taps/common/survive.hpp"
-#include "taps/cuda/dumps.hpp"
-#include "taps/cuda/markers.hpp"
+#include "taps/cuda/probing.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -19,7 +18,6 @@ struct Issued {
   struct Launch {
     Destination destination;
     uint64_t id;
-    DumpTicket ticket;
   };
   size_t count;
   std::array<Launch, 32> launches;
@@ -49,9 +47,6 @@ std::optional<Destination> Destination::of(const Call& call, CUstream handle) {
   if (may_be_capturing(call, handle)) {
     return std::nullopt;
   }
-  if (Markers* markers = Markers::instance()) {
-    markers->prepare(call.data.context);
-  }
   Stream* stream = Stream::of(call, handle);
   return Destination{.stream = stream,
                      .handle = explicit_handle(call, handle),
@@ -64,9 +59,6 @@ void Destination::leave(std::span<const uint64_t> last) const {
   }
   if (!last.empty()) {
     stream->advance(last);
-    if (Markers* markers = Markers::instance()) {
-      markers->mark(*stream, handle, last.front());
-    }
   }
   stream->overlap.leave();
 }
@@ -99,21 +91,20 @@ void issue(const Call& call, const Destination& destination, Work& work) {
   pending.dumps = work.dump_port != 0;
   taps::immortal<PendingLaunches>().add(call.data.correlationId, pending);
   if (Issued& own = issued; own.count < own.launches.size()) {
-    Issued::Launch& launch = own.launches[own.count++];
-    launch = {.destination = destination, .id = pending.launch};
-    if (pending.dumps) [[unlikely]] {
-      const Dumper dumper{.port = work.dump_port, .launch = pending.launch};
-      launch.ticket = begin_dumping(call, destination.stream, destination.handle, {&dumper, 1});
-    }
+    own.launches[own.count++] = {.destination = destination, .id = pending.launch};
+  }
+  if (probes::any_on()) {
+    const probes::Launch launch{.id = pending.launch,
+                                .dump_port = work.dump_port,
+                                .details = [&work] { return work.details(); }};
+    begin_probing(call, destination, {&launch, 1}, launch.id);
   }
 }
 
 void finish_issuing(const Call& call) {
   Issued& own = issued;
   const bool taken = call.result() == CUDA_SUCCESS;
-  for (const auto& [destination, id, ticket] :
-       std::span(own.launches).first(std::exchange(own.count, 0))) {
-    end_dumping(ticket);
+  for (const auto& [destination, id] : std::span(own.launches).first(std::exchange(own.count, 0))) {
     destination.leave({&id, taken ? 1U : 0U});
     if (!taken) {
       if (!call.met_fault) {

@@ -6,10 +6,10 @@
 #include <optional>
 #include <vector>
 
+#include "probes/dumps/dumps.hpp"
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/api.hpp"
-#include "taps/cuda/dumps.hpp"
 #include "taps/cuda/loaded_code.hpp"
 #include "taps/cuda/unseen.hpp"
 
@@ -143,6 +143,12 @@ Kernel inquire(const void* handle, const char* symbol, uint32_t ordinal) {
   return kernel;
 }
 
+/// The address of the variable through which a kernel finds its dump buffer, or 0 if its module
+/// does not include dump.cuh.
+CUdeviceptr find_dump_port(const void* handle) {
+  return find_module_variable(handle, "kerntap_dump_port_1", sizeof(uint64_t));
+}
+
 /// Kernels launch others through the device runtime, which is linked only into modules that call
 /// it.
 bool has_device_runtime(const void* handle) {
@@ -157,6 +163,9 @@ Handle look_up(uint64_t key, uint64_t generation, const void* handle, const char
   }
   Kernel fresh = inquire(handle, symbol, ordinal);
   const bool dumps = fresh.has_resources && find_dump_port(handle) != 0;
+  if (dumps) {
+    probes::turn_on_ticket_dumps();
+  }
   if (fresh.has_resources && has_device_runtime(handle)) {
     note_device_launches("the device runtime");
   }

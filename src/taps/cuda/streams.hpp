@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "probes/device.hpp"
 #include "taps/common/overlap.hpp"
 #include "taps/cuda/calls.hpp"
 
@@ -63,7 +64,7 @@ class Stream {
   static std::vector<std::pair<Stream*, uint64_t>> unfinished_in(CUcontext context);
 
   taps::Overlap overlap;
-  std::atomic<size_t> marker_place = 0;  ///< One more than the number of its slot in Markers, or 0.
+  probes::StreamNotes probe_notes;
 
  private:
   static Stream* look_up(const Call& call, CUstream handle);

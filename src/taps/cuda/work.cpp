@@ -14,10 +14,7 @@ uint64_t Work::write(const taps::FactList& all_facts, int64_t host_ns,
   std::vector<kerntap_arg> many(count > few.size() ? count : 0);
   kerntap_arg* args = many.empty() ? few.data() : many.data();
   for (size_t index = 0; index < count; ++index) {
-    const void* bytes = arguments.bytes(index);
-    args[index] = {.form = bytes != nullptr ? KERNTAP_ARG_VALUE : KERNTAP_ARG_UNSET,
-                   .size = arguments.slots[index].size,
-                   .bytes = bytes};
+    args[index] = arguments[index];
   }
   const kerntap_launch launch{.kernel = kernel,
                               .host_ns = host_ns,
@@ -28,6 +25,14 @@ uint64_t Work::write(const taps::FactList& all_facts, int64_t host_ns,
                               .deps = deps.data(),
                               .dep_count = deps.size()};
   return kerntap_recorder_launch(&launch);
+}
+
+probes::LaunchDetails Work::details() const {
+  probes::LaunchDetails details{.kernel = kernel, .facts = facts};
+  for (size_t index = 0; index < arguments.slots.size(); ++index) {
+    details.add(arguments[index]);
+  }
+  return details;
 }
 
 }  // namespace kerntap::cuda

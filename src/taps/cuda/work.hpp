@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "probes/probe.hpp"
 #include "taps/common/fact_list.hpp"
 
 namespace kerntap::cuda {
@@ -28,6 +29,13 @@ struct Arguments {
     const auto [offset, size] = slots[index];
     return offset + size <= packed.size() ? packed.data() + offset : nullptr;
   }
+
+  [[nodiscard]] kerntap_arg operator[](size_t index) const {
+    const void* value = bytes(index);
+    return {.form = value != nullptr ? KERNTAP_ARG_VALUE : KERNTAP_ARG_UNSET,
+            .size = slots[index].size,
+            .bytes = value};
+  }
 };
 
 /// A kernel launch, copy or fill, as a driver call or a graph's node describes it.
@@ -38,13 +46,15 @@ struct Work {
   /// Whether CUPTI's record will have to supply the kernel's geometry or resources.
   bool incomplete = false;
   bool empty = false;      ///< A copy or fill of no bytes.
-  uint64_t dump_port = 0;  ///< See dumps.hpp.
+  uint64_t dump_port = 0;  ///< As in probes::Launch.
   taps::FactList facts;
   Arguments arguments;
 
   /// Writes a launch of this work, with `all_facts` in place of its own.
   [[nodiscard]] uint64_t write(const taps::FactList& all_facts, int64_t host_ns,
                                std::span<const uint64_t> deps) const;
+
+  [[nodiscard]] probes::LaunchDetails details() const;
 };
 
 }  // namespace kerntap::cuda

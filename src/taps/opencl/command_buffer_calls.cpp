@@ -4,10 +4,10 @@
 
 #include "taps/common/survive.hpp"
 #include "taps/opencl/command_buffer.hpp"
-#include "taps/opencl/dumps.hpp"
 #include "taps/opencl/extensions.hpp"
 #include "taps/opencl/kernel.hpp"
 #include "taps/opencl/transfers.hpp"
+#include "taps/opencl/twin_launches.hpp"
 #include "taps/opencl/unseen.hpp"
 
 namespace kerntap::opencl {
@@ -192,7 +192,9 @@ cl_int enqueue_buffer(const Target& target, cl_uint count, cl_command_queue* giv
   }
   Enqueue enqueue(target.next, queues.front(), {wait_count, waits, out});
   taps::or_count(KERNTAP_COUNTER_LOST_LAUNCHES, [&] { buffer->write_replay(enqueue, queues); });
-  return enqueue.finish(target.call(count, given, handle, wait_count, waits, enqueue.event()));
+  return enqueue.finish(call_driver(enqueue, [&] {
+    return target.call(count, given, handle, wait_count, waits, enqueue.event());
+  }));
 }
 
 template <typename Describe>

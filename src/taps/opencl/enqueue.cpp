@@ -7,7 +7,7 @@
 namespace kerntap::opencl {
 
 Enqueue::Enqueue(const Dispatch& next, cl_command_queue queue, const Events& events) noexcept
-    : next_(next), events_(events) {
+    : next_(next), handle_(queue), events_(events) {
   taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, [&] { queue_ = Queue::of(next, queue); });
   raced_ = queue_ != nullptr && queue_->overlap.enter();
 }
@@ -64,8 +64,7 @@ uint64_t Enqueue::write_to(Queue* queue, uint32_t kernel, taps::FactList& facts,
 
 void Enqueue::write_refusal(cl_int status) const {
   const std::string error = error_name(status);
-  for (const uint64_t launch :
-       replay_ ? std::span<const uint64_t>(*replay_) : std::span(&launch_, 1)) {
+  for (const uint64_t launch : launches()) {
     const kerntap_outcome refusal{.launch = launch, .error = error.c_str()};
     kerntap_recorder_outcome(&refusal);
   }

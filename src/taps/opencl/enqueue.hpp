@@ -20,8 +20,11 @@ class Enqueue {
  public:
   Enqueue(const Dispatch& next, cl_command_queue queue, const Events& events) noexcept;
 
+  [[nodiscard]] const Dispatch& next() const { return next_; }
+  [[nodiscard]] cl_command_queue queue_handle() const { return handle_; }
+
   /// Null if the program gave no valid queue.
-  [[nodiscard]] const Queue* queue() const { return queue_; }
+  [[nodiscard]] Queue* queue() const { return queue_; }
 
   /// Writes the launch, adding the queue's facts.
   void write(uint32_t kernel, taps::FactList& facts, std::span<const kerntap_arg> args = {});
@@ -32,6 +35,11 @@ class Enqueue {
 
   /// It is 0 if the launch was not written. For a command buffer, it is the last launch.
   [[nodiscard]] uint64_t launch() const { return launch_; }
+
+  /// The one launch, or all those of a command buffer.
+  [[nodiscard]] std::span<const uint64_t> launches() const {
+    return replay_ ? std::span<const uint64_t>(*replay_) : std::span(&launch_, 1);
+  }
 
   /// Where the driver is to put the command's event.
   cl_event* event();
@@ -46,6 +54,7 @@ class Enqueue {
   void write_refusal(cl_int status) const;
 
   const Dispatch& next_;
+  cl_command_queue handle_;
   Events events_;
   Queue* queue_ = nullptr;
   cl_event own_event_ = nullptr;

@@ -1,11 +1,11 @@
 // The three functions that enqueue a kernel.
 
 #include "taps/common/survive.hpp"
-#include "taps/opencl/dumps.hpp"
 #include "taps/opencl/enqueue.hpp"
 #include "taps/opencl/extensions.hpp"
 #include "taps/opencl/geometry.hpp"
 #include "taps/opencl/kernel.hpp"
+#include "taps/opencl/twin_launches.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -29,31 +29,49 @@ void write_kernel(Enqueue& enqueue, cl_kernel handle, const Geometry& geometry) 
   });
 }
 
-/// `forward` makes the call with the kernel that it is given.
+probes::LaunchDetails details_of(const Enqueue& enqueue, cl_kernel handle,
+                                 const Geometry& geometry) {
+  probes::LaunchDetails details;
+  geometry.add_to(details.facts);
+  if (Kernel* kernel = Kernel::of(handle)) {
+    const Kernel::State state = kernel->state_on(enqueue.queue()->device_handle);
+    details.kernel = state.id;
+    for (const kerntap_arg& argument : state.arguments.for_launch(details.facts)) {
+      details.add(argument);
+    }
+  }
+  return details;
+}
+
+/// `forward` makes the driver's call with the kernel that it is given.
 template <typename Forward>
-cl_int enqueue_kernel(Enqueue& enqueue, cl_command_queue queue, cl_kernel kernel, Forward forward) {
-  const std::shared_ptr<TwinKernel> twin = twin_kernels().find(kernel);
-  return enqueue.finish(twin ? enqueue_twin(*twin, kernel, queue, enqueue, std::ref(forward))
-                             : forward(kernel));
+cl_int enqueue_kernel(Enqueue& enqueue, cl_kernel kernel, const Geometry& geometry,
+                      Forward forward) {
+  write_kernel(enqueue, kernel, geometry);
+  if (!probes::any_on()) {
+    return enqueue.finish(forward(kernel));
+  }
+  const auto details = [&] { return details_of(enqueue, kernel, geometry); };
+  return enqueue.finish(enqueue_probed_kernel(
+      enqueue, kernel, {.id = enqueue.launch(), .details = std::ref(details)}, std::ref(forward)));
 }
 
 cl_int enqueue_range(const Dispatch& next, cl_command_queue queue, cl_kernel kernel,
                      cl_uint dimensions, const size_t* offset, const size_t* global,
                      const size_t* local, cl_uint count, const cl_event* waits, cl_event* out) {
   Enqueue enqueue(next, queue, {count, waits, out});
-  write_kernel(enqueue, kernel, {dimensions, offset, global, local});
-  return enqueue_kernel(enqueue, queue, kernel, [&](cl_kernel chosen) {
-    return next.clEnqueueNDRangeKernel(queue, chosen, dimensions, offset, global, local, count,
-                                       waits, enqueue.event());
-  });
+  return enqueue_kernel(
+      enqueue, kernel, {dimensions, offset, global, local}, [&](cl_kernel chosen) {
+        return next.clEnqueueNDRangeKernel(queue, chosen, dimensions, offset, global, local, count,
+                                           waits, enqueue.event());
+      });
 }
 
 cl_int enqueue_task(const Dispatch& next, cl_command_queue queue, cl_kernel kernel, cl_uint count,
                     const cl_event* waits, cl_event* out) {
   constexpr size_t kOne = 1;
   Enqueue enqueue(next, queue, {count, waits, out});
-  write_kernel(enqueue, kernel, {1, nullptr, &kOne, &kOne});
-  return enqueue_kernel(enqueue, queue, kernel, [&](cl_kernel chosen) {
+  return enqueue_kernel(enqueue, kernel, {1, nullptr, &kOne, &kOne}, [&](cl_kernel chosen) {
     return next.clEnqueueTask(queue, chosen, count, waits, enqueue.event());
   });
 }
@@ -67,9 +85,10 @@ cl_int enqueue_native(const Dispatch& next, cl_command_queue queue,
     taps::FactList facts;
     write_unnamed(enqueue, facts, "(native kernel)");
   });
-  return enqueue.finish(next.clEnqueueNativeKernel(queue, function, block, block_bytes,
-                                                   buffer_count, buffers, places, count, waits,
-                                                   enqueue.event()));
+  return enqueue.finish(call_driver(enqueue, [&] {
+    return next.clEnqueueNativeKernel(queue, function, block, block_bytes, buffer_count, buffers,
+                                      places, count, waits, enqueue.event());
+  }));
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
 // Queues are created with profiling on, and answer as if they were not.
 #include "taps/opencl/queue.hpp"
 
+#include "probes/hooks.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
-#include "taps/opencl/dumps.hpp"
 #include "taps/opencl/extensions.hpp"
 #include "taps/opencl/faults.hpp"
 #include "taps/opencl/registry.hpp"
@@ -180,7 +180,9 @@ void Queue::settle(InFlight::Ticket ended) {
   if (out_of_order) {
     in_flight.settle(ended);
   }
-  collect_dumps();
+  if (probes::any_on()) {
+    probes::collect();
+  }
 }
 
 void Queue::add_waits(const std::vector<uint64_t>& launches) {

@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "probes/device.hpp"
 #include "taps/common/overlap.hpp"
 #include "taps/opencl/device.hpp"
 #include "taps/opencl/in_flight.hpp"
@@ -32,7 +33,7 @@ struct Queue {
   static void settle_all();
 
   /// Writes the outcomes of this queue's commands up to the first that has not ended, and that of
-  /// `ended`, which on an out-of-order queue may lie beyond. It collects dumps too.
+  /// `ended`, which on an out-of-order queue may lie beyond. The probes collect too.
   void settle(InFlight::Ticket ended = 0);
 
   /// Makes the next launch depend on these.
@@ -51,6 +52,7 @@ struct Queue {
   std::shared_ptr<const QueueRequest> asked;
   std::atomic<uint64_t> last_launch = 0;
   taps::Overlap overlap;
+  probes::StreamNotes probe_notes;
   InFlight in_flight;
   UnseenWork unseen;
 

@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "probes/hooks.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
 #include "taps/hook/redirect.hpp"
@@ -122,6 +123,7 @@ const Handlers& tap_handlers() {
     add_mutable_command_handlers(handlers);
     add_unseen_handlers(handlers);
     add_lookup_handlers(handlers);
+    probes::turn_on_requested(KERNTAP_BACKEND_OPENCL);
     return &handlers;
   }();
   return all;

@@ -10,9 +10,9 @@
 #include "taps/common/survive.hpp"
 #include "taps/common/transfer.hpp"
 #include "taps/opencl/address_ranges.hpp"
-#include "taps/opencl/enqueue.hpp"
 #include "taps/opencl/extensions.hpp"
 #include "taps/opencl/memory.hpp"
+#include "taps/opencl/probing.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -67,27 +67,41 @@ struct Row<Describe, Result (*)(cl_command_queue, Parameters...)> {
         next, queue,
         {std::get<kEvent - 2>(call), std::get<kEvent - 1>(call), std::get<kEvent>(call)});
     Transfer transfer;
+    uint32_t kernel = 0;
     taps::or_count(KERNTAP_COUNTER_LOST_LAUNCHES, [&] {
       transfer = Describe{}(next, parameters...);
       static const uint32_t id = transfer.define(target.name);
       taps::FactList facts;
       transfer.add_to(facts);
       enqueue.write(id, facts);
+      kernel = id;
     });
+    const auto details = [&] {
+      probes::LaunchDetails stated{.kernel = kernel};
+      transfer.add_to(stated.facts);
+      return stated;
+    };
     std::get<kEvent>(call) = enqueue.event();
     const auto forward = [&](Parameters... given) { return target.call<Result>(queue, given...); };
     if constexpr (kReturnsPointer) {
       cl_int own_status = CL_SUCCESS;
       cl_int*& status = std::get<kEvent + 1>(call);
       status = status != nullptr ? status : &own_status;
-      void* pointer = std::apply(forward, call);
-      if (enqueue.finish(*status, transfer.blocking != CL_FALSE) == CL_SUCCESS && transfer.bytes) {
+      void* pointer = nullptr;
+      const auto map = [&] {
+        pointer = std::apply(forward, call);
+        return *status;
+      };
+      if (enqueue.finish(call_driver(enqueue, map, details), transfer.blocking != CL_FALSE) ==
+              CL_SUCCESS &&
+          transfer.bytes) {
         taps::or_count(KERNTAP_COUNTER_LOST_CATALOG,
                        [&] { mapped_memory().add(pointer, *transfer.bytes); });
       }
       return pointer;
     } else {
-      return enqueue.finish(std::apply(forward, call), transfer.blocking != CL_FALSE);
+      const auto send = [&] { return std::apply(forward, call); };
+      return enqueue.finish(call_driver(enqueue, send, details), transfer.blocking != CL_FALSE);
     }
   }
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "probes/dumps/dumps.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/binary_cache.hpp"
@@ -112,10 +113,7 @@ CountedMap<TwinKernel>& twin_kernels() {
 }
 
 void note_missing_dumps(const std::string& cause) {
-  static std::atomic<size_t> last = 0;
-  if (const size_t hash = std::hash<std::string>()(cause); last.exchange(hash) != hash) {
-    kerntap_recorder_note(KERNTAP_BACKEND_OPENCL, KERNTAP_NOTE_NO_DUMPS, cause.c_str());
-  }
+  probes::note_missing_dumps(KERNTAP_BACKEND_OPENCL, cause);
 }
 
 std::optional<std::string> build_twin(const Dispatch& next, const Compilation& given) {
@@ -237,6 +235,7 @@ void add_twin_kernel(const Dispatch& next, cl_kernel kernel, cl_kernel original)
     const auto twins_count = query<cl_uint>(next.clGetKernelInfo, handle, CL_KERNEL_NUM_ARGS);
     twin->first_extra = twins_count != count ? std::optional(count) : std::nullopt;
     if (twins_count == count || twins_count == count + kExtraArguments) {
+      probes::turn_on_argument_dumps();
       twin_kernels().assign(kernel, twin);
     }
   }

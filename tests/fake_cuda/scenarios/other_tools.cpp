@@ -1,0 +1,60 @@
+// Programs that use NVTX, or that profile themselves with CUPTI.
+#include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
+
+#include "fake_cuda/scenarios/player.hpp"
+
+namespace test {
+namespace {
+
+void ranges(Arguments /*arguments*/) {
+  std::printf("%d\n", nvtxRangePushW(L"étape"));
+  inject();
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+  nvtxEventAttributes_t inner{
+      .version = NVTX_VERSION, .size = sizeof inner, .messageType = NVTX_MESSAGE_TYPE_REGISTERED};
+  inner.message.registered = nvtxDomainRegisterStringA(domain, "inner");
+  nvtxDomainRangePushEx(domain, &inner);
+  launch(0);
+  nvtxRangePop();
+  nvtxRangePop();
+  launch(1);
+  nvtxDomainRangePop(domain);
+  launch(2);
+}
+
+/// Subscribes "before" CUDA starts or after: "linked", through "dlsym", or through the copy of
+/// CUPTI at the path given.
+void own_profiler(Arguments arguments) {
+  const std::string_view how = arguments[0];
+  if (how != "before") {
+    inject();
+    complete(launch(1), 100);
+  }
+  void* found = nullptr;
+  if (how != "before" && how != "linked") {
+    found = dlsym(how == "dlsym" ? RTLD_DEFAULT : dlopen(arguments[0], RTLD_NOW), "cuptiSubscribe");
+  }
+  const auto subscribe =
+      found != nullptr ? reinterpret_cast<decltype(&cuptiSubscribe)>(found) : cuptiSubscribe;
+  CUpti_SubscriberHandle subscriber = nullptr;
+  const auto ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
+  require(subscribe(&subscriber, ignore, nullptr) == CUPTI_SUCCESS);
+  inject();
+  launch(2);
+}
+
+void own_v2_profiler(Arguments /*arguments*/) {
+  inject();
+  complete(launch(1), 100);
+  require(fake::enable_with_v2() == CUPTI_SUCCESS);
+  launch(2);
+}
+
+}  // namespace
+
+std::vector<Scenario> other_tool_scenarios() {
+  return {{"ranges", ranges}, {"own_profiler", own_profiler}, {"own_v2_profiler", own_v2_profiler}};
+}
+
+}  // namespace test

@@ -1,0 +1,75 @@
+// Short forms of the driver calls and CUPTI records that the scenarios play to the real tap.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <vector>
+
+#include "fake_cuda/fake.hpp"
+#include "programs/scenario.hpp"
+
+namespace test {
+
+// Each lists the scenarios of one file in this folder.
+std::vector<Scenario> dump_scenarios();
+std::vector<Scenario> fault_scenarios();
+std::vector<Scenario> launch_scenarios();
+std::vector<Scenario> load_scenarios();
+std::vector<Scenario> memory_scenarios();
+std::vector<Scenario> other_tool_scenarios();
+
+inline fake::Kernel mark{.symbol = "_Z4marki"};
+inline fake::Stream first{.id = 13};
+inline fake::Stream second{.id = 14};
+
+template <typename Handle, typename Object>
+Handle handle(Object& object) {
+  return reinterpret_cast<Handle>(&object);
+}
+
+/// What cuInit does.
+inline void inject() {
+  if (const char* path = std::getenv("CUDA_INJECTION64_PATH")) {
+    require(reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))() ==
+            1);
+  }
+}
+
+inline cuLaunchKernel_params launch_of(fake::Kernel& kernel, fake::Stream& stream) {
+  return {handle<CUfunction>(kernel), 2, 3, 4, 32, 1, 1, 64, handle<CUstream>(stream)};
+}
+
+inline uint32_t launch(int tag, fake::Stream& stream = first, fake::Kernel& kernel = mark,
+                       CUresult result = CUDA_SUCCESS) {
+  std::vector<void*> parameters(kernel.parameter_count, &tag);
+  cuLaunchKernel_params call = launch_of(kernel, stream);
+  call.kernelParams = parameters.data();
+  return fake::call("cuLaunchKernel", &call, result, kernel.symbol);
+}
+
+inline void synchronize(fake::Stream& stream, CUresult result) {
+  const cuStreamSynchronize_params wait{handle<CUstream>(stream)};
+  fake::call("cuStreamSynchronize", &wait, result);
+}
+
+template <typename Record>
+void deliver(Record record, uint32_t correlation, uint64_t duration_ns) {
+  record.correlationId = correlation;
+  record.streamId = first.id;
+  record.start = duration_ns != 0 ? static_cast<uint64_t>(wall_clock_ns()) : 0;
+  record.end = record.start + duration_ns;
+  fake::add_record(&record, sizeof record);
+}
+
+inline void complete(uint32_t correlation, uint64_t duration_ns, uint64_t node = 0) {
+  deliver(CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                .registersPerThread = 16,
+                                .gridX = 9,
+                                .gridY = 1,
+                                .gridZ = 1,
+                                .name = mark.symbol,
+                                .graphNodeId = node},
+          correlation, duration_ns);
+}
+
+}  // namespace test
