@@ -1,6 +1,5 @@
+// `kerntap export`: writes a trace for Perfetto, SQLite or PaStiX.
 #include <fmt/core.h>
-
-#include <algorithm>
 
 #include "cli/commands.hpp"
 #include "cli/export_pastix.hpp"
@@ -70,9 +69,8 @@ int export_to(const ExportOptions& options) {
     export_to_sqlite(selection, file, options.output);
   }
   file.finish();
-  tell_unmatched(trace, options.criteria.names);
-  const auto has_launches = [](const auto& process) { return process->launch_bytes() > 0; };
-  const bool is_empty = std::ranges::none_of(trace.processes(), has_launches);
+  tell_unmatched(selection);
+  const bool is_empty = has_no_launch_records(trace);
   if (selection.launches_taken() == 0 && !is_empty) {
     tell(options.output + " holds no launch; `kerntap log` shows what the trace has");
   }

@@ -1,6 +1,6 @@
+// `kerntap log`: lists launches, events or builds.
 #include <algorithm>
 #include <csignal>
-#include <span>
 #include <thread>
 
 #include "cli/commands.hpp"
@@ -12,7 +12,8 @@
 #include "cli/support/suggestions.hpp"
 #include "cli/support/ticker.hpp"
 #include "features/common/notices.hpp"
-#include "features/log/builds.hpp"
+#include "features/log/log.hpp"
+#include "output/columnar.hpp"
 #include "query/loss.hpp"
 
 namespace kerntap::tool {
@@ -27,63 +28,118 @@ struct LogOptions {
   std::optional<size_t> last;
   bool follow = false;
   bool builds = false;
+  bool is_columnar = false;
 };
 
 volatile std::sig_atomic_t interrupted = 0;
 
-void print_builds(const read::Trace& trace, const LogOptions& options) {
-  const Filter filter(options.criteria);
-  std::vector<ProcessBuild> builds;
-  for (const auto& process : trace.processes()) {
-    for (const read::Build& build : process->catalog().builds()) {
-      if (filter.admits(*process, build)) {
-        builds.push_back({process.get(), &build});
+/// In order of time.
+std::vector<ProcessBuild> chosen_builds(const read::Trace& trace, const LogOptions& options) {
+  std::vector<ProcessBuild> builds = find_builds(trace, options.criteria);
+  std::ranges::stable_sort(builds, {}, [](const auto& entry) { return entry.build->start_ns; });
+  const size_t shown = std::min(builds.size(), options.last.value_or(builds.size()));
+  builds.erase(builds.begin(), builds.end() - static_cast<ptrdiff_t>(shown));
+  return builds;
+}
+
+/// Returns a function that waits a moment, and then says whether to go on following the trace.
+std::function<bool()> start_following(const read::Trace& trace) {
+  Ticker::silence();
+  // Nothing says when the programs of a job script are over, unless they were already.
+  const bool open_ended = trace.growing() && trace.manifest() && trace.manifest()->command.empty();
+  if (open_ended) {
+    tell("more programs may join a trace that `kerntap env` made; press Ctrl+C to stop following");
+  }
+  std::signal(SIGINT, [](int /*signal*/) {
+    interrupted = 1;
+    std::signal(SIGINT, SIG_DFL);
+  });
+  return [&trace, open_ended] {
+    std::this_thread::sleep_for(kFollowPause);
+    return interrupted == 0 && (open_ended || trace.growing());
+  };
+}
+
+void print_lines(read::Trace& trace, const LogOptions& options) {
+  // The selection only lets the reader seek. The feed itself counts the last lines, since those may
+  // be events too. A launch that is still to come, or to end, may lie outside any window.
+  const bool can_seek = options.topics.kernel && !options.follow;
+  const Selection selection(trace, can_seek ? with_patterns(trace, options.criteria) : Criteria(),
+                            can_seek ? options.last : std::nullopt);
+  LaunchFeed feed(trace, options.criteria, options.topics, options.style, options.follow, stdout,
+                  [&](const read::Process& process) {
+                    return can_seek ? selection.window(process) : read::Window();
+                  });
+  {
+    const read::Step step = trace.reading();
+    feed.print(options.last);
+    if (options.follow) {
+      feed.follow(start_following(trace));
+    }
+    feed.finish();
+  }
+  tell_unmatched(trace, options.criteria, feed.has_admitted_launch() || !options.topics.kernel);
+  const bool is_empty =
+      feed.launches_read() == 0 && (selection.is_everything() || has_no_launch_records(trace));
+  tell(notices(trace, measure_loss(trace), is_empty));
+}
+
+/// Where times are equal, the reader keeps the order of the stream, so events come before launches.
+void print_columnar(read::Trace& trace, const LogOptions& options) {
+  if (options.follow) {
+    for (const auto goes_on = start_following(trace); goes_on();) {
+      trace.update();
+    }
+  }
+  const Sink sink = [](std::string_view bytes) { write_to(stdout, bytes); };
+  read::CallSites sites;
+  AnyColumns all = launch_columns(trace, options.style.names, sites).erased();
+  const AnyColumns others = options.builds                ? build_columns().erased()
+                            : options.topics.has_events() ? event_columns().erased()
+                                                          : AnyColumns();
+  all.insert(all.end(), others.begin(), others.end());
+  sink(columnar_schema(all, options.last));
+
+  ColumnarBatch batch(others);
+  const auto add = [&](const void* row, int64_t time_ns) {
+    batch.add(row, time_ns);
+    if (batch.is_full()) {
+      sink(batch.take());
+    }
+  };
+  if (options.builds) {
+    for (const ProcessBuild& one : chosen_builds(trace, options)) {
+      add(&one, one.build->start_ns);
+    }
+  } else if (options.topics.has_events()) {
+    const Filter filter(options.criteria);
+    for (read::EventReader events(trace); const read::Event* event = events.next();) {
+      if (options.topics.has(*event) && filter.admits(*event)) {
+        add(event, event->time_ns);
       }
     }
   }
-  std::ranges::stable_sort(builds, {}, [](const auto& entry) { return entry.build->start_ns; });
-  const size_t shown = std::min(builds.size(), options.last.value_or(builds.size()));
-  Style style = options.style;
-  style.width = terminal_width(stdout);
-  write_to(stdout, builds_text(std::span(builds).last(shown), style));
-}
+  sink(batch.take());
 
-/// Returns whether the trace has any launch, admitted or not.
-bool print_launches(read::Trace& trace, const LogOptions& options) {
-  LaunchFeed feed(trace, options.criteria, options.topics, options.style, options.follow, stdout);
-  const read::Step step = trace.reading();
-  feed.print(options.last);
-  if (options.follow) {
-    Ticker::silence();
-    // Nothing says when the programs of a job script are over, unless they were already.
-    const bool open_ended =
-        trace.growing() && trace.manifest() && trace.manifest()->command.empty();
-    if (open_ended) {
-      tell(
-          "more programs may join a trace that `kerntap env` made; press Ctrl+C to stop following");
-    }
-    std::signal(SIGINT, [](int /*signal*/) {
-      interrupted = 1;
-      std::signal(SIGINT, SIG_DFL);
-    });
-    feed.follow([&] {
-      std::this_thread::sleep_for(kFollowPause);
-      return interrupted == 0 && (open_ended || trace.growing());
-    });
+  if (options.topics.kernel && !options.builds) {
+    const Selection selection(trace, with_patterns(trace, options.criteria), options.last);
+    write_launch_batches(selection, options.style.names, sites, sink);
+    tell_problems(sites);
+    tell_unmatched(selection);
   }
-  return feed.finish() > 0;
+  tell(notices(trace, measure_loss(trace), !options.builds && has_no_launch_records(trace)));
 }
 
 int log(const LogOptions& options) {
   read::Trace trace(choose_trace(options.trace));
-  bool empty = false;
-  if (options.builds) {
-    print_builds(trace, options);
+  if (options.is_columnar) {
+    print_columnar(trace, options);
+  } else if (options.builds) {
+    print_document(builds_document(chosen_builds(trace, options)), options.style);
+    tell(notices(trace, measure_loss(trace), false));
   } else {
-    empty = !print_launches(trace, options);
-    tell_unmatched(trace, options.criteria.names);
+    print_lines(trace, options);
   }
-  tell(notices(trace, measure_loss(trace), empty));
   return 0;
 }
 
@@ -93,7 +149,7 @@ Action define_log(CLI::App& command) {
   const auto stored = std::make_shared<LogOptions>();
   LogOptions& options = *stored;
   add_trace(command, options.trace);
-  add_style(command, options.style, {{"jsonl", Format::kJsonLines}});
+  add_style(command, options.style);
   add_filters(command, options.criteria, options.last);
   auto* events =
       add_quantity(command, "--events", options.topics, topics_in,
@@ -106,6 +162,8 @@ Action define_log(CLI::App& command) {
       .add_flag("--builds", options.builds,
                 "List program builds instead, with their source and log")
       ->excludes(follow, events);
+  // Only the Python module uses this, and an empty group hides it from the help.
+  command.add_flag("--columnar", options.is_columnar)->group("");
   return [stored] { return log(*stored); };
 }
 

@@ -3,24 +3,23 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <stdexcept>
-#include <string_view>
 
+#include "output/style.hpp"
 #include "query/selection.hpp"
 
 namespace kerntap::tool {
 
 /// Streams Perfetto's protobuf. Returns how many dependencies got no arrow.
-uint64_t write_perfetto(Selection& selection, std::function<void(std::string_view)> sink);
+uint64_t write_perfetto(const Selection& selection, Sink sink);
 
-/// It has SQLite's cause alone.
+/// Its message is SQLite's own, and does not name the file.
 class DatabaseError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
 /// Fills an empty file. Throws DatabaseError.
-void write_sqlite(Selection& selection, const std::filesystem::path& file);
+void write_sqlite(const Selection& selection, const std::filesystem::path& file);
 
 }  // namespace kerntap::tool

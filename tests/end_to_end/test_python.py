@@ -80,10 +80,8 @@ def test_frame_has_all_that_log_has(kerntap, module):
     programs = (kerntap.program("compute_lives"), kerntap.build / "examples/cholesky")
     launches = kerntap.launches("sh", "-c", both, *programs)
     frame = module.load().launches
-    assert len(frame) == len(launches) > 10
-    for row, launch in zip(frame.to_dict("records"), launches, strict=True):
-        known = {k: v for k, v in row.items() if isinstance(v, list) or not pd.isna(v)}
-        assert known == {key: value for key, value in launch.items() if value is not None}
+    assert len(frame) > 10
+    assert_frame_is_log(frame, launches)
     assert frame.dtypes[["id", "m", "duration_ns"]].tolist() == ["Int64"] * 3
 
 
@@ -135,3 +133,34 @@ def test_loss_warns_and_no_trace_raises(kerntap, module):
         assert module.load("trace").report["lost"] > 0
     with pytest.raises(module.KerntapError, match="nowhere"):
         module.load("nowhere")
+
+
+def assert_frame_is_log(frame, logged):
+    assert len(frame) == len(logged)
+    for row, line in zip(frame.to_dict("records"), logged, strict=True):
+        known = {k: v for k, v in row.items() if isinstance(v, list) or not pd.isna(v)}
+        assert known == {key: value for key, value in line.items() if value is not None}
+
+
+def test_frame_of_processes_that_ran_together_is_in_order_of_issue(kerntap, module):
+    kerntap.run("sh", "-c", '"$0" 200 & "$0" 200; wait', kerntap.build / "examples/cholesky")
+    trace = module.load("trace")
+    assert_frame_is_log(trace.launches, kerntap.log())
+    assert_frame_is_log(trace.log(last=7), kerntap.log("--last", "7"))
+    assert trace.launches.pid.nunique() == 2 and trace.log(last=0).empty
+
+
+def test_last_counts_events_with_launches(kerntap, module):
+    kerntap.run(kerntap.build / "examples/saxpy")
+    frame = module.load("trace").log(events="all", last=6)
+    assert_frame_is_log(frame, kerntap.log("--events", "all", "--last", "6"))
+
+
+def test_long_frame_is_whole_and_its_columns_are_its_own(kerntap, module):
+    kerntap.run(kerntap.program("bad_days"), "count", 150_000, status=7)
+    frame = module.load("trace").launches
+    assert len(frame) == 150_000 and (frame.id.diff()[1:] == 1).all()
+    assert_frame_is_log(frame.tail(3), kerntap.log("--last", "3"))
+    frame.loc[0, "error"], frame.loc[0, "registers"] = "mine", 7
+    assert frame.error.count() == frame.registers.count() == 1
+    assert frame.expression.count() == frame.height.count() == 0

@@ -10,10 +10,7 @@
 #include "features/diff/diff.hpp"
 #include "features/dumps/dump_results.hpp"
 #include "features/dumps/dump_values.hpp"
-#include "features/log/builds.hpp"
-#include "features/log/events.hpp"
-#include "features/log/launch_record.hpp"
-#include "features/log/launch_table.hpp"
+#include "features/log/log.hpp"
 #include "features/models/models.hpp"
 #include "features/report/report.hpp"
 #include "features/report/summary.hpp"
@@ -88,22 +85,20 @@ inline std::string read_every_way(const std::filesystem::path& folder) {
   std::string tables;
   std::string records;
   tool::LaunchTable table(trace, style.names, sites);
+  const auto launch_columns = tool::launch_columns(trace, style.names, sites);
   read::TraceReader reader(trace);
   while (const read::Launch* launch = reader.next()) {
     table.append(tables, *launch);
-    tool::append_json(records, tool::launch_record(*launch, style.names, sites));
+    tool::append_json(records, launch_columns.record(*launch));
   }
-  std::vector<tool::ProcessBuild> builds;
-  for (const auto& process : trace.processes()) {
-    for (const read::Build& build : process->catalog().builds()) {
-      builds.push_back({process.get(), &build});
-    }
-  }
-  tables += tool::builds_text(builds, {});
+  tool::write_launch_batches(tool::Selection(trace), style.names, sites,
+                             [&records](std::string_view bytes) { records += bytes; });
+  tables += tool::document_text(tool::builds_document(tool::find_builds(trace)), style);
+  const auto event_columns = tool::event_columns();
   read::EventReader events(trace);
   while (const read::Event* event = events.next()) {
-    tables += tool::event_line(*event);
-    tool::append_json(records, tool::event_record(*event));
+    tool::event_line(*event).append_to(tables);
+    tool::append_json(records, event_columns.record(*event));
   }
   for (const View view :
        {View::kKernel, View::kShape, View::kRange, View::kGroup, View::kProcess}) {

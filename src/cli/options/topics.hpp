@@ -1,14 +1,16 @@
+// The argument of `log --events` and `run --live`.
 #pragma once
 
 #include <CLI/CLI.hpp>
 #include <string>
 #include <vector>
 
+#include "read/events.hpp"
 #include "run/failure.hpp"
 
 namespace kerntap::tool {
 
-/// What `log` and `run --live` list.
+/// Which of launches, compiles and memory events to list.
 struct Topics {
   bool kernel = true;
   bool jit = false;
@@ -28,6 +30,9 @@ struct Topics {
   }
 
   [[nodiscard]] bool has_events() const { return jit || mem; }
+  [[nodiscard]] bool has(const read::Event& event) const {
+    return event.is_about_code() ? jit : mem;
+  }
 };
 
 inline Topics topics_in(const std::string& list) {

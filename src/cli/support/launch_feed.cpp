@@ -5,8 +5,7 @@
 
 #include "cli/support/output.hpp"
 #include "cli/support/suggestions.hpp"
-#include "features/log/events.hpp"
-#include "features/log/launch_record.hpp"
+#include "hardware/backends.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -18,12 +17,11 @@ read::InFlight in_flight_rule(Format format, bool follow) {
   if (!follow) {
     return read::InFlight::kReport;
   }
-  return format == Format::kTable ? read::InFlight::kAnnounce : read::InFlight::kAwait;
+  return is_for_people(format) ? read::InFlight::kAnnounce : read::InFlight::kAwait;
 }
 
-bool lacks_opencl_types(const read::Kernel& kernel) {
-  return kernel.backend == KERNTAP_BACKEND_OPENCL && !kernel.parameters.empty() &&
-         kernel.parameters.front().type.empty();
+bool lacks_types(const read::Kernel& kernel) {
+  return !kernel.parameters.empty() && kernel.parameters.front().type.empty();
 }
 
 int64_t feed_time_ns(const read::Launch& launch) {
@@ -37,15 +35,20 @@ int64_t feed_time_ns(const read::Event& event) {
 }  // namespace
 
 LaunchFeed::LaunchFeed(read::Trace& trace, Criteria criteria, const Topics& topics,
-                       const Style& style, bool follow, std::FILE* stream)
-    : reader_(trace, in_flight_rule(style.format, follow)),
+                       const Style& style, bool follow, std::FILE* stream,
+                       read::TraceReader::WindowOf window_of)
+    : reader_(trace, in_flight_rule(style.format, follow), {.contents = true},
+              std::move(window_of)),
       topics_(topics),
       trace_(trace),
       criteria_(std::move(criteria)),
       filter_(criteria_),
       style_(style),
       table_(trace, style.names, sites_),
-      records_(style.format, topics.kernel ? launch_columns() : event_columns()),
+      launches_as_rows_(style.format, launch_columns(trace, style.names, sites_).erased()),
+      events_as_rows_(style.format, event_columns().erased()),
+      lines_as_rows_(style.format, LogLine::columns().erased()),
+      rows_(style.format),
       stream_(stream) {
   if (topics.has_events()) {
     if (topics.kernel && style.format == Format::kCsv) {
@@ -53,7 +56,9 @@ LaunchFeed::LaunchFeed(read::Trace& trace, Criteria criteria, const Topics& topi
     }
     events_.emplace(trace);
   }
-  records_.begin(pending_);
+  if (!is_for_people(style.format)) {
+    rows_.begin(pending_, topics.kernel ? launches_as_rows_ : events_as_rows_);
+  }
 }
 
 template <typename Shown>
@@ -61,6 +66,7 @@ void LaunchFeed::offer(const Shown& shown, std::optional<size_t> last) {
   if (!filter_.admits(shown)) {
     return;
   }
+  has_admitted_launch_ |= std::is_same_v<Shown, read::Launch>;
   if (!last) {
     add(shown);
     return;
@@ -82,7 +88,7 @@ void LaunchFeed::offer_events(int64_t until_ns, std::optional<size_t> last) {
   }
   read::EventReader& events = *events_;
   for (; next_event_ != nullptr && next_event_->time_ns <= until_ns; next_event_ = events.next()) {
-    if (next_event_->is_about_code() ? topics_.jit : topics_.mem) {
+    if (topics_.has(*next_event_)) {
       offer(*next_event_, last);
     }
   }
@@ -106,7 +112,7 @@ void LaunchFeed::print(std::optional<size_t> last) {
     next_event_ = events_->next();
   }
   while (const read::Launch* launch = reader_.next()) {
-    ++read_;
+    ++launches_read_;
     offer_events(launch->recorded_ns, last);
     if (topics_.kernel) {
       offer(*launch, last);
@@ -128,44 +134,51 @@ void LaunchFeed::follow(const std::function<bool()>& pause) {
   print();
 }
 
-uint64_t LaunchFeed::finish() {
-  records_.end(pending_);
+void LaunchFeed::finish() {
+  rows_.end(pending_);
   flush();
   tell_problems(sites_);
-  if (lacks_opencl_types_) {
-    tell("OpenCL did not give some arguments' names and types; record with --opencl-arg-info");
+  if (!untyped_advice_.empty()) {
+    tell(untyped_advice_);
   }
-  return read_;
 }
 
 void LaunchFeed::add(const read::Launch& launch) {
-  if (style_.format != Format::kTable) {
-    records_.add(pending_, launch_record(launch, style_.names, sites_));
-  } else {
-    add_header();
-    table_.append(pending_, launch);
-    lacks_opencl_types_ = lacks_opencl_types_ || lacks_opencl_types(launch.kernel());
+  if (!is_for_people(style_.format)) {
+    rows_.add(pending_, launches_as_rows_, &launch);
+  } else if (const std::optional<LogLine> line = table_.line(launch)) {
+    add(*line);
+    if (untyped_advice_.empty() && lacks_types(launch.kernel())) {
+      untyped_advice_ = traits_of(launch.kernel().backend).untyped_advice;
+    }
   }
-  if (pending_.size() >= kFlushBytes) {
-    flush();
-  }
+  flush_if_full();
 }
 
 void LaunchFeed::add(const read::Event& event) {
-  if (style_.format != Format::kTable) {
-    records_.add(pending_, event_record(event));
+  if (is_for_people(style_.format)) {
+    add(event_line(event));
   } else {
-    add_header();
-    pending_ += event_line(event);
+    rows_.add(pending_, events_as_rows_, &event);
   }
-  if (pending_.size() >= kFlushBytes) {
-    flush();
+  flush_if_full();
+}
+
+void LaunchFeed::add(const LogLine& line) {
+  const bool is_markdown = style_.format == Format::kMarkdown;
+  if (!std::exchange(has_header_, true)) {
+    pending_ += is_markdown ? lines_as_rows_.heading() : LaunchTable::header();
+  }
+  if (is_markdown) {
+    rows_.add(pending_, lines_as_rows_, &line);
+  } else {
+    line.append_to(pending_);
   }
 }
 
-void LaunchFeed::add_header() {
-  if (!std::exchange(has_header_, true)) {
-    pending_ += LaunchTable::header();
+void LaunchFeed::flush_if_full() {
+  if (pending_.size() >= kFlushBytes) {
+    flush();
   }
 }
 

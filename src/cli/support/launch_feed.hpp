@@ -1,3 +1,4 @@
+// Prints a trace's launches and events in order of time, for `log` and for `run --live`.
 #pragma once
 
 #include <chrono>
@@ -10,8 +11,8 @@
 #include <variant>
 
 #include "cli/options/topics.hpp"
-#include "features/log/launch_table.hpp"
-#include "output/record_stream.hpp"
+#include "features/log/log.hpp"
+#include "output/row_printer.hpp"
 #include "output/style.hpp"
 #include "query/filter.hpp"
 #include "read/events.hpp"
@@ -22,11 +23,11 @@ namespace kerntap::tool {
 /// The time between two looks at a growing trace.
 inline constexpr std::chrono::milliseconds kFollowPause(40);
 
-/// Prints a trace's launches and events, for `log` and for `run --live`.
 class LaunchFeed {
  public:
+  /// With `window_of`, the reader may skip the launches outside each process's window.
   LaunchFeed(read::Trace& trace, Criteria criteria, const Topics& topics, const Style& style,
-             bool follow, std::FILE* stream);
+             bool follow, std::FILE* stream, read::TraceReader::WindowOf window_of = {});
 
   /// Prints the launches that are there, or only the last ones of them.
   void print(std::optional<size_t> last = std::nullopt);
@@ -34,8 +35,11 @@ class LaunchFeed {
   /// Prints launches as they come. Between looks it calls `pause`, until that returns false.
   void follow(const std::function<bool()>& pause);
 
-  /// Ends the output. Returns how many launches were read, printed or not.
-  uint64_t finish();
+  /// Ends the output, and tells what would have made it more complete.
+  void finish();
+
+  [[nodiscard]] uint64_t launches_read() const { return launches_read_; }
+  [[nodiscard]] bool has_admitted_launch() const { return has_admitted_launch_; }
 
  private:
   using Item = std::variant<read::Launch, read::Event>;
@@ -46,14 +50,15 @@ class LaunchFeed {
   void offer_events(int64_t until_ns, std::optional<size_t> last);
   void add(const read::Launch& launch);
   void add(const read::Event& event);
-  void add_header();
+  void add(const LogLine& line);
+  void flush_if_full();
   void flush();
 
   read::TraceReader reader_;
   Topics topics_;
   std::optional<read::EventReader> events_;
   const read::Event* next_event_ = nullptr;
-  std::deque<Item> kept_;
+  std::deque<Item> kept_;  ///< The latest so far, if only the last ones are to be printed.
   const read::Trace& trace_;
   Criteria criteria_;
   size_t named_kernels_ = 0;  ///< How many the trace had when the names were last expanded.
@@ -61,12 +66,16 @@ class LaunchFeed {
   Style style_;
   read::CallSites sites_;
   LaunchTable table_;
-  RecordStream records_;
+  RowFormatter launches_as_rows_;
+  RowFormatter events_as_rows_;
+  RowFormatter lines_as_rows_;
+  RowSequence rows_;
   std::FILE* stream_;
   std::string pending_;
   bool has_header_ = false;
-  bool lacks_opencl_types_ = false;
-  uint64_t read_ = 0;
+  std::string_view untyped_advice_;
+  uint64_t launches_read_ = 0;
+  bool has_admitted_launch_ = false;
 };
 
 }  // namespace kerntap::tool

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <span>
 
 #include "cli/support/output.hpp"
 #include "features/common/kernel_names.hpp"
 #include "output/text.hpp"
+#include "query/scan.hpp"
 #include "query/similar_names.hpp"
 #include "read/symbols/name_match.hpp"
 
@@ -25,6 +28,59 @@ std::string as_pattern(const read::Trace& trace, const std::string& typed) {
   const read::Kernel* kernel = matches_any(trace, typed) ? nullptr : shortened_to(trace, typed);
   return kernel != nullptr ? kernel->symbol + kernel->suffix() : typed;
 }
+
+/// A collector that finds which patterns match no range, and some of the ranges' names.
+class RangeSearch {
+ public:
+  explicit RangeSearch(std::span<const std::string> patterns) : patterns_(patterns) {
+    for (const std::string& pattern : patterns) {
+      unmatched_.emplace(pattern, Criteria{.ranges = {pattern}});
+    }
+  }
+
+  [[nodiscard]] RangeSearch fork(const read::Part& /*part*/) const {
+    return RangeSearch(patterns_);
+  }
+  void add(const read::Launch& /*launch*/) {}
+
+  void add(const read::RangeSpan& span) {
+    for (auto entry = unmatched_.begin(); entry != unmatched_.end();) {
+      entry = entry->second.admits(span.path) ? unmatched_.erase(entry) : std::next(entry);
+    }
+    remember(span.path->name);
+  }
+
+  void merge(RangeSearch&& later) {
+    std::erase_if(unmatched_,
+                  [&](const auto& entry) { return !later.unmatched_.contains(entry.first); });
+    for (const std::string& name : later.names_) {
+      remember(name);
+    }
+  }
+
+  void tell_unmatched(const read::Trace& trace) const {
+    for (const auto& [pattern, filter] : unmatched_) {
+      tell(fmt::format(
+          "{}: no range matches {}; {}", trace.folder().string(), pattern,
+          suggestion(pattern, names_,
+                     names_.empty()
+                         ? "the trace has none"
+                         : "`kerntap report --by range` lists them, and * is a wildcard")));
+    }
+  }
+
+ private:
+  void remember(const std::string& name) {
+    constexpr size_t kMostNames = 1000;
+    if (names_.size() < kMostNames) {
+      names_.insert(name);
+    }
+  }
+
+  std::span<const std::string> patterns_;
+  std::map<std::string, Filter> unmatched_;
+  std::set<std::string> names_;
+};
 
 }  // namespace
 
@@ -72,6 +128,26 @@ void tell_unmatched(const read::Trace& trace, const std::vector<std::string>& pa
       tell(no_match_text(trace, pattern));
     }
   }
+}
+
+void tell_unmatched(const read::Trace& trace, const Criteria& criteria, bool has_found) {
+  tell_unmatched(trace, criteria.names);
+  if (criteria.ranges.size() > (has_found ? 1 : 0)) {
+    // A trace of its own, or the damage that this reading meets would be counted twice.
+    read::Trace twin(trace.folder());
+    RangeSearch search(criteria.ranges);
+    scan(Selection(twin), "looking for the range", search);
+    search.tell_unmatched(trace);
+  }
+}
+
+void tell_unmatched(const Selection& selection) {
+  tell_unmatched(selection.trace(), selection.criteria(), selection.launches_taken() > 0);
+}
+
+bool has_no_launch_records(const read::Trace& trace) {
+  return std::ranges::none_of(trace.processes(),
+                              [](const auto& process) { return process->launch_bytes() > 0; });
 }
 
 }  // namespace kerntap::tool

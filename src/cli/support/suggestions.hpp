@@ -6,25 +6,37 @@
 #include <string_view>
 #include <vector>
 
-#include "query/filter.hpp"
+#include "query/selection.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {
 
-/// "did you mean dgemm or sgemm?", or else `otherwise`. Stars around `typed` do not count.
+/// Gives "did you mean dgemm or sgemm?", or `otherwise` if no name is similar. Stars around `typed`
+/// do not count.
 std::string suggestion(std::string_view typed, const std::set<std::string>& names,
                        std::string_view otherwise);
 
 /// The one kernel that a table calls `typed`, or null.
 const read::Kernel* shortened_to(const read::Trace& trace, const std::string& typed);
 
-/// It expands those of its names that match nothing as patterns.
+/// The criteria, with each name that matches nothing replaced by the kernel that a table shortens
+/// to it, if there is one.
 Criteria with_patterns(const read::Trace& trace, Criteria criteria);
 
-/// That no kernel or work of the trace matches, and which may have been meant.
+/// Says that no kernel or work of the trace matches, and which may have been meant.
 std::string no_match_text(const read::Trace& trace, const std::string& pattern);
 
-/// Says so for each pattern that no kernel, work or transfer of the trace matches.
+/// Prints a remark for each pattern that no kernel, work or transfer of the trace matches.
 void tell_unmatched(const read::Trace& trace, const std::vector<std::string>& patterns);
+
+/// The same for the criteria's names and ranges. `has_found` says whether any launch met them. The
+/// ranges are looked for in a reading of their own, unless that shows that they match.
+void tell_unmatched(const read::Trace& trace, const Criteria& criteria, bool has_found);
+
+/// The same for a selection that has been read.
+void tell_unmatched(const Selection& selection);
+
+/// Whether no process recorded a launch or a mark, whatever was selected.
+bool has_no_launch_records(const read::Trace& trace);
 
 }  // namespace kerntap::tool

@@ -1,3 +1,4 @@
+// Writes a trace for Perfetto: the processes, then each one's slices, and then the memory counters.
 #include <fmt/core.h>
 
 #include <map>
@@ -15,8 +16,8 @@ using perfetto::Packets;
 using perfetto::Track;
 using ProcessTracks = std::map<const read::Process*, Track>;
 
-/// Perfetto knows a process by its pid alone. One that is taken, by another host or before an exec,
-/// gives way to a number past all that Linux has.
+/// Perfetto knows a process by its pid alone. If a pid is already taken, by a process on another
+/// host or by the same one before an exec, the process gets a number above any that Linux uses.
 constexpr int32_t kFirstSparePid = 1 << 23;
 
 ProcessTracks add_processes(const Selection& selection, Packets& packets) {
@@ -81,20 +82,17 @@ void add_memory(const Selection& selection, const ProcessTracks& processes, Pack
 
 }  // namespace
 
-uint64_t write_perfetto(Selection& selection, std::function<void(std::string_view)> sink) {
+uint64_t write_perfetto(const Selection& selection, Sink sink) {
   Packets packets(std::move(sink));
   perfetto::Slices slices(packets);
   const read::Step step = selection.reading("exporting");
   const ProcessTracks processes = add_processes(selection, packets);
-  for (const auto& process : selection.trace().processes()) {
-    if (!processes.contains(process.get())) {
-      continue;
-    }
-    perfetto::Tracks tracks(packets, processes.at(process.get()));
+  for (const read::Part& part : selection.whole_processes()) {
+    perfetto::Tracks tracks(packets, processes.at(part.process));
     const auto add = [&](const auto& item) { slices.add(item, tracks); };
-    selection.read({process.get(), selection.window(*process)}, {add, add});
+    selection.read(part, {add, add});
     slices.flush();
-    for (const read::Build& build : process->catalog().builds()) {
+    for (const read::Build& build : part.process->catalog().builds()) {
       if (selection.overlaps(build.start_ns, build.duration_ns)) {
         add(build);
       }

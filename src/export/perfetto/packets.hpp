@@ -1,18 +1,17 @@
-// Perfetto's TracePackets, as one sequence. The numbers are those of its perfetto_trace.proto.
+// Encodes Perfetto's TracePackets as one sequence. The field numbers are from perfetto_trace.proto.
 #pragma once
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <protozero/pbf_writer.hpp>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 
-namespace kerntap::tool::perfetto {
+#include "output/style.hpp"
 
-using Sink = std::function<void(std::string_view)>;
+namespace kerntap::tool::perfetto {
 
 enum class Track : uint64_t {};
 
@@ -30,7 +29,7 @@ class EventFields {
   void start_flow(uint64_t flow);
   void end_flow(uint64_t flow);
 
-  // The keys and texts are interned.
+  // These take the numbers that Packets::intern gave for the key and for a text.
   void add_text(uint64_t key, uint64_t text);
   void add_count(uint64_t key, uint64_t count);
   void add_real(uint64_t key, double number);
@@ -43,8 +42,8 @@ class Packets {
  public:
   explicit Packets(Sink sink);
 
-  /// The number of a text, which is written when it is new. Past a bound it forgets, and a text
-  /// that comes again gets a new number.
+  /// Returns the number that stands for a text, and writes the text if it is new. To bound its
+  /// memory it forgets all texts now and then, and a text that comes again gets a new number.
   uint64_t intern(Table table, const std::string& text);
 
   Track add_process(int32_t pid, std::string_view name, std::span<const std::string> command);

@@ -26,7 +26,8 @@ Slices::Slices(Packets& packets)
 }
 
 void Slices::add_name(EventFields& fields, const std::string& name, const std::string& category) {
-  fields.name(packets_.intern(Table::kNames, name), packets_.intern(Table::kCategories, category));
+  const uint64_t category_number = packets_.intern(Table::kCategories, category);
+  fields.name(packets_.intern(Table::kNames, name), category_number);
 }
 
 void Slices::add_text(EventFields& fields, Key key, const std::string* text) {
@@ -51,9 +52,9 @@ void Slices::add_amounts(EventFields& fields, const read::Amounts& amounts,
   }
 }
 
-const Slices::Described& Slices::describe(const read::Launch& launch) {
+const Slices::SharedFields& Slices::describe(const read::Launch& launch) {
   const auto address = [](const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); };
-  Described& known =
+  SharedFields& known =
       described_[(address(launch.description.get()) + address(launch.definition)) % kDescriptions];
   if (known.description == launch.description && known.kernel == launch.definition) {
     return known;
@@ -81,8 +82,8 @@ const Slices::Described& Slices::describe(const read::Launch& launch) {
 }
 
 void Slices::add(const read::Launch& launch, Tracks& tracks) {
-  const Described& described = describe(launch);
-  Held& held = held_[launch.id % kHeldLaunches];
+  const SharedFields& described = describe(launch);
+  HeldSlice& held = held_[launch.id % kHeldLaunches];
   write(held);
   held.track = tracks.of_launch(launch);
   held.begin_ns = launch.start_ns.value_or(launch.recorded_ns);
@@ -112,7 +113,7 @@ void Slices::add(const read::Launch& launch, Tracks& tracks) {
     packets_.instant(tracks.of_thread(launch.recorded_tid), launch.recorded_ns, call_);
   }
   for (const uint64_t dependency : launch.deps) {
-    if (Held& before = held_[dependency % kHeldLaunches];
+    if (HeldSlice& before = held_[dependency % kHeldLaunches];
         before.id == dependency && dependency != 0) {
       EventFields(before.fields).start_flow(++flows_);
       fields.end_flow(flows_);
@@ -143,7 +144,7 @@ void Slices::add(const read::Build& build, Tracks& tracks) {
   packets_.slice(tracks.of_build(build), build.start_ns, build.duration_ns, bytes);
 }
 
-void Slices::write(Held& held) {
+void Slices::write(HeldSlice& held) {
   if (std::exchange(held.id, 0) != 0) {
     packets_.slice(held.track, held.begin_ns, held.duration_ns, held.fields);
   }
@@ -151,12 +152,12 @@ void Slices::write(Held& held) {
 
 void Slices::flush() {
   // Where times are equal, Perfetto nests slices in the file's order.
-  std::vector<Held*> rest;
-  for (Held& held : held_) {
+  std::vector<HeldSlice*> rest;
+  for (HeldSlice& held : held_) {
     rest.resize(rest.size() + (held.id != 0 ? 1 : 0), &held);
   }
-  std::ranges::sort(rest, {}, &Held::id);
-  for (Held* held : rest) {
+  std::ranges::sort(rest, {}, &HeldSlice::id);
+  for (HeldSlice* held : rest) {
     write(*held);
   }
 }

@@ -22,10 +22,10 @@ class Slices {
   void add(const read::RangeSpan& span, Tracks& tracks);
   void add(const read::Build& build, Tracks& tracks);
 
-  /// Writes those that are held.
+  /// Writes the launches that are being held back.
   void flush();
 
-  /// The dependencies on launches that were not held.
+  /// How many dependencies got no arrow, because the earlier launch was no longer held.
   [[nodiscard]] uint64_t missing_arrows() const { return missing_arrows_; }
 
  private:
@@ -50,13 +50,14 @@ class Slices {
   };
 
   /// The fields that launches of one description have in common.
-  struct Described {
+  struct SharedFields {
     std::shared_ptr<const read::Description> description;
     const read::Kernel* kernel = nullptr;
     std::string fields;
     std::string call_fields;
   };
-  struct Held {
+  /// A slice that is not written yet.
+  struct HeldSlice {
     uint64_t id = 0;  ///< 0 if there is none.
     Track track{};
     int64_t begin_ns = 0;
@@ -64,17 +65,17 @@ class Slices {
     std::string fields;
   };
 
-  const Described& describe(const read::Launch& launch);
+  const SharedFields& describe(const read::Launch& launch);
   void add_name(EventFields& fields, const std::string& name, const std::string& category);
   void add_text(EventFields& fields, Key key, const std::string* text);
   void add_amounts(EventFields& fields, const read::Amounts& amounts,
                    const read::OwnedAmounts* claim);
-  void write(Held& held);
+  void write(HeldSlice& held);
 
   Packets& packets_;
   std::array<uint64_t, kKeys> keys_{};
-  std::vector<Described> described_;
-  std::vector<Held> held_;  ///< By the last bits of the id.
+  std::vector<SharedFields> described_;
+  std::vector<HeldSlice> held_;  ///< Indexed by the low bits of the launch's id.
   std::string call_;
   uint64_t flows_ = 0;
   uint64_t missing_arrows_ = 0;

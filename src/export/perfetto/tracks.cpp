@@ -10,7 +10,7 @@ Track Tracks::free_row(const Lane& lane, int64_t begin_ns, int64_t duration_ns, 
   const auto begin = static_cast<uint64_t>(std::max<int64_t>(begin_ns, 0));
   const uint64_t end = begin + static_cast<uint64_t>(std::max<int64_t>(duration_ns, 0));
   Rows& rows = lanes_[{lane, depth}];
-  // The row that was busy last, so that all but the overlaps stay on one.
+  // Take the free row that was busy last, so that slices stay on one row unless they overlap.
   const auto later = rows.upper_bound(begin);
   if (later == rows.begin()) {
     return rows.emplace(end, packets_.add_track(process_, lane_text(lane)))->second;

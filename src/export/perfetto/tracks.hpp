@@ -1,3 +1,5 @@
+// Chooses the track for each slice. Perfetto needs the slices of a track to nest, so slices that
+// overlap in any other way go to further rows with the same name.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +17,7 @@ class Tracks {
  public:
   Tracks(Packets& packets, Track process) : packets_(packets), process_(process) {}
 
-  /// For a thread's calls, and its own launches, which nest.
+  /// The track for a thread's calls and for the launches that run on the thread, which always nest.
   Track of_thread(uint64_t tid);
 
   // These give a row on which that slice overlaps no other.
@@ -24,7 +26,7 @@ class Tracks {
   Track of_build(const read::Build& build);
 
  private:
-  /// By the time from which each row is free.
+  /// A lane's rows, by the time from which each is free.
   using Rows = std::multimap<uint64_t, Track>;
 
   Track free_row(const Lane& lane, int64_t begin_ns = 0, int64_t duration_ns = 0, size_t depth = 0);

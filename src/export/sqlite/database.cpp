@@ -32,13 +32,32 @@ void Database::execute(const std::string& sql) {
   check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
-Rows::Rows(Database& database, const std::string& table)
+std::string quoted(std::string_view name) {
+  std::string text = "\"";
+  for (const char letter : name) {
+    text.append(letter == '"' ? 2 : 1, letter);
+  }
+  return text + '"';
+}
+
+Rows::Rows(Database& database, const std::string& table, const AnyColumns& columns)
     : database_(database), insert_(prepare("SELECT * FROM " + table)) {
   for (int place = 0; place < sqlite3_column_count(insert_.get()); ++place) {
-    columns_.emplace_back(sqlite3_column_name(insert_.get(), place));
+    names_.emplace_back(sqlite3_column_name(insert_.get(), place));
   }
   insert_ = prepare(fmt::format("INSERT INTO {} VALUES ({})", table,
-                                fmt::join(std::string(columns_.size(), '?'), ",")));
+                                fmt::join(std::string(names_.size(), '?'), ",")));
+  for (const AnyColumn& column : columns) {
+    if (const int place = place_of(column.key); place != 0) {
+      placed_columns_.emplace_back(place, column);
+    }
+  }
+}
+
+/// SQLite counts a statement's parameters from 1, so 0 stands for none.
+int Rows::place_of(std::string_view key) const {
+  const auto name = std::ranges::find(names_, key);
+  return name != names_.end() ? static_cast<int>(name - names_.begin()) + 1 : 0;
 }
 
 Rows::Statement Rows::prepare(const std::string& sql) const {
@@ -75,12 +94,15 @@ void Rows::bind(int place, const Value& value) {
   database_.check(std::visit(bind_one, value.variant()));
 }
 
-void Rows::add(const Record& record) {
-  for (const Field& field : record) {
-    const bool is_null = std::holds_alternative<std::monostate>(field.value.variant());
-    if (const auto column = is_null ? columns_.end() : std::ranges::find(columns_, field.key);
-        column != columns_.end()) {
-      bind(static_cast<int>(column - columns_.begin()) + 1, field.value);
+void Rows::add(const Record& fields, const void* row) {
+  for (const auto& [place, column] : placed_columns_) {
+    if (!column.has_key || column.has_key(row)) {
+      bind(place, column.value(row));
+    }
+  }
+  for (const Field& field : fields) {
+    if (const int place = place_of(field.key); place != 0) {
+      bind(place, field.value);
     }
   }
   database_.check(sqlite3_step(insert_.get()));

@@ -1,3 +1,5 @@
+// Writes a trace as a SQLite database. The tables of launches, arguments, builds and events take
+// their columns from `log`, so a new key of a launch needs no change here.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,17 +9,15 @@
 #include "export/sqlite/database.hpp"
 #include "features/common/notices.hpp"
 #include "features/common/process_text.hpp"
-#include "features/common/tally_records.hpp"
-#include "features/log/builds.hpp"
-#include "features/log/events.hpp"
-#include "features/log/launch_record.hpp"
+#include "features/common/shared_columns.hpp"
+#include "features/log/log.hpp"
 #include "query/loss.hpp"
 #include "read/events.hpp"
 
 namespace kerntap::tool {
 namespace {
 
-/// It gets its name only when it is whole, so it needs no journal.
+/// The file gets its name only when it is complete, so it needs no journal.
 constexpr std::string_view kSchema = R"(
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
@@ -48,38 +48,34 @@ CREATE INDEX kernels_by_name ON kernels (name);
 COMMIT;
 )";
 
-/// The keys of JSON, but for those that other tables have.
-std::string own_columns(Columns keys) {
-  constexpr auto kElsewhere = std::to_array<std::string_view>(
-      {"id", "host", "pid", "rank", "name", "symbol", "kind", "args", "deps"});
-  const bool has_kernel = std::ranges::count(keys, "symbol") > 0;
+/// The columns' keys as SQL, without those that the schema has elsewhere.
+std::string own_columns(const AnyColumns& columns,
+                        std::initializer_list<std::string_view> elsewhere) {
   std::vector<std::string> own;
-  for (const std::string_view key : keys) {
-    if (std::ranges::count(kElsewhere, key) == 0 && !(has_kernel && key == "backend")) {
-      own.push_back(fmt::format("\"{}\"", key));
+  for (const AnyColumn& column : columns) {
+    if (!column.key.empty() && std::ranges::count(elsewhere, column.key) == 0) {
+      own.push_back(sqlite::quoted(column.key));
     }
   }
-  return fmt::format("{}", fmt::join(own, ", "));
+  return fmt::to_string(fmt::join(own, ", "));
 }
 
 uint64_t process_id(const read::Process& process) {
   return process.first_id() / read::kIdsPerProcess;
 }
 
-class Tables {
+/// The tables that the launches and ranges fill.
+class LaunchTables {
  public:
-  explicit Tables(sqlite::Database& database) : database_(database) {}
+  LaunchTables(sqlite::Database& database, const AnyColumns& of_launches)
+      : database_(database), launches_(database, "launches", of_launches) {}
 
   void add(const read::Launch& launch) {
-    Record record = launch_record(launch, Names::kFull, sites_);
-    record.insert(record.end(),
-                  {{"process", process_id(*launch.process)}, {"kernel", id_of(launch.kernel())}});
-    launches_.add(record);
-    const Value& arguments = std::ranges::find(record, "args", &Field::key)->value;
-    if (const auto* list = std::get_if<List>(&arguments.variant())) {
-      for (size_t position = 0; const Value& argument : *list) {
-        arguments_.add(joined({{"launch", launch.id}, {"position", position++}},
-                              std::get<Record>(argument.variant())));
+    launches_.add({{"process", process_id(*launch.process)}, {"kernel", id_of(launch.kernel())}},
+                  &launch);
+    if (const auto arguments = read::arguments_of(launch)) {
+      for (size_t position = 0; const read::Argument& argument : *arguments) {
+        arguments_.add({{"launch", launch.id}, {"position", position++}}, &argument);
       }
     }
     for (const uint64_t dependency : launch.deps) {
@@ -110,27 +106,27 @@ class Tables {
                     {"name", kernel.name},
                     {"symbol", kernel.symbol},
                     {"backend", read::name_of(kernel.backend)},
-                    {"kind", read::name_of(kernel.kind)},
-                    {"build", build_of(kernel)}});
+                    {"kind", read::name_of(kernel.kind)}},
+                   &kernel);
     }
     return entry->second;
   }
 
   sqlite::Database& database_;
-  read::CallSites sites_;
   std::map<std::tuple<read::Kernel::Key, kerntap_backend, kerntap_kind>, size_t> ids_;
-  sqlite::Rows kernels_{database_, "kernels"};
-  sqlite::Rows launches_{database_, "launches"};
-  sqlite::Rows arguments_{database_, "arguments"};
+  sqlite::Rows kernels_{database_, "kernels", kernel_build_column().erased()};
+  sqlite::Rows launches_;
+  sqlite::Rows arguments_{database_, "arguments", argument_columns().erased()};
   sqlite::Rows dependencies_{database_, "dependencies"};
   sqlite::Rows ranges_{database_, "ranges"};
 };
 
-void add_processes(Selection& selection, sqlite::Database& database) {
+void add_processes(const Selection& selection, sqlite::Database& database,
+                   const AnyColumns& of_launches) {
   const read::Step step = selection.reading("exporting");
-  Tables tables(database);
+  LaunchTables tables(database, of_launches);
   sqlite::Rows processes(database, "processes");
-  sqlite::Rows builds(database, "builds");
+  sqlite::Rows builds(database, "builds", build_columns().erased());
   const std::vector<read::Ending> endings = read::process_endings(selection.trace());
   for (size_t place = 0; place < endings.size(); ++place) {
     const auto& process = selection.trace().processes()[place];
@@ -150,18 +146,19 @@ void add_processes(Selection& selection, sqlite::Database& database) {
                     .wants_contents = true});
     for (const read::Build& build : process->catalog().builds()) {
       if (selection.overlaps(build.start_ns, build.duration_ns)) {
-        builds.add(joined({{"process", process_id(*process)}}, build_record(*process, build)));
+        const ProcessBuild row = {process.get(), &build};
+        builds.add({{"process", process_id(*process)}}, &row);
       }
     }
   }
 }
 
 void add_events(const Selection& selection, sqlite::Database& database) {
-  sqlite::Rows rows(database, "events");
+  sqlite::Rows rows(database, "events", event_columns().erased());
   read::EventReader events(selection.trace());
   while (const read::Event* event = events.next()) {
     if (selection.admits(*event->process) && selection.overlaps(event->time_ns, 0)) {
-      rows.add(joined({{"process", process_id(*event->process)}}, event_record(*event)));
+      rows.add({{"process", process_id(*event->process)}}, event);
     }
   }
 }
@@ -181,12 +178,17 @@ void add_notices(const Selection& selection, sqlite::Database& database) {
 
 }  // namespace
 
-void write_sqlite(Selection& selection, const std::filesystem::path& file) {
+void write_sqlite(const Selection& selection, const std::filesystem::path& file) {
   sqlite::Database database(file);
-  database.execute(fmt::format(kSchema, fmt::arg("launches", own_columns(launch_columns())),
-                               fmt::arg("builds", own_columns(build_columns())),
-                               fmt::arg("events", own_columns(event_columns()))));
-  add_processes(selection, database);
+  read::CallSites sites;
+  const AnyColumns of_launches = launch_columns(selection.trace(), Names::kFull, sites).erased();
+  database.execute(fmt::format(
+      kSchema,
+      fmt::arg("launches", own_columns(of_launches, {"id", "host", "pid", "rank", "name", "symbol",
+                                                     "backend", "kind", "args", "deps"})),
+      fmt::arg("builds", own_columns(build_columns().erased(), {"host", "pid", "rank"})),
+      fmt::arg("events", own_columns(event_columns().erased(), {"host", "pid", "rank"}))));
+  add_processes(selection, database, of_launches);
   add_events(selection, database);
   add_notices(selection, database);
   const read::Step step("indexing");

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "hardware/backends.hpp"
+
 namespace kerntap::tool {
 
 std::string lane_text(const Lane& lane) {
@@ -23,8 +25,7 @@ std::string lane_text(const Lane& lane) {
   std::string name(read::name_of(lane.backend));
   name += lane.device != nullptr ? fmt::format(":{}", lane.device->index) : "";
   if (lane.number != Lane::kNoStream) {
-    name += fmt::format(" {} {}", lane.backend == KERNTAP_BACKEND_CUDA ? "stream" : "queue",
-                        lane.number);
+    name += fmt::format(" {} {}", traits_of(lane.backend).stream, lane.number);
   }
   return name;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "hardware/backends.hpp"
 #include "output/text.hpp"
 
 namespace kerntap::tool {
@@ -39,8 +40,9 @@ std::string sizes_text(const Shape& shape) {
 
 std::string geometry_text(const std::vector<uint64_t>& grid, const std::vector<uint64_t>& block,
                           kerntap_backend backend) {
-  const bool cuda = backend == KERNTAP_BACKEND_CUDA;
-  return grid.empty() ? "" : extents_text(grid, cuda) + " by " + extents_text(block, cuda);
+  const bool drop_ones = traits_of(backend).pads_extents;
+  return grid.empty() ? ""
+                      : extents_text(grid, drop_ones) + " by " + extents_text(block, drop_ones);
 }
 
 std::string shape_text(const Shape& shape, kerntap_backend backend) {

@@ -3,11 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "features/common/process_text.hpp"
-#include "output/record_stream.hpp"
-#include "output/table.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
 #include "read/vocabulary.hpp"
@@ -38,7 +35,8 @@ std::string program_text(const read::Build& build) {
   }
   const auto lines =
       std::ranges::count(build.source, '\n') + (build.source.ends_with('\n') ? 0 : 1);
-  return build.source.empty() ? kUnknownText : counted(static_cast<uint64_t>(lines), "line", "lines");
+  return build.source.empty() ? kUnknownText
+                              : counted(static_cast<uint64_t>(lines), "line", "lines");
 }
 
 std::string build_text(const read::Process& process, const read::Build& build) {
@@ -52,56 +50,74 @@ std::string build_text(const read::Process& process, const read::Build& build) {
 
 }  // namespace
 
-Record build_record(const read::Process& process, const read::Build& build) {
-  return {{"pid", process.pid()},
-          {"backend", read::name_of(build.backend)},
-          {"function", build.function},
-          {"status", read::name_of(build.status())},
-          {"error", text_or_null(build.error)},
-          {"start_ns", build.start_ns},
-          {"duration_ns", build.duration_ns},
-          {"options", build.options},
-          {"source", text_or_null(build.source)},
-          {"log", text_or_null(build.log)},
-          {"kernels", text_or_null(build.kernels)},
-          {"from_disk", build.is_from_disk ? Value(*build.is_from_disk) : Value()},
-          {"host", process.host()},
-          {"rank", process.rank()},
-          {"build", text_or_null(build.code)}};
-}
-
-Columns build_columns() {
-  static constexpr auto kColumns = std::to_array<std::string_view>(
-      {"pid", "backend", "function", "status", "error", "start_ns", "duration_ns", "options",
-       "source", "log", "kernels", "from_disk", "host", "rank", "build"});
-  return kColumns;
-}
-
-std::string builds_text(std::span<const ProcessBuild> builds, const Style& style) {
-  if (style.format != Format::kTable) {
-    std::vector<Record> records;
-    for (const auto& [process, build] : builds) {
-      records.push_back(build_record(*process, *build));
+std::vector<ProcessBuild> find_builds(const read::Trace& trace, const Criteria& criteria) {
+  const Filter filter(criteria);
+  std::vector<ProcessBuild> builds;
+  for (const auto& process : trace.processes()) {
+    for (const read::Build& build : process->catalog().builds()) {
+      if (filter.admits(*process, build)) {
+        builds.push_back({process.get(), &build});
+      }
     }
-    return records_text(style.format, build_columns(), std::move(records));
   }
-  std::string out;
-  Table table({{"START"},
-               {"TIME"},
-               {"BY", true, 1},
-               {"FUNCTION", true, 2},
-               {"OUTCOME", true},
-               {"BUILD", true},
-               {"PROGRAM", true}},
-              6, style.width);
+  return builds;
+}
+
+ColumnList<ProcessBuild> build_columns() {
+  using enum Unit;
+  using One = const ProcessBuild&;
+  return {{"pid", kInteger, [](One one) { return one.process->pid(); }},
+          {"backend", kText, [](One one) { return read::name_of(one.build->backend); }},
+          {"function",
+           "FUNCTION",
+           kText,
+           [](One one) { return one.build->function; },
+           {.drop_rank = 2}},
+          {"status", kText, [](One one) { return read::name_of(one.build->status()); }},
+          Column<ProcessBuild>("error", "OUTCOME", kText,
+                               [](One one) { return text_or_null(one.build->error); })
+              .shown_as([](One one) { return outcome_text(*one.build); }),
+          {"start_ns",
+           "START",
+           kNanoseconds,
+           [](One one) { return one.build->start_ns; },
+           {.place = -1}},
+          {"duration_ns",
+           "TIME",
+           kNanoseconds,
+           [](One one) { return one.build->duration_ns; },
+           {.place = -1}},
+          {"options", kText, [](One one) { return one.build->options; }},
+          {"source", kText, [](One one) { return text_or_null(one.build->source); }},
+          {"log", kText, [](One one) { return text_or_null(one.build->log); }},
+          Column<ProcessBuild>("kernels", "PROGRAM", kText,
+                               [](One one) { return text_or_null(one.build->kernels); },
+                               {.is_label = true})
+              .shown_as([](One one) { return program_text(*one.build); }),
+          {"from_disk", kTruth, [](One one) { return one.build->is_from_disk; }},
+          {"host", kText, [](One one) { return one.process->host(); }},
+          {"rank", kInteger, [](One one) { return one.process->rank(); }},
+          {"",
+           "BY",
+           kText,
+           [](One one) { return worker_text(*one.process); },
+           {.drop_rank = 1, .place = -1}},
+          {"build", "BUILD", kText, [](One one) { return text_or_null(one.build->code); }}};
+}
+
+Record build_record(const read::Process& process, const read::Build& build) {
+  return build_columns().record({&process, &build});
+}
+
+Document builds_document(std::vector<ProcessBuild> builds) {
+  Document document;
   for (const auto& [process, build] : builds) {
-    out += build_text(*process, *build);
-    table.add_row({duration_text(build->start_ns), duration_text(build->duration_ns),
-                   worker_text(*process), printable(build->function), outcome_text(*build),
-                   build->code.empty() ? kUnknownText : std::string(build->code),
-                   program_text(*build)});
+    document.lines(build_text(*process, *build));
   }
-  return builds.size() > 1 ? out + table.render() : out;
+  const bool has_several = builds.size() > 1;
+  document.table(build_columns(), std::move(builds),
+                 {.is_main = true, .is_shown = has_several, .has_gap = false});
+  return document;
 }
 
 }  // namespace kerntap::tool

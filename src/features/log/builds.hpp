@@ -1,25 +1,29 @@
+// The programs that were compiled while the trace was recorded.
 #pragma once
 
-#include <span>
-#include <string>
+#include <vector>
 
-#include "output/csv.hpp"
-#include "output/style.hpp"
-#include "output/value.hpp"
-#include "read/process.hpp"
+#include "output/document.hpp"
+#include "query/filter.hpp"
+#include "read/trace.hpp"
 
 namespace kerntap::tool {
-
-Record build_record(const read::Process& process, const read::Build& build);
-Columns build_columns();
 
 struct ProcessBuild {
   const read::Process* process;
   const read::Build* build;
 };
 
-/// For people, each has a heading, its numbered source and, if it failed, the compiler's log.
-/// Several end with a line for each.
-std::string builds_text(std::span<const ProcessBuild> builds, const Style& style);
+/// The builds that meet the criteria, process by process.
+std::vector<ProcessBuild> find_builds(const read::Trace& trace, const Criteria& criteria = {});
+
+ColumnList<ProcessBuild> build_columns();
+
+/// For people, each build has a heading, its numbered source and, if it failed, the compiler's log.
+/// If there are several, a table with a row for each follows.
+Document builds_document(std::vector<ProcessBuild> builds);
+
+// Until their users have moved.
+Record build_record(const read::Process& process, const read::Build& build);
 
 }  // namespace kerntap::tool

@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "features/log/launch_table.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
 
@@ -55,38 +54,38 @@ Value cache_of(const Event& event) {
 
 }  // namespace
 
-Record event_record(const Event& event) {
-  const read::Build* build = event.build;
-  return {{"event", event.name()},
-          {"pid", event.process->pid()},
-          {"backend", event.backend ? Value(read::name_of(*event.backend)) : Value()},
-          {"device", event.device},
-          {"start_ns", event.time_ns},
-          {"duration_ns", build != nullptr ? Value(build->duration_ns) : Value()},
-          {"kernels", text_or_null(event.kernels)},
-          {"cache", cache_of(event)},
-          {"error", build != nullptr ? text_or_null(build->error) : Value()},
-          {"address", event.address ? Value(fmt::format("{:#x}", *event.address)) : Value()},
-          {"bytes", event.bytes},
-          {"in_use_bytes", event.in_use_bytes},
-          {"host", event.process->host()},
-          {"rank", event.process->rank()}};
+ColumnList<Event> event_columns() {
+  using enum Unit;
+  using One = const Event&;
+  return {
+      {"event", kText, &Event::name},
+      {"pid", kInteger, [](One one) { return one.process->pid(); }},
+      {"backend", kText,
+       [](One one) { return one.backend ? Value(read::name_of(*one.backend)) : Value(); }},
+      {"device", kInteger, &Event::device},
+      {"start_ns", kNanoseconds, &Event::time_ns},
+      {"duration_ns", kNanoseconds,
+       [](One one) { return one.build != nullptr ? Value(one.build->duration_ns) : Value(); }},
+      {"kernels", kText, [](One one) { return text_or_null(one.kernels); }},
+      {"cache", kText, cache_of},
+      {"error", kText,
+       [](One one) { return one.build != nullptr ? text_or_null(one.build->error) : Value(); }},
+      {"address", kText,
+       [](One one) { return one.address ? Value(fmt::format("{:#x}", *one.address)) : Value(); }},
+      {"bytes", kBytes, &Event::bytes},
+      {"in_use_bytes", kBytes, &Event::in_use_bytes},
+      {"host", kText, [](One one) { return one.process->host(); }},
+      {"rank", kInteger, [](One one) { return one.process->rank(); }}};
 }
 
-Columns event_columns() {
-  static constexpr auto kEventColumns = std::to_array<std::string_view>(
-      {"event", "pid", "backend", "device", "start_ns", "duration_ns", "kernels", "cache", "error",
-       "address", "bytes", "in_use_bytes", "host", "rank"});
-  return kEventColumns;
-}
-
-std::string event_line(const Event& event) {
+LogLine event_line(const Event& event) {
   std::string place(event.backend ? read::name_of(*event.backend) : kUnknownText);
   place += event.device ? fmt::format(":{}", *event.device) : "";
-  return LaunchTable::front("", *event.process, event.time_ns,
-                            event.build != nullptr ? duration_text(event.build->duration_ns) : "",
-                            place) +
-         (event.is_about_code() ? code_text(event) : memory_event_text(event)) + '\n';
+  return {.process = event.process,
+          .start_ns = event.time_ns,
+          .time = event.build != nullptr ? duration_text(event.build->duration_ns) : "",
+          .place = std::move(place),
+          .what = event.is_about_code() ? code_text(event) : memory_event_text(event)};
 }
 
 }  // namespace kerntap::tool

@@ -1,17 +1,14 @@
+// Compiles and changes in memory, which `log` lists among the launches.
 #pragma once
 
-#include <string>
-
-#include "output/csv.hpp"
-#include "output/value.hpp"
+#include "features/log/launch_table.hpp"
+#include "output/column.hpp"
 #include "read/events.hpp"
 
 namespace kerntap::tool {
 
-Record event_record(const read::Event& event);
-Columns event_columns();
+ColumnList<read::Event> event_columns();
 
-/// A line in the columns of LaunchTable.
-std::string event_line(const read::Event& event);
+LogLine event_line(const read::Event& event);
 
 }  // namespace kerntap::tool

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "features/common/argument_value.hpp"
 #include "features/common/notices.hpp"
 #include "features/common/process_text.hpp"
 #include "features/common/shape_text.hpp"
+#include "hardware/backends.hpp"
+#include "output/prose.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
 #include "read/arguments.hpp"
@@ -19,16 +22,16 @@ using read::Launch;
 
 constexpr size_t kNameWidth = 64;
 constexpr size_t kExpressionWidth = 120;
-constexpr std::string_view kColumns = "{:>8} {:>7} {:>12} {:>9}  {:<11} ";
+constexpr std::string_view kColumns = "{:>8} {:>7} {:>12} {:>9}  {:<11} {}\n";
 
 std::string call_geometry_text(const Launch& launch) {
   const std::vector<uint64_t> grid = launch.extents(KERNTAP_FACT_GRID_X);
   if (grid.empty()) {
     return "";
   }
-  const bool cuda = launch.kernel().backend == KERNTAP_BACKEND_CUDA;
-  std::string text =
-      extents_text(grid, cuda) + ", " + extents_text(launch.extents(KERNTAP_FACT_BLOCK_X), cuda);
+  const BackendTraits& traits = traits_of(launch.kernel().backend);
+  std::string text = extents_text(grid, traits.pads_extents) + ", " +
+                     extents_text(launch.extents(KERNTAP_FACT_BLOCK_X), traits.pads_extents);
   if (const uint64_t shared = launch.fact(KERNTAP_FACT_DYNAMIC_SHARED_BYTES).value_or(0);
       shared > 0) {
     text += fmt::format(", {}", shared);
@@ -40,7 +43,7 @@ std::string call_geometry_text(const Launch& launch) {
       std::ranges::any_of(offset, [](uint64_t value) { return value != 0; })) {
     text += fmt::format(", offset {}", fmt::join(offset, "+"));
   }
-  return cuda ? "<<<" + text + ">>>" : "[" + text + "]";
+  return fmt::format("{}{}{}", traits.geometry_opens, text, traits.geometry_closes);
 }
 
 std::string arguments_text(const Launch& launch) {
@@ -48,7 +51,7 @@ std::string arguments_text(const Launch& launch) {
   if (!arguments) {
     return "(?)";
   }
-  if (arguments->empty() && launch.kernel().backend == KERNTAP_BACKEND_CPU) {
+  if (arguments->empty() && !traits_of(launch.kernel().backend).states_parameters) {
     return "";
   }
   std::string text = "(";
@@ -126,6 +129,16 @@ std::string context_text(const Launch& launch) {
   return launch.range ? text + " in " + printable(launch.range->text()) : text;
 }
 
+/// A job's process goes by its rank.
+std::string process_cell(const LogLine& line) {
+  return line.process->is_in_job() ? worker_text(*line.process)
+                                   : fmt::to_string(line.process->pid());
+}
+
+std::string start_cell(const LogLine& line) {
+  return fmt::format("{:.3f}", static_cast<double>(line.start_ns) / 1e6);
+}
+
 }  // namespace
 
 std::string id_text(uint64_t id) {
@@ -135,35 +148,57 @@ std::string id_text(uint64_t id) {
 }
 
 std::string site_text(const read::Site& site) {
-  const std::string place =
-      site.line ? fmt::format("{}:{}", site.file, *site.line)
-                : fmt::format("{}+{:#x}", site.frame.module->path, site.frame.address);
-  return printable(site.function.empty() ? place : fmt::format("{} ({})", site.function, place));
+  std::string place = site.file;
+  if (site.line) {
+    place += fmt::format(":{}", *site.line);
+  } else if (site.frame.module != nullptr) {
+    place = fmt::format("{}+{:#x}", site.frame.module->path, site.frame.address);
+  }
+  return printable(site.function.empty() || place.empty()
+                       ? site.function + place
+                       : fmt::format("{} ({})", site.function, place));
 }
 
 std::string LaunchTable::header() {
-  return fmt::format(kColumns, "ID", "PID", "START ms", "TIME", "WHERE") + "LAUNCH\n";
+  return fmt::format(kColumns, "ID", "PID", "START ms", "TIME", "WHERE", "LAUNCH");
 }
 
-std::string LaunchTable::front(std::string_view id, const read::Process& process, int64_t start_ns,
-                               std::string_view time, std::string_view place) {
-  return fmt::format(kColumns, id,
-                     process.is_in_job() ? worker_text(process) : fmt::to_string(process.pid()),
-                     fmt::format("{:.3f}", static_cast<double>(start_ns) / 1e6), time, place);
+ColumnList<LogLine> LogLine::columns() {
+  return {{"", "ID", Unit::kNone, &LogLine::id},
+          {"", "PID", Unit::kNone, process_cell},
+          {"", "START ms", Unit::kNone, start_cell},
+          {"", "TIME", Unit::kNone, &LogLine::time},
+          prose_column<LogLine>("WHERE", Unit::kText,
+                                [](const LogLine& line) { return literal(line.place); }),
+          prose_column<LogLine>("LAUNCH", Unit::kText,
+                                [](const LogLine& line) { return literal(line.what); })};
+}
+
+void LogLine::append_to(std::string& out) const {
+  fmt::format_to(std::back_inserter(out), kColumns, id, process_cell(*this), start_cell(*this),
+                 time, place, what);
+}
+
+std::optional<LogLine> LaunchTable::line(const Launch& launch) {
+  if (launch.announced && launch.status == read::Status::kUnknown) {
+    return std::nullopt;
+  }
+  const std::string what =
+      launch.announced ? "has ended" + marked_text(launch) + dumps_text(launch) : describe(launch);
+  return LogLine{.id = id_text(launch.id),
+                 .process = launch.process,
+                 .start_ns = launch.start_ns.value_or(launch.recorded_ns),
+                 .time = launch.status == read::Status::kDone
+                             ? duration_text(launch.duration_ns)
+                             : std::string(read::name_of(launch.status)),
+                 .place = place_text(launch),
+                 .what = launch.error.empty() ? what : what + ": " + printable(launch.error)};
 }
 
 void LaunchTable::append(std::string& out, const Launch& launch) {
-  if (launch.announced && launch.status == read::Status::kUnknown) {
-    return;
+  if (const std::optional<LogLine> shown = line(launch)) {
+    shown->append_to(out);
   }
-  const std::string time = launch.status == read::Status::kDone
-                               ? duration_text(launch.duration_ns)
-                               : std::string(read::name_of(launch.status));
-  out += front(id_text(launch.id), *launch.process, launch.start_ns.value_or(launch.recorded_ns),
-               time, place_text(launch));
-  out +=
-      launch.announced ? "has ended" + marked_text(launch) + dumps_text(launch) : describe(launch);
-  out += launch.error.empty() ? "\n" : ": " + printable(launch.error) + '\n';
 }
 
 std::string LaunchTable::describe(const Launch& launch) {

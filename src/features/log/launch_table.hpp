@@ -1,38 +1,58 @@
+// Launches for people, one line each:
+//
+//   ID  PID  START  TIME  WHERE  saxpy<<<4096, 256>>>(1024, 2, buf1(4 MB)) after 3 in step/forward
 #pragma once
 
+#include <optional>
 #include <string>
-#include <string_view>
 
 #include "features/common/kernel_names.hpp"
+#include "output/column.hpp"
 #include "read/launch.hpp"
 #include "read/symbols/call_sites.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {
 
-/// "15" in the first process, and "2:15" for 2 × kIdsPerProcess + 15.
+/// A launch's id for people: "15" in the first process, and "2:15" for 2 × kIdsPerProcess + 15.
 std::string id_text(uint64_t id);
 
 /// "function (file:line)", or as much of that as is known.
 std::string site_text(const read::Site& site);
 
-/// Launches for people, one line each:
-///   ID  PID  START  TIME  WHERE  saxpy<<<4096, 256>>>(1024, 2, buf1(4 MB)) after 3 in step/forward
+/// One line of the log, about a launch or an event. Its texts are printable.
+struct LogLine {
+  std::string id;
+  const read::Process* process = nullptr;
+  int64_t start_ns = 0;
+  std::string time;
+  std::string place;
+  std::string what;
+
+  /// The same cells as columns, for Markdown.
+  static ColumnList<LogLine> columns();
+
+  /// Appends the line for a terminal. Its columns have fixed widths, so lines can be printed as
+  /// they come.
+  void append_to(std::string& out) const;
+};
+
 class LaunchTable {
  public:
   LaunchTable(const read::Trace& trace, Names names, read::CallSites& sites)
       : names_(trace, names), sites_(sites) {}
 
+  /// The line of titles.
   static std::string header();
 
-  /// All the columns of a line but the last. A job's process goes by its rank.
-  static std::string front(std::string_view id, const read::Process& process, int64_t start_ns,
-                           std::string_view time, std::string_view place);
+  /// A launch that was announced in flight gets a short line that says how it ended, or no line if
+  /// that is still unknown.
+  std::optional<LogLine> line(const read::Launch& launch);
 
-  /// A launch that was announced in flight gets a short line that says how it ended.
+  /// Appends that line for a terminal.
   void append(std::string& out, const read::Launch& launch);
 
-  /// The last column.
+  /// The last column: the kernel, its geometry and arguments, and what surrounds it.
   std::string describe(const read::Launch& launch);
 
  private:

@@ -1,0 +1,48 @@
+// The keys of a launch, which JSON, CSV, SQLite and Python all take from here.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "output/column.hpp"
+#include "output/style.hpp"
+#include "read/arguments.hpp"
+#include "read/launch.hpp"
+#include "read/symbols/call_sites.hpp"
+#include "read/trace.hpp"
+
+namespace kerntap::tool {
+
+/// The keys of all back ends, and then one for each of the trace's attributes. A launch's JSON has
+/// only those of its own back end. `sites` must outlive the columns, which several threads may use
+/// at once.
+ColumnList<read::Launch> launch_columns(const read::Trace& trace, Names names,
+                                        read::CallSites& sites);
+
+/// The keys of each item of a launch's `args`.
+ColumnList<read::Argument> argument_columns();
+
+/// The part of a launch that decides a column's value. Most launches repeat an earlier one in all
+/// but their times, so a printer that knows this can skip most of its work.
+enum class DependsOn : uint8_t {
+  kAnything,
+  kSetup,      ///< Its process, kernel, device, facts, call stack and status.
+  kArguments,  ///< Its arguments, and the buffers that they point into.
+  kMarks,      ///< The names of the range, work and group around it, and its dumps' labels.
+};
+
+struct LaunchColumn {
+  DependsOn depends_on;
+  Column<read::Launch> column;
+};
+
+/// The same columns as `launch_columns`, each with what it depends on.
+std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& trace, Names names,
+                                                         read::CallSites& sites);
+
+/// A hash of each part of the launch, in the order of DependsOn from kSetup on. The hashes are made
+/// of addresses, so two can be compared only while both launches, or copies of them, exist.
+std::array<uint64_t, 3> fingerprints_of(const read::Launch& launch);
+
+}  // namespace kerntap::tool
