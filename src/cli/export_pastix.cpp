@@ -7,7 +7,7 @@
 #include "cli/support/output.hpp"
 #include "cli/support/output_file.hpp"
 #include "features/models/models.hpp"
-#include "features/models/pastix_files.hpp"
+#include "output/units.hpp"
 #include "run/failure.hpp"
 
 namespace kerntap::tool {
@@ -40,6 +40,17 @@ void require_exportable(const SampleGroups& samples) {
   }
 }
 
+void tell_if_thinned(const SampleGroups& samples) {
+  UnusedLaunches unused;
+  for (const auto& [key, group] : samples) {
+    unused.add(group.unused);
+  }
+  if (unused.thinned > 0) {
+    tell(fmt::format("to bound memory, {} launches at the commonest sizes were skipped at random",
+                     count_text(unused.thinned)));
+  }
+}
+
 std::string coefficient_file(const SampleGroups& samples) {
   const std::vector<PastixFit> fits = fit_pastix(samples);
   tell(shortfalls_text({fits.begin(), fits.end()}));
@@ -66,6 +77,7 @@ int export_to_pastix(const ExportOptions& options) {
   require_exportable(samples);
   if (options.writes_samples) {
     require_one(samples, &model::Subject::precision, "precision");
+    tell_if_thinned(samples);
   }
   file.write(options.writes_samples ? pastix_sample_file(samples) : coefficient_file(samples));
   file.finish();

@@ -5,13 +5,13 @@
 #include <set>
 
 #include "cli/commands.hpp"
+#include "cli/options/filters.hpp"
 #include "cli/options/option_kinds.hpp"
 #include "cli/options/sample_inputs.hpp"
 #include "cli/options/samples.hpp"
 #include "cli/support/output.hpp"
 #include "cli/support/output_file.hpp"
 #include "cli/support/suggestions.hpp"
-#include "features/models/model_names.hpp"
 #include "features/models/models.hpp"
 #include "output/text.hpp"
 #include "query/similar_names.hpp"
@@ -112,9 +112,11 @@ int model_fit(const FitOptions& options) {
   write_to(stdout, fits_text(fits, style));
   tell(shortfalls_text(fits));
   if (!text) {
-    throw Failure(
-        fmt::format("{} was not written: {}", options.output,
-                    fits.empty() ? "the input has no samples" : "no kernel has enough samples"));
+    const bool is_filtered = options.samples.last || options.samples.criteria != Criteria();
+    const char* no_samples =
+        is_filtered ? "the filters leave no samples" : "the input has no samples";
+    throw Failure(fmt::format("{} was not written: {}", options.output,
+                              fits.empty() ? no_samples : "no kernel has enough samples"));
   }
   return 0;
 }
@@ -130,6 +132,7 @@ Action define_model_fit(CLI::App& command) {
       ->type_name("MODEL")
       ->required();
   add_sample_options(command, options.samples);
+  add_filters(*command.add_option_group("Filters"), options.samples.criteria, options.samples.last);
   add_format(command, options.style.format);
   return [stored] { return model_fit(*stored); };
 }

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from scripted import kernel, record, upload, work
+from scripted import in_range, kernel, record, upload, work
 
 
 def gemm_seconds(m, n, k):
@@ -362,3 +362,30 @@ def test_a_tables_units_types_and_settings_are_not_passed_over(kerntap):
     choice = ("--precision", "f64", "--device", "64")
     answer = kerntap.json("model", "predict", "model", "gemm", 50, *choice)
     assert answer["seconds"] == pytest.approx(200e-6, rel=0.01)
+
+
+def test_filters_choose_the_launches_of_a_trace(kerntap):
+    def sweep(name, ns):
+        return [kernel(name, ns * 2**i, grid=2**i) for i in range(8)]
+
+    record(kerntap, [*sweep("a", 9000), *in_range("steady", sweep("a", 1000) + sweep("b", 500))])
+
+    def samples(*flags):
+        return {m["kernel"]: m["samples"] for m in fit(kerntap, "trace", *flags)["models"]}
+
+    assert samples() == {"a": 15, "b": 7}
+    assert samples("--name", "b") == {"b": 7}
+    assert samples("--last", 6, "--warm-up", 0) == {"b": 6}
+    assert samples("--range", "steady") == {"a": 7, "b": 7}
+    assert predict(kerntap, "a", 256 * 16)["seconds"] == pytest.approx(16e-6, rel=0.01)
+    refusal = kerntap("model", "fit", "trace", "--pid", 1, "-o", "none.json", status=2)
+    assert "the filters leave no samples" in refusal.stderr
+
+
+def test_only_the_name_filter_applies_to_a_table(kerntap):
+    rows = [(name, 2**i, 1e-6 * 2**i) for name in ("dgemm", "dtrsm") for i in range(8)]
+    samples = table(kerntap, rows, "kernel,m,time")
+    assert [m["kernel"] for m in fit(kerntap, samples, "--name", "*gemm")["models"]] == ["dgemm"]
+    result = kerntap("model", "fit", samples, "--last", 2, "-o", "m.json", "--format", "json")
+    assert "only --name applies to a table" in result.stderr
+    assert [m["samples"] for m in json.loads(result.stdout)["models"]] == [8, 8]

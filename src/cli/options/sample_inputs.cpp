@@ -10,8 +10,12 @@
 
 #include "cli/support/latest_trace.hpp"
 #include "cli/support/output.hpp"
+#include "cli/support/suggestions.hpp"
 #include "output/text.hpp"
+#include "output/units.hpp"
+#include "query/scan.hpp"
 #include "read/support/folded.hpp"
+#include "read/symbols/name_match.hpp"
 #include "run/failure.hpp"
 
 namespace kerntap::tool {
@@ -42,9 +46,33 @@ read::SampleTable read_table(const std::string& path, read::TableOptions options
                       "values; for a model of each, give --column device={2}",
                       path, name, shell_quote(name)));
     }
+    if (table.pastix_version == read::pastix::Version::kSixOne &&
+        options.pastix_version == read::pastix::Version::kGuess) {
+      tell(path + ": its kernels are numbered as in PaStiX 6.1; if not, give --pastix-version");
+    }
     return table;
   } catch (const read::TableError& error) {
     throw Failure(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+/// A table's rows have a kernel's name, but nothing else that the filters ask about.
+void filter_table(read::SampleTable& table, const std::string& path, const SampleOptions& options) {
+  const std::vector<std::string>& names = options.criteria.names;
+  if (options.last || options.criteria != Criteria{.names = names}) {
+    tell(path +
+         ": of the filters, only --name applies to a table; the others leave all its rows in");
+  }
+  if (names.empty()) {
+    return;
+  }
+  std::vector<const char*> patterns;
+  std::ranges::transform(names, std::back_inserter(patterns), &std::string::c_str);
+  std::erase_if(table.rows, [&patterns](const auto& rows) {
+    return !read::matches_any(patterns, rows.first.kernel);
+  });
+  if (table.rows.empty()) {
+    tell(fmt::format("{}: no kernel matches {}", path, fmt::join(names, " or ")));
   }
 }
 
@@ -95,24 +123,40 @@ SampleGroups read_samples(std::vector<std::string> inputs, const SampleOptions& 
     inputs.push_back(choose_trace(""));
   }
   const SharedVariants variants(inputs);
-  SampleGroups groups;
+  std::optional<SampleCollector> collected;
+  std::vector<read::SampleTable> tables;
   for (const std::string& input : inputs) {
     std::error_code ignored;
     if (fs::is_regular_file(input, ignored) && fs::equivalent(input, output, ignored)) {
       throw Failure(input + ": is both an input and the output; choose another name with -o");
     }
-    if (fs::is_directory(input, ignored)) {
-      read::Trace trace(input);
-      variants.apply_to(trace);
-      add_samples(groups, trace, options.warm_up);
-      tell_loss(trace);
+    if (!fs::is_directory(input, ignored)) {
+      tables.push_back(read_table(input, options.table));
+      filter_table(tables.back(), input, options);
       continue;
     }
-    read::SampleTable table = read_table(input, options.table);
-    if (table.pastix_version == read::pastix::Version::kSixOne &&
-        options.table.pastix_version == read::pastix::Version::kGuess) {
-      tell(input + ": its kernels are numbered as in PaStiX 6.1; if not, give --pastix-version");
+    read::Trace trace(input);
+    variants.apply_to(trace);
+    SampleCollector samples(trace, options.limits);
+    scan(Selection(trace, with_patterns(trace, options.criteria), options.last), "taking samples",
+         samples);
+    tell_unmatched(trace, options.criteria.names);
+    tell_loss(trace);
+    if (collected) {
+      collected->merge(std::move(samples));
+    } else {
+      collected = std::move(samples);
     }
+  }
+  if (collected && collected->dropped_launches() > 0) {
+    tell(
+        fmt::format("only the {} kernels with the most time are fitted, which leaves out {}; "
+                    "choose others with --name",
+                    count_text(options.limits.most_groups),
+                    counted(collected->dropped_launches(), "launch", "launches")));
+  }
+  SampleGroups groups = collected ? std::move(*collected).finish() : SampleGroups();
+  for (read::SampleTable& table : tables) {
     add_samples(groups, std::move(table));
   }
   return groups;

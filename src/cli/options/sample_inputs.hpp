@@ -1,16 +1,20 @@
+// Reads the traces and tables that `model fit` and `export --to pastix` take as inputs.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "features/models/samples.hpp"
+#include "features/models/models.hpp"
+#include "query/filter.hpp"
 #include "read/tables/sample_table.hpp"
 
 namespace kerntap::tool {
 
 /// How traces and tables become samples.
 struct SampleOptions {
-  uint64_t warm_up = kUsualWarmUp;
+  SampleLimits limits;
+  Criteria criteria;
+  std::optional<size_t> last;  ///< It counts in each trace by itself.
   read::TableOptions table;
 };
 

@@ -8,7 +8,7 @@ namespace kerntap::tool {
 
 inline void add_sample_options(CLI::App& command, SampleOptions& options) {
   using read::pastix::Version;
-  add_quantity(command, "--warm-up", options.warm_up, parse_count,
+  add_quantity(command, "--warm-up", options.limits.warm_up, parse_count,
                "Leave out each process's first N launches of a kernel; 1 by default")
       ->type_name("N");
   add_parsed(

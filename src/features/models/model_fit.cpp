@@ -4,6 +4,7 @@
 #include "model/file.hpp"
 #include "query/quantile.hpp"
 #include "read/support/in_parallel.hpp"
+#include "read/support/meter.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -54,8 +55,9 @@ model::HeldOut judge(std::span<const Point> points, const SampleSizes& sizes,
           .high_factor = std::max(1.0, quantile(ratios, 0.95))};
 }
 
-ModelFit fit_model(const SampleKey& key, SampleGroup& group) {
-  const SampleSizes sizes(std::move(group.samples));
+}  // namespace
+
+ModelFit fit_model(const SampleKey& key, const SampleGroup& group, const SampleSizes& sizes) {
   ModelFit fit = describe_samples(key, group, sizes);
   if (fit.shortfall) {
     return fit;
@@ -77,8 +79,6 @@ ModelFit fit_model(const SampleKey& key, SampleGroup& group) {
   return fit;
 }
 
-}  // namespace
-
 ModelFit describe_samples(const SampleKey& key, const SampleGroup& group,
                           const SampleSizes& sizes) {
   ModelFit fit{.entry = {.subject = key.subject,
@@ -86,9 +86,7 @@ ModelFit describe_samples(const SampleKey& key, const SampleGroup& group,
                          .domain = sizes.domain(),
                          .distinct_sizes = sizes.count()},
                .shortfall = sizes.shortfall(),
-               .warm_up = group.warm_up,
-               .untimed = group.untimed,
-               .unsized = group.unsized};
+               .unused = group.unused};
   for (size_t index = 0; index < sizes.count(); ++index) {
     fit.entry.samples += sizes.at(index).size();
   }
@@ -105,7 +103,10 @@ std::vector<ModelFit> fit_models(SampleGroups groups) {
   std::vector<ModelFit> fits;
   read::in_parallel(
       jobs.size(),
-      [&jobs](size_t index) { return fit_model(jobs[index]->first, jobs[index]->second); },
+      [&jobs](size_t index) {
+        auto& [key, group] = *jobs[index];
+        return fit_model(key, group, SampleSizes(std::move(group.samples)));
+      },
       [&fits](ModelFit fit) {
         fits.push_back(std::move(fit));
         ++read::meter.done;

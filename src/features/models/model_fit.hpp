@@ -1,3 +1,4 @@
+// Fits a cost model to each group of samples, and measures its error on sizes that it has not seen.
 #pragma once
 
 #include <optional>
@@ -14,19 +15,19 @@ struct ModelFit {
   /// With a shortfall it has no formula, and only describes the samples.
   model::Entry entry;
   std::optional<Shortfall> shortfall;
-  // The launches that were left out.
-  uint64_t warm_up = 0;
-  uint64_t untimed = 0;
-  uint64_t unsized = 0;
+  UnusedLaunches unused;
 };
 
 /// What the samples are, before any fit.
 ModelFit describe_samples(const SampleKey& key, const SampleGroup& group, const SampleSizes& sizes);
 
-/// One for each subject, on all cores.
+/// `sizes` holds the group's samples.
+ModelFit fit_model(const SampleKey& key, const SampleGroup& group, const SampleSizes& sizes);
+
+/// Fits one model for each subject, on all cores.
 std::vector<ModelFit> fit_models(SampleGroups groups);
 
-/// With those that have no shortfall. Nothing if all have one.
+/// The model file with the fits that succeeded, or nothing if none did.
 std::optional<std::string> model_file_text(const std::vector<ModelFit>& fits);
 
 }  // namespace kerntap::tool

@@ -4,11 +4,12 @@
 #include <cmath>
 #include <set>
 
+#include "query/scan.hpp"
+
 namespace kerntap::tool {
 namespace {
 
 constexpr size_t kMostPlots = 48;
-constexpr size_t kMostFittedSamples = 200'000;
 constexpr size_t kMostPlottedSizes = 150;
 constexpr size_t kMostPlottedSamples = 5;
 
@@ -40,12 +41,13 @@ std::set<size_t> plotted_sizes(const SampleSizes& sizes) {
   return chosen;
 }
 
-/// It has no predictions yet.
-ModelPlot plot_of(const SampleSizes& sizes, uint64_t one_in) {
-  ModelPlot plot{.one_in = one_in};
+ModelPlot plot_of(const SampleKey& key, const SampleGroup& group, const SampleSizes& sizes) {
+  ModelPlot plot{.entry = fit_model(key, group, sizes).entry};
+  plot.one_in = 1 + ((group.unused.thinned + (plot.entry.samples / 2)) / plot.entry.samples);
   for (const size_t index : plotted_sizes(sizes)) {
     const std::span<const Sample> samples = sizes.at(index);
-    ModelPlot::Size& size = plot.sizes.emplace_back(samples.front().sizes);
+    ModelPlot::Size& size =
+        plot.sizes.emplace_back(samples.front().sizes, plot.entry.predict(samples.front().sizes));
     for (const size_t place : spread_over(samples.size(), kMostPlottedSamples)) {
       size.seconds.push_back(samples[place].seconds);
     }
@@ -53,46 +55,50 @@ ModelPlot plot_of(const SampleSizes& sizes, uint64_t one_in) {
   return plot;
 }
 
-double seconds_in(const SampleGroup& group) {
-  double seconds = 0;
-  for (const Sample& sample : group.samples) {
-    seconds += sample.seconds;
-  }
-  return seconds * static_cast<double>(group.one_in);
-}
-
 }  // namespace
 
-ModelPlots plot_models(read::Trace& trace) {
-  SampleGroups groups;
-  add_samples(groups, trace, kUsualWarmUp, kMostFittedSamples);
+ModelPlots plot_models(SampleCollector&& samples) {
+  SampleGroups groups = std::move(samples).finish();
   keep_best_inputs(groups);
-  std::multimap<double, SampleGroups::iterator, std::greater<>> by_time;
-  for (auto group = groups.begin(); group != groups.end(); ++group) {
-    by_time.emplace(seconds_in(group->second), group);
+  std::multimap<double, SampleGroups::value_type*, std::greater<>> by_time;
+  for (auto& group : groups) {
+    by_time.emplace(group.second.seconds, &group);
   }
   ModelPlots result;
-  SampleGroups chosen;
-  std::map<model::Subject, size_t> places;
+  std::vector<std::pair<const SampleGroups::value_type*, SampleSizes>> chosen;
   for (const auto& [seconds, group] : by_time) {
-    if (const SampleSizes sizes(group->second.samples); sizes.shortfall()) {
+    if (SampleSizes sizes(std::move(group->second.samples)); sizes.shortfall()) {
       ++result.unfitted;
     } else if (chosen.size() == kMostPlots) {
       ++result.left_out;
     } else {
-      places[group->first.subject] = result.plots.size();
-      result.plots.push_back(plot_of(sizes, group->second.one_in));
-      chosen.insert(groups.extract(group));
+      chosen.emplace_back(group, std::move(sizes));
     }
   }
-  for (ModelFit& fit : fit_models(std::move(chosen))) {
-    ModelPlot& plot = result.plots[places.at(fit.entry.subject)];
-    plot.entry = std::move(fit.entry);
-    for (ModelPlot::Size& size : plot.sizes) {
-      size.prediction = plot.entry.predict(size.sizes);
-    }
-  }
+  const read::Step step("fitting models", chosen.size());
+  read::in_parallel(
+      chosen.size(),
+      [&chosen](size_t index) {
+        const auto& [group, sizes] = chosen[index];
+        return plot_of(group->first, group->second, sizes);
+      },
+      [&result](ModelPlot plot) {
+        result.plots.push_back(std::move(plot));
+        ++read::meter.done;
+      });
   return result;
+}
+
+ModelPlots plot_models(read::Trace& trace) {
+  SampleCollector samples(trace, kPlotSampleLimits);
+  scan(Selection(trace), "taking samples", samples);
+  return plot_models(std::move(samples));
+}
+
+void add_samples(SampleGroups& groups, read::Trace& trace, uint64_t warm_up) {
+  SampleCollector samples(trace, {.warm_up = warm_up});
+  scan(Selection(trace), "taking samples", samples);
+  groups = std::move(samples).finish();
 }
 
 }  // namespace kerntap::tool

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "features/models/model_fit.hpp"
+#include "features/models/sample_collector.hpp"
 
 namespace kerntap::tool {
 
@@ -15,7 +16,7 @@ struct ModelPlot {
   };
 
   model::Entry entry;
-  uint64_t one_in = 1;  ///< The fit saw one launch in so many, at random.
+  uint64_t one_in = 1;  ///< The fit saw about one launch in so many, at random.
   std::vector<Size> sizes;
 };
 
@@ -25,7 +26,14 @@ struct ModelPlots {
   size_t unfitted = 0;           ///< Kernels with too few sizes for a model.
 };
 
-/// Fits the kernels of a trace as `model fit` does by default.
+/// A plot needs fewer samples than a model that is to be relied on.
+inline constexpr SampleLimits kPlotSampleLimits = {.most_samples = 200'000};
+
+/// Fits the kernels with the most time, as `model fit` does.
+ModelPlots plot_models(SampleCollector&& samples);
+
+// These two scan the trace by themselves. They go once their callers use a SampleCollector.
 ModelPlots plot_models(read::Trace& trace);
+void add_samples(SampleGroups& groups, read::Trace& trace, uint64_t warm_up);
 
 }  // namespace kerntap::tool

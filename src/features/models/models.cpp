@@ -35,11 +35,11 @@ std::string cause_of(const ModelFit& fit, const Shortfall& shortfall) {
     case Shortfall::Kind::kNoSamples:
       break;
   }
-  if (fit.unsized > 0) {
+  if (fit.unused.unsized > 0) {
     return "no samples: its launches state no sizes, bytes or flops, so give them in its mark";
   }
   return fmt::format("too few samples: none is left beside {} for warm-up and {} untimed",
-                     count_text(fit.warm_up), count_text(fit.untimed));
+                     count_text(fit.unused.warm_up), count_text(fit.unused.untimed));
 }
 
 std::string sweep_text(std::string_view whom, size_t sizes) {
@@ -75,9 +75,10 @@ Record fit_record(const ModelFit& fit) {
           {"median_error", if_fitted(entry.held_out.median_error)},
           {"p90_error", if_fitted(entry.held_out.p90_error)},
           {"pieces", if_fitted(entry.formula.pieces.size())},
-          {"warm_up", fit.warm_up},
-          {"untimed", fit.untimed},
-          {"unsized", fit.unsized},
+          {"warm_up", fit.unused.warm_up},
+          {"untimed", fit.unused.untimed},
+          {"unsized", fit.unused.unsized},
+          {"thinned", fit.unused.thinned},
           {"advice", fit.shortfall ? advice_for(fit, *fit.shortfall) : Value()}};
 }
 
@@ -115,13 +116,11 @@ std::string device_table(const std::vector<const ModelFit*>& fits, const ModelNa
 
 std::string fits_table(const std::vector<ModelFit>& fits, size_t width) {
   std::map<std::string_view, std::vector<const ModelFit*>> by_device;
-  ModelFit all;
+  UnusedLaunches all;
   for (const ModelFit& fit : fits) {
     if (!fit.shortfall) {
       by_device[fit.entry.subject.device].push_back(&fit);
-      all.warm_up += fit.warm_up;
-      all.untimed += fit.untimed;
-      all.unsized += fit.unsized;
+      all.add(fit.unused);
     }
   }
   const ModelNames names = model_names(fits, false);
@@ -135,6 +134,11 @@ std::string fits_table(const std::vector<ModelFit>& fits, size_t width) {
     closing +=
         fmt::format(" Left out: {} for warm-up, {} untimed, {} without these sizes.",
                     count_text(all.warm_up), count_text(all.untimed), count_text(all.unsized));
+  }
+  if (all.thinned > 0) {
+    closing +=
+        fmt::format(" To bound memory, {} launches at the commonest sizes were skipped at random.",
+                    count_text(all.thinned));
   }
   return out.empty() ? out : out + wrap(closing, width);
 }

@@ -1,4 +1,7 @@
-// What `model fit` and `model predict` print.
+// Cost models: a kernel's time as a function of its sizes. This is the feature's public header.
+//
+// A SampleCollector takes timings from a scan, and `add_samples` from a table. `fit_models` and
+// `plot_models` fit them, and the functions below describe the results.
 #pragma once
 
 #include <string>
@@ -6,6 +9,9 @@
 
 #include "features/models/model_fit.hpp"
 #include "features/models/model_names.hpp"
+#include "features/models/model_plots.hpp"
+#include "features/models/pastix_files.hpp"
+#include "features/models/sample_collector.hpp"
 #include "output/style.hpp"
 
 namespace kerntap::tool {

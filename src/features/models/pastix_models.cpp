@@ -105,7 +105,7 @@ SampleGroups pastix_samples(const SampleGroups& groups, const ModelChoice& choic
       if (const auto sizes = pastix_sizes(subject.kernel, sample.sizes)) {
         own.samples.push_back({*sizes, sample.seconds});
       } else {
-        ++own.unsized;
+        ++own.unused.unsized;
       }
     }
     chosen[{subject}].take_in(own);

@@ -13,15 +13,6 @@ constexpr double kLeastSpan = 2;        ///< Of some size, from its smallest to 
 constexpr double kMaxRatioSpan = 1.25;  ///< Within which one size is proportional to another.
 constexpr std::array<size_t, 4> kNeededSizes = {5, 5, 8, 12};  ///< By the number of variables.
 
-/// An octave of each size.
-uint64_t cell_of(const model::Sizes& sizes) {
-  uint64_t cell = 0;
-  for (const double size : sizes) {
-    cell = (cell << 8) | static_cast<uint64_t>(std::ilogb(size + 1));
-  }
-  return cell;
-}
-
 bool spans_enough(const model::Axis& axis) {
   return axis.is_free() && axis.max >= kLeastSpan * axis.min;
 }
@@ -95,10 +86,10 @@ Points SampleSizes::points() const {
     all.push_back({middle.sizes, middle.seconds, index});
     std::swap(all.back(), all[random() % all.size()]);
   }
-  std::unordered_map<uint64_t, size_t> in_cell;
+  std::unordered_map<uint32_t, size_t> in_octaves;
   std::vector<size_t> turns(count());
   for (const Point& point : all) {
-    turns[point.source] = in_cell[cell_of(point.variables)]++;
+    turns[point.source] = in_octaves[octaves_of(point.variables)]++;
   }
   std::ranges::stable_sort(all, {}, [&turns](const Point& point) { return turns[point.source]; });
   all.resize(std::min(all.size(), kMaxPoints));

@@ -1,3 +1,4 @@
+// Sorts samples by size, and finds which sizes they cover and whether that is enough for a model.
 #pragma once
 
 #include <optional>
@@ -32,8 +33,8 @@ class SampleSizes {
   [[nodiscard]] const model::Domain& domain() const { return domain_; }
   [[nodiscard]] std::optional<Shortfall> shortfall() const;
 
-  /// A bounded number of them, with their sizes as variables and their index as source. Every
-  /// prefix is spread over the whole domain, however the samples crowd in a part of it.
+  /// One point for each of a bounded number of the sizes, whose `source` is its index here. The
+  /// octaves take turns, so any prefix covers the whole domain even if the samples crowd together.
   [[nodiscard]] Points points() const;
 
  private:

@@ -1,3 +1,4 @@
+// The timings that cost models are fitted to, grouped by what a model is of.
 #pragma once
 
 #include <cstdint>
@@ -6,22 +7,28 @@
 
 #include "model/entry.hpp"
 #include "read/tables/sample_table.hpp"
-#include "read/trace.hpp"
 
 namespace kerntap::tool {
 
 using Sample = read::SampleTable::Row;
 
-/// The timings of one kernel, in one precision on one device.
-struct SampleGroup {
-  std::vector<Sample> samples;
-  bool on_cpu = false;
-  uint64_t one_in = 1;  ///< Past a limit, only one launch in so many is a sample.
-  // Those that were left out.
+/// How many launches gave no sample, by the reason.
+struct UnusedLaunches {
   uint64_t warm_up = 0;
   uint64_t untimed = 0;
   uint64_t unsized = 0;
-  /// Where the input is threads, as many as the device runs at once; or 0.
+  uint64_t thinned = 0;  ///< Left out at random, to bound memory.
+
+  void add(const UnusedLaunches& other);
+};
+
+/// The timings of one kernel, in one precision on one device.
+struct SampleGroup {
+  std::vector<Sample> samples;
+  UnusedLaunches unused;
+  double seconds = 0;  ///< The time of the samples, with those that were thinned out.
+  bool on_cpu = false;
+  /// If the input is threads, how many the device runs at once. Otherwise 0.
   double wave = 0;
 
   void take_in(const SampleGroup& other);
@@ -34,17 +41,13 @@ struct SampleKey {
   auto operator<=>(const SampleKey&) const = default;
 };
 
+using SampleGroups = std::map<SampleKey, SampleGroup>;
+
 /// In a device's name, what stands between the processor and the library of a BLAS routine.
 inline constexpr std::string_view kWithLibrary = " with ";
 
-using SampleGroups = std::map<SampleKey, SampleGroup>;
-
-inline constexpr uint64_t kUsualWarmUp = 1;
-
-/// A work is one sample, whatever its kernels. In each process, the first `warm_up` launches of
-/// each kernel are left out. A group that reaches `most` samples is thinned at random.
-void add_samples(SampleGroups& groups, read::Trace& trace, uint64_t warm_up,
-                 size_t most = SIZE_MAX);
+/// A number that is the same for sizes whose m, n and k each lie in the same octave.
+uint32_t octaves_of(const model::Sizes& sizes);
 
 void add_samples(SampleGroups& groups, read::SampleTable table);
 
