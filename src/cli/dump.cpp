@@ -9,10 +9,7 @@
 #include "cli/support/output.hpp"
 #include "cli/support/output_file.hpp"
 #include "features/common/notices.hpp"
-#include "features/dumps/dump_comparison.hpp"
-#include "features/dumps/dump_results.hpp"
-#include "features/dumps/dump_values.hpp"
-#include "output/units.hpp"
+#include "features/dumps/dumps.hpp"
 #include "query/loss.hpp"
 #include "run/failure.hpp"
 
@@ -34,9 +31,7 @@ struct DumpOptions {
 class DumpCommand {
  public:
   DumpCommand(const DumpOptions& options, read::Trace& trace)
-      : options_(options), style_(options.style), rows_(trace) {
-    style_.width = terminal_width(stdout);
-  }
+      : options_(options), style_(at_terminal_width(options.style)), rows_(trace) {}
 
   int execute() {
     if (options_.query.label) {
@@ -59,8 +54,6 @@ class DumpCommand {
   }
 
  private:
-  [[nodiscard]] bool is_table() const { return style_.format == Format::kTable; }
-
   void list() {
     const auto sites = summarize_dumps(rows_, options_.query, options_.statistics);
     if (rows_.labels().empty()) {
@@ -68,10 +61,7 @@ class DumpCommand {
     } else {
       require_values(!sites.empty());
     }
-    write_to(stdout,
-             is_table()
-                 ? dump_summary_table(sites, options_.statistics, style_.width, options_.hex)
-                 : dump_summary_records(sites, options_.statistics, style_.format, options_.hex));
+    print_document(dump_summary_document(sites, options_.statistics, options_.hex), style_);
   }
 
   void print_values() {
@@ -98,10 +88,9 @@ class DumpCommand {
     if (rows_.labels().empty()) {
       require_label(rows_, "");
     }
-    const NonFinite found = find_non_finite(rows_, options_.query);
+    const NonFiniteValues found = find_non_finite(rows_, options_.query);
     require_values(found.searched > 0);
-    write_to(stdout, is_table() ? non_finite_table(found, style_.width, options_.hex)
-                                : non_finite_records(found, style_.format, options_.hex));
+    print_document(non_finite_document(found, options_.hex, style_.format), style_);
     return found.first ? kExitFound : 0;
   }
 
@@ -109,9 +98,9 @@ class DumpCommand {
     Tolerance tolerance = options_.reference.tolerance;
     tolerance.by_bits = options_.hex;
     std::vector<Comparison> comparisons;
+    LabelReader reader(rows_);
     const auto compare_label = [&](const std::string& label, const Reference& reference) {
-      const DumpSet set(rows_, {.label = label});
-      if (auto result = compare_dumps(set, options_.query, reference, tolerance);
+      if (auto result = compare_dumps(reader.read(label), options_.query, reference, tolerance);
           result.compared > 0) {
         comparisons.push_back(std::move(result));
       }
@@ -119,8 +108,7 @@ class DumpCommand {
     const Uncompared left =
         for_each_reference(rows_, options_.query.label, options_.reference, compare_label);
     require_values(!comparisons.empty() || left.lacks_label || left.has_misfit);
-    write_to(stdout, is_table() ? comparison_table(comparisons, style_.width)
-                                : comparison_records(comparisons, style_.format));
+    print_document(comparison_document(comparisons), style_);
     const auto differs = [](const Comparison& one) { return one.mismatches > 0; };
     if (left.has_misfit) {
       return kExitBadInput;
@@ -149,7 +137,7 @@ Action define_dump(CLI::App& command) {
   DumpOptions& options = *stored;
   DumpQuery& query = options.query;
   add_trace(command, options.trace);
-  add_format(command, options.style.format, {{"jsonl", Format::kJsonLines}});
+  add_format(command, options.style.format);
   add_text(command, "--label", query.label,
            "Print this label's values; without it, list the labels")
       ->type_name("LABEL");

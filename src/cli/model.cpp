@@ -107,9 +107,7 @@ int model_fit(const FitOptions& options) {
     file.write(*text);
     file.finish();
   }
-  Style style = options.style;
-  style.width = terminal_width(stdout);
-  write_to(stdout, fits_text(fits, style));
+  print_document(fits_document(fits), options.style);
   tell(shortfalls_text(fits));
   if (!text) {
     const bool is_filtered = options.samples.last || options.samples.criteria != Criteria();
@@ -152,9 +150,7 @@ int model_predict(const PredictOptions& options) {
     return given ? ModelSize(*given) : ModelSize();
   };
   const Prediction prediction = kernel.predict(size(0), size(1), size(2));
-  Style style = options.style;
-  style.width = terminal_width(stdout);
-  write_to(stdout, prediction_text(kernel, prediction, names, style));
+  print_document(prediction_document(kernel, prediction, names), options.style);
   if (!prediction.covered) {
     tell(
         fmt::format("warning: this is outside the sizes that the model covers ({}), so it is "

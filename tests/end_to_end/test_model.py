@@ -368,7 +368,7 @@ def test_filters_choose_the_launches_of_a_trace(kerntap):
     def sweep(name, ns):
         return [kernel(name, ns * 2**i, grid=2**i) for i in range(8)]
 
-    record(kerntap, [*sweep("a", 9000), *in_range("steady", sweep("a", 1000) + sweep("b", 500))])
+    record(kerntap, [*sweep("a", 9000), in_range("steady", sweep("a", 1000) + sweep("b", 500))])
 
     def samples(*flags):
         return {m["kernel"]: m["samples"] for m in fit(kerntap, "trace", *flags)["models"]}

@@ -18,7 +18,7 @@ void fuzz(std::string_view input) {
     return;
   }
   const std::vector<tool::ModelFit> fits = tool::fit_models(std::move(groups));
-  expect(tool::fits_text(fits, {}).find('\x1b') == std::string::npos);
+  expect(tool::document_text(tool::fits_document(fits), {}).find('\x1b') == std::string::npos);
   for (const tool::ModelFit& fit : fits) {
     expect(fit.shortfall || model::parse_file(model::file_text({&fit.entry, 1})).size() == 1);
   }

@@ -59,7 +59,7 @@ Owners owners(Recorded& recorded) {
   const tool::DumpSet set(rows, {});
   Owners found;
   for (const tool::HeldRow& row : set.rows()) {
-    found.emplace(static_cast<int>(row[0].bits), row.origin->id.value_or(0));
+    found.emplace(static_cast<int>(set.value(row, 0).bits), row.origin->launch);
   }
   return found;
 }

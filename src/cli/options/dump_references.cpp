@@ -18,7 +18,7 @@ Uncompared visit_in_trace(DumpRows& rows, DumpRows& other, const std::optional<s
     require_label(other, options.label.value_or(*labels.begin()));
   }
   const std::string folder = other.trace().folder();
-  const std::set<std::string> theirs = other.labels();
+  const std::set<std::string>& theirs = other.labels();
   if (labels.empty() && theirs.empty()) {
     require_label(rows, "");
   }
@@ -31,13 +31,14 @@ Uncompared visit_in_trace(DumpRows& rows, DumpRows& other, const std::optional<s
   }
   std::vector<std::string> misfits;
   bool any_fits = false;
+  LabelReader reader(other, {.launches = options.launches});
   for (const std::string& label : labels) {
     const std::string their_label = options.label.value_or(label);
     if (!theirs.contains(their_label)) {
       tell(fmt::format("{} has no dump labelled '{}', so that is not compared", folder, label));
       continue;
     }
-    const DumpSet expected(other, {.label = their_label, .launches = options.launches});
+    const DumpSet expected = reader.read(their_label);
     require_values(!expected.rows().empty());
     try {
       visit(label, {&other == &rows ? their_label : fmt::format("{} in {}", their_label, folder),
@@ -64,7 +65,7 @@ void ReferenceOptions::check() const {
 }
 
 void require_label(const DumpRows& rows, const std::string& label) {
-  const std::set<std::string> labels = rows.labels();
+  const std::set<std::string>& labels = rows.labels();
   const std::string folder = rows.trace().folder();
   if (labels.empty()) {
     throw Failure(fmt::format("{} {}", folder, kNoDumps));
@@ -85,7 +86,7 @@ void require_values(bool found) {
 
 std::string one_label(const DumpRows& rows, const std::optional<std::string>& named,
                       std::string_view flag) {
-  const std::set<std::string> labels = rows.labels();
+  const std::set<std::string>& labels = rows.labels();
   if (!named && labels.size() > 1) {
     throw Failure(fmt::format("{} needs --label; the trace has {}", flag, labels_text(labels)));
   }
@@ -112,6 +113,18 @@ Uncompared for_each_reference(DumpRows& rows, const std::optional<std::string>& 
   const read::NpyFile file = read::read_npy(path);
   visit(one_label(rows, named, "--against with a .npy file"), {path, &file});
   return {};
+}
+
+std::vector<LabelMaps> draw_dumps(DumpRows& rows, const std::optional<std::string>& named,
+                                  const ReferenceOptions& options) {
+  HeatMapper mapper(rows, options.tolerance);
+  if (options.is_given()) {
+    for_each_reference(rows, named, options,
+                       [&mapper](const std::string& label, const Reference& reference) {
+                         mapper.add(label, &reference);
+                       });
+  }
+  return mapper.finish();
 }
 
 }  // namespace kerntap::tool

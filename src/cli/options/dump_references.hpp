@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "features/dumps/dump_comparison.hpp"
+#include "features/dumps/dumps.hpp"
 
 namespace kerntap::tool {
 
@@ -36,7 +36,7 @@ std::string one_label(const DumpRows& rows, const std::optional<std::string>& na
 
 using ReferenceVisitor = std::function<void(const std::string& label, const Reference&)>;
 
-/// What could not be compared. Each has been told.
+/// What could not be compared. The user has been told of each case.
 struct Uncompared {
   bool lacks_label = false;  ///< The reference has one that the trace lacks.
   bool has_misfit = false;   ///< The visitor threw DumpError for one.
@@ -46,5 +46,9 @@ struct Uncompared {
 /// if no label fits.
 Uncompared for_each_reference(DumpRows& rows, const std::optional<std::string>& named,
                               const ReferenceOptions& options, const ReferenceVisitor& visit);
+
+/// The heat maps for the report's page, compared with the reference if one is given.
+std::vector<LabelMaps> draw_dumps(DumpRows& rows, const std::optional<std::string>& named,
+                                  const ReferenceOptions& options);
 
 }  // namespace kerntap::tool

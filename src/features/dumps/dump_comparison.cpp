@@ -4,21 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <numeric>
 
 namespace kerntap::tool {
 namespace {
 
-using read::DumpArray;
 using read::DumpValue;
-
-std::vector<HeldRow> admitted(const std::vector<HeldRow>& rows, const DumpQuery& query) {
-  std::vector<HeldRow> chosen;
-  std::ranges::copy_if(rows, std::back_inserter(chosen),
-                       [&query](const HeldRow& row) { return query.admits(row); });
-  return chosen;
-}
 
 /// Whether one shape is the other with neighbouring axes merged. Axes of 1 do not count.
 bool shapes_fit(const std::vector<uint64_t>& a, const std::vector<uint64_t>& b) {
@@ -37,31 +28,55 @@ bool shapes_fit(const std::vector<uint64_t>& a, const std::vector<uint64_t>& b) 
 }
 
 /// Whether two kernels' rows, where they pair up, come from the same threads and elements.
-bool places_agree(const std::vector<HeldRow>& a, const std::vector<HeldRow>& b) {
+bool places_agree(auto own, auto theirs) {
   const auto place = [](const HeldRow& row) {
     return std::tuple(row.block, row.site->kind == KERNTAP_DUMP_FRAGMENT ? row.thread : 0,
-                      row.site->stride, row.size());
+                      row.site->stride, row.size);
   };
-  return a.front().site->kind != b.front().site->kind ||
-         a.front().site->kind == KERNTAP_DUMP_HOST || std::ranges::equal(a, b, {}, place, place);
+  const kerntap_dump_kind kind = own.front().site->kind;
+  return kind != theirs.front().site->kind || kind == KERNTAP_DUMP_HOST ||
+         std::ranges::equal(own, theirs, {}, place, place);
 }
 
-DumpArray array_of(const std::vector<HeldRow>& rows) {
-  DumpShape shape = DumpShape::of(rows);
-  DumpArray array{.type = shape.type, .shape = std::move(shape.extents)};
-  for (const HeldRow& row : rows) {
-    array.bytes += row.bytes;
+/// Hands out a reference's values one after another, however they are divided into rows.
+class ExpectedValues {
+ public:
+  explicit ExpectedValues(const read::NpyFile& file)
+      : type_(file.array.type), is_raw_(file.is_raw), file_bytes_(file.array.bytes) {}
+  ExpectedValues(const DumpSet& set, DumpQuery query, kerntap_type type)
+      : type_(type), set_(&set), query_(std::move(query)) {}
+
+  [[nodiscard]] kerntap_type type() const { return type_; }
+  [[nodiscard]] bool is_raw() const { return is_raw_; }
+
+  void skip(uint64_t count) { position_ += count; }
+
+  /// There must be one more. `as` may be another type of the same size.
+  DumpValue next(kerntap_type as) {
+    if (set_ == nullptr) {
+      return DumpValue::at(as, file_bytes_, position_++);
+    }
+    while (position_ >= row_size_) {
+      position_ -= row_size_;
+      row_ = row_ == nullptr ? set_->rows().data() : row_ + 1;
+      row_size_ = query_.admits(*row_) ? row_->size : 0;
+    }
+    return DumpValue::at(as, set_->bytes(*row_, position_++), 0);
   }
-  return array;
-}
 
-/// Rows, and the values that they should have.
-struct Pairing {
-  std::vector<HeldRow> rows;
-  DumpArray gathered;  ///< Unless the reference is a file.
+ private:
+  kerntap_type type_;
+  bool is_raw_ = false;
+  std::string_view file_bytes_;
+  const DumpSet* set_ = nullptr;
+  DumpQuery query_;
+  const HeldRow* row_ = nullptr;
+  uint64_t row_size_ = 0;  ///< 0 for a row that the query does not admit.
+  uint64_t position_ = 0;  ///< From the start of the file, or of the row.
 };
 
-/// From the whole label down to what the query admits.
+/// The parts of a label that a reference may stand for, from the whole label down to what the query
+/// admits.
 std::vector<DumpQuery> scopes_of(const DumpQuery& query) {
   std::vector<DumpQuery> scopes = {query};
   for (const auto& wider : std::initializer_list<std::vector<Numbers DumpQuery::*>>{
@@ -79,24 +94,26 @@ std::vector<DumpQuery> scopes_of(const DumpQuery& query) {
   return scopes;
 }
 
-bool has_one_type(const std::vector<HeldRow>& rows) {
-  return !rows.empty() && std::ranges::all_of(rows, [&rows](const HeldRow& row) {
-    return row.site->type == rows.front().site->type;
-  });
+bool has_one_type(auto rows) {
+  return !rows.empty() &&
+         std::ranges::all_of(rows, [type = rows.front().site->type](const HeldRow& row) {
+           return row.site->type == type;
+         });
 }
 
-std::optional<Pairing> pair_up(std::vector<HeldRow> rows, const DumpQuery& scope,
-                               const Reference& reference) {
-  if (!has_one_type(rows)) {
+/// The values that the rows in `scope` should have, or nothing if the reference does not fit them.
+std::optional<ExpectedValues> expected_for(std::span<const HeldRow> rows, const DumpQuery& scope,
+                                           const Reference& reference) {
+  if (!has_one_type(admitted(rows, scope))) {
     return std::nullopt;
   }
-  const std::vector<uint64_t> shape = DumpShape::of(rows).extents;
+  const std::vector<uint64_t> shape = DumpShape::of(rows, scope).extents;
   if (const auto* const* file = std::get_if<const read::NpyFile*>(&reference.values)) {
-    return shapes_fit(shape, (*file)->array.shape) ? std::optional(Pairing{std::move(rows)})
+    return shapes_fit(shape, (*file)->array.shape) ? std::optional(ExpectedValues(**file))
                                                    : std::nullopt;
   }
   // Another run has other pids and lines, and perhaps other ids.
-  const std::vector<HeldRow>& all = std::get<const DumpSet*>(reference.values)->rows();
+  const DumpSet& other = *std::get<const DumpSet*>(reference.values);
   const DumpQuery within{.passes = scope.passes,
                          .blocks = scope.blocks,
                          .warps = scope.warps,
@@ -104,17 +121,18 @@ std::optional<Pairing> pair_up(std::vector<HeldRow> rows, const DumpQuery& scope
   DumpQuery with_ids = within;
   with_ids.launches = scope.launches;
   for (const DumpQuery& theirs : {DumpQuery(), within, with_ids}) {
-    if (const std::vector<HeldRow> other = admitted(all, theirs);
-        has_one_type(other) && shapes_fit(shape, DumpShape::of(other).extents) &&
-        places_agree(rows, other)) {
-      return Pairing{std::move(rows), array_of(other)};
+    if (auto part = admitted(other.rows(), theirs);
+        has_one_type(part) && shapes_fit(shape, DumpShape::of(other.rows(), theirs).extents) &&
+        places_agree(admitted(rows, scope), part)) {
+      return ExpectedValues(other, theirs, part.front().site->type);
     }
   }
   return std::nullopt;
 }
 
-[[noreturn]] void refuse_shapes(const std::vector<HeldRow>& rows, const Reference& reference) {
-  const DumpShape own = DumpShape::of(rows);
+[[noreturn]] void refuse_shapes(std::span<const HeldRow> rows, const DumpQuery& query,
+                                const Reference& reference) {
+  const DumpShape own = DumpShape::of(rows, query);
   const auto* const* file = std::get_if<const read::NpyFile*>(&reference.values);
   std::vector<uint64_t> theirs =
       file != nullptr ? (*file)->array.shape
@@ -209,20 +227,24 @@ bool agrees(const DumpValue& value, const DumpValue& expected, Comparison& resul
 }
 
 void add_place(Comparison& result, const DumpRow& row) {
-  if (row.origin->id) {
-    result.launches.insert(*row.origin->id);
-  }
-  result.passes.insert(row.pass);
-  result.blocks.insert(row.block);
+  const auto add = [](std::vector<uint64_t>& numbers, std::optional<uint64_t> number) {
+    if (number && (numbers.empty() || numbers.back() != *number)) {
+      numbers.push_back(*number);
+    }
+  };
+  add(result.launches, row.origin->id());
+  add(result.passes, row.pass);
+  add(result.blocks, row.block);
   result.lanes_by_warp[row.warp()].insert(row.lane());
 }
 
-void compare_row(const HeldRow& row, kerntap_type type, std::string_view expected_bytes,
-                 const OnMismatch& on_mismatch, Comparison& result) {
+void compare_row(const DumpSet& set, const HeldRow& row, ExpectedValues& expected_values,
+                 kerntap_type type, const OnMismatch& on_mismatch, Comparison& result) {
   const uint64_t before = result.mismatches;
-  for (size_t index = 0; index < row.size(); ++index) {
-    const DumpValue expected = DumpValue::at(type, expected_bytes, index);
-    if (agrees(row[index], expected, result)) {
+  for (uint64_t index = 0; index < row.size; ++index) {
+    const DumpValue value = set.value(row, index);
+    const DumpValue expected = expected_values.next(type);
+    if (agrees(value, expected, result)) {
       continue;
     }
     if (on_mismatch) {
@@ -230,13 +252,13 @@ void compare_row(const HeldRow& row, kerntap_type type, std::string_view expecte
     }
     const uint64_t element = index * row.site->stride;
     if (result.mismatches++ == 0) {
-      result.first = {row, element, row[index]};
+      result.first = {row, element, value};
       result.expected = expected;
     }
     result.elements.resize(std::max(result.elements.size(), element + 1));
     result.elements[element] = true;
   }
-  result.compared += row.size();
+  result.compared += row.size;
   if (result.mismatches > before) {
     add_place(result, row);
   }
@@ -246,22 +268,21 @@ void compare_row(const HeldRow& row, kerntap_type type, std::string_view expecte
 
 Comparison compare_dumps(const DumpSet& set, const DumpQuery& query, const Reference& reference,
                          const Tolerance& tolerance, const OnMismatch& on_mismatch) {
-  const std::vector<HeldRow> chosen = admitted(set.rows(), query);
+  auto chosen = admitted(set.rows(), query);
   if (chosen.empty()) {
     return {};
   }
-  std::optional<Pairing> pairing;
-  for (const DumpQuery& scope : scopes_of(query)) {
-    pairing = pairing ? std::move(pairing) : pair_up(admitted(set.rows(), scope), scope, reference);
+  std::optional<ExpectedValues> expected;
+  const std::vector<DumpQuery> scopes = scopes_of(query);
+  const auto scope = std::ranges::find_if(scopes, [&](const DumpQuery& one) {
+    return (expected = expected_for(set.rows(), one, reference)).has_value();
+  });
+  if (!expected) {
+    refuse_shapes(set.rows(), query, reference);
   }
-  if (!pairing) {
-    refuse_shapes(chosen, reference);
-  }
-  const auto* const* file = std::get_if<const read::NpyFile*>(&reference.values);
-  const DumpArray& expected = file != nullptr ? (*file)->array : pairing->gathered;
   const DumpSite& site = *chosen.front().site;
-  const kerntap_type type = fit_type(site, expected.type, file != nullptr && (*file)->is_raw,
-                                     reference, tolerance.by_bits);
+  const kerntap_type type =
+      fit_type(site, expected->type(), expected->is_raw(), reference, tolerance.by_bits);
   const bool rounds = !tolerance.relative && type != site.type;
   const Rounding ours = rounds ? rounding_to(site.type) : Rounding();
   const Rounding theirs = rounds ? rounding_to(type) : Rounding();
@@ -273,12 +294,16 @@ Comparison compare_dumps(const DumpSet& set, const DumpQuery& query, const Refer
       .subnormal_error =
           std::max(ours.relative * ours.min_normal, theirs.relative * theirs.min_normal),
       .by_bits = tolerance.by_bits};
-  std::string_view rest = expected.bytes;
-  for (const HeldRow& row : pairing->rows) {
+  for (const HeldRow& row : admitted(set.rows(), *scope)) {
     if (query.admits(row)) {
-      compare_row(row, type, rest, on_mismatch, result);
+      compare_row(set, row, *expected, type, on_mismatch, result);
+    } else {
+      expected->skip(row.size);
     }
-    rest.remove_prefix(row.size() * KERNTAP_TYPE_BYTES(type));
+  }
+  for (std::vector<uint64_t>* numbers : {&result.launches, &result.passes, &result.blocks}) {
+    std::ranges::sort(*numbers);
+    numbers->erase(std::ranges::unique(*numbers).begin(), numbers->end());
   }
   return result;
 }

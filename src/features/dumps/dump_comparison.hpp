@@ -1,3 +1,4 @@
+// Compares a label's values with those of another label, another trace or a .npy file.
 #pragma once
 
 #include <functional>
@@ -31,27 +32,27 @@ struct Comparison {
   std::string reference;
   double relative = 0;
   double absolute = 0;
-  double subnormal_error = 0;  ///< The least that the relative tolerance allows.
+  double subnormal_error = 0;  ///< The relative tolerance always allows this much.
   bool by_bits = false;
   uint64_t compared = 0;
   uint64_t mismatches = 0;
-  // Among the finite values, whether they agree or not.
+  // The largest errors among the finite values, whether those agree or not.
   double worst_absolute = 0;
   double worst_relative = 0;
 
   std::optional<DumpSpot> first;
-  read::DumpValue expected;  ///< There.
+  read::DumpValue expected;  ///< What the reference has at the first mismatch.
 
-  // Where any mismatch is.
-  std::set<uint64_t> launches;
-  std::set<uint64_t> passes;
-  std::set<uint64_t> blocks;
+  // Where the mismatches are. The first three are sorted.
+  std::vector<uint64_t> launches;
+  std::vector<uint64_t> passes;
+  std::vector<uint64_t> blocks;
   std::map<uint32_t, std::set<uint64_t>> lanes_by_warp;
   std::vector<bool> elements;  ///< By element, whether any thread's differs.
 };
 
 using OnMismatch =
-    std::function<void(const HeldRow& row, size_t index, const read::DumpValue& expected)>;
+    std::function<void(const HeldRow& row, uint64_t index, const read::DumpValue& expected)>;
 
 /// Compares the rows that `query` admits, of a set that has all of one label. The reference may
 /// stand for the whole set, or for just the launches, passes or threads that are chosen. Throws

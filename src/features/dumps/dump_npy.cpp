@@ -1,13 +1,16 @@
+// Writes a label's values as a .npy file.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
 #include "features/dumps/dump_values.hpp"
 #include "read/dumps/npy.hpp"
 
 namespace kerntap::tool {
 namespace {
+
+constexpr size_t kPieceBytes = 65'536;
 
 kerntap_type stored_type(kerntap_type type, bool hex) {
   if (hex) {
@@ -20,6 +23,15 @@ kerntap_type stored_type(kerntap_type type, bool hex) {
   const bool is_known = type != KERNTAP_TYPE_FLOAT8_E5M2 &&
                         std::ranges::count(read::kNpyTypes, type, &read::NpyType::type) > 0;
   return is_known || KERNTAP_TYPE_IS_INTEGER(type) ? type : KERNTAP_TYPE_FLOAT32;
+}
+
+/// The bits of a narrow number as a float32, or of a 4-bit integer as a byte.
+uint32_t widened(const read::DumpValue& value) {
+  const auto bits = static_cast<uint32_t>(value.bits);
+  if (!value.is_integer()) {
+    return kerntap_dump_widen(value.type, bits);
+  }
+  return value.is_negative() ? bits | ~15U : bits;
 }
 
 std::string header_text(kerntap_type type, std::span<const uint64_t> extents) {
@@ -37,28 +49,24 @@ std::string header_text(kerntap_type type, std::span<const uint64_t> extents) {
 
 }  // namespace
 
-void write_npy(const DumpSet& set, const DumpShape& shape, bool hex, const Write& write) {
+void write_npy(const DumpSet& set, const DumpShape& shape, bool hex, const Sink& write) {
   const kerntap_type stored = stored_type(shape.type, hex);
   write(header_text(stored, shape.extents));
-  std::string wide;
+  std::string out;
   for (const HeldRow& row : set.rows()) {
-    if (hex || stored == shape.type) {
-      write(row.bytes);
-      continue;
-    }
-    wide.clear();
-    for (size_t index = 0; index < row.size(); ++index) {
-      const read::DumpValue value = row[index];
-      auto bits = static_cast<uint32_t>(value.bits);
-      if (!value.is_integer()) {
-        bits = kerntap_dump_widen(value.type, bits);
-      } else if (value.is_negative()) {
-        bits |= ~15U;
+    for (uint64_t index = 0; index < row.size; ++index) {
+      if (hex || stored == shape.type) {
+        out += set.bytes(row, index);
+      } else {
+        const uint32_t bits = widened(set.value(row, index));
+        out.append(reinterpret_cast<const char*>(&bits), KERNTAP_TYPE_BYTES(stored));
       }
-      wide.append(reinterpret_cast<const char*>(&bits), KERNTAP_TYPE_BYTES(stored));
+      if (out.size() >= kPieceBytes) {
+        write(std::exchange(out, {}));
+      }
     }
-    write(wide);
   }
+  write(out);
 }
 
 }  // namespace kerntap::tool

@@ -1,5 +1,5 @@
-// What `dump` has found, in the style's format: dump_tables.cpp for people, dump_records.cpp for
-// programs.
+// What `dump` has found, as documents. Each refers to its arguments. With `hex`, a value is given
+// as its bits.
 #pragma once
 
 #include <span>
@@ -7,24 +7,34 @@
 
 #include "features/dumps/dump_comparison.hpp"
 #include "features/dumps/dump_summary.hpp"
-#include "output/csv.hpp"
-#include "output/style.hpp"
+#include "output/document.hpp"
 
 namespace kerntap::tool {
 
-std::string dump_summary_table(std::span<const DumpSummary> sites, bool statistics, size_t width,
-                               bool hex);
-std::string non_finite_table(const NonFinite& found, size_t width, bool hex);
-std::string comparison_table(std::span<const Comparison> comparisons, size_t width);
+Document dump_summary_document(std::span<const DumpSummary> sites, bool statistics, bool hex);
+Document non_finite_document(const NonFiniteValues& found, bool hex, Format format);
+Document comparison_document(std::span<const Comparison> comparisons);
 
-std::string dump_summary_records(std::span<const DumpSummary> sites, bool statistics, Format format,
-                                 bool hex);
-std::string non_finite_records(const NonFinite& found, Format format, bool hex);
-std::string comparison_records(std::span<const Comparison> comparisons, Format format);
+/// Where a row was dumped.
+ColumnList<DumpRow> place_columns();
 
-/// Where a row is from; the same with one element and its value; and the keys of that.
-Record row_record(const DumpRow& row);
-Record spot_record(const DumpSpot& spot, bool hex);
-Columns spot_columns();
+/// The place, the element and the value. CSV has fewer columns than JSON.
+ColumnList<DumpSpot> spot_columns(bool hex, Format format = Format::kJson);
+
+// These go once their callers print the documents.
+inline std::string dump_summary_table(std::span<const DumpSummary> sites, bool statistics,
+                                      size_t width, bool hex) {
+  return document_text(dump_summary_document(sites, statistics, hex), {.width = width});
+}
+inline std::string dump_summary_records(std::span<const DumpSummary> sites, bool statistics,
+                                        Format format, bool hex) {
+  return document_text(dump_summary_document(sites, statistics, hex), {.format = format});
+}
+inline std::string non_finite_table(const NonFiniteValues& found, size_t width, bool hex) {
+  return document_text(non_finite_document(found, hex, Format::kTable), {.width = width});
+}
+inline std::string comparison_table(std::span<const Comparison> comparisons, size_t width) {
+  return document_text(comparison_document(comparisons), {.width = width});
+}
 
 }  // namespace kerntap::tool

@@ -4,25 +4,13 @@
 #include <bit>
 #include <tuple>
 
-#include "read/trace_reader.hpp"
+#include "query/scan.hpp"
 
 namespace kerntap::tool {
 namespace {
 
-/// Counts each thread's calls with each label.
-class Passes {
- public:
-  using Warp = std::array<uint32_t, kWarpSize>;
-
-  Warp& of(const DumpRow& row) {
-    return warps_[{row.origin, row.block, row.warp(), row.site->label}];
-  }
-
- private:
-  std::map<std::tuple<const DumpOrigin*, uint64_t, uint32_t, std::string_view>, Warp> warps_;
-};
-
-/// The values of the record's thread of a rank, which `storage` holds if they had to be gathered.
+/// The values of one of a record's threads, counted from 0. A record interleaves its threads'
+/// values, so they may have to be gathered into `storage`.
 std::string_view values_of(const format::Dump& dump, size_t rank, std::string& storage) {
   const size_t threads = dump.threads();
   if (threads == 1) {
@@ -36,22 +24,10 @@ std::string_view values_of(const format::Dump& dump, size_t rank, std::string& s
   return storage;
 }
 
-/// Gives each thread of a record its part of it.
-void visit_threads(const format::Dump& dump, DumpPiece& piece, Passes::Warp& calls,
-                   const DumpQuery& query, std::string& storage,
-                   const std::function<void(const DumpPiece&)>& visit) {
-  DumpRow& row = piece.row;
-  size_t rank = 0;
-  for (uint32_t lanes = dump.header.lanes; lanes != 0; lanes &= lanes - 1, ++rank) {
-    row.thread = dump.header.first_thread + static_cast<uint32_t>(std::countr_zero(lanes));
-    uint32_t& made = calls.at(row.lane());
-    made += piece.first == 0 || made == 0 ? 1 : 0;
-    row.pass = made - 1;
-    if (query.admits(row)) {
-      piece.bytes = values_of(dump, rank, storage);
-      visit(piece);
-    }
-  }
+DumpOriginCollector scan_origins(read::Trace& trace) {
+  DumpOriginCollector origins(trace);
+  scan(Selection(trace), "reading the trace", origins);
+  return origins;
 }
 
 }  // namespace
@@ -64,37 +40,36 @@ bool Numbers::has(std::optional<uint64_t> number) const {
 
 bool DumpQuery::admits(const DumpRow& row) const {
   return lines.has(row.site->line) && pids.has(row.origin->process->pid()) &&
-         ranks.has(row.origin->process->rank()) && launches.has(row.origin->id) &&
+         ranks.has(row.origin->process->rank()) && launches.has(row.origin->id()) &&
          passes.has(row.pass) && blocks.has(row.block) && warps.has(row.warp()) &&
          threads.has(row.thread);
 }
 
-DumpRows::DumpRows(read::Trace& trace) : trace_(trace) {
-  const read::Step step = trace.reading();
-  read::TraceReader reader(trace);
-  while (const read::Launch* launch = reader.next()) {
-    if (launch->dumps != nullptr) {
-      by_launch_.emplace(launch->id,
-                         DumpOrigin{launch->process, launch->id, *launch, launch->recorded_ns});
-    }
+DumpRows::DumpRows(const Selection& selection, DumpOriginCollector&& origins)
+    : trace_(selection.trace()),
+      has_all_launches_(selection.is_everything()),
+      labels_(trace_.dump_labels()),
+      launches_(std::move(origins).finish()) {
+  if (!std::ranges::is_sorted(launches_, {}, &DumpOrigin::launch)) {
+    std::ranges::sort(launches_, {}, &DumpOrigin::launch);
   }
 }
 
+DumpRows::DumpRows(read::Trace& trace) : DumpRows(Selection(trace), scan_origins(trace)) {}
+
 const DumpOrigin* DumpRows::origin_of(const read::Process& process, const read::DumpTag& tag,
                                       int64_t time_ns) {
-  const auto [known, is_new] = by_tag_.emplace(std::pair(&process, tag), nullptr);
-  if (!is_new) {
-    return known->second;
-  }
   const uint64_t id = process.dumps().launch_of(tag);
-  if (id == read::DumpIndex::kUnknown) {
-    const DumpOrigin origin{.process = &process, .issued_ns = time_ns};
-    known->second = &unknown_.emplace(std::pair(&process, tag.launch), origin).first->second;
-  } else if (id != read::DumpIndex::kUnrecorded) {
-    const DumpOrigin origin{.process = &process, .id = id, .issued_ns = time_ns};
-    known->second = &by_launch_.emplace(id, origin).first->second;
+  if (const auto found = std::ranges::lower_bound(launches_, id, {}, &DumpOrigin::launch);
+      found != launches_.end() && found->launch == id) {
+    return &*found;
   }
-  return known->second;
+  if (id == read::DumpIndex::kUnrecorded || !has_all_launches_) {
+    return nullptr;
+  }
+  const uint64_t grid_id = id == read::DumpIndex::kUnknown ? tag.launch : 0;
+  const DumpOrigin origin{.process = &process, .launch = id, .issued_ns = time_ns};
+  return &other_origins_.try_emplace({&process, id, grid_id}, origin).first->second;
 }
 
 const DumpSite& DumpRows::site_of(const format::Dump& dump) {
@@ -112,36 +87,125 @@ const DumpSite& DumpRows::site_of(const format::Dump& dump) {
   return *last_site_;
 }
 
-void DumpRows::for_each(const DumpQuery& query,
-                        const std::function<void(const DumpPiece&)>& visit) {
-  std::string storage;
+/// One pass over a process's records. It keeps state only for the origins that have records to
+/// come.
+class DumpRows::ProcessVisit {
+ public:
+  ProcessVisit(DumpRows& rows, const read::Process& process, const DumpQuery& query,
+               const OnPiece& on_piece, const OnOriginEnd& on_origin_end)
+      : rows_(rows),
+        process_(process),
+        query_(query),
+        on_piece_(on_piece),
+        on_origin_end_(on_origin_end) {}
+
+  void run() {
+    read::DumpScanner(process_).scan({.dump = std::bind_front(&ProcessVisit::take, this)});
+    while (!open_.empty()) {
+      close(open_.begin()->first);
+    }
+  }
+
+ private:
+  using CallsByLane = std::array<uint32_t, kWarpSize>;
+
+  struct OpenOrigin {
+    uint64_t records_left = 0;
+    /// How many calls each thread has made, by block, warp and label.
+    std::map<std::tuple<uint64_t, uint32_t, std::string_view>, CallsByLane> calls;
+  };
+
+  void take(const format::Dump& dump, int64_t time_ns) {
+    const DumpOrigin* origin = dump.header.kind != KERNTAP_DUMP_MISTAKE
+                                   ? origin_of(read::DumpTag::of(dump.header), time_ns)
+                                   : nullptr;
+    if (origin == nullptr || !query_.launches.has(origin->id())) {
+      return;
+    }
+    const auto [entry, is_new] = open_.try_emplace(origin);
+    OpenOrigin& open = entry->second;
+    if (is_new) {
+      // A running process may have dumped more than the index has counted.
+      const bool is_counted = origin->id() && !process_.alive();
+      open.records_left = is_counted ? process_.dumps().records_of(origin->launch) : UINT64_MAX;
+    }
+    if (!query_.label || *query_.label == dump.label) {
+      visit_threads(dump, time_ns, *origin, open);
+    }
+    if (--open.records_left == 0) {
+      close(origin);
+    }
+  }
+
+  /// Finding a CUDA dump's launch can take a search through a whole graph, so recent ones are kept.
+  const DumpOrigin* origin_of(const read::DumpTag& tag, int64_t time_ns) {
+    constexpr size_t kMostRecent = 1024;
+    if (tag.tickets.front() == 0) {
+      return rows_.origin_of(process_, tag, time_ns);
+    }
+    if (recent_.size() == kMostRecent) {
+      recent_.clear();
+    }
+    const auto [known, is_new] = recent_.try_emplace(tag);
+    return is_new ? known->second = rows_.origin_of(process_, tag, time_ns) : known->second;
+  }
+
+  /// Gives each thread of a record its part of it.
+  void visit_threads(const format::Dump& dump, int64_t time_ns, const DumpOrigin& origin,
+                     OpenOrigin& open) {
+    const kerntap_dump_header& header = dump.header;
+    const bool on_host = header.kind == KERNTAP_DUMP_HOST;
+    DumpPiece piece{.row = {.origin = &origin,
+                            .block = on_host ? 0 : header.block,
+                            .thread = header.first_thread,
+                            .grid_x = header.grid_x,
+                            .grid_y = header.grid_y},
+                    .first = on_host ? header.block : 0,
+                    .time_ns = time_ns};
+    DumpRow& row = piece.row;
+    if (!query_.blocks.has(row.block)) {
+      return;
+    }
+    if (!on_host && origin.kernel != nullptr) {
+      const bool has_started = origin.start_ns != DumpOrigin::kNotStarted;
+      piece.time_ns = has_started ? origin.start_ns : std::max(origin.issued_ns, time_ns);
+    }
+    row.site = &rows_.site_of(dump);
+    CallsByLane& calls = open.calls[{row.block, row.warp(), row.site->label}];
+    size_t rank = 0;
+    for (uint32_t lanes = header.lanes; lanes != 0; lanes &= lanes - 1, ++rank) {
+      row.thread = header.first_thread + static_cast<uint32_t>(std::countr_zero(lanes));
+      uint32_t& made = calls.at(row.lane());
+      made += piece.first == 0 || made == 0 ? 1 : 0;
+      row.pass = made - 1;
+      if (query_.admits(row)) {
+        piece.bytes = values_of(dump, rank, storage_);
+        on_piece_(piece);
+      }
+    }
+  }
+
+  void close(const DumpOrigin* origin) {
+    open_.erase(origin);
+    if (on_origin_end_) {
+      on_origin_end_(*origin);
+    }
+  }
+
+  DumpRows& rows_;
+  const read::Process& process_;
+  const DumpQuery& query_;
+  const OnPiece& on_piece_;
+  const OnOriginEnd& on_origin_end_;
+  std::map<const DumpOrigin*, OpenOrigin> open_;
+  std::map<read::DumpTag, const DumpOrigin*> recent_;
+  std::string storage_;
+};
+
+void DumpRows::for_each(const DumpQuery& query, const OnPiece& on_piece,
+                        const OnOriginEnd& on_origin_end) {
   for (const auto& process : trace_.processes()) {
-    Passes passes;
-    const auto take = [&](const format::Dump& dump, int64_t time_ns) {
-      const kerntap_dump_header& header = dump.header;
-      if (header.kind == KERNTAP_DUMP_MISTAKE || (query.label && *query.label != dump.label)) {
-        return;
-      }
-      const bool on_host = header.kind == KERNTAP_DUMP_HOST;
-      const DumpOrigin* origin = origin_of(*process, read::DumpTag::of(header), time_ns);
-      DumpPiece piece{.row = {.origin = origin,
-                              .block = on_host ? 0 : header.block,
-                              .thread = header.first_thread,
-                              .grid_x = header.grid_x,
-                              .grid_y = header.grid_y},
-                      .first = on_host ? header.block : 0,
-                      .time_ns = time_ns};
-      DumpRow& row = piece.row;
-      if (origin == nullptr || !query.launches.has(origin->id) || !query.blocks.has(row.block)) {
-        return;
-      }
-      if (!on_host && origin->launch) {
-        piece.time_ns = origin->launch->start_ns.value_or(std::max(origin->issued_ns, time_ns));
-      }
-      row.site = &site_of(dump);
-      visit_threads(dump, piece, passes.of(row), query, storage, visit);
-    };
-    read::DumpScanner(*process).scan({.dump = take});
+    ProcessVisit(*this, *process, query, on_piece, on_origin_end).run();
   }
 }
 

@@ -12,10 +12,9 @@
 #include <string>
 #include <vector>
 
-#include "read/dumps/dump_index.hpp"
+#include "features/dumps/dump_origins.hpp"
+#include "query/selection.hpp"
 #include "read/dumps/dump_value.hpp"
-#include "read/launch.hpp"
-#include "read/trace.hpp"
 
 namespace kerntap::tool {
 
@@ -45,23 +44,11 @@ struct DumpSite {
   auto operator<=>(const DumpSite&) const = default;
 };
 
-/// A launch, or what stands in for one: a kernel that no launch is known for, or a process's host
-/// code outside its launches.
-struct DumpOrigin {
-  const read::Process* process;
-  std::optional<uint64_t> id;
-  std::optional<read::Launch> launch;  ///< It may be lost although its id is known.
-  int64_t issued_ns;
-
-  /// The order of issue.
-  [[nodiscard]] auto key() const { return std::pair(issued_ns, id); }
-};
-
 struct DumpRow {
   const DumpSite* site;
   const DumpOrigin* origin;
-  uint64_t pass;  ///< The calls with this label that the thread had made before, in this launch.
   uint64_t block;
+  uint32_t pass;  ///< The calls with this label that the thread had made before, in this launch.
   uint32_t thread;
   uint32_t grid_x;
   uint32_t grid_y;
@@ -73,7 +60,7 @@ struct DumpRow {
   }
 };
 
-/// A row's values or, since a host's row can be long, some of them.
+/// A row's values. A host's row can be long, and then comes in several pieces.
 struct DumpPiece {
   DumpRow row;
   uint64_t first;  ///< The row's values before these.
@@ -86,13 +73,15 @@ struct DumpPiece {
   }
 };
 
-/// Runs of numbers, each with both its ends. With none it stands for all.
+/// The numbers that an option such as `--block 1,4-7` admits, as runs that include both their ends.
+/// With no runs, it admits all numbers.
 struct Numbers {
   std::vector<std::pair<uint64_t, uint64_t>> runs;
 
   [[nodiscard]] bool has(std::optional<uint64_t> number) const;
 };
 
+/// Which rows are wanted.
 struct DumpQuery {
   std::optional<std::string> label;
   Numbers lines;
@@ -107,27 +96,42 @@ struct DumpQuery {
   [[nodiscard]] bool admits(const DumpRow& row) const;
 };
 
-/// Rows are valid as long as this is.
+/// Reads a trace's rows, as often as it is asked to. Rows point into it.
 class DumpRows {
  public:
+  /// It has the dumps of the selected launches, for which `origins` has scanned. Dumps with no
+  /// known launch are there only if everything is selected.
+  DumpRows(const Selection& selection, DumpOriginCollector&& origins);
+
+  /// It has all dumps, and scans the trace by itself.
   explicit DumpRows(read::Trace& trace);
 
   [[nodiscard]] const read::Trace& trace() const { return trace_; }
-  [[nodiscard]] std::set<std::string> labels() const { return trace_.dump_labels(); }
+  [[nodiscard]] const std::set<std::string>& labels() const { return labels_; }
 
-  /// Visits them process by process, in the order that they were made.
-  void for_each(const DumpQuery& query, const std::function<void(const DumpPiece&)>& visit);
+  using OnPiece = std::function<void(const DumpPiece&)>;
+  using OnOriginEnd = std::function<void(const DumpOrigin&)>;
+
+  /// Visits the rows process by process, in the order in which they were made. `on_origin_end` is
+  /// called when an origin has no more rows, so that the visitor can forget about it.
+  void for_each(const DumpQuery& query, const OnPiece& on_piece,
+                const OnOriginEnd& on_origin_end = {});
 
  private:
-  /// Null if its launch was left out on request.
+  class ProcessVisit;
+
+  /// Null if its launch was not recorded, or is not selected.
   const DumpOrigin* origin_of(const read::Process& process, const read::DumpTag& tag,
                               int64_t time_ns);
   const DumpSite& site_of(const format::Dump& dump);
 
-  read::Trace& trace_;
-  std::map<uint64_t, DumpOrigin> by_launch_;
-  std::map<std::pair<const read::Process*, read::DumpTag>, const DumpOrigin*> by_tag_;
-  std::map<std::pair<const read::Process*, uint64_t>, DumpOrigin> unknown_;
+  const read::Trace& trace_;
+  bool has_all_launches_;
+  std::set<std::string> labels_;
+  std::vector<DumpOrigin> launches_;  ///< Sorted by id.
+  /// The origins that the scan did not find: by process, launch id, and grid id if there is no
+  /// launch.
+  std::map<std::tuple<const read::Process*, uint64_t, uint64_t>, DumpOrigin> other_origins_;
   std::set<DumpSite> sites_;
   const DumpSite* last_site_ = nullptr;
 };

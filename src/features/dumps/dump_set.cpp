@@ -18,7 +18,7 @@ size_t first_difference(const DumpRow& a, const DumpRow& b) {
 }
 
 /// Nothing unless each launch has as many passes as the first, each pass as many blocks, and so on.
-std::optional<std::array<uint64_t, 4>> outer_extents(std::span<const HeldRow> rows) {
+std::optional<std::array<uint64_t, 4>> outer_extents(auto& rows) {
   std::array<uint64_t, 4> extents{};
   std::array<uint64_t, 4> counts = {1, 1, 1, 1};
   const auto close_from = [&](size_t first) {
@@ -29,42 +29,87 @@ std::optional<std::array<uint64_t, 4>> outer_extents(std::span<const HeldRow> ro
     }
     return even;
   };
-  for (size_t index = 1; index < rows.size(); ++index) {
-    const size_t axis = first_difference(rows[index - 1], rows[index]);
+  const HeldRow* last = &rows.front();
+  for (const HeldRow& row : rows | std::views::drop(1)) {
+    const size_t axis = first_difference(*last, row);
     ++counts.at(axis);
-    if (!close_from(axis + 1) || rows[index].size() != rows.front().size()) {
+    if (!close_from(axis + 1) || row.size != last->size) {
       return std::nullopt;
     }
+    last = &row;
   }
   return close_from(0) ? std::optional(extents) : std::nullopt;
 }
 
 }  // namespace
 
-DumpSet::DumpSet(DumpRows& rows, const DumpQuery& query) {
-  std::vector<size_t> starts;
-  rows.for_each(query, [&](const DumpPiece& piece) {
-    if (piece.first == 0 || rows_.empty() || rows_.back().site != piece.row.site) {
-      rows_.push_back({piece.row});
-      starts.push_back(bytes_.size());
-    }
-    bytes_ += piece.bytes;
-  });
-  starts.push_back(bytes_.size());
-  for (size_t index = 0; index < rows_.size(); ++index) {
-    rows_[index].bytes =
-        std::string_view(bytes_).substr(starts[index], starts[index + 1] - starts[index]);
-  }
-  std::ranges::stable_sort(rows_, {}, [](const HeldRow& row) {
-    return std::tuple(row.origin->key(), row.origin, row.pass, row.block, row.thread);
-  });
+DumpSet::DumpSet(DumpRows& rows, const DumpQuery& query) : DumpSet(std::make_shared<ValueStore>()) {
+  rows.for_each(query, [this](const DumpPiece& piece) { add(piece); });
+  sort();
 }
 
-DumpShape DumpShape::of(std::span<const HeldRow> rows) {
+void DumpSet::add(const DumpPiece& piece) {
+  const auto is_continued = [&](const HeldRow& row) {
+    return row.site == piece.row.site &&
+           row.offset + (row.size * KERNTAP_TYPE_BYTES(row.site->type)) == store_->size();
+  };
+  if (piece.first == 0 || rows_.empty() || !is_continued(rows_.back())) {
+    rows_.push_back({piece.row, store_->size()});
+  }
+  rows_.back().size += piece.size();
+  store_->append(piece.bytes);
+}
+
+void DumpSet::sort() {
+  const auto place = [](const HeldRow& row) {
+    return std::tuple(row.origin->issued_ns, row.origin->launch, row.origin, row.pass, row.block,
+                      row.thread, row.offset);
+  };
+  if (!std::ranges::is_sorted(rows_, {}, place)) {
+    std::ranges::sort(rows_, {}, place);
+  }
+}
+
+DumpSet LabelReader::read(const std::string& label) {
+  if (!ahead_.contains(label)) {
+    read_from(label);
+  }
+  return std::move(ahead_.extract(label).mapped());
+}
+
+void LabelReader::read_from(const std::string& label) {
+  constexpr uint64_t kMostRows = 500'000;
+  const auto store = std::make_shared<ValueStore>();
+  ahead_.clear();
+  uint64_t all_calls = 0;
+  for (auto next = rows_.labels().find(label); next != rows_.labels().end(); ++next) {
+    uint64_t calls = 0;
+    for (const auto& process : rows_.trace().processes()) {
+      calls += process->dumps().calls_of(*next);
+    }
+    all_calls += calls;
+    if (all_calls > kMostRows && !ahead_.empty()) {
+      break;
+    }
+    ahead_.emplace(*next, DumpSet(store)).first->second.rows_.reserve(calls);
+  }
+  ahead_.emplace(label, DumpSet(store));  // The trace may not have it.
+  rows_.for_each(query_, [this](const DumpPiece& piece) {
+    if (const auto set = ahead_.find(piece.row.site->label); set != ahead_.end()) {
+      set->second.add(piece);
+    }
+  });
+  for (auto& [name, set] : ahead_) {
+    set.sort();
+  }
+}
+
+DumpShape DumpShape::of(std::span<const HeldRow> all, const DumpQuery& query) {
+  auto rows = admitted(all, query);
   const DumpSite& site = *rows.front().site;
   uint64_t values = 0;
   for (const HeldRow& row : rows) {
-    values += row.size();
+    values += row.size;
     if (row.site->type != site.type) {
       throw DumpError(
           fmt::format("{} is {} at {}:{} and {} at {}:{}; choose with --line or --launch",
@@ -88,7 +133,7 @@ DumpShape DumpShape::of(std::span<const HeldRow> rows) {
       add(kOuterAxes.at(axis), outer->at(axis));
     }
   }
-  const uint64_t elements = rows.front().size();
+  const uint64_t elements = rows.front().size;
   const uint64_t columns = site.columns();
   if (columns > 0 && elements % columns == 0) {
     add("row", elements / columns);

@@ -1,8 +1,9 @@
 #include "features/dumps/dump_summary.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <tuple>
+#include <map>
 
 namespace kerntap::tool {
 
@@ -39,46 +40,52 @@ std::optional<double> DumpStatistics::deviation() const {
 
 std::vector<DumpSummary> summarize_dumps(DumpRows& rows, const DumpQuery& query,
                                          bool with_statistics) {
-  struct Tally {
-    DumpSummary summary;
-    /// By launch and block, the lanes of each warp.
-    std::map<const DumpOrigin*, std::map<uint64_t, std::map<uint32_t, uint32_t>>> lanes;
-  };
-  std::map<const DumpSite*, Tally> by_site;
-  rows.for_each(query, [&](const DumpPiece& piece) {
+  std::map<const DumpSite*, DumpSummary> by_site;
+  // For each origin that has rows to come: by site, block and warp, a bit for each lane that
+  // dumped.
+  using LanesByWarp = std::map<uint32_t, uint32_t>;
+  using LanesByBlock = std::map<uint64_t, LanesByWarp>;
+  std::map<const DumpOrigin*, std::map<const DumpSite*, LanesByBlock>> lanes;
+
+  const auto on_piece = [&](const DumpPiece& piece) {
     const DumpRow& row = piece.row;
-    auto& [summary, lanes] = by_site[row.site];
-    lanes[row.origin][row.block][row.warp()] |= 1U << row.lane();
-    summary.passes = std::max(summary.passes, row.pass + 1);
+    lanes[row.origin][row.site][row.block][row.warp()] |= 1U << row.lane();
+    DumpSummary& summary = by_site[row.site];
+    summary.passes = std::max(summary.passes, uint64_t{row.pass} + 1);
     summary.elements = std::max(summary.elements, piece.first + piece.size());
     summary.values += piece.size();
     for (size_t index = 0; with_statistics && index < piece.size(); ++index) {
       summary.statistics.add(piece[index]);
     }
-  });
-  std::vector<DumpSummary> all;
-  for (auto& [site, tally] : by_site) {
-    DumpSummary& summary = all.emplace_back(std::move(tally.summary));
-    summary.site = site;
-    for (const auto& [origin, blocks] : tally.lanes) {
-      summary.origins.insert(origin);
+  };
+  const auto on_origin_end = [&](const DumpOrigin& origin) {
+    for (const auto& [site, blocks] : lanes[&origin]) {
+      DumpSummary& summary = by_site[site];
+      ++summary.origins;
       summary.blocks = std::max(summary.blocks, blocks.size());
       for (const auto& [block, warps] : blocks) {
         uint64_t threads = 0;
-        for (const auto& [warp, lanes] : warps) {
-          threads += static_cast<uint64_t>(std::popcount(lanes));
+        for (const auto& [warp, bits] : warps) {
+          threads += static_cast<uint64_t>(std::popcount(bits));
         }
         summary.threads = std::max(summary.threads, threads);
       }
     }
+    lanes.erase(&origin);
+  };
+  rows.for_each(query, on_piece, on_origin_end);
+
+  std::vector<DumpSummary> all;
+  for (const auto& [site, summary] : by_site) {
+    all.emplace_back(summary).site = site;
   }
   std::ranges::sort(all,
                     [](const DumpSummary& a, const DumpSummary& b) { return *a.site < *b.site; });
   return all;
 }
 
-NonFinite find_non_finite(DumpRows& rows, const DumpQuery& query) {
-  NonFinite found;
+NonFiniteValues find_non_finite(DumpRows& rows, const DumpQuery& query) {
+  NonFiniteValues found;
   int64_t first_ns = 0;
   rows.for_each(query, [&](const DumpPiece& piece) {
     found.searched += piece.size();

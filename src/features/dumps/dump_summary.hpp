@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "features/dumps/dump_rows.hpp"
@@ -16,7 +15,8 @@ struct DumpSpot {
   read::DumpValue value;
 };
 
-/// Over the finite values. A complex one counts by its magnitude.
+/// The extremes, the mean and the deviation are those of the finite values. A complex value counts
+/// by its magnitude.
 struct DumpStatistics {
   uint64_t zeros = 0;
   uint64_t nans = 0;
@@ -40,7 +40,7 @@ struct DumpStatistics {
 /// thread, launch, block or call has.
 struct DumpSummary {
   const DumpSite* site = nullptr;
-  std::set<const DumpOrigin*> origins;
+  uint64_t origins = 0;
   uint64_t passes = 0;
   uint64_t blocks = 0;
   uint64_t threads = 0;
@@ -49,17 +49,17 @@ struct DumpSummary {
   DumpStatistics statistics;  ///< Only on request.
 };
 
-/// By label.
+/// One summary for each site, sorted by label.
 std::vector<DumpSummary> summarize_dumps(DumpRows& rows, const DumpQuery& query,
                                          bool with_statistics);
 
-struct NonFinite {
+struct NonFiniteValues {
   std::optional<DumpSpot> first;  ///< By its launch's start, and then in the order of the calls.
   uint64_t count = 0;
   uint64_t searched = 0;
 };
 
 /// Finds NaNs and infinities.
-NonFinite find_non_finite(DumpRows& rows, const DumpQuery& query);
+NonFiniteValues find_non_finite(DumpRows& rows, const DumpQuery& query);
 
 }  // namespace kerntap::tool

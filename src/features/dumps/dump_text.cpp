@@ -64,14 +64,14 @@ std::string source_text(std::string_view file, uint32_t line) {
 
 std::string origin_text(const DumpRow& row) {
   const DumpOrigin& origin = *row.origin;
-  if (!origin.id) {
+  if (!origin.id()) {
     return fmt::format("{} of {}",
                        row.site->kind == KERNTAP_DUMP_HOST ? "the host" : "an unknown launch",
                        process_text(*origin.process));
   }
-  const std::string text = "launch " + id_text(*origin.id);
-  return origin.launch
-             ? fmt::format("{} ({})", text, elide(printable(origin.launch->kernel().label()), 60))
+  const std::string text = "launch " + id_text(origin.launch);
+  return origin.kernel != nullptr
+             ? fmt::format("{} ({})", text, elide(printable(origin.kernel->label()), 60))
              : text;
 }
 

@@ -10,79 +10,111 @@ namespace kerntap::tool {
 namespace {
 
 constexpr size_t kMostMapsOfLabel = 64;
+constexpr size_t kMostLabels = 100;
+constexpr size_t kCellsOfPage = 250'000;
+constexpr size_t kMostCellsOfMap = 32'768;
 
 class LabelMapper {
  public:
-  explicit LabelMapper(const DumpSet& set) {
-    std::map<std::tuple<const DumpOrigin*, uint64_t, const DumpSite*>, size_t> numbers;
-    for (const HeldRow& row : set.rows()) {
-      const auto [known, is_new] =
-          numbers.try_emplace({row.origin, row.pass, row.site}, sheets_.size());
-      if (is_new) {
-        sheets_.push_back({.map = {.first = row}});
-      }
-      sheets_[known->second].rows.push_back(&row);
-    }
+  explicit LabelMapper(const DumpSet& set) : set_(set), differs_(set.rows().size()) {}
+
+  void note_mismatch(const HeldRow& row) { differs_[number_of(row)] = true; }
+
+  /// Draws the maps that fit. The mismatches must have been noted.
+  void draw(const MapLimits& limits) {
+    choose_sheets();
+    size_t cells = 0;
     for (Sheet& sheet : sheets_) {
       lay_out(sheet);
-    }
-  }
-
-  void count_mismatch(const HeldRow& row) { ++places_.at(row.bytes.data()).map->mismatches; }
-
-  /// Gives cells to the maps that fit.
-  void choose(const MapLimits& limits) {
-    std::vector<Sheet*> ranked;
-    for (Sheet& sheet : sheets_) {
-      ranked.push_back(&sheet);
-    }
-    std::ranges::stable_partition(ranked,
-                                  [](const Sheet* sheet) { return sheet->map.has_trouble(); });
-    ranked.resize(std::min(ranked.size(), kMostMapsOfLabel));
-    size_t cells = 0;
-    for (Sheet* sheet : ranked) {
-      cells += fit_cells(sheet->map, limits.cells_of_map);
-      if (cells > limits.cells_of_label && sheet != ranked.front()) {
+      cells += fit_cells(sheet.map, limits.cells_of_map);
+      if (cells > limits.cells_of_label && &sheet != sheets_.data()) {
         break;
       }
-      fill(*sheet);
+      fill(sheet);
     }
   }
 
-  void mark_mismatch(const HeldRow& row, size_t index, const read::DumpValue& expected) {
-    const Place& place = places_.at(row.bytes.data());
-    if (place.map->cells.empty()) {
+  void draw_mismatch(const HeldRow& row, uint64_t index, const read::DumpValue& expected) {
+    const auto place = places_.find(&row);
+    if (place == places_.end() || place->second.map->cells.empty()) {
       return;
     }
-    if (std::optional<HeatMap::Cell>& cell = cell_at(place, index); cell && !cell->expected) {
-      cell->value = row[index];
+    ++place->second.map->mismatches;
+    if (std::optional<HeatMap::Cell>& cell = cell_at(place->second, index);
+        cell && !cell->expected) {
+      cell->value = set_.value(row, index);
       cell->expected = expected;
     }
   }
 
   void finish(LabelMaps& result) {
+    std::ranges::sort(sheets_, {}, [](const Sheet& sheet) { return sheet.rows.front(); });
     for (Sheet& sheet : sheets_) {
       if (!sheet.map.cells.empty()) {
         result.maps.push_back(std::move(sheet.map));
       }
     }
-    result.left_out = sheets_.size() - result.maps.size();
+    result.left_out = all_sheets_ - result.maps.size();
   }
 
  private:
+  /// A map with the rows that it shows.
   struct Sheet {
     HeatMap map;
     std::vector<const HeldRow*> rows;
+    bool differs = false;
   };
+  /// Where a row is drawn.
   struct Place {
     HeatMap* map;
     uint64_t line;
   };
 
+  [[nodiscard]] size_t number_of(const HeldRow& row) const {
+    return static_cast<size_t>(&row - set_.rows().data());
+  }
+
+  /// Keeps the first sheets that have a mismatch or a NaN, and then the first of the others.
+  void choose_sheets() {
+    std::vector<Sheet> healthy;
+    std::vector<Sheet> of_pass;  // One for each site, in the current launch and pass.
+    const auto end_pass = [&] {
+      for (Sheet& sheet : of_pass) {
+        std::vector<Sheet>& kept = sheet.differs || sheet.map.non_finite > 0 ? sheets_ : healthy;
+        if (kept.size() < kMostMapsOfLabel) {
+          kept.push_back(std::move(sheet));
+        }
+      }
+      all_sheets_ += of_pass.size();
+      of_pass.clear();
+    };
+    for (const HeldRow& row : set_.rows()) {
+      if (!of_pass.empty() &&
+          (of_pass[0].map.first.origin != row.origin || of_pass[0].map.first.pass != row.pass)) {
+        end_pass();
+      }
+      const auto known =
+          std::ranges::find(of_pass, row.site, [](const Sheet& one) { return one.map.first.site; });
+      add_row(known != of_pass.end() ? *known : of_pass.emplace_back(HeatMap{.first = row}), row);
+    }
+    end_pass();
+    healthy.resize(std::min(healthy.size(), kMostMapsOfLabel - sheets_.size()));
+    std::ranges::move(healthy, std::back_inserter(sheets_));
+  }
+
+  void add_row(Sheet& sheet, const HeldRow& row) const {
+    sheet.rows.push_back(&row);
+    sheet.differs = sheet.differs || differs_[number_of(row)];
+    sheet.map.values += row.size;
+    for (uint64_t index = 0; index < row.size; ++index) {
+      sheet.map.non_finite += set_.value(row, index).is_finite() ? 0 : 1;
+    }
+  }
+
   static void choose_columns(Sheet& sheet) {
     HeatMap& map = sheet.map;
     const DumpSite& site = *map.first.site;
-    const uint64_t longest = std::ranges::max(sheet.rows, {}, &HeldRow::size)->size();
+    const uint64_t longest = std::ranges::max(sheet.rows, {}, &HeldRow::size)->size;
     map.columns = std::max<uint64_t>(longest, 1);
     if (site.kind == KERNTAP_DUMP_FRAGMENT) {
       return;
@@ -104,14 +136,8 @@ class LabelMapper {
           last->block != row->block || last->thread + (map.lines - last->line) != row->thread) {
         map.stretches.push_back({map.lines, row->block, row->thread});
       }
-      if (row->size() > 0) {
-        places_[row->bytes.data()] = {&map, map.lines};
-      }
-      map.lines += std::max<uint64_t>((row->size() + map.columns - 1) / map.columns, 1);
-      map.values += row->size();
-      for (size_t index = 0; index < row->size(); ++index) {
-        map.non_finite += (*row)[index].is_finite() ? 0 : 1;
-      }
+      places_[row] = {&map, map.lines};
+      map.lines += (row->size + map.columns - 1) / map.columns;
     }
   }
 
@@ -125,7 +151,7 @@ class LabelMapper {
     return map.cells_down() * map.cells_across();
   }
 
-  static std::optional<HeatMap::Cell>& cell_at(const Place& place, size_t index) {
+  static std::optional<HeatMap::Cell>& cell_at(const Place& place, uint64_t index) {
     HeatMap& map = *place.map;
     const uint64_t line = place.line + (index / map.columns);
     return map.cells[(line / map.line_step * map.cells_across()) +
@@ -139,10 +165,10 @@ class LabelMapper {
       map.stretches.clear();
     }
     for (const HeldRow* row : sheet.rows) {
-      const Place* place = row->size() > 0 ? &places_.at(row->bytes.data()) : nullptr;
-      for (size_t index = 0; place != nullptr && index < row->size(); ++index) {
-        const read::DumpValue value = (*row)[index];
-        std::optional<HeatMap::Cell>& cell = cell_at(*place, index);
+      const Place& place = places_.at(row);
+      for (uint64_t index = 0; index < row->size; ++index) {
+        const read::DumpValue value = set_.value(*row, index);
+        std::optional<HeatMap::Cell>& cell = cell_at(place, index);
         if (!cell ||
             (!cell->has_non_finite &&
              (!value.is_finite() || std::norm(value.number()) > std::norm(cell->value.number())))) {
@@ -152,31 +178,74 @@ class LabelMapper {
     }
   }
 
+  const DumpSet& set_;
+  std::vector<bool> differs_;  ///< By row.
   std::vector<Sheet> sheets_;
-  std::unordered_map<const char*, Place> places_;  ///< By where a row's bytes are.
+  size_t all_sheets_ = 0;  ///< With those that were not kept.
+  std::unordered_map<const HeldRow*, Place> places_;
 };
 
 }  // namespace
 
-LabelMaps map_label(DumpRows& rows, const std::string& label, const Reference* reference,
+LabelMaps map_label(const DumpSet& set, const std::string& label, const Reference* reference,
                     const Tolerance& tolerance, const MapLimits& limits) {
-  const DumpSet set(rows, {.label = label});
   LabelMapper mapper(set);
   LabelMaps result{.label = label};
   if (reference != nullptr) {
     result.comparison = compare_dumps(
         set, {}, *reference, tolerance,
-        [&mapper](const HeldRow& row, size_t /*index*/, const read::DumpValue& /*expected*/) {
-          mapper.count_mismatch(row);
+        [&mapper](const HeldRow& row, uint64_t /*index*/, const read::DumpValue& /*expected*/) {
+          mapper.note_mismatch(row);
         });
   }
-  mapper.choose(limits);
+  mapper.draw(limits);
   if (reference != nullptr && result.comparison && result.comparison->mismatches > 0) {
     compare_dumps(set, {}, *reference, tolerance,
-                  std::bind_front(&LabelMapper::mark_mismatch, &mapper));
+                  std::bind_front(&LabelMapper::draw_mismatch, &mapper));
   }
   mapper.finish(result);
   return result;
+}
+
+HeatMapper::HeatMapper(DumpRows& rows, const Tolerance& tolerance)
+    : rows_(rows), reader_(rows), tolerance_(tolerance) {
+  if (rows.labels().size() <= kMostLabels) {
+    return;
+  }
+  for (const DumpSummary& site : summarize_dumps(rows, {}, true)) {
+    if (site.statistics.nans + site.statistics.infinities > 0) {
+      not_finite_.insert(site.site->label);
+    }
+  }
+}
+
+void HeatMapper::add(const std::string& label, const Reference* reference) {
+  const auto healthy =
+      std::ranges::find(maps_.rbegin(), maps_.rend(), false, &LabelMaps::has_trouble);
+  const bool may_replace =
+      healthy != maps_.rend() && (reference != nullptr || not_finite_.contains(label));
+  if (added_.contains(label) || (maps_.size() == kMostLabels && !may_replace)) {
+    return;
+  }
+  const size_t cells = kCellsOfPage / std::clamp<size_t>(rows_.labels().size(), 1, kMostLabels);
+  LabelMaps own = map_label(reader_.read(label), label, reference, tolerance_,
+                            {std::min(cells, kMostCellsOfMap), cells});
+  added_.insert(label);
+  if (maps_.size() == kMostLabels && own.has_trouble()) {
+    maps_.erase(std::prev(healthy.base()));
+  }
+  if (maps_.size() < kMostLabels && !own.maps.empty()) {
+    maps_.push_back(std::move(own));
+  }
+}
+
+std::vector<LabelMaps> HeatMapper::finish() {
+  const read::Step step("drawing the dumps", rows_.labels().size());
+  for (const std::string& label : rows_.labels()) {
+    add(label, nullptr);
+    ++read::meter.done;
+  }
+  return std::move(maps_);
 }
 
 }  // namespace kerntap::tool

@@ -13,8 +13,8 @@ namespace kerntap::tool {
 /// What one call in the source gave in one launch and pass. A line is a thread's fragment, or a row
 /// of a tile or an array; the blocks follow each other.
 struct HeatMap {
-  /// Of the values that it covers, it shows a mismatch or else one that is not finite, if there is
-  /// any, and otherwise the largest in magnitude.
+  /// A cell shows one of the values that it covers: a mismatch if there is one, or else a value
+  /// that is not finite, or else the largest in magnitude.
   struct Cell {
     read::DumpValue value;
     std::optional<read::DumpValue> expected;  ///< Only for a mismatch.
@@ -36,7 +36,7 @@ struct HeatMap {
   uint64_t mismatches = 0;
   std::vector<Stretch> stretches;  ///< None if there are more than cells.
 
-  // A cell covers so many.
+  // How many lines and columns a cell covers.
   uint64_t line_step = 1;
   uint64_t column_step = 1;
   std::vector<std::optional<Cell>> cells;  ///< With the columns fastest.
@@ -62,9 +62,37 @@ struct MapLimits {
   size_t cells_of_label;
 };
 
-/// Where not all fit, the earliest with a mismatch or a NaN come before the rest. `reference` may
-/// be null. Throws DumpError if it does not fit.
-LabelMaps map_label(DumpRows& rows, const std::string& label, const Reference* reference,
+/// Draws a set that has all rows of one label. If not all its maps fit, the earliest with a
+/// mismatch or a NaN come before the rest. `reference` may be null. Throws DumpError if it does not
+/// fit.
+LabelMaps map_label(const DumpSet& set, const std::string& label, const Reference* reference,
                     const Tolerance& tolerance, const MapLimits& limits);
+
+// This one goes once its callers use a HeatMapper.
+inline LabelMaps map_label(DumpRows& rows, const std::string& label, const Reference* reference,
+                           const Tolerance& tolerance, const MapLimits& limits) {
+  return map_label(DumpSet(rows, {.label = label}), label, reference, tolerance, limits);
+}
+
+/// Draws as many of a trace's labels as suit one page. Past that, a label with a mismatch or a NaN
+/// takes the place of one without.
+class HeatMapper {
+ public:
+  HeatMapper(DumpRows& rows, const Tolerance& tolerance);
+
+  /// If it throws DumpError, `finish` draws the label without a reference.
+  void add(const std::string& label, const Reference* reference);
+
+  /// Draws the labels that were not added.
+  std::vector<LabelMaps> finish();
+
+ private:
+  DumpRows& rows_;
+  LabelReader reader_;
+  Tolerance tolerance_;
+  std::set<std::string> not_finite_;  ///< Known only if there are too many labels to draw all.
+  std::set<std::string> added_;
+  std::vector<LabelMaps> maps_;
+};
 
 }  // namespace kerntap::tool

@@ -1,3 +1,4 @@
+// Shortens the names of a model file's kernels, and finds a kernel by such a name.
 #pragma once
 
 #include <cstddef>

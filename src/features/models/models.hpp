@@ -12,19 +12,26 @@
 #include "features/models/model_plots.hpp"
 #include "features/models/pastix_files.hpp"
 #include "features/models/sample_collector.hpp"
-#include "output/style.hpp"
+#include "output/document.hpp"
 
 namespace kerntap::tool {
 
 /// The kernel with its precision and batch, but without its device.
 std::string subject_text(model::Subject subject);
 
-std::string fits_text(const std::vector<ModelFit>& fits, const Style& style);
+/// It refers to the fits.
+Document fits_document(const std::vector<ModelFit>& fits);
+
+// This one goes once its callers print the document.
+inline std::string fits_text(const std::vector<ModelFit>& fits, const Style& style) {
+  return document_text(fits_document(fits), style);
+}
 
 /// For the first few kernels that have no model: why, and what to run.
 std::vector<std::string> shortfalls_text(const std::vector<ModelFit>& fits);
 
-std::string prediction_text(const KernelModel& kernel, const Prediction& prediction,
-                            const ModelNames& names, const Style& style);
+/// It refers to the kernel and the names.
+Document prediction_document(const KernelModel& kernel, const Prediction& prediction,
+                             const ModelNames& names);
 
 }  // namespace kerntap::tool

@@ -42,7 +42,7 @@ std::string name_of(const read::Launch& launch) {
 
 /// One routine costs much more in one BLAS than in another, so the library is part of the device.
 std::string device_of(const read::Launch& launch, std::string cpu) {
-  if (launch.kernel().backend != KERNTAP_BACKEND_CPU) {
+  if (!traits_of(launch.kernel().backend).is_host) {
     const std::string backend(read::name_of(launch.kernel().backend));
     const bool is_named = launch.device != nullptr && !launch.device->name.empty();
     return is_named ? backend + ' ' + launch.device->name : backend;
@@ -129,7 +129,7 @@ SampleCollector::Group& SampleCollector::group_of(const read::Launch& launch, In
   }
   Group& group =
       groups_[{{name_of(launch), precision_of(launch), device_of(launch, cpu_), key.batch}, input}];
-  group.totals.on_cpu = launch.kernel().backend == KERNTAP_BACKEND_CPU;
+  group.totals.on_cpu = traits_of(launch.kernel().backend).is_host;
   if (input == Input::kThreads && group.launches == 0) {
     group.totals.wave = wave_of(launch);
   }

@@ -1,12 +1,20 @@
+// What a process's dumps say apart from their values: which launch made each, and what went wrong.
+//
+// A dump from the host or from OpenCL names its launch. A CUDA kernel does not know its launch, so
+// its dump names a grid id and the tickets that were running on the device. Other records say which
+// launches those belong to, and they may come after the dump.
+//
+// Every command builds the index, so it holds only 16 bytes for each launch and label. Between
+// updates, any number of threads may read it.
 #pragma once
 
 #include <array>
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "read/dumps/dump_scanner.hpp"
@@ -38,7 +46,6 @@ struct DumpTag {
   auto operator<=>(const DumpTag&) const = default;
 };
 
-/// A process's dumps without their values: whose they are, and what went wrong.
 class DumpIndex {
  public:
   /// What `launch_of` gives for a launch that is unknown, and for one that was not recorded.
@@ -52,31 +59,63 @@ class DumpIndex {
 
   [[nodiscard]] uint64_t launch_of(const DumpTag& tag) const;
 
-  /// Null if the launch has no dumps.
+  /// Null if the launch has no dumps. The set lasts as long as the index.
   [[nodiscard]] const std::set<std::string>* labels_of(uint64_t launch) const;
   [[nodiscard]] const std::set<std::string>& labels() const { return labels_; }
+
+  /// How many records a launch has, and how many threads' calls a label has. Both may be too high,
+  /// since each update counts again what is still in a buffer.
+  [[nodiscard]] uint64_t records_of(uint64_t launch) const;
+  [[nodiscard]] uint64_t calls_of(std::string_view label) const;
 
   /// One for each line and subject.
   [[nodiscard]] std::vector<DumpMistake> mistakes() const;
   [[nodiscard]] const DumpScanner& scanner() const { return scanner_; }
 
  private:
-  using Site = std::tuple<std::string, std::string, uint32_t>;
+  using Site = std::tuple<std::string, std::string, uint32_t>;  ///< The label, file and line.
+  using SortedPairs = std::vector<std::pair<uint64_t, uint64_t>>;
+
+  /// The number of records with one label and one owner, which is a launch's id or a tag.
+  template <typename Owner>
+  struct RecordCount {
+    Owner owner;
+    uint32_t label;  ///< An index into `label_uses_`.
+    uint32_t records;
+  };
+
+  struct LabelUse {
+    std::string_view name;
+    uint64_t calls = 0;
+    bool is_listed = false;        ///< Whether it is in `labels_`.
+    size_t last_count = SIZE_MAX;  ///< Where its last record was counted, if that has not moved.
+  };
 
   void add(const format::Dump& dump);
+  uint32_t number_of(std::string_view label);
+  void list_label(uint32_t label);
+  template <typename Owner>
+  void count_record(std::vector<RecordCount<Owner>>& counts, const Owner& owner, uint32_t label);
   [[nodiscard]] uint64_t launch_among(const std::vector<uint64_t>& candidates,
                                       uint64_t grid_id) const;
 
   const Process& process_;
   DumpScanner scanner_;
-  std::unordered_map<uint64_t, std::vector<uint64_t>> by_ticket_;
-  std::unordered_map<uint64_t, uint64_t> grid_ids_;
-  std::unordered_map<uint64_t, uint64_t> by_grid_id_;  ///< kUnknown where several share one.
-  std::map<DumpTag, std::set<std::string, std::less<>>> unplaced_;
-  std::unordered_map<uint64_t, std::set<std::string>> by_launch_;
+  SortedPairs launches_by_ticket_;
+  SortedPairs launches_by_grid_id_;
+  SortedPairs grid_ids_by_launch_;
+  std::vector<RecordCount<uint64_t>> by_launch_;  ///< Sorted, as is the next.
+  std::vector<RecordCount<DumpTag>> by_tag_;      ///< Those whose launch is not known yet.
+  std::map<std::string, uint32_t, std::less<>> label_numbers_;
+  std::vector<LabelUse> label_uses_;
+  uint32_t last_label_ = 0;
   std::set<std::string> labels_;
-  std::set<Site> tiles_;
+  std::set<Site, std::less<>> tiles_;
   std::map<std::pair<Site, int64_t>, kerntap_dump_mistake> mistakes_;
+
+  /// What `labels_of` has handed out. Launches with the same labels share a set.
+  mutable std::map<std::vector<uint32_t>, std::set<std::string>> label_sets_;
+  mutable std::mutex label_sets_mutex_;
 };
 
 }  // namespace kerntap::read

@@ -1,3 +1,4 @@
+// Reads a process's dump records from its file, and from the buffers that lie beside the file.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// The numbers in a dump, in any of the types that kernels can dump.
 #pragma once
 
 #include <complex>
@@ -15,7 +16,7 @@ struct DumpValue {
   kerntap_type type = KERNTAP_TYPE_BOOL;
   __uint128_t bits = 0;
 
-  /// The value of an index in bytes that hold values of `type`.
+  /// The value at `index` in `bytes`, which hold values of `type`.
   static DumpValue at(kerntap_type type, std::string_view bytes, size_t index);
 
   [[nodiscard]] bool is_integer() const { return KERNTAP_TYPE_IS_INTEGER(type); }
@@ -28,10 +29,10 @@ struct DumpValue {
   /// The real or imaginary part of a complex value.
   [[nodiscard]] DumpValue part(unsigned which) const;
 
-  /// Exact, but for an integer of more than 64 bits.
+  /// It is exact, except for an integer of more than 64 bits.
   [[nodiscard]] std::complex<long double> number() const;
 
-  /// These ask of either part.
+  /// A complex value is NaN if either part is, and finite if both are.
   [[nodiscard]] bool is_nan() const;
   [[nodiscard]] bool is_finite() const;
 };
