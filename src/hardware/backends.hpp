@@ -6,7 +6,7 @@
 #include <array>
 #include <string_view>
 
-#include "format/vocabulary.h"
+#include "read/vocabulary.hpp"
 
 namespace kerntap::tool {
 

@@ -35,26 +35,26 @@ std::optional<Ceiling> device_compute(const read::Device* device, const std::str
   return std::nullopt;
 }
 
-std::optional<Ceiling> expected_compute(const Setup& setup, const std::string& precision,
-                                        const Machine& machine, double achieved) {
-  if (setup.is_on_host() && machine.is_this_host) {
+std::optional<Ceiling> expected_compute(const std::string& precision, const Machine& machine,
+                                        double achieved) {
+  if (machine.is_this_host) {
     return Ceiling{measure_single_flops_per_second() / (is_double(precision) ? 2 : 1),
                    Source::kHostBenchmark, is_double(precision) ? "f64" : "f32"};
   }
-  std::optional<Ceiling> ceiling = device_compute(setup.device, precision);
+  std::optional<Ceiling> ceiling = device_compute(machine.device, precision);
   // A library may use TF32 for single precision without saying so.
   if (ceiling && precision == "f32" && achieved > ceiling->per_second) {
-    return device_compute(setup.device, std::string(nvidia::kTf32Precision)).value_or(*ceiling);
+    return device_compute(machine.device, std::string(nvidia::kTf32Precision)).value_or(*ceiling);
   }
   return ceiling;
 }
 
-std::optional<Ceiling> expected_memory(const Setup& setup, const Machine& machine) {
+std::optional<Ceiling> expected_memory(const Machine& machine) {
   if (const auto bytes =
-          setup.device != nullptr ? nvidia::peak_bytes(*setup.device) : std::nullopt) {
+          machine.device != nullptr ? nvidia::peak_bytes(*machine.device) : std::nullopt) {
     return Ceiling{*bytes, Source::kDeviceLimits};
   }
-  if (setup.is_on_host() && machine.is_this_host) {
+  if (machine.is_this_host) {
     return Ceiling{measure_bytes_per_second(), Source::kHostBenchmark};
   }
   return std::nullopt;
@@ -72,31 +72,30 @@ Ceiling unless_exceeded(const std::optional<Ceiling>& expected, double achieved,
           .exceeded_per_second = expected ? expected->per_second : 0};
 }
 
-Ceiling compute_ceiling(const Setup& setup, const std::string& precision, const Machine& machine,
-                        double achieved) {
+Ceiling compute_ceiling(const std::string& precision, const Machine& machine, double achieved) {
   if (machine.given.flops_per_second) {
     return {*machine.given.flops_per_second};
   }
-  return unless_exceeded(expected_compute(setup, precision, machine, achieved), achieved,
+  return unless_exceeded(expected_compute(precision, machine, achieved), achieved,
                          machine.best_in_trace.flops_per_second);
 }
 
-Ceiling memory_ceiling(const Setup& setup, const Machine& machine, double achieved) {
+Ceiling memory_ceiling(const Machine& machine, double achieved) {
   if (machine.given.bytes_per_second) {
     return {*machine.given.bytes_per_second};
   }
-  return unless_exceeded(expected_memory(setup, machine), achieved,
+  return unless_exceeded(expected_memory(machine), achieved,
                          machine.best_in_trace.bytes_per_second);
 }
 
 }  // namespace
 
-Roofline Roofline::of(double flops_per_second, double bytes_per_second, const Setup& setup,
+Roofline Roofline::of(double flops_per_second, double bytes_per_second,
                       const std::string& precision, const Machine& machine) {
   return {.flops_per_second = flops_per_second,
           .bytes_per_second = bytes_per_second,
-          .compute = compute_ceiling(setup, precision, machine, flops_per_second),
-          .memory = memory_ceiling(setup, machine, bytes_per_second)};
+          .compute = compute_ceiling(precision, machine, flops_per_second),
+          .memory = memory_ceiling(machine, bytes_per_second)};
 }
 
 }  // namespace kerntap::tool

@@ -2,10 +2,12 @@
 // depending on how many flops it does for each byte. This finds both ceilings and their sources.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
+#include <string_view>
 
-#include "hardware/setup.hpp"
+#include "read/catalog.hpp"
 
 namespace kerntap::tool {
 
@@ -17,6 +19,8 @@ struct Peaks {
 
 struct Ceiling {
   enum class Source : uint8_t { kGiven, kDeviceLimits, kTensorCores, kHostBenchmark, kBestInTrace };
+  static constexpr std::array<std::string_view, 5> kSourceNames = {
+      "given", "device_limits", "tensor_cores", "host_benchmark", "best_in_trace"};
 
   double per_second = 0;
   Source source = Source::kGiven;
@@ -27,9 +31,10 @@ struct Ceiling {
 
 /// What is known of the machine that a kernel ran on.
 struct Machine {
-  Peaks given;          ///< What the user stated.
-  Peaks best_in_trace;  ///< The highest rates of any launch on the same device.
-  bool is_this_host = false;
+  const read::Device* device = nullptr;
+  bool is_this_host = false;  ///< Whether it is the CPU on which kerntap is now running.
+  Peaks given;                ///< What the user stated.
+  Peaks best_in_trace;        ///< The highest rates of any launch on the same device.
 };
 
 struct Roofline {
@@ -39,8 +44,8 @@ struct Roofline {
   Ceiling memory;
 
   /// The bytes must be above zero. It may run a short benchmark, if the kernel ran on this host.
-  static Roofline of(double flops_per_second, double bytes_per_second, const Setup& setup,
-                     const std::string& precision, const Machine& machine);
+  static Roofline of(double flops_per_second, double bytes_per_second, const std::string& precision,
+                     const Machine& machine);
 
   [[nodiscard]] double intensity() const { return flops_per_second / bytes_per_second; }
   /// The intensity at which the ceilings meet.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "hardware/hashing.hpp"
 #include "hardware/nvidia.hpp"
 #include "read/tables/pastix.hpp"
 
@@ -17,22 +18,6 @@ std::optional<double> product_of(const std::vector<uint64_t>& extents) {
   return extents.empty()
              ? std::nullopt
              : std::optional(std::accumulate(extents.begin(), extents.end(), 1.0, times));
-}
-
-/// Mixes a word into a hash as wyhash does, by folding their product. The constants keep a zero in
-/// one from wiping out the other.
-uint64_t mix(uint64_t hash, uint64_t word) {
-  const auto product =
-      static_cast<__uint128_t>(hash ^ 0xa0761d6478bd642f) * (word ^ 0xe7037ed1a0b428db);
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-}
-
-uint64_t mix(uint64_t hash, const void* address) {
-  return mix(hash, reinterpret_cast<uint64_t>(address));
-}
-
-uint64_t mix(uint64_t hash, const read::Facts& facts) {
-  return mix(hash, facts.empty() ? 0 : std::hash<std::string_view>()(facts.bytes()));
 }
 
 }  // namespace
@@ -127,18 +112,26 @@ bool Setup::operator<(const Setup& other) const {
   return std::is_neq(order) ? std::is_lt(order) : numbers(*this) < numbers(other);
 }
 
+uint64_t Setup::hash() const {
+  using Text = std::string_view;
+  const Resources& uses = resources;
+  return mix_all(0, Text(kernel->symbol), kernel->variant, uint64_t{kernel->backend},
+                 work != nullptr ? Text(work->symbol) : Text(),
+                 device != nullptr ? Text(device->name) : Text(), library, sizes.hash(),
+                 geometry.grid, geometry.block, uses.registers, uses.shared_bytes,
+                 uses.dynamic_shared_bytes, uses.private_bytes, uses.carveout, uses.warp_blocks,
+                 uses.max_group_size, uses.preferred_multiple, uses.required_group, uses.cluster,
+                 bytes, direction, uint64_t{is_pageable});
+}
+
 uint64_t setup_fingerprint(const read::Launch& launch) {
-  uint64_t hash = mix(mix(0, launch.definition), launch.device);
-  hash = mix(mix(hash, launch.description->facts), launch.outcome_facts);
+  uint64_t hash = mix_all(0, launch.definition, launch.device, launch.description->facts.bytes(),
+                          launch.outcome_facts.bytes());
   if (launch.is_member) {
-    hash = mix(mix(hash, launch.work->definition), launch.work->facts);
+    hash = mix_all(hash, launch.work->definition, launch.work->facts.bytes());
   }
-  if (const read::Amounts& stated = launch.stated(); stated.has_sizes()) {
-    for (const std::optional<uint64_t>& size : {stated.m(), stated.n(), stated.k()}) {
-      hash = mix(hash, size.value_or(UINT64_MAX));
-    }
-  }
-  return hash;
+  const read::Amounts& stated = launch.stated();
+  return stated.has_sizes() ? mix_all(hash, stated.m(), stated.n(), stated.k()) : hash;
 }
 
 std::optional<size_t> SetupIndex::find(const read::Launch& launch) {

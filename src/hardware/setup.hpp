@@ -12,10 +12,15 @@
 #include <vector>
 
 #include "hardware/backends.hpp"
-#include "query/shapes.hpp"
+#include "hardware/shape.hpp"
 #include "read/launch.hpp"
 
 namespace kerntap::tool {
+
+/// Whether kernels run on the process's own threads. `device` may be null.
+inline bool runs_on_host(kerntap_backend backend, const read::Device* device) {
+  return device != nullptr ? device->has(KERNTAP_TRAIT_ON_HOST) : traits_of(backend).is_host;
+}
 
 /// The operands' types, such as "f64". Empty if they are unknown.
 std::string precision_of(const read::Launch& launch);
@@ -70,13 +75,12 @@ struct Setup {
   static Setup of(const read::Launch& launch);
 
   [[nodiscard]] const BackendTraits& traits() const { return traits_of(kernel->backend); }
-  [[nodiscard]] bool is_on_host() const {
-    return device == nullptr ? traits().is_host : device->has(KERNTAP_TRAIT_ON_HOST);
-  }
+  [[nodiscard]] bool is_on_host() const { return runs_on_host(kernel->backend, device); }
   [[nodiscard]] std::optional<uint64_t> device_fact(kerntap_fact_key key) const;
 
   /// Setups compare by names and numbers, so those of different processes can be equal.
   bool operator<(const Setup& other) const;
+  [[nodiscard]] uint64_t hash() const;
 };
 
 /// A hash that is cheap enough to take of every launch. Launches with equal fingerprints have the

@@ -12,6 +12,7 @@
 #include <tuple>
 #include <vector>
 
+#include "hardware/shape.hpp"
 #include "read/launch.hpp"
 
 namespace kerntap::tool {
@@ -33,24 +34,6 @@ inline const read::Kernel& definition_of(const read::Launch& launch) {
 inline bool stands_for_call(const read::Launch& launch) {
   return !launch.is_member || launch.work->members().longest == launch.id;
 }
-
-/// What sets apart the launches of one kernel. A device's kernel of which no mark states sizes has
-/// its geometry instead.
-struct Shape {
-  std::optional<uint64_t> m;
-  std::optional<uint64_t> n;
-  std::optional<uint64_t> k;
-  std::optional<uint64_t> batch;
-  std::optional<uint64_t> transposes;
-  std::string_view types;
-  std::vector<uint64_t> grid;
-  std::vector<uint64_t> block;
-
-  static Shape of(const read::Launch& launch);
-
-  [[nodiscard]] size_t hash() const;
-  auto operator<=>(const Shape&) const = default;
-};
 
 /// A kernel on a back end. `kernel` is any one of the catalog entries that stand for it.
 struct ByKernel {

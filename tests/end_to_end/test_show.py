@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from scripted import H100, kernel, record, work
+from scripted import H100, in_range, kernel, record, work
 
 
 def show(kerntap, name, *flags):
@@ -52,6 +52,24 @@ def test_spread_and_shapes(kerntap):
     rows = kerntap.csv("show", "--kernel", "a")
     assert [row["calls"] for row in rows] == ["1", "101"]
     assert "no kernel matches b" in kerntap("show", "--kernel", "b", status=2).stderr
+
+
+def test_filters_narrow_the_launches(kerntap):
+    first = in_range("warm", 2 * [kernel("a", 9000)])
+    record(kerntap, [first, kernel("a", 1000), kernel("a", 2000), kernel("b", 1)])
+    assert show(kerntap, "a", "--range", "warm")["total_ns"] == 18_000
+    assert show(kerntap, "a", "--last", 2)["total_ns"] == 3000
+    assert show(kerntap, "a", "--backend", "cuda")["calls"] == 4
+    refusal = kerntap("show", "--kernel", "b", "--range", "warm", status=2).stderr
+    assert "the filters leave no launch of b" in refusal
+
+
+def test_every_text_format(kerntap):
+    record(kerntap, [kernel("a", 1000), kernel("a", 3000, grid=7)])
+    lines = kerntap("show", "--kernel", "a", "--format", "jsonl").stdout.splitlines()
+    assert [json.loads(line) for line in lines] == show(kerntap, "a")["shapes"]
+    markdown = kerntap("show", "--kernel", "a", "--format", "markdown").stdout
+    assert "**Resources**" in markdown and "| 1 | 75.0% | 3.00 µs |" in markdown
 
 
 @pytest.mark.parametrize(

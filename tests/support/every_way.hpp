@@ -16,6 +16,7 @@
 #include "features/report/summary.hpp"
 #include "features/show/show.hpp"
 #include "output/json.hpp"
+#include "query/scan.hpp"
 #include "read/trace_reader.hpp"
 
 namespace kerntap::test {
@@ -53,9 +54,13 @@ inline std::string decide_every_way(read::Trace& trace) {
   std::string tables = tool::fits_text(tool::fit_models(std::move(groups)), {});
   const tool::Diff diff = tool::compare_traces(trace, trace);
   std::string records = tool::diff_json(diff, {});
-  if (const auto profile = tool::profile_kernel(trace, "*", nullptr, {1e12, 1e11})) {
-    tables += tool::profile_table(*profile, trace, {});
-    records += tool::profile_json(*profile, {});
+  tool::Profiler profiler;
+  tool::scan(tool::Selection(trace), "", profiler);
+  if (const auto profile = profiler.leading_profile(trace, {1e12, 1e11})) {
+    tool::KernelNames names(trace, {});
+    const tool::Document document = tool::profile_document(*profile, names, {});
+    tables += tool::document_text(document, {});
+    records += tool::document_text(document, {.format = tool::Format::kJson});
   }
   return tables + tool::diff_table(diff, {});
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "hardware/setup.hpp"
+#include "query/shapes.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {

@@ -1,16 +1,15 @@
-#include "features/findings/findings_text.hpp"
-
+// Puts findings into words, for the report and the page.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "features/common/shape_text.hpp"
+#include "features/common/shared_columns.hpp"
 #include "features/common/short_names.hpp"
-#include "features/common/tally_records.hpp"
+#include "features/findings/findings.hpp"
 #include "features/log/launch_table.hpp"
 #include "hardware/nvidia.hpp"
-#include "output/table.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
 #include "read/process.hpp"
@@ -191,34 +190,59 @@ class FindingWriter {
   KernelNames& names_;
 };
 
-}  // namespace
+struct WordedFinding : Finding {
+  Words words;
+};
 
-std::string findings_text(const std::vector<Finding>& findings, KernelNames& names, size_t width) {
-  std::string out = "Findings, by the time at stake:\n";
-  size_t number = 0;
+std::vector<WordedFinding> in_words(const std::vector<Finding>& findings, KernelNames& names) {
+  std::vector<WordedFinding> worded;
+  worded.reserve(findings.size());
   for (const Finding& finding : findings) {
-    const Words words = std::visit(FindingWriter(finding, names), finding.evidence);
-    out += wrap(fmt::format("{}. {}: {} {}", ++number, time_text(finding.stake_ns), words.evidence,
-                            words.remedy),
-                width);
+    worded.push_back({finding, std::visit(FindingWriter(finding, names), finding.evidence)});
   }
-  return out;
+  return worded;
 }
 
-Record finding_record(const Finding& finding, KernelNames& names) {
-  const Words words = std::visit(FindingWriter(finding, names), finding.evidence);
-  const Setup& setup = finding.setup;
-  return {{"kind", words.kind},
-          {"stake_ns", whole_ns(finding.stake_ns)},
-          {"kernel", setup.kernel != nullptr && !setup.direction
-                         ? long_name(*setup.kernel, names.style())
-                         : Value()},
-          {"device", text_or_null(setup.device != nullptr ? &setup.device->name : nullptr)},
-          {"count", finding.count},
-          {"total_ns", whole_ns(finding.total_ns)},
-          {"evidence", words.evidence},
-          {"remedy", words.remedy},
-          {"build", setup.kernel != nullptr ? build_of(*setup.kernel) : Value()}};
+ColumnList<WordedFinding> finding_columns(Names names) {
+  using enum Unit;
+  using Row = WordedFinding;
+  // A finding about transfers covers all functions that copy in one direction.
+  const auto kernel = [names](const Row& row) {
+    const Setup& setup = row.setup;
+    return setup.kernel != nullptr && !setup.direction ? long_name(*setup.kernel, names) : Value();
+  };
+  const auto device = [](const Row& row) {
+    return row.setup.device != nullptr ? Value(row.setup.device->name) : Value();
+  };
+  const ColumnList<Row> columns = {
+      {"kind", kText, [](const Row& row) { return row.words.kind; }},
+      {"stake_ns", kNanoseconds, [](const Row& row) { return whole_ns(row.stake_ns); }},
+      {"kernel", kText, kernel},
+      {"device", kText, device},
+      {"count", kCount, &Row::count},
+      {"total_ns", kNanoseconds, [](const Row& row) { return whole_ns(row.total_ns); }},
+      {"evidence", kText, [](const Row& row) { return row.words.evidence; }},
+      {"remedy", kText, [](const Row& row) { return row.words.remedy; }}};
+  return columns +
+         kernel_build_column().within<Row>([](const Row& row) { return row.setup.kernel; });
+}
+
+}  // namespace
+
+List finding_records(const std::vector<Finding>& findings, KernelNames& names) {
+  return finding_columns(names.style()).records(in_words(findings, names));
+}
+
+void add_findings(Document& document, const std::vector<Finding>& findings, KernelNames& names) {
+  document.field("findings", finding_records(findings, names));
+  if (!findings.empty()) {
+    document.paragraph("Findings, by the time at stake:");
+  }
+  size_t number = 0;
+  for (const WordedFinding& finding : in_words(findings, names)) {
+    document.sentence(fmt::format("{}. {}: {} {}", ++number, time_text(finding.stake_ns),
+                                  finding.words.evidence, finding.words.remedy));
+  }
 }
 
 }  // namespace kerntap::tool

@@ -1,16 +1,19 @@
+// Delete this once the report and the page use findings.hpp.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "features/common/kernel_names.hpp"
-#include "features/findings/finding.hpp"
-#include "output/value.hpp"
+#include "features/findings/findings.hpp"
 
 namespace kerntap::tool {
 
-std::string findings_text(const std::vector<Finding>& findings, KernelNames& names, size_t width);
+inline std::string findings_text(const std::vector<Finding>& findings, KernelNames& names,
+                                 size_t width) {
+  Document document;
+  add_findings(document, findings, names);
+  return document_text(document, {.width = width});
+}
 
-Record finding_record(const Finding& finding, KernelNames& names);
+inline Value finding_record(const Finding& finding, KernelNames& names) {
+  return finding_records({finding}, names).front();
+}
 
 }  // namespace kerntap::tool

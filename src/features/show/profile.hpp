@@ -1,7 +1,8 @@
+// A profile is all that a trace says about one kernel or work: its times, its setups, its roofline.
 #pragma once
 
 #include <optional>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "hardware/occupancy.hpp"
@@ -11,33 +12,31 @@
 
 namespace kerntap::tool {
 
+/// The launches of one setup. The manual calls such a row a shape.
 struct SetupProfile : CallSums {
   Setup setup;
   std::optional<Occupancy> occupancy;
 };
 
-/// All that is known of one kernel or work. It points into its trace.
+/// It points into its trace.
 struct Profile : CallSums {
   const read::Kernel* definition = nullptr;
   kerntap_backend backend{};
   std::optional<Spread> spread;
-  /// The most time first. Those of a work are its kernels'.
+  /// The one with the most time comes first. A work has the setups of its kernels.
   std::vector<SetupProfile> setups;
-  uint64_t launches_past_limit = 0;  ///< Those of setups that are not listed.
-  /// For the precision and device that took the most time.
+  uint64_t launches_past_limit = 0;  ///< The launches that are in none of `setups`.
+  /// It covers the precision and the device that took the most time.
   std::optional<Roofline> roofline;
-  std::string_view roofline_device;  ///< Its name. Empty for the host.
+  std::string_view roofline_device;  ///< That device's name. It is empty for the host.
   std::vector<const read::Kernel*> other_matches;
+  /// Whether so many kernels matched that some were left out. The sums may then lack launches.
+  bool is_among_too_many = false;
 
   [[nodiscard]] bool is_work() const { return definition->kind == KERNTAP_KIND_WORK; }
 };
 
-/// Of those that `pattern` matches: one of that very name, or else the one that took the most time.
-/// `meant`, unless it is null, counts as one of that very name.
-std::optional<Profile> profile_kernel(read::Trace& trace, const std::string& pattern,
-                                      const read::Kernel* meant, const Peaks& given);
-
-/// Those of all kernels and works, the most time first, with finer histograms.
+/// A scan of its own with a Profiler, for the profiles of all kernels and works.
 std::vector<Profile> profile_kernels(read::Trace& trace, const Peaks& given);
 
 }  // namespace kerntap::tool

@@ -1,40 +1,27 @@
-// What `show` says, for a terminal and a page alike.
+// The table of setups in its old form, for the page. Delete this once the page has moved.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
-
-#include "features/common/kernel_names.hpp"
-#include "features/show/profile.hpp"
+#include "features/show/show.hpp"
 #include "output/layout.hpp"
+#include "output/shown_table.hpp"
 
 namespace kerntap::tool {
 
-/// Lines, each a label and its printable text.
-using Labelled = std::vector<std::pair<std::string_view, std::string>>;
+using Labelled = LabelledLines;
 
-inline constexpr std::string_view kNoRoofline =
-    "No roofline: it needs the flops and bytes that a DeviceWork or CpuLaunch mark states.";
-
-/// "cuda kernel on NVIDIA H100: 12 calls, 3.10 ms".
-std::string profile_headline(const Profile& profile);
-Labelled resource_lines(const Profile& profile);
-std::string quantiles_text(const Spread& spread, const DurationStats& time);
-Labelled roofline_lines(const Roofline& line);
-
-/// It needs a setup. The names of a work's kernels get `member_columns`.
-Listing setup_table(const Profile& profile, size_t width, KernelNames& names,
-                    size_t member_columns);
-
-/// Empty if each launch is in some setup.
-std::string past_limit_text(const Profile& profile);
-
-/// Where a ceiling's figure comes from.
-std::string source_text(const Ceiling& ceiling, bool is_memory);
-
-/// "registers, shared memory".
-std::string limits_text(const Occupancy& occupancy);
+inline Listing setup_table(const Profile& profile, size_t width, KernelNames& names,
+                           size_t member_columns) {
+  const ResultTable rows = setup_table(profile, names, member_columns);
+  const ShownTable shown(rows, width);
+  std::vector<Table::Column> columns;
+  for (const AnyColumn* column : shown.columns()) {
+    columns.push_back({column->title, column->unit == Unit::kText});
+  }
+  Listing listing{Table(columns, columns.size() - 1, width),
+                  profile.setups.size() - shown.row_count(), "`kerntap show --format csv`", "",
+                  true};
+  shown.for_each_row([&](auto cells) { listing.table.add_row({cells.begin(), cells.end()}); });
+  return listing;
+}
 
 }  // namespace kerntap::tool

@@ -1,4 +1,6 @@
-#include "query/dimensions.hpp"
+#include "hardware/shape.hpp"
+
+#include "hardware/hashing.hpp"
 
 namespace kerntap::tool {
 
@@ -20,13 +22,7 @@ Shape Shape::of(const read::Launch& launch) {
 }
 
 size_t Shape::hash() const {
-  size_t hash = hash_of(m, n, k, batch, transposes, types);
-  for (const std::vector<uint64_t>* extents : {&grid, &block}) {
-    for (const uint64_t extent : *extents) {
-      hash = hash_of(hash, extent);
-    }
-  }
-  return hash;
+  return mix_all(0, m, n, k, batch, transposes, types, grid, block);
 }
 
 }  // namespace kerntap::tool

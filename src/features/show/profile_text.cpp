@@ -1,34 +1,13 @@
-#include "features/show/profile_parts.hpp"
-
+// The sentences and labelled lines that describe a profile.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
 
-#include "features/common/rate_text.hpp"
 #include "features/common/shape_text.hpp"
+#include "features/show/show.hpp"
 #include "output/text.hpp"
 
 namespace kerntap::tool {
-namespace {
-
-constexpr size_t kMaxShapes = 20;
-
-void add_occupancy(Layout<SetupProfile>& layout) {
-  const auto add = [&layout](const Table::Column& column, auto cell) {
-    layout.add_unless_all(kUnknownText, column, [cell](const SetupProfile& row) {
-      return row.occupancy ? cell(*row.occupancy) : kUnknownText;
-    });
-  };
-  add({"OCCUPANCY"}, [](const auto& occupancy) { return percent_text(occupancy.share); });
-  add({"BLOCKS/SM", false, 6}, [](const auto& occupancy) { return count_text(occupancy.blocks); });
-  add({"WAVES"}, [](const auto& occupancy) {
-    return occupancy.waves < 0.005 ? "<0.01" : fmt::format("{:.2f}", occupancy.waves);
-  });
-  add({"LIMITED BY", true}, limits_text);
-}
-
-}  // namespace
 
 std::string profile_headline(const Profile& profile) {
   std::set<std::string> places;
@@ -37,7 +16,7 @@ std::string profile_headline(const Profile& profile) {
                                               : std::string(row.setup.library));
   }
   places.erase("");
-  const char* preposition = profile.backend == KERNTAP_BACKEND_CPU ? " in " : " on ";
+  const char* preposition = traits_of(profile.backend).is_host ? " in " : " on ";
   std::string text = fmt::format(
       "{} {}{}{}: {}, {}", read::name_of(profile.backend), profile.is_work() ? "work" : "kernel",
       places.empty() ? "" : preposition, fmt::join(places, " and "),
@@ -50,9 +29,9 @@ std::string profile_headline(const Profile& profile) {
   return printable(text);
 }
 
-Labelled resource_lines(const Profile& profile) {
-  Labelled lines;
-  const auto add = [&](std::string_view label, std::optional<uint64_t> Resources::* which,
+LabelledLines resource_lines(const Profile& profile) {
+  LabelledLines lines;
+  const auto add = [&](const std::string& label, std::optional<uint64_t> Resources::* which,
                        std::string_view unit) {
     std::set<uint64_t> values;
     for (const SetupProfile& row : profile.setups) {
@@ -66,79 +45,28 @@ Labelled resource_lines(const Profile& profile) {
                              values.size() > 1 ? " to " + count_text(*values.rbegin()) : "", unit));
     }
   };
-  if (profile.backend == KERNTAP_BACKEND_OPENCL && !profile.setups.empty()) {
+  const BackendTraits& traits = traits_of(profile.backend);
+  if (traits.states_group_limits && !profile.setups.empty()) {
     const std::vector<uint64_t>& required = profile.setups.front().setup.resources.required_group;
     add("maximum group size", &Resources::max_group_size, "");
     lines.emplace_back("required group size", required.empty() ? "none" : extents_text(required));
     add("preferred multiple", &Resources::preferred_multiple, "");
-    add("local memory", &Resources::shared_bytes, " bytes a group");
-    add("private memory", &Resources::private_bytes, " bytes a work-item");
-  } else {
-    add("registers", &Resources::registers, " a thread");
-    add("shared memory", &Resources::shared_bytes, " bytes a block");
-    add("  of it dynamic", &Resources::dynamic_shared_bytes, " bytes");
-    add("local memory", &Resources::private_bytes, " bytes a thread");
   }
+  add("registers", &Resources::registers, fmt::format(" a {}", traits.thread));
+  add(fmt::format("{} memory", traits.group_memory), &Resources::shared_bytes,
+      fmt::format(" bytes a {}", traits.group));
+  add("  of it dynamic", &Resources::dynamic_shared_bytes, " bytes");
+  add(fmt::format("{} memory", traits.thread_memory), &Resources::private_bytes,
+      fmt::format(" bytes a {}", traits.thread));
   return lines;
-}
-
-Listing setup_table(const Profile& profile, size_t width, KernelNames& names,
-                    size_t member_columns) {
-  Layout<SetupProfile> layout(profile.setups, kMaxShapes);
-  const auto add_if_varied = [&layout](const Table::Column& column, auto cell) {
-    layout.add_unless_all(cell(layout.rows().front()), column, cell);
-  };
-  const auto number = [](std::optional<uint64_t> value) {
-    return value ? count_text(*value) : kUnknownText;
-  };
-  layout.add({"CALLS"}, [](const SetupProfile& row) { return count_text(row.calls.all); });
-  layout.add({"SHARE", false, 4}, [](const SetupProfile& row) { return percent_text(row.share); });
-  layout.add({"MEDIAN"}, [](const SetupProfile& row) {
-    return row.time ? duration_text(row.time->median_ns) : kUnknownText;
-  });
-  layout.add({"P95", false, 7}, [](const SetupProfile& row) {
-    return row.time ? duration_text(row.time->p95_ns) : kUnknownText;
-  });
-  layout.add_unless_all(kUnknownText, {"FLOP/S", false, 3}, [](const SetupProfile& row) {
-    return covered_rate_text(row.costs.flop_rate, flop_rate_text);
-  });
-  if (std::ranges::any_of(layout.rows(), [](const SetupProfile& row) {
-        return is_partial(row.costs.flop_rate.coverage());
-      })) {
-    layout.set_note(kPartialRateNote);
-  }
-  add_if_varied({"REGISTERS", false, 5}, [number](const SetupProfile& row) {
-    return number(row.setup.resources.registers);
-  });
-  add_if_varied(
-      {profile.backend == KERNTAP_BACKEND_OPENCL ? "LOCAL" : "SHARED", false, 2},
-      [number](const SetupProfile& row) { return number(row.setup.resources.shared_bytes); });
-  add_occupancy(layout);
-  const auto or_dash = [](const std::string& text) { return text.empty() ? kUnknownText : text; };
-  layout.add_unless_all(
-      kUnknownText, {"GEOMETRY", true, profile.is_work() ? 2 : 0}, [&](const SetupProfile& row) {
-        return or_dash(
-            geometry_text(row.setup.geometry.grid, row.setup.geometry.block, profile.backend));
-      });
-  layout.add_unless_all(kUnknownText, {"SIZES", true}, [&](const SetupProfile& row) {
-    return or_dash(sizes_text(row.setup.sizes));
-  });
-  if (profile.is_work()) {
-    layout.add({"KERNEL", true}, [&](const SetupProfile& row) {
-      return names.of(*row.setup.kernel, member_columns);
-    });
-  }
-  Listing listing = layout.listing(width, "`kerntap show --format csv`");
-  listing.whole_labels = true;
-  return listing;
 }
 
 std::string past_limit_text(const Profile& profile) {
   return profile.launches_past_limit == 0
              ? ""
-             : fmt::format("{} in none of these, since at most {} shapes are told apart.",
-                           counted(profile.launches_past_limit, "launch is", "launches are"),
-                           count_text(SetupIndex::kMaxSetups));
+             : fmt::format(
+                   "{} in none of these rows, which are only the shapes with the most time.",
+                   counted(profile.launches_past_limit, "launch is", "launches are"));
 }
 
 std::string quantiles_text(const Spread& spread, const DurationStats& time) {
@@ -148,8 +76,8 @@ std::string quantiles_text(const Spread& spread, const DurationStats& time) {
                      duration_text(time.p95_ns), duration_text(time.max_ns));
 }
 
-Labelled roofline_lines(const Roofline& line) {
-  Labelled lines;
+LabelledLines roofline_lines(const Roofline& line) {
+  LabelledLines lines;
   lines.emplace_back("achieved", fmt::format("{} and {}, at {:.3g} flop a byte",
                                              flop_rate_text(line.flops_per_second),
                                              rate_text(line.bytes_per_second), line.intensity()));
@@ -165,15 +93,6 @@ Labelled roofline_lines(const Roofline& line) {
       fmt::format("it reaches {} of that ceiling{}. The ceilings meet at {:.3g} flop a byte.",
                   percent_text(line.share()), line.share() > 1 ? excess : "", line.ridge()));
   return lines;
-}
-
-std::string limits_text(const Occupancy& occupancy) {
-  std::string text;
-  for (const auto limit : occupancy.limits) {
-    text.append(text.empty() ? "" : ", ").append(Occupancy::kLimitNames.at(limit));
-  }
-  std::ranges::replace(text, '_', ' ');
-  return text;
 }
 
 std::string source_text(const Ceiling& ceiling, bool is_memory) {

@@ -1,0 +1,252 @@
+#include "features/show/profiler.hpp"
+
+#include <algorithm>
+#include <span>
+#include <tuple>
+
+#include "hardware/host.hpp"
+#include "query/dimensions.hpp"
+#include "query/scan.hpp"
+#include "read/symbols/name_match.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+/// The rate of a shorter launch says more about the clock than about the device.
+constexpr int64_t kLeastRatedNs = 2000;
+
+constexpr size_t kMostRoutes = 16'384;
+
+void raise(Peaks& best, const Peaks& other) {
+  best.flops_per_second = std::max(best.flops_per_second, other.flops_per_second);
+  best.bytes_per_second = std::max(best.bytes_per_second, other.bytes_per_second);
+}
+
+ByHash key_of(const read::Kernel& definition, kerntap_backend backend) {
+  return {mix_all(definition.kind, uint64_t{backend}, definition.key().first, definition.variant)};
+}
+
+bool ran_on_this_host(const read::Process& process, const read::Trace& trace) {
+  static const std::string cpu = host_cpu();
+  const auto& manifest = trace.manifest();
+  return process.host() == host_name() &&
+         (!manifest || manifest->cpu.empty() || manifest->cpu == cpu);
+}
+
+}  // namespace
+
+bool KernelChoice::names_exactly(const read::Kernel& kernel) const {
+  return kernel.name == pattern || kernel.symbol == pattern ||
+         (!kernel.variant.empty() && kernel.label() == pattern) ||
+         (shortened != nullptr && kernel.key() == shortened->key());
+}
+
+bool KernelChoice::matches(const read::Kernel& kernel) const {
+  return pattern == "*" || names_exactly(kernel) || read::is_named(kernel, pattern);
+}
+
+void Profiler::SetupTally::take(const read::Launch& launch) {
+  if (setup.kernel == nullptr) {
+    setup = Setup::of(launch);
+  }
+  CallTally::add(launch);
+}
+
+void Profiler::SetupTally::add(SetupTally&& later) {
+  if (setup.kernel == nullptr) {
+    *this = std::move(later);
+  } else {
+    CallTally::add(later);
+  }
+}
+
+void Profiler::RatedCalls::add(const RatedCalls& later) {
+  if (process == nullptr) {
+    device = later.device;
+    process = later.process;
+  }
+  total_ns = saturating_add(total_ns, later.total_ns);
+  flops.add(later.flops);
+  bytes.add(later.bytes);
+}
+
+void Profiler::Match::take(const read::Kernel& own, const read::Launch& launch,
+                           const RateKey& rate_key) {
+  definition = &own;
+  backend = launch.kernel().backend;
+  ++launches;
+  add_own_time(launch);
+  const read::OwnedAmounts* claim = launch.claim();
+  if (claim == nullptr || !claim->stated.bytes() || !claim->stated.flops()) {
+    return;
+  }
+  if (const int64_t duration_ns = launch.stated_ns().value_or(0); duration_ns != 0) {
+    RatedCalls call{.device = launch.device, .process = launch.process, .total_ns = duration_ns};
+    call.flops.add(claim->stated.flops(), duration_ns);
+    call.bytes.add(claim->stated.bytes(), duration_ns);
+    rated[rate_key].add(call);
+  }
+}
+
+void Profiler::Match::add(const Match& later) {
+  CallTally::add(later);
+  definition = later.definition;
+  backend = later.backend;
+  launches += later.launches;
+  for (const auto& [key, calls] : later.rated) {
+    rated[key].add(calls);
+  }
+}
+
+void Profiler::add(const read::Launch& launch) {
+  const Route& route = route_of(launch);
+  if (const read::Amounts& stated = launch.stated(); !stated.empty()) {
+    if (const int64_t duration_ns = launch.stated_ns().value_or(0); duration_ns >= kLeastRatedNs) {
+      const double per_second = 1e9 / static_cast<double>(duration_ns);
+      raise(route.best->second, {stated.flops().value_or(0) * per_second,
+                                 static_cast<double>(stated.bytes().value_or(0)) * per_second});
+    }
+  }
+  if (route.kernel) {
+    Match& match = matches_[*route.kernel];
+    match.take(launch.kernel(), launch, route.best->first);
+    match.add_call(launch, launch.duration_ns, launch.recursive);
+  }
+  if (route.work) {
+    Match& match = matches_[*route.work];
+    match.take(*launch.work->definition, launch, route.best->first);
+    if (stands_for_call(launch)) {
+      match.add_call(launch, launch.stated_ns(), launch.recursive);
+    }
+  }
+  if (route.kernel || route.work) {
+    setups_[route.setup].take(launch);
+  }
+}
+
+const Profiler::Route& Profiler::route_of(const read::Launch& launch) {
+  const uint64_t fingerprint = setup_fingerprint(launch);
+  if (const auto known = routes_.find(fingerprint); known != routes_.end()) {
+    return known->second;
+  }
+  if (routes_.size() == kMostRoutes) {
+    routes_.clear();
+  }
+  const read::Kernel& kernel = launch.kernel();
+  const auto device = launch.device != nullptr ? std::string_view(launch.device->name) : "";
+  Route route{.best = best_.try_emplace({precision_of(launch), device}).first};
+  if (kernel.kind == KERNTAP_KIND_KERNEL && choice_.matches(kernel)) {
+    route.kernel = key_of(kernel, kernel.backend);
+  }
+  if (launch.is_member && choice_.matches(*launch.work->definition)) {
+    route.work = key_of(*launch.work->definition, kernel.backend);
+  }
+  if (route.kernel || route.work) {
+    route.setup = {Setup::of(launch).hash()};
+  }
+  return routes_[fingerprint] = route;
+}
+
+void Profiler::merge(Profiler&& later) {
+  matches_.merge(std::move(later.matches_));
+  setups_.merge(std::move(later.setups_));
+  for (const auto& [key, peaks] : later.best_) {
+    raise(best_[key], peaks);
+  }
+}
+
+std::vector<Profiler::Match*> Profiler::ranked() {
+  std::unordered_map<uint64_t, std::vector<SetupTally*>> setups_by_owner;
+  for (auto& row : setups_.rows()) {
+    const Setup& setup = row.sums.setup;
+    for (const read::Kernel* owner : {setup.kernel, setup.work}) {
+      if (owner != nullptr) {
+        setups_by_owner[key_of(*owner, setup.kernel->backend).value].push_back(&row.sums);
+      }
+    }
+  }
+  std::vector<Match*> matches;
+  for (auto& row : matches_.rows()) {
+    row.sums.setups = std::move(setups_by_owner[row.key.value]);
+    matches.push_back(&row.sums);
+  }
+  std::ranges::sort(matches, {}, [this](const Match* match) {
+    const read::Kernel& definition = *match->definition;
+    return std::tuple(!choice_.names_exactly(definition), -match->durations.total_ns(),
+                      definition.kind, match->backend, definition.key());
+  });
+  return matches;
+}
+
+/// A device's arithmetic depends on the precision, but its memory does not.
+Peaks Profiler::best_rates(const RateKey& key) const {
+  Peaks best;
+  for (const auto& [other, peaks] : best_) {
+    if (other.second == key.second) {
+      raise(best, {other == key ? peaks.flops_per_second : std::nullopt, peaks.bytes_per_second});
+    }
+  }
+  return best;
+}
+
+Profile Profiler::profile_of(Match& match, int most_bins, const read::Trace& trace,
+                             const Peaks& given) {
+  Profile profile{match.finish(), match.definition, match.backend,
+                  match.durations.spread(most_bins)};
+  profile.is_among_too_many = matches_.others().has_value();
+  profile.launches_past_limit = match.launches;
+  profile.setups.reserve(match.setups.size());
+  for (SetupTally* tally : match.setups) {
+    profile.setups.push_back({tally->finish(), tally->setup, occupancy_of(tally->setup)});
+    profile.launches_past_limit -= std::min(profile.launches_past_limit, tally->calls.all);
+  }
+  std::ranges::stable_sort(profile.setups, std::greater(), &SetupProfile::self_ns);
+  set_shares(profile.setups, profile.self_ns);
+
+  if (match.rated.empty()) {
+    return profile;
+  }
+  const auto& [key, rated] = *std::ranges::max_element(
+      match.rated, {}, [](const auto& entry) { return entry.second.total_ns; });
+  if (const double bytes = rated.bytes.per_second().value_or(0); bytes != 0) {
+    const Machine machine{.device = rated.device,
+                          .is_this_host = runs_on_host(match.backend, rated.device) &&
+                                          ran_on_this_host(*rated.process, trace),
+                          .given = given,
+                          .best_in_trace = best_rates(key)};
+    profile.roofline =
+        Roofline::of(rated.flops.per_second().value_or(0), bytes, key.first, machine);
+    profile.roofline_device = key.second;
+  }
+  return profile;
+}
+
+std::optional<Profile> Profiler::leading_profile(const read::Trace& trace, const Peaks& given) {
+  constexpr int kMostBins = 10;
+  const std::vector<Match*> matches = ranked();
+  if (matches.empty()) {
+    return std::nullopt;
+  }
+  Profile profile = profile_of(*matches.front(), kMostBins, trace, given);
+  for (const Match* other : std::span(matches).subspan(1)) {
+    profile.other_matches.push_back(other->definition);
+  }
+  return profile;
+}
+
+std::vector<Profile> Profiler::all_profiles(const read::Trace& trace, const Peaks& given) {
+  constexpr int kMostBins = 48;
+  std::vector<Profile> profiles;
+  for (Match* match : ranked()) {
+    profiles.push_back(profile_of(*match, kMostBins, trace, given));
+  }
+  return profiles;
+}
+
+std::vector<Profile> profile_kernels(read::Trace& trace, const Peaks& given) {
+  Profiler profiler;
+  scan(Selection(trace), "reading the kernels", profiler);
+  return profiler.all_profiles(trace, given);
+}
+
+}  // namespace kerntap::tool

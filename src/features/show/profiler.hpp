@@ -1,0 +1,122 @@
+// The collector that makes profiles. See query/scan.hpp.
+//
+// A launch adds to the sums of its kernel, of its work and of its setup, and to the best rates of
+// its device. Finding those takes its decoded facts and its names, but launches with the same
+// fingerprint all go to the same places. So that search is made once for each fingerprint, and kept
+// as a route.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "features/show/profile.hpp"
+#include "hardware/hashing.hpp"
+#include "query/group_by.hpp"
+#include "read/part.hpp"
+
+namespace kerntap::tool {
+
+/// The kernels and works that the user asked for.
+struct KernelChoice {
+  std::string pattern = "*";
+  /// The kernel whose name a table shortens to `pattern`, or null.
+  const read::Kernel* shortened = nullptr;
+
+  [[nodiscard]] bool names_exactly(const read::Kernel& kernel) const;
+  [[nodiscard]] bool matches(const read::Kernel& kernel) const;
+};
+
+class Profiler {
+ public:
+  /// Past `most_rows` setups it keeps those with the most time, and the kernels' own totals stay
+  /// exact. It keeps as many kernels.
+  explicit Profiler(size_t most_rows = kMostGroupedRows, KernelChoice choice = {})
+      : most_rows_(most_rows), choice_(std::move(choice)) {}
+
+  // Its routes point into its map, whose entries stay in place when it moves.
+  Profiler(Profiler&&) = default;
+  Profiler& operator=(Profiler&&) = default;
+  ~Profiler() = default;
+
+  [[nodiscard]] Profiler fork(const read::Part& /*part*/) const {
+    return Profiler(most_rows_, choice_);
+  }
+  void add(const read::Launch& launch);
+  void end_part() { routes_ = Routes(); }
+  void merge(Profiler&& later);
+
+  // These two may run a short benchmark of this host, for a ceiling that is not `given`.
+
+  /// The profile of the match that has exactly the chosen name, or else took the most time.
+  std::optional<Profile> leading_profile(const read::Trace& trace, const Peaks& given);
+
+  /// The profiles of all matches, the one with the most time first, with finer histograms.
+  std::vector<Profile> all_profiles(const read::Trace& trace, const Peaks& given);
+
+ private:
+  /// A precision, and the name of a device.
+  using RateKey = std::pair<std::string, std::string_view>;
+
+  /// The calls of one RateKey that state both flops and bytes.
+  struct RatedCalls {
+    // Where the first one ran.
+    const read::Device* device = nullptr;
+    const read::Process* process = nullptr;
+    int64_t total_ns = 0;
+    Rate flops;
+    Rate bytes;
+
+    void add(const RatedCalls& later);
+  };
+
+  struct SetupTally : CallTally {
+    Setup setup;
+
+    void take(const read::Launch& launch);
+    void add(SetupTally&& later);
+  };
+
+  /// The sums of a kernel or work that was chosen.
+  struct Match : CallTally {
+    const read::Kernel* definition = nullptr;
+    kerntap_backend backend{};
+    uint64_t launches = 0;  ///< For a work, those of its kernels.
+    std::map<RateKey, RatedCalls> rated;
+    std::vector<SetupTally*> setups;  ///< `ranked` sets them.
+
+    void take(const read::Kernel& own, const read::Launch& launch, const RateKey& rate_key);
+    void add(const Match& later);
+  };
+
+  /// The highest rates of any launch, chosen or not.
+  using BestRates = std::map<RateKey, Peaks>;
+
+  struct Route {
+    // Each of these two is missing unless it was chosen.
+    std::optional<ByHash> kernel;
+    std::optional<ByHash> work;
+    ByHash setup;
+    BestRates::iterator best;
+  };
+  using Routes = std::unordered_map<uint64_t, Route>;
+
+  const Route& route_of(const read::Launch& launch);
+
+  std::vector<Match*> ranked();
+  Profile profile_of(Match& match, int most_bins, const read::Trace& trace, const Peaks& given);
+  [[nodiscard]] Peaks best_rates(const RateKey& key) const;
+
+  size_t most_rows_;
+  KernelChoice choice_;
+  Routes routes_;  ///< By fingerprint.
+  GroupBy<ByHash, Match> matches_{most_rows_};
+  GroupBy<ByHash, SetupTally> setups_{most_rows_};
+  BestRates best_;
+};
+
+}  // namespace kerntap::tool
