@@ -1,3 +1,4 @@
+// One finding: its kind with the evidence, and the time that it puts at stake.
 #pragma once
 
 #include <cstdint>

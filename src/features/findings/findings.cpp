@@ -5,6 +5,7 @@
 #include <map>
 
 #include "features/findings/kernel_flaws.hpp"
+#include "query/durations.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -36,24 +37,24 @@ double ratio_of(int64_t part_ns, int64_t whole_ns) {
 /// streams or processes at once shortens the run only once.
 class Parallelism {
  public:
-  Parallelism(const Summary& summary, double all_ns) : summary_(summary) {
+  explicit Parallelism(const Activity& activity) : activity_(activity) {
     BusyTime any_process;
     int64_t spans_ns = 0;
-    for (const ProcessSummary& process : summary.processes) {
-      if (process.first_start_ns < process.last_end_ns) {
-        const int64_t start_ns = std::max<int64_t>(process.first_start_ns, 0);
-        any_process.add({start_ns, process.last_end_ns});
-        spans_ns = saturating_add(spans_ns, process.last_end_ns - start_ns);
+    for (const read::Interval& process : activity.processes) {
+      if (process.start_ns < process.end_ns) {
+        const int64_t start_ns = std::max<int64_t>(process.start_ns, 0);
+        any_process.add({start_ns, process.end_ns});
+        spans_ns = saturating_add(spans_ns, process.end_ns - start_ns);
       }
     }
     processes_ = ratio_of(spans_ns, any_process.totals().value_or(BusyTime::Totals()).busy_ns);
-    threads_ = std::max(1.0, all_ns / std::max(1.0, static_cast<double>(spans_ns)));
+    threads_ = std::max(1.0, activity.launches_ns / std::max(1.0, static_cast<double>(spans_ns)));
   }
 
   /// How many launches like those of the finding ran at a time.
   [[nodiscard]] double of(const Finding& finding) const {
     const double in_a_run =
-        static_cast<double>(finding.processes) / static_cast<double>(summary_.trace->runs());
+        static_cast<double>(finding.processes) / static_cast<double>(activity_.runs);
     const double processes = std::max(1.0, std::min(processes_, in_a_run));
     const Setup& setup = finding.setup;
     if (setup.device == nullptr) {
@@ -64,29 +65,27 @@ class Parallelism {
       return processes;
     }
     // The processes that share a device are already counted in `side_by_side`.
-    const auto devices = static_cast<double>(std::max<size_t>(summary_.devices.size(), 1));
+    const auto devices = static_cast<double>(std::max<size_t>(activity_.devices.size(), 1));
     return std::min(processes, devices) * finding.side_by_side;
   }
 
  private:
-  const Summary& summary_;
+  const Activity& activity_;
   double processes_ = 1;
   double threads_ = 1;
 };
 
 class Finder {
  public:
-  Finder(const Summary& summary, double all_ns)
-      : summary_(summary), all_ns_(all_ns), parallelism_(summary, all_ns) {}
+  explicit Finder(const Activity& activity) : activity_(activity), parallelism_(activity) {}
 
   void look_at_devices() {
-    for (const DeviceSummary& device : summary_.devices) {
+    for (const DeviceActivity& device : activity_.devices) {
       const ShortGaps::Sums& in_graphs = device.short_gaps.in_graphs;
       ShortGaps::Sums gaps = device.short_gaps.direct;
       gaps.add(in_graphs);
       // Launches on other streams may have filled some of the gaps.
-      const auto idle_ns =
-          static_cast<double>(std::min(gaps.idle_ns, device.time ? device.time->idle_ns : 0));
+      const auto idle_ns = static_cast<double>(std::min(gaps.idle_ns, device.idle_ns));
       if (const auto launches_ns = static_cast<double>(gaps.launches_ns);
           gaps.count >= kManyLaunches && idle_ns >= launches_ns) {
         found_.push_back({Finding::IdleDevice{launches_ns, in_graphs.count > 0,
@@ -104,25 +103,24 @@ class Finder {
       Finding finding;
       BusyTime needless;  ///< Threads and processes may build side by side.
     };
-    std::map<std::pair<std::string_view, std::string_view>, Repeats> all;
-    for (const auto& process : summary_.trace->processes()) {
-      std::map<std::pair<std::string_view, std::string_view>, std::vector<const read::Build*>> same;
-      for (const read::Build& build : process->catalog().builds()) {
-        if (!build.source.empty() && build.error.empty() && !build.is_from_disk) {
-          same[{build.source, build.options}].push_back(&build);
-        }
+    using Input = std::pair<std::string_view, std::string_view>;  // The source and the options.
+    std::map<std::pair<const read::Process*, Input>, std::vector<const read::Build*>> alike;
+    for (const auto& [process, build] : activity_.builds) {
+      if (!build->source.empty() && build->error.empty() && !build->is_from_disk) {
+        alike[{process, {build->source, build->options}}].push_back(build);
       }
-      std::erase_if(same, [](const auto& builds) { return builds.second.size() < kLeastBuilds; });
-      for (const auto& [key, builds] : same) {
-        auto& [finding, needless] = all[key];
-        finding.evidence = Finding::RepeatedBuilds{builds.front()};
-        for (const read::Build* build : builds) {
-          ++finding.count;
-          finding.total_ns += static_cast<double>(build->duration_ns);
-          if (build != builds.front()) {
-            needless.add(
-                {build->start_ns, format::wrapping_add(build->start_ns, build->duration_ns)});
-          }
+    }
+    std::erase_if(alike, [](const auto& builds) { return builds.second.size() < kLeastBuilds; });
+    std::map<Input, Repeats> all;
+    for (const auto& [key, builds] : alike) {
+      auto& [finding, needless] = all[key.second];
+      finding.evidence = Finding::RepeatedBuilds{builds.front()};
+      for (const read::Build* build : builds) {
+        ++finding.count;
+        finding.total_ns += static_cast<double>(build->duration_ns);
+        if (build != builds.front()) {
+          needless.add(
+              {build->start_ns, format::wrapping_add(build->start_ns, build->duration_ns)});
         }
       }
     }
@@ -133,23 +131,23 @@ class Finder {
     }
   }
 
-  void look_at(const SetupTimes& times) {
-    const auto flaws = find_flaws(times);
+  void look_at_setups() {
+    const auto flaws = find_flaws(activity_.setups);
     for (size_t number = 0; number < flaws.size(); ++number) {
-      const Setup& setup = times.setup(number);
-      const SetupTime& time = times.all()[number];
+      const SetupTime& time = activity_.setups[number];
+      const Setup& setup = time.setup;
       for (const Flaw& flaw : flaws[number]) {
         // A few launches that stalled are no fault of the setup.
         const double usual_ns = time.usual_ns() * static_cast<double>(time.count);
         const double stalled_ns =
             time.total_ns > kSlowFactor * usual_ns ? time.total_ns - usual_ns : 0;
-        note(flaw.evidence, flaw.wasted_share, setup, time, stalled_ns);
+        note(flaw.evidence, flaw.wasted_share, time, stalled_ns);
       }
       if (setup.kernel->kind == KERNTAP_KIND_KERNEL) {
-        look_at_times(setup, time);
+        look_at_times(time);
       } else if (setup.direction == KERNTAP_DIRECTION_HOST_TO_DEVICE ||
                  setup.direction == KERNTAP_DIRECTION_DEVICE_TO_HOST) {
-        look_at_transfers(setup, time);
+        look_at_transfers(time);
       }
     }
   }
@@ -171,22 +169,22 @@ class Finder {
 
  private:
   /// One kind of finding in all the setups of a kernel, or of a direction.
-  struct Merged {
+  struct MergedFinding {
     Finding finding;
-    double most_ns = 0;
+    double most_ns = 0;  ///< The most that any one setup puts at stake.
   };
 
   /// The time from the start of the trace to the end of its last launch.
   [[nodiscard]] double run_ns() const {
     return static_cast<double>(
-        std::ranges::max(summary_.processes, {}, &ProcessSummary::last_end_ns).last_end_ns);
+        std::ranges::max(activity_.processes, {}, &read::Interval::end_ns).end_ns);
   }
 
   /// The share of a device's transfer time in which no kernel ran. Only that can be saved.
   [[nodiscard]] double exposed_share(const read::Device* device) const {
     int64_t exposed_ns = 0;
     int64_t transfers_ns = 0;
-    for (const DeviceSummary& one : summary_.devices) {
+    for (const DeviceActivity& one : activity_.devices) {
       if (device != nullptr && one.device->backend == device->backend &&
           one.device->name == device->name) {
         exposed_ns = saturating_add(exposed_ns, std::max<int64_t>(one.exposed_transfers_ns, 0));
@@ -199,7 +197,8 @@ class Finder {
   void note(Finding more) {
     const Setup& setup = more.setup;
     const read::Kernel::Key key = setup.direction ? read::Kernel::Key() : setup.kernel->key();
-    Merged& merged = merged_[{more.evidence.index(), setup.kernel->backend, key, setup.direction}];
+    MergedFinding& merged =
+        merged_[{more.evidence.index(), setup.kernel->backend, key, setup.direction}];
     Finding& all = merged.finding;
     all.stake_ns += more.stake_ns;
     all.count += more.count;
@@ -214,8 +213,8 @@ class Finder {
   }
 
   /// Notes that `share` of the launches' time is wasted, apart from `spared_ns`.
-  void note(Finding::Evidence evidence, double share, const Setup& setup, const SetupTime& time,
-            double spared_ns = 0) {
+  void note(Finding::Evidence evidence, double share, const SetupTime& time, double spared_ns = 0) {
+    const Setup& setup = time.setup;
     const double floor_ns =
         spared_ns + (setup.direction ? 0 : kLaunchFloorNs * static_cast<double>(time.count));
     if (time.total_ns > floor_ns) {
@@ -224,7 +223,8 @@ class Finder {
     }
   }
 
-  void look_at_times(const Setup& setup, const SetupTime& time) {
+  void look_at_times(const SetupTime& time) {
+    const Setup& setup = time.setup;
     const uint64_t count = time.count - time.processes;
     const double usual_ns = time.usual_ns();
     Finding slow{.side_by_side = time.side_by_side()};
@@ -236,7 +236,7 @@ class Finder {
         slow.stake_ns += band.total_ns - (usual_ns * static_cast<double>(band.count));
       }
     }
-    // If many are slow, they have other work than the rest.
+    // If many are slow, they probably have more work to do than the rest.
     if (slow.count > 0 && 4 * slow.count <= count) {
       slow.evidence = Finding::SlowLaunches{usual_ns, time.longest_ns, time.longest_id};
       slow.setup = setup;
@@ -245,22 +245,23 @@ class Finder {
     }
   }
 
-  void look_at_transfers(const Setup& setup, const SetupTime& time) {
+  void look_at_transfers(const SetupTime& time) {
+    const Setup& setup = time.setup;
     const uint64_t bytes = setup.bytes.value_or(0);
     const auto count = static_cast<double>(time.count);
     const double exposed = exposed_share(setup.device);
     if (bytes < kSmallTransferBytes) {
-      note(Finding::SmallTransfers{}, exposed, setup, time);
+      note(Finding::SmallTransfers{}, exposed, time);
       return;
     }
     if (time.count >= kManyRepeats * time.processes) {
       note(Finding::RepeatedTransfers{},
-           exposed * (1 - (static_cast<double>(time.processes) / count)), setup, time);
+           exposed * (1 - (static_cast<double>(time.processes) / count)), time);
     }
     const double rate = 1e9 * static_cast<double>(bytes) * count / time.total_ns;
     if (bytes >= kLargeTransferBytes && !setup.is_on_host() &&
         (setup.is_pageable || rate < kSlowBytesPerSecond)) {
-      note(Finding::SlowTransfers{rate}, exposed / 2, setup, time);
+      note(Finding::SlowTransfers{rate}, exposed / 2, time);
     }
   }
 
@@ -268,31 +269,32 @@ class Finder {
     const auto is = [&finding]<typename Kind>(Kind /*kind*/) {
       return std::holds_alternative<Kind>(finding.evidence);
     };
-    const auto runs = static_cast<double>(summary_.trace->runs());
+    const auto runs = static_cast<double>(activity_.runs);
     const bool is_common = is(Finding::SlowLaunches()) || is(Finding::RepeatedTransfers());
     const double least_ns = is(Finding::SlowLaunches()) && finding.setup.is_on_host()
                                 ? kLeastHostDelayNs
                                 : kLeastStakeNs;
     return finding.stake_ns >=
-               std::max(least_ns * runs, all_ns_ * (is_common ? kLeastCommonShare : kLeastShare)) &&
+               std::max(least_ns * runs,
+                        activity_.launches_ns * (is_common ? kLeastCommonShare : kLeastShare)) &&
            (!is(Finding::SmallTransfers()) || finding.count >= kManyLaunches);
   }
 
-  const Summary& summary_;
-  double all_ns_;
+  const Activity& activity_;
   Parallelism parallelism_;
   std::vector<Finding> found_;
-  std::map<std::tuple<size_t, kerntap_backend, read::Kernel::Key, std::optional<uint64_t>>, Merged>
+  std::map<std::tuple<size_t, kerntap_backend, read::Kernel::Key, std::optional<uint64_t>>,
+           MergedFinding>
       merged_;
 };
 
 }  // namespace
 
-std::vector<Finding> find_findings(const Summary& summary, const SetupTimes& times) {
-  Finder finder(summary, times.total_ns());
+std::vector<Finding> find_findings(const Activity& activity) {
+  Finder finder(activity);
   finder.look_at_devices();
   finder.look_at_builds();
-  finder.look_at(times);
+  finder.look_at_setups();
   return finder.finish();
 }
 

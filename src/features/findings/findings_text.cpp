@@ -8,7 +8,7 @@
 #include "features/common/shared_columns.hpp"
 #include "features/common/short_names.hpp"
 #include "features/findings/findings.hpp"
-#include "features/log/launch_table.hpp"
+#include "features/log/log.hpp"
 #include "hardware/nvidia.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"

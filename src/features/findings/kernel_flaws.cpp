@@ -64,16 +64,16 @@ double severity(const Flaws& flaws, size_t kind) {
 
 /// `rivals` are the setups in which a kernel solved one problem, as under an autotuner. If the
 /// fastest has a flaw more badly than a slower one, then mending that flaw gains nothing.
-void drop_disproved(const std::vector<size_t>& rivals, const SetupTimes& times,
+void drop_disproved(const std::vector<size_t>& rivals, std::span<const SetupTime> times,
                     std::vector<Flaws>& flaws) {
-  const size_t fastest = std::ranges::min(
-      rivals, {}, [&times](size_t number) { return times.all()[number].usual_ns(); });
-  const Setup& best = times.setup(fastest);
+  const size_t fastest =
+      std::ranges::min(rivals, {}, [&times](size_t number) { return times[number].usual_ns(); });
+  const Setup& best = times[fastest].setup;
   std::set<size_t> disproved;
   for (const size_t rival : rivals) {
     // Without any sizes to go by, a larger grid alone more likely means a larger problem.
-    const Setup& other = times.setup(rival);
-    const bool is_same_problem = times.all()[rival].scalars != 0 || other.sizes != Shape() ||
+    const Setup& other = times[rival].setup;
+    const bool is_same_problem = times[rival].scalars != 0 || other.sizes != Shape() ||
                                  other.resources != best.resources ||
                                  other.geometry.block != best.geometry.block;
     for (const Flaw& flaw : flaws[fastest]) {
@@ -91,19 +91,18 @@ void drop_disproved(const std::vector<size_t>& rivals, const SetupTimes& times,
 
 }  // namespace
 
-std::vector<Flaws> find_flaws(const SetupTimes& times) {
-  std::vector<Flaws> flaws(times.all().size());
+std::vector<Flaws> find_flaws(std::span<const SetupTime> times) {
+  std::vector<Flaws> flaws(times.size());
   // By the kernel's symbol, the device's name, the stated sizes and the scalar arguments.
   std::map<std::tuple<std::string_view, std::string_view, Shape, uint64_t>, std::vector<size_t>>
       by_problem;
   for (size_t number = 0; number < flaws.size(); ++number) {
-    const Setup& setup = times.setup(number);
+    const Setup& setup = times[number].setup;
     if (setup.kernel->kind == KERNTAP_KIND_KERNEL && setup.device != nullptr &&
         !is_from_library(setup)) {
-      add_geometry_flaws(flaws[number], setup, times.all()[number].side_by_side());
+      add_geometry_flaws(flaws[number], setup, times[number].side_by_side());
       add_resource_flaws(flaws[number], setup);
-      by_problem[{setup.kernel->symbol, setup.device->name, setup.sizes,
-                  times.all()[number].scalars}]
+      by_problem[{setup.kernel->symbol, setup.device->name, setup.sizes, times[number].scalars}]
           .push_back(number);
     }
   }

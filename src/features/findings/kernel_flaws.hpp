@@ -1,10 +1,11 @@
 // The findings that follow from how a kernel was set up: its geometry and its resources.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "features/findings/finding.hpp"
-#include "features/report/setup_times.hpp"
+#include "features/findings/setup_times.hpp"
 
 namespace kerntap::tool {
 
@@ -13,8 +14,8 @@ struct Flaw {
   double wasted_share = 0;  ///< An estimate of the share of the launches' time that it wastes.
 };
 
-/// The flaws of each setup, by its number. A flaw is left out where the trace shows that it does no
-/// harm.
-std::vector<std::vector<Flaw>> find_flaws(const SetupTimes& times);
+/// The flaws of each setup, in the same order. A flaw is left out where the trace shows that it
+/// does no harm.
+std::vector<std::vector<Flaw>> find_flaws(std::span<const SetupTime> times);
 
 }  // namespace kerntap::tool

@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "features/report/short_gaps.hpp"
+#include "features/findings/findings.hpp"
 #include "query/busy_time.hpp"
 #include "query/tally.hpp"
 

@@ -6,7 +6,7 @@
 #include "features/common/counted_calls_text.hpp"
 #include "features/common/notices.hpp"
 #include "features/dumps/dump_text.hpp"
-#include "features/findings/findings_text.hpp"
+#include "features/findings/findings.hpp"
 #include "features/log/builds.hpp"
 #include "features/report/report.hpp"
 #include "output/text.hpp"
@@ -144,13 +144,7 @@ Document report_document(const Summary& summary, const Style& style, size_t max_
   add_remarks(document, summary);
 
   KernelNames names(*summary.trace, style.names);
-  document.field("findings", records_of(summary.findings, [&names](const Finding& finding) {
-                   return finding_record(finding, names);
-                 }));
-  if (!summary.findings.empty()) {
-    document.gap();
-    document.lines(findings_text(summary.findings, names, style.width));
-  }
+  add_findings(document, summary.findings, names);
   return document;
 }
 

@@ -63,6 +63,25 @@ std::vector<Summary::SelectedBuild> selected_builds(const Selection& selection) 
   return builds;
 }
 
+Activity activity_of(const Summary& summary, const SetupTimes& setups) {
+  Activity activity{
+      .runs = summary.trace->runs(), .launches_ns = setups.total_ns(), .setups = setups.all()};
+  for (const ProcessSummary& process : summary.processes) {
+    activity.processes.push_back({process.first_start_ns, process.last_end_ns});
+  }
+  for (const DeviceSummary& device : summary.devices) {
+    activity.devices.push_back({.device = device.device,
+                                .idle_ns = device.time ? device.time->idle_ns : 0,
+                                .transfers_ns = device.transfers_ns,
+                                .exposed_transfers_ns = device.exposed_transfers_ns,
+                                .short_gaps = device.short_gaps});
+  }
+  for (const auto& [process, build] : summary.builds) {
+    activity.builds.emplace_back(process, build);
+  }
+  return activity;
+}
+
 }  // namespace
 
 Summarizer::Summarizer(const Selection& selection, View view)
@@ -260,7 +279,7 @@ Summary Summarizer::finish() {
     }
   }
   if (!summary.processes.empty()) {
-    summary.findings = find_findings(summary, setups_);
+    summary.findings = find_findings(activity_of(summary, setups_));
   }
 
   summary.counted = count_calls(trace);

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "features/report/setup_times.hpp"
+#include "features/findings/findings.hpp"
 #include "features/report/summary.hpp"
 #include "query/shapes.hpp"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "features/findings/finding.hpp"
+#include "features/findings/findings.hpp"
 #include "features/report/clocks.hpp"
 #include "features/report/device_times.hpp"
 #include "features/report/imbalance.hpp"

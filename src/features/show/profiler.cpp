@@ -45,14 +45,14 @@ bool KernelChoice::matches(const read::Kernel& kernel) const {
   return pattern == "*" || names_exactly(kernel) || read::is_named(kernel, pattern);
 }
 
-void Profiler::SetupTally::take(const read::Launch& launch) {
+void profiling::SetupTally::take(const read::Launch& launch) {
   if (setup.kernel == nullptr) {
     setup = Setup::of(launch);
   }
   CallTally::add(launch);
 }
 
-void Profiler::SetupTally::add(SetupTally&& later) {
+void profiling::SetupTally::add(SetupTally&& later) {
   if (setup.kernel == nullptr) {
     *this = std::move(later);
   } else {
@@ -60,7 +60,7 @@ void Profiler::SetupTally::add(SetupTally&& later) {
   }
 }
 
-void Profiler::RatedCalls::add(const RatedCalls& later) {
+void profiling::RatedCalls::add(const RatedCalls& later) {
   if (process == nullptr) {
     device = later.device;
     process = later.process;
@@ -70,8 +70,8 @@ void Profiler::RatedCalls::add(const RatedCalls& later) {
   bytes.add(later.bytes);
 }
 
-void Profiler::Match::take(const read::Kernel& own, const read::Launch& launch,
-                           const RateKey& rate_key) {
+void profiling::Match::take(const read::Kernel& own, const read::Launch& launch,
+                            const RateKey& rate_key) {
   definition = &own;
   backend = launch.kernel().backend;
   ++launches;
@@ -88,7 +88,7 @@ void Profiler::Match::take(const read::Kernel& own, const read::Launch& launch,
   }
 }
 
-void Profiler::Match::add(const Match& later) {
+void profiling::Match::add(const Match& later) {
   CallTally::add(later);
   definition = later.definition;
   backend = later.backend;

@@ -31,6 +31,45 @@ struct KernelChoice {
   [[nodiscard]] bool matches(const read::Kernel& kernel) const;
 };
 
+/// The running sums of a Profiler.
+namespace profiling {
+
+/// A precision, and the name of a device.
+using RateKey = std::pair<std::string, std::string_view>;
+
+/// The calls of one RateKey that state both flops and bytes.
+struct RatedCalls {
+  // Where the first one ran.
+  const read::Device* device = nullptr;
+  const read::Process* process = nullptr;
+  int64_t total_ns = 0;
+  Rate flops;
+  Rate bytes;
+
+  void add(const RatedCalls& later);
+};
+
+struct SetupTally : CallTally {
+  Setup setup;
+
+  void take(const read::Launch& launch);
+  void add(SetupTally&& later);
+};
+
+/// The sums of a kernel or work that was chosen.
+struct Match : CallTally {
+  const read::Kernel* definition = nullptr;
+  kerntap_backend backend{};
+  uint64_t launches = 0;  ///< For a work, those of its kernels.
+  std::map<RateKey, RatedCalls> rated;
+  std::vector<SetupTally*> setups;  ///< The profiler sets them at the end.
+
+  void take(const read::Kernel& own, const read::Launch& launch, const RateKey& rate_key);
+  void add(const Match& later);
+};
+
+}  // namespace profiling
+
 class Profiler {
  public:
   /// Past `most_rows` setups it keeps those with the most time, and the kernels' own totals stay
@@ -59,39 +98,9 @@ class Profiler {
   std::vector<Profile> all_profiles(const read::Trace& trace, const Peaks& given);
 
  private:
-  /// A precision, and the name of a device.
-  using RateKey = std::pair<std::string, std::string_view>;
-
-  /// The calls of one RateKey that state both flops and bytes.
-  struct RatedCalls {
-    // Where the first one ran.
-    const read::Device* device = nullptr;
-    const read::Process* process = nullptr;
-    int64_t total_ns = 0;
-    Rate flops;
-    Rate bytes;
-
-    void add(const RatedCalls& later);
-  };
-
-  struct SetupTally : CallTally {
-    Setup setup;
-
-    void take(const read::Launch& launch);
-    void add(SetupTally&& later);
-  };
-
-  /// The sums of a kernel or work that was chosen.
-  struct Match : CallTally {
-    const read::Kernel* definition = nullptr;
-    kerntap_backend backend{};
-    uint64_t launches = 0;  ///< For a work, those of its kernels.
-    std::map<RateKey, RatedCalls> rated;
-    std::vector<SetupTally*> setups;  ///< `ranked` sets them.
-
-    void take(const read::Kernel& own, const read::Launch& launch, const RateKey& rate_key);
-    void add(const Match& later);
-  };
+  using Match = profiling::Match;
+  using RateKey = profiling::RateKey;
+  using SetupTally = profiling::SetupTally;
 
   /// The highest rates of any launch, chosen or not.
   using BestRates = std::map<RateKey, Peaks>;

@@ -1,4 +1,4 @@
-#include "features/report/setup_times.hpp"
+#include "features/findings/setup_times.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -11,26 +11,6 @@ namespace {
 
 /// The tag of the launches whose setups are not timed.
 constexpr uint64_t kOtherSetup = 1;
-
-uint64_t tag_of(const Setup& setup) {
-  using Text = std::string_view;
-  const Resources& resources = setup.resources;
-  size_t hash = hash_of(ByKernel::of(*setup.kernel).hash(), setup.kernel->backend,
-                        setup.work != nullptr ? Text(setup.work->symbol) : Text(),
-                        setup.device != nullptr ? Text(setup.device->name) : Text(), setup.library,
-                        setup.sizes.hash(), setup.bytes, setup.direction, setup.is_pageable,
-                        resources.registers, resources.shared_bytes, resources.dynamic_shared_bytes,
-                        resources.private_bytes, resources.carveout, resources.warp_blocks,
-                        resources.max_group_size, resources.preferred_multiple);
-  for (const auto* extents : {&setup.geometry.grid, &setup.geometry.block,
-                              &resources.required_group, &resources.cluster}) {
-    hash = hash_of(hash, extents->size());
-    for (const uint64_t extent : *extents) {
-      hash = hash_of(hash, extent);
-    }
-  }
-  return std::max(hash, kOtherSetup + 1);
-}
 
 /// Many kernels' arguments have no known types, so a word is taken for an address by its value.
 uint64_t hash_of_scalars(const read::Launch& launch) {
@@ -119,7 +99,10 @@ uint64_t SetupTimes::add(const read::Launch& launch) {
   if (passes_over(launch, key)) {
     return kOtherSetup;
   }
-  SetupTally& tally = setups_[key];
+  if (recent_.rows().size() == kMostRecent) {
+    file_recent();
+  }
+  SetupTally& tally = recent_[key];
   tally.total_ns += self_ns;
   const int64_t duration_ns = *launch.duration_ns - launch.overlap_ns;
   if (tally.count++ > 0) {
@@ -132,31 +115,40 @@ uint64_t SetupTimes::add(const read::Launch& launch) {
   tally.first_duration_ns = duration_ns;
   tally.first_id = launch.id;
   tally.setup = Setup::of(launch);
-  return tally.tag = tag_of(tally.setup);
+  return tally.tag = std::max(tally.setup.hash(), kOtherSetup + 1);
 }
 
 /// Making a Setup is slow, and in a part that has overflowed nearly every launch may bring a new
 /// one. A new setup then gets a row only for a long launch, or by a chance that a frequent one soon
 /// has.
-bool SetupTimes::passes_over(const read::Launch& launch, ByHash key) {
+bool SetupTimes::passes_over(const read::Launch& launch, ByHash fingerprint) {
   constexpr uint64_t kOneIn = 32;
-  return setups_.others() && (hash_of(launch.id) >> 32) % kOneIn != 0 &&
+  return setups_.others() && (mix(0, launch.id) >> 32) % kOneIn != 0 &&
          static_cast<double>(launch.self_ns().value_or(0)) * static_cast<double>(launches_) <
              kOneIn * total_ns_ &&
-         setups_.find(key) == nullptr;
+         recent_.find(fingerprint) == nullptr;
+}
+
+void SetupTimes::file_recent() {
+  for (auto& row : recent_.rows()) {
+    setups_[ByHash{row.sums.tag}].add(std::move(row.sums));
+  }
+  recent_ = GroupBy<ByHash, SetupTally>();
 }
 
 void SetupTimes::merge(SetupTimes&& part) {
   total_ns_ += part.total_ns_;
-  for (auto& row : part.setups_.rows()) {
-    setups_[ByHash{row.sums.tag}].add(std::move(row.sums));
-  }
+  part.file_recent();
+  setups_.merge(std::move(part.setups_));
 }
 
 void SetupTimes::finish(const BusyTime::TimeByTag& shared_ns) {
-  for (const auto& row : setups_.rows()) {
+  file_recent();
+  times_.reserve(setups_.rows().size());
+  for (auto& row : setups_.rows()) {
     const auto shared = shared_ns.find(row.sums.tag);
-    times_.emplace_back(row.sums).shared_ns = shared != shared_ns.end() ? shared->second : 0;
+    row.sums.shared_ns = shared != shared_ns.end() ? shared->second : 0;
+    times_.push_back(std::move(static_cast<SetupTime&>(row.sums)));
   }
 }
 

@@ -5,13 +5,14 @@
 #include <span>
 #include <vector>
 
+#include "hardware/hashing.hpp"
 #include "hardware/setup.hpp"
 #include "query/busy_time.hpp"
 #include "query/group_by.hpp"
 
 namespace kerntap::tool {
 
-/// The times of one setup's launches, in a few words of memory.
+/// The times of one setup's launches.
 struct SetupTime {
   /// The launches whose times lie within a factor of about 1.4.
   struct Band {
@@ -20,6 +21,7 @@ struct SetupTime {
     double total_ns = 0;
   };
 
+  Setup setup;
   uint64_t count = 0;
   uint64_t processes = 0;
   double total_ns = 0;   ///< Their own time.
@@ -50,7 +52,6 @@ struct SetupTally : SetupTime {
   const read::Process* last_process = nullptr;
   int64_t first_duration_ns = 0;
   uint64_t first_id = 0;
-  Setup setup;
 
   void add_repeat(int64_t duration_ns, uint64_t id);
   void add(SetupTally&& later);
@@ -68,28 +69,22 @@ class SetupTimes {
   /// Takes the time that each tag shared with other kernels. The functions below need it.
   void finish(const BusyTime::TimeByTag& shared_ns);
 
-  [[nodiscard]] const Setup& setup(size_t number) const {
-    return setups_.rows()[number].sums.setup;
-  }
-  /// By the number of their setup. Where there are very many, those with little time are missing.
+  /// Where there are very many setups, those with little time are missing.
   [[nodiscard]] std::span<const SetupTime> all() const { return times_; }
-  /// Of all launches, whether or not their setups are listed.
+  /// The own time of all launches, whether or not their setups are listed.
   [[nodiscard]] double total_ns() const { return total_ns_; }
 
  private:
   static constexpr size_t kMostSetups = 8192;
+  static constexpr size_t kMostRecent = 4096;
 
-  /// A part goes by the launches' fingerprints, which are cheap. The merged rows go by their tags,
-  /// which are the same in all processes.
-  struct ByHash {
-    uint64_t value = 0;
+  bool passes_over(const read::Launch& launch, ByHash fingerprint);
+  void file_recent();
 
-    [[nodiscard]] size_t hash() const { return value; }
-    bool operator==(const ByHash&) const = default;
-  };
-
-  bool passes_over(const read::Launch& launch, ByHash key);
-
+  // A launch is added to the row of its fingerprint, which is cheap to find. But one setup can have
+  // many fingerprints, for example one for each stream. So those rows are later filed by their
+  // tags, which are the same for a setup everywhere.
+  GroupBy<ByHash, SetupTally> recent_;
   GroupBy<ByHash, SetupTally> setups_{kMostSetups};
   std::vector<SetupTime> times_;
   uint64_t launches_ = 0;
