@@ -46,7 +46,7 @@ target_compile_definitions(kerntap PRIVATE
 kerntap_place(kerntap ${CMAKE_INSTALL_BINDIR})
 kerntap_precompile(kerntap CLI/CLI.hpp fmt/format.h fmt/ranges.h)
 # The parser's templates take most of these files' time in the optimizer, and it runs only once.
-target_compile_options(kerntap PRIVATE $<$<CONFIG:Release>:-Og>)
+target_compile_options(kerntap PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-Og>)
 
 kerntap_sources(sources cli/doctor_probe)
 add_executable(kerntap-probe ${sources})

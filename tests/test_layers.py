@@ -6,13 +6,16 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parent.parent / "src"
-TAP = ("record/recorder.h", "taps/common/", "taps/hook/")
+TAP = ("record/recorder.h", "taps/common/", "taps/hook/", "probes/", "format/settings.hpp")
 
 ALLOWED = {
     "format/": (),
     "record/": ("format/",),
     "taps/hook/": (),
     "taps/common/": ("record/recorder.h",),
+    "probes/": ("record/recorder.h", "taps/common/", "format/"),
+    "taps/takeover/": TAP,
+    "taps/watcher/": (*TAP, "format/"),
     "taps/cuda/": TAP,
     "taps/opencl/": TAP,
     "taps/blas/": TAP,
@@ -25,7 +28,7 @@ ALLOWED = {
     "query/": ("read/",),
     "features/": ("query/", "hardware/", "output/", "read/", "model/"),
     "export/": ("features/", "query/", "hardware/", "output/", "read/"),
-    "run/": ("format/", "read/", "hardware/host.hpp", "cli/support/output.hpp"),
+    "run/": ("format/", "read/"),
     "cli/": ("export/", "features/", "query/", "hardware/", "output/", "read/", "run/"),
 }
 

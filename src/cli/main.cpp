@@ -1,4 +1,7 @@
 // The command line: which commands there are, and how a failure ends the program.
+#include <fmt/format.h>
+#include <sys/resource.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
@@ -10,10 +13,24 @@
 #include "cli/support/output.hpp"
 #include "cli/support/suggestions.hpp"
 #include "cli/support/ticker.hpp"
+#include "read/support/meter.hpp"
 #include "run/failure.hpp"
 
 namespace kerntap::tool {
 namespace {
+
+/// Says what ran out of memory, and under which limit.
+std::string out_of_memory_text() {
+  const char* activity = read::meter.failed_activity;
+  std::string text =
+      activity != nullptr ? fmt::format("out of memory while {}", activity) : "out of memory";
+  for (const auto& [resource, flag] : {std::pair(RLIMIT_AS, "-v"), std::pair(RLIMIT_DATA, "-d")}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+      text += fmt::format("; `ulimit {}` allows only {} MiB", flag, limit.rlim_cur >> 20);
+    }
+  }
+  return text + "; give kerntap more, or ask for less with --last, --from or --name";
+}
 
 class CommandLine {
  public:
@@ -129,6 +146,9 @@ int main(int argc, char** argv) {
   } catch (const Failure& failure) {
     tell(failure.what());
     return failure.status() != 0 ? failure.status() : usual_status;
+  } catch (const std::bad_alloc&) {
+    tell(out_of_memory_text());
+    return usual_status;
   } catch (const std::exception& error) {
     tell(error.what());
     return usual_status;

@@ -21,6 +21,14 @@ inline char* put_varint(char* out, uint64_t value) {
   return out;
 }
 
+/// Maps 0, -1, 1, -2 and so on to 0, 1, 2, 3, so that a small negative number is short too.
+constexpr uint64_t zigzag(int64_t value) {
+  return (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63);
+}
+constexpr uint64_t unzigzag(uint64_t value) {
+  return (value >> 1) ^ (0 - (value & 1));
+}
+
 /// `a + b` and `a - b` with wraparound, so that any deltas round-trip and damaged ones are
 /// harmless.
 constexpr int64_t wrapping_add(int64_t a, int64_t b) {
@@ -58,9 +66,7 @@ class Encoder {
     next_ = put_varint(next_, value);
     significant_end_ = value != 0 ? next_ : significant_end_;
   }
-  void put(int64_t value) {
-    put((static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63));
-  }
+  void put(int64_t value) { put(zigzag(value)); }
   void put(std::string_view text) {
     put(uint64_t{text.size()});
     if (!text.empty()) {
@@ -105,9 +111,9 @@ class Decoder {
     fail();
   }
   void get(int64_t& value) {
-    uint64_t zigzag = 0;
-    get(zigzag);
-    value = static_cast<int64_t>((zigzag >> 1) ^ (0 - (zigzag & 1)));
+    uint64_t stored = 0;
+    get(stored);
+    value = static_cast<int64_t>(unzigzag(stored));
   }
   void get(std::string_view& text) {
     uint64_t size = 0;
@@ -135,6 +141,16 @@ size_t max_bytes(Item item) {
   size_t bytes = 0;
   item.fields([&bytes](const auto&... fields) { bytes = Encoder::max_bytes(fields...); });
   return bytes;
+}
+
+/// The fields of a record, as the payload that `decode` takes.
+template <typename Record>
+std::string encode(Record record) {
+  std::string payload(max_bytes(record), '\0');
+  Encoder encoder(payload.data());
+  record.fields(encoder);
+  payload.resize(static_cast<size_t>(encoder.significant_end() - payload.data()));
+  return payload;
 }
 
 /// Fills `item` from `payload`. Returns false if the payload is malformed.

@@ -20,7 +20,7 @@ namespace kerntap::format {
 static_assert(std::endian::native == std::endian::little);
 
 /// Rises only when older readers would misread a file. New records, fields and facts don't count.
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 
 inline constexpr std::string_view kProcessFileSuffix = ".ktr";
 /// A file in the trace with a line for each process that could not load a tap: pid, space, cause.
@@ -42,7 +42,7 @@ inline constexpr uint64_t kChunkMagic = 0x4b4e484354'4e'4b'89;
 /// Chunks start and end on multiples of this, so a reader can find the next one after damage.
 inline constexpr size_t kBlockBytes = 4096;
 
-/// The most descriptions that one writer refers to at a time.
+/// The most descriptions, and the most lists of arguments, that one writer refers to at a time.
 inline constexpr uint32_t kDescriptionSlots = 8192;
 
 /// The most marks that are open on one thread, and the most frames in a call stack.
@@ -51,6 +51,8 @@ inline constexpr size_t kMaxStackFrames = 64;
 
 inline constexpr size_t kMaxNameBytes = size_t{64} << 10;
 inline constexpr size_t kMaxArgumentBytes = size_t{64} << 10;
+/// The most that those lists take together, as words. See format/argument_words.hpp.
+inline constexpr size_t kMaxArgumentTableBytes = size_t{4} << 20;
 inline constexpr size_t kMaxTextBytes = size_t{16} << 20;
 inline constexpr size_t kMaxChunkBytes = size_t{64} << 20;
 
@@ -63,6 +65,17 @@ inline constexpr int kReachedMaxSize = 1 << 16;
 
 /// The count of a job's ranks where the launcher does not give one.
 inline constexpr uint32_t kUnknownRankCount = UINT32_MAX;
+
+/// Rare things that a reader must know of before it reads any launch.
+enum FileFlag : uint32_t {
+  kHasEntriesInLanes = 1,  ///< The catalog is full, and issue lanes hold CatalogEntryRecords.
+  /// A detached span ended in another lane than it began in, or was too deep to be restated. So the
+  /// open spans at any time are known only by reading from the start.
+  kHasStraySpans = 2,
+  kHasLateLaunches = 4,  ///< Some launch was written only after it had run.
+  kHasOtherThreads = 8,  ///< A thread other than the main one has written to an issue lane.
+  kHasUnseenWork = 16,   ///< Some launch states KERNTAP_FACT_BEHIND_UNSEEN.
+};
 
 struct FileHeader {
   std::array<char, 8> magic;
@@ -86,7 +99,8 @@ struct FileHeader {
   uint32_t ranks;        ///< 0 if no launcher gave it a rank. It may be kUnknownRankCount.
   uint32_t task;         ///< 1 plus the slot of the `kerntap run` that it ran under in a job, or 0.
   uint32_t reuse_errno;  ///< Why its oldest chunks are being written over, or 0 until they are.
-  std::array<uint8_t, 160> reserved;
+  uint32_t flags;        ///< Of FileFlag.
+  std::array<uint8_t, 156> reserved;
   std::array<uint64_t, 32> counters;  ///< By kerntap_counter.
   std::array<char, 256> host;
   std::array<char, 3328> command;  ///< Each word ends in a NUL.
@@ -115,6 +129,7 @@ enum class LaneKind : uint32_t {
   kDumps = 4,     ///< The whole process's dumps, and whose they are.
   kFree = 5,      ///< No lane: the chunk's records were dropped, and it waits to be reused.
   kCounts = 6,    ///< Counts of calls, which change in place. Its chunks are never reused.
+  kBlobs = 7,     ///< Large values. Its chunks are never reused.
 };
 
 struct ChunkHeader {
@@ -137,5 +152,47 @@ constexpr uint32_t chunk_check(const ChunkHeader& header) {
   }
   return hash;
 }
+
+/// The last bytes of a chunk, from format 2 on. They let a reader find the chunks that it needs
+/// without reading their records. It is written when the chunk begins, and again when it is left.
+struct ChunkSummary {
+  enum Flag : uint32_t {
+    kStandsAlone = 1,  ///< Its records refer to no earlier chunk of the lane.
+    kIsClosed = 2,     ///< The writer has left it, so the fields below cover all of its records.
+  };
+
+  int64_t began_ns = 0;  ///< On the host's clock.
+  /// The sum of `fingerprint` over the lane's launches, or its successful outcomes, in all earlier
+  /// chunks. The sums of all issue lanes and of all outcome lanes are equal if every launch is
+  /// done.
+  uint64_t earlier_fingerprints = 0;
+
+  // These cover the launches that wait for an outcome or, in an outcome lane, the outcomes.
+  uint64_t lowest_id = UINT64_MAX;
+  uint64_t highest_id = 0;
+  uint64_t count = 0;
+  int64_t latest_start_ns = INT64_MIN;  ///< Of the outcomes, on the clocks of their devices.
+
+  uint32_t flags = 0;
+  uint32_t check = 0;
+
+  static constexpr uint64_t fingerprint(uint64_t id) {
+    const uint64_t mixed = id * 0x9e3779b97f4a7c15;
+    return mixed * (mixed >> 32);
+  }
+
+  /// The value of `check`, which shows that the summary is neither damaged nor half written.
+  [[nodiscard]] constexpr uint32_t expected_check() const {
+    uint64_t hash = flags + uint64_t{1};
+    for (const uint64_t word : {static_cast<uint64_t>(began_ns), earlier_fingerprints, lowest_id,
+                                highest_id, count, static_cast<uint64_t>(latest_start_ns)}) {
+      hash = (std::rotl(hash, 29) ^ word) * 0x9e3779b97f4a7c15;
+    }
+    return static_cast<uint32_t>(hash >> 32);
+  }
+
+  [[nodiscard]] constexpr bool has(Flag flag) const { return (flags & flag) != 0; }
+};
+static_assert(sizeof(ChunkSummary) == 56);
 
 }  // namespace kerntap::format

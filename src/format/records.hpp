@@ -15,26 +15,30 @@ enum class RecordKind : uint8_t {
   kDevice = 1,
   kKernel = 2,
   kClockPair = 3,
-  kBuild = 4,
   kNote = 5,
   kText = 6,
   kModule = 7,
   kStack = 8,
   kCapturedWork = 9,
   kFault = 10,
+  kAttribute = 11,
+  kContext = 12,
+  kSourceLine = 13,
+  kBlob = 14,
   // An issue lane.
   kThread = 16,
   kDescription = 17,
-  kLaunch = 18,
-  kRangeBegin = 19,
-  kRangeEnd = 20,
-  kMarkBegin = 21,
-  kMarkEnd = 22,
+  kSpanBegin = 21,
+  kSpanEnd = 22,
   kShortBegin = 23,
   kStillOpen = 24,
+  kArguments = 25,
+  kLaunch = 26,
+  kCatalogEntry = 27,
   // An outcome lane.
   kOutcome = 32,
   kFinished = 33,
+  kShortOutcome = 34,
   // The memory lane.
   kAllocation = 48,
   kFree = 49,
@@ -43,7 +47,18 @@ enum class RecordKind : uint8_t {
   kDumps = 64,
   kDumpTicket = 65,
   kDumpGrid = 66,
+  // The blob lane.
+  kBlobPiece = 80,
+  // See format/format1.hpp.
+  kVersion1Build = 4,
+  kVersion1Launch = 18,
+  kVersion1RangeBegin = 19,
+  kVersion1RangeEnd = 20,
 };
+
+/// A definition, such as a kernel or a text, gets an id with this bit once the catalog has had its
+/// share of the file. It is then written into each run of chunks that uses it, and goes with them.
+inline constexpr uint32_t kTransientId = uint32_t{1} << 30;
 
 struct FactItem {
   uint64_t key = 0;
@@ -58,21 +73,16 @@ struct ParameterItem {
   void fields(auto&& io) { io(name, type, size); }
 };
 
-struct ArgumentItem {
-  uint64_t form = 0;
-  uint64_t size = 0;
-  std::string_view bytes;
-  void fields(auto&& io) { io(form, size, bytes); }
-};
-
 struct DependencyItem {
   int64_t distance = 0;  ///< The launch's id minus that of the one it waits for.
   void fields(auto&& io) { io(distance); }
 };
 
+/// A native frame is a module and an address inside the call instruction, as the module's file
+/// numbers it. A symbolic frame has the module 0, and the id of a SourceLineRecord as its address.
 struct FrameItem {
   uint64_t module = 0;
-  uint64_t address = 0;  ///< Inside the call instruction, as the module's file numbers it.
+  uint64_t address = 0;
   void fields(auto&& io) { io(module, address); }
 };
 
@@ -142,24 +152,49 @@ struct ClockPairRecord {
   void fields(auto&& io) { io(clock, device_ns, host_ns, host_is_early); }
 };
 
-struct BuildRecord {
-  static constexpr RecordKind kKind = RecordKind::kBuild;
-  uint64_t backend = 0;
-  int64_t begin_ns = 0;
-  int64_t duration_ns = 0;
+/// Says what the facts with the key KERNTAP_FACT_FIRST_NAMED + `id` mean.
+struct AttributeRecord {
+  static constexpr RecordKind kKind = RecordKind::kAttribute;
+  uint64_t id = 0;
+  std::string_view name;
+  uint64_t type = 0;  ///< A kerntap_attribute_type.
+  std::string_view unit;
+  void fields(auto&& io) { io(id, name, type, unit); }
+};
+
+/// The facts that say where a launch or a span comes from, such as its call stack.
+struct ContextRecord {
+  static constexpr RecordKind kKind = RecordKind::kContext;
+  uint64_t id = 0;
+  std::string_view facts;
+  void fields(auto&& io) { io(id, facts); }
+};
+
+/// A frame of a stack that needs no debug information, such as one of an interpreter.
+struct SourceLineRecord {
+  static constexpr RecordKind kKind = RecordKind::kSourceLine;
+  uint64_t id = 0;
   std::string_view function;
-  std::string_view options;
-  std::string_view source;
-  std::string_view error;  ///< Empty if the build succeeded.
-  std::string_view log;
-  // Only a runtime states these.
-  uint64_t cache = 0;   ///< A kerntap_cache_use.
-  uint64_t device = 0;  ///< One more than its index.
-  std::string_view kernels;
-  void fields(auto&& io) {
-    io(backend, begin_ns, duration_ns, function, options, source, error, log, cache, device,
-       kernels);
-  }
+  std::string_view file;
+  uint64_t line = 0;
+  void fields(auto&& io) { io(id, function, file, line); }
+};
+
+/// A large value. Its pieces follow one another in the blob lane.
+struct BlobRecord {
+  static constexpr RecordKind kKind = RecordKind::kBlob;
+  uint64_t id = 0;
+  uint64_t bytes = 0;
+  uint64_t chunk = 0;   ///< The sequence number of the chunk that has the first piece.
+  uint64_t offset = 0;  ///< Where that piece is among the chunk's records.
+  void fields(auto&& io) { io(id, bytes, chunk, offset); }
+};
+
+struct BlobPieceRecord {
+  static constexpr RecordKind kKind = RecordKind::kBlobPiece;
+  uint64_t id = 0;
+  std::string_view bytes;
+  void fields(auto&& io) { io(id, bytes); }
 };
 
 struct NoteRecord {
@@ -226,69 +261,94 @@ struct ThreadRecord {
   void fields(auto&& io) { io(tid); }
 };
 
-/// All that repeats from launch to launch. It fills a slot of its lane until another replaces it.
+/// A record of the catalog, in an issue lane because the catalog is full. See kTransientId.
+struct CatalogEntryRecord {
+  static constexpr RecordKind kKind = RecordKind::kCatalogEntry;
+  uint64_t kind = 0;  ///< A RecordKind.
+  std::string_view payload;
+  void fields(auto&& io) { io(kind, payload); }
+
+  template <typename Record>
+  static CatalogEntryRecord of(std::string_view encoded) {
+    return {static_cast<uint64_t>(Record::kKind), encoded};
+  }
+};
+
+/// A kernel with its geometry and other facts. It fills a slot until another replaces it.
 struct DescriptionRecord {
   static constexpr RecordKind kKind = RecordKind::kDescription;
   uint64_t slot = 0;
   uint64_t kernel = 0;
   std::string_view facts;
-  std::string_view arguments;
-  void fields(auto&& io) { io(slot, kernel, facts, arguments); }
+  void fields(auto&& io) { io(slot, kernel, facts); }
 };
 
+/// A list of arguments, as format/argument_words.hpp describes. Such lists have slots of their own,
+/// which are filled in order. Filling slot 0 empties all the others.
+struct ArgumentsRecord {
+  static constexpr RecordKind kKind = RecordKind::kArguments;
+  int64_t slot_gap = 0;        ///< As in LaunchRecord. It moves the same running value.
+  uint64_t base_distance = 0;  ///< How many slots back the list is that this one changes, or 0.
+  std::string_view changes;
+  int64_t more_words = 0;  ///< How much longer it is than that list.
+  void fields(auto&& io) { io(slot_gap, base_distance, changes, more_words); }
+};
+
+/// A launch refers separately to its arguments, its description and its context. The fields are
+/// chosen so that they are zero, and so take no room, when a program repeats a sequence of
+/// launches.
 struct LaunchRecord {
   static constexpr RecordKind kKind = RecordKind::kLaunch;
   int64_t time_delta = 0;
-  int64_t id_delta = 0;
-  uint64_t slot = 0;
+  /// The slot of its arguments, less the slot that is expected. That is the one after the previous
+  /// launch's, or the one that has been filled since.
+  int64_t slot_gap = 0;
+  /// One more than its description's slot, and than its context's id. A 0 stands for the same as in
+  /// the last launch with these arguments or, if they are new, with the list that they change.
+  uint64_t description = 0;
+  uint64_t context = 0;
+  int64_t id_gap = 0;  ///< One less than the id's delta.
   std::string_view dependencies;
-  void fields(auto&& io) { io(time_delta, id_delta, slot, dependencies); }
+  void fields(auto&& io) { io(time_delta, slot_gap, description, context, id_gap, dependencies); }
 };
 
-struct RangeBeginRecord {
-  static constexpr RecordKind kKind = RecordKind::kRangeBegin;
-  int64_t time_delta = 0;
-  uint64_t range = 0;
-  std::string_view name;
-  uint64_t tid = 0;  ///< Its thread, if that is not the lane's.
-  void fields(auto&& io) { io(time_delta, range, name, tid); }
-};
-
-/// Any thread may end a range.
-struct RangeEndRecord {
-  static constexpr RecordKind kKind = RecordKind::kRangeEnd;
-  int64_t time_delta = 0;
-  uint64_t range = 0;
-  void fields(auto&& io) { io(time_delta, range); }
-};
-
-/// The marks of a lane nest: an end belongs to the latest beginning that has none yet.
-struct MarkBeginRecord {
-  static constexpr RecordKind kKind = RecordKind::kMarkBegin;
-  /// Flags. With neither, it is a launch on the CPU.
+/// The beginning of anything that takes time on the host: a CPU launch, a range, a call that issues
+/// device work, a wait, an allocation, a compile or a collective. Its kernel's kind says which.
+///
+/// The spans of a lane nest, so an end belongs to the latest beginning that has none yet. Only a
+/// detached span does not. Compiles are in the catalog, each followed by its end, with whole times.
+struct SpanBeginRecord {
+  static constexpr RecordKind kKind = RecordKind::kSpanBegin;
+  /// These flags say how it bears on the launches inside it. With none, it is a launch on the CPU.
   static constexpr uint64_t kWork = 32;
   static constexpr uint64_t kRange = 64;
   /// With kWork, and no kernel: the thread works in a parallel region that another thread began.
   /// `stated.m` is that thread, `stated.n` the id of its innermost mark then, or 0, and `stated.k`
-  /// the time. The mark ends when the thread joins another region.
+  /// the time. The span ends when the thread joins another region.
   static constexpr uint64_t kTeam = 256;
+  /// It has no bearing on them. A wait is such a span.
+  static constexpr uint64_t kHostOnly = 512;
 
   int64_t time_delta = 0;
   uint64_t kernel = 0;
   Amounts stated;
-  int64_t id_gap = 0;     ///< One less than the id's delta.
-  uint64_t level = 0;     ///< One more than the level, or 0 for its kind's usual one.
-  uint64_t slot = 0;      ///< One more than its description's, or 0 for none.
-  std::string_view name;  ///< Of a range, whose kernel has none.
+  int64_t id_gap = 0;        ///< One less than the id's delta. A detached span has no id.
+  uint64_t level = 0;        ///< One more than the level, or 0 for its kind's usual one.
+  uint64_t description = 0;  ///< One more than the slot, or 0 for none.
+  std::string_view name;     ///< Of a range, whose kernel has none.
+  uint64_t arguments = 0;    ///< One more than the slot, or 0 for none.
+  uint64_t context = 0;
+  uint64_t handle = 0;  ///< Not 0 for a detached span, which any thread may end by this number.
+  uint64_t tid = 0;     ///< A detached span's thread, if that is not the lane's.
   void fields(auto&& io) {
     io(time_delta, kernel, stated.flags, stated.m, stated.n, stated.k, stated.flops, stated.bytes,
-       id_gap, level, slot, name);
+       id_gap, level, description, name, arguments, context, handle, tid);
   }
 };
 
-/// Says again, at the front of a chunk, that a mark is open. It counts only if the chunk before is
+/// Says again, at the front of a chunk, that a span is open. It counts only if the chunk before is
 /// gone. Its time and id are whole, and move no running value.
-struct StillOpenRecord : MarkBeginRecord {
+struct StillOpenRecord : SpanBeginRecord {
   static constexpr RecordKind kKind = RecordKind::kStillOpen;
 };
 
@@ -310,8 +370,8 @@ struct [[gnu::packed]] ShortBeginRecord {
 };
 static_assert(sizeof(ShortBeginRecord) == 27);
 
-struct MarkEndRecord {
-  static constexpr RecordKind kKind = RecordKind::kMarkEnd;
+struct SpanEndRecord {
+  static constexpr RecordKind kKind = RecordKind::kSpanEnd;
   /// Flags. An abandoned mark was left without being ended, at a time that is unknown.
   static constexpr uint64_t kAbandoned = 32;
   static constexpr uint64_t kFailed = 64;
@@ -319,8 +379,9 @@ struct MarkEndRecord {
   int64_t time_delta = 0;
   Amounts late;
   std::string_view error;
+  uint64_t handle = 0;  ///< That of the detached span that it ends, if it ends one.
   void fields(auto&& io) {
-    io(time_delta, late.flags, late.m, late.n, late.k, late.flops, late.bytes, error);
+    io(time_delta, late.flags, late.m, late.n, late.k, late.flops, late.bytes, error, handle);
   }
 };
 
@@ -342,6 +403,16 @@ struct OutcomeRecord {
     io(id_delta, flags, start_delta, duration_ns, submitted_to_start_ns, queued_to_submitted_ns,
        facts, error);
   }
+};
+
+/// The outcome of a launch that succeeded, and has only a start and an end. It moves the running
+/// time to that end.
+struct ShortOutcomeRecord {
+  static constexpr RecordKind kKind = RecordKind::kShortOutcome;
+  int64_t start_delta = 0;
+  uint64_t duration_ns = 0;
+  int64_t id_gap = 0;  ///< One less than the id's delta.
+  void fields(auto&& io) { io(start_delta, duration_ns, id_gap); }
 };
 
 /// A launch is known to have finished, and so has all before it on its stream. Its times may be

@@ -1,4 +1,4 @@
-// The environment variables through which `kerntap run` instructs the recorder.
+// The environment variables through which `kerntap run` instructs the recorder and the taps.
 #pragma once
 
 #include <cstdint>
@@ -39,5 +39,21 @@ inline constexpr const char* kPinpointVariable = "KERNTAP_PINPOINT";
 /// The routines to tap, as letters: b for BLAS and LAPACK, and c for cuBLAS. With 1, the calls of
 /// BLAS level 1 are recorded as launches, and not only counted.
 inline constexpr const char* kBlasVariable = "KERNTAP_BLAS";
+
+/// If set: add -cl-kernel-arg-info to OpenCL builds.
+inline constexpr const char* kOpenClArgInfoVariable = "KERNTAP_OPENCL_ARG_INFO";
+
+/// Copies of OPENCL_LAYERS and OCL_ICD_FILENAMES, because OpenCL's loaders split those in place.
+inline constexpr const char* kOpenClLayersVariable = "KERNTAP_OPENCL_LAYERS";
+inline constexpr const char* kOpenClDriversVariable = "KERNTAP_OPENCL_DRIVERS";
+
+/// If set: never call the CUDA driver from one of CUPTI's callbacks.
+inline constexpr const char* kNoDriverCallsVariable = "KERNTAP_CUDA_NO_DRIVER_CALLS";
+
+/// The user's own CUDA_INJECTION64_PATH, which the CUDA tap loads in its turn.
+inline constexpr const char* kNextInjectionVariable = "KERNTAP_CUDA_NEXT_INJECTION";
+
+/// The CUPTI library to use. Only the user sets this one.
+inline constexpr const char* kCuptiVariable = "KERNTAP_CUPTI";
 
 }  // namespace kerntap::format

@@ -9,8 +9,8 @@
 
 namespace kerntap::format {
 
-/// The MarkBeginRecord that says the same as the payload of a ShortBeginRecord.
-inline MarkBeginRecord widened(std::string_view payload) {
+/// The SpanBeginRecord that says the same as the payload of a ShortBeginRecord.
+inline SpanBeginRecord widened(std::string_view payload) {
   constexpr double kMostBytes = 9e18;
   ShortBeginRecord stored{};
   std::memcpy(&stored, payload.data(), std::min(payload.size(), sizeof stored));

@@ -16,9 +16,13 @@ typedef enum kerntap_kind {
   KERNTAP_KIND_KERNEL = 0,
   KERNTAP_KIND_COPY = 1,
   KERNTAP_KIND_FILL = 2,
-  /* No launch has these. They are the kinds of the marks around launches. */
+  /* No launch has the rest. They are the other kinds of span, which is time spent on the host. */
   KERNTAP_KIND_WORK = 3,
-  KERNTAP_KIND_RANGE = 4
+  KERNTAP_KIND_RANGE = 4,
+  KERNTAP_KIND_COMPILE = 5,
+  KERNTAP_KIND_WAIT = 6,
+  KERNTAP_KIND_ALLOCATION = 7,
+  KERNTAP_KIND_COLLECTIVE = 8
 } kerntap_kind;
 
 /** The values of KERNTAP_FACT_DIRECTION. */
@@ -34,8 +38,22 @@ typedef enum kerntap_direction {
   KERNTAP_DIRECTION_MIGRATE = 8
 } kerntap_direction;
 
-/** A fact is a key with a 64-bit value. A kernel, a launch and an outcome can each state any of
- * them, and the later statement wins. A key ending in _X is followed by those of Y and Z. */
+/** What the 64 bits of a named attribute's value are. */
+typedef enum kerntap_attribute_type {
+  KERNTAP_ATTRIBUTE_UNSIGNED = 0,
+  KERNTAP_ATTRIBUTE_SIGNED = 1,
+  KERNTAP_ATTRIBUTE_REAL = 2, /* the bits of a double */
+  KERNTAP_ATTRIBUTE_FLAG = 3,
+  KERNTAP_ATTRIBUTE_TEXT = 4, /* a text's id in the catalog */
+  KERNTAP_ATTRIBUTE_BLOB = 5  /* a blob's id in the catalog */
+} kerntap_attribute_type;
+
+/** A fact is the value of an attribute: a key and 64 bits. A kernel, a context, a launch and an
+ * outcome can each state any fact, and the later statement wins.
+ *
+ * The format itself fixes the meaning of the keys below. A key that ends in _X is followed by those
+ * of Y and Z. A new attribute needs no number here: kerntap_recorder_attribute gives it a key, and
+ * writes its name, type and unit into the trace. */
 typedef enum kerntap_fact_key {
   KERNTAP_FACT_DEVICE = 0, /* a device's id in the catalog */
   KERNTAP_FACT_STREAM = 1, /* the number of a CUDA stream or an OpenCL queue */
@@ -91,8 +109,18 @@ typedef enum kerntap_fact_key {
   KERNTAP_FACT_HEIGHT = 57,
   KERNTAP_FACT_CUT = 58, /* a kerntap_cut */
   /* These belong to a kernel whose code the program built or loaded at run time. */
-  KERNTAP_FACT_CODE = 59,    /* a hash of that code, which is the same in every run */
-  KERNTAP_FACT_BUILD_NS = 60 /* the `begin_ns` of the build record that made it */
+  KERNTAP_FACT_CODE = 59,     /* a hash of that code, which is the same in every run */
+  KERNTAP_FACT_BUILD_NS = 60, /* when the compile that made it began */
+  /* These belong to a compile. */
+  KERNTAP_FACT_OPTIONS = 61, /* a text's id in the catalog, as is the next */
+  KERNTAP_FACT_KERNEL_NAMES = 62,
+  KERNTAP_FACT_SOURCE = 63, /* a blob's id in the catalog, as is the next */
+  KERNTAP_FACT_LOG = 64,
+  KERNTAP_FACT_CACHE_USE = 65, /* a kerntap_cache_use */
+  KERNTAP_FACT_DEVICE_INDEX = 66,
+  /* The keys of named attributes lie above the first of these, which itself means nothing. */
+  KERNTAP_FACT_FIRST_NAMED = 96,
+  KERNTAP_FACT_LAST_NAMED = 0x7fffffff
 } kerntap_fact_key;
 
 /** The bits that say how a device behaves. */

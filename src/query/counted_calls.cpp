@@ -17,7 +17,7 @@ CountedCalls count_calls(const read::Trace& trace, size_t runs) {
       continue;
     }
     for (const format::CountCell& cell : read::read_count_cells(*process)) {
-      const read::Kernel* kernel = process->catalog().kernel(cell.kernel);
+      const read::Kernel* kernel = process->catalog().kernel(cell.kernel).kernel;
       const auto flops = static_cast<double>(cell.flops);
       if (cell.kind == CellKind::kLeftOut) {
         counted.left_out += cell.calls;

@@ -9,34 +9,83 @@
 
 namespace kerntap::tool {
 
+namespace {
+
+/// A small file is read whole, which takes no longer and finds any damage in it.
+bool is_worth_seeking(const read::Process& process) {
+  constexpr uint64_t kLeastBytes = uint64_t{256} << 10;
+  return read::can_seek(process) && process.header().file_bytes >= kLeastBytes;
+}
+
+}  // namespace
+
 Selection::Selection(read::Trace& trace, Criteria criteria, std::optional<size_t> last)
-    : trace_(trace), criteria_(std::move(criteria)), has_count_(last.has_value()) {
-  if (!last) {
-    return;
-  }
-  // A view of its own, or the damage that it meets would be counted twice.
-  read::Trace twin(trace.folder());
+    : trace_(trace), criteria_(std::move(criteria)), last_(last) {}
+
+/// The latest `count` launches that meet the criteria, the latest first. It reads ever longer ends
+/// of the process until it has that many.
+std::vector<Selection::Place> Selection::latest_of(read::Process& process, size_t count) const {
+  const read::Window bounds = window_of_criteria(process);
   Filter filter(criteria_);
-  std::priority_queue<Place, std::vector<Place>, std::greater<>> latest;
-  bool has_more = false;
-  read::for_each_launch(twin, "finding the last launches", [&](const read::Launch& launch) {
-    if (filter.admits(launch)) {
-      latest.emplace(launch.recorded_ns, launch.id);
+  std::vector<Place> places;
+  const auto keep_latest = [&] {
+    std::ranges::sort(places, std::greater());
+    places.resize(std::min(places.size(), count));
+  };
+  // Looking for many millions at once would take too much memory.
+  constexpr size_t kMostSearched = size_t{1} << 22;
+  for (size_t searched = count;; searched *= 64) {
+    const int64_t from_ns = is_worth_seeking(process) && searched <= kMostSearched
+                                ? read::time_of_latest(process, searched)
+                                : INT64_MIN;
+    const bool is_all = from_ns <= bounds.from_ns;
+    const read::Part part{
+        &process,
+        {is_all ? bounds.from_ns : read::window_from(process, from_ns).from_ns, bounds.to_ns}};
+    places.clear();
+    for (read::ProcessReader reader(part, read::InFlight::kReport); reader.advance();) {
+      const read::Launch& launch = reader.launch();
+      if ((is_all || launch.recorded_ns >= from_ns) && filter.admits(launch)) {
+        places.emplace_back(launch.recorded_ns, launch.id);
+      }
+      if (places.size() / 2 > count) {
+        keep_latest();
+      }
     }
-    if (latest.size() > *last) {
-      latest.pop();
-      has_more = true;
+    keep_latest();
+    if (is_all || places.size() == count) {
+      return places;
+    }
+  }
+}
+
+Selection::Place Selection::first() const {
+  std::call_once(has_first_, [this] {
+    if (!last_ || *last_ == SIZE_MAX) {
+      return;
+    }
+    // One more than the count shows whether any launch is left out.
+    std::vector<Place> latest;
+    for (const auto& process : trace_.processes()) {
+      if (admits(*process)) {
+        std::vector<Place> both;
+        std::ranges::merge(latest, latest_of(*process, *last_ + 1), std::back_inserter(both),
+                           std::greater());
+        both.resize(std::min(both.size(), *last_ + 1));
+        latest = std::move(both);
+      }
+    }
+    if (latest.size() > *last_) {
+      first_ = *last_ == 0 ? Place(INT64_MAX, UINT64_MAX) : latest[*last_ - 1];
     }
   });
-  if (has_more) {
-    first_ = latest.empty() ? Place(INT64_MAX, UINT64_MAX) : latest.top();
-  }
+  return first_;
 }
 
 read::Step Selection::reading(const char* activity) const {
   uint64_t bytes = 0;
-  for (const auto& process : trace_.processes()) {
-    bytes += admits(*process) ? process->launch_bytes() : 0;
+  for (const read::Part& part : whole_processes()) {
+    bytes += read::bytes_of(part);
   }
   return read::Step(activity, bytes);
 }
@@ -46,12 +95,35 @@ bool Selection::overlaps(int64_t time_ns, std::optional<int64_t> duration_ns) co
          time_ns < criteria_.to_ns.value_or(INT64_MAX);
 }
 
-read::Window Selection::window(const read::Process& /*process*/) const {
-  return {};
+read::Window Selection::window_of_criteria(const read::Process& process) const {
+  return is_worth_seeking(process)
+             ? read::window_of_starts(process, criteria_.from_ns, criteria_.to_ns)
+             : read::Window();
+}
+
+read::Window Selection::window(const read::Process& process) const {
+  if (!is_worth_seeking(process)) {
+    return {};
+  }
+  const std::scoped_lock lock(windows_mutex_);
+  const auto [known, is_new] = windows_.try_emplace(&process);
+  read::Window& window = known->second;
+  if (is_new) {
+    window = window_of_criteria(process);
+    if (const int64_t first_ns = std::min(first().first, INT64_MAX - 1);
+        first_ns > window.from_ns) {
+      window.from_ns = std::min(read::window_from(process, first_ns).from_ns, window.to_ns);
+    }
+  }
+  return window;
 }
 
 std::vector<read::Part> Selection::parts() const {
-  return whole_processes();
+  std::vector<read::Part> parts;
+  for (const read::Part& whole : whole_processes()) {
+    std::ranges::copy(read::split(whole), std::back_inserter(parts));
+  }
+  return parts;
 }
 
 std::vector<read::Part> Selection::whole_processes() const {
@@ -72,12 +144,13 @@ void Selection::read(const read::Part& part, const Visitor& visitor) const {
       visitor.on_range(span);
     }
   };
+  const Place from = first();
   uint64_t taken = 0;
-  for (read::ProcessReader reader(*part.process, read::InFlight::kReport,
+  for (read::ProcessReader reader(part, read::InFlight::kReport,
                                   {.on_range = on_range, .contents = visitor.wants_contents});
        reader.advance();) {
     const read::Launch& launch = reader.launch();
-    if (takes_all || (Place(launch.recorded_ns, launch.id) >= first_ && filter.admits(launch))) {
+    if (takes_all || (Place(launch.recorded_ns, launch.id) >= from && filter.admits(launch))) {
       visitor.on_launch(launch);
       ++taken;
     }

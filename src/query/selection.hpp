@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -24,13 +26,13 @@ class Selection {
   [[nodiscard]] const Criteria& criteria() const { return criteria_; }
 
   /// Whether it was given no criteria and no count, and so selects every launch.
-  [[nodiscard]] bool is_everything() const { return criteria_ == Criteria() && !has_count_; }
+  [[nodiscard]] bool is_everything() const { return criteria_ == Criteria() && !last_; }
 
   [[nodiscard]] bool admits(const read::Process& process) const { return filter_.admits(process); }
 
   /// The earliest time that it takes.
   [[nodiscard]] int64_t begin_ns() const {
-    return std::max(criteria_.from_ns.value_or(INT64_MIN), first_.first);
+    return std::max(criteria_.from_ns.value_or(INT64_MIN), first().first);
   }
 
   /// Whether any of that time is within the selection's. Without a duration, it never ends.
@@ -63,11 +65,22 @@ class Selection {
  private:
   using Place = std::pair<int64_t, uint64_t>;  ///< The time of issue, and the id.
 
+  /// The place of the first selected launch, if there are more than `last`.
+  [[nodiscard]] Place first() const;
+  [[nodiscard]] std::vector<Place> latest_of(read::Process& process, size_t count) const;
+  [[nodiscard]] read::Window window_of_criteria(const read::Process& process) const;
+
   read::Trace& trace_;
   Criteria criteria_;
   Filter filter_{criteria_};
-  bool has_count_;
-  Place first_ = {INT64_MIN, 0};
+  std::optional<size_t> last_;
+
+  // These are worked out when they are first needed.
+  mutable std::mutex windows_mutex_;
+  mutable std::map<const read::Process*, read::Window> windows_;
+  mutable std::once_flag has_first_;
+  mutable Place first_ = {INT64_MIN, 0};
+
   mutable std::atomic<uint64_t> launches_taken_ = 0;
 };
 

@@ -1,3 +1,4 @@
+// The sizes, flops and bytes that marks state, and which of them count towards a total.
 #pragma once
 
 #include <bit>

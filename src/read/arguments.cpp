@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "format/argument_words.hpp"
 #include "format/dumps.hpp"
 
 namespace kerntap::read {
@@ -150,21 +151,22 @@ std::optional<std::vector<Argument>> arguments_of(const Launch& launch) {
   }
   const std::vector<Parameter>& parameters = launch.kernel().parameters;
   std::vector<Argument> arguments;
-  format::for_each_item<format::ArgumentItem>(launch.description->arguments, [&](const auto& item) {
-    if (item.form == KERNTAP_ARG_PACKED) {
-      unpack(item.bytes, parameters, arguments);
+  const auto words = launch.arguments ? launch.arguments->words : std::span<const uint64_t>();
+  format::for_each_argument(words, [&](uint64_t form, uint64_t size, std::string_view bytes) {
+    if (form == KERNTAP_ARG_PACKED) {
+      unpack(bytes, parameters, arguments);
       return;
     }
-    Argument argument{.size = item.size, .truncated = item.form == KERNTAP_ARG_TRUNCATED};
+    Argument argument{.size = size, .truncated = form == KERNTAP_ARG_TRUNCATED};
     if (arguments.size() < parameters.size()) {
       argument.name = parameters[arguments.size()].name;
       argument.type = parameters[arguments.size()].type;
     }
-    if (item.form == KERNTAP_ARG_VALUE) {
-      argument.value = decode_value(argument.type, item.bytes);
-    } else if (item.form == KERNTAP_ARG_POINTER) {
-      argument.value = Address{bits_of(item.bytes)};
-    } else if (item.form == KERNTAP_ARG_LOCAL) {
+    if (form == KERNTAP_ARG_VALUE) {
+      argument.value = decode_value(argument.type, bytes);
+    } else if (form == KERNTAP_ARG_POINTER) {
+      argument.value = Address{bits_of(bytes)};
+    } else if (form == KERNTAP_ARG_LOCAL) {
       argument.value = LocalMemory{};
     }
     arguments.push_back(std::move(argument));

@@ -1,3 +1,4 @@
+// Decodes a launch's arguments into values, by the types of its kernel's parameters.
 #pragma once
 
 #include <cstdint>

@@ -4,6 +4,7 @@
 
 #include "kerntap/trace_runtime.h"
 #include "read/file/lane_cursor.hpp"
+#include "read/process.hpp"
 #include "read/symbols/symbol.hpp"
 
 namespace kerntap::read {
@@ -50,38 +51,59 @@ std::string code_of(const Kernel& kernel) {
 
 }  // namespace
 
-void Catalog::extend(LaneCursor& cursor, int64_t host_offset_ns) {
-  host_offset_ns_ = host_offset_ns;
-  const auto take = [&]<typename Record>(Record record) {
-    if (cursor.kind() == Record::kKind && cursor.decode(record) && has_known_backend(record)) {
-      add(record);
-    }
-  };
+void Catalog::extend(LaneCursor& cursor, format::LaneKind lane) {
   while (cursor.next()) {
-    take(format::DeviceRecord{});
-    take(format::KernelRecord{});
-    take(format::ClockPairRecord{});
-    take(format::BuildRecord{});
-    take(format::NoteRecord{});
-    take(format::TextRecord{});
-    take(format::ModuleRecord{});
-    take(format::StackRecord{});
-    take(format::CapturedWorkRecord{});
-    take(format::FaultRecord{});
+    format::CatalogEntryRecord entry{static_cast<uint64_t>(cursor.kind()), cursor.payload()};
+    if (lane == format::LaneKind::kIssues &&
+        (cursor.kind() != format::CatalogEntryRecord::kKind || !cursor.decode(entry))) {
+      continue;
+    }
+    if (!take(static_cast<format::RecordKind>(entry.kind), entry.payload)) {
+      cursor.lose_rest_of_chunk();
+    }
   }
   link_builds();
+}
+
+bool Catalog::take(format::RecordKind kind, std::string_view payload) {
+  bool is_whole = true;
+  const auto take_as = [&]<typename Record>(Record record) {
+    if (kind == Record::kKind) {
+      is_whole = format::decode(payload, record);
+      if (is_whole && has_known_backend(record)) {
+        add(record);
+      }
+    }
+  };
+  take_as(format::DeviceRecord{});
+  take_as(format::KernelRecord{});
+  take_as(format::ClockPairRecord{});
+  take_as(format::SpanBeginRecord{});
+  take_as(format::SpanEndRecord{});
+  take_as(format::version1::BuildRecord{});
+  take_as(format::NoteRecord{});
+  take_as(format::TextRecord{});
+  take_as(format::ModuleRecord{});
+  take_as(format::SourceLineRecord{});
+  take_as(format::StackRecord{});
+  take_as(format::ContextRecord{});
+  take_as(format::AttributeRecord{});
+  take_as(format::BlobRecord{});
+  take_as(format::CapturedWorkRecord{});
+  take_as(format::FaultRecord{});
+  return is_whole;
+}
+
+int64_t Catalog::trace_time(int64_t stored_ns) const {
+  return format::wrapping_add(stored_ns, process_.host_offset_ns());
 }
 
 const Device* Catalog::device(std::optional<uint64_t> id) const {
   return id ? find_in(devices_, *id) : nullptr;
 }
 
-const Kernel* Catalog::kernel(uint64_t id) const {
-  return find_in(kernels_, id);
-}
-
 const std::string* Catalog::text(std::optional<uint64_t> id) const {
-  return id ? find_in(texts_, *id) : nullptr;
+  return id ? texts_by_id_[*id] : nullptr;
 }
 
 const Stack* Catalog::stack(std::optional<uint64_t> id) const {
@@ -101,20 +123,43 @@ void Catalog::add(const format::DeviceRecord& record) {
                 .traits = record.traits};
   device.facts.assign(record.facts);
   if (device.backend == KERNTAP_BACKEND_CPU) {
-    clocks_[record.clock].add(0, host_offset_ns_, false);  // Its clock is the host's.
+    clocks_[record.clock].add(0, trace_time(0), false);  // Its clock is the host's.
   }
   devices_.emplace(record.id, std::move(device));
 }
 
 void Catalog::add(const format::KernelRecord& record) {
-  if (record.kind > KERNTAP_KIND_RANGE) {
+  if (record.kind > KERNTAP_KIND_COLLECTIVE || kernel(record.id).kernel != nullptr) {
     return;
   }
+  // A program may use a million groups. They share their kernel, and cost only an entry each.
+  format::ListBuilder facts;
+  const std::string* group = nullptr;
+  format::for_each_item<format::FactItem>(record.facts, [&](const format::FactItem& fact) {
+    if (fact.key == KERNTAP_FACT_GROUP) {
+      group = text(fact.value);
+    } else {
+      facts.add(fact);
+    }
+  });
+  format::KernelRecord shared = record;
+  shared.facts = facts.bytes();
+  if (group == nullptr) {
+    kernel_entries_.set(record.id, {add_kernel(shared)});
+    return;
+  }
+  shared.id = 0;
+  const Kernel*& known = grouped_kernels_[format::encode(shared)];
+  shared.id = record.id;
+  known = known != nullptr ? known : add_kernel(shared);
+  kernel_entries_.set(record.id, {known, group});
+}
+
+const Kernel* Catalog::add_kernel(const format::KernelRecord& record) {
   Kernel kernel{.backend = static_cast<kerntap_backend>(record.backend),
                 .kind = static_cast<kerntap_kind>(record.kind),
                 .symbol = std::string(record.symbol)};
   kernel.facts.assign(record.facts);
-  kernel.group = text(kernel.facts.find(KERNTAP_FACT_GROUP));
   format::for_each_item<format::ParameterItem>(record.parameters, [&kernel](const auto& item) {
     kernel.parameters.push_back(
         {.name = std::string(item.name), .type = std::string(item.type), .size = item.size});
@@ -127,19 +172,20 @@ void Catalog::add(const format::KernelRecord& record) {
     }
   }
   kernel.code = code_of(kernel);
-  const Kernel& added = kernels_.emplace(record.id, std::move(kernel)).first->second;
+  auto& all = kernel.kind == KERNTAP_KIND_COMPILE ? compilers_ : kernels_;
+  const Kernel& added = all.emplace(record.id, std::move(kernel)).first->second;
   if (added.facts.find(KERNTAP_FACT_BUILD_NS)) {
     unlinked_.push_back(&added);
   }
+  return &added;
 }
 
 /// A runtime's own record of a build begins before the driver's call, which is all that a tap sees.
 /// So a kernel belongs to the latest build that was under way at the time that it states.
 void Catalog::link_builds() {
   std::erase_if(unlinked_, [this](const Kernel* kernel) {
-    const int64_t time_ns = format::wrapping_add(
-        static_cast<int64_t>(kernel->facts.find(KERNTAP_FACT_BUILD_NS).value_or(0)),
-        host_offset_ns_);
+    const int64_t time_ns =
+        trace_time(static_cast<int64_t>(kernel->facts.find(KERNTAP_FACT_BUILD_NS).value_or(0)));
     const auto later = builds_by_start_.upper_bound(time_ns);
     if (later == builds_by_start_.begin()) {
       return false;
@@ -152,34 +198,118 @@ void Catalog::link_builds() {
 }
 
 void Catalog::add(const format::ClockPairRecord& record) {
-  clocks_[record.clock].add(record.device_ns, format::wrapping_add(record.host_ns, host_offset_ns_),
+  clocks_[record.clock].add(record.device_ns, trace_time(record.host_ns),
                             record.host_is_early != 0);
 }
 
-void Catalog::add(const format::BuildRecord& record) {
-  builds_.push_back({.backend = static_cast<kerntap_backend>(record.backend),
-                     .start_ns = format::wrapping_add(record.begin_ns, host_offset_ns_),
-                     .duration_ns = record.duration_ns,
-                     .function = std::string(record.function),
-                     .options = std::string(record.options),
-                     .source = std::string(record.source),
-                     .error = std::string(record.error),
-                     .log = std::string(record.log),
-                     .kernels = std::string(record.kernels)});
-  if (record.cache != KERNTAP_CACHE_UNKNOWN) {
-    builds_.back().is_from_disk = record.cache == KERNTAP_CACHE_DISK;
+void Catalog::add(const format::SpanBeginRecord& record) {
+  open_compile_ = record;
+}
+
+void Catalog::add(const format::SpanEndRecord& record) {
+  const format::SpanBeginRecord begin =
+      std::exchange(open_compile_, std::nullopt).value_or(format::SpanBeginRecord());
+  const Kernel* function = kernel(begin.kernel).kernel;
+  const Facts* facts = context(begin.context);
+  if (function == nullptr || function->kind != KERNTAP_KIND_COMPILE || facts == nullptr) {
+    return;
   }
-  if (record.device != 0) {
-    builds_.back().device = record.device - 1;
+  const auto text_of = [&](kerntap_fact_key key) {
+    const std::string* found = text(facts->find(key));
+    return found != nullptr ? *found : "";
+  };
+  add_build({.backend = function->backend,
+             .start_ns = trace_time(begin.time_delta),
+             .duration_ns = format::wrapping_sub(record.time_delta, begin.time_delta),
+             .function = function->symbol,
+             .options = text_of(KERNTAP_FACT_OPTIONS),
+             .source = kept_blob(facts->find(KERNTAP_FACT_SOURCE)),
+             .error = std::string(record.error),
+             .log = kept_blob(facts->find(KERNTAP_FACT_LOG)),
+             .device = facts->find(KERNTAP_FACT_DEVICE_INDEX),
+             .kernels = text_of(KERNTAP_FACT_KERNEL_NAMES)},
+            facts->find(KERNTAP_FACT_CACHE_USE).value_or(KERNTAP_CACHE_UNKNOWN));
+}
+
+void Catalog::add(const format::version1::BuildRecord& record) {
+  add_build({.backend = static_cast<kerntap_backend>(record.backend),
+             .start_ns = trace_time(record.begin_ns),
+             .duration_ns = record.duration_ns,
+             .function = std::string(record.function),
+             .options = std::string(record.options),
+             .source = texts_.emplace_back(record.source),
+             .error = std::string(record.error),
+             .log = texts_.emplace_back(record.log),
+             .device = record.device != 0 ? std::optional(record.device - 1) : std::nullopt,
+             .kernels = std::string(record.kernels)},
+            record.cache);
+}
+
+void Catalog::add_build(Build build, uint64_t cache_use) {
+  if (cache_use != KERNTAP_CACHE_UNKNOWN) {
+    build.is_from_disk = cache_use == KERNTAP_CACHE_DISK;
   }
-  builds_by_start_[builds_.back().start_ns] = builds_.size() - 1;
+  builds_by_start_[build.start_ns] = builds_.size();
+  builds_.push_back(std::move(build));
+}
+
+std::string_view Catalog::kept_blob(std::optional<uint64_t> id) {
+  if (!id) {
+    return {};
+  }
+  const auto [entry, is_new] = kept_blobs_.try_emplace(*id);
+  return is_new ? entry->second = blob(*id) : entry->second;
+}
+
+std::string Catalog::blob(uint64_t id) const {
+  const format::BlobRecord* blob = find_in(blobs_, id);
+  const Lane* lane = process_.only_lane(format::LaneKind::kBlobs);
+  std::string bytes;
+  if (blob != nullptr && lane != nullptr) {
+    const auto first = std::ranges::lower_bound(*lane, blob->chunk, {}, &Chunk::sequence);
+    LaneCursor cursor(process_.path(), *lane);
+    cursor.seek(static_cast<size_t>(first - lane->begin()), blob->offset);
+    for (format::BlobPieceRecord piece;
+         bytes.size() < blob->bytes && cursor.next() && cursor.decode(piece) && piece.id == id;) {
+      bytes += piece.bytes;
+    }
+  }
+  return blob != nullptr && bytes.size() == blob->bytes
+             ? bytes
+             : fmt::format("[large value {} is not in the trace, which had no room or is damaged]",
+                           id);
+}
+
+void Catalog::add(const format::BlobRecord& record) {
+  blobs_.emplace(record.id, record);
+}
+
+void Catalog::add(const format::AttributeRecord& record) {
+  if (record.type <= KERNTAP_ATTRIBUTE_BLOB && record.id < format::kTransientId) {
+    attributes_.emplace(Attribute{.name = std::string(record.name),
+                                  .type = static_cast<kerntap_attribute_type>(record.type),
+                                  .unit = std::string(record.unit)},
+                        static_cast<kerntap_fact_key>(KERNTAP_FACT_FIRST_NAMED + record.id));
+  }
+}
+
+void Catalog::add(const format::ContextRecord& record) {
+  if (context(record.id) == nullptr) {
+    contexts_.emplace_back().assign(record.facts);
+    contexts_by_id_.set(record.id, &contexts_.back());
+  }
+}
+
+void Catalog::add(const format::SourceLineRecord& record) {
+  source_lines_.emplace(
+      record.id, SourceLine{std::string(record.function), std::string(record.file), record.line});
 }
 
 void Catalog::add(const format::NoteRecord& record) {
   if (record.code < kNoteNames.size()) {
     notes_.push_back({.backend = static_cast<kerntap_backend>(record.backend),
                       .code = static_cast<kerntap_note_code>(record.code),
-                      .time_ns = format::wrapping_add(record.time_ns, host_offset_ns_),
+                      .time_ns = trace_time(record.time_ns),
                       .detail = std::string(record.detail)});
   }
 }
@@ -187,14 +317,16 @@ void Catalog::add(const format::NoteRecord& record) {
 void Catalog::add(const format::FaultRecord& record) {
   if (!fault_) {
     fault_ = {.backend = static_cast<kerntap_backend>(record.backend),
-              .time_ns = format::wrapping_add(record.time_ns, host_offset_ns_),
+              .time_ns = trace_time(record.time_ns),
               .error = std::string(record.error),
               .function = std::string(record.function)};
   }
 }
 
 void Catalog::add(const format::TextRecord& record) {
-  texts_.emplace(record.id, record.text);
+  if (text(record.id) == nullptr) {
+    texts_by_id_.set(record.id, &texts_.emplace_back(record.text));
+  }
 }
 
 void Catalog::add(const format::ModuleRecord& record) {
@@ -207,6 +339,9 @@ void Catalog::add(const format::StackRecord& record) {
   format::for_each_item<format::FrameItem>(record.frames, [&](const format::FrameItem& frame) {
     if (const Module* module = find_in(modules_, frame.module)) {
       stack.push_back({.module = module, .address = frame.address});
+    } else if (const SourceLine* line =
+                   frame.module == 0 ? find_in(source_lines_, frame.address) : nullptr) {
+      stack.push_back({.line = line});
     }
   });
   stacks_.emplace(record.id, std::move(stack));
@@ -217,7 +352,7 @@ void Catalog::add(const format::CapturedWorkRecord& record) {
                     .definition = kernel(record.kernel),
                     .stated = Amounts(record.stated)};
   work.facts.assign(record.facts);
-  if (work.definition != nullptr) {
+  if (work.definition.kernel != nullptr) {
     captured_works_.emplace(record.id, std::move(work));
   }
 }

@@ -1,22 +1,29 @@
+// What a process recorded once: its devices, kernels, texts, stacks, compiles and so on.
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "format/format1.hpp"
+#include "format/layout.hpp"
 #include "format/vocabulary.h"
 #include "read/amounts.hpp"
 #include "read/facts.hpp"
 #include "read/joins/clock_map.hpp"
+#include "read/support/id_table.hpp"
 #include "read/vocabulary.hpp"
 
 namespace kerntap::read {
 
 class LaneCursor;
+class Process;
 
 struct Device {
   kerntap_backend backend;
@@ -36,7 +43,7 @@ struct Parameter {
   uint64_t size = 0;  ///< 0 where unknown.
 };
 
-/// A kernel, the API function behind a copy or a fill, or the name and group of a mark.
+/// A kernel, the API function behind a copy or a fill, or the name of a span.
 struct Kernel {
   /// The symbol and the variant. Entries of one back end with equal keys are the same kernel,
   /// whichever processes recorded them.
@@ -48,7 +55,6 @@ struct Kernel {
   std::string name;  ///< Demangled, without its parameters.
   std::vector<Parameter> parameters;
   Facts facts;
-  const std::string* group = nullptr;
   /// Eight hexadecimal digits that identify its code, or empty if nothing does. They come from the
   /// hash that the tap stated or, failing that, from a CUDA kernel's resources.
   std::string code;
@@ -71,15 +77,38 @@ struct Kernel {
   [[nodiscard]] std::string label() const { return name + suffix(); }
 };
 
+/// What the id of a kernel stands for. The marks of one name share a Kernel, whatever their groups.
+struct KernelEntry {
+  const Kernel* kernel = nullptr;
+  const std::string* group = nullptr;
+};
+
+/// What the facts of a named key mean. See read/attributes.hpp.
+struct Attribute {
+  std::string name;
+  kerntap_attribute_type type;
+  std::string unit;  ///< "ns", "bytes", another word, or empty.
+
+  auto operator<=>(const Attribute&) const = default;
+};
+
 /// The program or a shared library, as call stacks refer to it.
 struct Module {
   std::string path;
   std::string build_id;
 };
 
+struct SourceLine {
+  std::string function;
+  std::string file;
+  uint64_t line;
+};
+
+/// A native frame has a module, and a symbolic one has a line.
 struct Frame {
-  const Module* module;
-  uint64_t address;  ///< As the module's file numbers it.
+  const Module* module = nullptr;
+  uint64_t address = 0;  ///< As the module's file numbers it.
+  const SourceLine* line = nullptr;
 };
 
 /// Innermost frame first.
@@ -88,7 +117,7 @@ using Stack = std::vector<Frame>;
 /// A mark of device work inside which a graph's nodes were captured.
 struct CapturedWork {
   uint64_t outer;  ///< The id of the one around it, which is lower; or 0.
-  const Kernel* definition;
+  KernelEntry definition;
   Amounts stated;
   Facts facts;
 };
@@ -99,9 +128,9 @@ struct Build {
   int64_t duration_ns;
   std::string function;
   std::string options;
-  std::string source;
+  std::string_view source;
   std::string error;  ///< Empty if it succeeded.
-  std::string log;
+  std::string_view log;
   std::string_view code;  ///< That of the kernels that were made from it, or empty if none were.
   // Only a runtime states these.
   std::optional<bool> is_from_disk;
@@ -126,46 +155,82 @@ struct Fault {
   std::string function;  ///< The call that returned it; empty if none did.
 };
 
-/// What a process recorded once. All but builds and notes keep their addresses as it grows.
+/// All but builds and notes keep their addresses as it grows.
 class Catalog {
  public:
-  /// Takes the cursor's remaining records. `host_offset_ns` turns host times into trace times.
-  void extend(LaneCursor& cursor, int64_t host_offset_ns);
+  explicit Catalog(const Process& process) : process_(process) {}
+
+  /// Takes the cursor's remaining records. In an issue lane, it takes only the catalog's entries.
+  void extend(LaneCursor& cursor, format::LaneKind lane);
 
   /// Null if there is none.
   [[nodiscard]] const Device* device(std::optional<uint64_t> id) const;
-  [[nodiscard]] const Kernel* kernel(uint64_t id) const;
+  [[nodiscard]] KernelEntry kernel(uint64_t id) const { return kernel_entries_[id]; }
   [[nodiscard]] const std::string* text(std::optional<uint64_t> id) const;
   [[nodiscard]] const Stack* stack(std::optional<uint64_t> id) const;
+  [[nodiscard]] const Facts* context(uint64_t id) const { return contexts_by_id_[id]; }
   [[nodiscard]] const CapturedWork* captured_work(uint64_t id) const;
 
+  /// Reads a blob from the file. If the file lacks it, the result is a sentence that says so.
+  [[nodiscard]] std::string blob(uint64_t id) const;
+
+  /// The named attributes, each with the key that its facts have in this process.
+  [[nodiscard]] const std::map<Attribute, kerntap_fact_key>& attributes() const {
+    return attributes_;
+  }
+
+  /// By the first id of each. Those of compiles are left out.
   [[nodiscard]] const std::map<uint64_t, Kernel>& kernels() const { return kernels_; }
   [[nodiscard]] const std::vector<Build>& builds() const { return builds_; }
+  [[nodiscard]] const std::map<uint64_t, ClockMap>& clocks() const { return clocks_; }
   [[nodiscard]] const std::vector<Note>& notes() const { return notes_; }
   [[nodiscard]] const std::optional<Fault>& fault() const { return fault_; }
 
  private:
+  /// Returns false if the record is malformed.
+  bool take(format::RecordKind kind, std::string_view payload);
+
   void add(const format::DeviceRecord& record);
   void add(const format::KernelRecord& record);
   void add(const format::ClockPairRecord& record);
-  void add(const format::BuildRecord& record);
+  void add(const format::SpanBeginRecord& record);
+  void add(const format::SpanEndRecord& record);
+  void add(const format::version1::BuildRecord& record);
   void add(const format::NoteRecord& record);
   void add(const format::TextRecord& record);
   void add(const format::ModuleRecord& record);
+  void add(const format::SourceLineRecord& record);
   void add(const format::StackRecord& record);
+  void add(const format::ContextRecord& record);
+  void add(const format::AttributeRecord& record);
+  void add(const format::BlobRecord& record);
   void add(const format::CapturedWorkRecord& record);
   void add(const format::FaultRecord& record);
-
+  const Kernel* add_kernel(const format::KernelRecord& record);
+  void add_build(Build build, uint64_t cache_use);
+  std::string_view kept_blob(std::optional<uint64_t> id);
   void link_builds();
+  [[nodiscard]] int64_t trace_time(int64_t stored_ns) const;
 
-  int64_t host_offset_ns_ = 0;
+  const Process& process_;
   std::map<uint64_t, Device> devices_;
   std::map<uint64_t, Kernel> kernels_;
+  std::map<uint64_t, Kernel> compilers_;
+  IdTable<KernelEntry> kernel_entries_;
+  std::unordered_map<std::string, const Kernel*> grouped_kernels_;  ///< By all but their groups.
   std::map<uint64_t, ClockMap> clocks_;
-  std::map<uint64_t, std::string> texts_;
+  std::deque<std::string> texts_;
+  IdTable<const std::string*> texts_by_id_;
+  std::deque<Facts> contexts_;
+  IdTable<const Facts*> contexts_by_id_;
+  std::map<Attribute, kerntap_fact_key> attributes_;
+  std::map<uint64_t, format::BlobRecord> blobs_;
+  std::map<uint64_t, std::string> kept_blobs_;
   std::map<uint64_t, Module> modules_;
+  std::map<uint64_t, SourceLine> source_lines_;
   std::map<uint64_t, Stack> stacks_;
   std::map<uint64_t, CapturedWork> captured_works_;
+  std::optional<format::SpanBeginRecord> open_compile_;
   std::vector<Build> builds_;
   std::map<int64_t, size_t> builds_by_start_;
   std::vector<const Kernel*> unlinked_;  ///< Those whose build has not been read yet.

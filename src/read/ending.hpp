@@ -1,3 +1,4 @@
+// How the traced programs and their processes ended.
 #pragma once
 
 #include <cstdint>
@@ -44,7 +45,7 @@ struct Program {
 
 std::vector<Program> programs_of(const Trace& trace);
 
-/// The one whose ending says most of how the whole ended.
+/// The program whose ending best describes the whole job: a crash comes first, and then a failure.
 Program leading_program(const Trace& trace);
 
 /// Whether the trace's last run may not have done all of its work, because a program failed, was

@@ -35,7 +35,7 @@ class BuildEvents final : public EventReader::Source {
 class MemoryLaneEvents final : public EventReader::Source {
  public:
   MemoryLaneEvents(const Process& process, const Lane& lane)
-      : process_(process), cursor_(process.path(), lane, damage_) {}
+      : process_(process), cursor_(process.path(), lane) {}
 
   bool advance() override {
     const auto try_as = [this]<typename Record>(Record record) {
@@ -100,7 +100,6 @@ class MemoryLaneEvents final : public EventReader::Source {
   }
 
   const Process& process_;
-  Damage damage_;  ///< The reader of launches counts this lane's.
   LaneCursor cursor_;
   std::unordered_map<uint64_t, format::AllocationRecord> live_;
 };

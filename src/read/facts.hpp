@@ -1,3 +1,4 @@
+// A fact is the value of one attribute. format/vocabulary.h lists the keys.
 #pragma once
 
 #include <cstdint>

@@ -20,8 +20,8 @@ std::optional<int64_t> Launch::end_ns() const {
 }
 
 std::optional<uint64_t> Launch::fact(kerntap_fact_key key) const {
-  for (const Facts* facts : {&outcome_facts, &description->facts, &kernel().facts}) {
-    if (const auto value = facts->find(key)) {
+  for (const Facts* facts : {&outcome_facts, &description->facts, context, &kernel().facts}) {
+    if (const auto value = facts != nullptr ? facts->find(key) : std::nullopt) {
       return value;
     }
   }

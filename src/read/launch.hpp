@@ -1,3 +1,4 @@
+// A launch as the reader hands it out: its record, joined with its outcome and the spans around it.
 #pragma once
 
 #include <cstdint>
@@ -18,20 +19,28 @@ namespace kerntap::read {
 
 class Process;
 
-/// What launches that repeat have in common.
+/// A kernel with its geometry and other facts. Launches that differ only in their arguments or
+/// their context share one.
 struct Description {
   const Kernel* kernel = nullptr;
+  const std::string* group = nullptr;  ///< The one that the kernel was defined with, if any.
+  Facts facts;
+
+  // These are copies of the facts that are asked of every launch.
   const Device* device = nullptr;
-  // Copies of facts that are asked of every launch.
   bool seen_late = false;
   bool is_in_graph = false;
   uint64_t captured_work = 0;
   std::optional<uint64_t> stream;  ///< The one that it was issued to.
-  Facts facts;
-  std::string arguments;  ///< As stored; see read/arguments.hpp.
-  // What MemoryMap last found for them, and in which of its states.
+};
+
+/// A list of arguments, which launches with equal arguments share. read/arguments.hpp decodes it.
+struct StoredArguments {
+  std::vector<uint64_t> words;  ///< See format/argument_words.hpp.
+
+  // What MemoryMap last found for them, for which kernel, and in which of its states.
   mutable std::shared_ptr<const Pointees> pointees;
-  mutable uint64_t pointees_as_of = 0;
+  mutable std::pair<const Kernel*, uint64_t> pointees_as_of;
 };
 
 /// One kernel launch, copy or fill, on any back end. Times are on the host's clock, in nanoseconds
@@ -43,9 +52,11 @@ struct Launch {
   int64_t recorded_ns = 0;
   const Kernel* definition = nullptr;
   std::shared_ptr<const Description> description;
+  std::shared_ptr<const StoredArguments> arguments;  ///< It may be null if there are none.
+  const Facts* context = nullptr;  ///< Where it comes from, such as its stack. It may be null.
   std::vector<uint64_t> deps;
   std::shared_ptr<const Pointees> pointees;  ///< Null unless the reader was asked for them.
-  /// Their labels. Null unless the reader was asked for them, and it has some.
+  /// The labels of its dumps. It is null if it has none, or the reader was not asked for them.
   const std::set<std::string>* dumps = nullptr;
 
   // The marks around it. The pointers may be null.
@@ -67,6 +78,7 @@ struct Launch {
   Status status = Status::kUnknown;
   /// Only when following a trace: whether it was handed out before, while it was still in flight.
   bool announced = false;
+  bool is_lead_in = false;  ///< It belongs to the part before, and is never handed out.
   const Device* device = nullptr;
   std::optional<int64_t> queued_ns;
   std::optional<int64_t> submitted_ns;
@@ -89,7 +101,8 @@ struct Launch {
 
   [[nodiscard]] std::optional<int64_t> end_ns() const;
 
-  /// The latest statement of a fact: the outcome's, the launch's, the kernel's or its work's.
+  /// The latest statement of a fact: the outcome's, the launch's, its context's, the kernel's or
+  /// its work's.
   [[nodiscard]] std::optional<uint64_t> fact(kerntap_fact_key key) const;
 
   /// The up to three facts from `x` on.
@@ -103,7 +116,8 @@ struct Launch {
     return (is_member ? work->claim : own_claim).stated;
   }
 
-  /// What it stands for when launches are added up. Null for the members of a work but one.
+  /// The amounts that it adds to a total. Of a work's members only the longest carries the work's
+  /// amounts, and for the others this is null.
   [[nodiscard]] const OwnedAmounts* claim() const {
     if (!is_member) {
       return &own_claim;
@@ -111,7 +125,7 @@ struct Launch {
     return work->members().longest == id && work->members().any_ran ? &work->claim : nullptr;
   }
 
-  /// The time that what is stated took.
+  /// The time in which the stated amounts were computed: its work's, or else its own.
   [[nodiscard]] std::optional<int64_t> stated_ns() const {
     return is_member ? work->duration_ns() : duration_ns;
   }
@@ -122,7 +136,7 @@ struct Launch {
     return duration_ns ? std::optional(*duration_ns - inner_ns - overlap_ns) : std::nullopt;
   }
 
-  /// Over all launches, these count everything once.
+  /// Summed over all launches, these count each flop and each byte once.
   [[nodiscard]] std::optional<double> flops() const;
   [[nodiscard]] std::optional<uint64_t> bytes() const;
 };

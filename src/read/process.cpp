@@ -55,12 +55,14 @@ void Process::update() {
     header_.file_bytes = file_bytes;
   }
 
-  const Lane* lane = only_lane(format::LaneKind::kCatalog);
-  if (!catalog_cursor_ && lane != nullptr) {
-    catalog_cursor_ = std::make_unique<LaneCursor>(path_, *lane, damage_);
-  }
-  if (catalog_cursor_) {
-    catalog_.extend(*catalog_cursor_, host_offset_ns_);
+  const auto extend_catalog = [this](format::LaneKind kind) {
+    for (const Lane* lane : lanes(kind)) {
+      catalog_.extend(catalog_cursors_.try_emplace(lane, path_, *lane).first->second, kind);
+    }
+  };
+  extend_catalog(format::LaneKind::kCatalog);
+  if ((header_.flags & format::kHasEntriesInLanes) != 0) {
+    extend_catalog(format::LaneKind::kIssues);
   }
 }
 
@@ -85,27 +87,32 @@ std::optional<int> Process::exit_code() const {
              : std::nullopt;
 }
 
-uint64_t Process::overwritten_launches() const {
-  const uint64_t all = counter(KERNTAP_COUNTER_OVERWRITTEN) + damage_.stale_launches;
-  return all - std::min(all, damage_.restated_launches);
-}
-
 const Lane* Process::only_lane(format::LaneKind kind) const {
   const auto lane = lanes().find({kind, 0});
   return lane != lanes().end() ? &lane->second : nullptr;
 }
 
+std::vector<const Lane*> Process::lanes(format::LaneKind kind) const {
+  std::vector<const Lane*> all;
+  for (auto lane = lanes().lower_bound({kind, 0});
+       lane != lanes().end() && lane->first.first == kind; ++lane) {
+    all.push_back(&lane->second);
+  }
+  return all;
+}
+
 uint64_t Process::launch_bytes() const {
   uint64_t bytes = 0;
-  for (const auto& [key, lane] : lanes()) {
-    for (const Chunk& chunk : lane) {
-      bytes += key.first == format::LaneKind::kIssues ? chunk.committed_bytes : 0;
+  for (const Lane* lane : lanes(format::LaneKind::kIssues)) {
+    for (const Chunk& chunk : *lane) {
+      bytes += chunk.committed_bytes;
     }
   }
   return bytes;
 }
 
 const DumpIndex& Process::dumps() const {
+  const std::scoped_lock lock(dumps_mutex_);
   if (!dumps_) {
     dumps_ = std::make_unique<DumpIndex>(*this);
   }
@@ -116,7 +123,16 @@ const DumpIndex& Process::dumps() const {
 }
 
 Damage Process::damage() const {
-  return {.bytes = damage_.bytes + index_.stray_bytes(), .launches = damage_.launches};
+  Damage all{.bytes = index_.stray_bytes()};
+  for (const auto& [key, lane] : lanes()) {
+    for (const Chunk& chunk : lane) {
+      if (key.first != format::LaneKind::kDumps) {
+        all.bytes += chunk.damage.bytes;
+        all.launches += chunk.damage.launches;
+      }
+    }
+  }
+  return all;
 }
 
 }  // namespace kerntap::read

@@ -1,8 +1,10 @@
+// One traced process, as its file describes it.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,7 +28,7 @@ class Process {
   /// Nothing if the file has no whole header. Throws TraceError if its format is newer.
   static std::optional<format::FileHeader> read_header(const std::filesystem::path& path);
 
-  /// By its name alone.
+  /// Whether a file belongs to a process on that host, judged by the file's name alone.
   static bool is_file_of(const std::string& host, const std::filesystem::path& path);
 
   Process(std::filesystem::path path, const format::FileHeader& header, uint64_t place,
@@ -42,7 +44,7 @@ class Process {
   [[nodiscard]] uint32_t pid() const { return header_.pid; }
   [[nodiscard]] uint32_t parent_pid() const { return header_.parent_pid; }
   [[nodiscard]] const std::string& host() const { return host_; }
-  /// What its launcher gave it or an ancestor.
+  /// The rank that a launcher gave to it or to one of its ancestors.
   [[nodiscard]] std::optional<uint32_t> rank() const {
     return header_.ranks != 0 ? std::optional(header_.rank) : std::nullopt;
   }
@@ -52,7 +54,7 @@ class Process {
   [[nodiscard]] std::optional<uint32_t> task() const {
     return header_.task != 0 ? std::optional(header_.task - 1) : std::nullopt;
   }
-  /// Its credentials are masked.
+  /// Its command line, with passwords and tokens masked.
   [[nodiscard]] std::vector<std::string> command() const;
   [[nodiscard]] bool alive() const { return alive_; }
   /// What it gave to `exit`, if it called that.
@@ -66,21 +68,34 @@ class Process {
   [[nodiscard]] uint64_t counter(kerntap_counter which) const { return header_.counters.at(which); }
   /// Why the recorder stopped, or 0.
   [[nodiscard]] int stop_errno() const { return static_cast<int>(header_.stop_errno); }
-  /// Those that made room for newer ones. It is exact only after the launches have been read.
+  /// Whether a launch's outcome may have been written over. The launch then counts as written over.
+  [[nodiscard]] bool is_stale(uint64_t own_id, int64_t stored_ns) const {
+    return own_id <= header_.horizon_launch && stored_ns <= header_.horizon_ns;
+  }
+
+  /// How many launches made room for newer ones. It reads the oldest chunks that are left.
   [[nodiscard]] uint64_t overwritten_launches() const;
+
+  /// Whether a thread other than the main one has issued anything. Format 1 does not say.
+  [[nodiscard]] bool had_other_threads() const {
+    return (header_.flags & format::kHasOtherThreads) != 0;
+  }
+
   /// How much shorter the file is than its writer left it.
   [[nodiscard]] uint64_t cut_bytes() const { return cut_bytes_; }
   /// What has been passed over so far. That of the launches is known only after reading them.
   [[nodiscard]] Damage damage() const;
-  Damage& damage_tally() { return damage_; }
 
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] const ChunkIndex::Lanes& lanes() const { return index_.lanes(); }
   /// The lane of a kind that a process has only one of. Null until it has begun.
   [[nodiscard]] const Lane* only_lane(format::LaneKind kind) const;
 
-  /// How far the meter goes when its launches are read.
+  /// The size of all that its threads issued, as it is stored.
   [[nodiscard]] uint64_t launch_bytes() const;
+
+  /// Its lanes of one kind.
+  [[nodiscard]] std::vector<const Lane*> lanes(format::LaneKind kind) const;
 
   /// This reads through the dumps, when it is first asked for after an update.
   [[nodiscard]] const DumpIndex& dumps() const;
@@ -93,10 +108,10 @@ class Process {
   int64_t host_offset_ns_;
   bool alive_ = true;
   uint64_t cut_bytes_ = 0;
-  Damage damage_;
   ChunkIndex index_;
-  std::unique_ptr<LaneCursor> catalog_cursor_;
-  Catalog catalog_;
+  std::map<const Lane*, LaneCursor> catalog_cursors_;
+  Catalog catalog_{*this};
+  mutable std::mutex dumps_mutex_;
   mutable std::unique_ptr<DumpIndex> dumps_;
   mutable bool dumps_are_current_ = false;
 };

@@ -35,10 +35,10 @@ bool is_undecided(const Launch& launch) {
 
 }  // namespace
 
-ProcessReader::ProcessReader(Process& process, InFlight in_flight, Extras extras)
-    : waiting_{.process = &process, .rule = in_flight},
+ProcessReader::ProcessReader(const Part& part, InFlight in_flight, Extras extras)
+    : waiting_{.process = part.process, .rule = in_flight},
       pools_(in_flight != InFlight::kAnnounce),
-      join_(process, waiting_, std::move(extras)) {
+      join_(part, waiting_, std::move(extras)) {
   resume(0);
 }
 
@@ -77,6 +77,9 @@ bool ProcessReader::advance() {
 bool ProcessReader::take(const Launch& launch) {
   const bool pooled = pools_ && launch.is_member;
   const int64_t overlap_ns = overlap_.add(launch);
+  if (launch.is_lead_in) {
+    return false;
+  }
   if (!pooled && overlap_ns == 0 && queue_.empty()) {
     current_ = &launch;
     return true;

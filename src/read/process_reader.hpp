@@ -1,3 +1,5 @@
+// The last stage of reading one process: it adds up each work's members, and takes out the time
+// in which the launches of a stream overlap.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +22,10 @@ class ProcessReader {
  public:
   static constexpr size_t kMaxWaiting = 4096;
 
-  ProcessReader(Process& process, InFlight in_flight, Extras extras = {});
+  /// A part that is less than its process needs InFlight::kReport.
+  ProcessReader(const Part& part, InFlight in_flight, Extras extras = {});
+  ProcessReader(Process& process, InFlight in_flight, Extras extras = {})
+      : ProcessReader(Part{&process}, in_flight, std::move(extras)) {}
 
   /// Goes on to what the process's last update found. `now_ns` is when that was.
   void resume(int64_t now_ns);

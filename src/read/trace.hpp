@@ -1,3 +1,4 @@
+// Opens a trace's folder. All reading starts here.
 #pragma once
 
 #include <cstdint>

@@ -30,8 +30,11 @@ void TraceReader::update_for_last_time() {
 
 void TraceReader::resume() {
   for (size_t place = processes_.sources().size(); place < trace_.processes().size(); ++place) {
-    processes_.add(
-        std::make_unique<ProcessReader>(*trace_.processes()[place], in_flight_, extras_));
+    Part part{trace_.processes()[place].get()};
+    if (window_of_ && in_flight_ == InFlight::kReport) {
+      part.window = window_of_(*part.process);
+    }
+    processes_.add(std::make_unique<ProcessReader>(part, in_flight_, extras_));
   }
   for (const auto& process : processes_.sources()) {
     process->resume(trace_.updated_ns());

@@ -1,3 +1,5 @@
+// Reads all processes at once, for the commands that list launches in order or follow a live trace.
+// The commands that add launches up use query/scan.hpp instead.
 #pragma once
 
 #include "read/launch.hpp"

@@ -1,3 +1,4 @@
+// A work is a call that computes one thing with one or more kernels, such as a call of cuBLAS.
 #pragma once
 
 #include <cstdint>

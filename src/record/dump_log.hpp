@@ -1,3 +1,4 @@
+// Writes the values that kernels dump into the process's dump lane.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +18,8 @@ class DumpLog {
  public:
   explicit DumpLog(ProcessFile& file) : file_(file), lane_(file, format::LaneKind::kDumps, 0) {}
 
-  /// Writes whose the dumps with a ticket or a grid id are. Returns false if the file has no room.
+  /// Records which launch a ticket or grid id belongs to, so that the reader can match dumps to
+  /// launches. Returns false if the file has no room.
   template <typename Record>
   bool add(const Record& record) {
     const std::scoped_lock lock(mutex_);

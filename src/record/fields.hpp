@@ -36,20 +36,4 @@ inline void add_facts(format::ListBuilder& list, const kerntap_fact* facts, size
   }
 }
 
-/// Calls `visit` with each argument as it is stored. Those past the limit keep only their size.
-template <typename Visit>
-void for_each_argument(const kerntap_launch& launch, Visit visit) {
-  size_t budget = format::kMaxArgumentBytes;
-  for (const kerntap_arg& arg : std::span(launch.args, launch.arg_count)) {
-    format::ArgumentItem item{.form = arg.form, .size = arg.size};
-    if (arg.bytes != nullptr && arg.size > budget) {
-      item.form = KERNTAP_ARG_TRUNCATED;
-    } else if (arg.bytes != nullptr) {
-      item.bytes = {static_cast<const char*>(arg.bytes), arg.size};
-      budget -= arg.size;
-    }
-    visit(item);
-  }
-}
-
 }  // namespace kerntap::record

@@ -1,3 +1,5 @@
+// No exception may leave the recorder, and it must not change errno. Every entry point goes
+// through one of these two functions.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Writes allocations, frees and a runtime's events into the process's memory lane.
 #pragma once
 
 #include <pthread.h>

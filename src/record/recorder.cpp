@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "format/records.hpp"
+#include "record/catalog/compiles.hpp"
 #include "record/clock.hpp"
 #include "record/context/call_stack.hpp"
 #include "record/context/runtime_state.hpp"
@@ -57,7 +58,7 @@ uint32_t define_kernel(Session& session, const kerntap_kernel& kernel) {
                                              .parameters = parameters.bytes()});
 }
 
-/// Adds what a runtime has said of the launch.
+/// Adds the call stack, and what a runtime has said of the launch.
 [[gnu::noinline]] uint64_t write_runtime_launch(Session& session, kerntap_launch launch) {
   std::vector<kerntap_fact> facts;
   if (const kerntap_fusion* fusion = std::exchange(runtime_state.fusion, nullptr)) {
@@ -70,42 +71,49 @@ uint32_t define_kernel(Session& session, const kerntap_kernel& kernel) {
   }
   kerntap_order* order = std::exchange(runtime_state.order, nullptr);
   if (order == nullptr) {
-    return session.writer().launch(WithStack(session, launch).launch(), 0);
+    return session.writer().launch(with_stack(session, launch), 0);
   }
   launch.deps = order->deps;
   launch.dep_count = order->dep_count;
-  return order->launch =
-             session.writer().launch(WithStack(session, launch).launch(), order->launch);
+  return order->launch = session.writer().launch(with_stack(session, launch), order->launch);
 }
 
 uint64_t write_launch(Session& session, const kerntap_launch& launch) {
   if (ThreadMarks* marks = ThreadMarks::existing()) {
     marks->write_held_ranges();
   }
-  if (runtime_state.order == nullptr && runtime_state.fusion == nullptr) [[likely]] {
-    return session.writer().launch(WithStack(session, launch).launch(), 0);
+  if (runtime_state.order == nullptr && runtime_state.fusion == nullptr && !session.wants_stacks())
+      [[likely]] {
+    return session.writer().launch(launch, 0);
   }
   return write_runtime_launch(session, launch);
 }
 
-bool add_build(Session& session, const kerntap_build& build) {
-  return add_to_catalog(
-      session,
-      format::BuildRecord{.backend = build.backend,
-                          .begin_ns = build.begin_ns,
-                          .duration_ns = build.end_ns - build.begin_ns,
-                          .function = BoundedText(build.function).view(),
-                          .options = BoundedText(build.options).view(),
-                          .source = BoundedText(build.source, format::kMaxTextBytes).view(),
-                          .error = BoundedText(build.error).view(),
-                          .log = BoundedText(build.log, format::kMaxTextBytes).view()});
+uint32_t define_stack(Session& session, std::span<const kerntap_source_line> lines) {
+  format::ListBuilder frames;
+  for (const kerntap_source_line& line :
+       lines.first(std::min(lines.size(), format::kMaxStackFrames))) {
+    frames.add(format::FrameItem{.address = session.define(format::SourceLineRecord{
+                                     .function = BoundedText(line.function).view(),
+                                     .file = BoundedText(line.file).view(),
+                                     .line = line.line})});
+  }
+  return session.define(format::StackRecord{.frames = frames.bytes()});
+}
+
+/// Runs `define`, which gives an id, if the process records. The id is 0 if that failed.
+template <typename Define>
+uint32_t new_id(Define define) {
+  return static_cast<uint32_t>(guarded(KERNTAP_COUNTER_LOST_CATALOG, define));
 }
 
 }  // namespace
 }  // namespace kerntap::record
 
 using kerntap::record::add_to_catalog;
+using kerntap::record::BoundedText;
 using kerntap::record::guarded;
+using kerntap::record::new_id;
 using kerntap::record::Session;
 
 int kerntap_recorder_enabled() {
@@ -124,11 +132,11 @@ uint32_t kerntap_recorder_new_clock() {
 void kerntap_recorder_clock_pair(uint32_t clock, int64_t device_ns, int64_t host_ns,
                                  int host_is_early) {
   guarded(KERNTAP_COUNTER_LOST_CATALOG, [&](Session& session) {
-    return add_to_catalog(
-        session, kerntap::format::ClockPairRecord{.clock = clock,
-                                                  .device_ns = device_ns,
-                                                  .host_ns = host_ns,
-                                                  .host_is_early = host_is_early != 0 ? 1U : 0U});
+    return session.add_clock_pair(
+        kerntap::format::ClockPairRecord{.clock = clock,
+                                         .device_ns = device_ns,
+                                         .host_ns = host_ns,
+                                         .host_is_early = host_is_early != 0 ? 1U : 0U});
   });
 }
 
@@ -138,22 +146,46 @@ uint32_t kerntap_recorder_device(const kerntap_device* device) {
 
 uint32_t kerntap_recorder_device_with_facts(const kerntap_device* device, const kerntap_fact* facts,
                                             size_t fact_count) {
-  return static_cast<uint32_t>(guarded(KERNTAP_COUNTER_LOST_CATALOG, [&](Session& session) {
+  return new_id([&](Session& session) {
     return kerntap::record::define_device(session, *device, facts, fact_count);
-  }));
+  });
 }
 
 uint32_t kerntap_recorder_kernel(const kerntap_kernel* kernel) {
-  return static_cast<uint32_t>(guarded(KERNTAP_COUNTER_LOST_CATALOG, [&](Session& session) {
-    return kerntap::record::define_kernel(session, *kernel);
-  }));
+  return new_id([&](Session& session) { return kerntap::record::define_kernel(session, *kernel); });
 }
 
 uint32_t kerntap_recorder_text(const char* text) {
-  return static_cast<uint32_t>(guarded(KERNTAP_COUNTER_LOST_CATALOG, [&](Session& session) {
-    return session.define(
-        kerntap::format::TextRecord{.text = kerntap::record::BoundedText(text).view()});
-  }));
+  return new_id([&](Session& session) {
+    return session.define(kerntap::format::TextRecord{.text = BoundedText(text).view()});
+  });
+}
+
+kerntap_fact_key kerntap_recorder_attribute(const char* name, kerntap_attribute_type type,
+                                            const char* unit) {
+  const uint32_t id = new_id([&](Session& session) {
+    return session.define(kerntap::format::AttributeRecord{
+        .name = BoundedText(name).view(), .type = type, .unit = BoundedText(unit).view()});
+  });
+  return static_cast<kerntap_fact_key>(KERNTAP_FACT_FIRST_NAMED + id);
+}
+
+uint32_t kerntap_recorder_blob(const void* bytes, size_t size) {
+  return new_id(
+      [&](Session& session) { return session.add_blob({static_cast<const char*>(bytes), size}); });
+}
+
+uint32_t kerntap_recorder_stack(const kerntap_source_line* lines, size_t count) {
+  return new_id(
+      [&](Session& session) { return kerntap::record::define_stack(session, {lines, count}); });
+}
+
+uint32_t kerntap_recorder_context(const kerntap_fact* facts, size_t count) {
+  return new_id([&](Session& session) {
+    kerntap::format::ListBuilder list;
+    kerntap::record::add_facts(list, facts, count);
+    return session.define(kerntap::format::ContextRecord{.facts = list.bytes()});
+  });
 }
 
 int kerntap_recorder_takes_launches() {
@@ -192,11 +224,11 @@ void kerntap_recorder_finished(uint64_t launch) {
 
 void kerntap_recorder_fault(kerntap_backend backend, const char* error, const char* function) {
   guarded(KERNTAP_COUNTER_LOST_CATALOG, [&](Session& session) {
-    return add_to_catalog(session, kerntap::format::FaultRecord{
-                                       .backend = backend,
-                                       .time_ns = kerntap::record::now_ns(),
-                                       .error = kerntap::record::BoundedText(error).view(),
-                                       .function = kerntap::record::BoundedText(function).view()});
+    return add_to_catalog(session,
+                          kerntap::format::FaultRecord{.backend = backend,
+                                                       .time_ns = kerntap::record::now_ns(),
+                                                       .error = BoundedText(error).view(),
+                                                       .function = BoundedText(function).view()});
   });
 }
 
@@ -238,9 +270,8 @@ void kerntap_recorder_free_owned(uint64_t owner) {
 }
 
 uint64_t kerntap_recorder_range_begin(const char* name) {
-  return guarded(KERNTAP_COUNTER_LOST_RANGES, [&](Session& session) {
-    return session.begin_range(kerntap::record::BoundedText(name).view());
-  });
+  return guarded(KERNTAP_COUNTER_LOST_RANGES,
+                 [&](Session& session) { return session.begin_range(BoundedText(name).view()); });
 }
 
 void kerntap_recorder_range_end(uint64_t range) {
@@ -255,16 +286,16 @@ void kerntap_recorder_build(const kerntap_build* build) {
     return;
   }
   guarded(KERNTAP_COUNTER_LOST_CATALOG,
-          [&](Session& session) { return kerntap::record::add_build(session, *build); });
+          [&](Session& session) { return kerntap::record::add_compile(session, *build, nullptr); });
 }
 
 void kerntap_recorder_note(kerntap_backend backend, kerntap_note_code code, const char* detail) {
   guarded(KERNTAP_COUNTER_LOST_CATALOG, [&](Session& session) {
-    return add_to_catalog(session, kerntap::format::NoteRecord{
-                                       .backend = backend,
-                                       .code = code,
-                                       .time_ns = kerntap::record::now_ns(),
-                                       .detail = kerntap::record::BoundedText(detail).view()});
+    return add_to_catalog(session,
+                          kerntap::format::NoteRecord{.backend = backend,
+                                                      .code = code,
+                                                      .time_ns = kerntap::record::now_ns(),
+                                                      .detail = BoundedText(detail).view()});
   });
 }
 

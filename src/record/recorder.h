@@ -1,15 +1,14 @@
-/* The recorder's C interface, which the taps call. A process has one recorder: the dynamic loader
- * matches libkerntap_trace.so.1 by name, so a second copy defers to the first.
+/* The recorder's C interface, which the taps call. If a program carries another release's
+ * libkerntap_trace, taps/takeover/ sends that copy's calls to this recorder.
  *
  * The rules for all code inside a traced program: it only writes down facts. It never waits on a
  * device, throws outward, aborts, prints or installs a signal handler. When it cannot record, it
  * counts the loss and the program goes on.
  *
  * Any thread may call these functions. Those for launches, outcomes and ranges take no lock except
- * when the file grows. The structs are frozen with the symbol version KERNTAP_RECORDER_1.
+ * when the file grows.
  *
- * A program may bring an older recorder than its taps. So a function that the first release lacked
- * is weak in a tap, which does without it; see taps/common/frees.hpp. */
+ * This interface is private, and changes freely: the taps and the recorder ship together. */
 #pragma once
 
 /* NOLINTBEGIN(modernize-use-using, modernize-deprecated-headers, readability-identifier-naming) */
@@ -69,7 +68,14 @@ typedef struct kerntap_launch {
   size_t arg_count;
   const uint64_t* deps;
   size_t dep_count;
+  uint32_t context; /* from kerntap_recorder_context, or 0 */
 } kerntap_launch;
+
+typedef struct kerntap_source_line {
+  const char* function;
+  const char* file;
+  uint32_t line;
+} kerntap_source_line;
 
 typedef struct kerntap_outcome {
   uint64_t launch;
@@ -126,6 +132,21 @@ uint32_t kerntap_recorder_device_with_facts(const kerntap_device* device, const 
                                             size_t fact_count);
 uint32_t kerntap_recorder_kernel(const kerntap_kernel* kernel);
 uint32_t kerntap_recorder_text(const char* text);
+uint32_t kerntap_recorder_blob(const void* bytes, size_t size);
+
+/** The same for a stack of symbolic frames, innermost first. It is a KERNTAP_FACT_STACK. */
+uint32_t kerntap_recorder_stack(const kerntap_source_line* lines, size_t count);
+
+/** The same for the facts that say where launches come from, such as their stack. */
+uint32_t kerntap_recorder_context(const kerntap_fact* facts, size_t count);
+
+/** The key for the facts of a new attribute. Its name becomes a column of `log`, SQLite and Python,
+ * with no change to them. `unit` is "ns", "bytes", another word, or null. Ask once:
+ *
+ *     static const auto key = kerntap_recorder_attribute("priority", KERNTAP_ATTRIBUTE_SIGNED,
+ * nullptr); facts.add(key, priority); */
+kerntap_fact_key kerntap_recorder_attribute(const char* name, kerntap_attribute_type type,
+                                            const char* unit);
 
 /** Whether launches are being recorded. They are not in a pause, or with `--level 0`. */
 int kerntap_recorder_takes_launches(void);
@@ -167,7 +188,11 @@ void kerntap_recorder_range_end(uint64_t range);
 kerntap_mark kerntap_recorder_call_begin(kerntap_mark_kind kind, const kerntap_launch* launch,
                                          const kerntap_facts* facts);
 
-/** Ends it. `error` is null if the call succeeded. */
+/** The same for other time that the calling thread spends, such as a wait. The kind of the span's
+ * kernel says what it is. */
+kerntap_mark kerntap_recorder_span_begin(const kerntap_launch* span);
+
+/** Ends either. `error` is null if the call succeeded. */
 void kerntap_recorder_call_end(kerntap_mark call, const char* error);
 
 /** Ends one that was left by a jump or an exception. */

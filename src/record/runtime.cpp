@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "record/catalog/compiles.hpp"
 #include "record/clock.hpp"
 #include "record/context/runtime_state.hpp"
 #include "record/fields.hpp"
@@ -128,26 +129,21 @@ int64_t kerntap_recorder_compile_ns() {
 }
 
 void kerntap_compile_end(const kerntap_compile* compile) {
-  using kerntap::format::kMaxTextBytes;
   runtime_state.is_compiling = false;
   // Kernels refer to their build by the time that the taps were told.
   const int64_t begin_ns =
       runtime_state.compile_ns != 0 ? runtime_state.compile_ns : compile->begin_ns;
   runtime_state.compile_ns = 0;
   guarded(KERNTAP_COUNTER_LOST_CATALOG, [compile, begin_ns](Session& session) {
-    session.add_to_catalog(
-        kerntap::format::BuildRecord{.backend = backend_of(compile->place),
-                                     .begin_ns = begin_ns,
-                                     .duration_ns = now_ns() - begin_ns,
-                                     .function = BoundedText(compile->compiler).view(),
-                                     .options = BoundedText(compile->options).view(),
-                                     .source = BoundedText(compile->source, kMaxTextBytes).view(),
-                                     .error = BoundedText(compile->error).view(),
-                                     .log = BoundedText(compile->log, kMaxTextBytes).view(),
-                                     .cache = compile->cache,
-                                     .device = compile->place.device + uint64_t{1},
-                                     .kernels = BoundedText(compile->kernels).view()});
-    return true;
+    const kerntap_build build{.backend = backend_of(compile->place),
+                              .begin_ns = begin_ns,
+                              .end_ns = now_ns(),
+                              .function = compile->compiler,
+                              .options = compile->options,
+                              .source = compile->source,
+                              .error = compile->error,
+                              .log = compile->log};
+    return add_compile(session, build, compile);
   });
 }
 

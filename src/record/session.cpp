@@ -76,8 +76,8 @@ void Session::pause() {
 }
 
 void Session::resume() {
-  const auto write = [this](const format::RangeBeginRecord& range) {
-    if (!writer().begin_range(range)) {
+  const auto write = [this](uint64_t range, std::string_view name, uint64_t tid) {
+    if (!writer().begin_range(range, name, tid)) {
       count(KERNTAP_COUNTER_LOST_RANGES);
     }
   };
@@ -85,10 +85,10 @@ void Session::resume() {
 }
 
 uint64_t Session::begin_range(std::string_view name) {
-  const format::RangeBeginRecord range{.range = writer().new_range_id(), .name = name};
+  const uint64_t range = writer().new_range_id();
   const auto is_paused = [] { return recorded_level() < 0; };
-  const bool held = is_paused() && open_output().held_ranges.hold(range, is_paused);
-  return held || writer().begin_range(range) ? range.range : 0;
+  const bool held = is_paused() && open_output().held_ranges.hold(range, name, is_paused);
+  return held || writer().begin_range(range, name) ? range : 0;
 }
 
 bool Session::end_range(uint64_t range) {
@@ -99,12 +99,73 @@ bool Session::wants(kerntap_kind kind, std::string_view symbol) const {
   const auto matches = [symbol](const std::string& pattern) {
     return format::symbol_matches(pattern, symbol);
   };
-  return only_.empty() || kind == KERNTAP_KIND_WORK || kind == KERNTAP_KIND_RANGE ||
+  return only_.empty() || kind >= KERNTAP_KIND_WORK ||
          (kind == KERNTAP_KIND_KERNEL && std::ranges::any_of(only_, matches));
 }
 
 void Session::count(kerntap_counter counter, uint64_t amount) {
   open_output().file.count(counter, amount);
+}
+
+/// A catalog that has once been full stays so, or a lasting definition could refer to a transient
+/// one.
+bool Session::is_catalog_full(size_t bytes) {
+  if (Output& open = output(); !has_transients_ && open.catalog.is_full(bytes)) {
+    open.file.set_flag(format::kHasEntriesInLanes);
+    has_transients_ = true;
+  }
+  return has_transients_;
+}
+
+uint32_t Session::new_captured_work() {
+  const std::scoped_lock lock(mutex_);
+  return definitions_.new_id(format::RecordKind::kCapturedWork, is_catalog_full(0));
+}
+
+void Session::add_captured_work(const format::CapturedWorkRecord& work) {
+  if (const Reference own{format::RecordKind::kCapturedWork, work.id}; own.is_transient()) {
+    const std::scoped_lock lock(mutex_);
+    definitions_.keep(own, format::encode(work));
+  } else {
+    make_lasting({format::RecordKind::kKernel, work.kernel});
+    add_to_catalog(work);
+  }
+}
+
+uint64_t Session::add_blob(std::string_view bytes) {
+  const std::scoped_lock lock(mutex_);
+  return output().catalog.add_blob(definitions_.new_id(format::RecordKind::kBlob, false), bytes);
+}
+
+void Session::make_lasting(Reference reference) {
+  const std::scoped_lock lock(mutex_);
+  Output& open = output();
+  definitions_.for_each_needed(
+      reference, [&open](Reference one) { return open.made_lasting.insert(one.key()).second; },
+      [&open](Reference one, const std::string& payload) { open.catalog.add(one.kind, payload); });
+}
+
+bool Session::add_entries(std::span<const format::CatalogEntryRecord> entries,
+                          std::span<const Reference> needs) {
+  std::unique_lock lock(mutex_);
+  if (is_catalog_full(0)) {
+    lock.unlock();
+    return writer().add_entries(entries, needs);
+  }
+  for (const auto& [kind, payload] : entries) {
+    output().catalog.add(static_cast<format::RecordKind>(kind), payload);
+  }
+  return true;
+}
+
+bool Session::add_clock_pair(const format::ClockPairRecord& pair) {
+  // Without any pair, a clock's times would mean nothing. So its first one is never dropped.
+  if (const std::scoped_lock lock(mutex_); output().paired_clocks.insert(pair.clock).second) {
+    output().catalog.add(pair);
+    return true;
+  }
+  const std::string payload = format::encode(pair);
+  return add_entries(std::array{format::CatalogEntryRecord::of<format::ClockPairRecord>(payload)});
 }
 
 Session::Output& Session::open_output() {
@@ -118,8 +179,12 @@ Session::Output& Session::open_output() {
 Session::Output& Session::output() {
   if (output_ == nullptr) {
     auto* created = new Output(folder_, limit_);
-    const auto repeat = [created](const auto& record) { created->add_to_catalog(record); };
-    std::apply([&](const auto&... kinds) { (kinds.for_each(repeat), ...); }, definitions_);
+    definitions_.for_each_lasting([created](Reference reference, const std::string& payload) {
+      created->catalog.add(reference.kind, payload);
+    });
+    if (has_transients_) {
+      created->file.set_flag(format::kHasEntriesInLanes);
+    }
     output_ = created;
   }
   return *output_;
@@ -131,7 +196,8 @@ Writer& Session::acquire_writer() {
   if (open.idle_writers.empty()) {
     const auto number = static_cast<uint32_t>(open.writers.size() + 1);
     open.idle_writers.reserve(number);  // So that release_writer cannot fail.
-    open.writers.push_back(std::make_unique<Writer>(open.file, ids_, open.open_ranges, number));
+    open.writers.push_back(std::make_unique<Writer>(open.file, ids_, open.open_ranges,
+                                                    StatedEntries(definitions_, mutex_), number));
     open.idle_writers.push_back(open.writers.back().get());
   }
   thread_writer_ = open.idle_writers.back();

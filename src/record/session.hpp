@@ -1,3 +1,4 @@
+// The recorder's state in one process: its settings, its file, its definitions and its writers.
 #pragma once
 
 #include <pthread.h>
@@ -8,13 +9,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "format/records.hpp"
+#include "record/catalog/catalog_log.hpp"
+#include "record/catalog/definitions.hpp"
 #include "record/context/held_ranges.hpp"
-#include "record/definitions.hpp"
 #include "record/dump_log.hpp"
 #include "record/file/lane.hpp"
 #include "record/file/process_file.hpp"
@@ -52,38 +54,59 @@ class Session {
 
   [[nodiscard]] bool wants_stacks() const { return wants_stacks_; }
 
-  /// The id of a call stack, by a key that stands for it. `define` gives that of a new one.
+  /// The id of a context, by a key that stands for it. `define` gives that of a new one.
   template <typename Define>
-  uint32_t stack_id(const std::string& key, Define define) {
+  uint32_t context_id(const std::string& key, Define define) {
     std::unique_lock lock(mutex_);
-    if (const auto known = stack_ids_.find(key); known != stack_ids_.end()) {
+    if (const auto known = context_ids_.find(key); known != context_ids_.end()) {
       return known->second;
     }
     lock.unlock();
     const uint32_t id = define();
     lock.lock();
-    return stack_ids_[key] = id;
+    return context_ids_[key] = id;
   }
 
   /// Whether the user wants launches of this kernel.
   [[nodiscard]] bool wants(kerntap_kind kind, std::string_view symbol) const;
 
-  /// Adds a record that has an id to the catalog, unless it is there, and returns its id.
+  /// Gives a record its id, which is the same for the same contents. A new one goes into the
+  /// catalog or, if that is full, becomes transient.
   template <typename Record>
   uint32_t define(Record record) {
+    // There are few of these, and records that are never restated refer to them.
+    constexpr bool kLasts = Record::kKind == format::RecordKind::kDevice ||
+                            Record::kKind == format::RecordKind::kAttribute;
     const std::scoped_lock lock(mutex_);
-    Output& file = output();
-    if (std::get<Definitions<Record>>(definitions_).assign_id(record)) {
-      file.add_to_catalog(record);
+    const bool is_transient = !kLasts && is_catalog_full(format::max_bytes(record));
+    if (definitions_.assign_id(record, is_transient) && !is_transient) {
+      output().catalog.add(record);
     }
     return static_cast<uint32_t>(record.id);
   }
 
+  /// A captured work has its id from its beginning, and is written at its end.
+  uint32_t new_captured_work();
+  void add_captured_work(const format::CapturedWorkRecord& work);
+
+  uint64_t add_blob(std::string_view bytes);
+
+  /// Puts a transient definition into the catalog all the same, for a record that is never dropped.
+  void make_lasting(Reference reference);
+
+  /// Adds a record that the reader needs however old it is, even to a catalog that is full.
   template <typename Record>
   void add_to_catalog(const Record& record) {
     const std::scoped_lock lock(mutex_);
-    output().add_to_catalog(record);
+    output().catalog.add(record);
   }
+
+  /// Adds records to the catalog or, if that is full, to the calling thread's lane, where they last
+  /// as long as its launches. `needs` are the definitions that they refer to.
+  bool add_entries(std::span<const format::CatalogEntryRecord> entries,
+                   std::span<const Reference> needs = {});
+
+  bool add_clock_pair(const format::ClockPairRecord& pair);
 
   ProcessFile& file() { return open_output().file; }
   MemoryLog& memory() { return open_output().memory; }
@@ -98,17 +121,10 @@ class Session {
   struct Output {
     Output(const std::string& folder, SizeLimit limit) : file(folder, limit) {}
 
-    template <typename Record>
-    void add_to_catalog(const Record& record) {
-      if (catalog.make_room(Lane::room_for(record))) {
-        catalog.append(record);
-      } else {
-        file.count(KERNTAP_COUNTER_LOST_CATALOG);
-      }
-    }
-
     ProcessFile file;
-    Lane catalog{file, format::LaneKind::kCatalog, 0};
+    CatalogLog catalog{file};
+    std::unordered_set<uint64_t> paired_clocks;
+    std::unordered_set<uint64_t> made_lasting;  ///< By Reference::key.
     MemoryLog memory{file};
     DumpLog dumps{file};
     std::optional<ProgressFile> progress;
@@ -121,8 +137,10 @@ class Session {
 
   explicit Session(std::string folder);
 
-  /// The caller of the first holds the mutex.
+  /// The caller of these two holds the mutex.
   Output& output();
+  bool is_catalog_full(size_t bytes);
+
   Output& open_output();
   Writer& acquire_writer();
   static void release_writer(void* writer);
@@ -145,12 +163,9 @@ class Session {
   std::mutex mutex_;
   std::atomic<Output*> output_ = nullptr;
   Output* inherited_ = nullptr;  ///< A list of the outputs of ancestors.
-  /// Each kind comes after those that it refers to.
-  std::tuple<Definitions<format::TextRecord>, Definitions<format::DeviceRecord>,
-             Definitions<format::KernelRecord>, Definitions<format::ModuleRecord>,
-             Definitions<format::StackRecord>>
-      definitions_;
-  std::unordered_map<std::string, uint32_t> stack_ids_;
+  Definitions definitions_;
+  bool has_transients_ = false;
+  std::unordered_map<std::string, uint32_t> context_ids_;
 };
 
 }  // namespace kerntap::record

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "format/codec.hpp"
+#include "format/format1.hpp"
 #include "format/name_pattern.hpp"
 #include "format/records.hpp"
 
@@ -11,7 +12,8 @@ namespace {
 
 TEST(Codec, StoresFieldsAsDocumented) {
   ListBuilder list;
-  list.add(LaunchRecord{.time_delta = -1, .id_delta = 1, .slot = 300, .dependencies = "ab"});
+  list.add(
+      version1::LaunchRecord{.time_delta = -1, .id_delta = 1, .slot = 300, .dependencies = "ab"});
   EXPECT_EQ(list.bytes(), std::string("\x01\x02\xac\x02\x02") + "ab");
 }
 
@@ -28,15 +30,15 @@ TEST(Codec, ExtremeValuesRoundTrip) {
 }
 
 TEST(Codec, MissingFieldsAreZeroAndExtraOnesAreIgnored) {
-  RangeEndRecord record{.range = 9};
+  FreeRecord record{.address = 9};
   ASSERT_TRUE(decode("\x02", record));
-  EXPECT_EQ(record.range, 0U);
+  EXPECT_EQ(record.address, 0U);
   ASSERT_TRUE(decode("\x02\x07\x55", record));
-  EXPECT_EQ(record.range, 7U);
+  EXPECT_EQ(record.address, 7U);
 }
 
 TEST(Codec, FieldThatRunsPastTheEndIsRefused) {
-  RangeBeginRecord record;
+  version1::RangeRecord record;
   EXPECT_FALSE(decode("\x02\x01\x05xy", record));
   EXPECT_FALSE(decode("\x80", record));
 }

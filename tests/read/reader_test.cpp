@@ -47,8 +47,8 @@ TEST(Reader, CorruptedFileIsSummarizedWithoutInventingMuch) {
 TEST(Reader, LostChunkIsReportedAndLendsNoStaleDescriptions) {
   Recorded recorded([] {
     const uint32_t kernel = define_kernel("k");
-    for (int index = 0; index < 5000; ++index) {
-      launch(kernel, 7);
+    for (uint64_t index = 0; index < 5000; ++index) {
+      launch(kernel, index % 100);
     }
   });
   const read::Lane lane =

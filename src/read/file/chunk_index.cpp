@@ -11,6 +11,15 @@ bool is_chunk(const format::ChunkHeader& header) {
          header.chunk_bytes <= format::kMaxChunkBytes;
 }
 
+std::optional<format::ChunkSummary> read_summary(const File& file, const Chunk& chunk) {
+  format::ChunkSummary summary;
+  const size_t bytes = file.read_at(&summary, sizeof summary,
+                                    chunk.offset + sizeof(format::ChunkHeader) + chunk.capacity);
+  return bytes == sizeof summary && summary.check == summary.expected_check()
+             ? std::optional(summary)
+             : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<format::ChunkHeader> Chunk::header(const File& file) const {
@@ -21,6 +30,7 @@ std::optional<format::ChunkHeader> Chunk::header(const File& file) const {
 
 void ChunkIndex::update(const File& file, const format::FileHeader& header) {
   reuses_ = header.reuses_chunks != 0;
+  has_summaries_ = header.version >= 2;
   // Launches first. All that they refer to was written before them, so the second look finds it.
   find_new_chunks(file, header.file_bytes);
   find_reused_chunks(file);
@@ -32,14 +42,18 @@ void ChunkIndex::update(const File& file, const format::FileHeader& header) {
   read_sizes(file, format::LaneKind::kMemory);
   read_sizes(file, format::LaneKind::kDumps);
   read_sizes(file, format::LaneKind::kCatalog);
+  find_new_chunks(file, header.file_bytes);
+  read_sizes(file, format::LaneKind::kBlobs);
 }
 
 Chunk ChunkIndex::add(const format::ChunkHeader& header, uint64_t offset) {
-  const Chunk chunk{.offset = offset,
-                    .capacity = static_cast<uint32_t>(header.chunk_bytes - sizeof header),
-                    .sequence = header.sequence,
-                    .check = header.check,
-                    .reusable = reuses_};
+  const Chunk chunk{
+      .offset = offset,
+      .capacity = static_cast<uint32_t>(header.chunk_bytes - sizeof header -
+                                        (has_summaries_ ? sizeof(format::ChunkSummary) : 0)),
+      .sequence = header.sequence,
+      .check = header.check,
+      .reusable = reuses_};
   if (header.lane == format::LaneKind::kFree) {
     return chunk;
   }
@@ -83,11 +97,16 @@ void ChunkIndex::read_sizes(const File& file, format::LaneKind kind) {
   for (auto& [key, lane] : lanes_) {
     for (Chunk& chunk : lane) {
       if (key.first == kind && !chunk.complete) {
+        if (has_summaries_ &&
+            (kind == format::LaneKind::kIssues || kind == format::LaneKind::kOutcomes)) {
+          chunk.summary = read_summary(file, chunk);  // Before the header, which vouches for it.
+        }
         if (const auto header = chunk.header(file)) {
           chunk.committed_bytes =
               std::clamp(header->committed_bytes, chunk.committed_bytes, chunk.capacity);
         } else {
           chunk.committed_bytes = chunk.capacity;  // So that cursors find it gone, and see a gap.
+          chunk.summary.reset();
         }
         chunk.complete = &chunk != &lane.back();
       }

@@ -1,3 +1,4 @@
+// Finds a process's chunks, and sorts them into lanes.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "format/layout.hpp"
+#include "read/file/damage.hpp"
 #include "read/file/file.hpp"
 
 namespace kerntap::read {
@@ -19,6 +21,19 @@ struct Chunk {
   uint32_t committed_bytes = 0;
   bool complete = false;  ///< Whether `committed_bytes` can no longer grow.
   bool reusable = false;
+  /// Nothing in format 1, if it is damaged, or in a lane that holds neither launches nor outcomes.
+  std::optional<format::ChunkSummary> summary;
+  /// The most that any reader has found in it. So damage counts once, however often it is read.
+  mutable Damage damage;
+
+  [[nodiscard]] bool stands_alone() const {
+    return summary && summary->has(format::ChunkSummary::kStandsAlone);
+  }
+
+  /// The summary, if it covers all of the chunk's records. Otherwise null.
+  [[nodiscard]] const format::ChunkSummary* final_summary() const {
+    return summary && summary->has(format::ChunkSummary::kIsClosed) ? &*summary : nullptr;
+  }
 
   /// Its header as it is now, or nothing if another chunk has taken its place.
   [[nodiscard]] std::optional<format::ChunkHeader> header(const File& file) const;
@@ -49,6 +64,7 @@ class ChunkIndex {
 
   Lanes lanes_;
   bool reuses_ = false;
+  bool has_summaries_ = false;
   std::vector<Chunk> reusable_;  ///< What was last seen at each place.
   uint64_t scanned_ = sizeof(format::FileHeader);
   uint64_t stray_bytes_ = 0;

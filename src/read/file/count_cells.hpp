@@ -1,3 +1,4 @@
+// Reads the counts of the calls that are too short to record. See format/call_counts.hpp.
 #pragma once
 
 #include <vector>

@@ -1,9 +1,9 @@
 #include "read/file/lane_cursor.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "read/file/file.hpp"
-#include "read/support/meter.hpp"
 
 namespace kerntap::read {
 namespace {
@@ -12,17 +12,23 @@ constexpr size_t kWindowBytes = size_t{64} << 10;
 
 }  // namespace
 
+void LaneCursor::seek(size_t chunk, size_t offset) {
+  chunk_ = chunk;
+  loaded_to_ = chunk < lane_->size() ? std::min<size_t>(offset, lane()[chunk].committed_bytes) : 0;
+  unread_ = {};
+  damage_ = {};
+  time_ = 0;
+  id_ = slot_ = 0;
+}
+
 bool LaneCursor::next_slowly() {
-  while (chunk_ < lane_.size()) {
+  while (chunk_ < lane_->size()) {
     if (bytes_left() == 0) {
-      if (!lane_[chunk_].complete) {
+      if (!lane()[chunk_].complete) {
         return false;
       }
-      ++chunk_;
-      gap_ = gap_ || lane_[chunk_].sequence != lane_[chunk_ - 1].sequence + 1;
-      loaded_to_ = 0;
-      time_ = 0;
-      id_ = 0;
+      seek(chunk_ + 1);
+      gap_ = gap_ || lane()[chunk_].sequence != lane()[chunk_ - 1].sequence + 1;
       continue;
     }
     load(std::min(bytes_left(), 1 + format::kMaxVarintBytes));
@@ -48,31 +54,42 @@ bool LaneCursor::load(size_t bytes) {
       window_ = std::make_shared<std::string>();
     }
     window_->resize(std::min(bytes_left(), std::max(bytes, kWindowBytes)));
-    const uint64_t offset = lane_[chunk_].offset + sizeof(format::ChunkHeader) + from;
-    const File file(path_);
+    const uint64_t offset = lane()[chunk_].offset + sizeof(format::ChunkHeader) + from;
+    const File file(*path_);
     unread_ = {window_->data(), file.read_at(window_->data(), window_->size(), offset)};
     // A chunk gets its new header before any new record, so the bytes were sound if it has none.
-    written_over_ = lane_[chunk_].reusable && !lane_[chunk_].header(file);
+    written_over_ = lane()[chunk_].reusable && !lane()[chunk_].header(file);
     unread_ = written_over_ ? std::string_view() : unread_;
-    const size_t loaded_before = std::exchange(loaded_to_, from + unread_.size());
-    if (is_metered_ && loaded_to_ > loaded_before) {
-      meter.done += loaded_to_ - loaded_before;
-    }
+    loaded_to_ = from + unread_.size();
   }
   return unread_.size() >= bytes;
 }
 
 void LaneCursor::lose_rest_of_chunk() {
-  if (!std::exchange(written_over_, false) && damage_ != nullptr) {
-    damage_->bytes += std::max<size_t>(bytes_left(), 1);
+  if (!std::exchange(written_over_, false)) {
+    damage_.bytes += std::max<size_t>(bytes_left(), 1);
+    if (also_counted_in_ != nullptr) {
+      also_counted_in_->bytes += std::max<size_t>(bytes_left(), 1);
+    }
+    note_damage();
   }
-  loaded_to_ = lane_[chunk_].committed_bytes;
+  loaded_to_ = lane()[chunk_].committed_bytes;
   unread_ = {};
   gap_ = true;
 }
 
+void LaneCursor::note_damage() {
+  const auto raise = [](uint64_t& known, uint64_t found) {
+    const std::atomic_ref shared(known);
+    for (uint64_t seen = shared; seen < found && !shared.compare_exchange_weak(seen, found);) {
+    }
+  };
+  raise(lane()[chunk_].damage.bytes, damage_.bytes);
+  raise(lane()[chunk_].damage.launches, damage_.launches);
+}
+
 size_t LaneCursor::bytes_left() const {
-  return lane_[chunk_].committed_bytes - loaded_to_ + unread_.size();
+  return lane()[chunk_].committed_bytes - loaded_to_ + unread_.size();
 }
 
 }  // namespace kerntap::read

@@ -1,3 +1,4 @@
+// Reads the records of one lane, which is one writer's chunks of one kind.
 #pragma once
 
 #include <cstdint>
@@ -14,22 +15,26 @@
 
 namespace kerntap::read {
 
-/// Steps through a lane's records, holding only a window of them in memory.
+/// A place in a lane: the index of a chunk in the high half, and a count of its bytes in the low.
+using Position = uint64_t;
+inline constexpr Position kEndOfLane = UINT64_MAX;
+
+/// Steps through a lane's records, holding only a window of them in memory. A copy goes on from the
+/// same record, and so can look ahead.
 class LaneCursor {
  public:
+  LaneCursor(const std::filesystem::path& path, const Lane& lane) : path_(&path), lane_(&lane) {}
   LaneCursor(const std::filesystem::path& path, const Lane& lane, Damage& damage)
-      : path_(path), lane_(lane), damage_(&damage) {}
+      : path_(&path), lane_(&lane), also_counted_in_(&damage) {}
 
-  /// From now on, the bytes that it loads advance the meter.
-  void count_on_meter() { is_metered_ = true; }
+  [[nodiscard]] const Lane& lane() const { return *lane_; }
 
-  /// A cursor at the same place, for looking ahead. It leaves damage for this one to count.
-  [[nodiscard]] LaneCursor scout() const {
-    LaneCursor copy = *this;
-    copy.damage_ = nullptr;
-    copy.is_metered_ = false;
-    return copy;
-  }
+  /// The index of the current record's chunk, and the place just after that record.
+  [[nodiscard]] size_t chunk() const { return chunk_; }
+  [[nodiscard]] Position position() const { return (chunk_ << 32) | (loaded_to_ - unread_.size()); }
+
+  /// Makes the first record of that chunk the next one, or the record at an offset in it.
+  void seek(size_t chunk, size_t offset = 0);
 
   /// Moves to the next record. After false, it may succeed again once the index is updated.
   bool next() {
@@ -47,6 +52,15 @@ class LaneCursor {
   [[nodiscard]] format::RecordKind kind() const { return kind_; }
   [[nodiscard]] std::string_view payload() const { return payload_; }
 
+  /// The payload of the next record, if that is of the given kind and is at hand.
+  [[nodiscard]] std::optional<std::string_view> peek(format::RecordKind kind) const {
+    const bool is_at_hand =
+        unread_.size() >= 2 && unread_[0] == static_cast<char>(kind) &&
+        static_cast<uint8_t>(unread_[1]) < std::min<size_t>(0x80, unread_.size() - 1);
+    return is_at_hand ? std::optional(unread_.substr(2, static_cast<uint8_t>(unread_[1])))
+                      : std::nullopt;
+  }
+
   /// Decodes the record. Its strings last until the next call of `next`.
   template <typename Record>
   bool decode(Record& record) {
@@ -60,7 +74,14 @@ class LaneCursor {
   /// Counts the rest of the chunk as damage, and skips it.
   void lose_rest_of_chunk();
 
-  /// Apply a delta to the chunk's running value, and return the sum.
+  /// Counts a launch whose description or kernel was lost.
+  void lose_launch() {
+    ++damage_.launches;
+    note_damage();
+  }
+
+  /// These add a delta to one of the chunk's running values, and return the sum.
+  uint64_t slot_after(int64_t delta) { return slot_ += static_cast<uint64_t>(delta); }
   int64_t time_after(int64_t delta) { return time_ = format::wrapping_add(time_, delta); }
   uint64_t id_after(int64_t delta) { return id_ += static_cast<uint64_t>(delta); }
 
@@ -79,19 +100,22 @@ class LaneCursor {
   bool load(size_t bytes);
   [[nodiscard]] size_t bytes_left() const;
 
-  const std::filesystem::path& path_;
-  const Lane& lane_;
-  Damage* damage_;
+  void note_damage();
+
+  const std::filesystem::path* path_;
+  const Lane* lane_;
+  Damage* also_counted_in_ = nullptr;
+  Damage damage_;  ///< In the current chunk.
   size_t chunk_ = 0;
   size_t loaded_to_ = 0;                 ///< Within the chunk's records.
-  std::shared_ptr<std::string> window_;  ///< Shared with scouts until either moves on.
+  std::shared_ptr<std::string> window_;  ///< Shared with copies until either moves on.
   std::string_view unread_;
   format::RecordKind kind_ = format::RecordKind::kNote;
   std::string_view payload_;
   int64_t time_ = 0;
   uint64_t id_ = 0;
+  uint64_t slot_ = 0;
   bool gap_ = false;
-  bool is_metered_ = false;
   bool written_over_ = false;
 };
 

@@ -1,3 +1,4 @@
+// Reads and writes kerntap-trace.json, the file that marks a folder as a trace.
 #pragma once
 
 #include <cstdint>

@@ -6,6 +6,7 @@
 #include "format/side_files.hpp"
 #include "read/error.hpp"
 #include "read/file/lane_cursor.hpp"
+#include "read/parts/lane_cut.hpp"
 
 namespace kerntap::read {
 namespace {
@@ -29,6 +30,10 @@ std::unique_ptr<ProgressPage> read_progress_page(const Process& process) {
   }
 }
 
+/// The recorder asks for about 200 bytes of room before it writes the end of a mark. A chunk that
+/// has more than this left has refused none.
+constexpr uint32_t kAmpleRoomBytes = 512;
+
 }  // namespace
 
 Markers read_markers(const Process& process) {
@@ -46,16 +51,22 @@ Markers read_markers(const Process& process) {
   return markers;
 }
 
-std::unordered_set<uint64_t> finished_launches(const Process& process) {
+std::unordered_set<uint64_t> finished_launches(const Process& process, int64_t from_ns) {
   constexpr size_t kMostOfLane = size_t{1} << 16;
   std::unordered_set<uint64_t> all;
-  Damage counted_elsewhere;
   for (const auto& [key, lane] : process.lanes()) {
     if (key.first != format::LaneKind::kOutcomes) {
       continue;
     }
     std::deque<uint64_t> latest;
-    for (LaneCursor cursor(process.path(), lane, counted_elsewhere); cursor.next();) {
+    LaneCursor cursor(process.path(), lane);
+    for (size_t chunk = 0; chunk < lane.size(); ++chunk) {
+      if (const auto& summary = lane[chunk].summary;
+          summary && trace_time(process, summary->began_ns) < from_ns) {
+        cursor.seek(chunk);
+      }
+    }
+    while (cursor.next()) {
       if (format::FinishedRecord record;
           cursor.kind() == format::RecordKind::kFinished && cursor.decode(record)) {
         latest.push_back(process.first_id() + record.launch);
@@ -67,6 +78,25 @@ std::unordered_set<uint64_t> finished_launches(const Process& process) {
     all.insert(latest.begin(), latest.end());
   }
   return all;
+}
+
+std::set<uint64_t> threads_with_full_chunks(const Process& process) {
+  std::set<uint64_t> tids;
+  for (const auto& [key, lane] : process.lanes()) {
+    if (key.first != format::LaneKind::kIssues || lane.empty() ||
+        lane.back().capacity - lane.back().committed_bytes > kAmpleRoomBytes) {
+      continue;
+    }
+    const Lane last_chunk = {lane.back()};
+    format::ThreadRecord owner;
+    for (LaneCursor cursor(process.path(), last_chunk); cursor.next();) {
+      if (cursor.kind() == format::ThreadRecord::kKind) {
+        cursor.decode(owner);
+      }
+    }
+    tids.insert(owner.tid);
+  }
+  return tids;
 }
 
 }  // namespace kerntap::read

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <unordered_set>
 #include <vector>
 
@@ -20,7 +21,13 @@ struct Markers {
 Markers read_markers(const Process& process);
 
 /// The ids of launches that a wait or a marker has shown to be finished, with all before them on
-/// their streams. Older statements than the last 65,536 of a thread are left out.
-std::unordered_set<uint64_t> finished_launches(const Process& process);
+/// their streams. Older statements than the last 65,536 of a thread, and those from
+/// before `from_ns`, may be left out.
+std::unordered_set<uint64_t> finished_launches(const Process& process, int64_t from_ns = INT64_MIN);
+
+/// When a file stops growing, each thread goes on until its own chunk is full. So a quiet thread
+/// can be recorded to the very end, long after a busy one was cut off.
+/// These are the threads whose chunks may have refused a record.
+std::set<uint64_t> threads_with_full_chunks(const Process& process);
 
 }  // namespace kerntap::read

@@ -1,3 +1,4 @@
+// A device times its launches on a clock of its own. This file puts those times on the host's.
 #pragma once
 
 #include <cstdint>

@@ -1,18 +1,21 @@
 #include "read/joins/issue_source.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "read/joins/outcome_source.hpp"
+#include "read/support/meter.hpp"
 
 namespace kerntap::read {
 namespace {
 
 using format::RecordKind;
+using Item = IssueCursor::Item;
 
 /// Keeps the ranges that are marks, which have the ids of launches, apart from the others.
 constexpr uint64_t kMarkRange = uint64_t{1} << 63;
 
-Amounts final_amounts(Amounts amounts, const std::optional<MarkEnding>& ending) {
+Amounts final_amounts(Amounts amounts, const std::optional<SpanEnding>& ending) {
   if (ending) {
     amounts.restate(ending->late);
     if (ending->failed()) {
@@ -22,22 +25,49 @@ Amounts final_amounts(Amounts amounts, const std::optional<MarkEnding>& ending) 
   return amounts;
 }
 
+/// Whether a beginning's flags fit the kind of the kernel that it names.
+bool has_kind(const format::SpanBeginRecord& begin, kerntap_kind kind) {
+  using Record = format::SpanBeginRecord;
+  if (begin.stated.has(Record::kHostOnly)) {
+    return kind > KERNTAP_KIND_RANGE;
+  }
+  if (begin.stated.has(Record::kRange | Record::kWork)) {
+    return kind == (begin.stated.has(Record::kRange) ? KERNTAP_KIND_RANGE : KERNTAP_KIND_WORK);
+  }
+  return kind == KERNTAP_KIND_KERNEL;
+}
+
 }  // namespace
+
+IssueSource::IssueSource(const PartPlan& plan, const Lane& lane, const Waiting& waiting,
+                         const Extras& extras)
+    : plan_(plan),
+      process_(*plan.part().process),
+      waiting_(waiting),
+      extras_(extras),
+      stretch_(plan.stretch_of(lane)),
+      cursor_({process_.path(), lane}),
+      slots_(process_.catalog()),
+      metered_(stretch_.begin) {
+  cursor_.records.seek(stretch_.first_chunk);
+}
 
 bool IssueSource::advance() {
   if (awaits_end_) {
-    return find_mark_end();
+    return find_end();
   }
-  while (true) {
-    has_record_ = has_record_ || cursor_.next();
-    if (has_record_ && cursor_.take_gap()) {
-      slots_.clear();  // The lost records may have refilled any of them.
-      after_gap_ = at_front_ = true;
+  while (!is_over_) {
+    has_record_ = has_record_ || fetch_record();
+    if (has_record_ && cursor_.records.position() >= stretch_.end) {
+      is_over_ = true;
+      step_ = Step::kEndOfWindow;
+      time_ns_ = INT64_MAX;
+      return plan_.part().is_last;
     }
     if (after_gap_ || (!has_record_ && !waiting_.more_may_come())) {
       marks_.end_replay();
       if (!marks_.empty()) {
-        kind_ = RecordKind::kMarkEnd;
+        step_ = Step::kMissingEnd;
         ending_.reset();
         // A mark that never ends still encloses what the thread's workers do after its last record.
         time_ns_ = after_gap_ || marks_.innermost_is_work() ? time_ns_ : INT64_MAX;
@@ -49,153 +79,132 @@ bool IssueSource::advance() {
       return false;
     }
     if (take_record()) {
-      return kind_ != RecordKind::kMarkBegin || find_mark_end();
+      return cursor_.item != Item::kBegin || find_end();
     }
   }
-}
-
-bool IssueSource::take_record() {
-  const auto take_range = [this](auto& record) {
-    const bool whole = cursor_.decode(record);
-    time_ns_ = cursor_.time_after(record.time_delta);
-    return whole;
-  };
-  kind_ = cursor_.kind();
-  at_front_ = at_front_ && (kind_ == RecordKind::kThread || kind_ == RecordKind::kRangeBegin ||
-                            kind_ == RecordKind::kStillOpen);
-  switch (kind_) {
-    case RecordKind::kLaunch:
-      return take_launch();
-    case RecordKind::kRangeBegin:
-      return take_range(range_begin_);
-    case RecordKind::kRangeEnd:
-      return take_range(range_end_);
-    case RecordKind::kMarkBegin:
-    case RecordKind::kShortBegin:
-      return take_mark_begin();
-    case RecordKind::kStillOpen:
-      return at_front_ && take_mark_begin();
-    case RecordKind::kMarkEnd:
-      ending_ = MarkEnding::decode(cursor_);
-      time_ns_ = ending_ ? ending_->time_ns.value_or(time_ns_) : time_ns_;
-      return ending_ && !marks_.empty();
-    case RecordKind::kDescription:
-      take_description();
-      return false;
-    default:
-      if (format::ThreadRecord thread; kind_ == RecordKind::kThread && cursor_.decode(thread)) {
-        tid_ = thread.tid;
-      }
-      return false;
-  }
-}
-
-bool IssueSource::take_mark_begin() {
-  if (!decode_mark_begin(cursor_, mark_)) {
-    return false;
-  }
-  if (marks_.depth() == format::kMaxMarkDepth) {
-    cursor_.lose_rest_of_chunk();  // No recorder nests so deeply.
-    return false;
-  }
-  const int64_t id_delta = format::wrapping_add(mark_.id_gap, 1);
-  if (std::exchange(kind_, RecordKind::kMarkBegin) == RecordKind::kStillOpen) {
-    time_ns_ = mark_.time_delta;
-    id_ = static_cast<uint64_t>(id_delta);
-    process_.damage_tally().restated_launches += is_launch(kind_of(mark_)) ? 1 : 0;
-  } else {
-    time_ns_ = cursor_.time_after(mark_.time_delta);
-    id_ = cursor_.id_after(id_delta);
-  }
-  ++marks_begun_;
-  return true;
-}
-
-bool IssueSource::take_launch() {
-  if (!cursor_.decode(launch_)) {
-    return false;
-  }
-  time_ns_ = cursor_.time_after(launch_.time_delta);
-  id_ = cursor_.id_after(launch_.id_delta);
-  if (id_ <= process_.header().horizon_launch && time_ns_ <= process_.header().horizon_ns) {
-    ++process_.damage_tally().stale_launches;
-    return false;
-  }
-  if (launch_.slot < slots_.size() && slots_[launch_.slot] &&
-      slots_[launch_.slot]->kernel != nullptr) {
-    return true;
-  }
-  ++process_.damage_tally().launches;
   return false;
 }
 
-void IssueSource::take_description() {
-  format::DescriptionRecord record;
-  if (!cursor_.decode(record) || record.slot >= format::kDescriptionSlots) {
-    return;
+bool IssueSource::fetch_record() {
+  constexpr Position kMeterStep = 1 << 16;
+  if (!cursor_.next()) {
+    is_own_ = plan_.part().is_last;  // The spans that never end are the last part's.
+    return false;
   }
-  if (record.slot >= slots_.size()) {
-    slots_.resize(record.slot + 1);
+  const Position position = cursor_.records.position();
+  is_own_ = position >= stretch_.begin;
+  if (is_own_ && position - metered_ >= kMeterStep) {
+    meter.done += bytes_between(cursor_.records.lane(), metered_, position);
+    metered_ = position;
   }
-  std::shared_ptr<Description>& slot = slots_[record.slot];
-  if (slot.use_count() != 1) {
-    slot = std::make_shared<Description>();
+  if (cursor_.records.take_gap()) {
+    slots_.clear();
+    after_gap_ = at_front_ = true;
   }
-  const Kernel* kernel = process_.catalog().kernel(record.kernel);
-  slot->kernel = kernel != nullptr && is_launch(kernel->kind) ? kernel : nullptr;
-  slot->facts.assign(record.facts);
-  slot->arguments.assign(record.arguments);
-  slot->device = nullptr;
-  slot->seen_late = false;
-  slot->is_in_graph = false;
-  slot->captured_work = 0;
-  slot->stream.reset();
-  slot->pointees_as_of = 0;
-  format::for_each_item<format::FactItem>(record.facts, [&](const format::FactItem& fact) {
-    if (fact.key == KERNTAP_FACT_DEVICE) {
-      slot->device = process_.catalog().device(fact.value);
-    } else if (fact.key == KERNTAP_FACT_SEEN_LATE) {
-      slot->seen_late = true;
-    } else if (fact.key == KERNTAP_FACT_CAPTURED_WORK) {
-      slot->captured_work = fact.value;
-    } else if (fact.key == KERNTAP_FACT_STREAM) {
-      slot->stream = fact.value;
-    } else if (fact.key == KERNTAP_FACT_GRAPH) {
-      slot->is_in_graph = true;
-    }
-  });
+  return true;
 }
 
-bool IssueSource::find_mark_end() {
-  if (mark_.stated.has(format::MarkBeginRecord::kTeam)) {
+bool IssueSource::take_record() {
+  const RecordKind kind = cursor_.records.kind();
+  at_front_ =
+      at_front_ && (kind == RecordKind::kThread || kind == RecordKind::kStillOpen ||
+                    kind == RecordKind::kCatalogEntry || kind == RecordKind::kVersion1RangeBegin);
+  if (cursor_.item == Item::kOther) {
+    if (kind == RecordKind::kDescription) {
+      slots_.take_description(cursor_.records);
+    } else if (kind == RecordKind::kArguments) {
+      slots_.take_arguments(cursor_.records);
+    } else if (format::ThreadRecord thread;
+               kind == RecordKind::kThread && cursor_.records.decode(thread)) {
+      tid_ = thread.tid;
+    }
+    return false;
+  }
+  if (cursor_.is_restated() && !at_front_) {
+    return false;
+  }
+  step_ = Step::kRecord;
+  if (cursor_.item == Item::kEnd) {
+    ending_.emplace(cursor_.end, cursor_.time_ns);
+    time_ns_ = ending_->time_ns.value_or(time_ns_);
+    return !marks_.empty();
+  }
+  time_ns_ = cursor_.time_ns;
+  if (cursor_.item == Item::kLaunch) {
+    return take_launch();
+  }
+  return cursor_.item != Item::kBegin || take_begin();
+}
+
+bool IssueSource::take_launch() {
+  const bool is_described = slots_.resolve(cursor_);
+  if (process_.is_stale(cursor_.id, time_ns_)) {
+    return false;
+  }
+  if (!is_described) {
+    cursor_.records.lose_launch();
+  }
+  return is_described && (is_own_ || plan_.wants_outcome(cursor_.id));
+}
+
+bool IssueSource::take_begin() {
+  if (marks_.depth() == format::kMaxMarkDepth) {
+    cursor_.records.lose_rest_of_chunk();  // No recorder nests so deeply.
+    return false;
+  }
+  return true;
+}
+
+bool IssueSource::find_end() {
+  if (cursor_.begin.stated.has(format::SpanBeginRecord::kTeam)) {
     return true;  // Nothing depends on its end, which a worker's last one never has.
   }
-  ending_ = scout_.find_end(cursor_, marks_begun_);
+  ending_ = scout_.find_end(cursor_, is_own_ && cursor_.begins_cpu_launch());
   awaits_end_ = !ending_ && waiting_.waits_for(trace_time(time_ns_));
   return !awaits_end_;
 }
 
 IssueSource::Delivery IssueSource::deliver(OpenRanges& ranges, Launch& launch) {
-  switch (kind_) {
-    case RecordKind::kLaunch:
-      deliver_launch(ranges, launch);
-      return Delivery::kIssued;
-    case RecordKind::kMarkBegin:
+  if (step_ == Step::kEndOfWindow) {
+    end_window(ranges);
+    return Delivery::kNothing;
+  }
+  const format::SpanBeginRecord& begin = cursor_.begin;
+  switch (step_ == Step::kMissingEnd ? Item::kEnd : cursor_.item) {
+    case Item::kLaunch:
+      return deliver_launch(ranges, launch);
+    case Item::kBegin:
       return begin_mark(ranges, launch);
-    case RecordKind::kMarkEnd:
+    case Item::kEnd:
       return end_mark(ranges, launch);
-    case RecordKind::kRangeBegin:
-      ranges.begin(range_begin_.tid != 0 ? range_begin_.tid : tid_, range_begin_.range,
-                   range_begin_.name, {.begin_ns = trace_time(time_ns_)});
+    case Item::kDetachedBegin:
+      ranges.begin(begin.tid != 0 ? begin.tid : tid_, begin.handle, begin.name,
+                   {.begin_ns = trace_time(time_ns_)});
+      if (stretch_.end != kEndOfLane) {
+        detached_.push_back(begin.handle);
+      }
       return Delivery::kNothing;
     default:
-      ranges.end(range_end_.range, trace_time(time_ns_));
+      ranges.end(cursor_.end.handle, trace_time(time_ns_), is_own_ || plan_.part().is_first);
+      std::erase(detached_, cursor_.end.handle);
       return Delivery::kNothing;
   }
 }
 
+/// The ranges that are still open overlap the window, so they are reported with their real ends.
+void IssueSource::end_window(OpenRanges& ranges) {
+  while (!marks_.empty()) {
+    if (const OpenMarks::Mark mark = marks_.pop(); mark.kind == KERNTAP_KIND_RANGE) {
+      ranges.end(mark.id | kMarkRange, trace_time(mark.end_ns), true);
+    }
+  }
+  for (const uint64_t handle : std::views::reverse(detached_)) {
+    ranges.end(handle, trace_time(SpanScout::find_detached_end(cursor_, handle)), true);
+  }
+}
+
 void IssueSource::start_launch(Launch& launch, const Kernel& kernel, OpenRanges& ranges) const {
-  launch.id = process_.first_id() + id_;
+  launch.id = process_.first_id() + cursor_.id;
   launch.process = &process_;
   launch.recorded_tid = tid_;
   launch.recorded_ns = trace_time(time_ns_);
@@ -208,13 +217,14 @@ void IssueSource::start_launch(Launch& launch, const Kernel& kernel, OpenRanges&
   launch.recursive = false;
   launch.abandoned = false;
   launch.announced = false;
+  launch.is_lead_in = !is_own_;
   launch.pointees = nullptr;
 }
 
-void IssueSource::deliver_launch(OpenRanges& ranges, Launch& launch) {
-  launch.description = slots_[launch_.slot];
+IssueSource::Delivery IssueSource::deliver_launch(OpenRanges& ranges, Launch& launch) {
+  slots_.describe(launch);
   start_launch(launch, *launch.description->kernel, ranges);
-  format::for_each_item<format::DependencyItem>(launch_.dependencies, [&](const auto& item) {
+  format::for_each_item<format::DependencyItem>(cursor_.launch.dependencies, [&](const auto& item) {
     launch.deps.push_back(launch.id - static_cast<uint64_t>(item.distance));
   });
   if (launch.description->seen_late) {
@@ -222,16 +232,17 @@ void IssueSource::deliver_launch(OpenRanges& ranges, Launch& launch) {
   } else {
     marks_.surroundings_in_replay(launch).describe(launch);
   }
+  return Delivery::kIssued;
 }
 
 /// The leader's lane may have gone on since the region began, so its later marks are passed over.
 void IssueSource::join_team(OpenRanges& ranges) {
-  const uint64_t leader_tid = mark_.stated.m;
-  const uint64_t last_id = process_.first_id() + mark_.stated.n;
-  const int64_t begin_ns = trace_time(static_cast<int64_t>(mark_.stated.k));
+  const uint64_t leader_tid = cursor_.begin.stated.m;
+  const uint64_t last_id = process_.first_id() + cursor_.begin.stated.n;
+  const int64_t begin_ns = trace_time(static_cast<int64_t>(cursor_.begin.stated.k));
   const OpenMarks* leader = ranges.marks(leader_tid);
   const FromLeader inherited = leader != nullptr ? leader->for_workers(last_id) : FromLeader();
-  OpenMarks::Mark& mark = marks_.push(process_.first_id() + id_, KERNTAP_KIND_WORK);
+  OpenMarks::Mark& mark = marks_.push(process_.first_id() + cursor_.id, KERNTAP_KIND_WORK);
   mark.inside.from_leader = inherited;
   mark.is_team = true;
   ranges.join(tid_, leader_tid, [=](uint64_t range, const RangeSpan& span) {
@@ -243,47 +254,60 @@ IssueSource::Delivery IssueSource::begin_mark(OpenRanges& ranges, Launch& launch
   if (std::exchange(marks_tid_, tid_) != tid_) {
     ranges.set_marks(tid_, marks_);
   }
-  if (mark_.stated.has(format::MarkBeginRecord::kTeam)) {
+  const format::SpanBeginRecord& begin = cursor_.begin;
+  if (begin.stated.has(format::SpanBeginRecord::kTeam)) {
     join_team(ranges);
     return Delivery::kNothing;
   }
-  const kerntap_kind kind = kind_of(mark_);
-  const Kernel* definition = process_.catalog().kernel(mark_.kernel);
-  if (definition == nullptr || definition->kind != kind) {
-    process_.damage_tally().launches += is_launch(kind) ? 1 : 0;
+  const KernelEntry definition = process_.catalog().kernel(begin.kernel);
+  if (definition.kernel == nullptr || !has_kind(begin, definition.kernel->kind)) {
+    if (cursor_.begins_cpu_launch()) {
+      cursor_.records.lose_launch();
+    }
     marks_.push(0, KERNTAP_KIND_WORK);  // It has an end all the same.
     return Delivery::kNothing;
   }
-  const bool described = mark_.slot - 1 < slots_.size() && slots_[mark_.slot - 1];
-  const std::shared_ptr<Description>& description =
-      described ? slots_[mark_.slot - 1] : no_description_;
-  const Amounts stated = final_amounts(Amounts(mark_.stated), ending_);
+  const kerntap_kind kind = definition.kernel->kind;
+  const Amounts stated = final_amounts(Amounts(begin.stated), ending_);
   const bool ends = ending_ ? ending_->time_ns.has_value() : waiting_.more_may_come();
-  OpenMarks::Mark& mark = marks_.push(process_.first_id() + id_, kind);
+  OpenMarks::Mark& mark = marks_.push(process_.first_id() + cursor_.id, kind);
   Surroundings& inside = mark.inside;
-  if (kind == KERNTAP_KIND_WORK) {
-    mark.work = inside.enter_work(mark.id, *definition, stated, description->facts, ends);
-    return Delivery::kNothing;
-  }
-  const OwnedAmounts claim = inside.enter(*definition, stated, ends);
   if (kind == KERNTAP_KIND_RANGE) {
-    ranges.begin(tid_, mark.id | kMarkRange, mark_.name,
+    const OwnedAmounts claim = inside.enter(definition, stated, ends);
+    mark.end_ns = ending_ ? ending_->time_ns : std::nullopt;
+    ranges.begin(tid_, mark.id | kMarkRange, begin.name,
                  {.begin_ns = trace_time(time_ns_), .claim = claim, .group = inside.group});
     return Delivery::kNothing;
   }
+  slots_.describe(launch, begin);
+  if (kind == KERNTAP_KIND_WORK) {
+    mark.work = inside.enter_work(mark.id, definition, stated, launch.description->facts, ends);
+    return Delivery::kNothing;
+  }
+  start_launch(launch, *definition.kernel, ranges);
+  if (kind == KERNTAP_KIND_KERNEL) {
+    launch.own_claim = inside.enter(definition, stated, ends);
+    return begin_cpu_launch(mark, launch);
+  }
+  if (is_own_ && extras_.on_host_span) {
+    inside.describe(launch);
+    end_cpu_launch(launch);
+    extras_.on_host_span(launch);
+  }
+  return Delivery::kNothing;
+}
 
-  launch.description = description;
-  start_launch(launch, *definition, ranges);
-  launch.own_claim = claim;
-  launch.level = mark_.level != 0 ? mark_.level - 1 : 1;
-  launch.recursive = marks_.is_timing(*definition);
+IssueSource::Delivery IssueSource::begin_cpu_launch(OpenMarks::Mark& mark, Launch& launch) {
+  Surroundings& inside = mark.inside;
+  launch.level = cursor_.begin.level != 0 ? cursor_.begin.level - 1 : 1;
+  launch.recursive = marks_.is_timing(launch.kernel());
   inside.describe(launch);
   inside.parent = launch.id;
   inside.launch_within_work = true;
   end_cpu_launch(launch);
-  mark.timed_kernel = launch.duration_ns ? definition : nullptr;
+  mark.timed_kernel = launch.duration_ns ? launch.definition : nullptr;
   if (ending_ || !waiting_.more_may_come()) {
-    return Delivery::kComplete;
+    return is_own_ ? Delivery::kComplete : Delivery::kNothing;
   }
   mark.running = std::make_unique<Launch>(launch);
   mark.running->announced = waiting_.rule == InFlight::kAnnounce;
@@ -293,8 +317,9 @@ IssueSource::Delivery IssueSource::begin_mark(OpenRanges& ranges, Launch& launch
 IssueSource::Delivery IssueSource::end_mark(OpenRanges& ranges, Launch& launch) {
   const OpenMarks::Mark mark = marks_.pop();
   if (mark.kind == KERNTAP_KIND_RANGE) {
-    const bool timed = ending_ && ending_->time_ns;
-    ranges.end(mark.id | kMarkRange, timed ? std::optional(trace_time(time_ns_)) : std::nullopt);
+    const bool is_own =
+        is_own_ || (plan_.part().is_first && (step_ == Step::kRecord || after_gap_));
+    ranges.end(mark.id | kMarkRange, trace_time(ending_ ? ending_->time_ns : std::nullopt), is_own);
   } else if (mark.is_team) {
     ranges.leave_team(marks_tid_);
   } else if (mark.work) {

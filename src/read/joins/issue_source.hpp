@@ -1,21 +1,23 @@
+// Turns the records of one issue lane into launches, and keeps track of the spans around them.
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <vector>
 
-#include "read/file/lane_cursor.hpp"
-#include "read/joins/mark_scout.hpp"
+#include "read/extras.hpp"
+#include "read/joins/issue_cursor.hpp"
+#include "read/joins/lane_slots.hpp"
 #include "read/joins/open_marks.hpp"
 #include "read/joins/open_ranges.hpp"
+#include "read/joins/span_scout.hpp"
 #include "read/joins/waiting.hpp"
-#include "read/launch.hpp"
-#include "read/process.hpp"
+#include "read/parts/part_plan.hpp"
 
 namespace kerntap::read {
 
-/// The launches, ranges and marks of one issue lane, in order of time. A source for Merge.
+/// It is a source for Merge, whose items are the lane's launches, beginnings and ends in order of
+/// time. Before its part begins, it only rebuilds the open spans.
 class IssueSource {
  public:
   enum class Delivery : uint8_t {
@@ -24,12 +26,7 @@ class IssueSource {
     kComplete,  ///< A CPU launch, which needs none.
   };
 
-  IssueSource(Process& process, const Lane& lane, const Waiting& waiting)
-      : process_(process),
-        waiting_(waiting),
-        cursor_(process.path(), lane, process.damage_tally()) {
-    cursor_.count_on_meter();
-  }
+  IssueSource(const PartPlan& plan, const Lane& lane, const Waiting& waiting, const Extras& extras);
 
   /// Call it when the lane may have grown.
   void resume() { scout_.forget_unended(); }
@@ -41,46 +38,58 @@ class IssueSource {
   Delivery deliver(OpenRanges& ranges, Launch& launch);
 
  private:
+  /// What `advance` has found.
+  enum class Step : uint8_t {
+    kRecord,
+    kMissingEnd,  ///< The innermost mark's end was lost, or never came.
+    kEndOfWindow,
+  };
+
+  bool fetch_record();
   bool take_record();
-  bool take_mark_begin();
   bool take_launch();
-  void take_description();
-  bool find_mark_end();
+  bool take_begin();
+  bool find_end();
 
   [[nodiscard]] int64_t trace_time(int64_t stored_ns) const {
     return format::wrapping_add(stored_ns, process_.host_offset_ns());
   }
+  [[nodiscard]] std::optional<int64_t> trace_time(std::optional<int64_t> stored_ns) const {
+    return stored_ns ? std::optional(trace_time(*stored_ns)) : std::nullopt;
+  }
   void start_launch(Launch& launch, const Kernel& kernel, OpenRanges& ranges) const;
-  void deliver_launch(OpenRanges& ranges, Launch& launch);
+  Delivery deliver_launch(OpenRanges& ranges, Launch& launch);
   void join_team(OpenRanges& ranges);
   Delivery begin_mark(OpenRanges& ranges, Launch& launch);
+  Delivery begin_cpu_launch(OpenMarks::Mark& mark, Launch& launch);
   Delivery end_mark(OpenRanges& ranges, Launch& launch);
   void end_cpu_launch(Launch& launch) const;
+  void end_window(OpenRanges& ranges);
 
-  Process& process_;
+  const PartPlan& plan_;
+  const Process& process_;
   const Waiting& waiting_;
-  LaneCursor cursor_;
-  std::vector<std::shared_ptr<Description>> slots_;
-  std::shared_ptr<Description> no_description_ = std::make_shared<Description>();
-  MarkScout scout_;
+  const Extras& extras_;
+  LaneStretch stretch_;
+  IssueCursor cursor_;
+  LaneSlots slots_;
+  SpanScout scout_;
   OpenMarks marks_;
-  uint64_t marks_tid_ = 0;  ///< The thread that OpenRanges knows to have these marks.
-  uint64_t marks_begun_ = 0;
+  std::vector<uint64_t> detached_;  ///< The open ones, if the window ends before the lane does.
+  uint64_t marks_tid_ = 0;          ///< The thread that OpenRanges knows to have these marks.
+  Position metered_ = 0;
+
   bool has_record_ = false;  ///< Whether the cursor is on a record that is still to be taken.
+  bool is_own_ = false;      ///< Whether that record belongs to the part.
+  bool is_over_ = false;     ///< Whether the part has ended before the lane has.
   bool after_gap_ = false;   ///< Whether the ends of the open marks may have been lost.
-  bool at_front_ = true;     ///< Whether a mark that is said to be still open is news.
+  bool at_front_ = true;     ///< Whether a span that is said to be still open is news.
   bool awaits_end_ = false;  ///< Whether the item is a young mark, which may end any moment.
 
-  // The item.
-  format::RecordKind kind_ = format::RecordKind::kThread;
+  Step step_ = Step::kRecord;
   uint64_t tid_ = 0;
   int64_t time_ns_ = 0;
-  uint64_t id_ = 0;
-  format::LaunchRecord launch_;
-  format::RangeBeginRecord range_begin_;
-  format::RangeEndRecord range_end_;
-  format::MarkBeginRecord mark_;
-  std::optional<MarkEnding> ending_;
+  std::optional<SpanEnding> ending_;
 };
 
 }  // namespace kerntap::read

@@ -8,9 +8,9 @@
 
 namespace kerntap::read {
 
-OwnedAmounts Surroundings::enter(const Kernel& definition, const Amounts& stated, bool ends) {
+OwnedAmounts Surroundings::enter(KernelEntry definition, const Amounts& stated, bool ends) {
   if ((from_leader.flops_taken || from_leader.bytes_taken || from_leader.group != nullptr) &&
-      definition.facts.find(KERNTAP_FACT_LIBRARY)) {
+      definition.kernel->facts.find(KERNTAP_FACT_LIBRARY)) {
     flops_taken = flops_taken || from_leader.flops_taken;
     bytes_taken = bytes_taken || from_leader.bytes_taken;
     group = group != nullptr ? group : from_leader.group;
@@ -23,11 +23,11 @@ OwnedAmounts Surroundings::enter(const Kernel& definition, const Amounts& stated
   return claim;
 }
 
-std::shared_ptr<Work> Surroundings::enter_work(uint64_t id, const Kernel& definition,
+std::shared_ptr<Work> Surroundings::enter_work(uint64_t id, KernelEntry definition,
                                                const Amounts& stated, const Facts& facts,
                                                bool ends) {
   auto entered = std::make_shared<Work>(Work{.id = id,
-                                             .definition = &definition,
+                                             .definition = definition.kernel,
                                              .claim = enter(definition, stated, ends),
                                              .facts = facts});
   const bool outer_stays =
@@ -41,7 +41,7 @@ std::shared_ptr<Work> Surroundings::enter_work(uint64_t id, const Kernel& defini
 
 void Surroundings::describe(Launch& launch) const {
   const Kernel& kernel = launch.kernel();
-  launch.group = kernel.group != nullptr ? kernel.group : group;
+  launch.group = launch.description->group != nullptr ? launch.description->group : group;
   launch.parent = parent;
   launch.work = work;
   launch.is_in_flops = flops_taken || from_leader.flops_taken;
@@ -74,7 +74,7 @@ const Surroundings& OpenMarks::replay(const Launch& launch, uint64_t captured, s
   if (is_new) {
     mark.inside = replay(launch, work->outer, depth + 1);
     mark.work =
-        mark.inside.enter_work(launch.id, *work->definition, work->stated, work->facts, true);
+        mark.inside.enter_work(launch.id, work->definition, work->stated, work->facts, true);
   }
   return mark.inside;
 }

@@ -1,3 +1,5 @@
+// Marks nest, and the outer ones decide whose flops count, and which group and work a launch
+// belongs to. This file keeps the marks that are open in one lane.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +9,6 @@
 #include <string>
 #include <vector>
 
-#include "read/joins/mark_scout.hpp"
 #include "read/launch.hpp"
 #include "read/work.hpp"
 
@@ -35,8 +36,8 @@ struct Surroundings {
 
   /// These change it into what lies inside a mark. The first returns the mark's claim.
   /// A mark that never `ends` has not done its work, and owns nothing.
-  OwnedAmounts enter(const Kernel& definition, const Amounts& stated, bool ends);
-  std::shared_ptr<Work> enter_work(uint64_t id, const Kernel& definition, const Amounts& stated,
+  OwnedAmounts enter(KernelEntry definition, const Amounts& stated, bool ends);
+  std::shared_ptr<Work> enter_work(uint64_t id, KernelEntry definition, const Amounts& stated,
                                    const Facts& facts, bool ends);
 
   /// Sets what the marks around it say of a launch, whose own claim is set.
@@ -50,6 +51,7 @@ class OpenMarks {
     uint64_t id = 0;
     kerntap_kind kind{};
     bool is_team = false;  ///< Whether it stands for the parallel region that the thread works in.
+    std::optional<int64_t> end_ns;  ///< When a range will end, if that is known. It is as stored.
     Surroundings inside;
     const Kernel* timed_kernel = nullptr;  ///< Set for a CPU launch whose time is known.
     std::shared_ptr<Work> work;            ///< Set for device work.

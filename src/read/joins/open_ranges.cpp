@@ -50,7 +50,7 @@ void OpenRanges::begin(uint64_t tid, uint64_t range, std::string_view name, Rang
   }
 }
 
-void OpenRanges::end(uint64_t range, std::optional<int64_t> time_ns) {
+void OpenRanges::end(uint64_t range, std::optional<int64_t> time_ns, bool is_own) {
   const auto place = places_.extract(range);
   if (!place) {
     return;
@@ -60,7 +60,9 @@ void OpenRanges::end(uint64_t range, std::optional<int64_t> time_ns) {
   if (time_ns && *time_ns >= span.begin_ns) {
     span.duration_ns = format::wrapping_sub(*time_ns, span.begin_ns);
   }
-  report(span);
+  if (is_own) {
+    report(span);
+  }
   if (thread.path == span.path && !is_cut(span.path)) {
     thread.path = span.path->outer;
     return;

@@ -1,3 +1,4 @@
+// Keeps the ranges that are open on each thread, and so gives every launch its path of ranges.
 #pragma once
 
 #include <cstdint>
@@ -48,7 +49,8 @@ class OpenRanges {
 
   /// Sets the span's path and thread.
   void begin(uint64_t tid, uint64_t range, std::string_view name, RangeSpan span);
-  void end(uint64_t range, std::optional<int64_t> time_ns);
+  /// The listener is told only if the range `is_own`, and so not another part's.
+  void end(uint64_t range, std::optional<int64_t> time_ns, bool is_own);
 
   /// Puts a worker of a parallel region inside the ranges that its leader had opened by then: up to
   /// the first range for which `began_later(range, span)` holds.

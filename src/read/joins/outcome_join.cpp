@@ -7,14 +7,15 @@ namespace kerntap::read {
 using Delivery = IssueSource::Delivery;
 
 void OutcomeJoin::resume() {
+  dumps_ = extras_.contents ? &process_.dumps() : nullptr;
   for (const auto& [key, lane] : process_.lanes()) {
     if (!lanes_.insert(&lane).second) {
       continue;
     }
     if (key.first == format::LaneKind::kIssues) {
-      issues_.add(std::make_unique<IssueSource>(process_, lane, waiting_));
+      issues_.add(std::make_unique<IssueSource>(plan_, lane, waiting_, extras_));
     } else if (key.first == format::LaneKind::kOutcomes) {
-      outcomes_.add(std::make_unique<OutcomeSource>(process_, lane));
+      outcomes_.add(std::make_unique<OutcomeSource>(process_, lane, plan_.wanted_outcomes()));
     }
   }
   for (const auto& source : issues_.sources()) {
@@ -27,7 +28,7 @@ void OutcomeJoin::resume() {
 const Launch* OutcomeJoin::next() {
   Launch* launch = join_next();
   if (launch != nullptr && memory_) {
-    launch->dumps = process_.dumps().labels_of(launch->id);
+    launch->dumps = dumps_->labels_of(launch->id);
     if (has_run_to_its_end(*launch)) {
       pointers_.note_finished(*launch);
     }
@@ -82,7 +83,7 @@ Delivery OutcomeJoin::read_issue() {
       return delivery;
     }
   }
-  if (!waiting_.more_may_come()) {
+  if (!waiting_.more_may_come() && plan_.part().is_last) {
     ranges_.end_all();
   }
   return Delivery::kNothing;

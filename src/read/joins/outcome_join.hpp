@@ -1,3 +1,5 @@
+// A launch is written when it is issued, and its outcome later and maybe by another thread. This
+// file brings the two together.
 #pragma once
 
 #include <cstdint>
@@ -18,12 +20,6 @@
 
 namespace kerntap::read {
 
-/// What a reader works out only for those who ask.
-struct Extras {
-  OpenRanges::Listener on_range;
-  bool contents = false;  ///< What a launch's pointers point to, and the labels of its dumps.
-};
-
 /// One process's launches, joined with their outcomes, in order of issue. Memory grows only with
 /// the launches that are out of order: one whose outcome comes more than kMaxEarlyOutcomes later is
 /// set aside, and handed out when that comes.
@@ -31,11 +27,13 @@ class OutcomeJoin {
  public:
   static constexpr size_t kMaxEarlyOutcomes = size_t{1} << 17;
 
-  OutcomeJoin(Process& process, const Waiting& waiting, Extras extras)
-      : process_(process),
+  OutcomeJoin(const Part& part, const Waiting& waiting, Extras extras)
+      : process_(*part.process),
+        plan_(part),
         waiting_(waiting),
-        ranges_(std::move(extras.on_range)),
-        memory_(extras.contents ? std::make_unique<MemoryMap>(process) : nullptr) {}
+        extras_(std::move(extras)),
+        ranges_(extras_.on_range),
+        memory_(extras_.contents ? std::make_unique<MemoryMap>(process_) : nullptr) {}
 
   /// Goes on to what the process's last update found.
   void resume();
@@ -53,7 +51,10 @@ class OutcomeJoin {
   bool unpark_one();
 
   Process& process_;
+  PartPlan plan_;
   const Waiting& waiting_;
+  Extras extras_;
+  const DumpIndex* dumps_ = nullptr;
   std::set<const Lane*> lanes_;
   Merge<IssueSource> issues_;
   Merge<OutcomeSource> outcomes_;

@@ -53,23 +53,58 @@ void set_outcome(Launch& launch, const Outcome* outcome) {
 
 bool OutcomeSource::advance() {
   while (cursor_.next()) {
-    Record record;
-    if (cursor_.kind() != Record::kKind || !cursor_.decode(record)) {
+    if (wanted_ != nullptr && cursor_.chunk() != checked_chunk_ && skips_chunks()) {
       continue;
     }
-    outcome_.launch = first_id_ + cursor_.id_after(record.id_delta);
-    outcome_.flags = record.flags;
-    outcome_.device_start_ns = cursor_.time_after(record.start_delta);
-    outcome_.duration_ns = record.duration_ns;
-    outcome_.submitted_to_start_ns = record.submitted_to_start_ns;
-    outcome_.queued_to_submitted_ns = record.queued_to_submitted_ns;
-    outcome_.facts.assign(record.facts);
-    if ((record.flags & Record::kFailed) != 0) {
-      outcome_.error = record.error;
+    if (decode() && (wanted_ == nullptr || wanted_->contains(outcome_.launch - first_id_))) {
+      return true;
     }
-    return true;
   }
   return false;
+}
+
+/// Moves past the chunks, from the current one on, that hold no wanted outcome.
+bool OutcomeSource::skips_chunks() {
+  const Lane& lane = cursor_.lane();
+  for (checked_chunk_ = cursor_.chunk(); checked_chunk_ < lane.size(); ++checked_chunk_) {
+    const format::ChunkSummary* summary = lane[checked_chunk_].final_summary();
+    if (summary == nullptr || wanted_->overlaps(summary->lowest_id, summary->highest_id)) {
+      break;
+    }
+  }
+  if (checked_chunk_ == cursor_.chunk()) {
+    return false;
+  }
+  cursor_.seek(checked_chunk_);
+  return true;
+}
+
+bool OutcomeSource::decode() {
+  Record record;
+  if (format::ShortOutcomeRecord brief; cursor_.kind() == format::RecordKind::kShortOutcome) {
+    if (!cursor_.decode(brief)) {
+      return false;
+    }
+    record = {.id_delta = format::wrapping_add(brief.id_gap, 1),
+              .flags = Record::kTimed,
+              .duration_ns = static_cast<int64_t>(brief.duration_ns)};
+    outcome_.device_start_ns = cursor_.time_after(brief.start_delta);
+    cursor_.time_after(record.duration_ns);
+  } else if (cursor_.kind() == Record::kKind && cursor_.decode(record)) {
+    outcome_.device_start_ns = cursor_.time_after(record.start_delta);
+  } else {
+    return false;
+  }
+  outcome_.launch = first_id_ + cursor_.id_after(record.id_delta);
+  outcome_.flags = record.flags;
+  outcome_.duration_ns = record.duration_ns;
+  outcome_.submitted_to_start_ns = record.submitted_to_start_ns;
+  outcome_.queued_to_submitted_ns = record.queued_to_submitted_ns;
+  outcome_.facts.assign(record.facts);
+  if ((record.flags & Record::kFailed) != 0) {
+    outcome_.error = record.error;
+  }
+  return true;
 }
 
 }  // namespace kerntap::read

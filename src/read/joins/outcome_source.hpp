@@ -1,3 +1,4 @@
+// Reads the outcomes of one lane, and applies an outcome to its launch.
 #pragma once
 
 #include <cstdint>
@@ -5,6 +6,7 @@
 
 #include "read/file/lane_cursor.hpp"
 #include "read/launch.hpp"
+#include "read/parts/id_set.hpp"
 #include "read/process.hpp"
 
 namespace kerntap::read {
@@ -28,15 +30,24 @@ void set_outcome(Launch& launch, const Outcome* outcome);
 /// order of issue, and needs no clock.
 class OutcomeSource {
  public:
-  OutcomeSource(Process& process, const Lane& lane)
-      : first_id_(process.first_id()), cursor_(process.path(), lane, process.damage_tally()) {}
+  /// With `wanted`, it passes over the outcomes of other launches.
+  OutcomeSource(const Process& process, const Lane& lane, const IdSet* wanted = nullptr)
+      : first_id_(process.first_id()), wanted_(wanted), cursor_(process.path(), lane) {}
+
+  /// Goes on from that chunk.
+  void seek(size_t chunk) { cursor_.seek(chunk); }
 
   bool advance();
   [[nodiscard]] uint64_t key() const { return outcome_.launch; }
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
 
  private:
+  bool decode();
+  bool skips_chunks();
+
   uint64_t first_id_;
+  const IdSet* wanted_;
+  size_t checked_chunk_ = SIZE_MAX;
   LaneCursor cursor_;
   Outcome outcome_;
 };

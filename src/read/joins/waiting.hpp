@@ -1,3 +1,4 @@
+// What a reader does about the launches of a live process that have not ended yet.
 #pragma once
 
 #include <cstdint>

@@ -50,19 +50,19 @@ void MemoryMap::Entries::put_range(uint64_t address, uint64_t bytes, const Entry
 
 void MemoryMap::describe(Launch& launch) {
   if (launch.kernel().kind != KERNTAP_KIND_KERNEL ||
-      launch.kernel().backend == KERNTAP_BACKEND_CPU) {
+      launch.kernel().backend == KERNTAP_BACKEND_CPU || !launch.arguments) {
     return;
   }
   const int64_t stored_ns = format::wrapping_sub(launch.recorded_ns, process_.host_offset_ns());
   advance_to(stored_ns);
   const bool knows_all = process_.counter(KERNTAP_COUNTER_LOST_MEMORY) == 0 &&
                          stored_ns >= process_.header().horizon_ns;
-  const uint64_t as_of = (2 * version_) + (knows_all ? 1 : 0);
-  const Description& description = *launch.description;
-  if (std::exchange(description.pointees_as_of, as_of) != as_of) {
-    description.pointees = std::make_shared<const Pointees>(find_all(launch, knows_all));
+  const std::pair as_of(&launch.kernel(), (2 * version_) + (knows_all ? 1 : 0));
+  const StoredArguments& arguments = *launch.arguments;
+  if (std::exchange(arguments.pointees_as_of, as_of) != as_of) {
+    arguments.pointees = std::make_shared<const Pointees>(find_all(launch, knows_all));
   }
-  launch.pointees = description.pointees;
+  launch.pointees = arguments.pointees;
 }
 
 Pointees MemoryMap::find_all(const Launch& launch, bool knows_all) const {
@@ -92,7 +92,7 @@ Pointees MemoryMap::find_all(const Launch& launch, bool knows_all) const {
 
 void MemoryMap::advance_to(int64_t stored_ns) {
   if (const Lane* lane = cursor_ ? nullptr : process_.only_lane(format::LaneKind::kMemory)) {
-    cursor_.emplace(process_.path(), *lane, process_.damage_tally());
+    cursor_.emplace(process_.path(), *lane);
   }
   while (cursor_ && (next_ns_ || cursor_->next())) {
     format::AllocationRecord allocation;
@@ -154,7 +154,7 @@ void MemoryMap::free(uint64_t address) {
 std::map<const Device*, uint64_t> peak_bytes(Process& process) {
   std::map<const Device*, uint64_t> peaks;
   if (const Lane* lane = process.only_lane(format::LaneKind::kMemory)) {
-    for (LaneCursor cursor(process.path(), *lane, process.damage_tally()); cursor.next();) {
+    for (LaneCursor cursor(process.path(), *lane); cursor.next();) {
       if (format::AllocationRecord record;
           cursor.kind() == RecordKind::kAllocation && cursor.decode(record)) {
         uint64_t& peak = peaks[process.catalog().device(record.device)];

@@ -1,3 +1,4 @@
+// Replays a process's allocations and frees, to say what each pointer argument pointed into.
 #pragma once
 
 #include <cstdint>

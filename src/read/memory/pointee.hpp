@@ -1,3 +1,4 @@
+// What a pointer argument pointed into.
 #pragma once
 
 #include <array>

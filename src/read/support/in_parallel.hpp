@@ -1,3 +1,4 @@
+// Spreads pieces of work over the cores, and takes their results in a fixed order.
 #pragma once
 
 #include <sched.h>
@@ -21,9 +22,9 @@ inline size_t usable_cores() {
 /// that order on this one. So the outcome does not depend on the cores, and few results are held.
 template <typename Work, typename Take>
 void in_parallel(size_t count, const Work& work, const Take& take) {
-  constexpr size_t kMostThreads = 16;
   const size_t cores = usable_cores();
-  const size_t width = std::min(2 * cores, kMostThreads);
+  // A few more than the cores, so that none is idle while the oldest piece of work finishes.
+  const size_t width = cores + std::min<size_t>(cores, 8);
   const auto policy =
       count > 1 && cores > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred;
   std::deque<std::future<std::invoke_result_t<Work, size_t>>> begun;

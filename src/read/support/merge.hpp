@@ -1,3 +1,4 @@
+// Merges several sorted streams into one.
 #pragma once
 
 #include <algorithm>

@@ -3,13 +3,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 
 namespace kerntap::read {
 
 /// One for the whole program. Any thread may read it and advance it.
 struct Meter {
   std::atomic<const char*> activity = nullptr;
-  std::atomic<uint64_t> total = 0;  ///< 0 if it is unknown.
+  std::atomic<const char*> failed_activity = nullptr;  ///< That of a step that an exception ended.
+  std::atomic<uint64_t> total = 0;                     ///< 0 if it is unknown.
   std::atomic<uint64_t> done = 0;
 };
 
@@ -26,7 +28,9 @@ class Step {
   Step(const Step&) = delete;
   Step& operator=(const Step&) = delete;
   ~Step() {
-    meter.activity = nullptr;
+    if (const char* activity = meter.activity.exchange(nullptr); std::uncaught_exceptions() > 0) {
+      meter.failed_activity = activity;
+    }
     meter.total = 0;
   }
 };

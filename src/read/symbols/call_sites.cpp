@@ -32,13 +32,19 @@ bool is_runtime(const Site& site, const Kernel& kernel) {
 
 const std::vector<Site>& CallSites::of(const Launch& launch) {
   const Stack* stack = launch.process->catalog().stack(launch.fact(KERNTAP_FACT_STACK));
-  const auto [entry, is_new] = by_stack_.try_emplace({stack, &launch.kernel()});
+  const auto [entry, is_new] =
+      by_stack_.try_emplace({stack, stack != nullptr ? &launch.kernel() : nullptr});
   std::vector<Site>& sites = entry->second;
   if (!is_new || stack == nullptr) {
     return sites;
   }
   bool in_program = false;
   for (const Frame& frame : *stack) {
+    if (frame.line != nullptr) {
+      sites.push_back({frame.line->function, frame.line->file, frame.line->line, frame});
+      in_program = true;
+      continue;
+    }
     if (!in_program && matches_any(kRuntimeLibraries, frame.module->path)) {
       sites.clear();
       continue;

@@ -1,3 +1,4 @@
+// Finds the place in the user's program from which a launch was called.
 #pragma once
 
 #include <map>

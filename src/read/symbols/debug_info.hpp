@@ -1,3 +1,4 @@
+// Turns an address in a program or library into a function, a file and a line.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Demangles a kernel's symbol into its name and the types of its parameters.
 #pragma once
 
 #include <optional>

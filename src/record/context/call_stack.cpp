@@ -1,4 +1,3 @@
-// Stacks are stored as addresses within files. The reader turns them into functions and lines.
 #include "record/context/call_stack.hpp"
 
 #include <link.h>
@@ -101,18 +100,19 @@ uint32_t define_stack(Session& session, const Stack& stack) {
 
 }  // namespace
 
-void WithStack::add_stack(Session& session) {
-  facts_.assign(launch_.facts, launch_.facts + launch_.fact_count);
-  if (std::ranges::count(facts_, KERNTAP_FACT_SEEN_LATE, &kerntap_fact::key) > 0) {
-    return;
+uint32_t stack_context(Session& session, const kerntap_launch& launch) {
+  if (std::ranges::count(std::span(launch.facts, launch.fact_count), KERNTAP_FACT_SEEN_LATE,
+                         &kerntap_fact::key) > 0) {
+    return 0;
   }
   const Stack stack = unwind();
   const std::string key(reinterpret_cast<const char*>(&stack),
                         offsetof(Stack, addresses) + (stack.size * sizeof(uintptr_t)));
-  facts_.push_back({.key = KERNTAP_FACT_STACK,
-                    .value = session.stack_id(key, [&] { return define_stack(session, stack); })});
-  launch_.facts = facts_.data();
-  launch_.fact_count = facts_.size();
+  return session.context_id(key, [&] {
+    format::ListBuilder facts;
+    facts.add(format::FactItem{.key = KERNTAP_FACT_STACK, .value = define_stack(session, stack)});
+    return session.define(format::ContextRecord{.facts = facts.bytes()});
+  });
 }
 
 }  // namespace kerntap::record

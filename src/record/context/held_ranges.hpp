@@ -1,3 +1,4 @@
+// Keeps the ranges that begin while recording is paused.
 #pragma once
 
 #include <unistd.h>
@@ -8,8 +9,6 @@
 #include <mutex>
 #include <string>
 
-#include "format/records.hpp"
-
 namespace kerntap::record {
 
 /// The ranges of the taps that began in a pause and are still open. They are written when recording
@@ -18,13 +17,12 @@ class HeldRanges {
  public:
   /// Keeps a range of the calling thread, if `is_paused()`.
   template <typename IsPaused>
-  bool hold(const format::RangeBeginRecord& range, IsPaused is_paused) {
+  bool hold(uint64_t range, std::string_view name, IsPaused is_paused) {
     const std::scoped_lock lock(mutex_);
     if (!is_paused()) {
       return false;
     }
-    ranges_.emplace(range.range,
-                    Held{.tid = static_cast<uint64_t>(gettid()), .name = std::string(range.name)});
+    ranges_.emplace(range, Held{.tid = static_cast<uint64_t>(gettid()), .name = std::string(name)});
     any_ = true;
     return true;
   }
@@ -43,7 +41,7 @@ class HeldRanges {
   void release(Write write, Resume resume) {
     const std::scoped_lock lock(mutex_);
     for (const auto& [range, held] : ranges_) {
-      write(format::RangeBeginRecord{.range = range, .name = held.name, .tid = held.tid});
+      write(range, held.name, held.tid);
     }
     ranges_.clear();
     any_ = false;

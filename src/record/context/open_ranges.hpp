@@ -19,9 +19,13 @@ namespace kerntap::record {
 
 class OpenRanges {
  public:
-  struct Range {
+  struct Beginning {
     uint64_t id = 0;
     uint64_t tid = 0;
+    int64_t begin_ns = 0;
+    uint64_t id_bound = 0;  ///< The writer's marks with a lower id began before it.
+  };
+  struct Range : Beginning {
     std::string name;
   };
 
@@ -33,33 +37,35 @@ class OpenRanges {
       all_.lists_.push_back(this);
     }
 
-    void add(uint64_t id, uint64_t tid, std::string_view name) {
+    /// Returns false if the list is full.
+    bool add(const Beginning& beginning, std::string_view name) {
       const size_t size = size_ < ids_.size() ? size_.load() : still_open().size();
       if (size == ids_.size()) {
-        return;
+        return false;
       }
       ranges_.resize(std::max(ranges_.size(), size + 1));
-      ranges_[size].id = id;
-      ranges_[size].tid = tid;
+      static_cast<Beginning&>(ranges_[size]) = beginning;
       ranges_[size].name = name;
-      ids_[size].store(id, std::memory_order_relaxed);
+      ids_[size].store(beginning.id, std::memory_order_relaxed);
       size_.store(size + 1, std::memory_order_release);
+      return true;
     }
 
-    /// Removes a range from whichever list has it.
-    void remove(uint64_t id) {
+    /// Removes a range from whichever list has it. Returns whether that was this one.
+    bool remove(uint64_t id) {
       if (const size_t size = size_; size > 0 && ids_[size - 1] == id) {
         size_.store(size - 1, std::memory_order_release);
-        return;
+        return true;
       }
       const std::scoped_lock lock(all_.mutex_);
       for (List* list : all_.lists_) {
         for (std::atomic<uint64_t>& held : std::span(list->ids_).first(list->size_)) {
           if (uint64_t expected = id; held == id && held.compare_exchange_strong(expected, 0)) {
-            return;
+            return list == this;
           }
         }
       }
+      return false;
     }
 
     /// In the order in which they began. The view lasts until the next `add`.

@@ -1,3 +1,6 @@
+// A lane is one writer's chunks of one kind, in order. Its chunks come in runs: the first chunk of
+// a run refers to nothing before it, so a reader can start there, and older runs can be written
+// over.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +23,7 @@ class Lane {
   struct Bases {
     int64_t time_ns = 0;
     int64_t id = 0;
+    int64_t slot = 0;  ///< The slot of arguments that is expected next.
   };
 
   Lane(ProcessFile& file, format::LaneKind kind, uint32_t writer)
@@ -40,31 +44,46 @@ class Lane {
   /// did.
   bool start_chunk(size_t bytes, bool continues_run = false);
 
-  /// Whether the chunks before the current one may be written over while it stays.
-  [[nodiscard]] bool begins_run() const { return run_.chunks.size() == 1; }
+  /// Whether the current chunk is the first of a run.
+  [[nodiscard]] bool begins_run() const { return begins_run_; }
+
+  /// Says that the current chunk has all that it needs of the earlier ones.
+  void mark_standing_alone() {
+    summary_.flags |= format::ChunkSummary::kStandsAlone;
+    store_summary();
+  }
 
   /// Whether it is time to begin a new run, which means writing `restated_bytes` again. That is so
-  /// once in each of the file's generations, and whenever it adds less than a thousandth.
+  /// once in each of the file's generations, and whenever it adds less than a thirty-second.
   [[nodiscard]] bool should_end_run(size_t restated_bytes) const {
-    return file_.is_past_generation(run_began_at_) || restated_bytes * 1000 < run_bytes_;
+    return (file_.keeps_last() && file_.is_past_generation(run_began_at_)) ||
+           restated_bytes * 32 < run_bytes_;
+  }
+
+  /// The sequence number of the current chunk, and the bytes of the records in it.
+  [[nodiscard]] std::pair<uint32_t, uint32_t> position() const {
+    return {sequence_ - 1, *committed_};
   }
 
   /// The memory lane's run goes on from chunk to chunk, until its writer lets the first `count` go.
   [[nodiscard]] size_t run_length() const { return run_.chunks.size(); }
   void spend_front_of_run(size_t count);
 
-  /// These say what is in the run, for when that is written over.
+  /// These say what is in the chunk and the run: a CPU launch, a launch that will get an outcome,
+  /// and an outcome.
   void count_launch() { ++run_.launches; }
-  void count_outcome(uint64_t launch) {
+  void count_issue(uint64_t launch) {
+    count_launch();
+    count_id(launch, true);
+  }
+  void count_outcome(uint64_t launch, bool succeeded, int64_t start_ns) {
     run_.highest_outcome = std::max(run_.highest_outcome, launch);
+    summary_.latest_start_ns = std::max(summary_.latest_start_ns, start_ns);
+    count_id(launch, succeeded);
   }
 
   /// Where the next record will lie.
   [[nodiscard]] const char* next() const { return next_; }
-
-  [[nodiscard]] bool will_be_reused() const {
-    return file_.keeps_last() && kind_ != format::LaneKind::kCatalog && !file_.stopped();
-  }
 
   bool make_room(size_t bytes) { return has_room(bytes) || start_chunk(bytes); }
 
@@ -85,6 +104,15 @@ class Lane {
     commit();
   }
 
+  /// The same for a record that has been encoded.
+  void append(format::RecordKind kind, std::string_view payload) {
+    *next_ = static_cast<char>(kind);
+    format::Encoder encoder(next_ + 1);
+    encoder(payload);
+    next_ = encoder.end();
+    commit();
+  }
+
   /// The same for a record that `fill` stores at the given address. Its size is below 128.
   template <typename Fill>
   void append_fixed(format::RecordKind kind, size_t size, Fill fill) {
@@ -101,6 +129,20 @@ class Lane {
   Bases& bases() { return bases_; }
 
  private:
+  [[nodiscard]] bool will_be_reused() const {
+    return file_.keeps_last() && kind_ != format::LaneKind::kCatalog &&
+           kind_ != format::LaneKind::kBlobs;
+  }
+
+  void count_id(uint64_t launch, bool is_fingerprinted) {
+    summary_.lowest_id = std::min(summary_.lowest_id, launch);
+    summary_.highest_id = std::max(summary_.highest_id, launch);
+    ++summary_.count;
+    fingerprints_ += is_fingerprinted ? format::ChunkSummary::fingerprint(launch) : 0;
+  }
+
+  void store_summary();
+
   /// Finishes a record whose size needs more than the one byte that was left for it.
   void widen_size(size_t size);
 
@@ -118,6 +160,11 @@ class Lane {
   char* next_ = nullptr;
   char* end_ = nullptr;
   Bases bases_;
+  format::ChunkSummary summary_;
+  char* stored_summary_ = nullptr;  ///< Null if there is no chunk, or the file has taken it back.
+  uint64_t fingerprints_ = 0;
+  uint64_t all_bytes_ = 0;
+  bool begins_run_ = false;
   ChunkRun run_;  ///< It ends with the current chunk. It has none if they are never reused.
   uint64_t run_began_at_ = 0;
   uint64_t run_bytes_ = 0;

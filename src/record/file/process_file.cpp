@@ -160,7 +160,6 @@ ProcessFile::Chunk ProcessFile::add_chunk(format::ChunkHeader chunk, size_t leas
 }
 
 void ProcessFile::set_limit(uint64_t bytes) {
-  constexpr uint64_t kGenerations = 16;
   limit_.bytes = bytes;
   generation_bytes_ = std::max<uint64_t>(bytes / kGenerations, 1);
 }
@@ -269,6 +268,12 @@ void ProcessFile::count(kerntap_counter counter, uint64_t amount) {
 void ProcessFile::note_exit(int status) {
   if (!header_.empty()) {
     std::atomic_ref(header().exit_status).store(format::kExited + static_cast<uint8_t>(status));
+  }
+}
+
+void ProcessFile::set_flag(format::FileFlag flag) {
+  if (!header_.empty()) {
+    std::atomic_ref(header().flags).fetch_or(flag);
   }
 }
 

@@ -1,3 +1,4 @@
+// Creates a process's file, and hands out its chunks.
 #pragma once
 
 #include <sys/types.h>
@@ -59,8 +60,11 @@ class ProcessFile {
 
   void count(kerntap_counter counter, uint64_t amount = 1);
   void note_exit(int status);
+  void set_flag(format::FileFlag flag);
 
   [[nodiscard]] bool keeps_last() const { return limit_.keeps_last; }
+  /// The limit, which falls if the disk is full.
+  [[nodiscard]] uint64_t limit_bytes() const { return kGenerations * generation_bytes_; }
   [[nodiscard]] bool stopped() const;
 
   /// Empty, and 0, if there is no file.
@@ -70,6 +74,8 @@ class ProcessFile {
   }
 
  private:
+  static constexpr uint64_t kGenerations = 16;
+
   [[nodiscard]] format::FileHeader& header() const;
   bool create(const std::string& folder);
   void count_in_status(const std::string& folder, int cause);

@@ -1,3 +1,4 @@
+// The shared page in which a device says how far each stream has come. See format::ProgressPage.
 #pragma once
 
 #include <string>

@@ -1,64 +1,85 @@
-// A launch's description as plain bytes, by which a writer knows a repeat. Copying or comparing
-// them costs far less than encoding a launch that has been described before.
+// A launch's description and its arguments as plain words, by which a writer recognizes a repeat.
+// Comparing those costs far less than encoding a launch that has been written before.
 #pragma once
 
-#include <cstdint>
 #include <cstring>
 #include <span>
-#include <string>
-#include <string_view>
+#include <vector>
 
-#include "record/fields.hpp"
+#include "format/argument_words.hpp"
+#include "format/layout.hpp"
 #include "record/recorder.h"
 
 namespace kerntap::record {
 
-/// Calls `visit` with the address and size of each piece of the key.
-template <typename Visit>
-void for_each_piece(const kerntap_launch& launch, Visit visit) {
-  const uint64_t head = launch.kernel | (uint64_t{launch.fact_count} << 32);
-  visit(&head, sizeof head);
-  for (const kerntap_fact& fact : std::span(launch.facts, launch.fact_count)) {
-    const auto key = static_cast<uint8_t>(fact.key);
-    visit(&key, sizeof key);
-    visit(&fact.value, sizeof fact.value);
-  }
-  for_each_argument(launch, [&visit](const format::ArgumentItem& item) {
-    const uint64_t shape = item.form | (item.size << 8);
-    visit(&shape, sizeof shape);
-    // With their sizes known here, the usual arguments are moved or compared in one instruction.
-    if (item.bytes.size() == sizeof(uint64_t)) {
-      visit(item.bytes.data(), sizeof(uint64_t));
-    } else if (item.bytes.size() == sizeof(uint32_t)) {
-      visit(item.bytes.data(), sizeof(uint32_t));
-    } else if (!item.bytes.empty()) {
-      visit(item.bytes.data(), item.bytes.size());
+/// Each of these two calls `visit` with the address and the size of every piece of its key. A piece
+/// is padded with zeros to whole words.
+struct DescriptionKey {
+  const kerntap_launch& launch;
+
+  void for_each_piece(auto visit) const {
+    const uint64_t kernel = launch.kernel;
+    visit(&kernel, sizeof kernel);
+    for (const kerntap_fact& fact : std::span(launch.facts, launch.fact_count)) {
+      const uint64_t key = fact.key;
+      visit(&key, sizeof key);
+      visit(&fact.value, sizeof fact.value);
     }
-  });
-}
+  }
+};
+
+/// The key is also how the arguments are stored. Those past the limit keep only their size.
+struct ArgumentsKey {
+  const kerntap_launch& launch;
+
+  void for_each_piece(auto visit) const {
+    size_t budget = format::kMaxArgumentBytes;
+    for (const kerntap_arg& arg : std::span(launch.args, launch.arg_count)) {
+      const bool is_cut = arg.bytes != nullptr && arg.size > budget;
+      const bool has_bytes = arg.bytes != nullptr && !is_cut;
+      const uint64_t head = format::ArgumentHead::pack(is_cut ? KERNTAP_ARG_TRUNCATED : arg.form,
+                                                       arg.size, has_bytes);
+      visit(&head, sizeof head);
+      if (!has_bytes) {
+        continue;
+      }
+      budget -= arg.size;
+      // With their sizes known here, the usual arguments are moved or compared in one instruction.
+      if (arg.size == sizeof(uint64_t)) {
+        visit(arg.bytes, sizeof(uint64_t));
+      } else if (arg.size == sizeof(uint32_t)) {
+        visit(arg.bytes, sizeof(uint32_t));
+      } else if (arg.size > 0) {
+        visit(arg.bytes, arg.size);
+      }
+    }
+  }
+};
 
 /// Builds the key in `storage`.
-[[gnu::flatten]] inline std::string_view make_key(const kerntap_launch& launch,
-                                                  std::string& storage) {
+[[gnu::flatten]] std::span<const uint64_t> build(const auto& key, std::vector<uint64_t>& storage) {
   size_t size = 0;
-  for_each_piece(launch, [&](const void* piece, size_t bytes) {
-    if (size + bytes > storage.size()) [[unlikely]] {
-      storage.resize(2 * (size + bytes));
+  key.for_each_piece([&](const void* piece, size_t bytes) {
+    const size_t end = size + format::words_for(bytes);
+    if (end > storage.size()) [[unlikely]] {
+      storage.resize(2 * end);
     }
+    storage[end - 1] = 0;
     std::memcpy(storage.data() + size, piece, bytes);
-    size += bytes;
+    size = end;
   });
   return {storage.data(), size};
 }
 
-/// Compares in place, without building the launch's own key.
-[[gnu::flatten]] inline bool has_key(const kerntap_launch& launch, std::string_view key) {
+/// Compares in place, without building the key.
+[[gnu::flatten]] bool equals(const auto& key, std::span<const uint64_t> words) {
   bool same = true;
-  for_each_piece(launch, [&](const void* piece, size_t bytes) {
-    same = same && bytes <= key.size() && std::memcmp(key.data(), piece, bytes) == 0;
-    key.remove_prefix(same ? bytes : 0);
+  key.for_each_piece([&](const void* piece, size_t bytes) {
+    const size_t count = format::words_for(bytes);
+    same = same && count <= words.size() && std::memcmp(words.data(), piece, bytes) == 0;
+    words = words.subspan(same ? count : 0);
   });
-  return same && key.empty();
+  return same && words.empty();
 }
 
 }  // namespace kerntap::record

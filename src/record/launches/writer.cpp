@@ -8,7 +8,6 @@
 #include "format/records.hpp"
 #include "record/clock.hpp"
 #include "record/fields.hpp"
-#include "record/launches/launch_key.hpp"
 
 namespace kerntap::record {
 namespace {
@@ -17,13 +16,27 @@ int64_t advance(int64_t& base, int64_t value) {
   return format::wrapping_sub(value, std::exchange(base, value));
 }
 
+/// A reader that skips most of the file has to know whether it may pass over one of these facts.
+void flag_rare_facts(ProcessFile& file, std::span<const kerntap_fact> facts) {
+  for (const kerntap_fact& fact : facts) {
+    if (fact.key == KERNTAP_FACT_SEEN_LATE) {
+      file.set_flag(format::kHasLateLaunches);
+    } else if (fact.key == KERNTAP_FACT_BEHIND_UNSEEN) {
+      file.set_flag(format::kHasUnseenWork);
+    }
+  }
+}
+
 }  // namespace
 
-Writer::Writer(ProcessFile& file, IdCounters& ids, OpenRanges& ranges, uint32_t number)
-    : issues_(file, format::LaneKind::kIssues, number),
+Writer::Writer(ProcessFile& file, IdCounters& ids, OpenRanges& ranges, StatedEntries entries,
+               uint32_t number)
+    : file_(file),
+      issues_(file, format::LaneKind::kIssues, number),
       outcomes_(file, format::LaneKind::kOutcomes, number),
       launch_ids_(ids.launches),
       range_ids_(ids.ranges),
+      entries_(std::move(entries)),
       ranges_(ranges) {}
 
 void Writer::adopt() {
@@ -33,57 +46,136 @@ void Writer::adopt() {
 }
 
 uint64_t Writer::launch(const kerntap_launch& launch, uint64_t reserved) {
-  const std::optional<uint32_t> slot =
-      slot_of(launch, kMarkBytes + (launch.dep_count * format::kMaxVarintBytes));
+  const std::optional<LaunchSlots::Choice> choice =
+      prepare(launch, kMarkBytes + (launch.dep_count * format::kMaxVarintBytes));
   const auto id = static_cast<int64_t>(reserved != 0 ? reserved : launch_ids_.next());
+  if (!choice) {
+    return 0;
+  }
   scratch_.clear();
   for (const uint64_t dependency : std::span(launch.deps, launch.dep_count)) {
     scratch_.add(format::DependencyItem{id - static_cast<int64_t>(dependency)});
   }
-  format::LaunchRecord record{.dependencies = scratch_.bytes()};
-  if (!slot || !has_issue_room(Lane::room_for(record))) {
-    return 0;
-  }
-  record.slot = *slot;
-  record.time_delta = advance_time(launch.host_ns);
-  record.id_delta = advance(issues_.bases().id, id);
-  issues_.append(record);
-  issues_.count_launch();
+  const auto unless_same = [](uint32_t& last, uint32_t now) {
+    return std::exchange(last, now) == now ? 0 : now + uint64_t{1};
+  };
+  LaunchSlots::LastUse& last = slots_.last_use(choice->arguments);
+  issues_.append(format::LaunchRecord{
+      .time_delta = advance_time(launch.host_ns),
+      .slot_gap = advance(issues_.bases().slot, choice->arguments + int64_t{1}) - 1,
+      .description = unless_same(last.description, choice->description),
+      .context = unless_same(last.context, launch.context),
+      .id_gap = advance(issues_.bases().id, id) - 1,
+      .dependencies = scratch_.bytes()});
+  issues_.count_issue(static_cast<uint64_t>(id));
   return static_cast<uint64_t>(id);
 }
 
-std::optional<uint32_t> Writer::slot_of(const kerntap_launch& launch, size_t bytes) {
+std::optional<LaunchSlots::Choice> Writer::prepare(const kerntap_launch& launch, size_t bytes) {
   if (!has_issue_room(bytes)) {  // First, because a new chunk may empty the slots.
     return std::nullopt;
   }
-  if (const auto guessed =
-          descriptions_.guess([&launch](std::string_view key) { return has_key(launch, key); })) {
-    return guessed;
+  try {
+    const LaunchSlots::Choice choice = slots_.choose(launch);
+    return choice.is_new || launch.context >= format::kTransientId
+               ? prepare_new(launch, choice, bytes)
+               : choice;
+  } catch (const std::bad_alloc&) {
+    forget_slots();  // One may have been filled and not written.
+    throw;
   }
-  const std::string_view key = make_key(launch, key_);
-  const std::optional<uint32_t> known = descriptions_.find(key);
-  return known ? known : describe(launch, key, bytes);
 }
 
-std::optional<uint32_t> Writer::describe(const kerntap_launch& launch, std::string_view key,
-                                         size_t bytes) {
-  scratch_.clear();
-  add_facts(scratch_, launch.facts, launch.fact_count);
-  const size_t facts_end = scratch_.bytes().size();
-  for_each_argument(launch, [this](const format::ArgumentItem& item) { scratch_.add(item); });
-  format::DescriptionRecord record{.kernel = launch.kernel,
-                                   .facts = scratch_.bytes().substr(0, facts_end),
-                                   .arguments = scratch_.bytes().substr(facts_end)};
-  if (!has_issue_room(Lane::room_for(record) + bytes)) {
-    return std::nullopt;
+std::optional<LaunchSlots::Choice> Writer::prepare_new(const kerntap_launch& launch,
+                                                       LaunchSlots::Choice choice, size_t bytes) {
+  // If the room is in a new run, all is new again. The next attempt asks for more, so this ends.
+  for (uint64_t run = runs_;; run = runs_, choice = slots_.choose(launch)) {
+    const auto description = choice.is_new ? slots_.new_description() : std::nullopt;
+    auto arguments = choice.is_new ? slots_.new_arguments() : std::nullopt;
+    if (description) {
+      entries_.need(format::RecordKind::kKernel, launch.kernel);
+      entries_.need_for(description->facts);
+      bytes += Lane::room_for(*description);
+    }
+    entries_.need(format::RecordKind::kContext, launch.context);
+    bytes += entries_.bytes() + (arguments ? Lane::room_for(*arguments) : 0);
+    if (!has_issue_room(bytes)) {
+      forget_slots();
+      return std::nullopt;
+    }
+    if (run != runs_) {
+      continue;
+    }
+    entries_.write(issues_);
+    if (description) {
+      flag_rare_facts(file_, {launch.facts, launch.fact_count});
+      issues_.append(*description);
+    }
+    if (arguments) {
+      arguments->slot_gap = advance(issues_.bases().slot, arguments->slot_gap);
+      issues_.append(*arguments);
+    }
+    return choice;
   }
-  const uint32_t slot = descriptions_.insert(key);
-  record.slot = slot;
-  issues_.append(record);
-  return slot;
+}
+
+bool Writer::state_entries(std::span<const Reference> needs, std::string_view facts, size_t bytes) {
+  for (uint64_t run = runs_;; run = runs_) {
+    for (const auto [kind, id] : needs) {
+      entries_.need(kind, id);
+    }
+    entries_.need_for(facts);
+    if (!has_issue_room(bytes += entries_.bytes())) {
+      return false;
+    }
+    if (run == runs_) {
+      entries_.write(issues_);
+      return true;
+    }
+  }
+}
+
+bool Writer::add_entries(std::span<const format::CatalogEntryRecord> entries,
+                         std::span<const Reference> needs) {
+  size_t bytes = 0;
+  for (const format::CatalogEntryRecord& entry : entries) {
+    bytes += Lane::room_for(entry);
+  }
+  if (!state_entries(needs, {}, bytes)) {
+    return false;
+  }
+  for (const format::CatalogEntryRecord& entry : entries) {
+    issues_.append(entry);
+  }
+  return true;
+}
+
+void Writer::forget_slots() {
+  slots_.clear();
+  entries_.clear();
+  ++runs_;
 }
 
 bool Writer::outcome(const kerntap_outcome& outcome) {
+  const int64_t duration_ns = format::wrapping_sub(outcome.end_ns, outcome.start_ns);
+  if (outcome.error != nullptr || outcome.fact_count != 0 || outcome.queued_ns != 0 ||
+      outcome.end_ns == 0 || duration_ns < 0) {
+    return long_outcome(outcome);
+  }
+  if (!outcomes_.make_room(Lane::room_for(format::ShortOutcomeRecord()))) {
+    return false;
+  }
+  Lane::Bases& bases = outcomes_.bases();
+  outcomes_.append(format::ShortOutcomeRecord{
+      .start_delta =
+          format::wrapping_sub(outcome.start_ns, std::exchange(bases.time_ns, outcome.end_ns)),
+      .duration_ns = static_cast<uint64_t>(duration_ns),
+      .id_gap = advance(bases.id, static_cast<int64_t>(outcome.launch)) - 1});
+  outcomes_.count_outcome(outcome.launch, true, outcome.start_ns);
+  return true;
+}
+
+bool Writer::long_outcome(const kerntap_outcome& outcome) {
   using Record = format::OutcomeRecord;
   scratch_.clear();
   add_facts(scratch_, outcome.facts, outcome.fact_count);
@@ -91,6 +183,11 @@ bool Writer::outcome(const kerntap_outcome& outcome) {
   Record record{.flags = outcome.error != nullptr ? Record::kFailed : 0,
                 .facts = scratch_.bytes(),
                 .error = error.view()};
+  flag_rare_facts(file_, {outcome.facts, outcome.fact_count});
+  entries_.need_for(record.facts);
+  if (entries_.bytes() > 0) {
+    state_entries({}, record.facts, 0);
+  }
   if (!outcomes_.make_room(Lane::room_for(record))) {
     return false;
   }
@@ -106,7 +203,7 @@ bool Writer::outcome(const kerntap_outcome& outcome) {
     }
   }
   outcomes_.append(record);
-  outcomes_.count_outcome(outcome.launch);
+  outcomes_.count_outcome(outcome.launch, outcome.error == nullptr, outcome.start_ns);
   return true;
 }
 
@@ -117,42 +214,62 @@ void Writer::finished(uint64_t launch) {
   }
 }
 
-bool Writer::begin_range(format::RangeBeginRecord record) {
-  if (!has_issue_room(Lane::room_for(record))) {
+bool Writer::begin_range(uint64_t range, std::string_view name, uint64_t tid) {
+  if (!has_issue_room(kMarkBytes + name.size())) {
     return false;
   }
-  ranges_.add(record.range, record.tid != 0 ? record.tid : tid_, record.name);
-  record.time_delta = advance_time(now_ns());
-  issues_.append(record);
+  const int64_t time_ns = now_ns();
+  if (!ranges_.add({range, tid != 0 ? tid : tid_, time_ns, launch_ids_.bound()}, name)) {
+    file_.set_flag(format::kHasStraySpans);
+  }
+  issues_.append(format::SpanBeginRecord{.time_delta = advance_time(time_ns),
+                                         .stated = {.flags = format::SpanBeginRecord::kRange},
+                                         .name = name,
+                                         .handle = range,
+                                         .tid = tid});
   return true;
 }
 
 bool Writer::end_range(uint64_t range) {
-  ranges_.remove(range);
-  format::RangeEndRecord record{.range = range};
-  if (!has_issue_room(Lane::room_for(record))) {
-    return false;
+  // Room first, so that a chunk that begins here still says that the range is open.
+  const bool has_room = has_issue_room(kMarkBytes);
+  if (!ranges_.remove(range)) {
+    file_.set_flag(format::kHasStraySpans);
   }
-  record.time_delta = advance_time(now_ns());
-  issues_.append(record);
-  return true;
+  if (has_room) {
+    issues_.append(format::SpanEndRecord{.time_delta = advance_time(now_ns()), .handle = range});
+  }
+  return has_room;
 }
 
-bool Writer::begin_mark(format::MarkBeginRecord record) {
-  if (!has_issue_room(kMarkBytes + record.name.size())) {
+bool Writer::begin_mark(format::SpanBeginRecord record, const kerntap_launch* launch) {
+  const size_t bytes = kMarkBytes + record.name.size();
+  const Reference kernel{format::RecordKind::kKernel, record.kernel};
+  if (launch != nullptr) {
+    // The description names the kernel too, and so has it stated if it is transient.
+    const std::optional<LaunchSlots::Choice> choice = prepare(*launch, bytes);
+    if (!choice) {
+      return false;
+    }
+    record.description = choice->description + uint64_t{1};
+    record.arguments = choice->arguments + uint64_t{1};
+    record.context = launch->context;
+  } else if (kernel.is_transient() ? !state_entries({&kernel, 1}, {}, bytes)
+                                   : !has_issue_room(bytes)) {
     return false;
   }
   record.id_gap = advance(issues_.bases().id, static_cast<int64_t>(launch_ids_.next())) - 1;
   record.time_delta = advance_time(clock_.now_ns());
   marks_.push(issues_.next(), issues_.bases());
   issues_.append(record);
-  if (!record.stated.has(format::MarkBeginRecord::kWork | format::MarkBeginRecord::kRange)) {
+  if (!record.stated.has(format::SpanBeginRecord::kWork | format::SpanBeginRecord::kRange |
+                         format::SpanBeginRecord::kHostOnly)) {
     issues_.count_launch();
   }
   return true;
 }
 
-bool Writer::end_mark(format::MarkEndRecord record) {
+bool Writer::end_mark(format::SpanEndRecord record) {
   const int64_t time_ns = clock_.now_ns();  // Before the file grows, which is not the mark's time.
   const bool has_room = has_issue_room(kMarkBytes + record.error.size());
   marks_.pop();
@@ -168,10 +285,13 @@ bool Writer::end_mark(format::MarkEndRecord record) {
 
 bool Writer::make_issue_room(size_t bytes) {
   const format::ThreadRecord thread{.tid = tid_};
-  const format::MarkEndRecord abandoned{.late = {.flags = format::MarkEndRecord::kAbandoned}};
+  const format::SpanEndRecord abandoned{.late = {.flags = format::SpanEndRecord::kAbandoned}};
   bytes += Lane::room_for(thread) + (owed_ends_ * kMarkBytes);
   if (!issues_.has_room(bytes) && !start_issue_chunk(bytes)) {
     return false;
+  }
+  if (!ready_ && tid_ != static_cast<uint64_t>(getpid())) {
+    file_.set_flag(format::kHasOtherThreads);
   }
   issues_.append(thread);
   for (; owed_ends_ > 0; --owed_ends_) {
@@ -181,42 +301,54 @@ bool Writer::make_issue_room(size_t bytes) {
   return true;
 }
 
-/// Now and then a chunk begins a new run, so that the chunks before it can be written over. It then
-/// states again all that a reader would have had from those: first the open ranges and marks, and
-/// then each description as it is used.
+/// Now and then a chunk begins a new run, so that a reader can start there, and so that the chunks
+/// before it can be written over. It then states again all that a reader would have had from those:
+/// first the open spans, and then each description and list of arguments as it is used.
 bool Writer::start_issue_chunk(size_t bytes) {
-  if (!issues_.will_be_reused()) {
-    return issues_.start_chunk(bytes);
-  }
-  const format::ThreadRecord thread{.tid = tid_};
-  const int64_t time_ns = now_ns();  // Before that of any end which the list below has missed.
   const std::span<const OpenRanges::Range> ranges = ranges_.still_open();
   std::vector<BegunMarks::Copy>& marks = marks_.copy_out();
-  size_t front_bytes = Lane::room_for(thread);
+  StatedEntries fresh = entries_.for_new_run();
+  size_t front_bytes = Lane::room_for(format::ThreadRecord());
   for (const OpenRanges::Range& range : ranges) {
     front_bytes += kMarkBytes + range.name.size();
   }
   for (const BegunMarks::Copy& mark : marks) {
+    fresh.need(format::RecordKind::kKernel, mark.record.kernel);
     front_bytes += kMarkBytes + mark.name.size();
   }
-  const bool continues_run = !issues_.should_end_run(front_bytes + descriptions_.bytes());
+  front_bytes += fresh.bytes();
+  const bool continues_run = !issues_.should_end_run(front_bytes + slots_.bytes());
   if (!issues_.start_chunk((2 * front_bytes) + bytes, continues_run)) {
     return false;
   }
-  if (!issues_.begins_run()) {
-    return true;
-  }
-  descriptions_.clear();
-  issues_.append(thread);
-  for (const auto& [range, tid, name] : ranges) {
-    issues_.append(format::RangeBeginRecord{
-        .time_delta = advance_time(time_ns), .range = range, .name = name, .tid = tid});
-  }
-  for (auto& [mark, name] : marks) {
-    mark.name = name;
-    issues_.append(mark);
+  if (issues_.begins_run()) {
+    forget_slots();
+    issues_.append(format::ThreadRecord{.tid = tid_});
+    fresh.write(issues_);
+    restate(ranges, marks);
+    issues_.mark_standing_alone();
   }
   return true;
+}
+
+/// Ranges and marks go in the order in which they began, since that is how they nest.
+void Writer::restate(std::span<const OpenRanges::Range> ranges, std::span<BegunMarks::Copy> marks) {
+  const auto restate_marks_before = [&](uint64_t id_bound) {
+    for (; !marks.empty() && static_cast<uint64_t>(marks.front().record.id_gap + 1) < id_bound;
+         marks = marks.subspan(1)) {
+      marks.front().record.name = marks.front().name;
+      issues_.append(marks.front().record);
+    }
+  };
+  for (const OpenRanges::Range& range : ranges) {
+    restate_marks_before(range.id_bound);
+    issues_.append(format::StillOpenRecord{{.time_delta = range.begin_ns,
+                                            .stated = {.flags = format::SpanBeginRecord::kRange},
+                                            .name = range.name,
+                                            .handle = range.id,
+                                            .tid = range.tid}});
+  }
+  restate_marks_before(UINT64_MAX);
 }
 
 }  // namespace kerntap::record

@@ -1,3 +1,4 @@
+// Writes one thread's launches, spans and outcomes into its two lanes.
 #pragma once
 
 #include <array>
@@ -12,9 +13,10 @@
 
 #include "format/codec.hpp"
 #include "format/records.hpp"
+#include "record/catalog/stated_entries.hpp"
 #include "record/context/open_ranges.hpp"
 #include "record/file/lane.hpp"
-#include "record/launches/description_table.hpp"
+#include "record/launches/launch_slots.hpp"
 #include "record/marks/begun_marks.hpp"
 #include "record/marks/tick_clock.hpp"
 #include "record/recorder.h"
@@ -33,6 +35,9 @@ class IdBlock {
     }
     return next_++;
   }
+
+  /// All the ids that it has handed out are lower than this, and all later ones are not.
+  [[nodiscard]] uint64_t bound() const { return next_; }
 
   /// Takes `id`, if that is the next one.
   bool take(uint64_t id) {
@@ -60,7 +65,8 @@ struct IdCounters {
 /// Its functions return 0 or false if the file has no room.
 class alignas(64) Writer {
  public:
-  Writer(ProcessFile& file, IdCounters& ids, OpenRanges& ranges, uint32_t number);
+  Writer(ProcessFile& file, IdCounters& ids, OpenRanges& ranges, StatedEntries entries,
+         uint32_t number);
 
   /// Makes the calling thread the one that later records belong to.
   void adopt();
@@ -71,16 +77,18 @@ class alignas(64) Writer {
   bool outcome(const kerntap_outcome& outcome);
   void finished(uint64_t launch);
   uint64_t new_range_id() { return range_ids_.next(); }
-  bool begin_range(format::RangeBeginRecord record);
+  /// These write a detached span. `tid` is its thread, or 0 for this one.
+  bool begin_range(uint64_t range, std::string_view name, uint64_t tid = 0);
   bool end_range(uint64_t range);
 
-  /// The slot that describes the launch's facts and arguments. It holds for a record of `bytes`
-  /// that comes next.
-  std::optional<uint32_t> slot_of(const kerntap_launch& launch, size_t bytes = kMarkBytes);
+  /// These set the record's time and id. `launch`, unless it is null, has the span's facts,
+  /// arguments and context.
+  bool begin_mark(format::SpanBeginRecord record, const kerntap_launch* launch = nullptr);
+  bool end_mark(format::SpanEndRecord record);
 
-  /// These set the record's time and id.
-  bool begin_mark(format::MarkBeginRecord record);
-  bool end_mark(format::MarkEndRecord record);
+  /// Writes records of a catalog that is full, after the definitions that they need.
+  bool add_entries(std::span<const format::CatalogEntryRecord> entries,
+                   std::span<const Reference> needs);
 
   /// The id of the mark that has just begun.
   uint64_t last_id() { return static_cast<uint64_t>(issues_.bases().id); }
@@ -100,7 +108,8 @@ class alignas(64) Writer {
         !launch_ids_.take(static_cast<uint64_t>(bases.id + 1))) [[unlikely]] {
       return false;
     }
-    bases = {.time_ns = time_ns, .id = bases.id + 1};
+    bases.time_ns = time_ns;
+    ++bases.id;
     marks_.push(issues_.next(), {.time_ns = time_ns, .id = bases.id});
     issues_.count_launch();
     const auto append = [&](size_t size, const auto... amounts) {
@@ -138,7 +147,7 @@ class alignas(64) Writer {
     }
     issues_.bases().time_ns = time_ns;
     marks_.pop();
-    issues_.append_fixed(format::MarkEndRecord::kKind, 2, [delta_ns](char* payload) {
+    issues_.append_fixed(format::SpanEndRecord::kKind, 2, [delta_ns](char* payload) {
       payload[0] = static_cast<char>((delta_ns << 1) | 0x80);  // Zigzagged, and in two bytes.
       payload[1] = static_cast<char>(delta_ns >> 6);
     });
@@ -147,7 +156,7 @@ class alignas(64) Writer {
 
  private:
   /// The room for either record of a mark, less its text.
-  static constexpr size_t kMarkBytes = 14 * format::kMaxVarintBytes;
+  static constexpr size_t kMarkBytes = 18 * format::kMaxVarintBytes;
 
   /// Whether it is 0, or from 1 to 2^127 with few digits. Trying it would raise the program's
   /// floating-point flags.
@@ -156,19 +165,29 @@ class alignas(64) Writer {
     return bits << 35 == 0 && ((bits >> 52) - 1023 < 127 || bits == 0);
   }
 
-  std::optional<uint32_t> describe(const kerntap_launch& launch, std::string_view key,
-                                   size_t bytes);
+  /// Writes what a record of `bytes` will refer to, and leaves room for that record in the same
+  /// run.
+  std::optional<LaunchSlots::Choice> prepare(const kerntap_launch& launch, size_t bytes);
+  [[gnu::noinline]] std::optional<LaunchSlots::Choice> prepare_new(const kerntap_launch& launch,
+                                                                   LaunchSlots::Choice choice,
+                                                                   size_t bytes);
+  [[gnu::noinline]] bool state_entries(std::span<const Reference> needs, std::string_view facts,
+                                       size_t bytes);
+  void forget_slots();
+  bool long_outcome(const kerntap_outcome& outcome);
 
   bool has_issue_room(size_t bytes) {
     return (ready_ && issues_.has_room(bytes)) || make_issue_room(bytes);
   }
   [[gnu::cold, gnu::noinline]] bool make_issue_room(size_t bytes);
   bool start_issue_chunk(size_t bytes);
+  void restate(std::span<const OpenRanges::Range> ranges, std::span<BegunMarks::Copy> marks);
 
   int64_t advance_time(int64_t time_ns) {
     return format::wrapping_sub(time_ns, std::exchange(issues_.bases().time_ns, time_ns));
   }
 
+  ProcessFile& file_;
   Lane issues_;
   Lane outcomes_;
   IdBlock launch_ids_;
@@ -177,9 +196,10 @@ class alignas(64) Writer {
   bool ready_ = false;    ///< Whether the chunk names the thread, and no ends are owed.
   size_t owed_ends_ = 0;  ///< Of marks that a thread left open, or whose ends found no room.
   TickClock clock_;
-  DescriptionTable descriptions_;
+  LaunchSlots slots_;
+  StatedEntries entries_;
+  uint64_t runs_ = 0;  ///< How often the two above have been emptied.
   format::ListBuilder scratch_;
-  std::string key_;
   BegunMarks marks_;
   OpenRanges::List ranges_;
 };

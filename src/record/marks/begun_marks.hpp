@@ -1,3 +1,4 @@
+// Remembers the beginnings of open marks, so that a new run of chunks can state them again.
 #pragma once
 
 #include <algorithm>
@@ -55,7 +56,7 @@ class BegunMarks {
     // A record's size and fields are encoded as a string is. It is whole, so it bounds itself.
     std::string_view payload;
     format::Decoder({place.record + 1, format::kMaxChunkBytes})(payload);
-    format::MarkBeginRecord begin;
+    format::SpanBeginRecord begin;
     if (static_cast<format::RecordKind>(*place.record) == format::RecordKind::kShortBegin) {
       begin = format::widened(payload);
     } else {
@@ -63,7 +64,7 @@ class BegunMarks {
     }
     begin.time_delta = place.bases.time_ns;
     begin.id_gap = place.bases.id - 1;
-    begin.slot = 0;
+    begin.description = begin.arguments = begin.context = 0;
     return {{begin}, std::string(begin.name)};
   }
 

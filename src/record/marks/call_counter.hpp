@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "format/call_counts.hpp"
+#include "format/records.hpp"
 #include "record/recorder.h"
 
 namespace kerntap::record {
@@ -56,7 +57,8 @@ class CallCounter {
   static constexpr size_t kClaimedPlace = 1;
 
   static size_t place_of(uint32_t kernel) {
-    return kernel == KERNTAP_FILTERED_KERNEL ? kLeftOutPlace : size_t{kernel} + 2;
+    return kernel == KERNTAP_FILTERED_KERNEL ? kLeftOutPlace
+                                             : size_t{kernel % format::kTransientId} + 2;
   }
 
   /// The cell at a place, which is made if need be. Null if the file has no room.

@@ -205,12 +205,17 @@ kerntap_mark kerntap_recorder_call_begin(kerntap_mark_kind kind, const kerntap_l
                  [&] { return ThreadMarks::current().begin_call(kind, *launch, *facts); });
 }
 
+kerntap_mark kerntap_recorder_span_begin(const kerntap_launch* span) {
+  return or_lose(KERNTAP_COUNTER_LOST_RANGES,
+                 [span] { return ThreadMarks::current().begin_host_span(*span); });
+}
+
 void kerntap_recorder_call_end(kerntap_mark call, const char* error) {
-  end_call(call, error != nullptr ? kerntap::format::MarkEndRecord::kFailed : 0, error);
+  end_call(call, error != nullptr ? kerntap::format::SpanEndRecord::kFailed : 0, error);
 }
 
 void kerntap_recorder_call_abandon(kerntap_mark call) {
-  end_call(call, kerntap::format::MarkEndRecord::kAbandoned, nullptr);
+  end_call(call, kerntap::format::SpanEndRecord::kAbandoned, nullptr);
 }
 
 void kerntap_recorder_count_call(uint32_t kernel, uint64_t flops) {

@@ -1,3 +1,4 @@
+// Finds the account of a mark by its name, in a few instructions for a short name.
 #pragma once
 
 #include <algorithm>

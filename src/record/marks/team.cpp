@@ -8,7 +8,7 @@
 
 namespace kerntap::record {
 
-using format::MarkBeginRecord;
+using format::SpanBeginRecord;
 
 Team& ThreadMarks::begin_team() {
   if (open_teams_ == led_teams_.size()) {
@@ -46,9 +46,9 @@ void ThreadMarks::join_team(Team& team) {
   if (top_ != frames_.data()) {
     team.has_active_workers = true;
   } else if (team.leader_tid != 0) {
-    Frame& frame = prepare(static_cast<kerntap_mark_kind>(Frame::kTeam), {});
+    Frame& frame = prepare(Frame::kTeam, {});
     frame.account = nullptr;
-    details_of(frame).stated = {.flags = MarkBeginRecord::kWork | MarkBeginRecord::kTeam,
+    details_of(frame).stated = {.flags = SpanBeginRecord::kWork | SpanBeginRecord::kTeam,
                                 .m = team.leader_tid,
                                 .n = team.mark_id,
                                 .k = static_cast<uint64_t>(team.begin_ns)};

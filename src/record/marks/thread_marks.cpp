@@ -10,11 +10,11 @@
 namespace kerntap::record {
 namespace {
 
-using format::MarkBeginRecord;
-using format::MarkEndRecord;
+using format::SpanBeginRecord;
+using format::SpanEndRecord;
 
-static_assert(MarkBeginRecord::kWork == KERNTAP_MARK_DEVICE_WORK << 5 &&
-              MarkBeginRecord::kRange == KERNTAP_MARK_RANGE << 5);
+static_assert(SpanBeginRecord::kWork == KERNTAP_MARK_DEVICE_WORK << 5 &&
+              SpanBeginRecord::kRange == KERNTAP_MARK_RANGE << 5);
 
 int32_t level_of(const kerntap_facts& facts, int32_t usual) {
   return (facts.given & KERNTAP_GIVEN_LEVEL) != 0 ? facts.level : usual;
@@ -36,13 +36,6 @@ uint64_t stored_level(const kerntap_facts& facts) {
                               .facts = &group,
                               .fact_count = grouped ? 1U : 0U};
   return kerntap_recorder_kernel(&kernel);
-}
-
-/// The slot as it is stored, or 0 if there was no room.
-[[gnu::noinline]] uint64_t describe(Session& session, const kerntap_launch* launch) {
-  const WithStack described(session, launch != nullptr ? *launch : kerntap_launch{});
-  const std::optional<uint32_t> slot = session.writer().slot_of(described.launch());
-  return slot ? *slot + 1 : 0;
 }
 
 }  // namespace
@@ -171,14 +164,14 @@ void ThreadMarks::begin_range(Frame& frame, std::string_view name, const kerntap
   }
 }
 
-kerntap_mark ThreadMarks::begin_call(kerntap_mark_kind kind, const kerntap_launch& launch,
+kerntap_mark ThreadMarks::begin_call(uint8_t kind, const kerntap_launch& launch,
                                      const kerntap_facts& facts) {
   if (top_ == &frames_.back()) {
     return refuse();
   }
   Frame& frame = prepare(kind, {});
   frame.account = nullptr;
-  const MarkBeginRecord record{.kernel = launch.kernel, .stated = amounts_of(facts, facts.given)};
+  const SpanBeginRecord record{.kernel = launch.kernel, .stated = amounts_of(facts, facts.given)};
   if (kind == KERNTAP_MARK_DEVICE_WORK) {
     Details& details = details_of(frame);
     format::ListBuilder list;
@@ -202,18 +195,22 @@ uint32_t ThreadMarks::kernel_of(Account& account) {
   return account.kernel;
 }
 
-void ThreadMarks::write_begin(Frame& frame, MarkBeginRecord record, const kerntap_launch* launch) {
+void ThreadMarks::write_begin(Frame& frame, SpanBeginRecord record, const kerntap_launch* launch) {
   if (record.kernel == KERNTAP_FILTERED_KERNEL) [[unlikely]] {
     session_->count(KERNTAP_COUNTER_FILTERED);
     return;
   }
   const bool is_launch = frame.kind == KERNTAP_MARK_CPU_LAUNCH;
+  std::optional<kerntap_launch> described;
   if (launch != nullptr || (is_launch && wants_stacks_)) {
-    record.slot = describe(*session_, launch);
+    const kerntap_launch bare{.kernel = static_cast<uint32_t>(record.kernel)};
+    described = with_stack(*session_, launch != nullptr ? *launch : bare);
   }
-  record.stated.flags |= uint64_t{frame.kind} << 5;
+  record.stated.flags |=
+      frame.kind == Frame::kHostOnly ? SpanBeginRecord::kHostOnly : uint64_t{frame.kind} << 5;
   Writer& writer = session_->writer();
-  if (record.kernel != 0 && writer.begin_mark(record)) [[likely]] {
+  if (record.kernel != 0 && writer.begin_mark(record, described ? &*described : nullptr))
+      [[likely]] {
     frame.writer = &writer;
     frame.id = writer.last_id();
   } else {
@@ -279,13 +276,13 @@ bool ThreadMarks::end(kerntap_mark mark, uint64_t flags, std::string_view error)
 void ThreadMarks::abandon_above(const Frame& frame) {
   refused_ = 0;
   while (top_ != &frame) {
-    end_innermost(top_->kind == Frame::kTeam ? 0 : MarkEndRecord::kAbandoned, {});
+    end_innermost(top_->kind == Frame::kTeam ? 0 : SpanEndRecord::kAbandoned, {});
   }
 }
 
 void ThreadMarks::end_innermost(uint64_t flags, std::string_view error) {
   Frame& frame = *top_--;
-  frame.claims = flags == MarkEndRecord::kAbandoned ? 0 : frame.claims;
+  frame.claims = flags == SpanEndRecord::kAbandoned ? 0 : frame.claims;
   if (frame.has_details) {
     finish_details(frame, {.late = {.flags = flags}, .error = error});
   } else if (frame.writer != nullptr) {
@@ -311,7 +308,7 @@ void ThreadMarks::end_innermost(uint64_t flags, std::string_view error) {
   }
 }
 
-void ThreadMarks::finish_details(Frame& frame, MarkEndRecord record) {
+void ThreadMarks::finish_details(Frame& frame, SpanEndRecord record) {
   Details& details = details_of(frame);
   if (frame.writer != nullptr) {
     record.late.restate(details.held ? format::Amounts() : details.late);
@@ -319,7 +316,7 @@ void ThreadMarks::finish_details(Frame& frame, MarkEndRecord record) {
   }
   if (details.captured_as != 0) {
     details.stated.restate(details.late);
-    session_->add_to_catalog(format::CapturedWorkRecord{
+    session_->add_captured_work(format::CapturedWorkRecord{
         .id = details.captured_as,
         .outer = details.captured_in,
         .kernel = frame.account != nullptr ? kernel_of(*frame.account) : details.kernel,
@@ -331,7 +328,7 @@ void ThreadMarks::finish_details(Frame& frame, MarkEndRecord record) {
   }
 }
 
-void ThreadMarks::write_end(const Frame& frame, const MarkEndRecord& record) {
+void ThreadMarks::write_end(const Frame& frame, const SpanEndRecord& record) {
   // In a forked child, or late in a thread's exit, the writer is no longer this thread's.
   if (frame.writer == Session::existing_writer() && !frame.writer->end_mark(record)) {
     kerntap_recorder_count(KERNTAP_COUNTER_LOST_OUTCOMES, 1);
@@ -351,7 +348,6 @@ kerntap_mark ThreadMarks::innermost(kerntap_mark_kind kind) {
 }
 
 uint64_t ThreadMarks::capture_work() {
-  static std::atomic<uint64_t> count = 0;
   uint64_t outer = 0;
   for (Frame& frame : open_frames()) {
     if (frame.kind != KERNTAP_MARK_DEVICE_WORK) {
@@ -359,7 +355,8 @@ uint64_t ThreadMarks::capture_work() {
     }
     Details& details = details_of(frame);
     if (static_cast<int64_t>(details.level) - 1 <= session_->level()) {
-      details.captured_as = details.captured_as != 0 ? details.captured_as : ++count;
+      details.captured_as =
+          details.captured_as != 0 ? details.captured_as : session_->new_captured_work();
       details.captured_in = std::exchange(outer, details.captured_as);
     }
   }

@@ -1,3 +1,5 @@
+// A mark is a span that the program, or a tap around a library's call, begins and ends on one
+// thread. This file keeps each thread's stack of open marks.
 #pragma once
 
 #include <array>
@@ -64,12 +66,15 @@ class alignas(64) ThreadMarks {
   }
 
   /// Begins a tap's mark around a library's call, which the flop totals leave out.
-  kerntap_mark begin_call(kerntap_mark_kind kind, const kerntap_launch& launch,
-                          const kerntap_facts& facts);
+  kerntap_mark begin_call(uint8_t kind, const kerntap_launch& launch, const kerntap_facts& facts);
+
+  kerntap_mark begin_host_span(const kerntap_launch& span) {
+    return begin_call(Frame::kHostOnly, span, {});
+  }
 
   void set(kerntap_mark mark, const kerntap_facts& late);
 
-  /// Abandons the marks inside it. `flags` are those of MarkEndRecord. Returns false if the mark is
+  /// Abandons the marks inside it. `flags` are those of SpanEndRecord. Returns false if the mark is
   /// not open on this thread.
   bool end(kerntap_mark mark, uint64_t flags = 0, std::string_view error = {});
 
@@ -108,6 +113,7 @@ class alignas(64) ThreadMarks {
   }
   bool count_call(uint32_t kernel, uint64_t flops) {
     write_held_ranges();
+    session_->make_lasting({format::RecordKind::kKernel, kernel});
     return calls_.count(kernel, flops);
   }
 
@@ -135,6 +141,8 @@ class alignas(64) ThreadMarks {
     static constexpr uint8_t kOwned = 2 * kStatesFlops;
     /// A `kind` that is no kerntap_mark_kind. It is a worker's outermost frame, for its team.
     static constexpr uint8_t kTeam = KERNTAP_MARK_RANGE + 1;
+    /// Another such kind, for a span that has no bearing on the launches inside it.
+    static constexpr uint8_t kHostOnly = kTeam + 1;
 
     kerntap_mark mark = 0;       ///< A serial number.
     Account* account = nullptr;  ///< Null for a range, whose names may be many, and for a call.
@@ -170,7 +178,7 @@ class alignas(64) ThreadMarks {
   [[gnu::cold, gnu::noinline]] kerntap_mark refuse();
 
   /// Fills the frame above the top, which `open` makes the top.
-  Frame& prepare(kerntap_mark_kind kind, const kerntap_facts& facts) {
+  Frame& prepare(uint8_t kind, const kerntap_facts& facts) {
     const Frame& outer = top_[0];
     Frame& frame = top_[1];
     frame.claims = static_cast<uint8_t>((facts.given & Frame::kStatesFlops) |
@@ -200,7 +208,7 @@ class alignas(64) ThreadMarks {
 
   [[gnu::noinline]] void begin_range(Frame& frame, std::string_view name,
                                      const kerntap_facts& facts);
-  void write_begin(Frame& frame, format::MarkBeginRecord record, const kerntap_launch* launch);
+  void write_begin(Frame& frame, format::SpanBeginRecord record, const kerntap_launch* launch);
   static uint32_t kernel_of(Account& account);
   [[gnu::cold, gnu::noinline]] void write_ranges();
   void write_team(Frame& frame);
@@ -208,8 +216,8 @@ class alignas(64) ThreadMarks {
 
   void end_innermost(uint64_t flags, std::string_view error);
   void abandon_above(const Frame& frame);
-  [[gnu::noinline]] void finish_details(Frame& frame, format::MarkEndRecord record);
-  static void write_end(const Frame& frame, const format::MarkEndRecord& record);
+  [[gnu::noinline]] void finish_details(Frame& frame, format::SpanEndRecord record);
+  static void write_end(const Frame& frame, const format::SpanEndRecord& record);
 
   // NOLINTBEGIN(readability-identifier-naming)
   static inline constinit thread_local ThreadMarks* current_ = nullptr;

@@ -1,3 +1,4 @@
+// A clock for marks, which costs less to read than the system's.
 #pragma once
 
 #include <x86intrin.h>

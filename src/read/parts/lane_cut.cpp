@@ -1,0 +1,105 @@
+#include "read/parts/lane_cut.hpp"
+
+#include <algorithm>
+
+namespace kerntap::read {
+namespace {
+
+using Item = IssueCursor::Item;
+
+int64_t shifted(int64_t time_ns, __int128_t by_ns) {
+  return time_ns == INT64_MIN || time_ns == INT64_MAX
+             ? time_ns
+             : static_cast<int64_t>(std::clamp<__int128_t>(time_ns + by_ns, INT64_MIN, INT64_MAX));
+}
+
+}  // namespace
+
+CutCandidates::CutCandidates(const Process& process, const Lane& lane, size_t first_chunk)
+    : cursor_({process.path(), lane}) {
+  cursor_.records.seek(first_chunk);
+}
+
+bool CutCandidates::next() {
+  if (std::exchange(has_begun_, false)) {
+    enter();
+  }
+  while (cursor_.next()) {
+    if (cursor_.records.take_gap()) {
+      at_front_ = true;
+      depth_ = 0;
+      work_began_ns_.reset();
+    }
+    if (cursor_.is_restated()) {
+      if (at_front_ && cursor_.item == Item::kBegin) {
+        enter();
+      }
+      continue;
+    }
+    at_front_ = at_front_ && cursor_.item == Item::kOther;
+    if (cursor_.item == Item::kEnd && depth_ > 0 && --depth_ == work_depth_) {
+      work_began_ns_.reset();
+    } else if (cursor_.item == Item::kLaunch || cursor_.item == Item::kBegin) {
+      has_begun_ = cursor_.item == Item::kBegin;
+      return true;
+    }
+  }
+  return false;
+}
+
+void CutCandidates::enter() {
+  if (!work_began_ns_ && cursor_.begins_work()) {
+    work_began_ns_ = cursor_.time_ns;
+    work_depth_ = depth_;
+  }
+  ++depth_;
+}
+
+int64_t stored_time(const Process& process, int64_t trace_ns) {
+  return shifted(trace_ns, -__int128_t{process.host_offset_ns()});
+}
+
+int64_t trace_time(const Process& process, int64_t stored_ns) {
+  return shifted(stored_ns, process.host_offset_ns());
+}
+
+LaneCut find_cut(const Process& process, const Lane& lane, int64_t trace_ns) {
+  if (trace_ns == INT64_MIN || trace_ns == INT64_MAX) {
+    return {.position = trace_ns == INT64_MIN ? 0 : kEndOfLane};
+  }
+  const int64_t stored_ns = stored_time(process, trace_ns);
+  LaneCut cut;
+  for (size_t index = 0; index < lane.size(); ++index) {
+    const Chunk& chunk = lane[index];
+    if (chunk.stands_alone() && chunk.summary && chunk.summary->began_ns <= stored_ns) {
+      cut.first_chunk = index;
+    }
+  }
+  for (CutCandidates candidates(process, lane, cut.first_chunk); candidates.next();) {
+    const IssueCursor& cursor = candidates.cursor();
+    if (cursor.time_ns >= stored_ns) {
+      if (!candidates.work_began_ns()) {
+        cut.position = cursor.records.position();
+        break;
+      }
+      cut.work_began_ns = candidates.work_began_ns();
+    }
+    if (cursor.item == Item::kLaunch) {
+      cut.lead_in.push_back({cursor.time_ns, cursor.id});
+      if (cut.lead_in.size() > kLeadInLaunches) {
+        cut.lead_in.pop_front();
+      }
+    }
+  }
+  return cut;
+}
+
+uint64_t bytes_between(const Lane& lane, Position from, Position to) {
+  uint64_t bytes = static_cast<uint32_t>(to);
+  for (size_t chunk = from >> 32; chunk < to >> 32; ++chunk) {
+    bytes += lane[chunk].committed_bytes;
+  }
+  return bytes - static_cast<uint32_t>(from);
+}
+
+}  // namespace kerntap::read

@@ -1,0 +1,115 @@
+#include "record/launches/launch_slots.hpp"
+
+#include <algorithm>
+
+#include "record/fields.hpp"
+
+namespace kerntap::record {
+namespace {
+
+/// About what a record takes beside its facts or its changes.
+constexpr size_t kRecordBytes = 6;
+
+size_t count_changes(SlotTable::Key base, SlotTable::Key words) {
+  const size_t shared = std::min(base.size(), words.size());
+  size_t count = words.size() - shared;
+  for (size_t index = 0; index < shared; ++index) {
+    count += base[index] != words[index] ? 1 : 0;
+  }
+  return count;
+}
+
+}  // namespace
+
+LaunchSlots::Choice LaunchSlots::look_up(const kerntap_launch& launch) {
+  new_description_.reset();
+  new_arguments_.reset();
+  const uint32_t description = description_of(launch);
+  const SlotTable::Key words = build(ArgumentsKey{launch}, key_);
+  const std::optional<uint32_t> known = arguments_.find(words);
+  const uint32_t slot = known ? *known : add_arguments(words, launch.kernel, description);
+
+  lists_[slot].kernel = launch.kernel;
+  lists_[slot].description = description;
+  lists_[last_].next = slot;
+  last_ = slot;
+  latest_of_description_[description % latest_of_description_.size()] =
+      latest_of_kernel_[launch.kernel % latest_of_kernel_.size()] = static_cast<uint16_t>(slot);
+  return {.description = description, .arguments = slot, .is_new = new_description_ || !known};
+}
+
+uint32_t LaunchSlots::description_of(const kerntap_launch& launch) {
+  // Often only the arguments are new.
+  if (const uint32_t expected = lists_.empty() ? 0 : lists_[lists_[last_].next].description;
+      expected < descriptions_.size() &&
+      equals(DescriptionKey{launch}, descriptions_.key(expected))) {
+    return expected;
+  }
+  const SlotTable::Key key = build(DescriptionKey{launch}, key_);
+  if (const std::optional<uint32_t> known = descriptions_.find(key)) {
+    return *known;
+  }
+  facts_.clear();
+  add_facts(facts_, launch.facts, launch.fact_count);
+  descriptions_.make_room(key.size());
+  const uint32_t slot = descriptions_.insert(key);
+  new_description_ = {.slot = slot, .kernel = launch.kernel, .facts = facts_.bytes()};
+  bytes_ = (slot != 0 ? bytes_ : 0) + kRecordBytes + facts_.bytes().size();
+  return slot;
+}
+
+uint32_t LaunchSlots::add_arguments(SlotTable::Key words, uint32_t kernel, uint32_t description) {
+  arguments_.make_room(words.size());
+  const uint32_t slot = arguments_.size();
+  if (slot == 0) {
+    lists_.clear();
+    last_ = 0;
+    bytes_ = 0;
+  }
+  const std::optional<uint32_t> base = most_similar(words, kernel, description);
+  const SlotTable::Key base_words = base ? arguments_.key(*base) : SlotTable::Key();
+  encoded_changes_.resize(
+      std::max(encoded_changes_.size(), words.size() * format::WordChanges::kMostBytesPerWord));
+  const std::string_view changes(encoded_changes_.data(),
+                                 changes_.encode(base_words, words, encoded_changes_.data()));
+  new_arguments_ = {.slot_gap = slot,
+                    .base_distance = slot - base.value_or(slot),
+                    .changes = changes,
+                    .more_words = std::ssize(words) - std::ssize(base_words)};
+  bytes_ += kRecordBytes + changes.size();
+  // What followed the list that it changes will probably follow this one.
+  lists_.push_back(base ? lists_[*base] : List{.next = slot});
+  return arguments_.insert(words);
+}
+
+std::optional<uint32_t> LaunchSlots::most_similar(SlotTable::Key words, uint32_t kernel,
+                                                  uint32_t description) const {
+  if (lists_.empty()) {
+    return std::nullopt;
+  }
+  const std::array<uint32_t, 3> candidates = {
+      lists_[last_].next, latest_of_description_[description % latest_of_description_.size()],
+      latest_of_kernel_[kernel % latest_of_kernel_.size()]};
+  std::optional<uint32_t> best;
+  size_t fewest = SIZE_MAX;
+  for (const uint32_t slot : candidates) {
+    if (slot < lists_.size() && lists_[slot].kernel == kernel && slot != best) {
+      if (const size_t count = count_changes(arguments_.key(slot), words); count < fewest) {
+        best = slot;
+        fewest = count;
+      }
+    }
+  }
+  return best;
+}
+
+void LaunchSlots::clear() {
+  descriptions_.clear();
+  arguments_.clear();
+  lists_.clear();
+  changes_.clear();
+  last_ = 0;
+  bytes_ = 0;
+}
+
+}  // namespace kerntap::record

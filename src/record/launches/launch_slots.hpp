@@ -1,0 +1,100 @@
+// The descriptions and the lists of arguments that one writer has put into slots in its current run
+// of chunks, and how it encodes new ones.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/argument_words.hpp"
+#include "format/records.hpp"
+#include "record/launches/launch_key.hpp"
+#include "record/launches/slot_table.hpp"
+
+namespace kerntap::record {
+
+class LaunchSlots {
+ public:
+  /// The slots of one launch, and the records that must be written first if they are new.
+  struct Choice {
+    uint32_t description = 0;
+    uint32_t arguments = 0;
+    bool is_new = false;  ///< Whether either is.
+  };
+
+  /// What the reader, too, remembers of the last launch that had a list of arguments.
+  struct LastUse {
+    uint32_t description = UINT32_MAX;
+    uint32_t context = 0;
+  };
+
+  /// Finds the launch's slots, or fills new ones. Programs repeat a launch, or a sequence of them.
+  /// So before any hash, this tries the slots that followed the last launch before, and its own.
+  Choice choose(const kerntap_launch& launch) {
+    if (!lists_.empty()) [[likely]] {
+      for (uint32_t slot = lists_[last_].next;; slot = last_) {
+        const uint32_t description = lists_[slot].description;
+        if (lists_[slot].kernel == launch.kernel && description < descriptions_.size() &&
+            equals(ArgumentsKey{launch}, arguments_.key(slot)) &&
+            equals(DescriptionKey{launch}, descriptions_.key(description))) {
+          return {.description = description, .arguments = last_ = slot};
+        }
+        if (slot == last_) {
+          break;
+        }
+      }
+    }
+    return look_up(launch);
+  }
+
+  /// After a choice that is new, one or both of these are set. They last until the next choice.
+  /// The second has the slot itself as its `slot_gap`.
+  [[nodiscard]] const std::optional<format::DescriptionRecord>& new_description() const {
+    return new_description_;
+  }
+  [[nodiscard]] const std::optional<format::ArgumentsRecord>& new_arguments() const {
+    return new_arguments_;
+  }
+
+  LastUse& last_use(uint32_t arguments) { return lists_[arguments].last_use; }
+
+  /// About what it would take to write them all again.
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+
+  void clear();
+
+ private:
+  /// What is known of a list of arguments beside its words. All but `last_use` only guide guesses.
+  struct List {
+    uint32_t next;  ///< The other list that last came after it, or itself.
+    uint32_t kernel;
+    uint32_t description;
+    LastUse last_use;
+  };
+
+  [[gnu::noinline]] Choice look_up(const kerntap_launch& launch);
+  uint32_t description_of(const kerntap_launch& launch);
+  uint32_t add_arguments(SlotTable::Key words, uint32_t kernel, uint32_t description);
+  [[nodiscard]] std::optional<uint32_t> most_similar(SlotTable::Key words, uint32_t kernel,
+                                                     uint32_t description) const;
+
+  SlotTable descriptions_;
+  SlotTable arguments_;
+  std::vector<List> lists_;  ///< By the slot of the arguments.
+  uint32_t last_ = 0;
+  /// The latest lists of some descriptions and kernels, by the low bits of their numbers.
+  std::array<uint16_t, 512> latest_of_description_{};
+  std::array<uint16_t, 256> latest_of_kernel_{};
+  format::WordChanges changes_;
+  size_t bytes_ = 0;
+
+  std::optional<format::DescriptionRecord> new_description_;
+  std::optional<format::ArgumentsRecord> new_arguments_;
+  std::vector<uint64_t> key_;
+  format::ListBuilder facts_;
+  std::string encoded_changes_;
+};
+
+}  // namespace kerntap::record

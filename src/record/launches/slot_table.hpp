@@ -1,0 +1,52 @@
+// Launches repeat, so a writer puts what they have in common into numbered slots, and then names
+// only the slot. This table finds the slot that already holds something.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace kerntap::record {
+
+/// It is bounded in slots and in bytes, and starts over when either runs out.
+class SlotTable {
+ public:
+  using Key = std::span<const uint64_t>;
+
+  [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(entries_.size()); }
+
+  [[nodiscard]] Key key(uint32_t slot) const {
+    return {keys_.data() + entries_[slot].offset, entries_[slot].size};
+  }
+
+  /// The slot that holds exactly `key`, if any.
+  std::optional<uint32_t> find(Key key);
+
+  /// Empties the table if it has no room for a key of that many words.
+  void make_room(size_t words);
+
+  /// Gives the next slot to `key`, which the last `find` did not find and for which there is room.
+  uint32_t insert(Key key);
+
+  void clear();
+
+ private:
+  struct Entry {
+    uint32_t hash;
+    uint32_t offset;
+    uint32_t size;
+  };
+
+  bool grow_to(size_t bytes);
+  void link(uint32_t slot);
+
+  std::vector<Entry> entries_;
+  std::vector<uint16_t> buckets_;  ///< Open addressing; a slot plus one, or 0 if empty.
+  std::vector<uint64_t> keys_;
+  size_t granted_bytes_ = 0;
+  uint32_t missed_hash_ = 0;
+};
+
+}  // namespace kerntap::record
