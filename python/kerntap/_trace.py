@@ -56,6 +56,13 @@ def _run(read: Callable[[IO[bytes]], Result], *words: str | Path, quiet: bool = 
     return results[0]
 
 
+def _read_frame(stream: IO[bytes]) -> pd.DataFrame:
+    # The command has started by now, so it reads the trace while pandas is imported.
+    from kerntap._columnar import read_frame
+
+    return read_frame(stream)
+
+
 class Dumps(Mapping[str, "NDArray[Any]"]):
     """Each label's values, read when they are asked for."""
 
@@ -103,9 +110,9 @@ class Trace:
 
     def log(self, **filters: Filter) -> pd.DataFrame:
         """The launches that pass the filters."""
-        from kerntap._columnar import read_frame
-
-        return _run(read_frame, "log", self.path, "--columnar", *_flags(filters), quiet=not filters)
+        return _run(
+            _read_frame, "log", self.path, "--columnar", *_flags(filters), quiet=not filters
+        )
 
     def dump(self, label: str, **filters: Filter) -> NDArray[Any]:
         """The values of a label that pass the filters."""

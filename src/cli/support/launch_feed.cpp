@@ -75,7 +75,7 @@ void LaunchFeed::offer(const Shown& shown, std::optional<size_t> last) {
   const auto time_of = [](const Item& item) {
     return std::visit([](const auto& one) { return feed_time_ns(one); }, item);
   };
-  // A launch that the reader set aside comes late, and is not the newer for that.
+  // The reader hands out a few launches late, so each is inserted at its time of issue.
   kept_.emplace(std::ranges::upper_bound(kept_, feed_time_ns(shown), {}, time_of), shown);
   if (kept_.size() > most) {
     kept_.pop_front();

@@ -20,8 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Its number, if the path is one of /proc/self/fd, as /dev/stdout is. Its file may be a log that
-/// others write to, which must not be replaced.
+/// The descriptor's number, if the path leads into /proc/self/fd, as /dev/stdout does. The file
+/// behind it may be a log that others write to, so it must not be replaced.
 std::optional<int> own_descriptor(const fs::path& path) {
   std::error_code ignored;
   const std::string name = path.filename();
@@ -33,7 +33,7 @@ std::optional<int> own_descriptor(const fs::path& path) {
              : std::nullopt;
 }
 
-/// The file need not exist.
+/// Follows symbolic links to their end. The file there need not exist.
 fs::path end_of_links(fs::path path) {
   constexpr int kMostLinks = 40;
   std::error_code ignored;

@@ -1,3 +1,4 @@
+// The file that a command's `-o` names.
 #pragma once
 
 #include <cstdint>
@@ -11,12 +12,13 @@
 
 namespace kerntap::tool {
 
-/// A file that gets its name only when it is whole. A pipe or a device is written as it is. Each
-/// function throws Failure if it cannot write. There is one at a time.
+/// A file that gets its name only when it is complete. A pipe or a device is written to directly.
+/// Each function throws Failure if it cannot write. Only one OutputFile may exist at a time.
 class OutputFile {
  public:
   enum class Readers : uint8_t {
-    /// Its owner alone, as with a trace. This is for all that may hold a command line, a kernel's
+    /// Only its owner, as with a trace. This is for any file that may hold a command line, a
+    /// kernel's
     /// arguments or source code.
     kOwner,
     /// Those who could read the file that it replaces, or else those whom the umask allows.
@@ -31,7 +33,8 @@ class OutputFile {
   void write(std::string_view bytes);
   void finish();
 
-  /// The file until it is whole, for a library that writes it itself. Empty for a pipe or a device.
+  /// The path of the unfinished file, for a library that does its own writing. It is empty for a
+  /// pipe or a device.
   [[nodiscard]] std::filesystem::path draft() const { return draft_ ? draft_->path() : ""; }
 
  private:

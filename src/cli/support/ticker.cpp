@@ -26,7 +26,7 @@ struct Screen {
   TickerClock::time_point quiet_since;
   size_t shown_columns = 0;
 
-  /// With a carriage return and spaces alone, which every terminal knows.
+  /// Overwrites the line with only a carriage return and spaces, which every terminal understands.
   void show(const std::string& line) {
     if (!line.empty() || shown_columns > 0) {
       std::fprintf(stderr, "\r%-*s\r", static_cast<int>(shown_columns), line.c_str());
@@ -58,7 +58,8 @@ void tick(const std::stop_token& stop) {
   std::condition_variable_any stopped;
   std::unique_lock lock(screen().mutex);
   while (!stopped.wait_for(lock, stop, 100ms, [&stop] { return stop.stop_requested(); })) {
-    // A terminal that is not this process's own has no foreground to be out of.
+    // A background job shows nothing. If the terminal is not this process's controlling one, the
+    // call fails, and the process counts as being in the foreground.
     const pid_t foreground = tcgetpgrp(STDERR_FILENO);
     if (screen().is_ticking && TickerClock::now() - screen().quiet_since >= 1s &&
         (foreground < 0 || foreground == getpgrp())) {
@@ -79,7 +80,7 @@ Ticker::Ticker() {
       fstat(STDOUT_FILENO, &output) == 0 && (S_ISFIFO(output.st_mode) || S_ISSOCK(output.st_mode));
   screen().quiet_since = TickerClock::now();
   screen().is_ticking = true;
-  // Signals are for the other threads.
+  // The new thread blocks all signals, so that the other threads get them.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
@@ -104,7 +105,7 @@ std::unique_lock<std::mutex> Ticker::make_room(std::FILE* stream) {
   if (now.is_ticking && (stream == stderr || now.shares_output || now.pipes_output)) {
     now.show("");
     now.quiet_since = TickerClock::now();
-    // What reads the pipe, such as a pager, may take the screen from here on.
+    // The program that reads the pipe may be a pager, which takes over the screen from here on.
     now.is_ticking = stream == stderr || !now.pipes_output;
   }
   return lock;

@@ -1,3 +1,4 @@
+// The progress line of a command that takes a while.
 #pragma once
 
 #include <cstdio>
@@ -6,8 +7,8 @@
 
 namespace kerntap::tool {
 
-/// While it lives, a second without output shows the meter on standard error, if that is a
-/// terminal. There is one at a time.
+/// While a Ticker exists, a progress line appears on standard error after a second without output,
+/// if standard error is a terminal. Only one Ticker may exist at a time.
 class Ticker {
  public:
   Ticker();
@@ -15,10 +16,10 @@ class Ticker {
   Ticker& operator=(const Ticker&) = delete;
   ~Ticker();
 
-  /// For a command that goes on to wait for the program, and is not working.
+  /// Stops the progress line, for a command that from now on only waits for the traced program.
   static void silence();
 
-  /// Hold the result while writing to the stream. The meter is gone from the screen by then.
+  /// Erases the progress line. Hold the lock while you write to the stream, so that it stays away.
   [[nodiscard]] static std::unique_lock<std::mutex> make_room(std::FILE* stream);
 
  private:

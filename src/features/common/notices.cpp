@@ -17,7 +17,7 @@
 namespace kerntap::tool {
 namespace {
 
-/// In a job of many processes, the same gap is likely in all.
+/// In a job of many processes, all are likely to have the same gap, so only a few are told.
 constexpr size_t kMaxGapNotices = 4;
 
 std::string_view title_of(kerntap_backend backend) {
@@ -40,7 +40,7 @@ struct Count {
   std::string_view many;
 };
 
-/// Those that are not zero, as a list. Empty if there are none.
+/// Lists the counts that are not zero. The text is empty if all are.
 std::string counts_text(std::initializer_list<Count> counts) {
   std::vector<std::string> parts;
   for (const auto& [count, one, many] : counts) {
@@ -162,7 +162,8 @@ std::vector<std::string> loss_notices(const Loss& loss) {
   std::vector<std::string> notices;
   add_counted_losses(notices, loss);
   if (loss.overwritten > 0 || !loss.overwriting_causes.empty()) {
-    // A real error sorts first, and is the greater surprise. Older traces do not state the cause.
+    // A real error sorts before a limit that the user set, and matters more. Older traces do not
+    // state the cause.
     const std::set<int>& causes = loss.overwriting_causes;
     notices.push_back(fmt::format(
         "The trace holds only the newest part of the run: {} written over, because a process's "

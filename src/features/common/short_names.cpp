@@ -75,8 +75,8 @@ bool is_number_type(std::string_view word) {
   return std::ranges::count(kTypes, word) > 0;
 }
 
-/// The word that says most about `name`: the first of those that the fewest others in the group
-/// have. What a kernel does says more than the type that it does it on.
+/// Picks the word that says most about `name`, which is the one that the fewest other names in the
+/// group have. A word for an operation is preferred to a word for a data type, and then the first.
 std::string_view telling_word(const Name& name, const std::map<std::string_view, size_t>& users,
                               size_t group_size) {
   std::string_view best;
@@ -92,8 +92,8 @@ std::string_view telling_word(const Name& name, const std::map<std::string_view,
   return best;
 }
 
-/// Marks the names of a group that has one base: first by their rarest words, and then, among those
-/// that still look alike, by the first word in which they differ.
+/// Chooses the words that tell apart names with the same base. Each name first gets its rarest
+/// word. Names that still look alike then get the first word in which they differ.
 void set_apart(const Group& group) {
   std::map<std::string_view, size_t> users;
   for (const Name* name : group) {
@@ -144,14 +144,14 @@ std::string shorten(const Name& name, bool plain_is_distinct, size_t width) {
   return base + elide(marks, width - std::min(width, display_width(base)));
 }
 
-/// The last resort: numbers for those that still look the same.
+/// As a last resort, numbers the names that still look the same.
 void number_twins(std::vector<std::string>& names, size_t width) {
   std::map<std::string, size_t> uses;
   for (const std::string& name : names) {
     ++uses[name];
   }
   std::map<std::string, size_t> numbered;
-  size_t spare = 0;  // For twins of different names that are cut alike.
+  size_t spare = 0;  // For different names that become equal once they are cut.
   for (std::string& name : names) {
     if (uses[name] > 1) {
       const std::string twin = name;

@@ -129,7 +129,7 @@ std::string context_text(const Launch& launch) {
   return launch.range ? text + " in " + printable(launch.range->text()) : text;
 }
 
-/// A job's process goes by its rank.
+/// A process of a job is shown by its rank.
 std::string process_cell(const LogLine& line) {
   return line.process->is_in_job() ? worker_text(*line.process)
                                    : fmt::to_string(line.process->pid());
