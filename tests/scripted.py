@@ -1,6 +1,7 @@
 """Traces with exact times, which programs/scripted.cpp records. They test logic, and no driver."""
 
 import re
+import struct
 from pathlib import Path
 
 VOCABULARY = (Path(__file__).parent.parent / "src/format/vocabulary.h").read_text()
@@ -32,6 +33,16 @@ def words(facts):
 def kernel(name, ns, gap=0, grid=10_000, block=256, shared=0, **facts):
     usual = {"grid_x": grid, "block_x": block, "registers": 32, "static_shared_bytes": shared}
     return f"kernel {name} {gap} {round(ns)} {words(usual | facts)}"
+
+
+def attribute(name, value, unit=""):
+    """A word to add to a launch's line. The value's type gives the kerntap_attribute_type."""
+    if isinstance(value, str):
+        return f" {name}:4:{unit}={value}"
+    if isinstance(value, float):
+        return f" {name}:2:{unit}={int.from_bytes(struct.pack('>d', value))}"
+    kind = 3 if isinstance(value, bool) else int(value < 0)
+    return f" {name}:{kind}:{unit}={value % 2**64}"
 
 
 def upload(size, ns, gap=0, **facts):

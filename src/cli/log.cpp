@@ -71,7 +71,7 @@ void print_lines(read::Trace& trace, const LogOptions& options) {
                     return can_seek ? selection.window(process) : read::Window();
                   });
   {
-    const read::Step step = trace.reading();
+    const read::Step step = selection.reading("reading the trace");
     feed.print(options.last);
     if (options.follow) {
       feed.follow(start_following(trace));

@@ -30,39 +30,6 @@ Whole rounded(const Value& value, double number) {
       std::round(std::clamp(number, std::is_signed_v<Whole> ? -9e18 : 0, 9e18)));
 }
 
-std::string text_in_unit(const Value& value, Unit unit) {
-  if (value.is_null()) {
-    return kUnknownText;
-  }
-  if (const auto* text = std::get_if<std::string>(&value.variant())) {
-    return printable(*text);
-  }
-  if (const auto* truth = std::get_if<bool>(&value.variant())) {
-    return *truth ? "yes" : "no";
-  }
-  const std::optional<double> number = value.number();
-  switch (number && std::isfinite(*number) ? unit : Unit::kNone) {
-    case Unit::kCount:
-      return count_text(rounded<uint64_t>(value, number.value_or(0)));
-    case Unit::kNanoseconds:
-      return duration_text(rounded<int64_t>(value, number.value_or(0)));
-    case Unit::kBytes:
-      return bytes_text(rounded<uint64_t>(value, number.value_or(0)));
-    case Unit::kShare:
-      return percent_text(number);
-    case Unit::kFlops:
-      return flops_text(number);
-    case Unit::kFlopRate:
-      return flop_rate_text(number);
-    case Unit::kByteRate:
-      return rate_text(number);
-    default:
-      std::string json;
-      append_json(json, value);
-      return json;
-  }
-}
-
 /// What the first pass over the rows learns about a column.
 struct Survey {
   size_t width = 0;
@@ -97,6 +64,39 @@ std::string in_sentence_case(std::string title) {
 }
 
 }  // namespace
+
+std::string text_in_unit(const Value& value, Unit unit) {
+  if (value.is_null()) {
+    return kUnknownText;
+  }
+  if (const auto* text = std::get_if<std::string>(&value.variant())) {
+    return printable(*text);
+  }
+  if (const auto* truth = std::get_if<bool>(&value.variant())) {
+    return *truth ? "yes" : "no";
+  }
+  const std::optional<double> number = value.number();
+  switch (number && std::isfinite(*number) ? unit : Unit::kNone) {
+    case Unit::kCount:
+      return count_text(rounded<uint64_t>(value, number.value_or(0)));
+    case Unit::kNanoseconds:
+      return duration_text(rounded<int64_t>(value, number.value_or(0)));
+    case Unit::kBytes:
+      return bytes_text(rounded<uint64_t>(value, number.value_or(0)));
+    case Unit::kShare:
+      return percent_text(number);
+    case Unit::kFlops:
+      return flops_text(number);
+    case Unit::kFlopRate:
+      return flop_rate_text(number);
+    case Unit::kByteRate:
+      return rate_text(number);
+    default:
+      std::string json;
+      append_json(json, value);
+      return json;
+  }
+}
 
 std::string cell_of(const AnyColumn& column, const void* row) {
   return column.cell ? column.cell(row) : text_in_unit(column.value(row), column.unit);

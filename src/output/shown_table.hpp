@@ -12,6 +12,9 @@
 
 namespace kerntap::tool {
 
+/// A value as people see it, in printable text.
+std::string text_in_unit(const Value& value, Unit unit);
+
 /// The cell that people see for a row, as prose.
 std::string cell_of(const AnyColumn& column, const void* row);
 

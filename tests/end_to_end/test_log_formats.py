@@ -1,10 +1,11 @@
-"""`log` in each format, and its remark on a range that matches nothing."""
+"""`log` in each format: a tap's new attributes, and the remark on a range that matches nothing."""
 
 import sqlite3
 from contextlib import closing
 
 import pytest
-from scripted import in_range, kernel, record
+from launches import column
+from scripted import attribute, in_range, kernel, record
 
 
 @pytest.fixture
@@ -36,3 +37,15 @@ def test_range_that_matches_nothing_gets_a_remark(steps, command):
     assert remark in steps(*command, "trace", "--range", "step", "--range", "forwrd").stderr
     empty = steps(*command, "trace", "--range", "forward", "--name", "update")
     assert "no range matches" not in empty.stderr
+
+
+def test_a_taps_new_attributes_reach_every_format(kerntap):
+    stated = attribute("spill", 2048, "bytes") + attribute("op", "=mm") + attribute("rung", -3)
+    record(kerntap, [kernel("a", 1000) + stated, kernel("b", 1000)])
+    keys, values = ("op", "rung", "spill"), [("=mm", -3, 2048), (None, None, None)]
+    assert " op==mm rung=-3 spill=2.05 kB" in kerntap("log", "trace").stdout
+    assert column(kerntap.log(), *keys) == values
+    assert column(kerntap.csv("log", "trace"), *keys) == [("'=mm", "-3", "2048"), ("", "", "")]
+    kerntap("export", "trace", "--to", "sqlite", "-o", "t.db")
+    with closing(sqlite3.connect(kerntap.folder / "t.db")) as database:
+        assert database.execute("SELECT op, rung, spill FROM log ORDER BY id").fetchall() == values

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from launches import column
+from scripted import attribute, kernel, record
 
 pd = pytest.importorskip("pandas")
 
@@ -164,3 +165,13 @@ def test_long_frame_is_whole_and_its_columns_are_its_own(kerntap, module):
     frame.loc[0, "error"], frame.loc[0, "registers"] = "mine", 7
     assert frame.error.count() == frame.registers.count() == 1
     assert frame.expression.count() == frame.height.count() == 0
+
+
+def test_a_taps_new_attributes_are_columns_of_their_own_types(kerntap, module):
+    values = {"flag": True, "huge": 2**64 - 1, "op": "mm", "power": 0.25, "rung": -3}
+    stated = "".join(attribute(name, value) for name, value in values.items())
+    record(kerntap, [kernel("a", 1000), kernel("a", 1000) + stated, kernel("b", 1000)])
+    frame = module.load("trace").launches
+    assert frame.dtypes[list(values)].tolist() == ["boolean", "UInt64", object, float, "Int64"]
+    assert {name: frame[name][1] for name in values} == values
+    assert_frame_is_log(frame, kerntap.log())

@@ -6,6 +6,9 @@
 //   begin NAME M N K FLOPS BYTES, end    a work; 0 is for what it does not state
 //   push NAME, pop                       a range
 //
+// A fact may also be NAME:TYPE:UNIT=VALUE, for an attribute that describes itself. Its VALUE is a
+// word for a text, and otherwise its bits.
+//
 // A device named `host` runs its kernels on the CPU. Kernels of one name are different kernels if
 // their launches state different values of KERNTAP_FACT_CODE.
 #include <algorithm>
@@ -22,12 +25,24 @@
 
 namespace {
 
+kerntap_fact named_fact(const std::string& key, const std::string& value) {
+  const std::string name = key.substr(0, key.find(':'));
+  const auto type = static_cast<kerntap_attribute_type>(std::stoul(key.substr(name.size() + 1)));
+  const std::string unit = key.substr(key.rfind(':') + 1);
+  return {
+      kerntap_recorder_attribute(name.c_str(), type, unit.c_str()),
+      type == KERNTAP_ATTRIBUTE_TEXT ? kerntap_recorder_text(value.c_str()) : std::stoull(value)};
+}
+
 std::vector<kerntap_fact> facts_in(std::istream& words) {
   std::vector<kerntap_fact> facts;
-  char equals = 0;
-  uint64_t value = 0;
-  for (unsigned key = 0; words >> key >> equals >> value;) {
-    facts.push_back({.key = static_cast<kerntap_fact_key>(key), .value = value});
+  for (std::string word; words >> word;) {
+    const std::string key = word.substr(0, word.find('='));
+    const std::string value = word.substr(key.size() + 1);
+    facts.push_back(
+        key.find(':') != std::string::npos
+            ? named_fact(key, value)
+            : kerntap_fact{static_cast<kerntap_fact_key>(std::stoul(key)), std::stoull(value)});
   }
   return facts;
 }

@@ -6,6 +6,7 @@
 #include "cli/support/output.hpp"
 #include "cli/support/suggestions.hpp"
 #include "hardware/backends.hpp"
+#include "read/attributes.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -42,6 +43,7 @@ LaunchFeed::LaunchFeed(read::Trace& trace, Criteria criteria, const Topics& topi
       topics_(topics),
       trace_(trace),
       criteria_(std::move(criteria)),
+      attributes_(read::attributes_of(trace).size()),
       filter_(criteria_),
       style_(style),
       table_(trace, style.names, sites_),
@@ -105,8 +107,24 @@ void LaunchFeed::expand_names() {
   }
 }
 
+void LaunchFeed::take_new_attributes() {
+  const size_t count = read::attributes_of(trace_).size();
+  if (std::exchange(attributes_, count) == count || !topics_.kernel) {
+    return;
+  }
+  if (style_.format == Format::kCsv) {
+    tell(
+        "the program has begun to record an attribute that has no column here; follow it as jsonl");
+    return;
+  }
+  table_.update(trace_);
+  launches_as_rows_ =
+      RowFormatter(style_.format, launch_columns(trace_, style_.names, sites_).erased());
+}
+
 void LaunchFeed::print(std::optional<size_t> last) {
   expand_names();
+  take_new_attributes();
   if (events_) {
     events_->resume();
     next_event_ = events_->next();

@@ -47,6 +47,7 @@ class LaunchFeed {
   template <typename Shown>
   void offer(const Shown& shown, std::optional<size_t> last);
   void expand_names();
+  void take_new_attributes();
   void offer_events(int64_t until_ns, std::optional<size_t> last);
   void add(const read::Launch& launch);
   void add(const read::Event& event);
@@ -62,6 +63,7 @@ class LaunchFeed {
   const read::Trace& trace_;
   Criteria criteria_;
   size_t named_kernels_ = 0;  ///< How many the trace had when the names were last expanded.
+  size_t attributes_;         ///< How many the trace had when the columns were made.
   Filter filter_;
   Style style_;
   read::CallSites sites_;

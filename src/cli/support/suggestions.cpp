@@ -130,13 +130,11 @@ void tell_unmatched(const read::Trace& trace, const std::vector<std::string>& pa
   }
 }
 
-void tell_unmatched(const read::Trace& trace, const Criteria& criteria, bool has_found) {
+void tell_unmatched(read::Trace& trace, const Criteria& criteria, bool has_found) {
   tell_unmatched(trace, criteria.names);
   if (criteria.ranges.size() > (has_found ? 1 : 0)) {
-    // A trace of its own, or the damage that this reading meets would be counted twice.
-    read::Trace twin(trace.folder());
     RangeSearch search(criteria.ranges);
-    scan(Selection(twin), "looking for the range", search);
+    scan(Selection(trace), "looking for the range", search);
     search.tell_unmatched(trace);
   }
 }

@@ -31,7 +31,7 @@ void tell_unmatched(const read::Trace& trace, const std::vector<std::string>& pa
 
 /// The same for the criteria's names and ranges. `has_found` says whether any launch met them. The
 /// ranges are looked for in a reading of their own, unless that shows that they match.
-void tell_unmatched(const read::Trace& trace, const Criteria& criteria, bool has_found);
+void tell_unmatched(read::Trace& trace, const Criteria& criteria, bool has_found);
 
 /// The same for a selection that has been read.
 void tell_unmatched(const Selection& selection);

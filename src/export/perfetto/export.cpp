@@ -84,7 +84,7 @@ void add_memory(const Selection& selection, const ProcessTracks& processes, Pack
 
 uint64_t write_perfetto(const Selection& selection, Sink sink) {
   Packets packets(std::move(sink));
-  perfetto::Slices slices(packets);
+  perfetto::Slices slices(packets, selection.trace());
   const read::Step step = selection.reading("exporting");
   const ProcessTracks processes = add_processes(selection, packets);
   for (const read::Part& part : selection.whole_processes()) {

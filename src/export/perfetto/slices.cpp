@@ -4,6 +4,7 @@
 
 #include "features/common/argument_value.hpp"
 #include "features/common/shape_text.hpp"
+#include "output/shown_table.hpp"
 
 namespace kerntap::tool::perfetto {
 namespace {
@@ -17,8 +18,11 @@ constexpr std::array kKeyNames = {"id",   "arguments", "geometry", "expression",
 
 }  // namespace
 
-Slices::Slices(Packets& packets)
-    : packets_(packets), described_(kDescriptions), held_(kHeldLaunches) {
+Slices::Slices(Packets& packets, const read::Trace& trace)
+    : packets_(packets),
+      attributes_(attribute_columns(trace)),
+      described_(kDescriptions),
+      held_(kHeldLaunches) {
   static_assert(kKeyNames.size() == kKeys);
   std::ranges::transform(kKeyNames, keys_.begin(), [&packets](const char* name) {
     return packets.intern(Table::kKeys, name);
@@ -54,12 +58,14 @@ void Slices::add_amounts(EventFields& fields, const read::Amounts& amounts,
 
 const Slices::SharedFields& Slices::describe(const read::Launch& launch) {
   const auto address = [](const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); };
-  SharedFields& known =
-      described_[(address(launch.description.get()) + address(launch.definition)) % kDescriptions];
-  if (known.description == launch.description && known.kernel == launch.definition) {
+  SharedFields& known = described_[(address(launch.description.get()) +
+                                    address(launch.arguments.get()) + address(launch.definition)) %
+                                   kDescriptions];
+  if (known.description == launch.description && known.arguments == launch.arguments &&
+      known.kernel == launch.definition) {
     return known;
   }
-  known = {launch.description, launch.definition, {}, {}};
+  known = {launch.description, launch.arguments, launch.definition, {}, {}};
   const read::Kernel& kernel = launch.kernel();
   EventFields call(known.call_fields);
   const std::string name = kernel.label();
@@ -79,6 +85,23 @@ const Slices::SharedFields& Slices::describe(const read::Launch& launch) {
   add_text(fields, kExpression, launch.text(KERNTAP_FACT_EXPRESSION));
   add_text(fields, kCut, &cut);
   return known;
+}
+
+void Slices::add_attributes(EventFields& fields, const read::Launch& launch) {
+  for (const Column<read::Launch>& attribute : attributes_) {
+    const Value value = attribute.value(&launch);
+    if (value.is_null()) {
+      continue;
+    }
+    const uint64_t key = packets_.intern(Table::kKeys, std::string(attribute.key));
+    if (const auto* count = std::get_if<uint64_t>(&value.variant())) {
+      fields.add_count(key, *count);
+    } else if (const std::optional<double> number = value.number()) {
+      fields.add_real(key, *number);
+    } else {
+      fields.add_text(key, packets_.intern(Table::kValues, text_in_unit(value, attribute.unit)));
+    }
+  }
 }
 
 void Slices::add(const read::Launch& launch, Tracks& tracks) {
@@ -105,6 +128,7 @@ void Slices::add(const read::Launch& launch, Tracks& tracks) {
   }
   add_text(fields, kWork, launch.work ? &launch.work->definition->name : nullptr);
   add_text(fields, kGroup, launch.group);
+  add_attributes(fields, launch);
 
   if (launch.host_ns() && !launch.is_on_its_thread()) {
     call_ = described.call_fields;

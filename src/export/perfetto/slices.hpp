@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "export/perfetto/tracks.hpp"
+#include "features/log/log.hpp"
 
 namespace kerntap::tool::perfetto {
 
@@ -16,7 +17,7 @@ class Slices {
  public:
   static constexpr size_t kHeldLaunches = size_t{1} << 16;
 
-  explicit Slices(Packets& packets);
+  Slices(Packets& packets, const read::Trace& trace);
 
   void add(const read::Launch& launch, Tracks& tracks);
   void add(const read::RangeSpan& span, Tracks& tracks);
@@ -49,9 +50,10 @@ class Slices {
     kKeys
   };
 
-  /// The fields that launches of one description have in common.
+  /// The fields that launches with the same description and arguments have in common.
   struct SharedFields {
     std::shared_ptr<const read::Description> description;
+    std::shared_ptr<const read::StoredArguments> arguments;
     const read::Kernel* kernel = nullptr;
     std::string fields;
     std::string call_fields;
@@ -70,9 +72,11 @@ class Slices {
   void add_text(EventFields& fields, Key key, const std::string* text);
   void add_amounts(EventFields& fields, const read::Amounts& amounts,
                    const read::OwnedAmounts* claim);
+  void add_attributes(EventFields& fields, const read::Launch& launch);
   void write(HeldSlice& held);
 
   Packets& packets_;
+  std::vector<Column<read::Launch>> attributes_;
   std::array<uint64_t, kKeys> keys_{};
   std::vector<SharedFields> described_;
   std::vector<HeldSlice> held_;  ///< Indexed by the low bits of the launch's id.

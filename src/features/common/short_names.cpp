@@ -75,8 +75,8 @@ bool is_number_type(std::string_view word) {
   return std::ranges::count(kTypes, word) > 0;
 }
 
-/// Picks the word that says most about `name`. It prefers any word to that for a type of number, and
-/// then the word that the fewest other names in the group have, and then the first.
+/// Picks the word that says most about `name`. It prefers any word to that for a type of number,
+/// and then the word that the fewest other names in the group have, and then the first.
 std::string_view telling_word(const Name& name, const std::map<std::string_view, size_t>& users,
                               size_t group_size) {
   std::string_view best;

@@ -8,6 +8,7 @@
 #include "features/common/argument_value.hpp"
 #include "features/common/shape_text.hpp"
 #include "features/common/short_names.hpp"
+#include "features/log/attribute_columns.hpp"
 #include "features/log/launch_record.hpp"
 #include "hardware/backends.hpp"
 #include "read/process.hpp"
@@ -134,9 +135,7 @@ ColumnList<Argument> argument_columns() {
       flag("truncated", &Argument::truncated)};
 }
 
-namespace {
-
-std::vector<LaunchColumn> built_in_columns(Names names, read::CallSites& sites) {
+std::vector<LaunchColumn> built_in_launch_columns(Names names, read::CallSites& sites) {
   const auto stack_of = [&sites, mutex = std::make_shared<std::mutex>()](const Launch& launch) {
     const std::scoped_lock lock(*mutex);
     return std::span(sites.of(launch));
@@ -229,16 +228,18 @@ std::vector<LaunchColumn> built_in_columns(Names names, read::CallSites& sites) 
   };
 }
 
-}  // namespace
-
-std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& /*trace*/, Names names,
+std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& trace, Names names,
                                                          read::CallSites& sites) {
-  return built_in_columns(names, sites);
+  std::vector<LaunchColumn> columns = built_in_launch_columns(names, sites);
+  for (Column<Launch>& column : attribute_columns(trace)) {
+    columns.push_back({kSetup, std::move(column)});
+  }
+  return columns;
 }
 
 Record launch_record(const Launch& launch, Names names, read::CallSites& sites) {
   AnyColumns columns;
-  for (const LaunchColumn& one : built_in_columns(names, sites)) {
+  for (const LaunchColumn& one : built_in_launch_columns(names, sites)) {
     columns.push_back(one.column);
   }
   return record_of(columns, &launch);
@@ -248,7 +249,7 @@ Columns launch_columns() {
   static const auto keys = [] {
     read::CallSites sites;
     std::vector<std::string_view> all;
-    for (const LaunchColumn& one : built_in_columns({}, sites)) {
+    for (const LaunchColumn& one : built_in_launch_columns({}, sites)) {
       all.push_back(one.column.key);
     }
     return all;
@@ -267,9 +268,11 @@ ColumnList<Launch> launch_columns(const read::Trace& trace, Names names, read::C
 std::array<uint64_t, 3> fingerprints_of(const Launch& launch) {
   const read::Kernel* work = launch.work ? launch.work->definition : nullptr;
   const uint64_t of_work = launch.is_member ? fingerprint(work, launch.work->facts.bytes()) : 0;
-  return {fingerprint(launch.definition, launch.device, launch.description->facts.bytes(),
-                      launch.outcome_facts.bytes(), of_work, launch.status, launch.error),
-          fingerprint(launch.definition, launch.description, launch.pointees),
+  const uint64_t of_setup = fingerprint(
+      launch.definition, launch.device, launch.description->facts.bytes(), launch.context,
+      launch.outcome_facts.bytes(), of_work, launch.status, launch.error);
+  // The kernel gives the arguments their names, and a fact says whether they could be read.
+  return {of_setup, fingerprint(of_setup, launch.arguments, launch.pointees),
           fingerprint(launch.range, work, launch.group, launch.dumps)};
 }
 

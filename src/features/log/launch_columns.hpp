@@ -37,6 +37,9 @@ struct LaunchColumn {
   Column<read::Launch> column;
 };
 
+/// The columns that every trace has, which are those before the attributes.
+std::vector<LaunchColumn> built_in_launch_columns(Names names, read::CallSites& sites);
+
 /// The same columns as `launch_columns`, each with what it depends on.
 std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& trace, Names names,
                                                          read::CallSites& sites);

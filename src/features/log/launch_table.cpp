@@ -11,6 +11,7 @@
 #include "features/common/shape_text.hpp"
 #include "hardware/backends.hpp"
 #include "output/prose.hpp"
+#include "output/shown_table.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
 #include "read/arguments.hpp"
@@ -21,6 +22,7 @@ namespace {
 using read::Launch;
 
 constexpr size_t kNameWidth = 64;
+constexpr size_t kAttributeWidth = 40;
 constexpr size_t kExpressionWidth = 120;
 constexpr std::string_view kColumns = "{:>8} {:>7} {:>12} {:>9}  {:<11} {}\n";
 
@@ -206,6 +208,12 @@ std::string LaunchTable::describe(const Launch& launch) {
   text += launch.kernel().kind == KERNTAP_KIND_KERNEL
               ? call_geometry_text(launch) + arguments_text(launch)
               : transfer_text(launch);
+  for (const Column<Launch>& attribute : attributes_) {
+    if (!attribute.value(&launch).is_null()) {
+      text += fmt::format(" {}={}", attribute.key,
+                          elide_end(cell_of(attribute, &launch), kAttributeWidth));
+    }
+  }
   text += context_text(launch) + dumps_text(launch);
   if (const std::vector<read::Site>& stack = sites_.of(launch); !stack.empty()) {
     text += " at " + site_text(stack.front());

@@ -5,9 +5,10 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "features/common/kernel_names.hpp"
-#include "output/column.hpp"
+#include "features/log/attribute_columns.hpp"
 #include "read/launch.hpp"
 #include "read/symbols/call_sites.hpp"
 #include "read/trace.hpp"
@@ -40,7 +41,10 @@ struct LogLine {
 class LaunchTable {
  public:
   LaunchTable(const read::Trace& trace, Names names, read::CallSites& sites)
-      : names_(trace, names), sites_(sites) {}
+      : names_(trace, names), sites_(sites), attributes_(attribute_columns(trace)) {}
+
+  /// Takes in the attributes that a growing trace has gained.
+  void update(const read::Trace& trace) { attributes_ = attribute_columns(trace); }
 
   /// The line of titles.
   static std::string header();
@@ -58,6 +62,7 @@ class LaunchTable {
  private:
   KernelNames names_;
   read::CallSites& sites_;
+  std::vector<Column<read::Launch>> attributes_;
 };
 
 }  // namespace kerntap::tool

@@ -2,6 +2,7 @@
 // Other features include only this header.
 #pragma once
 
+#include "features/log/attribute_columns.hpp"
 #include "features/log/builds.hpp"
 #include "features/log/events.hpp"
 #include "features/log/frame.hpp"
