@@ -4,11 +4,13 @@ import os
 import struct
 import subprocess
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
 
 BLOCK_BYTES = 4096
 HEADER_FRONT_BYTES = 528
+SUMMARY_BYTES = 56
 CHUNK_HEADER = struct.Struct("<QIIIIII")
 
 RUNS = [
@@ -27,6 +29,7 @@ RUNS = [
     "-- marks_c",
     "-- host_dumps types",
     "-- host_dumps in-launches",
+    "--keep-last 32k -- ../bench/growing groups 3000",
     "--keep-last 32k -- bad_days long_job 3000",
 ]
 
@@ -96,7 +99,8 @@ def without_padding(file: bytes) -> bytes:
     while at < len(file):
         magic, size, lane, *fields, committed = CHUNK_HEADER.unpack_from(file, at)
         records = file[at + CHUNK_HEADER.size :][: committed if lane == 0 else min(committed, 200)]
-        packed += CHUNK_HEADER.pack(magic, size, lane, *fields, len(records)) + records
+        summary = file[at + size - SUMMARY_BYTES : at + size]
+        packed += CHUNK_HEADER.pack(magic, size, lane, *fields, len(records)) + summary + records
         at += size
     return packed
 
@@ -113,6 +117,9 @@ def main() -> None:
     build, corpus = (Path(word).resolve() for word in sys.argv[1:])
     seeds: dict[str, list[bytes]] = TEXTS | {"process_file": [], "side_files": []}
     seeds["model_file"] = [model_file(build)]
+    with tarfile.open(Path(__file__).parent.parent / "tests/compatibility/0.1/trace.tar.gz") as old:
+        files = (old.extractfile(one) for one in old if one.name.endswith(".ktr"))
+        seeds["process_file"] += [without_padding(file.read()) for file in files if file]
     in_job = os.environ | {"PMI_RANK": "1", "PMI_SIZE": "2"}
     for run, environment in [*((run, None) for run in RUNS), (RUNS[0], in_job)]:
         flags, _, program = run.partition("-- ")

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "support/every_way.hpp"
+#include "support/in_parts.hpp"
 #include "support/recorded.hpp"
 
 namespace kerntap::test {
@@ -104,6 +105,20 @@ TEST_P(Seeded, CorruptedFileIsReadEveryWayAndPrintsPlainText) {
     }
     replace(recorded.file(), damaged);
     ASSERT_TRUE(is_plain_text(read_every_way(recorded.folder()))) << round;
+  }
+}
+
+TEST_P(Seeded, CorruptedFileIsReadInParts) {
+  Recorded recorded(program(4000));
+  const std::string whole = contents(recorded.file());
+  for (int round = 0; round < 10; ++round) {
+    std::string damaged = whole;
+    for (int hit = 0; hit < 40; ++hit) {
+      damaged[format::kBlockBytes + (random() % (whole.size() - format::kBlockBytes))] =
+          static_cast<char>(random());
+    }
+    replace(recorded.file(), damaged);
+    ASSERT_GT(read_in_parts(recorded.folder()), 0U) << round;
   }
 }
 
