@@ -42,7 +42,7 @@ class Lane {
   /// Moves to a new chunk with room for `bytes`, and zeroes the bases. False if there is none. With
   /// `continues_run`, the file keeps the chunks before it if it can, and `begins_run` says if it
   /// did.
-  bool start_chunk(size_t bytes, bool continues_run = false);
+  [[gnu::noinline]] bool start_chunk(size_t bytes, bool continues_run = false);
 
   /// Whether the current chunk is the first of a run.
   [[nodiscard]] bool begins_run() const { return begins_run_; }
@@ -144,7 +144,7 @@ class Lane {
   void store_summary();
 
   /// Finishes a record whose size needs more than the one byte that was left for it.
-  void widen_size(size_t size);
+  [[gnu::noinline]] void widen_size(size_t size);
 
   void commit() {
     const auto bytes = static_cast<uint32_t>(next_ - chunk_.data() - sizeof(format::ChunkHeader));

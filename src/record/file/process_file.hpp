@@ -60,7 +60,7 @@ class ProcessFile {
 
   void count(kerntap_counter counter, uint64_t amount = 1);
   void note_exit(int status);
-  void set_flag(format::FileFlag flag);
+  [[gnu::noinline]] void set_flag(format::FileFlag flag);
 
   [[nodiscard]] bool keeps_last() const { return limit_.keeps_last; }
   /// The limit, which falls if the disk is full.

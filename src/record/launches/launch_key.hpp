@@ -2,8 +2,10 @@
 // Comparing those costs far less than encoding a launch that has been written before.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "format/argument_words.hpp"
@@ -12,19 +14,17 @@
 
 namespace kerntap::record {
 
-/// Each of these two calls `visit` with the address and the size of every piece of its key. A piece
-/// is padded with zeros to whole words.
+/// Each of these two hands its key to a sink, a word or a run of bytes at a time, until the sink
+/// returns false. Bytes are padded with zeros to whole words.
 struct DescriptionKey {
   const kerntap_launch& launch;
 
-  void for_each_piece(auto visit) const {
-    const uint64_t kernel = launch.kernel;
-    visit(&kernel, sizeof kernel);
-    for (const kerntap_fact& fact : std::span(launch.facts, launch.fact_count)) {
-      const uint64_t key = fact.key;
-      visit(&key, sizeof key);
-      visit(&fact.value, sizeof fact.value);
-    }
+  bool feed(auto& sink) const {
+    return sink.word(launch.kernel) &&
+           std::ranges::all_of(std::span(launch.facts, launch.fact_count),
+                               [&sink](const kerntap_fact& fact) {
+                                 return sink.word(fact.key) && sink.word(fact.value);
+                               });
   }
 };
 
@@ -32,54 +32,78 @@ struct DescriptionKey {
 struct ArgumentsKey {
   const kerntap_launch& launch;
 
-  void for_each_piece(auto visit) const {
+  bool feed(auto& sink) const {
     size_t budget = format::kMaxArgumentBytes;
-    for (const kerntap_arg& arg : std::span(launch.args, launch.arg_count)) {
-      const bool is_cut = arg.bytes != nullptr && arg.size > budget;
-      const bool has_bytes = arg.bytes != nullptr && !is_cut;
-      const uint64_t head = format::ArgumentHead::pack(is_cut ? KERNTAP_ARG_TRUNCATED : arg.form,
-                                                       arg.size, has_bytes);
-      visit(&head, sizeof head);
-      if (!has_bytes) {
-        continue;
-      }
-      budget -= arg.size;
-      // With their sizes known here, the usual arguments are moved or compared in one instruction.
-      if (arg.size == sizeof(uint64_t)) {
-        visit(arg.bytes, sizeof(uint64_t));
-      } else if (arg.size == sizeof(uint32_t)) {
-        visit(arg.bytes, sizeof(uint32_t));
-      } else if (arg.size > 0) {
-        visit(arg.bytes, arg.size);
-      }
-    }
+    return std::ranges::all_of(
+        std::span(launch.args, launch.arg_count), [&](const kerntap_arg& arg) {
+          using format::ArgumentHead;
+          if (arg.bytes == nullptr || arg.size > budget) [[unlikely]] {
+            return sink.word(ArgumentHead::pack(
+                arg.bytes == nullptr ? arg.form : KERNTAP_ARG_TRUNCATED, arg.size, false));
+          }
+          budget -= arg.size;
+          if (!sink.word(ArgumentHead::pack(arg.form, arg.size, true))) {
+            return false;
+          }
+          // The usual arguments are moved or compared in one instruction.
+          if (arg.size == sizeof(uint64_t)) {
+            return sink.word(load<uint64_t>(arg.bytes));
+          }
+          return arg.size == sizeof(uint32_t) ? sink.word(load<uint32_t>(arg.bytes))
+                                              : arg.size == 0 || sink.bytes(arg.bytes, arg.size);
+        });
+  }
+
+ private:
+  template <typename Word>
+  static Word load(const void* bytes) {
+    Word word = 0;
+    std::memcpy(&word, bytes, sizeof word);
+    return word;
   }
 };
 
-/// Builds the key in `storage`.
-[[gnu::flatten]] std::span<const uint64_t> build(const auto& key, std::vector<uint64_t>& storage) {
+/// The sink that builds a key in `storage`.
+struct KeyBuilder {
+  std::vector<uint64_t>& storage;
   size_t size = 0;
-  key.for_each_piece([&](const void* piece, size_t bytes) {
-    const size_t end = size + format::words_for(bytes);
+
+  bool word(uint64_t value) { return bytes(&value, sizeof value); }
+
+  bool bytes(const void* piece, size_t count) {
+    const size_t end = size + format::words_for(count);
     if (end > storage.size()) [[unlikely]] {
       storage.resize(2 * end);
     }
     storage[end - 1] = 0;
-    std::memcpy(storage.data() + size, piece, bytes);
-    size = end;
-  });
-  return {storage.data(), size};
+    std::memcpy(storage.data() + std::exchange(size, end), piece, count);
+    return true;
+  }
+};
+
+/// The sink that compares a key with stored words, in place.
+struct KeyComparer {
+  const uint64_t* next;
+  const uint64_t* end;
+
+  bool word(uint64_t value) { return next != end && *next++ == value; }
+
+  bool bytes(const void* piece, size_t count) {
+    const size_t words = format::words_for(count);
+    return words <= static_cast<size_t>(end - next) &&
+           std::memcmp(std::exchange(next, next + words), piece, count) == 0;
+  }
+};
+
+[[gnu::flatten]] std::span<const uint64_t> build(const auto& key, std::vector<uint64_t>& storage) {
+  KeyBuilder builder{storage};
+  key.feed(builder);
+  return {storage.data(), builder.size};
 }
 
-/// Compares in place, without building the key.
 [[gnu::flatten]] bool equals(const auto& key, std::span<const uint64_t> words) {
-  bool same = true;
-  key.for_each_piece([&](const void* piece, size_t bytes) {
-    const size_t count = format::words_for(bytes);
-    same = same && count <= words.size() && std::memcmp(words.data(), piece, bytes) == 0;
-    words = words.subspan(same ? count : 0);
-  });
-  return same && words.empty();
+  KeyComparer comparer{words.data(), words.data() + words.size()};
+  return key.feed(comparer) && comparer.next == comparer.end;
 }
 
 }  // namespace kerntap::record

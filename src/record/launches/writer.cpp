@@ -45,7 +45,9 @@ void Writer::adopt() {
   ready_ = false;
 }
 
-uint64_t Writer::launch(const kerntap_launch& launch, uint64_t reserved) {
+// The functions that run for every launch or span are flattened. The encoder then stays in
+// registers, and a field that they leave at zero costs one store at most.
+[[gnu::flatten]] uint64_t Writer::launch(const kerntap_launch& launch, uint64_t reserved) {
   const std::optional<LaunchSlots::Choice> choice =
       prepare(launch, kMarkBytes + (launch.dep_count * format::kMaxVarintBytes));
   const auto id = static_cast<int64_t>(reserved != 0 ? reserved : launch_ids_.next());
@@ -156,7 +158,7 @@ void Writer::forget_slots() {
   ++runs_;
 }
 
-bool Writer::outcome(const kerntap_outcome& outcome) {
+[[gnu::flatten]] bool Writer::outcome(const kerntap_outcome& outcome) {
   const int64_t duration_ns = format::wrapping_sub(outcome.end_ns, outcome.start_ns);
   if (outcome.error != nullptr || outcome.fact_count != 0 || outcome.queued_ns != 0 ||
       outcome.end_ns == 0 || duration_ns < 0) {
@@ -175,7 +177,7 @@ bool Writer::outcome(const kerntap_outcome& outcome) {
   return true;
 }
 
-bool Writer::long_outcome(const kerntap_outcome& outcome) {
+[[gnu::flatten]] bool Writer::long_outcome(const kerntap_outcome& outcome) {
   using Record = format::OutcomeRecord;
   scratch_.clear();
   add_facts(scratch_, outcome.facts, outcome.fact_count);
@@ -214,7 +216,7 @@ void Writer::finished(uint64_t launch) {
   }
 }
 
-bool Writer::begin_range(uint64_t range, std::string_view name, uint64_t tid) {
+[[gnu::flatten]] bool Writer::begin_range(uint64_t range, std::string_view name, uint64_t tid) {
   if (!has_issue_room(kMarkBytes + name.size())) {
     return false;
   }
@@ -230,7 +232,7 @@ bool Writer::begin_range(uint64_t range, std::string_view name, uint64_t tid) {
   return true;
 }
 
-bool Writer::end_range(uint64_t range) {
+[[gnu::flatten]] bool Writer::end_range(uint64_t range) {
   // Room first, so that a chunk that begins here still says that the range is open.
   const bool has_room = has_issue_room(kMarkBytes);
   if (!ranges_.remove(range)) {
@@ -242,7 +244,8 @@ bool Writer::end_range(uint64_t range) {
   return has_room;
 }
 
-bool Writer::begin_mark(format::SpanBeginRecord record, const kerntap_launch* launch) {
+[[gnu::flatten]] bool Writer::begin_mark(format::SpanBeginRecord& record,
+                                         const kerntap_launch* launch) {
   const size_t bytes = kMarkBytes + record.name.size();
   const Reference kernel{format::RecordKind::kKernel, record.kernel};
   if (launch != nullptr) {
@@ -260,6 +263,7 @@ bool Writer::begin_mark(format::SpanBeginRecord record, const kerntap_launch* la
   }
   record.id_gap = advance(issues_.bases().id, static_cast<int64_t>(launch_ids_.next())) - 1;
   record.time_delta = advance_time(clock_.now_ns());
+  record.handle = record.tid = 0;  // Only a detached span has these.
   marks_.push(issues_.next(), issues_.bases());
   issues_.append(record);
   if (!record.stated.has(format::SpanBeginRecord::kWork | format::SpanBeginRecord::kRange |
@@ -269,7 +273,7 @@ bool Writer::begin_mark(format::SpanBeginRecord record, const kerntap_launch* la
   return true;
 }
 
-bool Writer::end_mark(format::SpanEndRecord record) {
+[[gnu::flatten]] bool Writer::end_mark(format::SpanEndRecord record) {
   const int64_t time_ns = clock_.now_ns();  // Before the file grows, which is not the mark's time.
   const bool has_room = has_issue_room(kMarkBytes + record.error.size());
   marks_.pop();
@@ -279,7 +283,11 @@ bool Writer::end_mark(format::SpanEndRecord record) {
     return false;
   }
   record.time_delta = advance_time(time_ns);
-  issues_.append(record);
+  if (record.late.flags == 0) {
+    issues_.append(format::SpanEndRecord{.time_delta = record.time_delta});
+  } else {
+    issues_.append(record);
+  }
   return true;
 }
 

@@ -83,7 +83,7 @@ class alignas(64) Writer {
 
   /// These set the record's time and id. `launch`, unless it is null, has the span's facts,
   /// arguments and context.
-  bool begin_mark(format::SpanBeginRecord record, const kerntap_launch* launch = nullptr);
+  bool begin_mark(format::SpanBeginRecord& record, const kerntap_launch* launch = nullptr);
   bool end_mark(format::SpanEndRecord record);
 
   /// Writes records of a catalog that is full, after the definitions that they need.
@@ -173,8 +173,8 @@ class alignas(64) Writer {
                                                                    size_t bytes);
   [[gnu::noinline]] bool state_entries(std::span<const Reference> needs, std::string_view facts,
                                        size_t bytes);
-  void forget_slots();
-  bool long_outcome(const kerntap_outcome& outcome);
+  [[gnu::noinline]] void forget_slots();
+  [[gnu::noinline]] bool long_outcome(const kerntap_outcome& outcome);
 
   bool has_issue_room(size_t bytes) {
     return (ready_ && issues_.has_room(bytes)) || make_issue_room(bytes);

@@ -64,7 +64,7 @@ void ThreadMarks::write_team(Frame& frame) {
     return;
   }
   Writer& writer = session_->writer();
-  if (writer.begin_mark({.stated = details_of(frame).stated})) {
+  if (SpanBeginRecord record{.stated = details_of(frame).stated}; writer.begin_mark(record)) {
     frame.writer = &writer;
     frame.id = writer.last_id();
   } else {

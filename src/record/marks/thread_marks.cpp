@@ -171,19 +171,19 @@ kerntap_mark ThreadMarks::begin_call(uint8_t kind, const kerntap_launch& launch,
   }
   Frame& frame = prepare(kind, {});
   frame.account = nullptr;
-  const SpanBeginRecord record{.kernel = launch.kernel, .stated = amounts_of(facts, facts.given)};
   if (kind == KERNTAP_MARK_DEVICE_WORK) {
     Details& details = details_of(frame);
     format::ListBuilder list;
     add_facts(list, launch.facts, launch.fact_count);
     details.text = list.bytes();
     details.kernel = launch.kernel;
-    details.stated = record.stated;
+    details.stated = amounts_of(facts, facts.given);
     details.level = 0;
   }
   if (KERNTAP_LEVEL_KERNEL <= Session::recorded_level()) {
     write_held_ranges();
-    write_begin(frame, record, &launch);
+    write_begin(frame, {.kernel = launch.kernel, .stated = amounts_of(facts, facts.given)},
+                &launch);
   }
   return open(frame);
 }
@@ -201,16 +201,16 @@ void ThreadMarks::write_begin(Frame& frame, SpanBeginRecord record, const kernta
     return;
   }
   const bool is_launch = frame.kind == KERNTAP_MARK_CPU_LAUNCH;
-  std::optional<kerntap_launch> described;
-  if (launch != nullptr || (is_launch && wants_stacks_)) {
+  kerntap_launch described;
+  if (wants_stacks_ && (launch != nullptr || is_launch)) [[unlikely]] {
     const kerntap_launch bare{.kernel = static_cast<uint32_t>(record.kernel)};
     described = with_stack(*session_, launch != nullptr ? *launch : bare);
+    launch = &described;
   }
   record.stated.flags |=
       frame.kind == Frame::kHostOnly ? SpanBeginRecord::kHostOnly : uint64_t{frame.kind} << 5;
   Writer& writer = session_->writer();
-  if (record.kernel != 0 && writer.begin_mark(record, described ? &*described : nullptr))
-      [[likely]] {
+  if (record.kernel != 0 && writer.begin_mark(record, launch)) [[likely]] {
     frame.writer = &writer;
     frame.id = writer.last_id();
   } else {
