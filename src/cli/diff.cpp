@@ -1,12 +1,15 @@
+// `kerntap diff`: compares two traces, and can fail a build that got slower.
 #include "features/diff/diff.hpp"
-#include "cli/options/option_kinds.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/options/filters.hpp"
+#include "cli/options/option_kinds.hpp"
 #include "cli/support/output.hpp"
+#include "cli/support/suggestions.hpp"
 #include "read/ending.hpp"
 #include "run/failure.hpp"
 
@@ -18,19 +21,26 @@ struct DiffOptions {
   std::string before;
   std::string after;
   Style style;
+  DiffScope scope;
   std::optional<double> fail_over_percent;
 };
 
-/// A gate must not pass because nothing was recorded.
+/// A gate must not pass because nothing was recorded or selected.
 void require_launches(const Diff& result, size_t side) {
-  if (result.counted_calls.at(side) == 0 &&
-      std::ranges::none_of(result.kernels, [side](const KernelDiff& kernel) {
-        return std::ranges::any_of(
-            kernel.shapes, [side](const DiffRow& row) { return row.sides.at(side).runs > 0; });
-      })) {
-    throw Failure(result.traces.at(side)->folder().string() +
-                  ": has no timed kernel to compare; `kerntap report` may say why");
+  const auto is_timed = [side](const DiffRow& row) { return row.sides.at(side).runs > 0; };
+  const auto has_timed_row = [&is_timed](const KernelDiff& kernel) {
+    return is_timed(kernel.summary()) || std::ranges::any_of(kernel.shapes, is_timed);
+  };
+  if (result.counted_calls.at(side) > 0 || std::ranges::any_of(result.kernels, has_timed_row) ||
+      (result.overflow.kernels && result.whole.kernel_time.time_ns.at(side) > 0) ||
+      (result.is_filtered && result.whole.transfer_time.time_ns.at(side) > 0)) {
+    return;
   }
+  throw Failure(
+      result.traces.at(side)->folder().string() +
+      (result.is_filtered
+           ? ": the filters leave no timed launch to compare; `kerntap log` shows what it has"
+           : ": has no timed kernel to compare; `kerntap report` may say why"));
 }
 
 void tell_if_cut_short(const Diff& result, size_t side) {
@@ -48,29 +58,27 @@ void tell_if_cut_short(const Diff& result, size_t side) {
 int diff(const DiffOptions& options) {
   read::Trace before(options.before);
   read::Trace after(options.after);
-  const Diff result = compare_traces(before, after);
+  std::array scopes = {options.scope, options.scope};
+  scopes[0].criteria = with_patterns(before, options.scope.criteria);
+  scopes[1].criteria = with_patterns(after, options.scope.criteria);
+  const Diff result = compare_traces(before, after, scopes);
   for (size_t side = 0; side < result.traces.size(); ++side) {
+    tell_unmatched(*result.traces.at(side), options.scope.criteria, result.launches.at(side) > 0);
     tell_loss(*result.traces.at(side));
     tell_if_cut_short(result, side);
     require_launches(result, side);
   }
-  Style style = options.style;
-  style.width = terminal_width(stdout);
-  if (style.format == Format::kJson) {
-    write_to(stdout, diff_json(result, style.names));
-  } else {
-    write_to(stdout, style.format == Format::kCsv ? diff_csv(result, style.names)
-                                                  : diff_table(result, style));
-  }
+  const Style style = at_terminal_width(options.style);
+  print_document(diff_document(result, style), style);
   if (!options.fail_over_percent) {
     return 0;
   }
-  const double percent = *options.fail_over_percent;
-  const Regressions regressions = find_regressions(result, percent);
-  if (regressions.any()) {
-    tell(regressions_text(result, regressions, percent, style.names));
+  const GateResult gate = apply_gate(result, *options.fail_over_percent);
+  if (!gate.fails() && !gate.is_undecided) {
+    return 0;
   }
-  return regressions.any() ? kExitFound : 0;
+  tell(gate_text(result, gate, *options.fail_over_percent, style.names));
+  return gate.fails() ? kExitFound : kExitBadInput;
 }
 
 }  // namespace
@@ -80,11 +88,13 @@ Action define_diff(CLI::App& command) {
   DiffOptions& options = *stored;
   command.add_option("BEFORE", options.before, "The trace to compare with")->required();
   command.add_option("AFTER", options.after, "The trace to judge")->required();
-  add_style(command, options.style, {{"markdown", Format::kMarkdown}});
+  add_style(command, options.style);
   add_quantity(command, "--fail-over", options.fail_over_percent, parse_percent,
                "Exit 1 if the whole, or a kernel that matters to it, is surely slower by more "
                "than this")
       ->type_name("PERCENT");
+  add_filters(*command.add_option_group("Filters", "They apply to each run of both traces"),
+              options.scope.criteria, options.scope.last);
   return [stored] { return diff(*stored); };
 }
 

@@ -1,3 +1,4 @@
+// The sizes that a model was fitted to, and how they become the variables of its formula.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// One cost model: what it is of, its formula, and how well it did.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// Quantiles of a list of numbers that is short enough to hold.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Finds the names that a user may have meant by a mistyped one.
 #pragma once
 
 #include <set>

@@ -23,7 +23,9 @@ template <typename Collector>
 void feed_in_parts(Collector& collector, const read::Trace& trace,
                    std::span<const read::Launch> launches, size_t part_size) {
   for (size_t first = 0; first < launches.size(); first += part_size) {
-    read::Part part{.process = trace.processes().front().get()};
+    read::Part part{.process = trace.processes().front().get(),
+                    .is_first = first == 0,
+                    .is_last = first + part_size >= launches.size()};
     part.window.from_ns = first == 0 ? INT64_MIN : launches[first].recorded_ns;
     Collector fork = collector.fork(part);
     for (const auto& launch :

@@ -36,19 +36,19 @@ double standard_deviation(const std::vector<double>& values) {
 
 }  // namespace
 
-double disturbance_of(KernelRuns& kernel) {
-  if (!kernel.is_on_host || kernel.by_run.empty()) {
+double disturbance_of(CallRuns& kernel) {
+  if (!kernel.is_on_host || kernel.durations.empty()) {
     return 1;
   }
   std::array<std::vector<double>, kCallQuantiles.size()> logarithms;  // By quantile and run.
-  for (auto& [run, calls] : kernel.by_run) {
+  for (auto& [run, calls] : kernel.durations) {
     for (size_t index = 0; index < logarithms.size(); ++index) {
-      const auto time_ns = static_cast<double>(calls.durations.quantile(kCallQuantiles.at(index)));
+      const auto time_ns = static_cast<double>(calls.quantile(kCallQuantiles.at(index)));
       logarithms.at(index).push_back(std::log(std::max(1.0, time_ns)));
     }
   }
   double spread = quantile(logarithms.back(), kSlowRuns) - quantile(logarithms.front(), kFastRuns);
-  if (kernel.by_run.size() > 1) {
+  if (kernel.durations.size() > 1) {
     double deviation = 0;
     for (const std::vector<double>& by_run : logarithms) {
       deviation = std::max(deviation, standard_deviation(by_run));

@@ -4,14 +4,14 @@
 // does so differs from run to run. This file turns that into a doubt about a change.
 #pragma once
 
-#include "features/diff/kernel_runs.hpp"
 #include "features/diff/ratio_test.hpp"
+#include "features/diff/trace_runs.hpp"
 
 namespace kerntap::tool {
 
 /// The factor by which other programs are seen to slow this kernel's calls. It is 1 on a GPU, and
 /// close to 1 on a quiet host. It reorders the durations.
-double disturbance_of(KernelRuns& kernel);
+double disturbance_of(CallRuns& kernel);
 
 /// The part of a `ratio` of times that a kernel's `disturbance` can explain, as a factor.
 double explained_part(double ratio, double disturbance);

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "features/diff/kernel_runs.hpp"
 #include "features/diff/ratio_test.hpp"
+#include "features/diff/run_collector.hpp"
 #include "features/diff/totals.hpp"
 
 namespace kerntap::tool {
@@ -18,7 +18,7 @@ struct DiffRow {
     size_t runs = 0;                ///< Those in which it was timed.
     double calls = 0;               ///< In a run.
     std::optional<double> time_ns;  ///< Of a call.
-    Traits traits;
+    Circumstances circumstances;
   };
 
   const read::Kernel* definition = nullptr;
@@ -29,7 +29,7 @@ struct DiffRow {
   // These three are about the time of one call.
   std::optional<Ratio> ratio;
   Judgement verdict = Judgement::kUnclear;
-  bool is_by_mean = false;  ///< Whether only some calls changed, so that the times are means.
+  bool is_by_mean = false;  ///< Whether the times are means, as when only some calls changed.
 
   /// What slower calls cost a run. It leaves out extra calls, and is less where calls were saved.
   double slowdown_ns = 0;
@@ -42,7 +42,11 @@ struct DiffRow {
 
 struct KernelDiff {
   std::vector<DiffRow> shapes;        ///< The largest change in total time first.
-  std::optional<DiffRow> all_shapes;  ///< Only if there are several.
+  std::optional<DiffRow> all_shapes;  ///< Only if there are several, or some were left out.
+  bool has_other_work = false;        ///< Whether its shapes or their numbers of calls changed.
+  /// The time in a run after the change that may hide slower calls, because what they would be
+  /// compared with was left out.
+  double uncompared_ns = 0;
 
   /// The row that stands for the whole kernel.
   [[nodiscard]] const DiffRow& summary() const { return all_shapes ? *all_shapes : shapes.front(); }
@@ -51,9 +55,18 @@ struct KernelDiff {
 /// It points into both traces.
 struct Diff {
   std::array<const read::Trace*, 2> traces{};
-  std::array<size_t, 2> runs{};           ///< Those that are compared.
-  std::array<bool, 2> is_partial{};       ///< See TraceRuns.
-  std::array<double, 2> counted_calls{};  ///< The calls of BLAS level 1 in a run.
+  std::array<size_t, 2> runs{};  ///< Those that are compared.
+  // See TraceRuns for these.
+  std::array<uint64_t, 2> launches{};
+  std::array<bool, 2> is_partial{};
+  std::array<std::optional<double>, 2> counted_calls{};
+  WallClock wall_clock = WallClock::kProgram;
+  bool is_window = false;
+  bool is_filtered = false;
+  Overflow overflow;  ///< Of either trace.
+  /// The most time in a run after the change that a kernel or shape can have if it was left out.
+  double small_row_ns = 0;
+
   ScopeChange whole;
   TotalChange warm_wall_time;
   std::vector<ScopeChange> ranges;  ///< The largest change first, as for the kernels.
@@ -67,6 +80,8 @@ struct Diff {
   }
 };
 
-Diff compare_traces(read::Trace& before, read::Trace& after);
+/// The scopes may differ only in their names, which each trace spells out in its own way.
+Diff compare_traces(read::Trace& before, read::Trace& after,
+                    const std::array<DiffScope, 2>& scopes = {});
 
 }  // namespace kerntap::tool

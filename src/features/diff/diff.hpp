@@ -1,31 +1,30 @@
-// What `diff` prints.
+// Compares two traces: what did a change make slower? This is the feature's public header.
+//
+// A RunCollector reduces each trace to times by run. `compare_traces` aligns the two, and tests the
+// ratio of each pair of times against the noise between runs. The gate then decides which of the
+// sure changes fail a build.
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "features/diff/comparison.hpp"
 #include "features/diff/gate.hpp"
-#include "output/style.hpp"
-#include "output/value.hpp"
+#include "output/document.hpp"
 
 namespace kerntap::tool {
 
-/// Something beside its time in which a row's two sides differ.
-struct Change {
-  std::string_view what;
-  Value before;  ///< A number or text, or a list if there were several.
-  Value after;
-};
-std::vector<Change> changes_of(const DiffRow& row);
+/// It refers to the comparison. The style must have the width that it will be printed at.
+Document diff_document(const Diff& diff, const Style& style);
 
-/// For a terminal or, if `style` asks for it, in Markdown.
-std::string diff_table(const Diff& diff, const Style& style);
-std::string diff_json(const Diff& diff, Names names);
-std::string diff_csv(const Diff& diff, Names names);
+/// Says why the gate fails, or else why it cannot pass.
+std::string gate_text(const Diff& diff, const GateResult& result, double percent, Names names);
 
-/// Says why the gate fails.
-std::string regressions_text(const Diff& diff, const Regressions& regressions, double percent,
-                             Names names);
+// These two go once their callers print the document.
+inline std::string diff_table(const Diff& diff, const Style& style) {
+  return document_text(diff_document(diff, style), style);
+}
+inline std::string diff_json(const Diff& diff, Names names) {
+  return diff_table(diff, {.format = Format::kJson, .names = names});
+}
 
 }  // namespace kerntap::tool

@@ -7,6 +7,7 @@ namespace {
 
 /// A part of the program fails the gate only if it costs this share of the time of all launches.
 constexpr double kNoticeableShare = 0.01;
+/// A wall time that fell to this share is taken to have fallen, even if its interval is wide.
 constexpr double kLargeDrop = 0.75;
 
 class Gate {
@@ -32,14 +33,16 @@ class Gate {
       return row.is_slower_by(percent_) && row.slowdown_ns >= noticeable_ns_;
     };
     const DiffRow& all = kernel.summary();
-    const bool has_other_work = std::ranges::any_of(
-        kernel.shapes, [](const DiffRow& row) { return row.sides[0].calls != row.sides[1].calls; });
     if (has_slower_calls(all) ||
-        (has_other_work && all.total.is_slower_by(percent_) && burdens_whole(all.total))) {
+        (kernel.has_other_work && all.total.is_slower_by(percent_) && burdens_whole(all.total))) {
       return &all;
     }
     const auto shape = std::ranges::find_if(kernel.shapes, has_slower_calls);
     return shape != kernel.shapes.end() ? &*shape : nullptr;
+  }
+
+  [[nodiscard]] bool is_noticeable(double time_ns) const {
+    return time_ns > 0 && time_ns >= noticeable_ns_;
   }
 
  private:
@@ -74,15 +77,17 @@ class Gate {
 }  // namespace
 
 std::array<NamedTotal, 4> totals_of(const Diff& diff) {
+  constexpr auto kWallNames = std::to_array<std::string_view>(
+      {"wall time", "wall time in the selected ranges", "wall time in the selected launches"});
   return {{{"kernel time", &diff.whole.kernel_time},
            {"transfer time", &diff.whole.transfer_time},
-           {"wall time", &diff.whole.wall_time},
+           {kWallNames.at(static_cast<size_t>(diff.wall_clock)), &diff.whole.wall_time},
            {"wall time while launching", &diff.warm_wall_time}}};
 }
 
-Regressions find_regressions(const Diff& diff, double percent) {
+GateResult apply_gate(const Diff& diff, double percent) {
   const Gate gate(diff, percent);
-  Regressions found;
+  GateResult found;
   for (const NamedTotal& total : totals_of(diff)) {
     if (gate.fails(*total.change)) {
       found.totals.push_back(total);
@@ -92,7 +97,11 @@ Regressions find_regressions(const Diff& diff, double percent) {
     if (const DiffRow* row = gate.failing_row(kernel)) {
       found.kernels.push_back(row);
     }
+    if (gate.is_noticeable(kernel.uncompared_ns)) {
+      found.uncompared.push_back(&kernel.summary());
+    }
   }
+  found.is_undecided = !found.uncompared.empty() || gate.is_noticeable(diff.small_row_ns);
   return found;
 }
 

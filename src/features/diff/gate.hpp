@@ -1,4 +1,4 @@
-// What makes `diff --fail-over` fail.
+// Decides whether `diff --fail-over` fails. docs/diff.md gives the rules.
 #pragma once
 
 #include <string_view>
@@ -16,14 +16,19 @@ struct NamedTotal {
 std::array<NamedTotal, 4> totals_of(const Diff& diff);
 
 /// It points into its Diff.
-struct Regressions {
+struct GateResult {
+  // What is surely slower, and matters to the whole.
   std::vector<NamedTotal> totals;
   std::vector<const DiffRow*> kernels;  ///< At most one row of each kernel.
 
-  [[nodiscard]] bool any() const { return !totals.empty() || !kernels.empty(); }
+  /// Whether rows that were left out could hide a regression, and the kernels where that is known.
+  bool is_undecided = false;
+  std::vector<const DiffRow*> uncompared;
+
+  [[nodiscard]] bool fails() const { return !totals.empty() || !kernels.empty(); }
 };
 
-/// All that is surely slower by more than `percent`, and matters to the whole.
-Regressions find_regressions(const Diff& diff, double percent);
+/// Looks for what is slower by more than `percent`.
+GateResult apply_gate(const Diff& diff, double percent);
 
 }  // namespace kerntap::tool

@@ -1,6 +1,8 @@
 #include "features/diff/ratio_test.hpp"
 
 #include <algorithm>
+#include <boost/math/distributions/normal.hpp>
+#include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numbers>
 #include <vector>
@@ -35,27 +37,8 @@ constexpr double kFalseAlarms = 0.05;
 constexpr double kLeastChange = 1.01;
 constexpr double kMostSame = 1.1;
 
-/// The x that a standard normal variable exceeds, on either side, with this probability.
-double normal_bound(double probability) {
-  double low = 0;
-  double high = 10;
-  while (high - low > 1e-4) {
-    const double middle = (low + high) / 2;
-    (std::erfc(middle / std::numbers::sqrt2) > probability ? low : high) = middle;
-  }
-  return high;
-}
-
-/// The same for Student's t, by Cornish and Fisher's expansion.
-double student_bound(double probability, double freedom) {
-  const double z = normal_bound(probability);
-  const double zz = z * z;
-  const double first = zz + 1;
-  const double second = (5 * zz * zz) + (16 * zz) + 3;
-  const double third = (3 * zz * zz * zz) + (19 * zz * zz) + (17 * zz) - 15;
-  return z * (1 + (first / (4 * freedom)) + (second / (96 * std::pow(freedom, 2))) +
-              (third / (384 * std::pow(freedom, 3))));
-}
+/// By default Boost.Math computes in long double, which is several times slower.
+using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
 
 double shift_of(const Series& series) {
   return mean_of(series[1]) - mean_of(series[0]);
@@ -103,6 +86,16 @@ double common_shift(const Series& own, std::span<const Series* const> peers) {
 }
 
 }  // namespace
+
+double normal_bound(double probability) {
+  const boost::math::normal_distribution<double, InDouble> normal;
+  return boost::math::quantile(boost::math::complement(normal, probability / 2));
+}
+
+double student_bound(double probability, double freedom) {
+  const boost::math::students_t_distribution<double, InDouble> student(freedom);
+  return boost::math::quantile(boost::math::complement(student, probability / 2));
+}
 
 double mean_of(const Series::value_type& side) {
   double sum = 0;

@@ -12,11 +12,21 @@ namespace kerntap::tool {
 /// The logarithm of a time in each run, before and after. Neither side may be empty.
 using Series = std::array<std::map<size_t, double>, 2>;
 
+/// The x that a standard normal variable exceeds, on either side, with this probability.
+double normal_bound(double probability);
+
+/// The same for Student's t with so many degrees of freedom.
+double student_bound(double probability, double freedom);
+
 double mean_of(const Series::value_type& side);
 
 enum class Judgement : uint8_t { kSlower, kFaster, kAdded, kRemoved, kUnclear, kSame };
 inline constexpr std::array<std::string_view, 6> kJudgementNames = {"slower",  "faster",  "added",
                                                                     "removed", "unclear", "same"};
+
+inline std::string_view name_of(Judgement verdict) {
+  return kJudgementNames.at(static_cast<size_t>(verdict));
+}
 
 /// The time after over the time before.
 struct Ratio {

@@ -56,7 +56,7 @@ TotalChange TotalJudge::compare(const RunTimes& before, const RunTimes& after, T
   } else if (before_ns > 0 || after_ns > 0) {
     change.verdict = after_ns > 0 ? Judgement::kAdded : Judgement::kRemoved;
   }
-  if (sides_[0].is_partial || sides_[1].is_partial) {
+  if (!sides_[0].are_totals_comparable() || !sides_[1].are_totals_comparable()) {
     change.verdict = Judgement::kUnclear;
   }
   return change;
@@ -81,15 +81,16 @@ TotalChange TotalJudge::wall_time_to_exit() const {
       sides_, [](const TraceRuns& side) { return side.tail.size() == side.runs; });
   std::array<RunTimes, 2> times = {sides_[0].whole.wall, sides_[1].whole.wall};
   for (size_t side = 0; has_exits && side < sides_.size(); ++side) {
-    for (const auto& [run, time] : sides_.at(side).tail) {
-      times.at(side)[run] += time;
-    }
+    add_times(times.at(side), sides_.at(side).tail);
   }
   return compare(times[0], times[1], Timing::kWall, kTestsOfWhole);
 }
 
 ScopeChange TotalJudge::whole() const {
   ScopeChange change = compare(sides_[0].whole, sides_[1].whole, kTestsOfWhole);
+  if (sides_[0].wall_clock != WallClock::kProgram) {
+    return change;
+  }
   const double launching_ns = warm_wall_time().gained_ns();
   // One run cannot tell a slower start-up from a cold cache, so then all of that change is in
   // doubt.
@@ -117,10 +118,22 @@ std::vector<ScopeChange> TotalJudge::ranges() const {
       by_path.try_emplace(path, std::array{&absent, &absent}).first->second.at(side) = &scope;
     }
   }
+  if (sides_[0].overflow.ranges || sides_[1].overflow.ranges) {
+    std::erase_if(by_path, [this](const auto& entry) {
+      const auto& [before, after] = entry.second;
+      return !sides_[0].is_large(before->weight()) && !sides_[1].is_large(after->weight());
+    });
+  }
   std::vector<ScopeChange> changes;
   for (const auto& [path, scopes] : by_path) {
-    changes.push_back(compare(*scopes[0], *scopes[1], kTestsOfRange * by_path.size()));
-    changes.back().range = path;
+    ScopeChange& change =
+        changes.emplace_back(compare(*scopes[0], *scopes[1], kTestsOfRange * by_path.size()));
+    change.range = path;
+    const bool may_be_left_out = (scopes[0] == &absent && sides_[0].overflow.ranges) ||
+                                 (scopes[1] == &absent && sides_[1].overflow.ranges);
+    for (TotalChange* total : {&change.kernel_time, &change.transfer_time, &change.wall_time}) {
+      total->verdict = may_be_left_out ? Judgement::kUnclear : total->verdict;
+    }
   }
   std::ranges::stable_sort(changes, std::greater(), &ScopeChange::weight_ns);
   return changes;

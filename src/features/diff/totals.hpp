@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "features/diff/kernel_runs.hpp"
 #include "features/diff/ratio_test.hpp"
+#include "features/diff/trace_runs.hpp"
 
 namespace kerntap::tool {
 
@@ -51,7 +51,7 @@ class TotalJudge {
   [[nodiscard]] ScopeChange whole() const;
   [[nodiscard]] TotalChange warm_wall_time() const;
 
-  /// The largest change first.
+  /// The largest change comes first.
   [[nodiscard]] std::vector<ScopeChange> ranges() const;
 
  private:

@@ -4,24 +4,16 @@
 
 namespace kerntap::tool {
 
-ProcessTime::ProcessTime(const read::Process& process)
-    : started_ns_(
-          format::wrapping_add(process.header().start_monotonic_ns, process.host_offset_ns())) {}
-
-void ProcessTime::add(const read::Launch& launch) {
-  const std::optional<int64_t> end_ns = launch.end_ns();
-  if (!end_ns || !launch.start_ns) {
-    return;
-  }
-  read::Interval& all = launches_ ? *launches_ : launches_.emplace(*launch.start_ns, *end_ns);
+void ProcessTime::add(const TimedLaunch& launch) {
+  const read::Interval& time = launch.time;
+  read::Interval& all = launching_ ? *launching_ : launching_.emplace(time);
   double pause_ns =
-      std::max(0.0, static_cast<double>(format::wrapping_sub(*launch.start_ns, all.end_ns)));
-  all = {std::min(all.start_ns, *launch.start_ns), std::max(all.end_ns, *end_ns)};
+      std::max(0.0, static_cast<double>(format::wrapping_sub(time.start_ns, all.end_ns)));
+  all = {std::min(all.start_ns, time.start_ns), std::max(all.end_ns, time.end_ns)};
 
-  const bool is_kernel = launch.kernel().kind == KERNTAP_KIND_KERNEL;
+  const bool is_kernel = launch.code.first->kind == KERNTAP_KIND_KERNEL;
   pause_ns += is_kernel ? std::exchange(before_transfer_ns_, 0) : 0;
-  const auto [entry, is_first] =
-      pauses_.try_emplace({launch.definition, launch.fact(KERNTAP_FACT_BLOCK_X).value_or(0)});
+  const auto [entry, is_first] = pauses_.try_emplace(launch.code);
   if (is_first) {
     before_first_launches_ns_ += pause_ns;
   } else if (is_kernel) {
@@ -43,40 +35,93 @@ double ProcessTime::warm_up_ns() const {
   return sum_ns;
 }
 
-void ProcessTime::add(const read::RangeSpan& span) {
-  if (span.duration_ns) {
-    last_range_end_ns_ =
-        std::max(last_range_end_ns_, format::wrapping_add(span.begin_ns, *span.duration_ns));
-  }
-}
-
-void WallTime::add(const ProcessTime& process) {
-  if (!process.launches_) {
+void PartTime::add(const read::Launch& launch) {
+  const std::optional<int64_t> end_ns = launch.end_ns();
+  if (!end_ns || !launch.start_ns) {
     return;
   }
-  const read::Interval& launches = *process.launches_;
-  first_started_ns_ = std::min(first_started_ns_, process.started_ns_);
-  end_ns_ = std::max({end_ns_.value_or(INT64_MIN), launches.end_ns, process.last_range_end_ns_});
-  any_launching_.add(launches);
-  launching_ns_ += static_cast<double>(format::wrapping_sub(launches.end_ns, launches.start_ns));
-  warm_up_ns_ += process.warm_up_ns();
+  const ProcessTime::TimedLaunch timed = {
+      {*launch.start_ns, *end_ns},
+      {&launch.kernel(), launch.fact(KERNTAP_FACT_BLOCK_X).value_or(0)}};
+  if (clock_ != WallClock::kProgram) {
+    active_.add(timed.time);
+  } else if (begins_process_) {
+    time_.add(timed);
+  } else {
+    launches_.push_back(timed);
+  }
 }
 
-std::optional<int64_t> WallTime::since(std::optional<int64_t> start_ns) const {
+void PartTime::add(const read::RangeSpan& span) {
+  if (!span.duration_ns) {
+    return;
+  }
+  const int64_t end_ns = format::wrapping_add(span.begin_ns, *span.duration_ns);
+  if (clock_ == WallClock::kProgram) {
+    last_range_end_ns_ = std::max(last_range_end_ns_, end_ns);
+  } else {
+    active_.add({span.begin_ns, end_ns});
+  }
+}
+
+std::optional<int64_t> RunWallTime::since(std::optional<int64_t> start_ns) const {
   if (!end_ns_) {
     return std::nullopt;
   }
   return std::max<int64_t>(0, format::wrapping_sub(*end_ns_, start_ns.value_or(first_started_ns_)));
 }
 
-std::optional<int64_t> WallTime::warm_ns() {
-  const std::optional<BusyTime::Totals> totals = any_launching_.totals();
-  if (!totals || launching_ns_ <= 0) {
+std::optional<int64_t> RunWallTime::warm_ns() {
+  const std::optional<int64_t> all_ns = active_ns();
+  if (!all_ns || launching_ns_ <= 0) {
     return std::nullopt;
   }
   const double warm_share = std::clamp(1 - (warm_up_ns_ / launching_ns_), 0.0, 1.0);
-  return static_cast<int64_t>(
-      std::clamp(static_cast<double>(totals->busy_ns) * warm_share, 0.0, 9e18));
+  return static_cast<int64_t>(std::clamp(static_cast<double>(*all_ns) * warm_share, 0.0, 9e18));
+}
+
+std::optional<int64_t> RunWallTime::active_ns() {
+  const std::optional<BusyTime::Totals> totals = active_.totals();
+  return totals ? std::optional(totals->busy_ns) : std::nullopt;
+}
+
+void WallTimes::add(size_t run, PartTime&& part) {
+  if (part.process_ != process_) {
+    end_process();
+    process_ = part.process_;
+    time_ = std::move(part.time_);
+  }
+  if (run != run_) {
+    by_run_[std::exchange(run_, run)].active_.settle();
+  }
+  for (const ProcessTime::TimedLaunch& launch : part.launches_) {
+    time_.add(launch);
+  }
+  last_range_end_ns_ = std::max(last_range_end_ns_, part.last_range_end_ns_);
+  by_run_[run].active_.take_in(std::move(part.active_));
+}
+
+void WallTimes::end_process() {
+  const ProcessTime time = std::exchange(time_, {});
+  const int64_t last_range_end_ns = std::exchange(last_range_end_ns_, INT64_MIN);
+  const std::optional<read::Interval>& launching = time.launching();
+  if (!launching) {
+    return;
+  }
+  RunWallTime& run = by_run_[run_];
+  const int64_t started_ns =
+      format::wrapping_add(process_->header().start_monotonic_ns, process_->host_offset_ns());
+  run.first_started_ns_ = std::min(run.first_started_ns_, started_ns);
+  run.end_ns_ = std::max({run.end_ns_.value_or(INT64_MIN), launching->end_ns, last_range_end_ns});
+  run.active_.add(*launching);
+  run.launching_ns_ +=
+      static_cast<double>(format::wrapping_sub(launching->end_ns, launching->start_ns));
+  run.warm_up_ns_ += time.warm_up_ns();
+}
+
+RunWallTime& WallTimes::of_run(size_t run) {
+  end_process();
+  return by_run_[run];
 }
 
 }  // namespace kerntap::tool

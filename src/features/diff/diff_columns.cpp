@@ -1,0 +1,223 @@
+#include "features/diff/diff_columns.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "features/common/shape_text.hpp"
+#include "features/common/shared_columns.hpp"
+#include "features/common/short_names.hpp"
+#include "output/prose.hpp"
+#include "output/text.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+using enum Unit;
+
+constexpr size_t kMaxValues = 3;
+constexpr size_t kValueColumns = 70;
+
+/// Something beside its time in which a row's two sides differ.
+struct Change {
+  std::string what;
+  Value before;  ///< A number or text, or a list if there were several.
+  Value after;
+};
+
+Value values_of(std::span<const Circumstances::Item> items, kerntap_backend backend) {
+  List values = records_of(items, [backend](const Circumstances::Item& item) -> Value {
+    if (const auto* geometry = std::get_if<Geometry>(&item.value)) {
+      return geometry_text(geometry->grid, geometry->block, backend);
+    }
+    const auto* number = std::get_if<uint64_t>(&item.value);
+    return number != nullptr ? Value(*number) : Value(std::get<std::string_view>(item.value));
+  });
+  return values.size() == 1 ? std::move(values.front()) : Value(std::move(values));
+}
+
+std::vector<Change> changes_of(const DiffRow& row) {
+  const auto& [before, after] = row.sides;
+  std::vector<Change> changes;
+  if (before.calls == 0 || after.calls == 0) {
+    return changes;
+  }
+  if (before.calls != after.calls) {
+    changes.push_back({"calls", before.calls, after.calls});
+  }
+  const BackendTraits& terms = traits_of(row.backend);
+  for (const auto& [aspect, name] : std::initializer_list<std::pair<Aspect, std::string>>{
+           {Aspect::kDevice, "device"},
+           {Aspect::kLibrary, "library"},
+           {Aspect::kRoutine, "routine"},
+           {Aspect::kTypes, "types"},
+           {Aspect::kBuild, "build"},
+           {Aspect::kKernel, "kernel"},
+           {Aspect::kRegisters, "registers"},
+           {Aspect::kGroupMemory, fmt::format("{}_bytes", terms.group_memory)},
+           {Aspect::kThreadMemory, fmt::format("{}_bytes", terms.thread_memory)},
+           {Aspect::kGeometry, "geometry"}}) {
+    const auto old_items = before.circumstances.of(aspect);
+    const auto new_items = after.circumstances.of(aspect);
+    // An older trace, or another library, may not state what this one does.
+    if (!old_items.empty() && !new_items.empty() && !std::ranges::equal(old_items, new_items)) {
+      changes.push_back(
+          {name, values_of(old_items, row.backend), values_of(new_items, row.backend)});
+    }
+  }
+  return changes;
+}
+
+List change_records(const DiffRow& row) {
+  return records_of(changes_of(row), [](const Change& change) {
+    return Record{{"what", change.what}, {"before", change.before}, {"after", change.after}};
+  });
+}
+
+std::string item_text(const Value& value) {
+  const auto* text = std::get_if<std::string>(&value.variant());
+  return text != nullptr ? elide(printable(*text), kValueColumns)
+                         : count_text(std::get<uint64_t>(value.variant()));
+}
+
+std::string values_text(const Value& value) {
+  const auto* list = std::get_if<List>(&value.variant());
+  if (list == nullptr) {
+    return item_text(value);
+  }
+  std::vector<std::string> items;
+  for (size_t index = 0; index < list->size() && index <= kMaxValues; ++index) {
+    items.push_back(index < kMaxValues ? item_text((*list)[index]) : "…");
+  }
+  return fmt::to_string(fmt::join(items, ", "));
+}
+
+std::string ratio_text(double ratio) {
+  return ratio < 0.095 ? fmt::format("{:.2g}", ratio) : fmt::format("{:.2f}", ratio);
+}
+
+std::string calls_text(const DiffRow& row) {
+  const auto text = [](double calls) {
+    return calls < 10 ? fmt::format("{:.2g}", calls)
+                      : count_text(static_cast<uint64_t>(std::round(calls)));
+  };
+  const std::string before = text(row.sides[0].calls);
+  const std::string after = text(row.sides[1].calls);
+  return before == after ? after : before + " → " + after;
+}
+
+std::string verdict_cell(std::string_view verdict) {
+  return verdict == name_of(Judgement::kSlower) ? strong(verdict) : std::string(verdict);
+}
+
+ColumnList<Ratio> ratio_columns() {
+  const auto interval = [](const Ratio& row) {
+    return ratio_text(row.low) + " to " + ratio_text(row.high);
+  };
+  return {Column<Ratio>("ratio", "RATIO", kNone, &Ratio::value, {.place = -1})
+              .shown_as([](const Ratio& row) { return ratio_text(row.value); }),
+          {"low", &Ratio::low},
+          {"high", &Ratio::high},
+          prose_column<Ratio>("INTERVAL", kNone, interval, {.drop_rank = 3, .place = -1})};
+}
+
+}  // namespace
+
+ColumnList<TotalChange> total_columns() {
+  using Row = TotalChange;
+  const auto verdict = [](const Row& row) { return name_of(row.verdict); };
+  return ColumnList<Row>{
+             {"before_ns", "BEFORE", kNanoseconds, [](const Row& row) { return row.time_ns[0]; }},
+             {"after_ns", "AFTER", kNanoseconds, [](const Row& row) { return row.time_ns[1]; }}} +
+         ratio_columns().within<Row>(&Row::ratio) +
+         Column<Row>("verdict", "VERDICT", kText, verdict, {.place = -2})
+             .shown_as([verdict](const Row& row) { return verdict_cell(verdict(row)); }) +
+         prose_column<Row>("CHANGE", kNanoseconds, gain_text);
+}
+
+ColumnList<ScopeChange> scope_columns() {
+  const auto nested = [](std::string_view key, TotalChange ScopeChange::* total) {
+    return Column<ScopeChange>(key, [total, columns = total_columns()](const ScopeChange& row) {
+      return columns.record(row.*total);
+    });
+  };
+  return {nested("kernel_time", &ScopeChange::kernel_time),
+          nested("transfer_time", &ScopeChange::transfer_time),
+          nested("wall_time", &ScopeChange::wall_time)};
+}
+
+ColumnList<DiffRow> row_columns(Names names) {
+  using Row = DiffRow;
+  const ColumnList<Row> kernel = {
+      {"name", kText, [names](const Row& row) { return long_name(*row.definition, names); }},
+      {"backend", kText, [](const Row& row) { return read::name_of(row.backend); }},
+      Column<Row>("verdict", "VERDICT", kText, [](const Row& row) { return name_of(row.verdict); },
+                  {.place = -2})
+          .shown_as([](const Row& row) { return verdict_cell(row_verdict(row)); })};
+  const ColumnList<Row> kind = {{"all_shapes", kTruth, [](const Row& row) { return !row.shape; }},
+                                {"by_mean", kTruth, &Row::is_by_mean}};
+  const ColumnList<Row> times = {
+      {"before_ns",
+       "BEFORE",
+       kNanoseconds,
+       [](const Row& row) { return row.sides[0].time_ns; },
+       {.drop_rank = 1}},
+      {"after_ns",
+       "AFTER",
+       kNanoseconds,
+       [](const Row& row) { return row.sides[1].time_ns; },
+       {.drop_rank = 2}},
+      {"before_calls", [](const Row& row) { return row.sides[0].calls; }},
+      {"after_calls", [](const Row& row) { return row.sides[1].calls; }},
+      prose_column<Row>("CALLS", kCount, calls_text),
+      {"before_runs", kCount, [](const Row& row) { return row.sides[0].runs; }},
+      {"after_runs", kCount, [](const Row& row) { return row.sides[1].runs; }},
+      {"changes", change_records},
+      {"before_total_ns", kNanoseconds, [](const Row& row) { return row.total.time_ns[0]; }},
+      {"after_total_ns", kNanoseconds, [](const Row& row) { return row.total.time_ns[1]; }},
+      Column<Row>("change_ns", "CHANGE", kNanoseconds, [](const Row& row) {
+        return row.total.gained_ns();
+      }).shown_as([](const Row& row) { return gain_text(row.total); })};
+  return kernel + ratio_columns().within<Row>(&Row::ratio) + kind +
+         shape_columns().within<Row>(&Row::shape) + times +
+         kernel_build_column().within<Row>(&Row::definition);
+}
+
+std::string_view row_verdict(const DiffRow& row) {
+  const auto& [before, after] = row.sides;
+  if (before.calls == 0 || after.calls == 0 ||
+      row.verdict == (row.total.gained_ns() > 0 ? Judgement::kSlower : Judgement::kFaster)) {
+    return name_of(row.verdict);
+  }
+  if (!row.shape && !row.ratio && row.total.ratio) {
+    return "new shapes";
+  }
+  if (std::abs(after.calls - before.calls) > 0.05 * before.calls) {
+    return after.calls > before.calls ? "more calls" : "fewer calls";
+  }
+  return name_of(row.verdict);
+}
+
+std::string gain_text(const TotalChange& change) {
+  const double gained_ns = std::clamp(change.gained_ns(), -9e18, 9e18);
+  return (gained_ns >= 0.5 ? "+" : "") + duration_text(std::llround(gained_ns));
+}
+
+std::string changes_text(const DiffRow& row) {
+  std::vector<std::string> parts;
+  for (Change& change : changes_of(row)) {
+    if (change.what == "calls") {
+      continue;
+    }
+    std::ranges::replace(change.what, '_', ' ');
+    parts.push_back(fmt::format("{} {} → {}", change.what, literal(values_text(change.before)),
+                                literal(values_text(change.after))));
+    if (change.what == "kernel") {
+      break;  // Another kernel has other resources as a matter of course.
+    }
+  }
+  return fmt::to_string(fmt::join(parts, "; "));
+}
+
+}  // namespace kerntap::tool

@@ -1,0 +1,134 @@
+// One side of a comparison: the times of each kernel, each range and the whole, in each run.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "features/diff/circumstances.hpp"
+#include "query/dimensions.hpp"
+#include "query/durations.hpp"
+
+namespace kerntap::tool {
+
+/// A time in one run.
+struct RunTime {
+  double measured_ns = 0;
+  /// An estimate of what it would have been if no other program had slowed the host's kernels.
+  double undisturbed_ns = 0;
+
+  RunTime& operator+=(const RunTime& other) {
+    measured_ns += other.measured_ns;
+    undisturbed_ns += other.undisturbed_ns;
+    return *this;
+  }
+};
+
+/// By run. A run that is missing took no time.
+using RunTimes = std::map<size_t, RunTime>;
+
+void add_times(RunTimes& times, const RunTimes& more);
+
+/// The measured time of all runs together.
+double sum_of(const RunTimes& times);
+
+/// The calls of a kernel or a work, in one shape or in all.
+struct CallRuns {
+  uint64_t launches = 0;
+  uint64_t calls = 0;                     ///< A work is one call, whatever its launches.
+  std::map<size_t, Durations> durations;  ///< Of the calls that were timed, by run.
+  RunTimes total;  ///< The launches' own time, so that those of all kernels add up.
+  /// The sum of the hashes of the calls' shapes. It shows whether two traces did the same work,
+  /// even if they have too many shapes to keep.
+  uint64_t shape_digest = 0;
+  bool is_on_host = false;
+  bool is_product = false;  ///< Whether it multiplies an m by k matrix with a k by n one.
+  Circumstances circumstances;
+
+  void add(CallRuns&& other);
+  [[nodiscard]] double weight() const { return sum_of(total) + static_cast<double>(launches); }
+
+  /// The time of a typical call in a run that has some. It reorders the durations.
+  double usual_ns(size_t run);
+
+  /// Sets the undisturbed times, as if each call on the host had taken its usual time.
+  void discount_disturbance();
+};
+
+struct KernelRuns {
+  ByKernel call;
+  CallRuns all;                                    ///< Its circumstances are the first launch's.
+  std::vector<std::pair<Shape, CallRuns>> shapes;  ///< Sorted by shape.
+  /// If not, some shapes are missing, and the others may lack some of their calls.
+  bool has_all_shapes = true;
+};
+
+/// The times of the whole program, or of all passages through one path of ranges.
+struct ScopeRuns {
+  RunTimes kernels;
+  RunTimes transfers;
+  RunTimes wall;
+
+  void add(const ScopeRuns& other);
+  [[nodiscard]] double weight() const { return sum_of(kernels) + sum_of(transfers) + sum_of(wall); }
+};
+
+/// The kinds of rows that a trace had too many of to keep them all. Its totals are still exact.
+struct Overflow {
+  bool kernels = false;
+  bool shapes = false;
+  bool ranges = false;
+};
+
+/// What a wall time measures, which depends on the filters.
+enum class WallClock : uint8_t {
+  kProgram,   ///< From the program's start. The filters choose at most some of its processes.
+  kRanges,    ///< While a selected range was open or a selected launch was running.
+  kLaunches,  ///< While a selected launch was running.
+};
+
+/// It points into its trace.
+struct TraceRuns {
+  size_t runs = 0;                  ///< The last of several runs is left out if it was cut short.
+  std::vector<KernelRuns> kernels;  ///< In the order of their first launches.
+  CallRuns other_kernels;           ///< Those that were not kept.
+  std::map<std::string, ScopeRuns> ranges;  ///< By path.
+  Overflow overflow;
+
+  ScopeRuns whole;  ///< `add_up_kernels` sets its kernel time.
+  WallClock wall_clock = WallClock::kProgram;
+  /// The wall time from the first launch to the last, without the pauses that came only once.
+  /// Programs load libraries and compile in those pauses, so their length depends on the state of
+  /// the caches and says little about a change to the program.
+  RunTimes warm_wall;
+  /// The time from the end of `whole.wall` to the program's exit, in the runs that state their
+  /// exit.
+  RunTimes tail;
+
+  std::optional<double> counted_calls;  ///< The calls of BLAS level 1 in a run, if unfiltered.
+  uint64_t launches = 0;
+  bool is_on_host = false;  ///< Whether the host's kernels took a good part of the kernel time.
+  bool is_partial = false;  ///< Whether so many launches are missing that its totals mean little.
+  /// Whether only a stretch of time is selected, in which a slower program makes fewer calls.
+  bool is_window = false;
+
+  [[nodiscard]] bool are_totals_comparable() const { return !is_partial && !is_window; }
+
+  [[nodiscard]] double in_a_run(double all_runs) const {
+    return all_runs / static_cast<double>(runs);
+  }
+
+  /// Whether a row with this time in all runs is large enough to list, in a trace that has too
+  /// many. The smaller rows that happened to be kept may lack much of their time.
+  [[nodiscard]] bool is_large(double time_ns) const { return in_a_run(time_ns) > small_row_ns(); }
+  [[nodiscard]] double small_row_ns() const {
+    return in_a_run(sum_of(whole.kernels) + sum_of(whole.transfers)) / 1000;
+  }
+
+  /// Sets the kernel time of the whole, and all undisturbed times. A kernel that lacks shapes has
+  /// no usual call, so it counts as measured.
+  void add_up_kernels();
+};
+
+}  // namespace kerntap::tool
