@@ -35,7 +35,8 @@ std::string contents_of(const std::filesystem::path& path) {
   return text;
 }
 
-/// Out of line, or flattening `predict` takes in all of fmt, and minutes to compile.
+/// It must not be inlined. `predict` is flattened, and with all of fmt inside it would take minutes
+/// to compile.
 [[noreturn, gnu::cold, gnu::noinline]] void refuse_size(const Entry& entry, size_t axis,
                                                         const char* fault) {
   throw ModelError(fmt::format("{}: {} is {}; its model covers {}", entry.subject.kernel,

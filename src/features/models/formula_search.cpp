@@ -11,7 +11,7 @@ using model::Condition;
 using model::Powers;
 using Terms = std::vector<Powers>;
 
-// What a more complex choice must leave of the loss, to be taken.
+// A more complex form, or a split, is chosen only if it brings the loss down to this share.
 constexpr double kFormGain = 0.95;
 constexpr double kSplitGain = 0.9;
 constexpr double kLeastGain = 0.001;  ///< For each point. Less is not worth a term.
@@ -84,7 +84,7 @@ struct Region {
   void choose_terms(const SearchSpace& space) {
     for (const Terms& terms : candidates_for(space.variables)) {
       if (affords(terms.size())) {
-        // Among forms of two terms, none is the simpler.
+        // A form with as many terms is no more complex, so any gain will do.
         consider({.terms = terms}, terms.size() == form.terms.size() ? 1 : kFormGain);
       }
     }
@@ -186,7 +186,7 @@ class SplitSearch {
     }
   }
 
-  /// A cache ends between two neighbouring sizes.
+  /// Moves the best threshold to the exact size, since a step such as the end of a cache is sharp.
   void refine() {
     if (!best_ || best_->kind == Condition::Kind::kMultipleOf) {
       return;
@@ -222,7 +222,7 @@ std::optional<std::pair<Region, Region>> split(const Region& region, const Searc
     part->choose_terms(space);
     part->choose_tiles(space);
   }
-  // The search has seen these points, which flatters a split of few.
+  // The split was chosen on these same points, so with few of them it looks better than it is.
   const double gain = kSplitGain - (2 / static_cast<double>(region.points.size()));
   return is_gain(parts.first.loss + parts.second.loss, region.loss, gain, region.points.size())
              ? std::optional(std::move(parts))

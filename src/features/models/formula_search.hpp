@@ -10,7 +10,7 @@ namespace kerntap::tool {
 
 /// What the search may try.
 struct SearchSpace {
-  model::Powers variables{};  ///< 1 for each that there is.
+  model::Powers variables{};  ///< 1 for each of m, n and k that is a variable.
   std::vector<double> tiles;
 };
 
@@ -18,7 +18,7 @@ struct SearchSpace {
 /// and all give the coefficients.
 model::Formula search_formula(std::span<const Point> points, const SearchSpace& space);
 
-/// The better of `form` with and without negative terms.
+/// Fits `form` with and without negative terms, and returns the better fit.
 model::Piece fit_fixed_form(std::span<const Point> points, Form form);
 
 inline constexpr size_t kMaxPointsInSearch = 1000;

@@ -11,7 +11,8 @@ namespace {
 
 /// A sample that is this many times slower or faster than its prediction is an outlier.
 constexpr double kOutlierFactor = 3;
-constexpr size_t kMaxSamplesOfSize = 16;  ///< In the interval, so that no one size decides it.
+/// The interval takes only so many samples of each size, so that no one size decides it.
+constexpr size_t kMaxSamplesOfSize = 16;
 
 bool is_outlier(double ratio) {
   return ratio > kOutlierFactor || ratio < 1 / kOutlierFactor;

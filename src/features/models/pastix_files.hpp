@@ -1,4 +1,5 @@
-// PaStiX's two files. The samples must be of one device, and have precisions that it knows.
+// Writes PaStiX's coefficient file and its sample file. The samples must be of one device, and have
+// precisions that PaStiX knows.
 #pragma once
 
 #include <string>

@@ -21,8 +21,8 @@ bool is_own_kernel(std::string_view name) {
   return has_form && std::ranges::find(pastix::kKernelNames, name) != pastix::kKernelNames.end();
 }
 
-/// Its family, or PaStiX's own name for it, with its precision. The name is empty if it has
-/// neither.
+/// Renames a subject to its family or to PaStiX's own name for it, and sets its precision. The name
+/// is empty if PaStiX has no such kernel.
 model::Subject classified(model::Subject subject) {
   std::string name = read::folded(subject.kernel);
   const auto is_family = [](std::string_view word) {
@@ -67,8 +67,8 @@ Form form_of(std::string_view family) {
           {0, 0, 0}, {0, 0, 1}, {0, 1, 0}, {1, 0, 0}, {1, 1, 0}, {0, 1, 1}, {1, 0, 1}, {1, 1, 1}}};
 }
 
-/// BLAS and LAPACK are two libraries, and one file has both. Two libraries of one routine stay
-/// apart.
+/// Takes the libraries out of the devices' names, since one file covers both BLAS and LAPACK. If a
+/// routine has samples from two libraries, the names stay as they are.
 SampleGroups without_libraries(SampleGroups groups) {
   std::set<SampleKey> keys;
   const auto bare = [](SampleKey key) {

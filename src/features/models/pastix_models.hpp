@@ -8,9 +8,9 @@
 
 namespace kerntap::tool {
 
-/// Those of the groups that stand for a kernel of PaStiX's and fit `choice`, under the name of
-/// their BLAS family or of that kernel, and with PaStiX's sizes. One that has no precision gets the
-/// chosen.
+/// Returns the groups that stand for one of PaStiX's kernels and fit `choice`. Each is renamed to
+/// its BLAS family or to that kernel, and has its sizes in PaStiX's order. A group with no
+/// precision gets the chosen one.
 SampleGroups pastix_samples(const SampleGroups& groups, const ModelChoice& choice);
 
 /// The kernels that a family stands for. The first takes its samples.

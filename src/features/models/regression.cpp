@@ -22,7 +22,7 @@ struct Equations {
   Matrix gram;
   Vector right;
 
-  /// With the unknowns that are not free held at 0.
+  /// Solves them while the unknowns that are not free are held at 0.
   [[nodiscard]] Vector solve(const std::vector<bool>& is_free) const {
     Matrix left = gram;
     Vector side = right;

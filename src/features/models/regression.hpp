@@ -12,11 +12,11 @@ namespace kerntap::tool {
 struct Point {
   model::Sizes variables;
   double seconds;
-  size_t source = 0;  ///< The caller's own.
+  size_t source = 0;  ///< An index that is only for the caller's use.
 };
 using Points = std::vector<Point>;
 
-/// A polynomial but for its coefficients.
+/// A polynomial whose coefficients are not known yet.
 struct Form {
   std::vector<model::Powers> terms;
   bool allows_negative = false;

@@ -9,8 +9,10 @@ namespace kerntap::tool {
 namespace {
 
 constexpr size_t kMaxPoints = 30'000;
-constexpr double kLeastSpan = 2;        ///< Of some size, from its smallest to its largest.
-constexpr double kMaxRatioSpan = 1.25;  ///< Within which one size is proportional to another.
+/// For a model, some size must span this factor from its smallest value to its largest.
+constexpr double kLeastSpan = 2;
+/// One size is proportional to another if their ratio varies by no more than this factor.
+constexpr double kMaxRatioSpan = 1.25;
 constexpr std::array<size_t, 4> kNeededSizes = {5, 5, 8, 12};  ///< By the number of variables.
 
 bool spans_enough(const model::Axis& axis) {

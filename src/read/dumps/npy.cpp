@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kMaxHeaderBytes = size_t{1} << 20;
 constexpr size_t kMaxAxes = 64;
 
-/// A cause, to which read_npy adds the path.
+/// Says what is wrong with the file. `read_npy` adds the path.
 struct Unfit : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -89,7 +89,7 @@ void swap_bytes(DumpArray& array) {
   }
 }
 
-/// From the first axis fastest to the last.
+/// Reorders the values from Fortran's order, with the first axis fastest, to C's.
 void transpose(DumpArray& array) {
   const size_t bytes = KERNTAP_TYPE_BYTES(array.type);
   std::vector<uint64_t> shape = array.shape;

@@ -7,7 +7,7 @@
 
 namespace kerntap::read::pastix {
 
-/// By their ids in version 6.4.
+/// PaStiX's kernels, in the order of their ids in version 6.4.
 inline constexpr auto kKernelNames = std::to_array<std::string_view>(
     {"getrf",        "hetrf",         "potrf",         "pxtrf",        "sytrf",
      "scalocblk",    "scaloblok",     "trsmforw",      "trsmback",     "trsmcblk1d",
@@ -21,7 +21,7 @@ inline constexpr uint64_t kSolveCount = 2;
 
 enum class Version : uint8_t { kGuess, kSixOne, kSixFour };
 
-/// By their numbers: BLAS's letters, and the names that cuBLAS's calls have in a trace.
+/// The precisions in the order of PaStiX's numbers: as BLAS's letters, and as a trace names them.
 inline constexpr std::string_view kPrecisionLetters = "sdcz";
 inline constexpr std::array<std::string_view, 4> kPrecisionNames = {"f32", "f64", "cf32", "cf64"};
 

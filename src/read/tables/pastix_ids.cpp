@@ -13,7 +13,8 @@ std::optional<uint64_t> pastix_id(std::string_view kernel) {
   return error == std::errc() && end == kernel.end() ? std::optional(id) : std::nullopt;
 }
 
-/// Where the two versions give an id to different kernels, only one of those has a k.
+/// Where the two versions use one id for different kernels, only one of those kernels has a size k.
+/// The samples therefore show which version wrote them.
 pastix::Version guess_pastix_version(const SampleTable& table) {
   for (const auto& [key, rows] : table.rows) {
     const uint64_t id = pastix_id(key.kernel).value_or(0);

@@ -4,8 +4,8 @@
 
 namespace kerntap::read {
 
-/// Names the kernels that the table has under PaStiX's ids, and sets its `pastix_version` if there
-/// are any.
+/// Replaces PaStiX's kernel ids in the table by their names. If there are any, it also sets the
+/// table's `pastix_version`.
 void name_pastix_kernels(SampleTable& table, pastix::Version version);
 
 }  // namespace kerntap::read

@@ -42,7 +42,7 @@ std::optional<std::string_view> unit_after(std::string_view word, std::string_vi
 
 /// A column whose name says that it may hold the time.
 struct TimeColumn {
-  /// The best first. Only the best that a header has counts.
+  /// The clearest kind of name comes first. Only the clearest kind in a header counts.
   enum OwnedAmounts : uint8_t { kNamedTime, kNamedOtherwise, kInUnknownUnit, kBareUnit };
 
   OwnedAmounts claim;
@@ -60,7 +60,7 @@ struct TimeColumn {
                        : TimeColumn{kInUnknownUnit, place};
       }
     }
-    // A lone s is as likely to be a size.
+    // A column named "s" is as likely to hold a size as seconds.
     const auto seconds = name != "s" ? seconds_in(name) : std::nullopt;
     return seconds ? std::optional(TimeColumn{kBareUnit, place, *seconds}) : std::nullopt;
   }

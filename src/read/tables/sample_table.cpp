@@ -66,7 +66,8 @@ class TableReader {
   }
 
  private:
-  /// A number such as 1,234, and where it went as a fraction.
+  /// A number such as 1,234, which was stored as a fraction and may turn out to be a thousand or
+  /// more.
   struct Doubt {
     Rows* rows;
     size_t row;
@@ -154,7 +155,7 @@ class TableReader {
     return true;
   }
 
-  /// PaStiX's say where its samples were taken, and in which precision.
+  /// PaStiX's comments say where its samples were taken, and in which precision.
   bool take_comment() {
     const std::string_view line =
         trimmed(std::string_view(line_).substr(line_.starts_with('"') ? 1 : 0));
@@ -247,7 +248,8 @@ class TableReader {
     if (cells.size() < needed) {
       refuse(fmt::format("it has only {} of the header's {} cells", cells.size(), header_.width));
     }
-    // A spreadsheet pads the header over a column with no name. With commas, so may a typist.
+    // A spreadsheet pads the header with an empty cell above a column that has no name. In a file
+    // with commas, a person may have typed such a cell too.
     const size_t width = delimiter_ == ',' ? header_.width : header_.cell_count;
     for (size_t place = width; place < cells.size(); ++place) {
       if (is_number(cells[place]) || (!cells[place].empty() && has_split_time(cells))) {
@@ -296,7 +298,7 @@ class TableReader {
     }
   }
 
-  /// A `unit` that is none of time is about something else.
+  /// A `unit` cell that is no unit of time describes some other column.
   [[nodiscard]] double unit_of(const std::vector<std::string>& cells) const {
     const std::string_view unit = cell(cells, Column::kUnit);
     return unit.empty() ? header_.unit_seconds : seconds_in(unit).value_or(header_.unit_seconds);
@@ -346,7 +348,7 @@ class TableReader {
     }
     for (const Doubt& doubt : doubts_) {
       SampleTable::Row& row = doubt.rows->at(doubt.row);
-      // Nobody sets off the thousands of some times, and the decimals of only the others.
+      // Nobody writes some times with a mark between thousands and only the others with decimals.
       const bool is_mixed = options_.decimal_mark == 0 && doubt.column == Column::kTime &&
                             doubt.mark != mark && has_short_fraction_;
       if (mark == 0 || is_mixed) {

@@ -22,7 +22,7 @@ class TableError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// What settles a table that can be read in two ways.
+/// The user's choices for a table that can be read in more than one way.
 struct TableOptions {
   char decimal_mark = 0;  ///< 0 if the table must show it.
   pastix::Version pastix_version = pastix::Version::kGuess;

@@ -12,13 +12,14 @@ struct TypedNumber {
   static std::optional<TypedNumber> take(std::string_view& text);
 
   double value = 0;
-  /// The decimal mark that it shows its writer to use, or 0.
+  /// The decimal mark that its writer must have been using, or 0 if the number does not show that.
   char decimal_mark = 0;
-  /// The mark in a number such as 1,234, which may be either; or 0. `value` takes it for decimal.
+  /// In a number such as 1,234, the mark that could set off either decimals or thousands. Otherwise
+  /// 0. `value` takes it for a decimal mark.
   char doubtful_mark = 0;
 };
 
-/// Without the spaces around it, unbreakable ones included.
+/// The text without the spaces around it, unbreakable ones included.
 std::string_view trimmed(std::string_view text);
 
 }  // namespace kerntap::read
