@@ -63,7 +63,8 @@ int diff(const DiffOptions& options) {
   scopes[1].criteria = with_patterns(after, options.scope.criteria);
   const Diff result = compare_traces(before, after, scopes);
   for (size_t side = 0; side < result.traces.size(); ++side) {
-    tell_unmatched(*result.traces.at(side), options.scope.criteria, result.launches.at(side) > 0);
+    tell_unmatched(side == 0 ? before : after, options.scope.criteria,
+                   result.launches.at(side) > 0);
     tell_loss(*result.traces.at(side));
     tell_if_cut_short(result, side);
     require_launches(result, side);

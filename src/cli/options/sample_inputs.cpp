@@ -138,9 +138,9 @@ SampleGroups read_samples(std::vector<std::string> inputs, const SampleOptions& 
     read::Trace trace(input);
     variants.apply_to(trace);
     SampleCollector samples(trace, options.limits);
-    scan(Selection(trace, with_patterns(trace, options.criteria), options.last), "taking samples",
-         samples);
-    tell_unmatched(trace, options.criteria.names);
+    const Selection selection(trace, with_patterns(trace, options.criteria), options.last);
+    scan(selection, "taking samples", samples);
+    tell_unmatched(selection);
     tell_loss(trace);
     if (collected) {
       collected->merge(std::move(samples));
