@@ -20,7 +20,7 @@
 #include "read/trace_reader.hpp"
 #include "run/child.hpp"
 #include "run/failure.hpp"
-#include "run/new_trace.hpp"
+#include "run/folder/new_trace.hpp"
 
 namespace kerntap::tool {
 

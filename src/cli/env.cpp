@@ -10,7 +10,7 @@
 #include "output/csv.hpp"
 #include "output/json.hpp"
 #include "output/text.hpp"
-#include "run/new_trace.hpp"
+#include "run/folder/new_trace.hpp"
 
 namespace kerntap::tool {
 

@@ -17,10 +17,10 @@
 #include "run/child.hpp"
 #include "run/dump_buffers.hpp"
 #include "run/failure.hpp"
+#include "run/folder/new_trace.hpp"
+#include "run/folder/trace_folder.hpp"
 #include "run/lingering_locks.hpp"
-#include "run/new_trace.hpp"
 #include "run/progress_pages.hpp"
-#include "run/trace_folder.hpp"
 
 namespace kerntap::tool {
 

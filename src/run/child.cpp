@@ -56,7 +56,7 @@ void discard_pending(int signal) {
                 cause == ENOENT ? kExitNotFound : kExitCannotExecute);
 }
 
-/// 0 if it can be executed.
+/// The errno that executing the file would give, or 0 if it can be executed.
 int execute_error(const fs::path& file) {
   if (access(file.c_str(), X_OK) != 0) {
     return errno;
@@ -85,7 +85,7 @@ int execute(std::vector<std::string> command) {
   _exit(write(report, &cause, sizeof cause) > 0 ? kExitCannotExecute : kExitRunFailed);
 }
 
-/// Whether it has ended. It is left for `waitpid`.
+/// Whether the process has ended. This leaves its status for `waitpid` to collect.
 bool has_ended(pid_t pid) {
   siginfo_t info{};
   return waitid(P_PID, static_cast<id_t>(pid), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||

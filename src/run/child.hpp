@@ -1,3 +1,4 @@
+// Starts the traced program, passes signals on to it, and reports how it ended.
 #pragma once
 
 #include <sys/types.h>
@@ -20,7 +21,7 @@ struct Ending {
   int signal = 0;  ///< The one that killed it, or 0.
   format::RunStatus::Taker taker = format::RunStatus::Taker::kUnknown;
   bool interrupted_at_terminal = false;
-  bool was_told_to_stop = false;  ///< By a signal, whatever it made of that.
+  bool was_told_to_stop = false;  ///< Whether it was sent a signal to stop, however it then ended.
 };
 
 /// The file that `program` names. Throws Failure, with a shell's status, unless it is executable.
@@ -49,7 +50,7 @@ class Child {
   void restore_signals() const;
 
   pid_t pid_ = -1;
-  std::optional<Witness> witness_;
+  std::optional<SignalWitness> witness_;
   sigset_t waited_{};
   sigset_t previous_mask_{};
   struct sigaction previous_on_child_{};

@@ -12,7 +12,7 @@
 
 namespace kerntap::tool {
 
-/// There is one at a time. Where a function fails, errno has the cause.
+/// A process has only one draft at a time. Where a function fails, errno has the cause.
 class DraftFile {
  public:
   /// Makes a draft beside `target`. The umask applies to `mode`.

@@ -1,3 +1,4 @@
+// A process that is killed leaves its dump buffers in the trace at their full size.
 #pragma once
 
 #include <filesystem>

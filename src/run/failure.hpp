@@ -1,3 +1,4 @@
+// The exceptions that end a command, and kerntap's exit statuses.
 #pragma once
 
 #include <stdexcept>

@@ -26,7 +26,7 @@ std::string values_of(std::initializer_list<const char*> variables) {
   return values;
 }
 
-/// 0 if it is unknown.
+/// The parent of a process, or 0 if that is unknown.
 pid_t parent_of(pid_t pid) {
   std::ifstream status(fmt::format("/proc/{}/status", pid));
   pid_t parent = 0;
@@ -71,7 +71,7 @@ Job::Elastic elastic_place() {
 }
 
 std::string job_name(Launcher launcher) {
-  // A digest, since some of these values are the job's secrets.
+  // The name is a digest, since some of these values are the job's secrets.
   const auto name = [](std::string_view kind, const std::string& values) {
     return fmt::format("{}-{:08x}", kind, static_cast<uint32_t>(std::hash<std::string>()(values)));
   };

@@ -1,3 +1,5 @@
+// Recognizes a parallel job from the environment that MPI, Slurm or torchrun gives each of its
+// tasks.
 #pragma once
 
 #include <cstdint>
@@ -17,14 +19,16 @@ struct Job {
     bool has_id = false;  ///< Without one, the job's name may change from round to round.
   };
 
-  std::string name;  ///< The same in all its tasks and, as far as its launcher tells, in no others.
+  /// It is the same in all of the job's tasks. As far as the launcher tells, no other job has it.
+  std::string name;
   uint32_t task = 0;
   uint32_t tasks = 0;     ///< 0 if the launcher does not say.
   uint32_t restarts = 0;  ///< Each torchrun counts only those after a failure on its own host.
   std::optional<Elastic> elastic;
 };
 
-/// Nothing unless a launcher started this process as one of several, or of what may become several.
+/// Returns nothing unless a launcher started this process as one of several tasks, or as a task of
+/// an elastic job that may grow.
 std::optional<Job> current_job();
 
 }  // namespace kerntap::tool

@@ -1,3 +1,4 @@
+// Waits until a program that has ended no longer looks alive to the readers of its trace.
 #pragma once
 
 #include <filesystem>

@@ -1,3 +1,4 @@
+// Lists the process files in a trace that were written on this host.
 #pragma once
 
 #include <filesystem>
@@ -9,7 +10,7 @@
 
 namespace kerntap::tool {
 
-/// The files of the processes that ran on this host. Of the others, it cannot tell which are alive.
+/// Only of these processes can kerntap tell whether they are alive.
 inline std::vector<std::filesystem::path> own_process_files(const std::filesystem::path& folder) {
   const std::string host = read::this_host_name();
   std::vector<std::filesystem::path> files;

@@ -26,7 +26,7 @@ unsigned long long pending_signals(pid_t pid) {
 
 }  // namespace
 
-void Witness::start() {
+void SignalWitness::start() {
   // A cat on a pipe ends with kerntap, and `pkill -f kerntap` does not take it for kerntap.
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
@@ -47,7 +47,7 @@ void Witness::start() {
   close(ends[1]);
 }
 
-void Witness::stop() {
+void SignalWitness::stop() {
   close(input_);
   if (pid_ > 0) {
     kill(pid_, SIGKILL);
@@ -56,7 +56,7 @@ void Witness::stop() {
   pid_ = input_ = -1;
 }
 
-bool Witness::saw(int signal) {
+bool SignalWitness::saw(int signal) {
   // Pending signals cannot be cleared from outside, so a witness that has some is replaced.
   if (const unsigned long long pending = pid_ > 0 ? pending_signals(pid_) : 0; pending != 0) {
     seen_ |= pending;

@@ -20,9 +20,9 @@ add_fuzz_target(sample_table)
 add_fuzz_target(model_file)
 add_fuzz_target(kernel_names)
 add_fuzz_target(command_line)
-add_fuzz_target(typed_text ${src}/cli/options/quantities.cpp ${src}/taps/opencl/dump_include.cpp)
-file(GLOB routine_tables CONFIGURE_DEPENDS ${src}/taps/blas/*routines.cpp)
-add_fuzz_target(programs ${src}/run/preload.cpp ${routine_tables} ${src}/taps/blas/symbol_name.cpp)
+add_fuzz_target(typed_text ${src}/cli/options/quantities.cpp ${src}/taps/opencl/twins/dump_include.cpp)
+file(GLOB routine_tables CONFIGURE_DEPENDS ${src}/taps/blas/routines/*.cpp)
+add_fuzz_target(programs ${src}/run/preload.cpp ${routine_tables})
 add_fuzz_target(runtime_inputs
   ${src}/compute/cache_sweep.cpp ${src}/compute/cuda/signature.cpp ${src}/compute/disk_cache.cpp
   ${src}/compute/includes.cpp)

@@ -2,7 +2,7 @@
 // the headers of an executable.
 #include "fuzz/target.hpp"
 #include "run/preload.hpp"
-#include "taps/blas/symbol_name.hpp"
+#include "taps/blas/routines/symbol_name.hpp"
 
 void fuzz(std::string_view input) {
   using namespace kerntap;

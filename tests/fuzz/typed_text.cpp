@@ -3,7 +3,7 @@
 #include "format/name_pattern.hpp"
 #include "fuzz/target.hpp"
 #include "run/failure.hpp"
-#include "taps/opencl/dump_include.hpp"
+#include "taps/opencl/twins/dump_include.hpp"
 
 void fuzz(std::string_view input) {
   using namespace kerntap;

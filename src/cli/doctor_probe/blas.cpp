@@ -1,3 +1,4 @@
+// Makes one call of the system's BLAS, which it loads at run time.
 #include "cli/doctor_probe/probe.hpp"
 
 namespace kerntap::probe {

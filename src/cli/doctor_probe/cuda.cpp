@@ -1,3 +1,4 @@
+// Launches one kernel through the CUDA driver, which it loads at run time.
 #include "cli/doctor_probe/probe.hpp"
 
 namespace kerntap::probe {

@@ -1,3 +1,5 @@
+// The small program that `kerntap doctor` traces. It does one piece of work on the back end that
+// its argument names.
 #include <unistd.h>
 
 #include <cstdio>

@@ -1,3 +1,4 @@
+// Launches a kernel through the OpenCL loader, which it loads at run time.
 #include <array>
 #include <cstdint>
 

@@ -13,8 +13,8 @@
 #include "features/report/report.hpp"
 #include "features/report/summary.hpp"
 #include "output/units.hpp"
+#include "run/folder/task_slot.hpp"
 #include "run/own_files.hpp"
-#include "run/task_slot.hpp"
 
 namespace kerntap::tool {
 namespace {

@@ -1,4 +1,4 @@
-// What happens before and after a tapped routine's call.
+// Records a tapped routine's call. trampoline.S runs this code before and after the routine.
 #include "taps/blas/calls.hpp"
 
 #include <dlfcn.h>
@@ -24,7 +24,7 @@ namespace kerntap::blas {
 namespace {
 
 /// The outermost call that a thread is in. The calls inside it are not recorded.
-struct Outermost {
+struct OutermostCall {
   const Frame* frame;
   uint64_t serial;
   const Library* library;
@@ -33,9 +33,10 @@ struct Outermost {
   bool refused;       ///< Whether its error handler is sure to run.
   kerntap_mark mark;  ///< 0 if it has none that is still open.
 };
-constinit thread_local Outermost outermost{};
+constinit thread_local OutermostCall outermost{};
 
-/// Walks the stack up to `outer`. Where it cannot, it takes the frame to be there.
+/// Walks up the stack to see whether `outer` is still on it. If the stack cannot be walked, it
+/// assumes so.
 [[gnu::cold, gnu::noinline]] bool is_on_stack(const Frame* outer) {
   struct Search {
     uintptr_t limit;
@@ -55,9 +56,10 @@ constinit thread_local Outermost outermost{};
   return !search.passed;
 }
 
-/// The outer call may have been left in a way that the tap does not see, such as `setcontext`. Its
-/// frame may lie untouched even then, so only a call that the libraries make is taken on trust.
-bool is_inside(const Outermost& outer, const Frame& frame, const Library& callee) {
+/// Whether a call is nested in the outer one. The program may have left that in a way that the tap
+/// does not see, such as `setcontext`, and its frame may lie untouched even then. So only a call
+/// that comes from the libraries themselves is taken as nested without a check.
+bool is_inside(const OutermostCall& outer, const Frame& frame, const Library& callee) {
   constexpr uintptr_t kLargestStack = uintptr_t{1} << 26;
   const auto depth = reinterpret_cast<uintptr_t>(outer.frame) - reinterpret_cast<uintptr_t>(&frame);
   if (depth - 1 >= kLargestStack || outer.frame->serial != outer.serial) {
@@ -72,7 +74,7 @@ bool is_inside(const Outermost& outer, const Frame& frame, const Library& callee
 }
 
 /// Ends the call that the thread has left without returning from it.
-[[gnu::cold]] void abandon(Outermost& own) {
+[[gnu::cold]] void abandon(OutermostCall& own) {
   if (std::exchange(own.frame, nullptr) != nullptr && own.mark != 0) {
     kerntap_recorder_call_abandon(own.mark);
   }
@@ -94,8 +96,9 @@ bool takes_result_first(const Slot& slot) {
   return first[0] != -1;
 }
 
-[[gnu::cold, gnu::noinline]] const Prepared* prepare(Slot& slot) {
-  auto prepared = std::make_unique<Prepared>(Signature(slot.variant, takes_result_first(slot)));
+[[gnu::cold, gnu::noinline]] const PreparedRoutine* prepare(Slot& slot) {
+  auto prepared =
+      std::make_unique<PreparedRoutine>(Signature(slot.variant, takes_result_first(slot)));
   const bool is_work = slot.variant.interface == Interface::kCublas;
   const std::string name = slot.variant.plain_name();
   const std::vector<kerntap_parameter> parameters = prepared->signature.describe();
@@ -113,7 +116,7 @@ bool takes_result_first(const Slot& slot) {
     prepared->types = kerntap_recorder_text(elements->types);
   }
   prepared->flops_per_element = slot.is_counted ? flops_per_element(slot.variant) : 0;
-  const Prepared* other = nullptr;
+  const PreparedRoutine* other = nullptr;
   return slot.prepared.compare_exchange_strong(other, prepared.get()) ? prepared.release() : other;
 }
 
@@ -124,7 +127,7 @@ bool takes_result_first(const Slot& slot) {
   kerntap_recorder_call_end(mark, error.data());
 }
 
-kerntap_mark begin_launch(const Slot& slot, const Prepared& prepared, const Frame& frame,
+kerntap_mark begin_launch(const Slot& slot, const PreparedRoutine& prepared, const Frame& frame,
                           Call& call) {
   const Costs costs = costs_of(slot, prepared.signature, frame, call);
   taps::FactList facts;
@@ -155,7 +158,7 @@ kerntap_mark begin_launch(const Slot& slot, const Prepared& prepared, const Fram
   return 0;
 }
 
-kerntap_mark begin_work(const Slot& slot, const Prepared& prepared, const Call& call) {
+kerntap_mark begin_work(const Slot& slot, const PreparedRoutine& prepared, const Call& call) {
   taps::FactList facts;
   const kerntap_facts amounts = describe_cublas(slot, call.given, facts);
   const kerntap_launch launch{
@@ -163,8 +166,9 @@ kerntap_mark begin_work(const Slot& slot, const Prepared& prepared, const Call& 
   return kerntap_recorder_call_begin(KERNTAP_MARK_DEVICE_WORK, &launch, &amounts);
 }
 
-/// This and `count` return the words of arguments on the stack.
-int64_t record(const Slot& slot, const Prepared& prepared, Frame& frame, Outermost& own) {
+/// This function and `count` return how many words of arguments are on the stack.
+int64_t record(const Slot& slot, const PreparedRoutine& prepared, Frame& frame,
+               OutermostCall& own) {
   Call call;
   prepared.signature.read(frame, call);
   frame.info = reinterpret_cast<const int32_t*>(call.given.info);
@@ -177,7 +181,7 @@ int64_t record(const Slot& slot, const Prepared& prepared, Frame& frame, Outermo
   return prepared.signature.stack_words();
 }
 
-int64_t count(const Prepared& prepared, const Frame& frame) {
+int64_t count(const PreparedRoutine& prepared, const Frame& frame) {
   uint64_t flops = prepared.flops_per_element;
   if (flops != KERNTAP_UNKNOWN_FLOPS) [[likely]] {
     flops *= static_cast<uint64_t>(std::max<int64_t>(prepared.signature.length(frame), 0));
@@ -198,29 +202,29 @@ bool is_numpys_self_test(const Slot& slot, const Frame& frame) {
          std::string_view(caller.dli_fname).find("_multiarray_umath") != std::string_view::npos;
 }
 
-int64_t begin(Slot& slot, Frame& frame, Outermost& own) {
+int64_t begin(Slot& slot, Frame& frame, OutermostCall& own) {
   if (slot.is_counted && is_numpys_self_test(slot, frame)) {
     return 0;  // It is still the outermost call, so that those inside it are not counted.
   }
-  const Prepared* prepared = slot.prepared.load(std::memory_order_acquire);
+  const PreparedRoutine* prepared = slot.prepared.load(std::memory_order_acquire);
   prepared = prepared != nullptr ? prepared : prepare(slot);
   own.signature = &prepared->signature;
   return slot.is_counted ? count(*prepared, frame) : record(slot, *prepared, frame, own);
 }
 
-void become_outermost(const Slot& slot, Frame& frame, Outermost& own) {
+void become_outermost(const Slot& slot, Frame& frame, OutermostCall& own) {
   constexpr uint64_t kUnlikelyStep = 0x9e3779b97f4a7c15U;
   frame.is_region = false;
   frame.serial = own.serial + kUnlikelyStep;
   own = {.frame = &frame, .serial = frame.serial, .library = slot.library};
 }
 
-[[gnu::noinline]] Onward enter(Slot& slot, Frame& frame, Outermost& own) {
+[[gnu::noinline]] NextStep enter(Slot& slot, Frame& frame, OutermostCall& own) {
   if (slot.variant.interface == Interface::kOpenMp) {
     frame.is_region = true;
     return begin_region(slot, frame);
   }
-  Onward onward{slot.function, Onward::kJump};
+  NextStep onward{slot.function, NextStep::kJump};
   if (own.frame != nullptr) {
     if (is_inside(own, frame, *slot.library)) {
       own.backend = slot.variant.routine->family == Family::kLapack ? slot.library : own.backend;
@@ -236,11 +240,11 @@ void become_outermost(const Slot& slot, Frame& frame, Outermost& own) {
   become_outermost(slot, frame, own);
   taps::or_count(KERNTAP_COUNTER_LOST_LAUNCHES,
                  [&] { onward.stack_words = begin(slot, frame, own); });
-  own.frame = onward.stack_words != Onward::kJump ? &frame : nullptr;
+  own.frame = onward.stack_words != NextStep::kJump ? &frame : nullptr;
   return onward;
 }
 
-[[gnu::noinline]] void leave(const Frame& frame, Outermost& own) {
+[[gnu::noinline]] void leave(const Frame& frame, OutermostCall& own) {
   if (frame.is_region) {
     end_region(frame);
     return;
@@ -271,10 +275,10 @@ using namespace kerntap::blas;
 
 // Counting a call has to take only a few nanoseconds, so these two do all else out of line.
 
-[[gnu::used]] Onward kerntap_blas_enter(Frame* frame, uint32_t stub) noexcept {
+[[gnu::used]] NextStep kerntap_blas_enter(Frame* frame, uint32_t stub) noexcept {
   Slot& slot = slots[stub];
-  Outermost& own = outermost;
-  const Prepared* prepared = slot.prepared.load(std::memory_order_acquire);
+  OutermostCall& own = outermost;
+  const PreparedRoutine* prepared = slot.prepared.load(std::memory_order_acquire);
   if (!slot.is_counted || prepared == nullptr || own.frame != nullptr) {
     return enter(slot, *frame, own);
   }
@@ -284,7 +288,7 @@ using namespace kerntap::blas;
 }
 
 [[gnu::used]] void kerntap_blas_leave(const Frame* frame) noexcept {
-  Outermost& own = outermost;
+  OutermostCall& own = outermost;
   if (own.frame == frame && own.mark == 0 && !frame->is_region) {
     own.frame = nullptr;
   } else {

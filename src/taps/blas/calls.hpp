@@ -1,3 +1,4 @@
+// What the rest of the BLAS tap needs from the code that records calls.
 #pragma once
 
 #include <cstdint>

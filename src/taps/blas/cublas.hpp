@@ -1,3 +1,5 @@
+// Works out the sizes, types and flops of a cuBLAS call, which describe the kernels that it
+// launches.
 #pragma once
 
 #include "kerntap/trace.h"

@@ -51,7 +51,7 @@ static_assert(offsetof(Frame, vectors) == KERNTAP_FRAME_VECTORS &&
               sizeof(Frame) == KERNTAP_FRAME_BYTES);
 
 /// How the trampoline goes on.
-struct Onward {
+struct NextStep {
   static constexpr int64_t kJump = -1;
 
   void* function;
@@ -64,7 +64,7 @@ struct Onward {
 extern "C" {
 void kerntap_blas_stubs();
 void kerntap_blas_return();  ///< Where a recorded call returns to.
-kerntap::blas::Onward kerntap_blas_enter(kerntap::blas::Frame* frame, uint32_t stub) noexcept;
+kerntap::blas::NextStep kerntap_blas_enter(kerntap::blas::Frame* frame, uint32_t stub) noexcept;
 void kerntap_blas_leave(const kerntap::blas::Frame* frame) noexcept;
 /// The unwinder calls it when an exception passes through the trampoline.
 _Unwind_Reason_Code kerntap_blas_personality(int version, _Unwind_Action actions, uint64_t kind,

@@ -16,7 +16,7 @@ using Jump = void (*)(__jmp_buf_tag* target, int value);
 
 constexpr std::array<std::string_view, 4> kJumpNames = {"longjmp", "_longjmp", "siglongjmp",
                                                         "__longjmp_chk"};
-/// Up to four libraries may define them.
+/// Up to four libraries may define the jump functions.
 constexpr size_t kMostJumps = 4 * kJumpNames.size();
 
 // Where glibc saves two registers in a jmp_buf on x86-64.
@@ -33,7 +33,7 @@ uintptr_t saved_pointer(const __jmp_buf_tag& buffer, size_t place) {
   return std::rotr(static_cast<uintptr_t>(buffer.__jmpbuf[place]), kRotation) ^ jump_secret;
 }
 
-/// Saves a pointer whose value it knows.
+/// Finds that secret, by saving a pointer whose value is known.
 [[gnu::noinline]] void find_jump_secret() {
   std::jmp_buf buffer;
   setjmp(buffer);  // NOLINT(modernize-avoid-setjmp-longjmp): nothing jumps here.

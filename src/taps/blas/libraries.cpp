@@ -23,7 +23,7 @@
 namespace kerntap::blas {
 namespace {
 
-struct Tapped {
+struct TappedLibrary {
   Library library;
   uintptr_t base;
   const Elf64_Sym* witness = nullptr;  ///< One of its repointed definitions.
@@ -48,7 +48,7 @@ class Libraries {
     std::vector<hook::LoadedObject> fresh;
     new_libraries_.visit([&fresh](const dl_phdr_info& info) { fresh.emplace_back(info); });
     for (const hook::LoadedObject& object : fresh) {
-      if (std::ranges::count(tapped_, object.base(), &Tapped::base) > 0) {
+      if (std::ranges::count(tapped_, object.base(), &TappedLibrary::base) > 0) {
         continue;
       }
       if (!too_late) {
@@ -77,7 +77,8 @@ class Libraries {
     return wanted_.find(letter) != std::string::npos;
   }
 
-  /// A batch is long enough to be a launch.
+  /// Whether a routine's calls are only counted. A batch takes long enough to be recorded as a
+  /// launch.
   [[nodiscard]] bool is_counted(const Variant& variant) const {
     const Routine& routine = *variant.routine;
     return routine.family == Family::kLevel1 && !routine.is_batched() && !has_letter('1');
@@ -127,7 +128,7 @@ class Libraries {
         !std::exchange(watches_jumps_, true)) {
       watch_jumps(abandon_call_below);
     }
-    Tapped& tapped = tapped_.emplace_back(Tapped{describe(object), object.base()});
+    TappedLibrary& tapped = tapped_.emplace_back(TappedLibrary{describe(object), object.base()});
     const bool wide = has_wide_integers(object.file_name());
     std::multimap<uintptr_t, size_t> slots_by_address;
     std::vector<hook::Redirection> redirections;
@@ -181,8 +182,9 @@ class Libraries {
             .layout_attribute = getter("cublasLtMatrixLayoutGetAttribute")};
   }
 
-  /// One that was loaded again at the same address has its own definitions back.
-  static bool is_loaded(const Tapped& tapped) {
+  /// Whether a tapped library is still loaded. One that was unloaded and loaded again at the same
+  /// address has its own definitions back, and counts as new.
+  static bool is_loaded(const TappedLibrary& tapped) {
     bool loaded = false;
     hook::for_each_loaded_object([&](const hook::LoadedObject& object) {
       loaded =
@@ -195,7 +197,7 @@ class Libraries {
   }
 
   void forget_unloaded() {
-    tapped_.remove_if([](const Tapped& tapped) {
+    tapped_.remove_if([](const TappedLibrary& tapped) {
       if (is_loaded(tapped)) {
         return false;
       }
@@ -217,7 +219,7 @@ class Libraries {
   std::string wanted_ = wanted_letters();
   bool watches_jumps_ = false;
   hook::NewLibraries new_libraries_;
-  std::list<Tapped> tapped_;
+  std::list<TappedLibrary> tapped_;
 };
 
 }  // namespace

@@ -28,10 +28,10 @@ void run_llvm_region(uint64_t global_thread, uint64_t team_thread, const Frame* 
 
 // GNU's functions begin with the arguments (function, data), and LLVM's and Intel's with
 // (location, count, function), followed by `count` words for the function.
-Onward begin_region(const Slot& slot, Frame& frame) {
+NextStep begin_region(const Slot& slot, Frame& frame) {
   kerntap_team* team = kerntap_recorder_team_begin();
   if (team == nullptr) {
-    return {slot.function, Onward::kJump};
+    return {slot.function, NextStep::kJump};
   }
   frame.region = {.team = team, .integers = frame.integers};
   const std::string_view name = slot.variant.routine->name;

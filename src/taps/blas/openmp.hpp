@@ -11,7 +11,7 @@
 namespace kerntap::blas {
 
 /// These run before and after the runtime's function. The first changes the frame's arguments.
-Onward begin_region(const Slot& slot, Frame& frame);
+NextStep begin_region(const Slot& slot, Frame& frame);
 void end_region(const Frame& frame);
 
 }  // namespace kerntap::blas

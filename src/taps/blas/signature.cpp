@@ -237,7 +237,8 @@ void Signature::read(const Frame& frame, Call& call) const {
     bytes = bytes != nullptr ? bytes : kZeros.data();
     const int64_t value = parameter.per_group ? static_cast<int64_t>(word)
                                               : take(parameter, bytes, parameter.bytes, call);
-    std::memcpy(packed, &value, sizeof value);  // The next one writes over what is too much.
+    // This may copy too many bytes, which the next argument overwrites.
+    std::memcpy(packed, &value, sizeof value);
     if (parameter.bytes > sizeof value) {
       std::memcpy(packed + sizeof value, bytes + sizeof value, sizeof value);
     }

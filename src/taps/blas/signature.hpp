@@ -1,3 +1,5 @@
+// Reads a call's arguments from registers and the stack. Their places follow from the routine's row
+// and from the interface that was called.
 #pragma once
 
 #include <array>
@@ -8,8 +10,8 @@
 
 #include "record/recorder.h"
 #include "taps/blas/frame.hpp"
-#include "taps/blas/problem.hpp"
-#include "taps/blas/symbol_name.hpp"
+#include "taps/blas/routines/problem.hpp"
+#include "taps/blas/routines/symbol_name.hpp"
 
 namespace kerntap::blas {
 
@@ -18,8 +20,9 @@ struct Call {
   Call() {}  // NOLINT(modernize-use-equals-default): `= default` would zero the bytes.
 
   Arguments given{};
-  const int64_t* invalid = nullptr;  ///< The first that is wrong by itself.
-  std::array<char, 256> packed;      ///< As KERNTAP_ARG_PACKED has them.
+  /// The first argument that is invalid whatever the others are.
+  const int64_t* invalid = nullptr;
+  std::array<char, 256> packed;  ///< As KERNTAP_ARG_PACKED has them.
 };
 
 /// Where the arguments of one variant of a routine are, and what they are.
@@ -76,7 +79,7 @@ class Signature {
     bool per_group : 1;  ///< Whether it is passed as the address of an array of such values.
     uint8_t place;       ///< Its number among the vector registers, or else among the words.
     uint8_t bytes;
-    uint32_t letters;  ///< A bit for each valid one, or none if any is.
+    uint32_t letters;  ///< A bit for each valid letter, or no bits if any letter is valid.
     int64_t Arguments::* member;
   };
 

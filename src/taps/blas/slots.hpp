@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <string>
 
+#include "taps/blas/routines/symbol_name.hpp"
 #include "taps/blas/signature.hpp"
-#include "taps/blas/symbol_name.hpp"
 #include "taps/blas/trampoline.h"
 
 namespace kerntap::blas {
@@ -30,7 +30,7 @@ struct Library {
 };
 
 /// What is worked out at a routine's first call.
-struct Prepared {
+struct PreparedRoutine {
   Signature signature;
   uint32_t kernel = 0;
   uint32_t types = 0;              ///< The id of its KERNTAP_FACT_TYPES, or 0 if it states none.
@@ -42,7 +42,7 @@ struct Slot {
   const Library* library = nullptr;  ///< Null while the slot is free.
   Variant variant;
   bool is_counted = false;  ///< Whether its calls are counted, and not recorded as launches.
-  std::atomic<const Prepared*> prepared = nullptr;
+  std::atomic<const PreparedRoutine*> prepared = nullptr;
 };
 
 inline constinit std::array<Slot, KERNTAP_STUB_COUNT> slots{};

@@ -1,3 +1,4 @@
+// Gathers the facts that a tap hands to the recorder.
 #pragma once
 
 #include <array>

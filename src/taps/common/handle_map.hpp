@@ -1,3 +1,4 @@
+// A concurrent map from a driver's handles to what a tap knows about them.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// Lists files by a wildcard pattern, without C++ streams or std::filesystem.
 #pragma once
 
 #include <glob.h>

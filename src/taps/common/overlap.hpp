@@ -1,3 +1,4 @@
+// Detects races between threads that launch into the same stream.
 #pragma once
 
 #include <atomic>

@@ -1,3 +1,4 @@
+// Finds the file of the tap that is calling, so that it can find the files beside it.
 #pragma once
 
 #include <dlfcn.h>

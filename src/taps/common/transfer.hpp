@@ -1,3 +1,4 @@
+// The trace treats a copy or a fill as a kernel that is named for its API function.
 #pragma once
 
 #include <cstdint>

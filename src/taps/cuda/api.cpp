@@ -41,7 +41,7 @@ const char* load_cupti(void* library) {
 void load_driver() {
   void* library = driver_library();
   if (std::getenv("KERNTAP_CUDA_NO_DRIVER_CALLS") != nullptr) {
-    // This one only looks up a table.
+    // This function is always safe to call, since it only looks up a table.
     load(library, "cuGetErrorName", driver_functions.error_name.address);
     return;
   }

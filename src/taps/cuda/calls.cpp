@@ -9,29 +9,29 @@
 
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
-#include "taps/cuda/graphs.hpp"
-#include "taps/cuda/kernels.hpp"
-#include "taps/cuda/loaded_code.hpp"
-#include "taps/cuda/probing.hpp"
-#include "taps/cuda/streams.hpp"
-#include "taps/cuda/unseen.hpp"
+#include "taps/cuda/code/kernels.hpp"
+#include "taps/cuda/code/loaded_code.hpp"
+#include "taps/cuda/graphs/graphs.hpp"
+#include "taps/cuda/launches/probing.hpp"
+#include "taps/cuda/streams/streams.hpp"
+#include "taps/cuda/streams/unseen.hpp"
 
 namespace kerntap::cuda {
 namespace {
 
-/// Well past the driver's last callback id, which is near 900 in CUDA 13.
+/// This is well past the driver's last callback id, which is near 900 in CUDA 13.
 constexpr CUpti_CallbackId kMaxCallbackId = 2048;
 
-struct Watched {
+struct WatchedFunction {
   CallRow row{};
   bool per_thread = false;
 };
 
-std::array<Watched, kMaxCallbackId> watched;
+std::array<WatchedFunction, kMaxCallbackId> watched;
 std::atomic<bool> faulted = false;
 
 struct ThreadState {
-  bool inside;  ///< The tap's own driver calls are not the program's.
+  bool inside;  ///< Set while the tap is at work, so that its own driver calls are not recorded.
   bool began_after_fault;
 };
 
@@ -50,7 +50,7 @@ void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& data, ThreadS
     call.met_fault = !thread.began_after_fault;
     if (!faulted.exchange(true)) {
       kerntap_recorder_fault(KERNTAP_BACKEND_CUDA, error_name(call.result()), row.name);
-      // Whichever launch was running then is not known to be at fault.
+      // When the cause lies outside, the launch that was running is not known to be at fault.
       kerntap_recorder_count(KERNTAP_COUNTER_UNSEEN_WORK,
                              is_fault_from_outside(call.result()) ? 1 : 0);
     }
@@ -105,8 +105,9 @@ void CUPTIAPI on_callback(void* /*context*/, CUpti_CallbackDomain domain, CUpti_
   thread.inside = false;
 }
 
-/// Calls that are watched only for their results: any of them may be the first to tell of a fault.
-/// Those that programs make for each launch are left out, for their cost.
+/// Whether a function is watched only for its result, because it may be the first to report a
+/// fault. Functions that programs call for every launch are left out, since watching them would
+/// cost too much.
 bool may_tell_of_fault(std::string_view name) {
   constexpr auto kPrefixes = std::to_array<std::string_view>(
       {"cuArray", "cuEvent", "cuFuncLoad", "cuFuncSet", "cuGraph", "cuIpc", "cuKernelSet", "cuLink",

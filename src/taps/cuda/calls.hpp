@@ -12,12 +12,12 @@ namespace kerntap::cuda {
 /// A driver call, on its way in or out.
 struct Call {
   const CUpti_CallbackData& data;
-  /// The function's name, less any suffix for the per-thread default stream.
+  /// The function's name, without any suffix for the per-thread default stream.
   const char* name;
   /// Whether it had that suffix, which makes stream 0 the thread's own.
   bool per_thread;
-  /// Whether it returns a fault that no call had told of when it began. Its work may then have
-  /// reached the device, and CUPTI may yet deliver records for it.
+  /// Whether the call returns a fault that no other call had reported when it began. Its work may
+  /// then have reached the device, and CUPTI may still deliver records for it.
   bool met_fault = false;
 
   /// The parameters. The variants with and without the suffix lay them out alike.
@@ -26,7 +26,7 @@ struct Call {
     return *static_cast<const Parameters*>(data.functionParams);
   }
 
-  /// Only on the way out.
+  /// The call's result, which is known only on the way out.
   [[nodiscard]] CUresult result() const {
     return *static_cast<CUresult*>(data.functionReturnValue);
   }
@@ -54,7 +54,7 @@ CallRow on_success(const char* name) {
 
 bool starts_with_any(std::string_view name, std::span<const std::string_view> prefixes);
 
-// Each adds one file's rows.
+// Each of these adds the rows for the driver functions that one file handles.
 void add_launch_calls(std::vector<CallRow>& rows);
 void add_code_calls(std::vector<CallRow>& rows);
 void add_transfer_calls(std::vector<CallRow>& rows);

@@ -1,3 +1,4 @@
+// Enters CUDA's devices and CUPTI's clock into the trace's catalog.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// The tap's life: the driver starts it inside cuInit, and it stops at exit or when it gives way.
+// Starts and stops the CUDA tap. The driver starts it inside cuInit, and it stops at exit or when
+// the program starts a profiler of its own.
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -14,13 +15,13 @@
 #include "probes/hooks.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
-#include "taps/cuda/activity.hpp"
 #include "taps/cuda/api.hpp"
 #include "taps/cuda/calls.hpp"
-#include "taps/cuda/find_cupti.hpp"
-#include "taps/cuda/flusher.hpp"
-#include "taps/cuda/give_way.hpp"
-#include "taps/cuda/record_buffers.hpp"
+#include "taps/cuda/cupti/activity.hpp"
+#include "taps/cuda/cupti/find_cupti.hpp"
+#include "taps/cuda/cupti/flusher.hpp"
+#include "taps/cuda/cupti/give_way.hpp"
+#include "taps/cuda/cupti/record_buffers.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -113,7 +114,8 @@ void give_way(const char* function) {
   });
 }
 
-/// The variable that loads this library holds one path, so the user's own is passed on apart.
+/// CUDA_INJECTION64_PATH holds only one path. So `kerntap run` passes the user's own in another
+/// variable, and the tap starts that library.
 void start_users_injection() {
   const char* path = std::getenv("KERNTAP_CUDA_NEXT_INJECTION");
   void* library = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;

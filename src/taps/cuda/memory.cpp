@@ -5,14 +5,14 @@
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/devices.hpp"
-#include "taps/cuda/streams.hpp"
+#include "taps/cuda/streams/streams.hpp"
 
 namespace kerntap::cuda {
 namespace {
 
-/// The first parameters of most of them. `Address` is a device's or the host's.
+/// The first parameters of most allocation functions. `Address` is a device's or the host's.
 template <typename Address>
-struct Request {
+struct AllocationParameters {
   Address address;
   size_t bytes;
 };
@@ -54,7 +54,7 @@ void record(const Call& call, const Location& location, uint64_t address, uint64
 
 template <kerntap_memory_kind Kind>
 void allocated(const Call& call) {
-  const auto& [address, bytes] = call.parameters<Request<const uint64_t*>>();
+  const auto& [address, bytes] = call.parameters<AllocationParameters<const uint64_t*>>();
   record(call, {.kind = Kind}, *address, bytes);
 }
 
@@ -121,7 +121,7 @@ void allocated_by_node(const Call& call) {
 }
 
 void registered(const Call& call) {
-  const auto& [address, bytes] = call.parameters<Request<uint64_t>>();
+  const auto& [address, bytes] = call.parameters<AllocationParameters<uint64_t>>();
   record(call, {.kind = KERNTAP_MEMORY_HOST}, address, bytes);
 }
 
@@ -145,7 +145,7 @@ void mapped(const Call& call) {
          Lifetime::kOwn);
 }
 
-/// For those whose first parameter gets an address, and of which none gives the size.
+/// Handles the functions that return an address through their first parameter, but state no size.
 void borrowed(const Call& call) {
   const CUdeviceptr* address = call.parameters<const CUdeviceptr*>();
   CUdeviceptr base = 0;
@@ -175,11 +175,11 @@ void freeing_in_stream(const Call& call) {
 }
 
 void unmapping(const Call& call) {
-  const auto& [address, bytes] = call.parameters<Request<uint64_t>>();
+  const auto& [address, bytes] = call.parameters<AllocationParameters<uint64_t>>();
   kerntap_recorder_free_begin(address, bytes);
 }
 
-/// After a fault no memory is of use, so that is no refusal.
+/// A fault does not count as a refusal of the free, since no memory can be used after one.
 void freed(const Call& call) {
   kerntap_recorder_free_end(call.result() != CUDA_SUCCESS && !is_fault(call.result()) ? 1 : 0);
 }

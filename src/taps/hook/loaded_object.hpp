@@ -1,3 +1,4 @@
+// A view of the program or of one shared library, as the dynamic loader has mapped it.
 #pragma once
 
 #include <link.h>

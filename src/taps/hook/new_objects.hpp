@@ -1,4 +1,5 @@
-// Of the C library it calls only dl_iterate_phdr.
+// Lists the loaded objects. Of the C library this calls only dl_iterate_phdr, so the watcher can
+// use it.
 #pragma once
 
 #include <link.h>

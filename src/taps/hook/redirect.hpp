@@ -1,3 +1,5 @@
+// Intercepts a loaded library's functions. It changes their addresses in the library's own symbol
+// table, and in the tables of the objects that are already bound to them.
 #pragma once
 
 #include <cstdint>

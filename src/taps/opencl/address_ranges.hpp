@@ -1,3 +1,4 @@
+// A set of address ranges, which tells what kind of memory a pointer refers to.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,4 @@
+// A map from OpenCL handles that follows the program's retain and release calls.
 #pragma once
 
 #include <atomic>
@@ -7,9 +8,9 @@
 
 namespace kerntap::opencl {
 
-/// A `T` for some of the program's objects, which goes with the program's last reference. That is
-/// for a `T` that holds objects of the driver, and would keep their context alive. While the map
-/// has never had an entry, it takes no lock.
+/// Attaches a `T` to some of the program's objects, and destroys it when the program releases its
+/// last reference. That matters for a `T` that holds objects of the driver, which would keep their
+/// context alive. Until the map gets its first entry, a look-up takes no lock.
 template <typename T>
 class CountedMap {
  public:

@@ -1,3 +1,4 @@
+// Enters OpenCL's devices into the trace's catalog, and relates their clocks to the host's.
 #pragma once
 
 #include <atomic>
@@ -5,7 +6,7 @@
 #include <limits>
 #include <mutex>
 
-#include "taps/opencl/dispatch.hpp"
+#include "taps/opencl/entry/dispatch.hpp"
 
 namespace kerntap::opencl {
 

@@ -1,3 +1,4 @@
+// The names of OpenCL's error codes.
 #pragma once
 
 #include <CL/cl.h>

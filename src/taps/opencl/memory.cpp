@@ -10,8 +10,8 @@
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/device.hpp"
-#include "taps/opencl/extensions.hpp"
-#include "taps/opencl/unseen.hpp"
+#include "taps/opencl/entry/extensions.hpp"
+#include "taps/opencl/queues/unseen.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -197,7 +197,7 @@ cl_int set_destructor(const Target& target, cl_mem object,
   return target.call(object, callback, context);
 }
 
-/// With a callback, the program frees them itself.
+/// If the program gives a callback, it frees the pointers itself.
 cl_int enqueue_svm_free(const Target& target, cl_command_queue queue, cl_uint count,
                         void** pointers,
                         void(CL_CALLBACK* callback)(cl_command_queue, cl_uint, void**, void*),

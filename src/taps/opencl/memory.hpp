@@ -1,3 +1,4 @@
+// What the rest of the tap needs from its knowledge of the program's memory.
 #pragma once
 
 #include "taps/opencl/address_ranges.hpp"

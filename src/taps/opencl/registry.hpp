@@ -1,3 +1,4 @@
+// A map from OpenCL handles for the objects that every launch looks up.
 #pragma once
 
 #include <array>

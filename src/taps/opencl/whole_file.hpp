@@ -1,3 +1,4 @@
+// Reads a file without C++ streams.
 #pragma once
 
 #include <array>

@@ -1,0 +1,132 @@
+#include "taps/cuda/code/code_image.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <fstream>
+#include <span>
+#include <sstream>
+#include <string>
+#include <string_view>
+
+#include "taps/hook/new_objects.hpp"
+
+namespace kerntap::cuda {
+namespace {
+
+constexpr uint32_t kElfMagic = 0x464c457f;
+constexpr uint32_t kFatbinMagic = 0xba55ed50;
+/// nvcc puts a struct that begins with this in front of each translation unit's fatbin.
+constexpr uint32_t kFatbinWrapperMagic = 0x466243b1;
+
+struct FatbinHeader {
+  uint32_t magic;
+  uint16_t version;
+  uint16_t header_bytes;
+  uint64_t body_bytes;
+};
+
+/// The driver is not told the size of an image in memory, so there `size` is only a bound.
+struct ImageBytes {
+  const char* data;
+  uint64_t size = INT64_MAX;
+
+  [[nodiscard]] std::string_view part(uint64_t offset, uint64_t bytes) const {
+    return offset < size ? std::string_view(data + offset, std::min(bytes, size - offset)) : "";
+  }
+
+  /// What lies past the end reads as zeros.
+  template <typename T>
+  [[nodiscard]] T read(uint64_t offset) const {
+    T value{};
+    part(offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+    return value;
+  }
+};
+
+/// Traces are compared across releases, so this function must never change. It takes eight bytes
+/// at a time, because libraries unpack and load images of several megabytes.
+uint64_t add_to_hash(uint64_t hash, std::string_view bytes) {
+  const auto mix = [&hash](uint64_t word) {
+    hash = std::rotl((hash ^ word) * 0x9e3779b97f4a7c15U, 31);
+  };
+  mix(bytes.size());
+  uint64_t word = 0;
+  for (; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    mix(word);
+  }
+  word = 0;
+  bytes.copy(reinterpret_cast<char*>(&word), sizeof word);
+  mix(word);
+  return hash;
+}
+
+/// Only instructions and data count. Notes and debug information name files and lines, which differ
+/// between builds of equal code.
+uint64_t hash_of_cubin(const ImageBytes& image) {
+  const auto header = image.read<Elf64_Ehdr>(0);
+  const auto section_at = [&](uint64_t index) {
+    return image.read<Elf64_Shdr>(header.e_shoff + (index * header.e_shentsize));
+  };
+  // A count that is too large for the header is in the first section.
+  const uint64_t count =
+      header.e_shnum != 0 ? header.e_shnum : std::min(section_at(0).sh_size, image.size);
+  uint64_t hash = kElfMagic;
+  for (uint64_t index = 0; index < count; ++index) {
+    const Elf64_Shdr section = section_at(index);
+    if (section.sh_type == SHT_PROGBITS && (section.sh_flags & SHF_ALLOC) != 0) {
+      hash = add_to_hash(hash, image.part(section.sh_offset, section.sh_size));
+    }
+  }
+  return hash;
+}
+
+uint64_t hash_of(const ImageBytes& image) {
+  switch (image.read<uint32_t>(0)) {
+    case kElfMagic:
+      return hash_of_cubin(image);
+    case kFatbinMagic: {
+      const auto header = image.read<FatbinHeader>(0);
+      return add_to_hash(kFatbinMagic, image.part(header.header_bytes, header.body_bytes));
+    }
+    default: {
+      // PTX ends at a zero byte. A binary format that is not known here has no end to be found.
+      const std::string_view text(image.data, strnlen(image.data, image.size));
+      return text.find(".version") != std::string_view::npos ? add_to_hash(0, text) : 0;
+    }
+  }
+}
+
+bool is_in_loaded_object(const void* pointer) {
+  const auto address = reinterpret_cast<uintptr_t>(pointer);
+  bool found = false;
+  hook::for_each_object_info([&](const dl_phdr_info& object) {
+    for (const Elf64_Phdr& segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+      found |= segment.p_type == PT_LOAD &&
+               address - (object.dlpi_addr + segment.p_vaddr) < segment.p_filesz;
+    }
+  });
+  return found;
+}
+
+}  // namespace
+
+uint64_t hash_of_image(const void* image) {
+  const ImageBytes bytes{.data = static_cast<const char*>(image)};
+  const auto magic = bytes.read<uint32_t>(0);
+  const bool is_compiled_in =
+      magic == kFatbinWrapperMagic || (magic == kFatbinMagic && is_in_loaded_object(image));
+  return is_compiled_in ? 0 : hash_of(bytes);
+}
+
+uint64_t hash_of_image_file(const char* path) {
+  std::ostringstream stream;
+  stream << std::ifstream(path, std::ios::binary).rdbuf();
+  const std::string contents = std::move(stream).str();
+  return hash_of({.data = contents.data(), .size = contents.size()});
+}
+
+}  // namespace kerntap::cuda

@@ -1,0 +1,45 @@
+// Describes kernel launches. The driver is asked once about each kernel's name, resources and
+// parameters, and the answers are cached by the kernel's handle.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "taps/cuda/launches/work.hpp"
+
+namespace kerntap::cuda {
+
+/// What every way of launching a kernel has in common.
+struct KernelCall {
+  const void* function;  ///< A CUfunction or a CUkernel: the driver takes either.
+  const char* symbol;    ///< Null if the driver has to be asked.
+  std::array<uint64_t, 3> grid;
+  std::array<uint64_t, 3> block;
+  unsigned dynamic_shared_bytes;
+  void** parameters;
+  void** extra;
+};
+
+/// Reads the members that the driver's structs for a launch all name alike.
+template <typename Shape>
+KernelCall kernel_call(const Shape& shape, const void* function, const char* symbol,
+                       void** parameters, void** extra) {
+  return {.function = function,
+          .symbol = symbol,
+          .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+          .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
+          .dynamic_shared_bytes = shape.sharedMemBytes,
+          .parameters = parameters,
+          .extra = extra};
+}
+
+/// Describes a launch on the device that the driver numbers `ordinal`.
+Work describe_kernel(const KernelCall& call, uint32_t ordinal);
+
+/// Describes a launch whose geometry and arguments were set by earlier calls.
+Work describe_legacy_kernel(const void* function, const char* symbol, uint32_t ordinal);
+
+/// Call when code is unloaded: a handle may then come back as another kernel's.
+void forget_kernel_handles();
+
+}  // namespace kerntap::cuda

@@ -1,0 +1,51 @@
+// Reads a CUDA graph's nodes and edges from the driver, and keeps a copy of them. The program may
+// change or destroy the graph once it has instantiated it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "taps/cuda/api.hpp"
+#include "taps/cuda/launches/work.hpp"
+
+namespace kerntap::cuda {
+
+/// Work that keeps its own copy of the arguments.
+class SavedWork {
+ public:
+  explicit SavedWork(const Work& work);
+  SavedWork(const SavedWork&) = delete;
+  SavedWork& operator=(const SavedWork&) = delete;
+  SavedWork(SavedWork&&) = default;
+  SavedWork& operator=(SavedWork&&) = default;
+  ~SavedWork() = default;
+
+  [[nodiscard]] const Work& work() const { return work_; }
+  void add_fact(kerntap_fact_key key, uint64_t value) { work_.facts.add(key, value); }
+
+ private:
+  Work work_;
+  std::vector<char> argument_bytes_;
+};
+
+/// A node of a graph. One without work, such as a host call, only passes dependencies on.
+struct PlanNode {
+  CUgraphNode handle = nullptr;
+  std::optional<SavedWork> work;
+  std::vector<size_t> after;
+  /// For a child graph: how many of the following nodes are inside it.
+  size_t child_nodes = 0;
+  bool in_child = false;
+  /// Whether the node is not a launch, but can still fault or hold up other nodes.
+  bool unseen = false;
+};
+
+/// A graph's nodes, each after those it depends on, with child graphs spelled out. It is empty if
+/// the driver cannot be asked.
+std::vector<PlanNode> plan_graph(CUgraph graph, uint32_t ordinal);
+
+/// The work of a kernel node, or nothing if the driver does not give the kernel's name.
+std::optional<SavedWork> save_kernel_node(const CUDA_KERNEL_NODE_PARAMS& node, uint32_t ordinal);
+
+}  // namespace kerntap::cuda

@@ -1,0 +1,282 @@
+// The driver functions that instantiate, change and replay graphs.
+#include "taps/cuda/graphs/graphs.hpp"
+
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "taps/common/handle_map.hpp"
+#include "taps/common/survive.hpp"
+#include "taps/cuda/devices.hpp"
+#include "taps/cuda/graphs/node_work.hpp"
+#include "taps/cuda/launches/probing.hpp"
+#include "taps/cuda/streams/unseen.hpp"
+
+namespace kerntap::cuda {
+namespace {
+
+using NodeIds = std::unordered_map<CUgraphNode, uint64_t>;
+
+/// Past this many replays that still lack records, the oldest is given up.
+constexpr size_t kMaxOpenReplays = size_t{1} << 16;
+
+struct OpenReplay {
+  std::shared_ptr<ExecutableGraph> graph;
+  ExecutableGraph::Replay replay;
+  PendingLaunch common;
+};
+
+struct Graphs {
+  std::atomic<uint64_t> count = 0;
+  taps::HandleMap<std::shared_ptr<ExecutableGraph>> by_handle;
+  std::mutex mutex;
+  std::map<uint32_t, OpenReplay> replays;
+};
+
+/// A replay between its call's two callbacks.
+struct ReplayInCall {
+  Destination destination;
+  std::vector<uint64_t> last;
+};
+
+/// The first parameters of the functions that change one node of an executable graph.
+template <typename Value>
+struct NodeChange {
+  CUgraphExec graph;
+  CUgraphNode node;
+  Value value;
+};
+
+/// Set while this thread is inside cuGraphInstantiate.
+thread_local NodeIds* cloned_nodes = nullptr;
+
+/// The graph that is the call's first parameter, if the call succeeded.
+std::shared_ptr<ExecutableGraph> changed_graph(const Call& call) {
+  return call.result() == CUDA_SUCCESS
+             ? taps::immortal<Graphs>().by_handle.find(taps::key_of(call.parameters<CUgraphExec>()))
+             : nullptr;
+}
+
+void begin_instantiating(const Call& /*call*/) {
+  delete std::exchange(cloned_nodes, new NodeIds);
+}
+
+/// Every variant begins with the same two parameters.
+void finish_instantiating(const Call& call) {
+  const std::unique_ptr<NodeIds> node_ids(std::exchange(cloned_nodes, nullptr));
+  if (node_ids && call.result() == CUDA_SUCCESS) {
+    const auto& given = call.parameters<cuGraphInstantiateWithFlags_params>();
+    auto& graphs = taps::immortal<Graphs>();
+    graphs.by_handle.assign(
+        taps::key_of(*given.phGraphExec),
+        std::make_shared<ExecutableGraph>(
+            ++graphs.count, plan_graph(given.hGraph, ordinal_of(call.data.context)), *node_ids));
+  }
+}
+
+template <typename Parameters>
+void finish_instantiating_with_flags(const Call& call) {
+  finish_instantiating(call);
+  if (call.result() != CUDA_SUCCESS) {
+    return;
+  }
+  const auto& given = call.parameters<Parameters>();
+  uint64_t flags = 0;
+  if constexpr (requires { given.flags; }) {
+    flags = given.flags;
+  } else {
+    flags = given.instantiateParams->flags;
+  }
+  if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) {
+    note_device_launches("a graph that it instantiated for that");
+  }
+}
+
+void destroy(const Call& call) {
+  taps::immortal<Graphs>().by_handle.take(taps::key_of(call.parameters<CUgraphExec>()));
+}
+
+void update(const Call& call) {
+  if (const auto graph = changed_graph(call)) {
+    CUgraph source = call.parameters<cuGraphExecUpdate_v2_params>().hGraph;
+    graph->update(nullptr, plan_graph(source, ordinal_of(call.data.context)));
+  }
+}
+
+void set_child(const Call& call) {
+  if (const auto graph = changed_graph(call)) {
+    const auto& change = call.parameters<NodeChange<CUgraph>>();
+    graph->update(change.node, plan_graph(change.value, ordinal_of(call.data.context)));
+  }
+}
+
+/// The first version of the kernel's parameters is the front of the second.
+template <typename Parameters>
+void set_kernel(const Call& call) {
+  if (const auto graph = changed_graph(call)) {
+    const auto& change = call.parameters<NodeChange<const Parameters*>>();
+    CUDA_KERNEL_NODE_PARAMS kernel{};
+    std::memcpy(&kernel, change.value, sizeof(Parameters));
+    graph->set_work(change.node, save_kernel_node(kernel, ordinal_of(call.data.context)));
+  }
+}
+
+/// The front of CUgraphNodeParams, which the headers of CUDA 12.0 and 12.1 lack. A copy or a fill
+/// needs no update here, since CUPTI's record gives its size.
+struct AnyNodeParameters {
+  CUgraphNodeType type;
+  std::array<int, 3> reserved;
+  union {
+    CUDA_KERNEL_NODE_PARAMS kernel;
+    CUgraph child;
+  };
+};
+
+void set_any_node(const Call& call) {
+  if (const auto graph = changed_graph(call)) {
+    const auto& change = call.parameters<NodeChange<const AnyNodeParameters*>>();
+    if (change.value->type == CU_GRAPH_NODE_TYPE_KERNEL) {
+      graph->set_work(change.node,
+                      save_kernel_node(change.value->kernel, ordinal_of(call.data.context)));
+    } else if (change.value->type == CU_GRAPH_NODE_TYPE_GRAPH) {
+      graph->update(change.node, plan_graph(change.value->child, ordinal_of(call.data.context)));
+    }
+  }
+}
+
+void set_enabled(const Call& call) {
+  if (const auto graph = changed_graph(call)) {
+    const auto& change = call.parameters<NodeChange<unsigned>>();
+    graph->set_enabled(change.node, change.value != 0);
+  }
+}
+
+void begin_replay(const Call& call) {
+  *call.data.correlationData = 0;
+  const auto& given = call.parameters<cuGraphLaunch_params>();
+  auto& graphs = taps::immortal<Graphs>();
+  OpenReplay open{.graph = graphs.by_handle.find(taps::key_of(given.hGraph))};
+  const auto destination = open.graph ? Destination::of(call, given.hStream) : std::nullopt;
+  if (!destination) {
+    kerntap_recorder_count(KERNTAP_COUNTER_UNSEEN_WORK, open.graph ? 0 : 1);
+    return;
+  }
+  if (open.graph->has_unseen_work() && destination->stream != nullptr) {
+    destination->stream->add_unseen_work();
+  }
+  open.replay = open.graph->replay(*destination);
+  if (open.replay.unmatched == 0 && open.graph->has_unseen_work()) {
+    kerntap_recorder_count(KERNTAP_COUNTER_UNSEEN_WORK, 1);
+  }
+  open.common = destination->pending();
+  open.common.dumps = open.replay.dumps;
+  auto* launching =
+      new ReplayInCall{.destination = *destination, .last = std::move(open.replay.last)};
+  *call.data.correlationData = reinterpret_cast<uintptr_t>(launching);
+  if (probes::any_on()) {
+    begin_probing(call, *destination, open.graph->launches_for_probes(open.replay),
+                  launching->last.empty() ? 0 : launching->last.front());
+  }
+  if (open.replay.unmatched > 0) {
+    const std::scoped_lock lock(graphs.mutex);
+    if (graphs.replays.size() == kMaxOpenReplays) {
+      // Its records are written as launches of their own if they come after all.
+      graphs.replays.erase(graphs.replays.begin());
+    }
+    graphs.replays.insert_or_assign(call.data.correlationId, std::move(open));
+  }
+}
+
+void finish_replay(const Call& call) {
+  const std::unique_ptr<ReplayInCall> launching(
+      reinterpret_cast<ReplayInCall*>(*call.data.correlationData));
+  const bool taken = call.result() == CUDA_SUCCESS;
+  if (launching) {
+    launching->destination.leave(taken ? std::span(launching->last) : std::span<uint64_t>());
+  }
+  if (taken) {
+    return;
+  }
+  auto& graphs = taps::immortal<Graphs>();
+  const std::scoped_lock lock(graphs.mutex);
+  const auto failed = graphs.replays.find(call.data.correlationId);
+  if (failed == graphs.replays.end()) {
+    return;
+  }
+  for (const uint64_t launch : failed->second.replay.launches) {
+    if (launch != ExecutableGraph::Replay::kNone) {
+      write_failure(launch, call);
+    }
+  }
+  if (!call.met_fault) {
+    graphs.replays.erase(failed);
+  }
+}
+
+}  // namespace
+
+void note_node_event(CUpti_CallbackId event, const CUpti_GraphData& data) {
+  const bool cloned = event == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
+  if (event == CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING) {
+    NodeWork::set(data.node, 0);
+  } else if (cloned_nodes == nullptr) {
+    NodeWork::set(data.node,
+                  cloned ? NodeWork::of(data.originalNode) : kerntap_recorder_capture_work());
+  } else if (uint64_t id = 0;
+             cloned && cupti().cuptiGetGraphNodeId(data.node, &id) == CUPTI_SUCCESS) {
+    cloned_nodes->emplace(data.originalNode, id);
+  }
+}
+
+std::optional<PendingLaunch> take_graph_launch(uint32_t correlation, const NodeRecord& record) {
+  auto& graphs = taps::immortal<Graphs>();
+  const std::scoped_lock lock(graphs.mutex);
+  const auto found = graphs.replays.find(correlation);
+  if (found == graphs.replays.end()) {
+    return std::nullopt;
+  }
+  OpenReplay& open = found->second;
+  const std::optional<uint64_t> launch = open.graph->match(open.replay, record);
+  if (!launch) {
+    return std::nullopt;
+  }
+  PendingLaunch pending = open.common;
+  pending.launch = *launch;
+  if (open.replay.unmatched == 0) {
+    graphs.replays.erase(found);
+  }
+  return pending;
+}
+
+void add_graph_calls(std::vector<CallRow>& rows) {
+  const auto instantiating = [](const char* name, void (*finish)(const Call&)) {
+    return CallRow{.name = name, .enter = begin_instantiating, .exit = finish};
+  };
+  rows.insert(
+      rows.end(),
+      {
+          instantiating("cuGraphInstantiate", finish_instantiating),
+          instantiating("cuGraphInstantiate_v2", finish_instantiating),
+          instantiating("cuGraphInstantiateWithFlags",
+                        finish_instantiating_with_flags<cuGraphInstantiateWithFlags_params>),
+          instantiating("cuGraphInstantiateWithParams",
+                        finish_instantiating_with_flags<cuGraphInstantiateWithParams_params>),
+          {.name = "cuGraphLaunch", .enter = begin_replay, .exit = finish_replay},
+          {.name = "cuGraphExecDestroy", .enter = destroy},
+          {.name = "cuGraphExecUpdate", .exit = update},
+          {.name = "cuGraphExecUpdate_v2", .exit = update},
+          {.name = "cuGraphExecKernelNodeSetParams",
+           .exit = set_kernel<CUDA_KERNEL_NODE_PARAMS_v1>},
+          {.name = "cuGraphExecKernelNodeSetParams_v2",
+           .exit = set_kernel<CUDA_KERNEL_NODE_PARAMS>},
+          {.name = "cuGraphExecChildGraphNodeSetParams", .exit = set_child},
+          {.name = "cuGraphExecNodeSetParams", .exit = set_any_node},
+          {.name = "cuGraphNodeSetEnabled", .exit = set_enabled},
+      });
+}
+
+}  // namespace kerntap::cuda

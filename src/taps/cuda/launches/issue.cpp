@@ -1,0 +1,132 @@
+#include "taps/cuda/launches/issue.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "taps/common/survive.hpp"
+#include "taps/cuda/launches/probing.hpp"
+
+namespace kerntap::cuda {
+namespace {
+
+/// The launches of the call that a thread is in. Only a launch on several devices has more than
+/// one.
+struct IssuedLaunches {
+  struct Launch {
+    Destination destination;
+    uint64_t id;
+  };
+  size_t count;
+  std::array<Launch, 32> launches;
+};
+thread_local IssuedLaunches issued{};
+
+/// This is the only copy function that always waits until the copy is done.
+constexpr std::string_view kBlockingCopy = "cuMemcpyDtoH_v2";
+
+bool launches_block() {
+  static const bool blocking = [] {
+    const char* setting = std::getenv("CUDA_LAUNCH_BLOCKING");
+    return setting != nullptr && std::string_view(setting) == "1";
+  }();
+  return blocking;
+}
+
+/// Whether the call's work has finished by the time that it returns.
+bool blocks(const Call& call) {
+  return call.name == kBlockingCopy ||
+         (launches_block() && std::string_view(call.name).starts_with("cuLaunchKernel"));
+}
+
+}  // namespace
+
+std::optional<Destination> Destination::of(const Call& call, CUstream handle) {
+  if (may_be_capturing(call, handle)) {
+    return std::nullopt;
+  }
+  Stream* stream = Stream::of(call, handle);
+  return Destination{.stream = stream,
+                     .handle = explicit_handle(call, handle),
+                     .raced = stream != nullptr && stream->overlap.enter()};
+}
+
+void Destination::leave(std::span<const uint64_t> last) const {
+  if (stream == nullptr) {
+    return;
+  }
+  if (!last.empty()) {
+    stream->advance(last);
+  }
+  stream->overlap.leave();
+}
+
+void Destination::add_facts(taps::FactList& facts) const {
+  if (stream != nullptr) {
+    facts.add(KERNTAP_FACT_DEVICE, stream->device());
+    facts.add(KERNTAP_FACT_STREAM, stream->number());
+    if (stream->has_unseen_work()) {
+      facts.add(KERNTAP_FACT_BEHIND_UNSEEN, 1);
+    }
+  }
+  if (raced) {
+    facts.add(KERNTAP_FACT_RACED, 1);
+  }
+}
+
+PendingLaunch Destination::pending() const {
+  if (stream == nullptr) {
+    return {};
+  }
+  return {.stream = stream->number(), .ordinal = static_cast<uint16_t>(stream->ordinal())};
+}
+
+void issue(const Call& call, const Destination& destination, Work& work) {
+  destination.add_facts(work.facts);
+  PendingLaunch pending = destination.pending();
+  pending.launch = work.write(work.facts, kerntap_recorder_now_ns(), destination.awaited());
+  pending.incomplete = work.incomplete;
+  pending.dumps = work.dump_port != 0;
+  taps::immortal<PendingLaunches>().add(call.data.correlationId, pending);
+  if (IssuedLaunches& own = issued; own.count < own.launches.size()) {
+    own.launches[own.count++] = {.destination = destination, .id = pending.launch};
+  }
+  if (probes::any_on()) {
+    const probes::Launch launch{.id = pending.launch,
+                                .dump_port = work.dump_port,
+                                .details = [&work] { return work.details(); }};
+    begin_probing(call, destination, {&launch, 1}, launch.id);
+  }
+}
+
+void finish_issuing(const Call& call) {
+  IssuedLaunches& own = issued;
+  const bool taken = call.result() == CUDA_SUCCESS;
+  for (const auto& [destination, id] : std::span(own.launches).first(std::exchange(own.count, 0))) {
+    destination.leave({&id, taken ? 1U : 0U});
+    if (!taken) {
+      if (!call.met_fault) {
+        taps::immortal<PendingLaunches>().withdraw(call.data.correlationId);
+      }
+      write_failure(id, call);
+    } else if (destination.stream != nullptr && blocks(call)) {
+      destination.stream->note_finished(id);
+    }
+  }
+}
+
+void write_failure(uint64_t launch, const Call& call) {
+  const CUresult error = call.result();
+  const bool on_device = launches_block() && is_fault(error) &&
+                         std::string_view(call.name).find("Launch") != std::string_view::npos;
+  const kerntap_fact fact{.key = KERNTAP_FACT_FAILED_ON_DEVICE, .value = 1};
+  const kerntap_outcome outcome{.launch = launch,
+                                .error = error_name(error),
+                                .facts = &fact,
+                                .fact_count = on_device ? 1U : 0U};
+  kerntap_recorder_outcome(&outcome);
+}
+
+}  // namespace kerntap::cuda

@@ -1,0 +1,64 @@
+// A launch is written on the way into the driver, because the call can block or never return. On
+// the way out it either joins its stream's order or gets its refusal as its outcome.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "taps/cuda/calls.hpp"
+#include "taps/cuda/cupti/pending.hpp"
+#include "taps/cuda/launches/work.hpp"
+#include "taps/cuda/streams/streams.hpp"
+
+namespace kerntap::cuda {
+
+/// Where a call's work goes.
+struct Destination {
+  /// Returns nothing if the stream is being captured. Otherwise the caller must call `leave` once
+  /// the driver's call has returned.
+  static std::optional<Destination> of(const Call& call, CUstream handle);
+
+  [[nodiscard]] uint32_t ordinal() const { return stream != nullptr ? stream->ordinal() : 0; }
+  [[nodiscard]] std::vector<uint64_t> awaited() const {
+    return stream != nullptr ? stream->awaited() : std::vector<uint64_t>();
+  }
+  void add_facts(taps::FactList& facts) const;
+  /// The stream and device of a launch that goes there, to be checked against CUPTI's record.
+  [[nodiscard]] PendingLaunch pending() const;
+
+  /// `last` are the launches that the stream ends with now, or none if the driver refused them.
+  void leave(std::span<const uint64_t> last) const;
+
+  Stream* stream;  ///< Null if the handle is invalid.
+  CUstream handle;
+  bool raced;
+};
+
+/// The stream among a call's parameters. A function without one uses the default stream.
+template <typename Parameters>
+CUstream stream_in(const Parameters& parameters) {
+  if constexpr (requires { parameters.hStream; }) {
+    return parameters.hStream;
+  } else {
+    return nullptr;
+  }
+}
+
+/// Adds the destination's facts to `work`, and writes it as one launch of the call, whose row's
+/// exit handler must be `finish_issuing`.
+void issue(const Call& call, const Destination& destination, Work& work);
+
+void finish_issuing(const Call& call);
+
+/// Writes that the driver refused a launch, or ran it into a fault.
+void write_failure(uint64_t launch, const Call& call);
+
+/// The row for a function whose `Describe` issues its launches.
+template <void (*Describe)(const Call&)>
+CallRow issuing_row(const char* name) {
+  return {.name = name, .enter = Describe, .exit = finish_issuing};
+}
+
+}  // namespace kerntap::cuda

@@ -1,0 +1,95 @@
+// The driver functions that launch a kernel.
+#include <span>
+
+#include "taps/cuda/code/kernels.hpp"
+#include "taps/cuda/launches/issue.hpp"
+#include "taps/cuda/streams/events.hpp"
+
+namespace kerntap::cuda {
+namespace {
+
+void issue_kernel(const Call& call, CUstream stream, const KernelCall& kernel,
+                  std::span<const CUlaunchAttribute> attributes = {}) {
+  const auto destination = Destination::of(call, stream);
+  if (!destination) {
+    return;
+  }
+  Work work = describe_kernel(kernel, destination->ordinal());
+  for (const CUlaunchAttribute& attribute : attributes) {
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && attribute.value.clusterDim.x > 0) {
+      const auto& [x, y, z] = attribute.value.clusterDim;
+      work.facts.add_extents(KERNTAP_FACT_CLUSTER_X, x, y, z);
+    }
+  }
+  issue(call, *destination, work);
+}
+
+void launch(const Call& call) {
+  const auto& given = call.parameters<cuLaunchKernel_params>();
+  issue_kernel(call, given.hStream,
+               kernel_call(given, given.f, call.data.symbolName, given.kernelParams, given.extra));
+}
+
+void launch_cooperative(const Call& call) {
+  const auto& given = call.parameters<cuLaunchCooperativeKernel_params>();
+  issue_kernel(call, given.hStream,
+               kernel_call(given, given.f, call.data.symbolName, given.kernelParams, nullptr));
+}
+
+/// A launch can record an event that fires while its kernel is still running. So the event stands
+/// neither for that launch's end, nor for whatever it stood for before.
+void note_early_events(std::span<const CUlaunchAttribute> attributes) {
+  constexpr int kLaunchCompletionEvent = 12;  // It is newer than the headers of CUDA 12.0.
+  for (const CUlaunchAttribute& attribute : attributes) {
+    // The values of both attributes begin with the event.
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+        static_cast<int>(attribute.id) == kLaunchCompletionEvent) {
+      stands_for_unseen(attribute.value.programmaticEvent.event);
+    }
+  }
+}
+
+void launch_with_config(const Call& call) {
+  const auto& given = call.parameters<cuLaunchKernelEx_params>();
+  const CUlaunchConfig config = given.config != nullptr ? *given.config : CUlaunchConfig{};
+  const std::span attributes(config.attrs, config.attrs != nullptr ? config.numAttrs : 0);
+  note_early_events(attributes);
+  issue_kernel(call, config.hStream,
+               kernel_call(config, given.f, call.data.symbolName, given.kernelParams, given.extra),
+               attributes);
+}
+
+void launch_on_several_devices(const Call& call) {
+  const auto& given = call.parameters<cuLaunchCooperativeKernelMultiDevice_params>();
+  const CUDA_LAUNCH_PARAMS* list = given.launchParamsList;
+  for (const CUDA_LAUNCH_PARAMS& one : std::span(list, list != nullptr ? given.numDevices : 0)) {
+    issue_kernel(call, one.hStream,
+                 kernel_call(one, one.function, call.data.symbolName, one.kernelParams, nullptr));
+  }
+}
+
+template <typename Parameters>
+void launch_legacy(const Call& call) {
+  const auto& given = call.parameters<Parameters>();
+  if (const auto destination = Destination::of(call, stream_in(given))) {
+    Work work = describe_legacy_kernel(given.f, call.data.symbolName, destination->ordinal());
+    issue(call, *destination, work);
+  }
+}
+
+}  // namespace
+
+void add_launch_calls(std::vector<CallRow>& rows) {
+  rows.insert(rows.end(),
+              {
+                  issuing_row<launch>("cuLaunchKernel"),
+                  issuing_row<launch_with_config>("cuLaunchKernelEx"),
+                  issuing_row<launch_cooperative>("cuLaunchCooperativeKernel"),
+                  issuing_row<launch_on_several_devices>("cuLaunchCooperativeKernelMultiDevice"),
+                  issuing_row<launch_legacy<cuLaunch_params>>("cuLaunch"),
+                  issuing_row<launch_legacy<cuLaunchGrid_params>>("cuLaunchGrid"),
+                  issuing_row<launch_legacy<cuLaunchGridAsync_params>>("cuLaunchGridAsync"),
+              });
+}
+
+}  // namespace kerntap::cuda

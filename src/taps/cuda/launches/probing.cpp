@@ -1,0 +1,129 @@
+#include "taps/cuda/launches/probing.hpp"
+
+#include <memory>
+#include <string>
+
+namespace kerntap::cuda {
+namespace {
+
+probes::Result result_of(const char* function, CUresult status) {
+  if (status == CUDA_SUCCESS) {
+    return std::nullopt;
+  }
+  return probes::Refusal{
+      .cause = std::string(function) + " gave " + error_name(status),
+      .stops_program_too = status == CUDA_ERROR_INVALID_CONTEXT || is_fault(status)};
+}
+
+/// The device of the calling thread's current context.
+class CurrentDevice final : public probes::Device {
+ public:
+  probes::Result allocate(size_t bytes, probes::Memory& made) override {
+    const RelaxedCapture relaxed;
+    CUdeviceptr address = 0;
+    const CUresult status = driver().allocate(&address, bytes);
+    made = address;
+    return result_of("cuMemAlloc", status);
+  }
+
+  probes::Result map(void* host, size_t bytes, probes::Reach reach,
+                     probes::Mapping& made) override {
+    const RelaxedCapture relaxed;
+    const bool is_shared = reach == probes::Reach::kEveryContext;
+    CUresult status = driver().register_host(
+        host, bytes, CU_MEMHOSTREGISTER_DEVICEMAP | (is_shared ? CU_MEMHOSTREGISTER_PORTABLE : 0U));
+    const bool is_new = status == CUDA_SUCCESS;
+    CUdeviceptr address = 0;
+    // Another thread may have mapped shared memory a moment ago.
+    if (is_new || (is_shared && status == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED)) {
+      status = driver().device_address(&address, host, 0);
+    }
+    made = {.memory = address, .is_new = is_new};
+    return result_of("cuMemHostRegister", status);
+  }
+};
+
+class ProbedStream final : public probes::Stream {
+ public:
+  ProbedStream(const Call& call, const Destination& destination)
+      : probes::Stream(KERNTAP_BACKEND_CUDA, destination.stream->number(),
+                       destination.stream->probe_notes),
+        context_(call.data.context),
+        handle_(destination.handle),
+        ordinal_(destination.ordinal()) {}
+
+  [[nodiscard]] probes::Context context() const override { return context_; }
+
+  [[nodiscard]] std::shared_ptr<probes::Device> device() const override {
+    return std::make_shared<CurrentDevice>();
+  }
+
+  /// If the driver does not say, the memory is taken to be this stream's.
+  [[nodiscard]] std::optional<probes::Context> owner_of(probes::Memory memory) const override {
+    uint32_t ordinal = ordinal_;
+    driver().pointer_attribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, memory);
+    if (ordinal != ordinal_) {
+      return std::nullopt;
+    }
+    CUcontext owner = nullptr;
+    driver().pointer_attribute(static_cast<void*>(&owner), CU_POINTER_ATTRIBUTE_CONTEXT, memory);
+    return owner != nullptr ? owner : context_;
+  }
+
+  probes::Result write32(probes::Memory address, uint32_t value) override {
+    return result_of("cuStreamWriteValue32", driver().write_value(handle_, address, value, 0));
+  }
+
+  probes::Result write64(probes::Memory address, uint64_t value) override {
+    return result_of("cuStreamWriteValue64", driver().write_wide_value(handle_, address, value, 0));
+  }
+
+ private:
+  CUcontext context_;
+  CUstream handle_;
+  uint32_t ordinal_;
+};
+
+/// What is kept between a call's two callbacks, for one of the streams that it launches into.
+struct OpenCall {
+  OpenCall(const Call& call, const Destination& destination,
+           std::span<const probes::Launch> launches)
+      : correlation(call.data.correlationId),
+        name(call.name),
+        stream(call, destination),
+        probed(stream, launches) {}
+
+  uint32_t correlation;
+  const char* name;
+  ProbedStream stream;
+  probes::ProbedCall probed;
+  uint64_t last_launch = 0;
+  OpenCall* earlier = nullptr;
+};
+
+/// It owns the list. It is a plain pointer, since a thread_local here must have no destructor.
+thread_local OpenCall* newest_call = nullptr;
+
+}  // namespace
+
+void begin_probing(const Call& call, const Destination& destination,
+                   std::span<const probes::Launch> launches, uint64_t last_launch) {
+  if (destination.stream != nullptr) {
+    auto* open = new OpenCall(call, destination, launches);
+    open->last_launch = last_launch;
+    open->earlier = std::exchange(newest_call, open);
+  }
+}
+
+void finish_probing(const Call& call) {
+  OpenCall*& newest = newest_call;
+  while (newest != nullptr && newest->correlation == call.data.correlationId &&
+         newest->name == call.name) {
+    const std::unique_ptr<OpenCall> open(std::exchange(newest, newest->earlier));
+    open->probed.finish(
+        {.accepted = call.result() == CUDA_SUCCESS, .last_launch = open->last_launch});
+  }
+  probes::collect();
+}
+
+}  // namespace kerntap::cuda

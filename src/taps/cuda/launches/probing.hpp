@@ -1,0 +1,21 @@
+// Runs the probes around the CUDA driver's calls, and gives them the driver's functions.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "probes/hooks.hpp"
+#include "taps/cuda/launches/issue.hpp"
+
+namespace kerntap::cuda {
+
+/// Call this on the way into a driver call, once its launches are written, if probes::any_on().
+/// `last_launch` is the one that the stream will end with, or 0.
+void begin_probing(const Call& call, const Destination& destination,
+                   std::span<const probes::Launch> launches, uint64_t last_launch);
+
+/// Call this on the way out of any driver call, before the row's own handler. It finishes what
+/// begin_probing began in that call, and lets the probes collect.
+void finish_probing(const Call& call);
+
+}  // namespace kerntap::cuda

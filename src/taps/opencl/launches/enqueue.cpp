@@ -1,0 +1,112 @@
+#include "taps/opencl/launches/enqueue.hpp"
+
+#include "taps/common/survive.hpp"
+#include "taps/opencl/error_name.hpp"
+#include "taps/opencl/queues/faults.hpp"
+
+namespace kerntap::opencl {
+
+Enqueue::Enqueue(const Dispatch& next, cl_command_queue queue,
+                 const EventParameters& events) noexcept
+    : next_(next), handle_(queue), events_(events) {
+  taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, [&] { queue_ = Queue::of(next, queue); });
+  raced_ = queue_ != nullptr && queue_->overlap.enter();
+}
+
+void Enqueue::write(uint32_t kernel, taps::FactList& facts, std::span<const kerntap_arg> args) {
+  launch_ = write_to(queue_, kernel, facts, args);
+}
+
+void Enqueue::write_replayed(Queue* queue, uint32_t kernel, taps::FactList& facts,
+                             std::span<const kerntap_arg> args) {
+  if (!replay_) {
+    replay_ = std::make_unique<std::vector<uint64_t>>();
+  }
+  if (const uint64_t launch = write_to(queue, kernel, facts, args); launch != 0) {
+    replay_->push_back(launch);
+    launch_ = launch;
+  }
+}
+
+uint64_t Enqueue::write_to(Queue* queue, uint32_t kernel, taps::FactList& facts,
+                           std::span<const kerntap_arg> args) {
+  std::vector<uint64_t> deps = launches_in(events_);
+  uint64_t unseen = 0;
+  if (queue != nullptr) {
+    queue->take_waits(deps);
+    facts.add(KERNTAP_FACT_DEVICE, queue->device->id());
+    facts.add(KERNTAP_FACT_STREAM, queue->number);
+    if (queue->out_of_order) {
+      facts.add(KERNTAP_FACT_OUT_OF_ORDER, 1);
+    } else if (unseen = queue->unseen.take(); unseen != 0) {
+      facts.add(KERNTAP_FACT_BEHIND_UNSEEN, 1);
+    }
+    if (raced_) {
+      facts.add(KERNTAP_FACT_RACED, 1);
+    }
+  }
+  if (host_ns_ == 0) {
+    host_ns_ = kerntap_recorder_now_ns();
+  }
+  const kerntap_launch launch{.kernel = kernel,
+                              .host_ns = host_ns_,
+                              .facts = facts.data(),
+                              .fact_count = facts.size(),
+                              .args = args.data(),
+                              .arg_count = args.size(),
+                              .deps = deps.data(),
+                              .dep_count = deps.size()};
+  const uint64_t id = kerntap_recorder_launch(&launch);
+  if (unseen != 0) {
+    queue->unseen.resolve(unseen, id != 0);
+  }
+  return id;
+}
+
+void Enqueue::write_refusal(cl_int status) const {
+  const std::string error = error_name(status);
+  for (const uint64_t launch : launches()) {
+    const kerntap_outcome refusal{.launch = launch, .error = error.c_str()};
+    kerntap_recorder_outcome(&refusal);
+  }
+}
+
+cl_event* Enqueue::event() {
+  return events_.out == nullptr && launch_ != 0 && queue_ != nullptr ? &own_event_ : events_.out;
+}
+
+cl_int Enqueue::finish(cl_int status, bool blocking) noexcept {
+  if (queue_ != nullptr) {
+    queue_->overlap.leave();
+  }
+  taps::or_count(KERNTAP_COUNTER_LOST_OUTCOMES, [&] {
+    if (status != CL_SUCCESS) {
+      write_refusal(status);
+      if (blocking && queue_ != nullptr) {
+        note_wait_result(status, "a blocking transfer");
+      }
+      return;
+    }
+    if (queue_ == nullptr) {
+      return;
+    }
+    queue_->last_launch.store(launch_, std::memory_order_relaxed);
+    InFlight::Ticket ticket = 0;
+    if (launch_ != 0 && *event() != nullptr) {
+      if (events_.out != nullptr) {
+        next_.clRetainEvent(*events_.out);
+      }
+      ticket =
+          queue_->in_flight.watch(*queue_->device, *event(), launch_, host_ns_, std::move(replay_));
+    }
+    if (events_.out != nullptr) {
+      remember_event(*events_.out, queue_, launch_, ticket);
+    }
+    if (blocking) {
+      queue_->settle(ticket);
+    }
+  });
+  return status;
+}
+
+}  // namespace kerntap::opencl

@@ -1,0 +1,69 @@
+// What all of the enqueue functions share: writing the launch, and following its event to the
+// outcome.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "record/recorder.h"
+#include "taps/common/fact_list.hpp"
+#include "taps/opencl/queues/events.hpp"
+#include "taps/opencl/queues/queue.hpp"
+
+namespace kerntap::opencl {
+
+/// One call of an enqueue function. The launch is written before the driver sees it, since a
+/// kernel on a CPU device can crash the process before the call returns:
+///
+///   Enqueue enqueue(next, queue, events);
+///   enqueue.write(...);
+///   return enqueue.finish(next.clEnqueue...(..., enqueue.event()));
+class Enqueue {
+ public:
+  Enqueue(const Dispatch& next, cl_command_queue queue, const EventParameters& events) noexcept;
+
+  [[nodiscard]] const Dispatch& next() const { return next_; }
+  [[nodiscard]] cl_command_queue queue_handle() const { return handle_; }
+
+  /// Null if the program gave no valid queue.
+  [[nodiscard]] Queue* queue() const { return queue_; }
+
+  /// Writes the launch, adding the queue's facts.
+  void write(uint32_t kernel, taps::FactList& facts, std::span<const kerntap_arg> args = {});
+
+  /// Writes one of the launches of a command buffer, which all end with the call's event.
+  void write_replayed(Queue* queue, uint32_t kernel, taps::FactList& facts,
+                      std::span<const kerntap_arg> args);
+
+  /// It is 0 if the launch was not written. For a command buffer, it is the last launch.
+  [[nodiscard]] uint64_t launch() const { return launch_; }
+
+  /// The one launch, or all those of a command buffer.
+  [[nodiscard]] std::span<const uint64_t> launches() const {
+    return replay_ ? std::span<const uint64_t>(*replay_) : std::span(&launch_, 1);
+  }
+
+  /// Where the driver is to put the command's event.
+  cl_event* event();
+
+  /// Takes the driver's status and returns it. `blocking` says that the call waited for the
+  /// command.
+  cl_int finish(cl_int status, bool blocking = false) noexcept;
+
+ private:
+  uint64_t write_to(Queue* queue, uint32_t kernel, taps::FactList& facts,
+                    std::span<const kerntap_arg> args);
+  void write_refusal(cl_int status) const;
+
+  const Dispatch& next_;
+  cl_command_queue handle_;
+  EventParameters events_;
+  Queue* queue_ = nullptr;
+  cl_event own_event_ = nullptr;
+  bool raced_ = false;
+  uint64_t launch_ = 0;
+  InFlight::Replay replay_;
+  int64_t host_ns_ = 0;
+};
+
+}  // namespace kerntap::opencl
