@@ -1,8 +1,8 @@
-// `doctor` does not guess from files: it traces a probe that launches one kernel on each back end.
+// `kerntap doctor` says which back ends can be traced on this machine. It does not guess from
+// files: it traces a small program that launches one kernel on each back end.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -14,8 +14,8 @@
 #include "cli/options/option_kinds.hpp"
 #include "cli/support/output.hpp"
 #include "features/common/notices.hpp"
-#include "features/report/summary.hpp"
-#include "output/record_stream.hpp"
+#include "features/report/report.hpp"
+#include "output/document.hpp"
 #include "output/text.hpp"
 #include "read/trace_reader.hpp"
 #include "run/child.hpp"
@@ -143,35 +143,30 @@ Diagnosis diagnose(const std::string& backend) {
   return diagnosis;
 }
 
-std::string diagnoses_text(const std::vector<Diagnosis>& diagnoses) {
-  std::string out;
+/// The terminal gets a sentence for each back end, because a table would cut the remedy short.
+Document diagnoses_document(const std::vector<Diagnosis>& diagnoses, Format format) {
+  const ColumnList<Diagnosis> columns = {
+      {"backend", "BACK END", Unit::kText, &Diagnosis::backend, {.is_label = true}},
+      {"status", "STATUS", Unit::kText, &Diagnosis::status},
+      {"detail", "DETAIL", Unit::kText, &Diagnosis::detail},
+      {"remedy", "REMEDY", Unit::kText,
+       [](const Diagnosis& found) { return text_or_null(found.remedy); }}};
+  Document document;
+  if (format != Format::kTable) {
+    document.table(columns, diagnoses, {.is_main = true});
+    return document;
+  }
   for (const Diagnosis& found : diagnoses) {
     const std::string_view stop = found.detail.ends_with('.') ? "" : ".";
-    out += wrap(printable(fmt::format("{}: {}: {}{} {}", found.backend, found.status, found.detail,
-                                      stop, found.remedy)),
-                terminal_width(stdout));
+    document.sentence(printable(fmt::format("{}: {}: {}{} {}", found.backend, found.status,
+                                            found.detail, stop, found.remedy)));
   }
-  return out;
-}
-
-std::string diagnoses_records(const std::vector<Diagnosis>& diagnoses, Format format) {
-  constexpr auto kColumns =
-      std::to_array<std::string_view>({"backend", "status", "detail", "remedy"});
-  std::vector<Record> records;
-  records.reserve(diagnoses.size());
-  for (const Diagnosis& found : diagnoses) {
-    records.push_back({{"backend", found.backend},
-                       {"status", found.status},
-                       {"detail", found.detail},
-                       {"remedy", text_or_null(found.remedy)}});
-  }
-  return records_text(format, kColumns, std::move(records));
+  return document;
 }
 
 int doctor(const Style& style) {
   const std::vector<Diagnosis> found = {diagnose("cuda"), diagnose("opencl"), diagnose("blas")};
-  write_to(stdout, style.format == Format::kTable ? diagnoses_text(found)
-                                                  : diagnoses_records(found, style.format));
+  print_document(diagnoses_document(found, style.format), style);
   return std::ranges::count(found, "broken", &Diagnosis::status) > 0 ? kExitFound : 0;
 }
 

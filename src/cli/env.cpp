@@ -1,14 +1,12 @@
+// `kerntap env` makes a trace, and prints the environment variables that record into it.
 #include <fmt/core.h>
-
-#include <array>
 
 #include "cli/commands.hpp"
 #include "cli/options/option_kinds.hpp"
 #include "cli/options/recording.hpp"
 #include "cli/support/latest_trace.hpp"
 #include "cli/support/output.hpp"
-#include "output/csv.hpp"
-#include "output/json.hpp"
+#include "output/document.hpp"
 #include "output/text.hpp"
 #include "run/folder/new_trace.hpp"
 
@@ -21,21 +19,31 @@ struct EnvOptions {
   Style style;
 };
 
-std::string exports_text(const Environment& changes, Format format) {
-  constexpr auto kColumns = std::to_array<std::string_view>({"name", "value"});
-  std::string exports;
-  std::string rows = csv_header(kColumns);
-  Record variables;
+/// A shell evaluates this, so its values must not be wrapped or made printable as a document's are.
+std::string shell_commands(const Environment& changes) {
+  std::string commands;
   for (const auto& [name, value] : changes) {
-    exports += value ? fmt::format("export {}={}\n", name, shell_quote(*value))
-                     : fmt::format("unset {}\n", name);
-    append_csv_row(rows, kColumns, {{"name", name}, {"value", value}});
-    variables.push_back({name, value});
+    commands += value ? fmt::format("export {}={}\n", name, shell_quote(*value))
+                      : fmt::format("unset {}\n", name);
   }
-  if (format == Format::kJson) {
-    return json_document(variables);
+  return commands;
+}
+
+/// In JSON it is one object with a key for each variable. The other formats have a row for each.
+Document variables_document(const Environment& changes) {
+  using Variable = Environment::value_type;
+  const ColumnList<Variable> columns = {
+      {"name", "NAME", Unit::kText, &Variable::first, {.is_label = true}},
+      Column<Variable>("value", "VALUE", Unit::kText, &Variable::second)
+          .shown_as([](const Variable& variable) {
+            return variable.second ? literal(*variable.second) : std::string("(unset)");
+          })};
+  Document document;
+  for (const auto& [name, value] : changes) {
+    document.field(name, value);
   }
-  return format == Format::kCsv ? rows : exports;
+  document.table(columns, changes, {.is_main = true});
+  return document;
 }
 
 int env(const EnvOptions& options) {
@@ -49,8 +57,12 @@ int env(const EnvOptions& options) {
   if (!job || job->task == 0) {
     remember_latest_trace(trace.folder());
   }
-  write_to(stdout,
-           exports_text(recording_environment(plan, trace.folder(), job), options.style.format));
+  const Environment changes = recording_environment(plan, trace.folder(), job);
+  if (options.style.format == Format::kTable) {
+    write_to(stdout, shell_commands(changes));
+  } else {
+    print_document(variables_document(changes), options.style);
+  }
   return 0;
 }
 

@@ -1,3 +1,4 @@
+// `kerntap run` records a program, and prints a summary when it ends.
 #include <fmt/core.h>
 
 #include <csignal>
@@ -33,6 +34,8 @@ template <typename Print>
 void print_or_tell(Print print) {
   try {
     print();
+  } catch (const std::bad_alloc&) {
+    tell("ran out of memory while reading the trace; the program and its trace are not affected");
   } catch (const std::exception& error) {
     tell(error.what());
   }

@@ -1,3 +1,4 @@
+// Chooses the trace that a command reads when the user names none.
 #pragma once
 
 #include <filesystem>

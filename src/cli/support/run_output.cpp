@@ -11,7 +11,6 @@
 #include "features/blame/stalls.hpp"
 #include "features/common/notices.hpp"
 #include "features/report/report.hpp"
-#include "features/report/summary.hpp"
 #include "output/units.hpp"
 #include "run/folder/task_slot.hpp"
 #include "run/own_files.hpp"

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "cli/options/topics.hpp"
-#include "features/report/summary.hpp"
+#include "features/report/report.hpp"
 #include "output/style.hpp"
 #include "run/child.hpp"
 #include "run/recording.hpp"
