@@ -21,6 +21,7 @@ RUNS = [
     "-- synthetic_cuda outcomes",
     "-- synthetic_cuda ranges",
     "-- synthetic_cuda waits",
+    "-- synthetic_cuda dumps",
     "-- synthetic_cuda transfers",
     "--pinpoint -- synthetic_cuda graph later",
     "--pinpoint -- synthetic_cuda stops faults and",

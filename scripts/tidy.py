@@ -32,8 +32,8 @@ def jobs_of(commands: dict[str, str], wanted: set[str]) -> list[tuple[list[str],
     for file, command in commands.items():
         if (wanted and file not in wanted) or file.endswith((".S", "cmake_pch.hxx.cxx")):
             continue
-        # Clang cannot read GCC's precompiled headers.
-        command = re.sub(r" -Winvalid-pch -include \S+", "", command)
+        # clang-tidy can read neither GCC's precompiled headers, nor those of another Clang.
+        command = re.sub(r" (-Xclang )?-include(-pch)? (-Xclang )?\S+/cmake_pch\S+", "", command)
         sources = [file]
         if not Path(file).is_relative_to(CONFIG.parent / "src"):
             jobs.append((sources, command))

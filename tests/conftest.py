@@ -14,6 +14,14 @@ import numpy as np
 import pytest
 from launches import tags
 
+# pytest finds its hooks by their names in this module.
+from scheduling import (  # noqa: F401
+    pytest_collection_modifyitems,
+    pytest_make_collect_report,
+    pytest_runtest_makereport,
+    pytest_runtest_protocol,
+)
+
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KERNTAP_BUILD", SOURCE / "build")).resolve()
 TIMEOUT_SECONDS = 120

@@ -4,6 +4,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+
 #include "compute/kernels.hpp"
 
 namespace test {
@@ -18,6 +20,9 @@ class OnDevice : public testing::TestWithParam<std::string> {
   void SetUp() override {
     const std::optional<kt::Device> found = find_device(GetParam());
     if (!found) {
+      const bool is_gpu = GetParam() == "cuda" || GetParam() == "nvidia";
+      const char* ci = std::getenv("CI");
+      ASSERT_TRUE(is_gpu || ci == nullptr || *ci == '\0') << "in CI, only a GPU may be missing";
       GTEST_SKIP() << "needs the device " << GetParam();
     }
     device = *found;

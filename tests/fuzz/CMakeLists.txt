@@ -1,28 +1,25 @@
-# One target for each parser. Without libFuzzer they are only compiled, so that they stay sound.
-function(add_fuzz_target name)
-  if(KERNTAP_FUZZ)
-    add_executable(fuzz_${name} ${name}.cpp ${ARGN})
-    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  else()
-    add_library(fuzz_${name} OBJECT ${name}.cpp)
-    target_compile_options(fuzz_${name} PRIVATE -O0)
-  endif()
-  target_include_directories(fuzz_${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests" "${PROJECT_SOURCE_DIR}/include")
-  target_link_libraries(fuzz_${name} PRIVATE kerntap_tool)
-endfunction()
+# Each source file here is a fuzz target for one parser. Without libFuzzer they are only compiled, so
+# that they stay sound.
 
+# What some of them need beside the command's library.
 set(src "${PROJECT_SOURCE_DIR}/src")
-add_fuzz_target(process_file)
-add_fuzz_target(side_files)
-add_fuzz_target(dump_buffer)
-add_fuzz_target(npy_file)
-add_fuzz_target(sample_table)
-add_fuzz_target(model_file)
-add_fuzz_target(kernel_names)
-add_fuzz_target(command_line)
-add_fuzz_target(typed_text ${src}/cli/options/quantities.cpp ${src}/taps/opencl/twins/dump_include.cpp)
 file(GLOB routine_tables CONFIGURE_DEPENDS ${src}/taps/blas/routines/*.cpp)
-add_fuzz_target(programs ${src}/run/preload.cpp ${routine_tables})
-add_fuzz_target(runtime_inputs
+set(programs_sources ${src}/run/preload.cpp ${routine_tables})
+set(runtime_inputs_sources
   ${src}/compute/cache_sweep.cpp ${src}/compute/cuda/signature.cpp ${src}/compute/disk_cache.cpp
   ${src}/compute/includes.cpp)
+set(typed_text_sources ${src}/cli/options/quantities.cpp ${src}/taps/opencl/twins/dump_include.cpp)
+
+file(GLOB targets CONFIGURE_DEPENDS *.cpp)
+foreach(file IN LISTS targets)
+  get_filename_component(name "${file}" NAME_WE)
+  if(KERNTAP_FUZZ)
+    add_executable(fuzz_${name} "${file}" ${${name}_sources})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT "${file}")
+    target_compile_options(fuzz_${name} PRIVATE -O0)
+  endif()
+  target_include_directories(fuzz_${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  target_link_libraries(fuzz_${name} PRIVATE kerntap_tool)
+endforeach()

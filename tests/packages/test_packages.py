@@ -30,9 +30,8 @@ ctypes.CDLL("./libcuda.so.1")
 ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).InitializeInjection()
 """
 
-slow = pytest.mark.skipif(
-    "KERNTAP_TEST_WHEEL" not in os.environ, reason="run scripts/test-packages"
-)
+#: scheduling.py leaves these tests out unless KERNTAP_TEST_WHEEL is set.
+slow = pytest.mark.whole_build
 
 
 def run(*words, **options):
