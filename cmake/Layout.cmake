@@ -34,12 +34,12 @@ function(kerntap_publish name)
 endfunction()
 
 # For a library that is loaded into other people's programs. It brings its own C++ runtime, exports
-# only what `exports` lists, and is never unloaded.
+# only what the file `exports` lists, and is never unloaded.
 function(kerntap_make_injectable target exports)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src")
   target_link_options(${target} PRIVATE
     -static-libstdc++ -static-libgcc
-    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports}"
+    "LINKER:--version-script=${exports}"
     LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete LINKER:-z,defs)
   # Its code runs between a driver's calls, with cold caches, so every call and line saved counts.
   set_property(TARGET ${target} PROPERTY INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
@@ -48,7 +48,7 @@ function(kerntap_make_injectable target exports)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-mtune=znver2>")
   # tsan.supp goes by the caller's address, which a tail call would hide.
   target_compile_options(${target} PRIVATE -fno-optimize-sibling-calls)
-  set_property(TARGET ${target} PROPERTY LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${exports}")
+  set_property(TARGET ${target} PROPERTY LINK_DEPENDS "${exports}")
 endfunction()
 
 # Most of a small file's time in the compiler goes to the libraries' headers, so they are compiled

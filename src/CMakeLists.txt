@@ -13,7 +13,20 @@ target_link_options(kerntap_trace PRIVATE LINKER:-Bsymbolic-functions)
 set_source_files_properties(record/marks/marks.cpp PROPERTIES
   COMPILE_OPTIONS "-foptimize-sibling-calls;-fno-tree-vectorize")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-kerntap_make_injectable(kerntap_trace record/exports.map)
+# The taps trust any copy of the recorder that has their private symbol version. A program may carry
+# one from any commit, so that version also has a digest of the private interface.
+set(interface record/recorder.h format/vocabulary.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${interface})
+set(digest "")
+foreach(header IN LISTS interface)
+  file(READ ${header} text)
+  string(SHA256 digest "${digest}${text}")
+endforeach()
+string(SUBSTRING ${digest} 0 8 digest)
+set(recorder_version ${PROJECT_VERSION}_${digest})
+set(recorder_exports "${CMAKE_CURRENT_BINARY_DIR}/recorder_exports.map")
+configure_file(record/exports.map.in "${recorder_exports}" @ONLY)
+kerntap_make_injectable(kerntap_trace "${recorder_exports}")
 kerntap_publish(trace)
 
 # The OpenCL tap and the runtime supply the dump headers from a folder that holds nothing else.

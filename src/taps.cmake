@@ -30,9 +30,9 @@ target_include_directories(kerntap_filter INTERFACE "${PROJECT_SOURCE_DIR}/inclu
 target_compile_options(kerntap_filter PRIVATE -fno-sanitize=all -fno-stack-protector)
 target_link_options(kerntap_filter PRIVATE -nostdlib -fno-sanitize=all
   "@${CMAKE_CURRENT_BINARY_DIR}/recorder_filter.options"
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/record/exports.map")
+  "LINKER:--version-script=${recorder_exports}")
 set_target_properties(kerntap_filter PROPERTIES
-  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/record/exports.map" EXPORT_COMPILE_COMMANDS OFF)
+  LINK_DEPENDS "${recorder_exports}" EXPORT_COMPILE_COMMANDS OFF)
 kerntap_place(kerntap_filter ${KERNTAP_PRIVATE_DIR})
 
 # Builds the folder taps/`name`, and any further folders that are given, into a tap.
@@ -48,7 +48,7 @@ function(kerntap_add_tap name)
   set_target_properties(kerntap_${name} PROPERTIES
     INSTALL_RPATH "$ORIGIN${padding}" BUILD_WITH_INSTALL_RPATH ON)
   kerntap_precompile(kerntap_${name})
-  kerntap_make_injectable(kerntap_${name} taps/${name}/exports.map)
+  kerntap_make_injectable(kerntap_${name} "${CMAKE_CURRENT_SOURCE_DIR}/taps/${name}/exports.map")
   kerntap_place(kerntap_${name} ${KERNTAP_PRIVATE_DIR})
 endfunction()
 

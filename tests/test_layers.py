@@ -24,16 +24,13 @@ ALLOWED = {
     "read/": ("format/",),
     "model/": (),
     "output/": (),
-    "hardware/": ("read/", "query/shapes.hpp"),
-    "query/": ("read/",),
+    "hardware/": ("read/", "format/vocabulary.h"),
+    "query/": ("read/", "hardware/shape.hpp"),
     "features/": ("query/", "hardware/", "output/", "read/", "model/"),
     "export/": ("features/", "query/", "hardware/", "output/", "read/"),
     "run/": ("format/", "read/"),
     "cli/": ("export/", "features/", "query/", "hardware/", "output/", "read/", "run/"),
 }
-
-#: These share a side file or a setting with the recorder, and not a call.
-WRITERS = ("taps/blas/watcher.", "taps/blas/libraries.", "taps/cuda/markers.")
 
 
 @pytest.mark.parametrize("folder", ALLOWED)
@@ -42,7 +39,7 @@ def test_includes_follow_the_arrows(folder):
     stray = []
     for file in files:
         name = str(file.relative_to(SOURCE))
-        allowed = (folder, "kerntap/", *ALLOWED[folder], *["format/"] * name.startswith(WRITERS))
+        allowed = (folder, "kerntap/", *ALLOWED[folder])
         included = re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE)
         stray += [(name, header) for header in included if not header.startswith(allowed)]
     assert files and stray == []

@@ -25,10 +25,9 @@ bool add_to_catalog(Session& session, const Record& record) {
   return true;
 }
 
-uint32_t define_device(Session& session, const kerntap_device& device, const kerntap_fact* given,
-                       size_t count) {
+uint32_t define_device(Session& session, const kerntap_device& device) {
   format::ListBuilder facts;
-  add_facts(facts, given, count);
+  add_facts(facts, device.facts, device.fact_count);
   return session.define(format::DeviceRecord{.backend = device.backend,
                                              .index = device.index,
                                              .clock = device.clock,
@@ -141,14 +140,7 @@ void kerntap_recorder_clock_pair(uint32_t clock, int64_t device_ns, int64_t host
 }
 
 uint32_t kerntap_recorder_device(const kerntap_device* device) {
-  return kerntap_recorder_device_with_facts(device, nullptr, 0);
-}
-
-uint32_t kerntap_recorder_device_with_facts(const kerntap_device* device, const kerntap_fact* facts,
-                                            size_t fact_count) {
-  return new_id([&](Session& session) {
-    return kerntap::record::define_device(session, *device, facts, fact_count);
-  });
+  return new_id([&](Session& session) { return kerntap::record::define_device(session, *device); });
 }
 
 uint32_t kerntap_recorder_kernel(const kerntap_kernel* kernel) {

@@ -41,6 +41,8 @@ typedef struct kerntap_device {
   const char* name;
   const char* identity;
   uint32_t traits; /* of kerntap_device_trait */
+  const kerntap_fact* facts;
+  size_t fact_count;
 } kerntap_device;
 
 typedef struct kerntap_parameter {
@@ -128,8 +130,6 @@ void kerntap_recorder_clock_pair(uint32_t clock, int64_t device_ns, int64_t host
 
 /** These return an id, the same for the same contents, or 0 on failure. */
 uint32_t kerntap_recorder_device(const kerntap_device* device);
-uint32_t kerntap_recorder_device_with_facts(const kerntap_device* device, const kerntap_fact* facts,
-                                            size_t fact_count);
 uint32_t kerntap_recorder_kernel(const kerntap_kernel* kernel);
 uint32_t kerntap_recorder_text(const char* text);
 uint32_t kerntap_recorder_blob(const void* bytes, size_t size);

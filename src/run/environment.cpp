@@ -53,17 +53,19 @@ void add_opencl(Environment& changes, bool tapped) {
   changes["OPENCL_LAYERS"] = joined(layers);
   changes["OCL_ICD_FILENAMES"] = joined(drivers);
   // The tap gets copies of the lists, because some loaders split their variable in place.
-  changes["KERNTAP_OPENCL_LAYERS"] = tapped && layers.size() > 1 ? joined(layers) : std::nullopt;
-  changes["KERNTAP_OPENCL_DRIVERS"] = tapped && drivers.size() > 1 ? joined(drivers) : std::nullopt;
+  changes[format::kOpenClLayersVariable] =
+      tapped && layers.size() > 1 ? joined(layers) : std::nullopt;
+  changes[format::kOpenClDriversVariable] =
+      tapped && drivers.size() > 1 ? joined(drivers) : std::nullopt;
 }
 
 void add_cuda(Environment& changes, bool tapped) {
   std::optional<std::string> injection = joined(users_entries("CUDA_INJECTION64_PATH"));
-  injection = injection ? injection : joined(users_entries("KERNTAP_CUDA_NEXT_INJECTION"));
+  injection = injection ? injection : joined(users_entries(format::kNextInjectionVariable));
   const std::optional<std::string> nvtx = users_nvtx_tool();
   const std::string tap = tap_library("cuda");
   changes["CUDA_INJECTION64_PATH"] = tapped ? tap : injection;
-  changes["KERNTAP_CUDA_NEXT_INJECTION"] = tapped ? injection : std::nullopt;
+  changes[format::kNextInjectionVariable] = tapped ? injection : std::nullopt;
   changes["NVTX_INJECTION64_PATH"] = tapped ? nvtx.value_or(tap) : nvtx;
 }
 
@@ -125,8 +127,8 @@ Environment recording_environment(const RecordingPlan& plan, const fs::path& fol
       {format::kPausedVariable, flag(options.paused)},
       {format::kStacksVariable, flag(options.stacks)},
       {format::kBlasVariable, blas_letters(plan)},
-      {"KERNTAP_OPENCL_ARG_INFO", flag(options.opencl_arg_info)},
-      {"KERNTAP_CUDA_NO_DRIVER_CALLS", flag(options.no_driver_calls)}};
+      {format::kOpenClArgInfoVariable, flag(options.opencl_arg_info)},
+      {format::kNoDriverCallsVariable, flag(options.no_driver_calls)}};
   add_opencl(changes, plan.has_tap("opencl"));
   add_cuda(changes, plan.has_tap("cuda"));
   add_watcher(changes, plan.preloads_watcher);

@@ -47,6 +47,16 @@ def test_packed_arguments_and_a_handle_that_is_reused(kerntap, program):
     assert (reused["name"], values(reused)) == ("wide", 40 * ["07000000"])
 
 
+def test_cooperative_launch_and_priority_are_stated_only_where_they_apply(kerntap, program):
+    launches = kerntap.launches(program, "attributes")
+    assert [(launch.get("cooperative"), launch.get("priority")) for launch in launches] == [
+        (None, None),
+        (True, None),
+        (True, -5),
+        (None, -5),
+    ]
+
+
 def test_waits_become_deps_of_the_next_launch_that_runs(kerntap, program):
     assert dependencies(kerntap.launches(program, "waits")) == [[], [], [1], [1], [], [4]]
 

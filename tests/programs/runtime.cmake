@@ -38,5 +38,3 @@ add_executable(jit_limit programs/jit_limit.c)
 set_target_properties(jit_limit PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_options(jit_limit PRIVATE -pedantic)
 target_link_libraries(jit_limit PRIVATE kerntap::compute)
-
-include(programs/taps.cmake)

@@ -59,9 +59,11 @@ class Player {
       const kerntap_device device{.backend = KERNTAP_BACKEND_CUDA,
                                   .clock = kerntap_recorder_new_clock(),
                                   .name = name.c_str(),
-                                  .traits = name == "host" ? uint32_t{KERNTAP_TRAIT_ON_HOST} : 0};
+                                  .traits = name == "host" ? uint32_t{KERNTAP_TRAIT_ON_HOST} : 0,
+                                  .facts = facts.data(),
+                                  .fact_count = facts.size()};
       kerntap_recorder_clock_pair(device.clock, now_ns_, now_ns_, 1);
-      device_ = kerntap_recorder_device_with_facts(&device, facts.data(), facts.size());
+      device_ = kerntap_recorder_device(&device);
     } else if (verb == "begin") {
       begin(name, words);
     } else if (verb == "end") {

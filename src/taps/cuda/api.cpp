@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "format/settings.hpp"
+
 namespace kerntap::cuda {
 namespace {
 
@@ -40,7 +42,7 @@ const char* load_cupti(void* library) {
 
 void load_driver() {
   void* library = driver_library();
-  if (std::getenv("KERNTAP_CUDA_NO_DRIVER_CALLS") != nullptr) {
+  if (std::getenv(format::kNoDriverCallsVariable) != nullptr) {
     // This function is always safe to call, since it only looks up a table.
     load(library, "cuGetErrorName", driver_functions.error_name.address);
     return;

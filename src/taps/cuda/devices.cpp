@@ -82,8 +82,10 @@ uint32_t device_id(uint32_t ordinal, DriverAccess access) {
                               .index = ordinal,
                               .clock = cupti_clock(),
                               .name = name.data(),
-                              .identity = identity.c_str()};
-  const uint32_t id = kerntap_recorder_device_with_facts(&device, facts.data(), facts.size());
+                              .identity = identity.c_str(),
+                              .facts = facts.data(),
+                              .fact_count = facts.size()};
+  const uint32_t id = kerntap_recorder_device(&device);
   devices.assign(ordinal, {id});
   return id;
 }

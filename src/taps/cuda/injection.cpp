@@ -12,6 +12,7 @@
 #include <string>
 #include <string_view>
 
+#include "format/settings.hpp"
 #include "probes/hooks.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
@@ -117,7 +118,7 @@ void give_way(const char* function) {
 /// CUDA_INJECTION64_PATH holds only one path. So `kerntap run` passes the user's own in another
 /// variable, and the tap starts that library.
 void start_users_injection() {
-  const char* path = std::getenv("KERNTAP_CUDA_NEXT_INJECTION");
+  const char* path = std::getenv(format::kNextInjectionVariable);
   void* library = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;
   if (void* entry = library != nullptr ? dlsym(library, "InitializeInjection") : nullptr) {
     reinterpret_cast<int (*)()>(entry)();

@@ -56,16 +56,18 @@ Device& Device::of(const Dispatch& next, cl_device_id handle) {
     const std::string platform_name =
         query_text(next.clGetPlatformInfo, platform, CL_PLATFORM_NAME);
     const std::string identity = platform_name + '/' + name + '/' + std::to_string(index);
+    const kerntap_fact units{
+        .key = KERNTAP_FACT_UNITS,
+        .value = query<cl_uint>(next.clGetDeviceInfo, handle, CL_DEVICE_MAX_COMPUTE_UNITS)};
     const kerntap_device record{.backend = KERNTAP_BACKEND_OPENCL,
                                 .index = index,
                                 .clock = kerntap_recorder_new_clock(),
                                 .name = name.c_str(),
                                 .identity = identity.c_str(),
-                                .traits = traits_of(next, handle, platform_name)};
-    const kerntap_fact units{
-        .key = KERNTAP_FACT_UNITS,
-        .value = query<cl_uint>(next.clGetDeviceInfo, handle, CL_DEVICE_MAX_COMPUTE_UNITS)};
-    device = new Device(next, kerntap_recorder_device_with_facts(&record, &units, 1), record.clock);
+                                .traits = traits_of(next, handle, platform_name),
+                                .facts = &units,
+                                .fact_count = 1};
+    device = new Device(next, kerntap_recorder_device(&record), record.clock);
   }
   return *device;
 }

@@ -135,12 +135,38 @@ void recaptures(Arguments /*arguments*/) {
   }
 }
 
+/// Launch 1 is plain, 2 is cooperative by its function, and 3 by an attribute. Launch 4 has that
+/// attribute turned off. The last two have the priority -5.
+void attributes(Arguments /*arguments*/) {
+  inject();
+  launch(1);
+  int tag = 2;
+  void* parameter = &tag;
+  const cuLaunchCooperativeKernel_params cooperative{.f = handle<CUfunction>(mark),
+                                                     .hStream = handle<CUstream>(first),
+                                                     .kernelParams = &parameter};
+  fake::call("cuLaunchCooperativeKernel", &cooperative, CUDA_SUCCESS, mark.symbol);
+  for (tag = 3; tag <= 4; ++tag) {
+    std::array<CUlaunchAttribute, 2> given = {
+        {{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = tag == 3 ? 1 : 0}},
+         {.id = CU_LAUNCH_ATTRIBUTE_PRIORITY, .value = {.priority = -5}}}};
+    const CUlaunchConfig config{
+        .hStream = handle<CUstream>(first), .attrs = given.data(), .numAttrs = 2};
+    const cuLaunchKernelEx_params call{&config, handle<CUfunction>(mark), &parameter};
+    fake::call("cuLaunchKernelEx", &call, CUDA_SUCCESS, mark.symbol);
+  }
+}
+
 }  // namespace
 
 std::vector<Scenario> launch_scenarios() {
-  return {{"outcomes", outcomes}, {"arguments", arguments_packed_and_reloaded},
-          {"waits", waits},       {"transfers", transfers},
-          {"graph", graph},       {"recaptures", recaptures}};
+  return {{"attributes", attributes},
+          {"outcomes", outcomes},
+          {"arguments", arguments_packed_and_reloaded},
+          {"waits", waits},
+          {"transfers", transfers},
+          {"graph", graph},
+          {"recaptures", recaptures}};
 }
 
 }  // namespace test

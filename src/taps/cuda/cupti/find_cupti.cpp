@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "format/settings.hpp"
 #include "taps/common/matching_paths.hpp"
 #include "taps/common/own_path.hpp"
 
@@ -65,7 +66,7 @@ void* open_cupti(int driver_version) {
   if (const std::string loaded = loaded_cupti(); !loaded.empty()) {
     return dlopen(loaded.c_str(), RTLD_LAZY | RTLD_NOLOAD);
   }
-  if (const char* chosen = std::getenv("KERNTAP_CUPTI")) {
+  if (const char* chosen = std::getenv(format::kCuptiVariable)) {
     return dlopen(chosen, RTLD_LAZY);
   }
   const int newest = driver_version > 0 ? driver_version / 1000 : kNewestKnownMajor;

@@ -8,6 +8,26 @@
 namespace kerntap::cuda {
 namespace {
 
+/// A cooperative function launches as if it were given this attribute.
+constexpr CUlaunchAttribute kCooperative{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
+                                         .value = {.cooperative = 1}};
+
+void add_attribute(taps::FactList& facts, const CUlaunchAttribute& attribute) {
+  const CUlaunchAttributeValue& value = attribute.value;
+  if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && value.clusterDim.x > 0) {
+    const auto& [x, y, z] = value.clusterDim;
+    facts.add_extents(KERNTAP_FACT_CLUSTER_X, x, y, z);
+  } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && value.cooperative != 0) {
+    static const auto key =
+        kerntap_recorder_attribute("cooperative", KERNTAP_ATTRIBUTE_FLAG, nullptr);
+    facts.add(key, 1);
+  } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_PRIORITY) {
+    static const auto key =
+        kerntap_recorder_attribute("priority", KERNTAP_ATTRIBUTE_SIGNED, nullptr);
+    facts.add(key, static_cast<uint64_t>(int64_t{value.priority}));
+  }
+}
+
 void issue_kernel(const Call& call, CUstream stream, const KernelCall& kernel,
                   std::span<const CUlaunchAttribute> attributes = {}) {
   const auto destination = Destination::of(call, stream);
@@ -16,10 +36,7 @@ void issue_kernel(const Call& call, CUstream stream, const KernelCall& kernel,
   }
   Work work = describe_kernel(kernel, destination->ordinal());
   for (const CUlaunchAttribute& attribute : attributes) {
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && attribute.value.clusterDim.x > 0) {
-      const auto& [x, y, z] = attribute.value.clusterDim;
-      work.facts.add_extents(KERNTAP_FACT_CLUSTER_X, x, y, z);
-    }
+    add_attribute(work.facts, attribute);
   }
   issue(call, *destination, work);
 }
@@ -33,7 +50,8 @@ void launch(const Call& call) {
 void launch_cooperative(const Call& call) {
   const auto& given = call.parameters<cuLaunchCooperativeKernel_params>();
   issue_kernel(call, given.hStream,
-               kernel_call(given, given.f, call.data.symbolName, given.kernelParams, nullptr));
+               kernel_call(given, given.f, call.data.symbolName, given.kernelParams, nullptr),
+               {&kCooperative, 1});
 }
 
 /// A launch can record an event that fires while its kernel is still running. So the event stands
@@ -64,7 +82,8 @@ void launch_on_several_devices(const Call& call) {
   const CUDA_LAUNCH_PARAMS* list = given.launchParamsList;
   for (const CUDA_LAUNCH_PARAMS& one : std::span(list, list != nullptr ? given.numDevices : 0)) {
     issue_kernel(call, one.hStream,
-                 kernel_call(one, one.function, call.data.symbolName, one.kernelParams, nullptr));
+                 kernel_call(one, one.function, call.data.symbolName, one.kernelParams, nullptr),
+                 {&kCooperative, 1});
   }
 }
 

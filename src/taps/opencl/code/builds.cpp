@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "format/settings.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/code/programs.hpp"
@@ -54,7 +55,7 @@ struct Build {
 
 /// The options for the driver, if they are not the program's own.
 std::optional<std::string> changed_options(const Dispatch& next, const Compilation& given) {
-  static const bool is_asked = std::getenv("KERNTAP_OPENCL_ARG_INFO") != nullptr;
+  static const bool is_asked = std::getenv(format::kOpenClArgInfoVariable) != nullptr;
   std::optional<std::string> with_header = build_twin(next, given);
   // Drivers keep the names and types of arguments only on request, and PoCL also if there are no
   // options at all. The request shows in the program's own queries and binaries.

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "format/settings.hpp"
 #include "record/recorder.h"
 #include "taps/common/matching_paths.hpp"
 #include "taps/common/survive.hpp"
@@ -29,7 +30,7 @@ std::string first_line(const std::string& path) {
 
 /// The libraries that a Khronos loader takes for drivers.
 std::vector<std::string> driver_libraries() {
-  auto [libraries, was_split] = PathList("OCL_ICD_FILENAMES", "KERNTAP_OPENCL_DRIVERS");
+  auto [libraries, was_split] = PathList("OCL_ICD_FILENAMES", format::kOpenClDriversVariable);
   if (was_split) {
     // The loader has cut the variable short. Child processes must get its first entry, as they
     // would untraced, and this library, which is the last.

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <span>
 
+#include "format/settings.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/entry/path_list.hpp"
@@ -17,7 +18,7 @@ constexpr cl_uint kLayerApiVersion = 100;
 /// The loader may have cut OPENCL_LAYERS short. Child processes must get this layer, which is first
 /// in the list, and the one that they would get untraced.
 void repair_layer_list() {
-  const PathList layers("OPENCL_LAYERS", "KERNTAP_OPENCL_LAYERS");
+  const PathList layers("OPENCL_LAYERS", format::kOpenClLayersVariable);
   if (layers.was_split && layers.entries.size() > 1) {
     setenv("OPENCL_LAYERS", (layers.entries[0] + ':' + layers.entries[1]).c_str(), 1);
   }
