@@ -1,3 +1,4 @@
+// `kerntap blame`: which launch crashed or hung.
 #include "cli/commands.hpp"
 #include "cli/options/option_kinds.hpp"
 #include "cli/support/examination.hpp"

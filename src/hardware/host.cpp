@@ -6,8 +6,6 @@
 #include <array>
 #include <barrier>
 #include <chrono>
-#include <climits>
-#include <fstream>
 #include <thread>
 #include <vector>
 
@@ -23,7 +21,7 @@ constexpr int kSteps = 2'000'000;
 constexpr size_t kChains = 12;  ///< Enough to hide the latency, and few enough for the registers.
 constexpr long kLeastBytes = 256 << 20;
 
-/// Returns its flops.
+/// Returns how many flops it did.
 template <typename Vector>
 [[gnu::always_inline]] inline double multiply_and_add(float factor) {
   std::array<Vector, kChains> chains{};
@@ -93,23 +91,6 @@ double best_rate(size_t threads, Prepare prepare) {
 }
 
 }  // namespace
-
-std::string host_cpu() {
-  std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line);) {
-    if (const size_t colon = line.find(": ");
-        line.starts_with("model name") && colon != std::string::npos) {
-      return line.substr(colon + 2, line.find_last_not_of(' ') - colon - 1);
-    }
-  }
-  return "";
-}
-
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), HOST_NAME_MAX);
-  return name.data();
-}
 
 double measure_single_flops_per_second() {
   static const double rate = best_rate(read::usable_cores(), [] { return with_widest_vectors; });

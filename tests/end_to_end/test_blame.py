@@ -1,5 +1,6 @@
 """`blame` on OpenCL and the CPU. test_synthetic_cuda.py and tests/gpu have CUDA's."""
 
+import json
 import os
 import signal
 import sys
@@ -41,6 +42,10 @@ def test_kernel_that_segfaults_with_500_behind_it_is_named(kerntap, faults):
     assert tags([queue["last_finished"], *queue["in_flight"]]) == list(range(499, 1001))
     rows = kerntap.csv("blame")
     assert column(rows, "role") == ["last_finished", "certain", *(500 * ["in_flight"])]
+    lines = kerntap("blame", "--format", "jsonl").stdout.splitlines()
+    assert [json.loads(line)["role"] for line in lines] == column(rows, "role")
+    markdown = kerntap("blame", "--format", "markdown").stdout
+    assert "\n**Certain: this launch was running" in markdown and "\nSUSPECT " in markdown
 
 
 @pytest.mark.parametrize("guilty", [1, 2, 700])

@@ -112,8 +112,8 @@ inline std::string read_every_way(const std::filesystem::path& folder) {
     records += tool::report_text(summary, {.format = tool::Format::kJson}, SIZE_MAX);
   }
   const tool::Blame blame = tool::find_blame(trace);
-  records +=
-      tool::blame_json(blame, style.names, sites) + tool::blame_csv(blame, style.names, sites);
+  records += tool::blame_table(blame, {.format = tool::Format::kJson}, sites) +
+             tool::blame_table(blame, {.format = tool::Format::kCsv}, sites);
   records += draw_every_way(trace, blame);
   return tables + tool::blame_table(blame, style, sites) + read_dumps_every_way(trace) +
          decide_every_way(trace);

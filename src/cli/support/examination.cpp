@@ -4,8 +4,6 @@
 #include <thread>
 
 #include "cli/support/output.hpp"
-#include "features/blame/blame.hpp"
-#include "features/common/notices.hpp"
 #include "run/progress_pages.hpp"
 
 namespace kerntap::tool {
@@ -13,8 +11,8 @@ namespace kerntap::tool {
 Examination::Examination(const std::filesystem::path& folder, const std::function<void()>& pause,
                          std::optional<uint32_t> only_task)
     : trace_(std::make_unique<read::Trace>(folder, only_task)), blame_(find_blame(*trace_)) {
-  if (pause && !blame_.standings.empty() && blame_.cause < Cause::kCrash) {
-    const Standings earlier = std::move(blame_.standings);
+  if (pause && !blame_.positions.empty() && blame_.cause < Cause::kCrash) {
+    const StreamPositions earlier = std::move(blame_.positions);
     blame_ = {};
     pause();
     trace_ = std::make_unique<read::Trace>(folder, only_task);
@@ -30,13 +28,8 @@ void Examination::wait_a_second() {
 void Examination::print(std::FILE* stream, Style style) const {
   read::CallSites sites;
   style.width = terminal_width(stream);
-  if (style.format == Format::kTable) {
-    write_to(stream, blame_table(blame_, style, sites));
-  } else {
-    const auto text = style.format == Format::kCsv ? blame_csv : blame_json;
-    write_to(stream, text(blame_, style.names, sites));
-    tell(notices(*trace_, blame_.loss, false));
-  }
+  print_document(blame_document(blame_, style, sites), style,
+                 [stream](std::string_view text) { write_to(stream, text); });
   tell_problems(sites);
 }
 

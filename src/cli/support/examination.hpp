@@ -1,3 +1,4 @@
+// Opens a trace and finds its blame, for `blame`, `run` and the page.
 #pragma once
 
 #include <cstdio>
@@ -6,12 +7,11 @@
 #include <memory>
 #include <optional>
 
-#include "features/blame/examine.hpp"
+#include "features/blame/blame.hpp"
 #include "output/style.hpp"
 
 namespace kerntap::tool {
 
-/// A trace with its blame, for `blame` and for `run`.
 class Examination {
  public:
   /// If a live process has launches in flight, it calls `pause`, if there is one, and looks again.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <string_view>
 #include <utility>
 
 #include "features/blame/lost_ends.hpp"
@@ -24,12 +23,6 @@ constexpr auto kBlindingCounters = std::to_array<std::pair<kerntap_counter, Doub
     {KERNTAP_COUNTER_UNSEEN_WORK, Doubt::kUnseenWork},
 });
 
-constexpr auto kBackendsOfTaps = std::to_array<std::pair<std::string_view, kerntap_backend>>({
-    {"blas", KERNTAP_BACKEND_CPU},
-    {"cuda", KERNTAP_BACKEND_CUDA},
-    {"opencl", KERNTAP_BACKEND_OPENCL},
-});
-
 /// Only the notes that are known to be harmless are listed, so that a new one is safe by default.
 bool hides_launches(kerntap_note_code code) {
   return code != KERNTAP_NOTE_ATTACHED && code != KERNTAP_NOTE_NO_MARKERS &&
@@ -37,7 +30,8 @@ bool hides_launches(kerntap_note_code code) {
 }
 
 BlindSpot whole_backend(Doubt doubt, kerntap_backend backend) {
-  return {.doubt = doubt, .backend = backend, .may_run_on_host = backend != KERNTAP_BACKEND_CUDA};
+  return {
+      .doubt = doubt, .backend = backend, .may_run_on_host = traits_of(backend).may_run_on_host};
 }
 
 void add_losses(std::vector<BlindSpot>& spots, const read::Process& process) {
@@ -63,10 +57,10 @@ std::vector<BlindSpot> blind_spots_of_settings(const read::Manifest& manifest) {
   if (manifest.level && *manifest.level < KERNTAP_LEVEL_KERNEL) {
     spots.push_back({.doubt = Doubt::kLevel});
   }
-  for (const auto& [tap, backend] : kBackendsOfTaps) {
+  for (const BackendTraits& traits : kBackends) {
     // A trace that was recorded without `kerntap run` or `kerntap env` does not list its taps.
-    if (!manifest.taps.empty() && std::ranges::count(manifest.taps, tap) == 0) {
-      spots.push_back(whole_backend(Doubt::kTapLeftOut, backend));
+    if (!manifest.taps.empty() && std::ranges::count(manifest.taps, traits.tap) == 0) {
+      spots.push_back(whole_backend(Doubt::kTapLeftOut, traits.backend));
     }
   }
   return spots;
@@ -87,7 +81,7 @@ std::vector<BlindSpot> find_blind_spots(const read::Process& process, const Fron
   for (const kerntap_backend backend : frontier.overwritten_backends) {
     spots.push_back(whole_backend(Doubt::kOverwritten, backend));
   }
-  for (const Stream& stream : frontier.streams) {
+  for (const StreamProgress& stream : frontier.streams) {
     if (stream.may_run_unseen_work) {
       spots.push_back({.doubt = Doubt::kUnseenWork,
                        .backend = stream.backend,

@@ -1,11 +1,11 @@
+// The reasons why `blame` may not be certain.
 #pragma once
 
 #include <cstdint>
 
 namespace kerntap::tool {
 
-/// A reason why `blame` is not certain. features/blame/verdict.cpp has a sentence for each, in this
-/// order.
+/// verdict.cpp has a sentence for each, in this order.
 enum class Doubt : uint8_t {
   // The recorded launches leave more than one answer.
   kNoMarkers,     ///< CUDA reports finished launches only in batches.

@@ -13,7 +13,7 @@ namespace {
 
 using Kind = read::Ending::Kind;
 using Taker = read::Ending::Taker;
-using Streams = std::vector<const Stream*>;
+using Streams = std::vector<const StreamProgress*>;
 
 Cause cause_of(const read::Ending& ending) {
   switch (ending.kind) {
@@ -30,7 +30,7 @@ Cause cause_of(const read::Ending& ending) {
   }
 }
 
-Standings::value_type standing_of(const Stream& stream) {
+StreamPositions::value_type position_of(const StreamProgress& stream) {
   return {stream.last_finished ? stream.last_finished->id : 0, stream.running.front()->id};
 }
 
@@ -58,15 +58,16 @@ class Judge {
         blame_{{.cause = process.catalog().fault() ? Cause::kDeviceFault : cause_of(ending)},
                &process,
                ending,
-               std::move(frontier.streams)} {}
+               std::move(frontier.streams),
+               frontier.from_ns} {}
 
-  ProcessBlame decide(const Blame& whole, const Standings& earlier,
+  ProcessBlame decide(const Blame& whole, const StreamPositions& earlier,
                       const std::vector<BlindSpot>& blind_spots) {
     const Streams streams = narrow_by_thread(streams_in_question(earlier));
     if (blame_.cause == Cause::kRunning && !streams.empty()) {
       blame_.cause = Cause::kHang;
     }
-    for (const Stream* stream : streams) {
+    for (const StreamProgress* stream : streams) {
       blame_.suspects.insert(blame_.suspects.end(), stream->running.begin(), stream->running.end());
       doubt_stream(*stream, streams.size() > 1);
       doubt_ending(*stream, whole);
@@ -99,54 +100,54 @@ class Judge {
     return blame_.cause != Cause::kNone;
   }
 
-  [[nodiscard]] Streams streams_in_question(const Standings& earlier) const {
+  [[nodiscard]] Streams streams_in_question(const StreamPositions& earlier) const {
     Streams streams;
-    for (const Stream& stream : blame_.streams) {
+    for (const StreamProgress& stream : blame_.streams) {
       if (!stream.running.empty() && can_explain(stream.backend, stream.runs_on_host()) &&
-          (blame_.cause != Cause::kRunning || earlier.contains(standing_of(stream)))) {
+          (blame_.cause != Cause::kRunning || earlier.contains(position_of(stream)))) {
         streams.push_back(&stream);
       }
     }
     return streams;
   }
 
-  [[nodiscard]] bool is_main_thread(const Stream& stream) const {
+  [[nodiscard]] bool is_main_thread(const StreamProgress& stream) const {
     return stream.is_thread && stream.number == process_.pid();
   }
 
   /// A launch that the crashing thread was in clears the others, but for the kernels that a driver
   /// may have been running inside it.
   [[nodiscard]] Streams narrow_by_thread(Streams streams) const {
-    const auto is_main = [this](const Stream* stream) { return is_main_thread(*stream); };
+    const auto is_main = [this](const StreamProgress* stream) { return is_main_thread(*stream); };
     if (blame_.cause == Cause::kCrash && blame_.ending.taker == Taker::kMainThread &&
         std::ranges::any_of(streams, is_main)) {
-      std::erase_if(streams, [&is_main](const Stream* stream) {
-        return stream->backend == KERNTAP_BACKEND_CPU && !is_main(stream);
+      std::erase_if(streams, [&is_main](const StreamProgress* stream) {
+        return stream->traits().is_host && !is_main(stream);
       });
     }
     return streams;
   }
 
-  void doubt_stream(const Stream& stream, bool among_others) {
+  void doubt_stream(const StreamProgress& stream, bool among_others) {
     const bool several = stream.running.size() > 1;
     // Something did fault, crash or hang. But a launch may have ended long before a kill.
     const bool has_culprit = blame_.cause >= Cause::kHang;
-    doubt(stream.backend == KERNTAP_BACKEND_CUDA ? Doubt::kNoMarkers : Doubt::kLateOutcomes,
+    doubt(stream.traits().reports_in_batches ? Doubt::kNoMarkers : Doubt::kLateOutcomes,
           !stream.prompt && (several || among_others || !has_culprit));
     doubt(Doubt::kOutOfOrder, several && stream.out_of_order);
     doubt(Doubt::kDisordered, several && stream.disordered);
     doubt(Doubt::kGraph, several && stream.is_exact());
-    doubt(Doubt::kOpenGate, stream.backend == KERNTAP_BACKEND_OPENCL &&
-                                process_.counter(KERNTAP_COUNTER_OPEN_GATES) != 0);
+    doubt(Doubt::kOpenGate,
+          stream.traits().has_user_events && process_.counter(KERNTAP_COUNTER_OPEN_GATES) != 0);
   }
 
-  void doubt_ending(const Stream& stream, const Blame& whole) {
+  void doubt_ending(const StreamProgress& stream, const Blame& whole) {
     doubt(Doubt::kExit, blame_.cause == Cause::kExit);
     doubt(Doubt::kEndingUnknown, blame_.cause == Cause::kUnknown && !was_likely_killed(whole));
     if (blame_.cause != Cause::kCrash) {
       return;
     }
-    if (blame_.ending.number == SIGABRT && stream.backend != KERNTAP_BACKEND_CPU) {
+    if (blame_.ending.number == SIGABRT && !stream.traits().is_host) {
       doubt(Doubt::kAbort, true);
     } else if (blame_.ending.taker == Taker::kMainThread) {
       doubt(Doubt::kMainThread, !is_main_thread(stream));
@@ -247,9 +248,9 @@ void conclude(Blame& blame) {
   clear_bystanders(blame);
   blame.cause = leading_cause(blame.processes);
   for (const ProcessBlame& process : blame.processes) {
-    for (const Stream& stream : process.streams) {
+    for (const StreamProgress& stream : process.streams) {
       if (process.ending.kind == Kind::kRunning && !stream.running.empty()) {
-        blame.standings.insert(standing_of(stream));
+        blame.positions.insert(position_of(stream));
       }
     }
   }
@@ -276,15 +277,17 @@ void conclude(Blame& blame) {
 
 }  // namespace
 
-Blame find_blame(read::Trace& trace, const Standings& earlier) {
-  // Those of live processes come first, so that the launches which they name are read after.
+Blame find_blame(read::Trace& trace, const StreamPositions& earlier) {
+  // The markers of a live process are read before its file is, so that the file has every launch
+  // that they name.
   std::vector<read::Markers> markers;
   for (const auto& process : trace.processes()) {
     markers.push_back(process->alive() ? read::read_markers(*process) : read::Markers());
   }
   trace.update();
   markers.resize(trace.processes().size());
-  const read::Step step = trace.reading("looking for launches in flight");
+  const Selection selection(trace);
+  const read::Step step = selection.reading("looking for launches in flight");
   Blame blame{{}, &trace, read::leading_program(trace)};
   const std::vector<read::Ending> endings = read::process_endings(trace);
   const read::Manifest manifest = trace.manifest().value_or(read::Manifest());
@@ -292,7 +295,7 @@ Blame find_blame(read::Trace& trace, const Standings& earlier) {
   blame.processes.reserve(endings.size());
   const auto read_one = [&](size_t place) {
     read::Process& process = *trace.processes()[place];
-    return find_frontier(process,
+    return find_frontier(selection, {.process = &process},
                          process.alive() ? std::move(markers[place]) : read::read_markers(process));
   };
   read::in_parallel(endings.size(), read_one, [&](Frontier frontier) {

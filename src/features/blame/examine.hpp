@@ -1,3 +1,5 @@
+// Draws a verdict on which launch crashed or hung, from how each process ended and what it was
+// doing.
 #pragma once
 
 #include <cstdint>
@@ -47,24 +49,26 @@ struct Verdict {
 struct ProcessBlame : Verdict {
   const read::Process* process = nullptr;
   read::Ending ending;
-  std::vector<Stream> streams;
+  std::vector<StreamProgress> streams;
+  std::optional<int64_t> streams_from_ns;  ///< See Frontier::from_ns.
 };
 
 /// Where each busy stream stood: its last finished launch, and its first that may be running.
-using Standings = std::set<std::tuple<uint64_t, uint64_t>>;
+using StreamPositions = std::set<std::tuple<uint64_t, uint64_t>>;
 
 /// Which launch crashed or hung. It points into its trace and into itself, so it is never copied.
-/// Its verdict is of the processes with the weightiest cause. The others are likely to have ended
+/// Its verdict covers the processes with the weightiest cause. The others are likely to have ended
 /// because of them.
 struct Blame : Verdict {
   const read::Trace* trace = nullptr;
   read::Program program;
   std::vector<ProcessBlame> processes;
-  Standings standings;  ///< Of the live processes.
+  StreamPositions positions;  ///< Those of the live processes.
   Loss loss;
 };
 
-/// Reads the whole trace. A live stream counts as hung if it stands where it did `earlier`.
-Blame find_blame(read::Trace& trace, const Standings& earlier = {});
+/// Reads only the unsettled end of each process. A live stream counts as hung if it stands where it
+/// did `earlier`.
+Blame find_blame(read::Trace& trace, const StreamPositions& earlier = {});
 
 }  // namespace kerntap::tool

@@ -10,7 +10,6 @@
 
 #include "features/blame/lost_ends.hpp"
 #include "read/memory/pointer_history.hpp"
-#include "read/process_reader.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -34,7 +33,7 @@ bool failed_on_device(const Launch& launch) {
 }
 
 /// A launch that has finished, and so shows that those before `place` on its stream have.
-struct Evidence {
+struct FinishedLaunch {
   Place place{INT64_MIN, 0};
   uint64_t tid = 0;
   bool raced = false;
@@ -46,9 +45,10 @@ struct Evidence {
   }
 };
 
+/// A stream while its launches are being read.
 struct StreamTrack {
-  Stream stream;
-  Evidence evidence;
+  StreamProgress stream;
+  FinishedLaunch evidence;
   std::map<Place, Launch> open;
   /// The places of the launches that have unseen work before them, which may not have finished.
   std::set<Place> behind_unseen;
@@ -72,10 +72,11 @@ struct StreamTrack {
 };
 
 /// Whether its progress markers say how far a stream had come, whatever outcomes are missing.
-bool has_markers(const Stream& stream, const read::Markers& markers) {
-  return stream.backend == KERNTAP_BACKEND_CUDA && markers.busy.contains(stream.number);
+bool has_markers(const StreamProgress& stream, const read::Markers& markers) {
+  return stream.traits().reports_in_batches && markers.busy.contains(stream.number);
 }
 
+/// Takes launches in order of issue, and keeps those that nothing has yet shown to be finished.
 class Tracker {
  public:
   Tracker(const read::Process& process, std::unordered_set<uint64_t> finished)
@@ -98,12 +99,12 @@ class Tracker {
     }
   }
 
-  std::vector<Stream> take_streams(const read::Markers& markers) {
+  std::vector<StreamProgress> take_streams(const read::Markers& markers) {
     const LostEnds lost_ends(process_, known_losses_);
-    std::vector<Stream> streams;
+    std::vector<StreamProgress> streams;
     for (auto& [key, track] : tracks_) {
-      Stream& stream = track.stream;
-      stream.prompt = stream.backend == KERNTAP_BACKEND_CPU || has_markers(stream, markers) ||
+      StreamProgress& stream = track.stream;
+      stream.prompt = stream.traits().is_host || has_markers(stream, markers) ||
                       (stream.device != nullptr && stream.device->has(KERNTAP_TRAIT_PROMPT));
       reopen_possible_parent(track);
       sort_open_launches(track, stream.is_thread ? lost_ends.on_thread(stream.number)
@@ -123,7 +124,7 @@ class Tracker {
   /// a wait or a later launch of its stream shows that those have finished too.
   void reopen_possible_parent(StreamTrack& track) const {
     std::optional<Launch>& last = track.stream.last_finished;
-    if (fault_ && last && last->kernel().backend == KERNTAP_BACKEND_CUDA &&
+    if (fault_ && last && track.stream.traits().launches_from_device &&
         last->kernel().kind == KERNTAP_KIND_KERNEL && !finished_.contains(last->id) &&
         std::ranges::count(process_.catalog().notes(), KERNTAP_NOTE_DEVICE_LAUNCHES,
                            &read::Note::code) > 0) {
@@ -133,7 +134,7 @@ class Tracker {
   }
 
   void sort_open_launches(StreamTrack& track, bool loses_ends) const {
-    Stream& stream = track.stream;
+    StreamProgress& stream = track.stream;
     for (auto& [place, launch] : track.open) {
       pointers_.clear_harmless(launch);
       if (loses_ends && launch.status == Status::kUnknown) {
@@ -248,7 +249,7 @@ class Tracker {
 };
 
 /// `unfinished` are the launches that are sure not to have finished.
-void find_running(Stream& stream, const std::unordered_set<uint64_t>& unfinished) {
+void find_running(StreamProgress& stream, const std::unordered_set<uint64_t>& unfinished) {
   if (stream.in_flight.empty()) {
     return;
   }
@@ -268,13 +269,14 @@ void find_running(Stream& stream, const std::unordered_set<uint64_t>& unfinished
   }
 }
 
-/// Markers tell of every CUDA stream that is busy, however old its launches are.
-bool markers_account_for_all(const std::vector<Stream>& streams, const read::Markers& markers) {
+/// Markers tell of every busy stream that has them, however old its launches are.
+bool markers_account_for_all(const std::vector<StreamProgress>& streams,
+                             const read::Markers& markers) {
   std::map<uint64_t, bool> unexplained = markers.busy;
-  for (const Stream& stream : streams) {
+  for (const StreamProgress& stream : streams) {
     if (has_markers(stream, markers)) {
       unexplained[stream.number] &= !stream.last_finished;
-    } else if (stream.backend == KERNTAP_BACKEND_CUDA) {
+    } else if (stream.traits().reports_in_batches) {
       return false;
     }
   }
@@ -285,24 +287,24 @@ bool markers_account_for_all(const std::vector<Stream>& streams, const read::Mar
 /// A thread states its open marks again in each chunk, so only queues can hide an old launch. The
 /// catalog still knows of a back end whose launches have all been written over.
 std::set<kerntap_backend> overwritten_backends(const read::Process& process,
-                                               const std::vector<Stream>& streams,
+                                               const std::vector<StreamProgress>& streams,
                                                const read::Markers& markers) {
   std::set<kerntap_backend> backends;
   if (process.overwritten_launches() == 0) {
     return backends;
   }
   for (const auto& [id, kernel] : process.catalog().kernels()) {
-    if (kernel.backend != KERNTAP_BACKEND_CPU) {
+    if (!traits_of(kernel.backend).is_host) {
       backends.insert(kernel.backend);
     }
   }
-  for (const Stream& stream : streams) {
+  for (const StreamProgress& stream : streams) {
     if (!stream.is_thread) {
       backends.insert(stream.backend);
     }
   }
   if (markers_account_for_all(streams, markers)) {
-    backends.erase(KERNTAP_BACKEND_CUDA);
+    std::erase_if(backends, [](auto backend) { return traits_of(backend).reports_in_batches; });
   }
   return backends;
 }
@@ -315,15 +317,21 @@ uint64_t stream_number(const Launch& launch) {
              : launch.description->facts.find(KERNTAP_FACT_STREAM).value_or(0);
 }
 
-Frontier find_frontier(read::Process& process, read::Markers markers) {
+Frontier find_frontier(const Selection& selection, const read::Part& part, read::Markers markers) {
+  const read::Process& process = *part.process;
   std::unordered_set<uint64_t> finished = read::finished_launches(process);
   finished.insert(markers.passed.begin(), markers.passed.end());
   Frontier frontier;
   Tracker tracker(process, std::move(finished));
-  for (read::ProcessReader reader(process, read::InFlight::kReport, {.contents = true});
-       reader.advance();) {
-    tracker.add(reader.launch());
-    frontier.several_threads |= reader.launch().tid().value_or(process.pid()) != process.pid();
+  const auto on_launch = [&](const Launch& launch) {
+    tracker.add(launch);
+    frontier.several_threads |= launch.tid().value_or(process.pid()) != process.pid();
+  };
+  selection.read(
+      part,
+      {.on_launch = on_launch, .on_range = [](const read::RangeSpan&) {}, .wants_contents = true});
+  if (!part.begins_process()) {
+    frontier.from_ns = part.window.from_ns;
   }
   if (std::ranges::count(process.catalog().notes(), KERNTAP_NOTE_NO_MARKERS, &read::Note::code) >
       0) {
@@ -332,7 +340,7 @@ Frontier find_frontier(read::Process& process, read::Markers markers) {
   frontier.streams = tracker.take_streams(markers);
 
   std::unordered_set<uint64_t> unfinished;
-  for (const Stream& stream : frontier.streams) {
+  for (const StreamProgress& stream : frontier.streams) {
     for (const Launch& launch : stream.in_flight) {
       // An event inside a graph can fire before the graph's marker.
       if (stream.is_exact() && !states(launch, KERNTAP_FACT_GRAPH)) {
@@ -340,7 +348,7 @@ Frontier find_frontier(read::Process& process, read::Markers markers) {
       }
     }
   }
-  for (Stream& stream : frontier.streams) {
+  for (StreamProgress& stream : frontier.streams) {
     find_running(stream, unfinished);
   }
   frontier.overwritten_backends = overwritten_backends(process, frontier.streams, markers);

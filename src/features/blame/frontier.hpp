@@ -6,14 +6,16 @@
 #include <set>
 #include <vector>
 
+#include "hardware/backends.hpp"
+#include "query/selection.hpp"
 #include "read/file/progress.hpp"
 #include "read/launch.hpp"
 #include "read/process.hpp"
 
 namespace kerntap::tool {
 
-/// A CUDA stream, a queue for OpenCL or the CPU, or a thread with its marks.
-struct Stream {
+/// How far one stream or queue had come, or one thread with its marks.
+struct StreamProgress {
   kerntap_backend backend{};
   uint64_t number = 0;  ///< For a thread, its id.
   bool is_thread = false;
@@ -33,13 +35,14 @@ struct Stream {
   /// that they were still running, so they are never suspects.
   std::vector<read::Launch> end_not_recorded;
   std::vector<read::Launch> in_flight;  ///< In order of issue.
-  /// Those of them that may have been running. The others were waiting, or are around these.
+  /// Those of them that may have been running. The others were waiting, or enclose these.
   std::vector<const read::Launch*> running;
 
+  [[nodiscard]] const BackendTraits& traits() const { return traits_of(backend); }
+  /// Whether its first unfinished launch is the one that was running.
   [[nodiscard]] bool is_exact() const { return prompt && !out_of_order && !disordered; }
   [[nodiscard]] bool runs_on_host() const {
-    return backend == KERNTAP_BACKEND_CPU ||
-           (device != nullptr && device->has(KERNTAP_TRAIT_ON_HOST));
+    return traits().is_host || (device != nullptr && device->has(KERNTAP_TRAIT_ON_HOST));
   }
 };
 
@@ -48,13 +51,17 @@ struct Stream {
 uint64_t stream_number(const read::Launch& launch);
 
 struct Frontier {
-  std::vector<Stream> streams;
+  std::vector<StreamProgress> streams;
+  /// If it is set, only the launches from this time on were read, since all before had finished.
+  /// Streams that have no later launch are then missing.
+  std::optional<int64_t> from_ns;
   bool several_threads = false;  ///< Whether any but the main thread has launched.
   /// The back ends on which a launch in flight may be among those that were written over.
   std::set<kerntap_backend> overwritten_backends;
 };
 
-/// Reads all the process's launches. `markers` must be no newer than its last update.
-Frontier find_frontier(read::Process& process, read::Markers markers);
+/// Reads a part that reaches to the end of its process, and has every launch that is not known to
+/// have finished. `markers` must be no newer than the process's last update.
+Frontier find_frontier(const Selection& selection, const read::Part& part, read::Markers markers);
 
 }  // namespace kerntap::tool

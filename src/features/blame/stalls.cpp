@@ -13,8 +13,7 @@ namespace {
 /// would only read the trace in vain.
 bool has_lost_its_ends(const read::Process& process, kerntap_backend backend, uint64_t number) {
   const LostEnds lost_ends(process, UINT64_MAX);
-  return backend == KERNTAP_BACKEND_CPU ? lost_ends.on_thread(number)
-                                        : lost_ends.in_queues(backend);
+  return traits_of(backend).is_host ? lost_ends.on_thread(number) : lost_ends.in_queues(backend);
 }
 
 }  // namespace
@@ -29,7 +28,7 @@ std::optional<int64_t> StallWatch::look() {
   for (auto& [key, activity] : busy_) {
     const auto& [process, backend, number] = key;
     const int64_t first_ns =
-        backend == KERNTAP_BACKEND_CUDA ? short_part_ns : patience_ns_ - short_part_ns;
+        traits_of(backend).reports_in_batches ? short_part_ns : patience_ns_ - short_part_ns;
     if (process->alive() && trace_.updated_ns() >= quiet_until_ns_ &&
         trace_.updated_ns() - activity.since_ns >= first_ns &&
         !std::exchange(activity.told, true) && !has_lost_its_ends(*process, backend, number)) {
@@ -50,7 +49,7 @@ void StallWatch::add(const read::Launch& launch) {
   const std::tuple key(launch.process, launch.kernel().backend, stream_number(launch));
   const auto known = busy_.find(key);
   if (!launch.announced && launch.status == read::Status::kUnknown && !launch.abandoned) {
-    Activity& activity = busy_[key];
+    StreamActivity& activity = busy_[key];
     // On a device it only joins the queue. On a thread it is a step forward.
     if (activity.in_flight++ == 0 || launch.is_on_its_thread()) {
       activity = {.in_flight = activity.in_flight, .since_ns = launch.recorded_ns};

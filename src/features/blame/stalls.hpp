@@ -1,3 +1,4 @@
+// Notices, while a program runs, that a launch may hang. `run --hang-after` then asks for a blame.
 #pragma once
 
 #include <cstdint>
@@ -15,15 +16,16 @@ class StallWatch {
   StallWatch(read::Trace& trace, int64_t patience_ns)
       : trace_(trace), reader_(trace, read::InFlight::kAnnounce, {}), patience_ns_(patience_ns) {}
 
-  /// Reads what is new. Once for each stall, it returns how much longer that has to be seen to last
-  /// to use up the patience. CUPTI can hold outcomes back, so a stall on CUDA comes early.
+  /// Reads what is new. When it first sees a stall, it returns how much longer the stall must last
+  /// to use up the patience. A driver that reports in batches may only be holding outcomes back, so
+  /// its stalls are returned early, and most of the patience is left for the closer look.
   std::optional<int64_t> look();
 
-  /// Returns the present stalls again, from `delay_ns` on.
+  /// Makes `look` return the present stalls again, once `delay_ns` has passed.
   void retry_after(int64_t delay_ns);
 
  private:
-  struct Activity {
+  struct StreamActivity {
     uint64_t in_flight = 0;
     int64_t since_ns = 0;
     bool told = false;
@@ -35,7 +37,7 @@ class StallWatch {
   read::TraceReader reader_;
   int64_t patience_ns_;
   int64_t quiet_until_ns_ = 0;
-  std::map<std::tuple<const read::Process*, kerntap_backend, uint64_t>, Activity> busy_;
+  std::map<std::tuple<const read::Process*, kerntap_backend, uint64_t>, StreamActivity> busy_;
 };
 
 }  // namespace kerntap::tool

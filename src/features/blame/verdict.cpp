@@ -103,12 +103,13 @@ std::string recording_command(const std::string& options, const read::Manifest& 
              : fmt::format("kerntap run {} -- {}", options, command_line(manifest.command));
 }
 
-bool uses_cuda(const ProcessBlame& process) {
-  return std::ranges::count(process.streams, KERNTAP_BACKEND_CUDA, &Stream::backend) > 0;
+bool needs_markers(const ProcessBlame& process) {
+  return std::ranges::any_of(
+      process.streams, [](const StreamProgress& one) { return one.traits().reports_in_batches; });
 }
 
-/// The newest launches in a file of the size that the user allowed. Where the system refused more,
-/// half of what did fit leaves room for other files.
+/// Advises keeping the newest launches in a file of the size that the user allowed. If it was the
+/// system that refused more, it advises half of what did fit, which leaves room for other files.
 Rerun keep_last_advice(const Blame& blame, const RecordingStop& stop,
                        const read::Manifest& manifest) {
   constexpr uint64_t kLeastUsefulBytes = 64'000;
@@ -119,7 +120,8 @@ Rerun keep_last_advice(const Blame& blame, const RecordingStop& stop,
   const std::string size = bytes > kMegabyte / 2
                                ? fmt::format("{}MB", (bytes + (kMegabyte / 2)) / kMegabyte)
                                : fmt::format("{}kB", bytes / 1000);
-  const std::string markers = std::ranges::any_of(blame.processes, uses_cuda) ? " --pinpoint" : "";
+  const std::string markers =
+      std::ranges::any_of(blame.processes, needs_markers) ? " --pinpoint" : "";
   return {at_limit ? "Run it again with --keep-last, which keeps the newest launches:"
                    : "Make room for the trace, or choose another place with -o. Then run it again "
                      "with --keep-last, which keeps the newest launches:",
@@ -162,10 +164,11 @@ std::string ending_sentence(const ProcessBlame& blame) {
 }
 
 std::string fault_sentence(const read::Fault& fault) {
-  const std::string_view hint = fault.error == "CUDA_ERROR_ASSERT"
-                                    ? " An assert failed in a kernel. Its message, on the "
-                                      "program's standard error, names the function."
-                                    : "";
+  const std::string_view hint =
+      fault.error == traits_of(fault.backend).assert_error && !fault.error.empty()
+          ? " An assert failed in a kernel. Its message, on the "
+            "program's standard error, names the function."
+          : "";
   return printable(
       fmt::format("Its device faulted: {}, {} at {}.{}", fault.error,
                   fault.function.empty() ? "reported" : "returned by " + fault.function,
@@ -208,11 +211,6 @@ std::optional<Rerun> rerun_advice(const Blame& blame) {
   }
   return Rerun{"To find the very launch, run it again with progress markers:",
                recording_command("--pinpoint --stacks", manifest)};
-}
-
-std::optional<std::string> rerun_command(const Blame& blame) {
-  const std::optional<Rerun> rerun = rerun_advice(blame);
-  return rerun ? std::optional(rerun->command) : std::nullopt;
 }
 
 }  // namespace kerntap::tool

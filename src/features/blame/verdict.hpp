@@ -10,7 +10,7 @@
 
 namespace kerntap::tool {
 
-/// Its name in JSON, and the sentence for people.
+/// A doubt's name in JSON, and the sentence for people.
 struct Wording {
   std::string_view name;
   std::string_view sentence;
@@ -28,7 +28,7 @@ std::string command_text(const std::vector<std::string>& words);
 std::string ending_sentence(const ProcessBlame& blame);
 std::string fault_sentence(const read::Fault& fault);
 
-/// Whether it is certain, and of what.
+/// The sentence that says whether blame is certain, and of what.
 std::string verdict_text(const Blame& blame);
 
 /// How to record the program again so that `blame` can say more.
@@ -39,6 +39,5 @@ struct Rerun {
 
 /// Nothing if no other recording would help.
 std::optional<Rerun> rerun_advice(const Blame& blame);
-std::optional<std::string> rerun_command(const Blame& blame);
 
 }  // namespace kerntap::tool

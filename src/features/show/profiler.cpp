@@ -4,10 +4,10 @@
 #include <span>
 #include <tuple>
 
-#include "hardware/host.hpp"
 #include "query/dimensions.hpp"
 #include "query/scan.hpp"
 #include "read/symbols/name_match.hpp"
+#include "read/this_host.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -27,9 +27,9 @@ ByHash key_of(const read::Kernel& definition, kerntap_backend backend) {
 }
 
 bool ran_on_this_host(const read::Process& process, const read::Trace& trace) {
-  static const std::string cpu = host_cpu();
+  static const std::string cpu = read::this_host_cpu();
   const auto& manifest = trace.manifest();
-  return process.host() == host_name() &&
+  return process.host() == read::this_host_name() &&
          (!manifest || manifest->cpu.empty() || manifest->cpu == cpu);
 }
 

@@ -1,16 +1,17 @@
-// The blame for a terminal.
+// The parts of blame's document that are for people.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 #include <span>
 #include <unordered_set>
+#include <utility>
 
 #include "features/blame/blame.hpp"
-#include "features/blame/verdict.hpp"
+#include "features/blame/blame_fields.hpp"
 #include "features/common/notices.hpp"
-#include "features/log/launch_table.hpp"
-#include "output/table.hpp"
+#include "features/common/shared_columns.hpp"
+#include "features/log/log.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
 #include "read/memory/pointer_history.hpp"
@@ -28,7 +29,7 @@ constexpr size_t kMaxSuspectKernels = 40;
 constexpr size_t kSuspectRows = 10;
 constexpr size_t kOtherRows = 3;
 
-/// Pointers to the first `most` of `all`, those that matter first.
+/// Pointers to the `most` items that weigh most, with the heaviest first.
 template <typename Item, typename Weigh>
 std::vector<const Item*> weightiest(const std::vector<Item>& all, size_t most, Weigh weigh) {
   std::vector<const Item*> items;
@@ -43,7 +44,7 @@ std::vector<const Item*> weightiest(const std::vector<Item>& all, size_t most, W
 
 /// The suspects that are launches of one kernel.
 struct SuspectKernel {
-  const Launch* first;
+  const Launch* first = nullptr;
   size_t launches = 0;
 };
 
@@ -61,17 +62,17 @@ std::vector<SuspectKernel> group_by_kernel(const std::vector<const Launch*>& sus
   return kernels;
 }
 
-class BlameTable {
+class BlameWriter {
  public:
-  BlameTable(const Blame& blame, const Style& style, read::CallSites& sites)
-      : blame_(blame),
-        width_(style.width),
+  BlameWriter(Document& document, const Blame& blame, Names names, read::CallSites& sites)
+      : document_(document),
+        blame_(blame),
+        names_(names),
         sites_(sites),
-        names_(*blame.trace, style.names),
-        launches_(*blame.trace, style.names, sites),
+        launches_(*blame.trace, names, sites),
         suspects_(blame.suspects.begin(), blame.suspects.end()) {}
 
-  std::string render() {
+  void write() {
     const auto shown = weightiest(blame_.processes, kMaxProcesses, [](const ProcessBlame& process) {
       return std::pair(!process.suspects.empty(), process.cause);
     });
@@ -81,23 +82,35 @@ class BlameTable {
     }
     add_more(blame_.processes.size() - shown.size(), "process", "processes");
     for (const std::string& notice : notices(*blame_.trace, blame_.loss, false)) {
-      say(notice);
+      flush_lines();
+      document_.notice(notice);
     }
     add_verdict();
-    return out_;
+    flush_lines();
   }
 
  private:
-  void say(const std::string& sentence) { out_ += wrap(sentence, width_); }
+  /// Lines that follow each other go into the document as one block.
+  void flush_lines() { document_.lines(std::exchange(lines_, {})); }
+
+  void say(std::string sentence) {
+    flush_lines();
+    document_.sentence(std::move(sentence));
+  }
+
+  void gap() {
+    flush_lines();
+    document_.gap();
+  }
 
   void add_more(size_t count, std::string_view one, std::string_view many) {
     if (count > 0) {
-      out_ += fmt::format("{:10}… {} not shown; --format json has all\n", "",
-                          counted(count, one, many));
+      lines_ += fmt::format("{:10}… {} not shown; --format json has all\n", "",
+                            counted(count, one, many));
     }
   }
 
-  /// Only where no traced process is the program itself.
+  /// Says how the program ended, unless it is one of the traced processes.
   void add_program() {
     const read::Program& program = blame_.program;
     const auto& manifest = blame_.trace->manifest();
@@ -112,7 +125,7 @@ class BlameTable {
                                      ending_text(program.ending))
                        : fmt::format("The program ({}) {}.", command_text(manifest->command),
                                      ending_text(program.ending)));
-      out_ += '\n';
+      gap();
     }
   }
 
@@ -121,19 +134,26 @@ class BlameTable {
     if (const auto& fault = blame.process->catalog().fault()) {
       say(fault_sentence(*fault));
     }
-    const auto shown = weightiest(blame.streams, kMaxStreams, [this](const Stream& stream) {
+    const auto shown = weightiest(blame.streams, kMaxStreams, [this](const StreamProgress& stream) {
       return std::pair(!stream.running.empty() && suspects_.contains(stream.running.front()),
                        !stream.in_flight.empty());
     });
-    out_ += shown.empty() ? "" : fmt::format("\n{:10}{}", "", LaunchTable::header());
-    for (const Stream* stream : shown) {
+    if (!shown.empty()) {
+      gap();
+      lines_ += fmt::format("{:10}{}", "", LaunchTable::header());
+    }
+    for (const StreamProgress* stream : shown) {
       add_stream(*stream);
     }
     add_more(blame.streams.size() - shown.size(), "stream or thread", "streams or threads");
-    out_ += '\n';
+    if (blame.streams_from_ns) {
+      lines_ += fmt::format("{:10}Streams and threads that were idle from {} on are not listed.\n",
+                            "", duration_text(blame.streams_from_ns));
+    }
+    gap();
   }
 
-  void add_stream(const Stream& stream) {
+  void add_stream(const StreamProgress& stream) {
     if (stream.last_finished) {
       add_row("finished", *stream.last_finished);
     }
@@ -170,12 +190,12 @@ class BlameTable {
   }
 
   void add_row(std::string_view role, const Launch& launch) {
-    out_ += fmt::format("{:10}", role);
-    launches_.append(out_, launch);
+    lines_ += fmt::format("{:10}", role);
+    launches_.append(lines_, launch);
   }
 
   void add_verdict() {
-    say(verdict_text(blame_));
+    say(strong(verdict_text(blame_)));
     if (blame_.suspects.size() == 1) {
       add_suspect(*blame_.suspects.front());
     } else if (blame_.suspects.size() > kSuspectRows) {
@@ -187,7 +207,7 @@ class BlameTable {
     const auto& manifest = blame_.trace->manifest();
     if (const std::optional<Rerun> rerun = rerun_advice(blame_)) {
       say(std::string(rerun->sentence));
-      out_ += "  " + printable(rerun->command) + '\n';
+      lines_ += "  " + printable(rerun->command) + '\n';
     } else if (!blame_.suspects.empty() && manifest && !manifest->stacks) {
       say("Record with --stacks to see where each launch was called from.");
     }
@@ -195,42 +215,46 @@ class BlameTable {
 
   /// The rows above leave out most suspects. Users know their kernels by name, so all get a line.
   void add_suspect_kernels() {
-    const std::vector<SuspectKernel> kernels = group_by_kernel(blame_.suspects);
-    Table table({{"SUSPECTS"}, {"FIRST ID"}, {.title = "KERNEL", .left_aligned = true}}, 2, width_);
-    const size_t shown = std::min(kernels.size(), kMaxSuspectKernels);
-    for (const SuspectKernel& kernel : std::span(kernels).first(shown)) {
-      table.add_row({count_text(kernel.launches), id_text(kernel.first->id), ""});
-    }
-    const size_t room = table.fit();
-    for (size_t row = 0; row < shown; ++row) {
-      table.set_label(row, names_.of(kernels[row].first->kernel(), room));
-    }
-    out_ += '\n' + table.render();
-    add_more(kernels.size() - shown, "kernel", "kernels");
-    out_ += '\n';
+    using Row = SuspectKernel;
+    std::vector<Row> kernels = group_by_kernel(blame_.suspects);
+    const size_t left_out = kernels.size() - std::min(kernels.size(), kMaxSuspectKernels);
+    kernels.resize(kernels.size() - left_out);
+    const ColumnList<Row> counts = {
+        {"", "SUSPECTS", Unit::kCount, &Row::launches},
+        prose_column<Row>("FIRST ID", Unit::kInteger,
+                          [](const Row& row) { return id_text(row.first->id); })};
+    const auto kernel = [](const Row& row) { return &row.first->kernel(); };
+    document_.table(
+        counts + kernel_columns(*blame_.trace, names_).showing_only({"name"}).within<Row>(kernel),
+        std::move(kernels));
+    add_more(left_out, "kernel", "kernels");
+    gap();
   }
 
   void add_suspect(const Launch& launch) {
-    out_ += "  " + launches_.describe(launch) + '\n';
+    lines_ += "  " + launches_.describe(launch) + '\n';
     const std::vector<read::Site>& stack = sites_.of(launch);
     for (size_t index = 1; index < std::min(stack.size(), kMaxFrames); ++index) {
-      out_ += "    from " + site_text(stack[index]) + '\n';
+      lines_ += "    from " + site_text(stack[index]) + '\n';
     }
   }
 
+  Document& document_;
   const Blame& blame_;
-  size_t width_;
+  Names names_;
   read::CallSites& sites_;
-  KernelNames names_;
   LaunchTable launches_;
   std::unordered_set<const Launch*> suspects_;
-  std::string out_;
+  std::string lines_;
 };
 
 }  // namespace
 
-std::string blame_table(const Blame& blame, const Style& style, read::CallSites& sites) {
-  return BlameTable(blame, style, sites).render();
+Document blame_document(const Blame& blame, const Style& style, read::CallSites& sites) {
+  Document document;
+  add_blame_fields(document, blame, style.names, sites);
+  BlameWriter(document, blame, style.names, sites).write();
+  return document;
 }
 
 }  // namespace kerntap::tool
