@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "hardware/hashing.hpp"
 #include "hardware/nvidia.hpp"
+#include "read/support/hashing.hpp"
 #include "read/tables/pastix.hpp"
 
 namespace kerntap::tool {
@@ -115,23 +115,23 @@ bool Setup::operator<(const Setup& other) const {
 uint64_t Setup::hash() const {
   using Text = std::string_view;
   const Resources& uses = resources;
-  return mix_all(0, Text(kernel->symbol), kernel->variant, uint64_t{kernel->backend},
-                 work != nullptr ? Text(work->symbol) : Text(),
-                 device != nullptr ? Text(device->name) : Text(), library, sizes.hash(),
-                 geometry.grid, geometry.block, uses.registers, uses.shared_bytes,
-                 uses.dynamic_shared_bytes, uses.private_bytes, uses.carveout, uses.warp_blocks,
-                 uses.max_group_size, uses.preferred_multiple, uses.required_group, uses.cluster,
-                 bytes, direction, uint64_t{is_pageable});
+  return read::mix_all(0, Text(kernel->symbol), kernel->variant, uint64_t{kernel->backend},
+                       work != nullptr ? Text(work->symbol) : Text(),
+                       device != nullptr ? Text(device->name) : Text(), library, sizes.hash(),
+                       geometry.grid, geometry.block, uses.registers, uses.shared_bytes,
+                       uses.dynamic_shared_bytes, uses.private_bytes, uses.carveout,
+                       uses.warp_blocks, uses.max_group_size, uses.preferred_multiple,
+                       uses.required_group, uses.cluster, bytes, direction, uint64_t{is_pageable});
 }
 
 uint64_t setup_fingerprint(const read::Launch& launch) {
-  uint64_t hash = mix_all(0, launch.definition, launch.device, launch.description->facts.bytes(),
-                          launch.outcome_facts.bytes());
+  uint64_t hash = read::mix_all(0, launch.definition, launch.device,
+                                launch.description->facts.bytes(), launch.outcome_facts.bytes());
   if (launch.is_member) {
-    hash = mix_all(hash, launch.work->definition, launch.work->facts.bytes());
+    hash = read::mix_all(hash, launch.work->definition, launch.work->facts.bytes());
   }
   const read::Amounts& stated = launch.stated();
-  return stated.has_sizes() ? mix_all(hash, stated.m(), stated.n(), stated.k()) : hash;
+  return stated.has_sizes() ? read::mix_all(hash, stated.m(), stated.n(), stated.k()) : hash;
 }
 
 std::optional<size_t> SetupIndex::find(const read::Launch& launch) {

@@ -12,10 +12,12 @@
 #include <vector>
 
 #include "hardware/backends.hpp"
-#include "hardware/shape.hpp"
 #include "read/launch.hpp"
+#include "read/shape.hpp"
 
 namespace kerntap::tool {
+
+using read::Shape;
 
 /// Whether kernels run on the process's own threads. `device` may be null.
 inline bool runs_on_host(kerntap_backend backend, const read::Device* device) {

@@ -12,10 +12,12 @@
 #include <tuple>
 #include <vector>
 
-#include "hardware/shape.hpp"
 #include "read/launch.hpp"
+#include "read/shape.hpp"
 
 namespace kerntap::tool {
+
+using read::Shape;
 
 /// One hash of several values.
 template <typename... Values>

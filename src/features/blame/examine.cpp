@@ -295,7 +295,7 @@ Blame find_blame(read::Trace& trace, const StreamPositions& earlier) {
   blame.processes.reserve(endings.size());
   const auto read_one = [&](size_t place) {
     read::Process& process = *trace.processes()[place];
-    return find_frontier(selection, {.process = &process},
+    return find_frontier(selection, read::unsettled_part(process),
                          process.alive() ? std::move(markers[place]) : read::read_markers(process));
   };
   read::in_parallel(endings.size(), read_one, [&](Frontier frontier) {

@@ -319,7 +319,7 @@ uint64_t stream_number(const Launch& launch) {
 
 Frontier find_frontier(const Selection& selection, const read::Part& part, read::Markers markers) {
   const read::Process& process = *part.process;
-  std::unordered_set<uint64_t> finished = read::finished_launches(process);
+  std::unordered_set<uint64_t> finished = read::finished_launches(process, part.window.from_ns);
   finished.insert(markers.passed.begin(), markers.passed.end());
   Frontier frontier;
   Tracker tracker(process, std::move(finished));
@@ -330,8 +330,9 @@ Frontier find_frontier(const Selection& selection, const read::Part& part, read:
   selection.read(
       part,
       {.on_launch = on_launch, .on_range = [](const read::RangeSpan&) {}, .wants_contents = true});
-  if (!part.begins_process()) {
+  if (part.window != read::Window()) {
     frontier.from_ns = part.window.from_ns;
+    frontier.several_threads |= process.had_other_threads();
   }
   if (std::ranges::count(process.catalog().notes(), KERNTAP_NOTE_NO_MARKERS, &read::Note::code) >
       0) {

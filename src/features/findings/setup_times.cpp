@@ -95,7 +95,7 @@ uint64_t SetupTimes::add(const read::Launch& launch) {
   if (traits_of(launch.kernel().backend).is_host && !launch.stated().has_sizes()) {
     return kOtherSetup;
   }
-  const ByHash key{setup_fingerprint(launch)};
+  const read::ByHash key{setup_fingerprint(launch)};
   if (passes_over(launch, key)) {
     return kOtherSetup;
   }
@@ -121,9 +121,9 @@ uint64_t SetupTimes::add(const read::Launch& launch) {
 /// Making a Setup is slow, and in a part that has overflowed nearly every launch may bring a new
 /// one. A new setup then gets a row only for a long launch, or by a chance that a frequent one soon
 /// has.
-bool SetupTimes::passes_over(const read::Launch& launch, ByHash fingerprint) {
+bool SetupTimes::passes_over(const read::Launch& launch, read::ByHash fingerprint) {
   constexpr uint64_t kOneIn = 32;
-  return setups_.others() && (mix(0, launch.id) >> 32) % kOneIn != 0 &&
+  return setups_.others() && (read::mix(0, launch.id) >> 32) % kOneIn != 0 &&
          static_cast<double>(launch.self_ns().value_or(0)) * static_cast<double>(launches_) <
              kOneIn * total_ns_ &&
          recent_.find(fingerprint) == nullptr;
@@ -131,9 +131,9 @@ bool SetupTimes::passes_over(const read::Launch& launch, ByHash fingerprint) {
 
 void SetupTimes::file_recent() {
   for (auto& row : recent_.rows()) {
-    setups_[ByHash{row.sums.tag}].add(std::move(row.sums));
+    setups_[read::ByHash{row.sums.tag}].add(std::move(row.sums));
   }
-  recent_ = GroupBy<ByHash, SetupTally>();
+  recent_ = GroupBy<read::ByHash, SetupTally>();
 }
 
 void SetupTimes::merge(SetupTimes&& part) {

@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "hardware/hashing.hpp"
 #include "hardware/setup.hpp"
 #include "query/busy_time.hpp"
 #include "query/group_by.hpp"
+#include "read/support/hashing.hpp"
 
 namespace kerntap::tool {
 
@@ -78,14 +78,14 @@ class SetupTimes {
   static constexpr size_t kMostSetups = 8192;
   static constexpr size_t kMostRecent = 4096;
 
-  bool passes_over(const read::Launch& launch, ByHash fingerprint);
+  bool passes_over(const read::Launch& launch, read::ByHash fingerprint);
   void file_recent();
 
   // A launch is added to the row of its fingerprint, which is cheap to find. But one setup can have
   // many fingerprints, for example one for each stream. So those rows are later filed by their
   // tags, which are the same for a setup everywhere.
-  GroupBy<ByHash, SetupTally> recent_;
-  GroupBy<ByHash, SetupTally> setups_{kMostSetups};
+  GroupBy<read::ByHash, SetupTally> recent_;
+  GroupBy<read::ByHash, SetupTally> setups_{kMostSetups};
   std::vector<SetupTime> times_;
   uint64_t launches_ = 0;
   double total_ns_ = 0;

@@ -22,8 +22,9 @@ void raise(Peaks& best, const Peaks& other) {
   best.bytes_per_second = std::max(best.bytes_per_second, other.bytes_per_second);
 }
 
-ByHash key_of(const read::Kernel& definition, kerntap_backend backend) {
-  return {mix_all(definition.kind, uint64_t{backend}, definition.key().first, definition.variant)};
+read::ByHash key_of(const read::Kernel& definition, kerntap_backend backend) {
+  return {read::mix_all(definition.kind, uint64_t{backend}, definition.key().first,
+                        definition.variant)};
 }
 
 bool ran_on_this_host(const read::Process& process, const read::Trace& trace) {

@@ -15,9 +15,9 @@
 #include <vector>
 
 #include "features/show/profile.hpp"
-#include "hardware/hashing.hpp"
 #include "query/group_by.hpp"
 #include "read/part.hpp"
+#include "read/support/hashing.hpp"
 
 namespace kerntap::tool {
 
@@ -107,9 +107,9 @@ class Profiler {
 
   struct Route {
     // Each of these two is missing unless it was chosen.
-    std::optional<ByHash> kernel;
-    std::optional<ByHash> work;
-    ByHash setup;
+    std::optional<read::ByHash> kernel;
+    std::optional<read::ByHash> work;
+    read::ByHash setup;
     BestRates::iterator best;
   };
   using Routes = std::unordered_map<uint64_t, Route>;
@@ -123,8 +123,8 @@ class Profiler {
   size_t most_rows_;
   KernelChoice choice_;
   Routes routes_;  ///< By fingerprint.
-  GroupBy<ByHash, Match> matches_{most_rows_};
-  GroupBy<ByHash, SetupTally> setups_{most_rows_};
+  GroupBy<read::ByHash, Match> matches_{most_rows_};
+  GroupBy<read::ByHash, SetupTally> setups_{most_rows_};
   BestRates best_;
 };
 

@@ -1,11 +1,11 @@
-#include "hardware/shape.hpp"
+#include "read/shape.hpp"
 
-#include "hardware/hashing.hpp"
+#include "read/support/hashing.hpp"
 
-namespace kerntap::tool {
+namespace kerntap::read {
 
-Shape Shape::of(const read::Launch& launch) {
-  const read::Amounts& stated = launch.stated();
+Shape Shape::of(const Launch& launch) {
+  const Amounts& stated = launch.stated();
   const std::string* types =
       launch.fact(KERNTAP_FACT_TYPES) ? launch.text(KERNTAP_FACT_TYPES) : nullptr;
   Shape shape{.m = stated.m(),
@@ -25,4 +25,4 @@ size_t Shape::hash() const {
   return mix_all(0, m, n, k, batch, transposes, types, grid, block);
 }
 
-}  // namespace kerntap::tool
+}  // namespace kerntap::read

@@ -8,7 +8,7 @@
 
 #include "read/launch.hpp"
 
-namespace kerntap::tool {
+namespace kerntap::read {
 
 /// The sizes that a mark states for a launch. If no mark does, the grid and block stand in.
 struct Shape {
@@ -21,10 +21,10 @@ struct Shape {
   std::vector<uint64_t> grid;
   std::vector<uint64_t> block;
 
-  static Shape of(const read::Launch& launch);
+  static Shape of(const Launch& launch);
 
   [[nodiscard]] size_t hash() const;
   auto operator<=>(const Shape&) const = default;
 };
 
-}  // namespace kerntap::tool
+}  // namespace kerntap::read

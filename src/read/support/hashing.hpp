@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace kerntap::tool {
+namespace kerntap::read {
 
 /// Mixes a word into a hash as wyhash does, by folding their product. The constants keep a zero in
 /// one from wiping out the other.
@@ -52,4 +52,4 @@ struct ByHash {
   bool operator==(const ByHash&) const = default;
 };
 
-}  // namespace kerntap::tool
+}  // namespace kerntap::read
