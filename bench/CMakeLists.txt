@@ -1,6 +1,8 @@
 find_package(Threads REQUIRED)
 add_executable(marks marks.cpp)
 target_link_libraries(marks PRIVATE kerntap::trace Threads::Threads)
+add_executable(growing growing.cpp)
+target_link_libraries(growing PRIVATE kerntap::trace)
 
 add_executable(dgemm dgemm.cpp)
 add_executable(level1 level1.cpp)

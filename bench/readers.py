@@ -1,6 +1,8 @@
 """Benchmarks of the commands that read a trace."""
 
 import os
+import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -27,7 +29,9 @@ class Readers:
             sample["bytes"] = out.stat().st_size if out.exists() else 0
             out.unlink(missing_ok=True)
 
-        command = ["time", "-f%M", "-o", peak, self.kerntap, name, self.scratch / trace, *flags]
+        words = [self.kerntap, *name.split(), self.scratch / trace, *flags]
+        # Some commands print a line for each launch, which is not worth keeping.
+        command = ["time", "-f%M", "-o", peak, "sh", "-c", 'exec "$@" >/dev/null', "sh", *words]
         return Contestant(name, [str(word) for word in command], inspect=inspect)
 
     @staticmethod
@@ -37,9 +41,11 @@ class Readers:
             f" in {own.median('peak_bytes') / MEGABYTE:.0f} MB"
         )
 
-    def record(self, trace: str, *program: str | Path) -> None:
+    def record(self, trace: str, *program: str | Path, status: int = 0) -> None:
         command: list[str | Path] = [self.kerntap, "run", "-q", "-o", self.scratch / trace]
-        subprocess.run([*command, "--", *program], check=True, stdout=subprocess.DEVNULL)
+        done = subprocess.run([*command, "--", *program], capture_output=True, text=True)
+        if done.returncode != status:
+            raise SystemExit(f"recording {trace} exited with {done.returncode}:\n{done.stderr}")
 
     def report(self) -> None:
         blob = self.scratch / "blob"
@@ -50,6 +56,71 @@ class Readers:
         md5sum = Contestant("md5sum of 560 MB", ["md5sum", blob])
         compete([report, md5sum], self.rounds)
         print(f"report on {LAUNCHES:,} launches\n  {self.costs(report, md5sum)}")
+
+    def tail(self) -> None:
+        """The commands that need only the end of a trace."""
+        growing = self.build / "bench/growing"
+        self.record("crash", growing, "crash", str(LAUNCHES), status=128 + signal.SIGSEGV)
+        for trace, what, commands in (
+            ("trace", "OpenCL launches", [["log", "--last", "20"]]),
+            ("crash", "marks and a crash", [["log", "--last", "20"], ["blame"]]),
+        ):
+            report = self.reader("report", trace=trace)
+            others = [self.reader(*words, trace=trace) for words in commands]
+            compete([report, *others], self.rounds)
+            print(f"The end of {LAUNCHES:,} {what}")
+            for words, own in zip(commands, others, strict=True):
+                print(f"  {' '.join(words)}: {self.costs(own, report)}")
+
+    def every_command(self, axis: str, trace: str) -> dict[str, Contestant]:
+        out = self.scratch / "out"
+        commands: dict[str, list[str | Path]] = {
+            "report": ["report"],
+            "page": ["report", "--format", "html", "-o", out],
+            "log": ["log"],
+            "show": ["show", "--kernel", "gemm"],
+            "blame": ["blame"],
+            "diff": ["diff", self.scratch / trace],
+            "export to Perfetto": ["export", "--to", "perfetto", "-o", out],
+            "export to SQLite": ["export", "--to", "sqlite", "-o", out],
+        }
+        if axis == "dumps":
+            commands["dump"] = ["dump"]
+            commands["dump --stats"] = ["dump", "--stats"]
+            commands["dump --against"] = ["dump", "--against", self.scratch / trace]
+        else:
+            view = axis.removesuffix("s")
+            commands[f"report --by {view}"] = ["report", "--by", view, "--format", "json"]
+        if axis in ("shapes", "ranges"):  # The other traces have too few sizes for a model.
+            commands["model fit"] = ["model fit", "-o", out]
+        return {
+            title: self.reader(str(name), *flags, trace=trace)
+            for title, (name, *flags) in commands.items()
+        }
+
+    def growth(self) -> None:
+        """Time that grows in step with the trace gives a ratio of 4 or less."""
+        few, many = 250_000, 1_000_000
+        for axis in ("shapes", "ranges", "groups", "dumps"):
+            self.record("few", self.build / "bench/growing", axis, str(few))
+            self.record("many", self.build / "bench/growing", axis, str(many))
+            baselines = self.every_command(axis, "few")
+            print(f"{many:,} {axis}")
+            for title, own in self.every_command(axis, "many").items():
+                baselines[title].name = f"that on {few:,}"
+                compete([baselines[title], own], min(self.rounds, 3))
+                print(f"  {title}: {self.costs(own, baselines[title])}")
+            for trace in ("few", "many"):
+                shutil.rmtree(self.scratch / trace)
+
+    def labels(self) -> None:
+        count = 10_000
+        for trace in ("labels", "reference"):
+            self.record(trace, self.build / "bench/growing", "labels", str(count))
+        listing = self.reader("dump", trace="labels")
+        comparing = self.reader("dump", "--against", self.scratch / "reference", trace="labels")
+        compete([listing, comparing], self.rounds)
+        print(f"dump --against with {count:,} labels\n  {self.costs(comparing, listing)}")
 
     def perfetto(self) -> None:
         report = self.reader("report")

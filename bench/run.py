@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from contest import MEGABYTE, Contestant, Sample, compete, ratio, spread
+from frames import frames
 from lttng import lttng_daemon
 from models import Models
 from readers import LAUNCHES, Readers
@@ -254,6 +255,10 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "opencl": Bench.opencl,
     "opencl-memory": lambda bench: bench.memory("opencl"),
     "report": lambda bench: bench.readers().report(),
+    "tail": lambda bench: bench.readers().tail(),
+    "growth": lambda bench: Readers(bench.build, bench.scratch, bench.options.rounds).growth(),
+    "labels": lambda bench: Readers(bench.build, bench.scratch, bench.options.rounds).labels(),
+    "python": lambda bench: frames(bench.build, bench.scratch, bench.options.rounds),
     "perfetto": lambda bench: bench.readers().perfetto(),
     "page": lambda bench: bench.readers().page(),
     "ranks": lambda bench: Readers(bench.build, bench.scratch, bench.options.rounds).ranks(),

@@ -3,24 +3,41 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "cli/commands.hpp"
+#include "cli/options/dump_references.hpp"
 #include "cli/options/filters.hpp"
 #include "cli/options/option_kinds.hpp"
 #include "cli/options/peaks.hpp"
 #include "cli/options/references.hpp"
 #include "cli/options/view.hpp"
-#include "cli/report_page.hpp"
+#include "cli/support/examination.hpp"
 #include "cli/support/latest_trace.hpp"
 #include "cli/support/output.hpp"
 #include "cli/support/output_file.hpp"
 #include "cli/support/suggestions.hpp"
+#include "export/html/page.hpp"
 #include "run/failure.hpp"
 
 namespace kerntap::tool {
 
 namespace {
+
+struct ReportOptions {
+  std::string trace;
+  Style style;
+  View view = View::kKernel;
+  Criteria criteria;
+  std::optional<size_t> last;
+  bool has_format = false;  ///< If not, the output's name may tell it.
+  std::optional<std::string> output;
+  // Only for a page.
+  Peaks peaks;
+  std::optional<std::string> compared_label;
+  ReferenceOptions reference;
+};
 
 Format format_of(const ReportOptions& options) {
   const std::map<std::string, Format> by_ending = {
@@ -44,6 +61,28 @@ void check_report_options(const ReportOptions& options, Format format) {
   }
 }
 
+bool may_have_broken(const Summary& summary) {
+  return summary.calls.unknown > 0 ||
+         std::ranges::any_of(summary.processes, [](const ProcessSummary& row) {
+           return row.ending.is_failure() || row.process->catalog().fault();
+         });
+}
+
+void print_page(const Selection& selection, const ReportOptions& options, const Sink& sink) {
+  PageContents contents = scan_for_page(selection, options.peaks);
+  contents.dumps = draw_dumps(contents.dump_rows, options.compared_label, options.reference);
+  std::optional<Examination> examination;
+  if (may_have_broken(contents.summary)) {
+    const Blame& blame =
+        examination.emplace(selection.trace().folder(), Examination::wait_a_second).blame();
+    contents.blame = blame.cause > Cause::kRunning ? &blame : nullptr;
+  }
+  read::CallSites sites;
+  sink(page_text(contents, options.style.names, sites));
+  tell_problems(sites);
+  tell(report_notices(contents.summary));
+}
+
 int report(const ReportOptions& options) {
   Style style = options.style;
   style.format = format_of(options);
@@ -65,9 +104,7 @@ int report(const ReportOptions& options) {
   tell_unmatched(trace, options.criteria.names);
   const Selection selection(trace, with_patterns(trace, options.criteria), options.last);
   if (style.format == Format::kHtml) {
-    const Summary summary = summarize(selection, View::kPage);
-    sink(report_page(trace, summary, options));
-    tell(report_notices(summary));
+    print_page(selection, options, sink);
   } else {
     const Summary summary = summarize(selection, options.view);
     print_document(report_document(summary, style), style, sink);

@@ -8,12 +8,18 @@
 namespace kerntap::tool {
 
 CountedCalls count_calls(const read::Trace& trace, size_t runs) {
+  return count_calls(trace,
+                     [&](const read::Process& process) { return trace.run_of(process) < runs; });
+}
+
+CountedCalls count_calls(const read::Trace& trace,
+                         const std::function<bool(const read::Process&)>& is_wanted) {
   using CellKind = format::CountCell::Kind;
   CountedCalls counted;
   std::map<std::string_view, CountedCalls::Routine> routines;
   double flops_in_marks = 0;
   for (const auto& process : trace.processes()) {
-    if (trace.run_of(*process) >= runs) {
+    if (!is_wanted(*process)) {
       continue;
     }
     for (const format::CountCell& cell : read::read_count_cells(*process)) {

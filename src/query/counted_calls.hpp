@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -10,7 +11,7 @@
 
 namespace kerntap::tool {
 
-/// The counts of all processes and threads. It points into its trace.
+/// The counts, added up over processes and threads. It points into its trace.
 struct CountedCalls {
   struct Routine {
     std::string_view name;
@@ -33,5 +34,9 @@ struct CountedCalls {
 
 /// Counts the calls of the trace's first `runs` runs.
 CountedCalls count_calls(const read::Trace& trace, size_t runs = SIZE_MAX);
+
+/// Counts the calls of the processes that pass the test.
+CountedCalls count_calls(const read::Trace& trace,
+                         const std::function<bool(const read::Process&)>& is_wanted);
 
 }  // namespace kerntap::tool

@@ -66,6 +66,7 @@ def data_of(page):
 
 def blocks_of(row):
     """The counts of its blocks."""
+    row = [int(number) for number in row.split()]
     counts, at = [], 0
     while at < len(row):
         counts.append(row[at] // 3)
@@ -100,6 +101,18 @@ def test_summary_has_the_totals_and_findings(kerntap, open_page):
     expect(summary.locator("ol > li")).to_contain_text(column(findings, "evidence"))
     expect(summary).to_contain_text("cuda host to device")
     expect(page.locator("#blame, .notice")).to_have_count(0)
+
+
+def test_filters_narrow_the_whole_page(kerntap, open_page):
+    inside = scripted.in_range("forward", [scripted.kernel("inside", 1000)] * 3)
+    scripted.record(kerntap, [scripted.kernel("outside", 1000), inside, scripted.upload(64, 1000)])
+    page = open_page("--range", "forward")
+    expect(page.locator("#summary .totals > *")).to_have_text(["3 selected launches", "1 kernel"])
+    expect(page.locator("#summary .notice")).to_contain_text("This report is filtered")
+    expect(names(page)).to_have_text(["inside"])
+    data = data_of(page)
+    assert not any("outside" in text for text in data["timeline"]["texts"])
+    assert data["summary"]["tables"]["transfers"] is None
 
 
 def test_loss_is_on_the_page(kerntap, open_page):

@@ -1,6 +1,7 @@
 """`report` on some of a trace's launches, in every format, and on more rows than it keeps."""
 
 import json
+import sys
 
 import pytest
 from scripted import in_range, kernel, record, upload, work
@@ -76,3 +77,15 @@ def test_rows_past_the_limit_leave_totals_exact_and_the_heavy_row_listed(kerntap
     total_ns = sum(row["self_ns"] for row in report["shapes"]) + others["self_ns"]
     assert total_ns == report["kernels"][0]["self_ns"]
     assert f"The others have {others['launches']:,} launches" in done.stderr
+
+
+def test_counted_calls_go_with_whole_processes(kerntap):
+    code = "import numpy; v = numpy.ones(99); v @ v; m = numpy.ones((9, 9)); m @ m.copy()"
+    kerntap.run(sys.executable, "-c", code)
+    whole = kerntap.report()
+    assert whole["counted"]["calls"] > 0
+    pid = whole["processes"][0]["pid"]
+    assert kerntap.json("report", "trace", "--pid", pid)["counted"] == whole["counted"]
+    assert kerntap.json("report", "trace", "--pid", 1)["counted"]["calls"] == 0
+    assert kerntap.json("report", "trace", "--name", "*")["counted"] is None
+    assert "cannot be filtered" in kerntap("report", "trace", "--name", "*").stdout

@@ -101,7 +101,7 @@ def test_page_says_that_the_trace_is_written_over(kerntap):
             pass
         kerntap("report", "trace", "-o", "live.html")
         run.terminate()
-    assert '"is_moving":true' in (kerntap.folder / "live.html").read_text()
+    assert "older ones written over" in (kerntap.folder / "live.html").read_text()
 
 
 @pytest.mark.parametrize(

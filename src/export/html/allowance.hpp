@@ -20,10 +20,12 @@ inline std::string script_json(const Value& value) {
   std::string plain;
   append_json(plain, value);
   std::string safe;
-  for (const char letter : plain) {
-    safe += letter == '<' ? std::string_view("\\u003c") : std::string_view(&letter, 1);
+  size_t copied = 0;
+  for (size_t at = plain.find('<'); at != std::string::npos; at = plain.find('<', copied)) {
+    safe.append(plain, copied, at - copied).append("\\u003c");
+    copied = at + 1;
   }
-  return safe;
+  return copied == 0 ? std::move(plain) : std::move(safe.append(plain, copied));
 }
 
 class Allowance {

@@ -1,10 +1,11 @@
+// The verdict and the suspects, which the page shows on top after a crash or a hang.
 #include <algorithm>
 
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
 #include "features/blame/blame.hpp"
 #include "features/blame/verdict.hpp"
-#include "features/log/launch_table.hpp"
+#include "features/log/log.hpp"
 
 namespace kerntap::tool::html {
 namespace {

@@ -1,9 +1,8 @@
+// The heat maps of dumped values.
 #include <algorithm>
 
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
-#include "features/dumps/dump_results.hpp"
-#include "features/dumps/dump_text.hpp"
 
 namespace kerntap::tool::html {
 namespace {
@@ -43,6 +42,10 @@ Record map_data(const HeatMap& map) {
           {"mismatches", std::move(mismatches)}};
 }
 
+std::string comparison_text(const Comparison& comparison) {
+  return bounded(document_text(comparison_document({&comparison, 1}), {.width = kColumns}));
+}
+
 }  // namespace
 
 Record dumps_data(const PageContents& contents) {
@@ -69,13 +72,11 @@ Record dumps_data(const PageContents& contents) {
   const auto label_data = [](const LabelMaps& label) {
     return Record{{"name", elide(printable(label.label), kColumns)},
                   {"map_count", label.maps.size() + label.left_out},
-                  {"comparison", label.comparison
-                                     ? bounded(comparison_table({&*label.comparison, 1}, kColumns))
-                                     : Value()}};
+                  {"comparison", label.comparison ? comparison_text(*label.comparison) : Value()}};
   };
   return {{"labels", records_of(contents.dumps, label_data)},
           {"maps", std::move(maps)},
-          {"left_out", contents.dump_labels - contents.dumps.size()}};
+          {"left_out", contents.dump_rows.labels().size() - contents.dumps.size()}};
 }
 
 }  // namespace kerntap::tool::html

@@ -1,3 +1,4 @@
+// How the parts of the page refer to a kernel.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 
 #include "export/html/allowance.hpp"
 #include "features/common/kernel_names.hpp"
-#include "features/show/profile.hpp"
+#include "features/show/show.hpp"
 
 namespace kerntap::tool::html {
 

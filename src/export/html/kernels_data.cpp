@@ -1,13 +1,13 @@
+// The table of kernels and works, and the details that each row opens on.
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
+#include "features/common/shared_columns.hpp"
 #include "features/common/short_names.hpp"
-#include "features/common/tally_records.hpp"
-#include "features/show/profile_parts.hpp"
 
 namespace kerntap::tool::html {
 namespace {
 
-List lines_data(const Labelled& lines) {
+List lines_data(const LabelledLines& lines) {
   return records_of(lines, [](const auto& line) { return List{line.first, line.second}; });
 }
 
@@ -28,9 +28,7 @@ Record details_data(const Profile& profile, size_t place, KernelNames& names) {
           {"headline", bounded(profile_headline(profile))},
           {"resources", lines_data(resource_lines(profile))},
           {"histogram", histogram_data(profile)},
-          {"setups", profile.setups.empty()
-                         ? Value()
-                         : table_data(setup_table(profile, kColumns, names, kMemberNameColumns))},
+          {"setups", table_data(setup_table(profile, names, kMemberNameColumns))},
           {"past_limit", past_limit_text(profile)},
           {"roofline",
            profile.roofline ? lines_data(roofline_lines(*profile.roofline)) : Value(kNoRoofline)}};
@@ -40,9 +38,10 @@ Record details_data(const Profile& profile, size_t place, KernelNames& names) {
 
 Record kernels_data(const PageContents& contents, const KernelIndex& index, KernelNames& names) {
   std::map<std::optional<size_t>, const CallSums*> summaries;
-  for (const KernelSummary& kernel : contents.summary->kernels) {
+  for (const KernelSummary& kernel : contents.summary.kernels) {
     summaries[index.place_of(*kernel.kernel)] = &kernel;
   }
+  const ColumnList<CallSums> columns = call_sum_columns();
   Allowance for_rows(kKernelBytes / 2);
   Allowance for_details(kKernelBytes / 2);
   List rows;
@@ -62,7 +61,7 @@ Record kernels_data(const PageContents& contents, const KernelIndex& index, Kern
                           {"long_name", bounded(long_label(*profile.definition, names.style()))},
                           {"backend", read::name_of(profile.backend)},
                           {"is_work", profile.is_work()}},
-                         timed_record(timed)))) {
+                         columns.record(timed)))) {
       ++left_out;
     } else {
       has_room = has_room && for_details.add(details, details_data(profile, place, names));

@@ -1,9 +1,9 @@
+// The plots of cost models, with the samples that they were fitted to.
 #include <algorithm>
 #include <cmath>
 
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
-#include "features/models/models.hpp"
 
 namespace kerntap::tool::html {
 namespace {

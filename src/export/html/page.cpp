@@ -2,21 +2,41 @@
 
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
+#include "query/scan.hpp"
 
 /// The page without its data, from skeleton.S.
 extern "C" const char kerntap_page_skeleton[];  // NOLINT(modernize-avoid-c-arrays)
 
 namespace kerntap::tool {
 
-std::string page_text(const PageContents& contents, read::Trace& trace, Names names,
-                      read::CallSites& sites) {
+PageContents scan_for_page(const Selection& selection, const Peaks& peaks,
+                           const TimelineLimits& limits) {
+  constexpr size_t kMostProfileRows = 4096;  // About as many as the page has room for.
+  const read::Trace& trace = selection.trace();
+  Summarizer summarizer(selection, View::kPage);
+  Profiler profiler(kMostProfileRows);
+  TimelineCollector timeline(selection, limits);
+  SampleCollector samples(trace, kPlotSampleLimits);
+  DumpOriginCollector dump_origins(trace);
+  scan(selection, "reading the trace", summarizer, profiler, timeline, samples, dump_origins);
+
+  PageContents contents{.summary = summarizer.finish(),
+                        .profiles = profiler.all_profiles(trace, peaks),
+                        .models = plot_models(std::move(samples)),
+                        .dump_rows = DumpRows(selection, std::move(dump_origins))};
+  contents.timeline = timeline.finish(contents.summary);
+  return contents;
+}
+
+std::string page_text(const PageContents& contents, Names names, read::CallSites& sites) {
+  const read::Trace& trace = *contents.summary.trace;
   KernelNames shown(trace, names);
   const html::KernelIndex index(contents.profiles, shown);
   Record data;
   const auto add = [&data](std::string_view key, Value value) {
     data.push_back({key, std::move(value)});
   };
-  add("summary", html::summary_data(*contents.summary, names));
+  add("summary", html::summary_data(contents.summary, shown));
   add("blame",
       contents.blame != nullptr ? html::blame_data(*contents.blame, names, sites) : Value());
   add("kernels", html::kernels_data(contents, index, shown));

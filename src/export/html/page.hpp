@@ -1,33 +1,39 @@
-// The report as one HTML file. docs/html.md describes it.
+// The report as one HTML file, which docs/html.md describes.
+//
+// `scan_for_page` reads the trace once, with the collectors of the report, of `show`, of the
+// models, of the dumps and of the timeline. `page_text` turns the results into JSON, and puts that
+// into the page's skeleton, whose scripts in page/ draw it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "export/html/timeline.hpp"
 #include "features/blame/examine.hpp"
-#include "features/dumps/heat_maps.hpp"
-#include "features/models/model_plots.hpp"
-#include "features/report/summary.hpp"
-#include "features/show/profile.hpp"
-#include "output/style.hpp"
+#include "features/dumps/dumps.hpp"
+#include "features/models/models.hpp"
+#include "features/report/report.hpp"
+#include "features/show/show.hpp"
 #include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool {
 
-/// All that a page shows.
+/// All that a page shows. It points into its trace.
 struct PageContents {
-  const Summary* summary = nullptr;  ///< Of View::kPage.
-  const Blame* blame = nullptr;
+  Summary summary;
   std::vector<Profile> profiles;
   Timeline timeline;
   ModelPlots models;
+  DumpRows dump_rows;
+  // The caller sets these two, since they depend on a reference and on the program's processes.
   std::vector<LabelMaps> dumps;
-  size_t dump_labels = 0;  ///< Also those that have no maps.
+  const Blame* blame = nullptr;
 };
 
-/// It reads the trace once more, for the words on the launches that the timeline shows.
-std::string page_text(const PageContents& contents, read::Trace& trace, Names names,
-                      read::CallSites& sites);
+PageContents scan_for_page(const Selection& selection, const Peaks& peaks,
+                           const TimelineLimits& limits = {});
+
+std::string page_text(const PageContents& contents, Names names, read::CallSites& sites);
 
 }  // namespace kerntap::tool

@@ -3,7 +3,6 @@
 
 #include "export/html/kernel_index.hpp"
 #include "export/html/page.hpp"
-#include "output/layout.hpp"
 #include "output/result_table.hpp"
 #include "output/value.hpp"
 
@@ -14,15 +13,14 @@ inline constexpr size_t kColumns = 180;
 
 /// A table as people see it, or null if it has no rows.
 Value table_data(ResultTable table, size_t width = kColumns);
-Record table_data(const Listing& listing);
 
-Record summary_data(const Summary& summary, Names names);
+Record summary_data(const Summary& summary, KernelNames& names);
 Record blame_data(const Blame& blame, Names names, read::CallSites& sites);
 Record kernels_data(const PageContents& contents, const KernelIndex& index, KernelNames& names);
 List roofline_data(const std::vector<Profile>& profiles, const KernelIndex& index);
 Record models_data(const ModelPlots& models, const KernelIndex& index);
 Record dumps_data(const PageContents& contents);
-Record timeline_data(const Timeline& timeline, const KernelIndex& index, read::Trace& trace,
+Record timeline_data(const Timeline& timeline, const KernelIndex& index, const read::Trace& trace,
                      Names names, read::CallSites& sites);
 
 }  // namespace kerntap::tool::html

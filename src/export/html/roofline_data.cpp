@@ -1,9 +1,9 @@
+// A roofline chart for each device: its ceilings, and a point for each kernel and shape.
 #include <algorithm>
 #include <map>
 
 #include "export/html/parts.hpp"
 #include "features/common/shape_text.hpp"
-#include "features/show/profile_parts.hpp"
 
 namespace kerntap::tool::html {
 namespace {

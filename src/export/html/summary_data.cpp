@@ -1,3 +1,4 @@
+// The report's totals, notices and tables, and the bars of a job's ranks.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,7 +6,7 @@
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
 #include "features/common/counted_calls_text.hpp"
-#include "features/findings/findings_text.hpp"
+#include "features/findings/findings.hpp"
 #include "features/report/report.hpp"
 #include "output/shown_table.hpp"
 
@@ -80,28 +81,9 @@ Value table_data(ResultTable table, size_t width) {
                 {"footer", plain_text(shown.footer(left_out))}};
 }
 
-Record table_data(const Listing& listing) {
-  Allowance allowance(kTableBytes);
-  List rows;
-  for (const std::vector<std::string>& cells : listing.table.rows()) {
-    if (!allowance.add(rows, records_of(cells, bounded))) {
-      break;
-    }
-  }
-  const size_t left_out = listing.left_out + listing.table.rows().size() - rows.size();
-  return {{"columns", records_of(listing.table.columns(),
-                                 [](const Table::Column& column) {
-                                   return Record{{"title", column.title},
-                                                 {"is_text", column.left_aligned}};
-                                 })},
-          {"rows", std::move(rows)},
-          {"footer", listing.footer(left_out)}};
-}
-
-Record summary_data(const Summary& summary, Names names) {
+Record summary_data(const Summary& summary, KernelNames& names) {
   const read::Trace& trace = *summary.trace;
   const read::Manifest manifest = trace.manifest().value_or(read::Manifest());
-  KernelNames shown(trace, names);
   std::vector<std::string> told = report_notices(summary);
   if (summary.counted.calls > 0) {
     told.push_back(counted_calls_sentence(summary.counted));
@@ -113,14 +95,11 @@ Record summary_data(const Summary& summary, Names names) {
           {"totals", list_of(report_totals(summary))},
           {"notices", within_allowance(list_of(told))},
           {"failures", list_of(failure_sentences(trace))},
-          {"is_moving", trace.is_being_overwritten()},
-          {"findings",
-           records_of(summary.findings,
-                      [&shown](const auto& finding) { return finding_record(finding, shown); })},
+          {"findings", finding_records(summary.findings, names)},
           {"builds", builds_sentence(summary)},
           {"job", list_of(job_sentences(summary))},
           {"workers", workers_data(summary.imbalance)},
-          {"tables", tables_data(summary, names)}};
+          {"tables", tables_data(summary, names.style())}};
 }
 
 }  // namespace kerntap::tool::html

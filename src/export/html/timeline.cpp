@@ -1,194 +1,192 @@
 #include "export/html/timeline.hpp"
 
 #include <algorithm>
-#include <deque>
-#include <map>
-#include <numeric>
 
 #include "query/durations.hpp"
-#include "read/process_reader.hpp"
 
 namespace kerntap::tool {
 namespace {
 
 using read::Status;
 
-/// Times from a damaged file are brought within this, so that no difference of two overflows.
-constexpr int64_t kFarthestNs = int64_t{1} << 60;
-
 TimeBlock block_at(int64_t begin_ns, std::optional<int64_t> duration_ns, Status status) {
+  // Times from a damaged file are brought within this, so that no difference of two overflows.
+  constexpr int64_t kFarthestNs = int64_t{1} << 60;
   begin_ns = std::clamp(begin_ns, -kFarthestNs, kFarthestNs);
   const int64_t length_ns = std::clamp<int64_t>(duration_ns.value_or(0), 0, kFarthestNs);
   return {.begin_ns = begin_ns,
           .end_ns = begin_ns + length_ns,
           .busy_ns = length_ns,
+          .never_ends = status == Status::kUnknown && !duration_ns,
           .status = status,
           .duration_ns = length_ns};
 }
 
-/// Adds a block to a row's last one, if both fit within the grain.
-bool merges_into(Timeline::Row& row, TimeBlock& next, int64_t grain_ns) {
-  if (grain_ns == 0 || row.empty()) {
-    return false;
-  }
-  TimeBlock& last = row.back();
+/// Whether two blocks became one, and which of them stands for it.
+enum class Joined : uint8_t { kNo, kAsLast, kAsNext };
+
+/// Joins a block to the one before it, if both fit within the grain.
+Joined join(TimeBlock& last, TimeBlock& next, int64_t grain_ns) {
   const int64_t begin_ns = std::min(last.begin_ns, next.begin_ns);
   const int64_t end_ns = std::max(last.end_ns, next.end_ns);
-  if (end_ns - begin_ns > grain_ns) {
-    return false;
+  if (grain_ns == 0 || end_ns - begin_ns > grain_ns) {
+    return Joined::kNo;
   }
+  last.begin_ns = begin_ns;
+  last.end_ns = end_ns;
+  last.busy_ns = saturating_add(last.busy_ns, next.busy_ns);
+  last.count += next.count;
+  last.never_ends |= next.never_ends;
   const auto weight = [](const TimeBlock& block) {
     return std::tuple(block.status == Status::kFailed, block.status == Status::kUnknown,
                       block.duration_ns);
   };
-  const int64_t busy_ns = saturating_add(last.busy_ns, next.busy_ns);
-  const uint64_t count = last.count + next.count;
-  if (weight(next) > weight(last)) {
-    last = std::move(next);
+  if (weight(next) <= weight(last)) {
+    return Joined::kAsLast;
   }
-  last.begin_ns = begin_ns;
-  last.end_ns = end_ns;
-  last.busy_ns = busy_ns;
-  last.count = count;
-  return true;
+  last.status = next.status;
+  last.duration_ns = next.duration_ns;
+  last.subject = std::move(next.subject);
+  return Joined::kAsNext;
 }
 
-class TimelineMaker {
- public:
-  explicit TimelineMaker(const Timeline::Limits& limits) : limits_(limits) {}
-
-  void read(read::Process& process) {
-    process_ = &process;
-    own_lanes_.clear();
-    const auto on_range = [this](const read::RangeSpan& span) { add(span); };
-    for (read::ProcessReader reader(process, read::InFlight::kReport, {.on_range = on_range});
-         reader.advance();) {
-      add(reader.launch());
-    }
-    for (const read::Build& build : process.catalog().builds()) {
-      TimeBlock block = block_at(build.start_ns, build.duration_ns, build.status());
-      block.subject = &build;
-      place({Lane::Use::kBuilds}, std::move(block));
-    }
+/// 100 ns, 200 ns, 500 ns, 1 µs and so on.
+int64_t coarser(int64_t grain_ns) {
+  int64_t digit = grain_ns;
+  while (digit >= 10) {
+    digit /= 10;
   }
+  const int64_t half_ns = digit == 2 ? grain_ns / 2 : 0;
+  return std::max<int64_t>(100, saturating_add(saturating_add(grain_ns, grain_ns), half_ns));
+}
 
-  Timeline finish() {
+}  // namespace
+
+TimelineCollector::TimelineCollector(const Selection& selection, TimelineLimits limits)
+    : limits_(limits),
+      // A filter may select most of its launches in a few parts.
+      least_share_(selection.is_everything() ? 0.002 : 0.25) {
+  for (const read::Part& part : selection.whole_processes()) {
+    all_bytes_ += static_cast<double>(read::bytes_of(part));
+  }
+  const read::Trace& trace = selection.trace();
+  for (size_t place = 0; const read::Ending& ending : read::process_endings(trace)) {
+    endings_[trace.processes()[place++].get()] = ending;
+  }
+}
+
+/// A part gets only its share of the blocks. Otherwise each would copy as many launches as the
+/// whole page may have, and most of the copies would be thrown away.
+TimelineCollector TimelineCollector::fork(const read::Part& part) const {
+  TimelineLimits limits = limits_;
+  // Bytes tell the number of launches only roughly, so a small process gets some slack.
+  const double slack = part.is_first && part.is_last ? 2 : 1;
+  const double share = slack * static_cast<double>(read::bytes_of(part)) / all_bytes_;
+  limits.blocks = static_cast<size_t>(std::clamp(share, least_share_, 1.0) *
+                                      static_cast<double>(limits.blocks));
+  return {limits, part.process};
+}
+
+void TimelineCollector::add(const read::Launch& launch) {
+  processes_.back().summary.add(launch);
+  const bool is_mark = launch.is_on_its_thread();
+  TimeBlock* own =
+      is_mark || (launch.start_ns && launch.duration_ns)
+          ? place(Lane::of(launch), block_at(launch.start_ns.value_or(launch.recorded_ns),
+                                             launch.duration_ns, launch.status))
+          : place({Lane::Use::kUntimed}, block_at(launch.recorded_ns, 0, launch.status));
+  TimeBlock* call = !is_mark && launch.host_ns()
+                        ? place({Lane::Use::kCalls, launch.recorded_tid},
+                                block_at(launch.recorded_ns, 0, launch.status))
+                        : nullptr;
+  if (own != nullptr || call != nullptr) {
+    const auto copy = std::make_shared<const read::Launch>(launch);
+    for (TimeBlock* block : {own, call}) {
+      if (block != nullptr) {
+        block->subject = copy;
+      }
+    }
+    keep_within_limits();
+  }
+}
+
+/// A range is known only when it is over, so it comes after those inside it.
+void TimelineCollector::add(const read::RangeSpan& span) {
+  const Status status = span.duration_ns ? Status::kDone : Status::kUnknown;
+  if (TimeBlock* block =
+          place({Lane::Use::kRanges, span.tid}, block_at(span.begin_ns, span.duration_ns, status),
+                span.path->depth - 1)) {
+    block->subject = span.path;
+    keep_within_limits();
+  }
+}
+
+/// Null for a new lane past the limit.
+TimelineCollector::OpenLane* TimelineCollector::lane_for(const Lane& lane) {
+  auto& [recent, open] = recent_[lane.use == Lane::Use::kCalls ? 1 : 0];
+  if (open == nullptr || recent != lane) {
+    std::map<Lane, OpenLane>& lanes = processes_.back().lanes;
+    recent = lane;
+    open = rows_ < limits_.rows || lanes.contains(lane) ? &lanes[lane] : nullptr;
+  }
+  return open;
+}
+
+/// Returns the block in the row if the new one now stands for it, and so has to give it a subject.
+TimeBlock* TimelineCollector::place(const Lane& lane, TimeBlock&& block, size_t first_row) {
+  OpenLane* open = lane_for(lane);
+  if (open == nullptr) {
+    timeline_.cut_processes.insert(processes_.back().summary.process);
+    timeline_.left_out += lane.use != Lane::Use::kCalls ? 1 : 0;
+    return nullptr;
+  }
+  return place_in(*open, lane.use, std::move(block), first_row);
+}
+
+TimeBlock* TimelineCollector::place_in(OpenLane& open, Lane::Use use, TimeBlock&& block,
+                                       size_t first_row) {
+  const bool is_of_instants = use == Lane::Use::kCalls || use == Lane::Use::kUntimed;
+  const size_t last_row = is_of_instants ? 0 : limits_.rows_of_lane - 1;
+  size_t index = std::min(first_row, last_row);
+  while (index < std::min(open.rows.size(), last_row) &&
+         open.free_from_ns[index] > block.begin_ns) {
+    ++index;
+  }
+  if (index >= open.rows.size()) {
+    rows_ += index + 1 - open.rows.size();
+    open.rows.resize(index + 1);
+    open.free_from_ns.resize(index + 1, INT64_MIN);
+  }
+  int64_t& free_from_ns = open.free_from_ns[index];
+  free_from_ns = block.never_ends ? INT64_MAX : std::max(free_from_ns, block.end_ns);
+
+  Timeline::Row& row = open.rows[index];
+  const Joined joined = row.empty() ? Joined::kNo : join(row.back(), block, grain_ns_);
+  if (joined == Joined::kNo) {
+    row.push_back(std::move(block));
+    ++blocks_;
+  }
+  return joined == Joined::kAsLast ? nullptr : &row.back();
+}
+
+void TimelineCollector::keep_within_limits() {
+  while (blocks_ > std::max(limits_.blocks, 2 * rows_)) {
+    grain_ns_ = coarser(grain_ns_);
     coarsen();
-    for (Filling& filling : lanes_) {
-      std::erase_if(filling.rows, [](const Timeline::Row& row) { return row.empty(); });
-      timeline_.lanes.push_back(std::move(static_cast<Timeline::LaneRows&>(filling)));
-    }
-    std::ranges::stable_sort(timeline_.lanes, {}, [](const Timeline::LaneRows& one) {
-      return std::tuple(one.process->rank(), one.process->first_id(), one.lane.place());
-    });
-    return std::move(timeline_);
   }
+}
 
- private:
-  struct Filling : Timeline::LaneRows {
-    std::vector<int64_t> free_from_ns;  ///< For each row.
-  };
-
-  void add(const read::Launch& launch) {
-    const auto block_from = [&launch](int64_t begin_ns, std::optional<int64_t> duration_ns) {
-      TimeBlock block = block_at(begin_ns, duration_ns, launch.status);
-      block.id = launch.id;
-      block.subject = &launch.kernel();
-      return block;
-    };
-    const bool is_mark = launch.is_on_its_thread();
-    if (is_mark || (launch.start_ns && launch.duration_ns)) {
-      place(Lane::of(launch),
-            block_from(launch.start_ns.value_or(launch.recorded_ns), launch.duration_ns), 0,
-            launch.status == Status::kUnknown && !launch.duration_ns);
-    } else {
-      place({Lane::Use::kUntimed}, block_from(launch.recorded_ns, 0));
-    }
-    if (!is_mark && launch.host_ns()) {
-      place({Lane::Use::kCalls, launch.recorded_tid}, block_from(launch.recorded_ns, 0));
-    }
-  }
-
-  /// A range is known only when it is over, so after those inside it.
-  void add(const read::RangeSpan& span) {
-    TimeBlock block = block_at(span.begin_ns, span.duration_ns,
-                               span.duration_ns ? Status::kDone : Status::kUnknown);
-    block.subject = span.path;
-    place({Lane::Use::kRanges, span.tid}, std::move(block), span.path->depth - 1,
-          !span.duration_ns);
-  }
-
-  void place(const Lane& lane, TimeBlock block, size_t first_row = 0, bool never_ends = false) {
-    Filling* filling = filling_of(lane);
-    if (filling == nullptr) {
-      timeline_.cut_processes.insert(process_);
-      timeline_.left_out += lane.use != Lane::Use::kCalls ? 1 : 0;
-      return;
-    }
-    const bool is_of_instants = lane.use == Lane::Use::kCalls || lane.use == Lane::Use::kUntimed;
-    const size_t index = is_of_instants ? 0 : free_row(*filling, first_row, block.begin_ns);
-    int64_t& free_from_ns = filling->free_from_ns[index];
-    free_from_ns = never_ends ? INT64_MAX : std::max(free_from_ns, block.end_ns);
-    if (Timeline::Row& row = filling->rows[index]; !merges_into(row, block, timeline_.grain_ns)) {
-      row.push_back(std::move(block));
-      ++blocks_;
-    }
-    while (blocks_ > limits_.blocks) {
-      timeline_.grain_ns = coarser(timeline_.grain_ns);
-      coarsen();
-    }
-  }
-
-  /// 100 ns, 200 ns, 500 ns, 1 µs and so on.
-  static int64_t coarser(int64_t grain_ns) {
-    int64_t digit = grain_ns;
-    while (digit >= 10) {
-      digit /= 10;
-    }
-    const int64_t half_ns = digit == 2 ? grain_ns / 2 : 0;
-    return std::max<int64_t>(100, saturating_add(saturating_add(grain_ns, grain_ns), half_ns));
-  }
-
-  /// Null for a new lane past the limit.
-  Filling* filling_of(const Lane& lane) {
-    if (const auto known = own_lanes_.find(lane); known != own_lanes_.end()) {
-      return known->second;
-    }
-    if (rows_ >= limits_.rows) {
-      return nullptr;
-    }
-    ++rows_;
-    return own_lanes_[lane] = &lanes_.emplace_back(
-               Filling{{process_, lane, std::vector<Timeline::Row>(1)}, {INT64_MIN}});
-  }
-
-  size_t free_row(Filling& filling, size_t first_row, int64_t begin_ns) {
-    for (size_t index = 0; index < limits_.rows_of_lane; ++index) {
-      if (index == filling.rows.size()) {
-        if (rows_ >= limits_.rows) {
-          break;
-        }
-        ++rows_;
-        filling.rows.emplace_back();
-        filling.free_from_ns.push_back(INT64_MIN);
-      }
-      if (index >= first_row && filling.free_from_ns[index] <= begin_ns) {
-        return index;
-      }
-    }
-    return filling.rows.size() - 1;
-  }
-
-  /// Puts each row in order, and merges what the grain allows.
-  void coarsen() {
-    blocks_ = 0;
-    for (Filling& filling : lanes_) {
-      for (Timeline::Row& row : filling.rows) {
+/// Puts each row in order, and joins what the grain allows.
+void TimelineCollector::coarsen() {
+  blocks_ = 0;
+  for (ProcessLanes& process : processes_) {
+    for (auto& [lane, open] : process.lanes) {
+      for (Timeline::Row& row : open.rows) {
         if (!std::ranges::is_sorted(row, {}, &TimeBlock::begin_ns)) {
           std::ranges::stable_sort(row, {}, &TimeBlock::begin_ns);
         }
         for (TimeBlock& block : std::exchange(row, {})) {
-          if (!merges_into(row, block, timeline_.grain_ns)) {
+          if (row.empty() || join(row.back(), block, grain_ns_) == Joined::kNo) {
             row.push_back(std::move(block));
           }
         }
@@ -196,31 +194,89 @@ class TimelineMaker {
       }
     }
   }
+  timeline_.grain_ns = std::max(timeline_.grain_ns, grain_ns_);
+}
 
-  Timeline::Limits limits_;
-  Timeline timeline_;
-  std::deque<Filling> lanes_;
-  const read::Process* process_ = nullptr;
-  std::map<Lane, Filling*> own_lanes_;
-  size_t rows_ = 0;
-  size_t blocks_ = 0;
-};
-
-}  // namespace
-
-Timeline make_timeline(read::Trace& trace, std::span<const ProcessSummary> processes,
-                       const Timeline::Limits& limits) {
-  const read::Step step = trace.reading("drawing the timeline");
-  // A summary has the trace's processes in their order.
-  std::vector<size_t> order(processes.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [processes](size_t place) { return processes[place].weight(); });
-  TimelineMaker maker(limits);
-  for (const size_t place : order) {
-    maker.read(*trace.processes().at(place));
+void TimelineCollector::merge(TimelineCollector&& part) {
+  const read::Process* process = part.processes_.back().summary.process;
+  if (processes_.empty() || processes_.back().summary.process != process) {
+    processes_.push_back({.summary = {.process = process, .ending = endings_.at(process)}});
   }
-  return maker.finish();
+  processes_.back().summary.add(part.processes_.back().summary);
+  timeline_.grain_ns = std::max(timeline_.grain_ns, part.timeline_.grain_ns);
+  timeline_.left_out += part.timeline_.left_out;
+  timeline_.cut_processes.merge(part.timeline_.cut_processes);
+
+  // What began in an earlier part may still fill a row, so the part's blocks are placed anew.
+  for (auto& [lane, theirs] : part.processes_.back().lanes) {
+    std::vector<std::pair<TimeBlock*, size_t>> blocks;
+    for (size_t row = 0; row < theirs.rows.size(); ++row) {
+      for (TimeBlock& block : theirs.rows[row]) {
+        blocks.emplace_back(&block, row);
+      }
+    }
+    std::ranges::stable_sort(blocks, {}, [](const auto& one) { return one.first->begin_ns; });
+    OpenLane& open = processes_.back().lanes[lane];
+    for (const auto& [block, row] : blocks) {
+      place_in(open, lane.use, std::move(*block), row);
+    }
+  }
+  if (rows_ > 2 * limits_.rows) {
+    drop_lightest_lanes();
+  }
+  keep_within_limits();
+}
+
+void TimelineCollector::drop_lightest_lanes() {
+  std::vector<ProcessLanes*> order;
+  for (ProcessLanes& process : processes_) {
+    order.push_back(&process);
+  }
+  std::ranges::stable_sort(order, std::greater(),
+                           [](const ProcessLanes* process) { return process->summary.weight(); });
+  rows_ = 0;
+  for (ProcessLanes* process : order) {
+    std::erase_if(process->lanes, [&](const auto& entry) {
+      const auto& [lane, open] = entry;
+      if (rows_ < limits_.rows) {
+        rows_ += open.rows.size();
+        return false;
+      }
+      timeline_.cut_processes.insert(process->summary.process);
+      for (const Timeline::Row& row : open.rows) {
+        for (const TimeBlock& block : row) {
+          timeline_.left_out += lane.use != Lane::Use::kCalls ? block.count : 0;
+        }
+      }
+      return true;
+    });
+  }
+  coarsen();
+}
+
+Timeline TimelineCollector::finish(const Summary& summary) {
+  // Both are in the order of the trace's processes.
+  auto process = processes_.begin();
+  for (const auto& [owner, build] : summary.builds) {
+    while (process->summary.process != owner) {
+      ++process;
+    }
+    TimeBlock block = block_at(build->start_ns, build->duration_ns, build->status());
+    block.subject = build;
+    place_in(process->lanes[{Lane::Use::kBuilds}], Lane::Use::kBuilds, std::move(block), 0);
+  }
+  drop_lightest_lanes();
+  keep_within_limits();
+  for (auto& [own, lanes] : processes_) {
+    for (auto& [lane, open] : lanes) {
+      std::erase_if(open.rows, [](const Timeline::Row& row) { return row.empty(); });
+      timeline_.lanes.push_back({own.process, lane, std::move(open.rows)});
+    }
+  }
+  std::ranges::stable_sort(timeline_.lanes, {}, [](const Timeline::LaneRows& one) {
+    return std::tuple(one.process->rank(), one.process->first_id(), one.lane.place());
+  });
+  return std::move(timeline_);
 }
 
 }  // namespace kerntap::tool

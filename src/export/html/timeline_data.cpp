@@ -1,89 +1,51 @@
-// A row's blocks are one list of numbers, which page/timeline_rows.js unpacks.
-#include <fmt/core.h>
+// The timeline's lanes, and the words on its blocks. A row's blocks are one string of numbers,
+// which page/timeline_rows.js unpacks.
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 #include <unordered_map>
 
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
 #include "features/common/lane_text.hpp"
 #include "features/common/process_text.hpp"
-#include "features/log/launch_table.hpp"
-#include "read/process_reader.hpp"
+#include "features/log/log.hpp"
 
 namespace kerntap::tool::html {
 namespace {
 
-/// The words on the blocks, each once. Where not all fit, the names and the longest blocks' win.
+/// The words on the blocks, each once. Once its room is used up, it takes no more.
 class TextPool {
  public:
-  struct Entry {
-    bool is_name = false;
-    double weight = 0;
-    int64_t number = -1;  ///< Its place in the list, once that is made and if it fits.
-  };
+  static constexpr int64_t kMissing = -1;
 
-  const Entry* add(std::string text, const TimeBlock& block, bool is_name) {
-    Entry& entry = entries_[std::move(text)];
-    entry.is_name = entry.is_name || is_name || block.status != read::Status::kDone;
-    entry.weight += static_cast<double>(block.duration_ns) + 1;
-    return &entry;
+  /// The text's place in the list.
+  int64_t add(std::string text) {
+    const auto [entry, is_new] = places_.try_emplace(std::move(text), kMissing);
+    if (is_new && !is_full_) {
+      is_full_ = !allowance_.add(texts_, entry->first);
+      entry->second = is_full_ ? kMissing : std::ssize(texts_) - 1;
+    }
+    return entry->second;
   }
 
-  List finish() {
-    std::vector<std::pair<const std::string, Entry>*> ranked;
-    for (auto& entry : entries_) {
-      ranked.push_back(&entry);
-    }
-    std::ranges::sort(ranked, std::greater(), [](const auto* entry) {
-      return std::tie(entry->second.is_name, entry->second.weight, entry->first);
-    });
-    Allowance allowance(kTextBytes);
-    List texts;
-    for (auto* entry : ranked) {
-      entry->second.number = allowance.add(texts, entry->first) ? std::ssize(texts) - 1 : -1;
-    }
-    return texts;
-  }
+  [[nodiscard]] bool is_full() const { return is_full_; }
+  List finish() { return std::move(texts_); }
 
  private:
-  std::unordered_map<std::string, Entry> entries_;
+  std::unordered_map<std::string, int64_t> places_;
+  Allowance allowance_{kTextBytes};
+  List texts_;
+  bool is_full_ = false;
 };
 
 class TimelineWriter {
  public:
-  TimelineWriter(const Timeline& timeline, const KernelIndex& index)
-      : timeline_(timeline), index_(index) {
-    for (const Timeline::LaneRows& lane : timeline.lanes) {
-      for (const Timeline::Row& row : lane.rows) {
-        for (const TimeBlock& block : row) {
-          Words& words = words_[&block] = std::visit(
-              [&](const auto& subject) { return words_of(*subject, block); }, block.subject);
-          if (block.id != 0) {
-            by_launch_.emplace(block.id, std::pair(&block, &words));
-          }
-        }
-      }
-    }
-  }
+  TimelineWriter(const Timeline& timeline, const KernelIndex& index, LaunchTable& launches)
+      : timeline_(timeline), index_(index), launches_(launches) {}
 
-  void describe(const read::Launch& launch, LaunchTable& launches) {
-    constexpr size_t kMostDetailColumns = 500;
-    const auto [first, last] = by_launch_.equal_range(launch.id);
-    if (first == last) {
-      return;
-    }
-    const std::string text = elide(
-        launches.describe(launch) + (launch.error.empty() ? "" : ": " + printable(launch.error)),
-        kMostDetailColumns);
-    for (const auto& [id, entry] : std::ranges::subrange(first, last)) {
-      entry.second->details = texts_.add(text, *entry.first, false);
-    }
-  }
-
-  Record finish() {
-    List texts = texts_.finish();
+  Record write() {
+    choose_words();
     List processes;
     List lanes;
     const read::Process* process = nullptr;
@@ -106,7 +68,7 @@ class TimelineWriter {
                    {"left_out", timeline_.left_out},
                    {"cut_processes", timeline_.cut_processes.size()}};
     data.push_back({"processes", std::move(processes)});
-    data.push_back({"texts", std::move(texts)});
+    data.push_back({"texts", texts_.finish()});
     data.push_back({"lanes", std::move(lanes)});
     return data;
   }
@@ -117,72 +79,117 @@ class TimelineWriter {
 
   struct Words {
     int64_t sort = 0;
-    const TextPool::Entry* name = nullptr;
-    const TextPool::Entry* details = nullptr;
+    int64_t name = TextPool::kMissing;
+    int64_t details = TextPool::kMissing;
+    int64_t launch_id = 0;  ///< Within its process.
   };
 
-  const TextPool::Entry* add_words(std::string_view text, const TimeBlock& block, bool is_name) {
-    return texts_.add(elide(printable(text), kColumns), block, is_name);
-  }
-
-  Words words_of(const read::Kernel& kernel, const TimeBlock& block) {
-    if (const std::optional<size_t> place = index_.place_of(kernel)) {
-      return {static_cast<int64_t>(*place), texts_.add(index_.name_at(*place), block, true)};
+  /// Where not all words fit, the names come first, and then the details of the blocks that went
+  /// wrong and of the longest.
+  void choose_words() {
+    std::vector<const TimeBlock*> blocks;
+    for (const Timeline::LaneRows& lane : timeline_.lanes) {
+      for (const Timeline::Row& row : lane.rows) {
+        for (const TimeBlock& block : row) {
+          blocks.push_back(&block);
+        }
+      }
     }
-    return {kTransfer, add_words(kernel.name, block, true)};
+    std::vector<std::tuple<bool, int64_t, size_t>> order;
+    for (const TimeBlock* block : blocks) {
+      order.emplace_back(block->status == read::Status::kDone, -block->duration_ns, order.size());
+    }
+    std::ranges::sort(order);
+    words_.resize(blocks.size());
+    for (const auto& [is_done, shortness, place] : order) {
+      words_[place] = std::visit([this](const auto& subject) { return name_of(*subject); },
+                                 blocks[place]->subject);
+    }
+    for (const auto& [is_done, shortness, place] : order) {
+      if (!texts_.is_full()) {
+        words_[place].details = texts_.add(std::visit(
+            [this](const auto& subject) { return details_of(*subject); }, blocks[place]->subject));
+      }
+    }
   }
 
-  Words words_of(const read::RangePath& path, const TimeBlock& block) {
-    return {kRange, add_words(path.name, block, true), add_words(path.text(), block, false)};
+  static std::string short_text(std::string_view text) { return elide(printable(text), kColumns); }
+
+  Words name_of(const read::Launch& launch) {
+    const auto [known, is_new] = by_kernel_.try_emplace(&launch.kernel());
+    if (is_new) {
+      const std::optional<size_t> place = index_.place_of(launch.kernel());
+      known->second = place
+                          ? Words{static_cast<int64_t>(*place), texts_.add(index_.name_at(*place))}
+                          : Words{kTransfer, texts_.add(short_text(launch.kernel().name))};
+    }
+    Words words = known->second;
+    words.launch_id = static_cast<int64_t>(launch.id % read::kIdsPerProcess);
+    return words;
   }
 
-  Words words_of(const read::Build& build, const TimeBlock& block) {
-    return {kBuild, add_words(build.kernels.empty() ? build.function : build.kernels, block, true),
-            add_words(fmt::format("{} {} {}", build.function, build.options, build.error), block,
-                      false)};
+  Words name_of(const read::RangePath& path) { return {kRange, texts_.add(short_text(path.name))}; }
+
+  Words name_of(const read::Build& build) {
+    return {kBuild, texts_.add(short_text(build.kernels.empty() ? build.function : build.kernels))};
   }
 
-  /// Times and ids are differences from the block before, which makes them short.
-  [[nodiscard]] List row_data(const Timeline::Row& row) const {
-    List numbers;
+  std::string details_of(const read::Launch& launch) {
+    constexpr size_t kMostColumns = 500;
+    const std::string error = launch.error.empty() ? "" : ": " + printable(launch.error);
+    return elide(launches_.describe(launch) + error, kMostColumns);
+  }
+
+  static std::string details_of(const read::RangePath& path) { return short_text(path.text()); }
+
+  static std::string details_of(const read::Build& build) {
+    return short_text(fmt::format("{} {} {}", build.function, build.options, build.error));
+  }
+
+  /// Times and ids are differences from the block before, which makes them short. The rows must
+  /// come in the timeline's order.
+  std::string row_data(const Timeline::Row& row) {
+    std::string numbers;
+    const auto append = [&numbers](std::initializer_list<int64_t> more) {
+      for (const int64_t number : more) {
+        const fmt::format_int digits(number);
+        numbers.append(numbers.empty() ? "" : " ").append(digits.data(), digits.size());
+      }
+    };
     int64_t end_ns = 0;
     int64_t id = 0;
     for (const TimeBlock& block : row) {
-      const Words& words = words_.at(&block);
-      const auto own_id = static_cast<int64_t>(block.id % read::kIdsPerProcess);
-      numbers.insert(numbers.end(),
-                     {(block.count * 3) + status_number(block.status),
-                      block.begin_ns - std::exchange(end_ns, block.end_ns),
-                      block.end_ns - block.begin_ns, own_id - std::exchange(id, own_id), words.sort,
-                      words.name->number, words.details != nullptr ? words.details->number : -1});
+      const Words& words = words_[written_++];
+      append({(static_cast<int64_t>(block.count) * 3) + status_number(block.status),
+              block.begin_ns - std::exchange(end_ns, block.end_ns), block.end_ns - block.begin_ns,
+              words.launch_id - std::exchange(id, words.launch_id), words.sort, words.name,
+              words.details});
       if (block.count > 1) {
-        numbers.insert(numbers.end(), {block.busy_ns, block.duration_ns});
+        append({block.busy_ns, block.duration_ns});
       }
     }
     return numbers;
   }
 
-  static uint64_t status_number(read::Status status) {
+  static int64_t status_number(read::Status status) {
     return (status == read::Status::kFailed ? 1 : 0) + (status == read::Status::kUnknown ? 2 : 0);
   }
 
   const Timeline& timeline_;
   const KernelIndex& index_;
+  LaunchTable& launches_;
   TextPool texts_;
-  std::unordered_map<const TimeBlock*, Words> words_;
-  std::unordered_multimap<uint64_t, std::pair<const TimeBlock*, Words*>> by_launch_;
+  std::unordered_map<const read::Kernel*, Words> by_kernel_;
+  std::vector<Words> words_;  ///< For each block, in the timeline's order.
+  size_t written_ = 0;
 };
 
 }  // namespace
 
-Record timeline_data(const Timeline& timeline, const KernelIndex& index, read::Trace& trace,
+Record timeline_data(const Timeline& timeline, const KernelIndex& index, const read::Trace& trace,
                      Names names, read::CallSites& sites) {
-  TimelineWriter writer(timeline, index);
   LaunchTable launches(trace, names, sites);
-  read::for_each_launch(trace, "describing the launches",
-                        [&](const read::Launch& launch) { writer.describe(launch, launches); },
-                        {.contents = true});
-  return writer.finish();
+  return TimelineWriter(timeline, index, launches).write();
 }
 
 }  // namespace kerntap::tool::html

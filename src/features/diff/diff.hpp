@@ -19,12 +19,4 @@ Document diff_document(const Diff& diff, const Style& style);
 /// Says why the gate fails, or else why it cannot pass.
 std::string gate_text(const Diff& diff, const GateResult& result, double percent, Names names);
 
-// These two go once their callers print the document.
-inline std::string diff_table(const Diff& diff, const Style& style) {
-  return document_text(diff_document(diff, style), style);
-}
-inline std::string diff_json(const Diff& diff, Names names) {
-  return diff_table(diff, {.format = Format::kJson, .names = names});
-}
-
 }  // namespace kerntap::tool

@@ -21,20 +21,4 @@ ColumnList<DumpRow> place_columns();
 /// The place, the element and the value. CSV has fewer columns than JSON.
 ColumnList<DumpSpot> spot_columns(bool hex, Format format = Format::kJson);
 
-// These go once their callers print the documents.
-inline std::string dump_summary_table(std::span<const DumpSummary> sites, bool statistics,
-                                      size_t width, bool hex) {
-  return document_text(dump_summary_document(sites, statistics, hex), {.width = width});
-}
-inline std::string dump_summary_records(std::span<const DumpSummary> sites, bool statistics,
-                                        Format format, bool hex) {
-  return document_text(dump_summary_document(sites, statistics, hex), {.format = format});
-}
-inline std::string non_finite_table(const NonFiniteValues& found, size_t width, bool hex) {
-  return document_text(non_finite_document(found, hex, Format::kTable), {.width = width});
-}
-inline std::string comparison_table(std::span<const Comparison> comparisons, size_t width) {
-  return document_text(comparison_document(comparisons), {.width = width});
-}
-
 }  // namespace kerntap::tool

@@ -68,12 +68,6 @@ struct MapLimits {
 LabelMaps map_label(const DumpSet& set, const std::string& label, const Reference* reference,
                     const Tolerance& tolerance, const MapLimits& limits);
 
-// This one goes once its callers use a HeatMapper.
-inline LabelMaps map_label(DumpRows& rows, const std::string& label, const Reference* reference,
-                           const Tolerance& tolerance, const MapLimits& limits) {
-  return map_label(DumpSet(rows, {.label = label}), label, reference, tolerance, limits);
-}
-
 /// Draws as many of a trace's labels as suit one page. Past that, a label with a mismatch or a NaN
 /// takes the place of one without.
 class HeatMapper {

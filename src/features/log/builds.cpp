@@ -105,10 +105,6 @@ ColumnList<ProcessBuild> build_columns() {
           {"build", "BUILD", kText, [](One one) { return text_or_null(one.build->code); }}};
 }
 
-Record build_record(const read::Process& process, const read::Build& build) {
-  return build_columns().record({&process, &build});
-}
-
 Document builds_document(std::vector<ProcessBuild> builds) {
   Document document;
   for (const auto& [process, build] : builds) {

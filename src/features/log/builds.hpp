@@ -23,7 +23,4 @@ ColumnList<ProcessBuild> build_columns();
 /// If there are several, a table with a row for each follows.
 Document builds_document(std::vector<ProcessBuild> builds);
 
-// Until their users have moved.
-Record build_record(const read::Process& process, const read::Build& build);
-
 }  // namespace kerntap::tool

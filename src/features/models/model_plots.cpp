@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
-
-#include "query/scan.hpp"
+#include "read/support/in_parallel.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -87,18 +86,6 @@ ModelPlots plot_models(SampleCollector&& samples) {
         ++read::meter.done;
       });
   return result;
-}
-
-ModelPlots plot_models(read::Trace& trace) {
-  SampleCollector samples(trace, kPlotSampleLimits);
-  scan(Selection(trace), "taking samples", samples);
-  return plot_models(std::move(samples));
-}
-
-void add_samples(SampleGroups& groups, read::Trace& trace, uint64_t warm_up) {
-  SampleCollector samples(trace, {.warm_up = warm_up});
-  scan(Selection(trace), "taking samples", samples);
-  groups = std::move(samples).finish();
 }
 
 }  // namespace kerntap::tool

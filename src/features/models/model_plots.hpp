@@ -32,8 +32,4 @@ inline constexpr SampleLimits kPlotSampleLimits = {.most_samples = 200'000};
 /// Fits the kernels with the most time, as `model fit` does.
 ModelPlots plot_models(SampleCollector&& samples);
 
-// These two scan the trace by themselves. They go once their callers use a SampleCollector.
-ModelPlots plot_models(read::Trace& trace);
-void add_samples(SampleGroups& groups, read::Trace& trace, uint64_t warm_up);
-
 }  // namespace kerntap::tool

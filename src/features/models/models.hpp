@@ -22,11 +22,6 @@ std::string subject_text(model::Subject subject);
 /// It refers to the fits.
 Document fits_document(const std::vector<ModelFit>& fits);
 
-// This one goes once its callers print the document.
-inline std::string fits_text(const std::vector<ModelFit>& fits, const Style& style) {
-  return document_text(fits_document(fits), style);
-}
-
 /// For the first few kernels that have no model: why, and what to run.
 std::vector<std::string> shortfalls_text(const std::vector<ModelFit>& fits);
 

@@ -5,9 +5,8 @@
 
 #include "features/common/counted_calls_text.hpp"
 #include "features/common/notices.hpp"
-#include "features/dumps/dump_text.hpp"
+#include "features/dumps/dumps.hpp"
 #include "features/findings/findings.hpp"
-#include "features/log/builds.hpp"
 #include "features/report/report.hpp"
 #include "output/text.hpp"
 
@@ -138,9 +137,7 @@ Document report_document(const Summary& summary, const Style& style, size_t max_
                  summary.omits_counted_calls ? Value() : counted_calls_record(summary.counted));
   document.table(device_table(summary));
   add_processes(document, summary, style.names, max_rows);
-  document.field("builds", records_of(summary.builds, [](const auto& one) {
-                   return build_record(*one.process, *one.build);
-                 }));
+  document.table(build_columns(), summary.builds, {.key = "builds", .is_shown = false});
   add_remarks(document, summary);
 
   KernelNames names(*summary.trace, style.names);

@@ -50,19 +50,6 @@ auto ranked_rows(GroupBy<Key, Sums>& grouped, const auto& make_row) {
   return rows;
 }
 
-std::vector<Summary::SelectedBuild> selected_builds(const Selection& selection) {
-  const Filter filter(selection.criteria());
-  std::vector<Summary::SelectedBuild> builds;
-  for (const auto& process : selection.trace().processes()) {
-    for (const read::Build& build : process->catalog().builds()) {
-      if (filter.admits(*process, build) && build.start_ns >= selection.begin_ns()) {
-        builds.push_back({process.get(), &build});
-      }
-    }
-  }
-  return builds;
-}
-
 Activity activity_of(const Summary& summary, const SetupTimes& setups) {
   Activity activity{
       .runs = summary.trace->runs(), .launches_ns = setups.total_ns(), .setups = setups.all()};
@@ -151,7 +138,7 @@ void Summarizer::add(const read::RangeSpan& span) {
 }
 
 void Summarizer::end_part() {
-  if (part_.begins_process() && narrowing_ <= Narrowing::kToProcesses) {
+  if (part_.is_first && narrowing_ <= Narrowing::kToProcesses) {
     devices_.add_peak_memory(*part_.process);
   }
 }
@@ -266,7 +253,10 @@ Summary Summarizer::finish() {
   Summary summary{.trace = &trace, .view = view_, .narrowing = narrowing_, .untimed = untimed_};
   finish_tables(summary);
   finish_processes(summary);
-  summary.builds = selected_builds(*selection_);
+  summary.builds = find_builds(trace, selection_->criteria());
+  std::erase_if(summary.builds, [this](const ProcessBuild& one) {
+    return one.build->start_ns < selection_->begin_ns();
+  });
   summary.transfers = transfers_.finish();
 
   BusyTime::TimeByTag shared_ns;
@@ -282,8 +272,9 @@ Summary Summarizer::finish() {
     summary.findings = find_findings(activity_of(summary, setups_));
   }
 
-  summary.counted = count_calls(trace);
-  if (narrowing_ != Narrowing::kNone) {
+  summary.counted =
+      count_calls(trace, [this](const read::Process& one) { return selection_->admits(one); });
+  if (narrowing_ > Narrowing::kToProcesses) {
     summary.omits_counted_calls = std::exchange(summary.counted, {}).calls > 0;
   }
   summary.flops = summary.counted.added_to(summary.flops);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "features/findings/findings.hpp"
+#include "features/log/log.hpp"
 #include "features/report/clocks.hpp"
 #include "features/report/device_times.hpp"
 #include "features/report/imbalance.hpp"
@@ -65,11 +66,6 @@ struct LeftOutRows {
 };
 
 struct Summary {
-  struct SelectedBuild {
-    const read::Process* process = nullptr;
-    const read::Build* build = nullptr;
-  };
-
   const read::Trace* trace = nullptr;
   View view = View::kKernel;
   Narrowing narrowing = Narrowing::kNone;
@@ -86,8 +82,8 @@ struct Summary {
   std::vector<TransferSummary> transfers;
   std::vector<DeviceSummary> devices;
   std::vector<ProcessSummary> processes;
-  std::vector<SelectedBuild> builds;
-  /// Counted calls have no times or ranges, so a narrowed report has none.
+  std::vector<ProcessBuild> builds;
+  /// Counted calls have no times or ranges, so only a report of whole processes has them.
   CountedCalls counted;
   bool omits_counted_calls = false;
   Imbalance imbalance;

@@ -36,7 +36,4 @@ struct Profile : CallSums {
   [[nodiscard]] bool is_work() const { return definition->kind == KERNTAP_KIND_WORK; }
 };
 
-/// A scan of its own with a Profiler, for the profiles of all kernels and works.
-std::vector<Profile> profile_kernels(read::Trace& trace, const Peaks& given);
-
 }  // namespace kerntap::tool

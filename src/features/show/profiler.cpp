@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "query/dimensions.hpp"
-#include "query/scan.hpp"
 #include "read/symbols/name_match.hpp"
 #include "read/this_host.hpp"
 
@@ -242,12 +241,6 @@ std::vector<Profile> Profiler::all_profiles(const read::Trace& trace, const Peak
     profiles.push_back(profile_of(*match, kMostBins, trace, given));
   }
   return profiles;
-}
-
-std::vector<Profile> profile_kernels(read::Trace& trace, const Peaks& given) {
-  Profiler profiler;
-  scan(Selection(trace), "reading the kernels", profiler);
-  return profiler.all_profiles(trace, given);
 }
 
 }  // namespace kerntap::tool

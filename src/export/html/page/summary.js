@@ -26,11 +26,6 @@ export function summarySection(summary) {
       summary.totals.map((text) => element("li", {}, text)),
     ),
     summary.failures.map((text) => paragraph(text, "notice")),
-    summary.is_moving &&
-      note(
-        "The program is still writing over its older launches, so each part of this page has those of another moment.",
-        "notice",
-      ),
     summary.notices.map((text) => paragraph(text, "notice")),
     summary.findings.length > 0 && [
       element("h3", {}, "Findings"),

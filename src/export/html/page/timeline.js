@@ -68,7 +68,7 @@ export class Timeline {
         ),
         grain > 0 &&
           note(
-            `This trace is large, so the timeline is aggregated: launches within ${durationTick(grain)} of each other share a block, which names the longest. The tables count every launch. \`kerntap export --to perfetto --from … --until …\` gives each one in a stretch.`,
+            `This trace is large, so the timeline is aggregated: launches within up to ${durationTick(grain)} of each other share a block, which names the longest. The tables count every launch. \`kerntap export --to perfetto --from … --until …\` gives each one in a stretch.`,
             "notice",
           ),
         leftOut > 0 &&

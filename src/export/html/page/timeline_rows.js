@@ -8,7 +8,8 @@ export const STATUS = { done: 0, failed: 1, unknown: 2 };
 const HEIGHTS = { process: 22, row: 20, calls: 14, gap: 4 };
 
 /** The reverse of row_data in timeline_data.cpp. */
-function unpack(numbers, row) {
+function unpack(text, row) {
+  const numbers = text.split(" ").map(Number);
   const blocks = [];
   let end = 0;
   let id = 0;
@@ -72,10 +73,10 @@ export class TimelineRows {
 
   addLane(lane) {
     this.height += HEIGHTS.gap / 2;
-    for (const [depth, numbers] of lane.rows.entries()) {
+    for (const [depth, text] of lane.rows.entries()) {
       const height = lane.is_calls ? HEIGHTS.calls : HEIGHTS.row;
       const row = { lane, depth, index: this.rows.length, top: this.height, height };
-      row.blocks = unpack(numbers, row);
+      row.blocks = unpack(text, row);
       this.rows.push(row);
       this.height += height;
     }
