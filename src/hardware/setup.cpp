@@ -97,21 +97,6 @@ std::optional<uint64_t> Setup::device_fact(kerntap_fact_key key) const {
   return device != nullptr ? device->facts.find(key) : std::nullopt;
 }
 
-bool Setup::operator<(const Setup& other) const {
-  const auto names = [](const Setup& setup) {
-    using Text = std::string_view;
-    return std::tuple(setup.kernel->key(), setup.kernel->backend,
-                      setup.work != nullptr ? Text(setup.work->symbol) : Text(),
-                      setup.device != nullptr ? Text(setup.device->name) : Text(), setup.library);
-  };
-  const auto numbers = [](const Setup& setup) {
-    return std::tie(setup.sizes, setup.geometry, setup.resources, setup.bytes, setup.direction,
-                    setup.is_pageable);
-  };
-  const auto order = names(*this) <=> names(other);
-  return std::is_neq(order) ? std::is_lt(order) : numbers(*this) < numbers(other);
-}
-
 uint64_t Setup::hash() const {
   using Text = std::string_view;
   const Resources& uses = resources;
@@ -132,31 +117,6 @@ uint64_t setup_fingerprint(const read::Launch& launch) {
   }
   const read::Amounts& stated = launch.stated();
   return stated.has_sizes() ? read::mix_all(hash, stated.m(), stated.n(), stated.k()) : hash;
-}
-
-std::optional<size_t> SetupIndex::find(const read::Launch& launch) {
-  const uint64_t fingerprint = setup_fingerprint(launch);
-  if (const auto known = by_fingerprint_.find(fingerprint); known != by_fingerprint_.end()) {
-    return known->second;
-  }
-  if (setups_.size() == kMaxSetups && by_fingerprint_.size() >= kMaxSetups) {
-    return std::nullopt;  // Nearly all are new, and decoding them would be for nothing.
-  }
-  if (by_fingerprint_.size() == 2 * kMaxSetups) {
-    by_fingerprint_.clear();
-  }
-  return by_fingerprint_[fingerprint] = find(Setup::of(launch));
-}
-
-std::optional<size_t> SetupIndex::find(Setup setup) {
-  if (const auto known = numbers_.find(&setup); known != numbers_.end()) {
-    return known->second;
-  }
-  if (setups_.size() == kMaxSetups) {
-    return std::nullopt;
-  }
-  setups_.push_back(std::move(setup));
-  return numbers_[&setups_.back()] = setups_.size() - 1;
 }
 
 }  // namespace kerntap::tool

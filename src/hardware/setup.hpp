@@ -4,11 +4,9 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
-#include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
+#include <string_view>
 #include <vector>
 
 #include "hardware/backends.hpp"
@@ -80,35 +78,12 @@ struct Setup {
   [[nodiscard]] bool is_on_host() const { return runs_on_host(kernel->backend, device); }
   [[nodiscard]] std::optional<uint64_t> device_fact(kerntap_fact_key key) const;
 
-  /// Setups compare by names and numbers, so those of different processes can be equal.
-  bool operator<(const Setup& other) const;
+  /// It is made of names and numbers, so it is the same in every process.
   [[nodiscard]] uint64_t hash() const;
 };
 
 /// A hash that is cheap enough to take of every launch. Launches with equal fingerprints have the
 /// same setup. The reverse does not hold: each process, at least, has fingerprints of its own.
 uint64_t setup_fingerprint(const read::Launch& launch);
-
-/// Numbers the distinct setups of a trace, from 0. Its processes share them.
-class SetupIndex {
- public:
-  static constexpr size_t kMaxSetups = size_t{1} << 16;
-
-  /// Returns nothing for a new setup once the limit is reached.
-  std::optional<size_t> find(const read::Launch& launch);
-  std::optional<size_t> find(Setup setup);
-
-  [[nodiscard]] const Setup& operator[](size_t index) const { return setups_[index]; }
-
- private:
-  struct Order {
-    bool operator()(const Setup* a, const Setup* b) const { return *a < *b; }
-  };
-
-  std::deque<Setup> setups_;
-  std::map<const Setup*, size_t, Order> numbers_;
-  /// This spares most launches the cost of making their Setup.
-  std::unordered_map<uint64_t, std::optional<size_t>> by_fingerprint_;
-};
 
 }  // namespace kerntap::tool

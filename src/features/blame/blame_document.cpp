@@ -147,7 +147,7 @@ class BlameWriter {
     }
     add_more(blame.streams.size() - shown.size(), "stream or thread", "streams or threads");
     if (blame.streams_from_ns) {
-      lines_ += fmt::format("{:10}Streams and threads that were idle from {} on are not listed.\n",
+      lines_ += fmt::format("{:10}Streams and threads with no launch since {} are not listed.\n",
                             "", duration_text(blame.streams_from_ns));
     }
     gap();

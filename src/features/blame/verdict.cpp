@@ -139,15 +139,15 @@ std::string_view name_of(Cause cause) {
 }
 
 std::string ending_text(const read::Ending& ending) {
-  using Kind = read::Ending::Kind;
+  using enum read::Ending::Kind;
   switch (ending.kind) {
-    case Kind::kRunning:
+    case kRunning:
       return "is still running";
-    case Kind::kExited:
+    case kExited:
       return fmt::format("exited with status {}", ending.number);
-    case Kind::kSignalled:
+    case kSignalled:
       return fmt::format("was killed by signal {} ({})", ending.number, strsignal(ending.number));
-    case Kind::kReplaced:
+    case kReplaced:
       return "became another program";
     default:
       return "ended by a signal or by _exit";

@@ -93,8 +93,8 @@ void profiling::Match::add(const Match& later) {
   definition = later.definition;
   backend = later.backend;
   launches += later.launches;
-  for (const auto& [key, calls] : later.rated) {
-    rated[key].add(calls);
+  for (const auto& [key, more] : later.rated) {
+    rated[key].add(more);
   }
 }
 
