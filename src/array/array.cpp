@@ -8,9 +8,9 @@
 #include <span>
 
 #include "array/context.hpp"
-#include "array/operations.hpp"
-#include "array/snapshots.hpp"
-#include "compute/buffer_state.hpp"
+#include "array/graph/operations.hpp"
+#include "array/graph/snapshots.hpp"
+#include "compute/memory/buffer_state.hpp"
 #include "kerntap/array/operations.hpp"
 
 namespace kerntap {
@@ -29,12 +29,12 @@ Array upload(const Device& device, const void* values, DType type, const Shape& 
   return array;
 }
 
-/// Apart, so that `Array::node` needs no stack frame.
+/// This is a function of its own, so that `Array::node` needs no stack frame.
 [[noreturn, gnu::noinline]] void refuse_unmade() {
   throw ComputeError("this Array was never made, or was moved from");
 }
 
-/// The same elements, or a copy if they are a view that does not serve as it is.
+/// Returns the same array, or a copy if it is a view that cannot be used as it is.
 Array copied_unless(bool (*serves)(const Node& view), const Array& array) {
   Array same = fusion::alias(array.node());
   const bool needs_copy = same.node().role == Node::Role::kView && !serves(same.node());

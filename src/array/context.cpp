@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <atomic>
 
-#include "array/snapshots.hpp"
-#include "compute/buffer_state.hpp"
-#include "compute/queue_state.hpp"
+#include "array/graph/snapshots.hpp"
+#include "compute/memory/buffer_state.hpp"
+#include "compute/queues/queue_state.hpp"
 
 namespace kerntap::fusion {
 namespace {

@@ -1,3 +1,4 @@
+// The state that the arrays keep for each device, and the lock that guards its graph.
 #pragma once
 
 #include <memory>
@@ -5,24 +6,25 @@
 #include <span>
 #include <vector>
 
-#include "array/heavy_trees.hpp"
-#include "array/job_builder.hpp"
-#include "array/launcher.hpp"
-#include "array/planner.hpp"
+#include "array/cuts/heavy_trees.hpp"
+#include "array/cuts/planner.hpp"
+#include "array/jobs/job_builder.hpp"
+#include "array/jobs/launcher.hpp"
 #include "compute/device_state.hpp"
 
 namespace kerntap::fusion {
 
-/// The arrays' side of one device, which lasts as long. One thread at a time walks its graph.
+/// What the arrays keep for one device. It lasts as long as the device. Only one thread at a time
+/// walks its graph.
 class Context final : public compute::Reclaimer {
  public:
   static Context& of(compute::DeviceState& device);
 
-  /// That of this thread's current device.
+  /// The context of this thread's current device.
   static Context& current();
   static void set_current(Context& context);
 
-  /// All there are, as a list.
+  /// All contexts, as a list.
   static Context* newest();
   [[nodiscard]] Context* older() const { return older_; }
 
@@ -34,7 +36,7 @@ class Context final : public compute::Reclaimer {
   /// Gives a new node its height, after it has evaluated the operands that have to be cut off.
   void admit(Node& node);
 
-  /// Its true height.
+  /// Measures a node's true height.
   int measure(Node& node);
 
   void evaluate(std::span<Node* const> roots);

@@ -1,3 +1,4 @@
+// Implements the public functions that evaluate lazy arrays and explain their kernels.
 #include "kerntap/array/fusion.hpp"
 
 #include <fmt/core.h>

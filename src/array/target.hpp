@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "array/job.hpp"
+#include "array/jobs/job.hpp"
 #include "compute/operation.hpp"
 #include "kerntap/compute/kernel.hpp"
 

@@ -60,13 +60,13 @@ constexpr unsigned bits_of(DType type) {
   return 8U * facts_of(type).bytes;
 }
 
-/// Throws if a cast has made it no DType.
+/// Throws if a cast has produced a value that is not a DType.
 DType checked(DType type);
 
 /// The integer type of that many bytes.
 DType integer_type(Kind kind, size_t bytes);
 
-/// The bits of an integer type's ends.
+/// The bits of an integer type's highest and lowest values.
 constexpr uint64_t highest_of(DType type) {
   return type == DType::kBool ? 1
                               : UINT64_MAX >> (64 - bits_of(type) + (is_of(type, kSigned) ? 1 : 0));
@@ -81,7 +81,7 @@ using Bytes = std::array<uint64_t, 2>;
 bool is_negative(const Number& number);
 double real_of(const Number& number);
 
-/// Whether `type` holds it, if need be after rounding.
+/// Whether `type` can hold the number, after rounding if need be.
 bool is_in_range(const Number& number, DType type);
 
 /// Throws, in the name of `operation`, unless it is in range.

@@ -7,44 +7,19 @@ function(kerntap_tune_for_launches target)
   target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize)
 endfunction()
 
-add_library(kerntap_compute SHARED
-  absent.cpp
-  allocator.cpp
-  arguments.cpp
-  buffer.cpp
-  buffer_state.cpp
-  cache_sweep.cpp
-  cgroups.cpp
-  cpu/cpu_driver.cpp
-  cpu/helper_threads.cpp
-  cpu/llvm_compiler.cpp
-  cpu/object_code.cpp
-  cpu/team.cpp
-  cuda/signature.cpp
-  device.cpp
-  device_state.cpp
-  disk_cache.cpp
-  event.cpp
-  geometry.cpp
-  host_memory.cpp
-  includes.cpp
-  kernel.cpp
-  pool.cpp
-  programs.cpp
-  queue_state.cpp
-  queue_waits.cpp
-  registry.cpp
-  tracing.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+kerntap_sources(more cpu launches memory programs queues)
+# Reading a CUDA kernel's signature needs none of CUDA's headers.
+add_library(kerntap_compute SHARED ${sources} ${more} cuda/signature.cpp)
 if(KERNTAP_HAS_CUDA)
-  target_sources(kerntap_compute PRIVATE
-    cuda/api.cpp cuda/cuda_compiler.cpp cuda/cuda_driver.cpp cuda/cuda_module.cpp cuda/cuda_stream.cpp)
+  kerntap_sources(sources cuda)
+  target_sources(kerntap_compute PRIVATE ${sources})
   target_link_libraries(kerntap_compute PRIVATE kerntap_cuda_headers)
   target_compile_definitions(kerntap_compute PRIVATE KERNTAP_HAS_CUDA)
 endif()
 if(KERNTAP_HAS_OPENCL)
-  target_sources(kerntap_compute PRIVATE
-    opencl/api.cpp opencl/declarations.cpp opencl/opencl_compiler.cpp opencl/opencl_driver.cpp
-    opencl/opencl_stream.cpp)
+  kerntap_sources(sources opencl)
+  target_sources(kerntap_compute PRIVATE ${sources})
   target_link_libraries(kerntap_compute PRIVATE kerntap_opencl_headers)
   target_compile_definitions(kerntap_compute PRIVATE KERNTAP_HAS_OPENCL)
 endif()

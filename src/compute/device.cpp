@@ -1,9 +1,10 @@
+// Implements the public Device.
 #include "kerntap/compute/device.hpp"
 
 #include <fmt/core.h>
 
-#include "compute/buffer_state.hpp"
-#include "compute/queue_state.hpp"
+#include "compute/memory/buffer_state.hpp"
+#include "compute/queues/queue_state.hpp"
 #include "compute/registry.hpp"
 
 namespace kerntap {
@@ -54,7 +55,8 @@ Queue Device::new_queue(QueueOptions options) const {
 
 Program Device::compile(std::string_view source, std::string_view options) const {
   state_->check_own();
-  source.remove_prefix(source.starts_with("\xEF\xBB\xBF") ? 3 : 0);  // NVRTC refuses the mark.
+  // NVRTC refuses a byte order mark.
+  source.remove_prefix(source.starts_with("\xEF\xBB\xBF") ? 3 : 0);
   return state_->programs.get(std::string(source), std::string(options));
 }
 

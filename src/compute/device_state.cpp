@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "compute/queue_state.hpp"
+#include "compute/queues/queue_state.hpp"
 
 namespace kerntap::compute {
 

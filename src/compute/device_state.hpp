@@ -1,3 +1,4 @@
+// What lies behind a public Device: its driver, its memory, its queues and its compiled programs.
 #pragma once
 
 #include <atomic>
@@ -5,11 +6,11 @@
 #include <mutex>
 #include <vector>
 
-#include "compute/allocator.hpp"
-#include "compute/distinct_names.hpp"
 #include "compute/driver.hpp"
-#include "compute/host_memory.hpp"
-#include "compute/programs.hpp"
+#include "compute/memory/allocator.hpp"
+#include "compute/memory/host_memory.hpp"
+#include "compute/programs/distinct_names.hpp"
+#include "compute/programs/programs.hpp"
 #include "kerntap/trace_runtime.h"
 
 namespace kerntap::compute {
@@ -49,10 +50,10 @@ class DeviceState {
   std::shared_ptr<QueueState> new_queue(QueueOptions options);
   [[nodiscard]] const std::shared_ptr<QueueState>& own_queue() const { return own_queue_; }
 
-  /// For copies that their caller waits for. Nothing in it waits for other work.
+  /// The queue for copies that their caller waits for. Nothing in it waits for other work.
   [[nodiscard]] const std::shared_ptr<QueueState>& copy_queue() const { return copy_queue_; }
 
-  /// The queue that options name.
+  /// The queue that a call's options name.
   [[nodiscard]] QueueState& choose(const Queue& queue) const;
 
   /// Waits for all queues, and throws nothing.

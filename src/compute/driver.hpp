@@ -1,4 +1,5 @@
-// What a back end implements. It throws ComputeError with a cause alone; callers add the subject.
+// What a back end implements. Its ComputeErrors state only the cause, and the callers add what they
+// were doing.
 #pragma once
 
 #include <atomic>
@@ -23,7 +24,7 @@ class Marker {
   /// As `wait`, or nothing if the point is not yet reached.
   [[nodiscard]] virtual std::optional<std::string> poll() const = 0;
 
-  /// Of the timed operation that ends here.
+  /// The duration of the timed operation that ends here.
   [[nodiscard]] virtual std::chrono::nanoseconds duration() const = 0;
 };
 using Markers = std::vector<std::shared_ptr<Marker>>;
@@ -56,7 +57,7 @@ class Function {
   std::atomic<bool> is_lent = false;  ///< The user has `native`, and may change it.
   DeviceState* device = nullptr;
 
-  // Past these, a launch is refused before the driver sees it.
+  // A launch that exceeds these limits is refused before the driver sees it.
   size_t group_limit = SIZE_MAX;
   std::array<size_t, 3> block_limits = {SIZE_MAX, SIZE_MAX, SIZE_MAX};
 };
@@ -86,7 +87,8 @@ class Compiler {
   virtual ~Compiler() = default;
   [[nodiscard]] virtual const char* name() const = 0;
 
-  /// All that decides the output beside the source and options: versions, and the device's model.
+  /// Everything beside the source and the options that decides the output: versions, and the
+  /// device's model.
   [[nodiscard]] virtual std::string identity() const = 0;
 
   /// Fills `image` unless that is null. Throws CompileError.

@@ -17,7 +17,7 @@ struct FloatMode {
   uint32_t sse = _MM_MASK_MASK;
   fpu_control_t x87 = _FPU_DEFAULT;  ///< It governs `long double`, and `fegetround` reads it.
 
-  /// That of the calling thread.
+  /// The mode of the calling thread.
   static FloatMode current() {
     FloatMode mode{.sse = _mm_getcsr() & ~uint32_t{_MM_EXCEPT_MASK}};
     _FPU_GETCW(mode.x87);

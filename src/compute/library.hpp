@@ -1,3 +1,4 @@
+// Loads a vendor's library at run time, so that the runtime works on a machine that lacks it.
 #pragma once
 
 #include <dlfcn.h>

@@ -15,7 +15,7 @@
 #include <utility>
 
 #include "compute/float_mode.hpp"
-#include "compute/queue_state.hpp"
+#include "compute/queues/queue_state.hpp"
 
 namespace kerntap::compute {
 namespace {
@@ -66,7 +66,7 @@ std::vector<DeviceInfo> devices_if_any(const Platform& platform) {
   }
 }
 
-/// The first GPU, or else the first.
+/// The first GPU, or else the first device.
 const DeviceInfo& best_of(const std::vector<DeviceInfo>& devices) {
   return *std::ranges::max_element(devices, {}, &DeviceInfo::is_gpu);
 }

@@ -1,4 +1,4 @@
-// The process's devices, by name.
+// Lists the process's devices, and opens them by name.
 #pragma once
 
 #include <string_view>

@@ -1,3 +1,4 @@
+// A lock for the path of every launch, where a mutex would cost too much.
 #pragma once
 
 #include <atomic>
@@ -6,8 +7,8 @@
 
 namespace kerntap::compute {
 
-/// For what is held only a moment at every launch. It takes one locked instruction and no call,
-/// where a mutex takes two of each.
+/// It suits a lock that every launch holds for only a moment. It takes one locked instruction and
+/// no call, where a mutex takes two of each.
 class SpinLock {
  public:
   void lock() noexcept {

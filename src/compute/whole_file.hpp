@@ -1,3 +1,4 @@
+// Reads a file into a string.
 #pragma once
 
 #include <filesystem>
@@ -7,7 +8,7 @@
 
 namespace kerntap::compute {
 
-/// Empty if it cannot be read.
+/// The result is empty if the file cannot be read.
 inline std::string whole_file(const std::filesystem::path& path) {
   std::ostringstream bytes;
   bytes << std::ifstream(path, std::ios::binary).rdbuf();

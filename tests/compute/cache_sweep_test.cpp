@@ -3,7 +3,7 @@
 
 #include <fstream>
 
-#include "compute/cache_sweep.hpp"
+#include "compute/programs/cache_sweep.hpp"
 
 namespace test {
 namespace {

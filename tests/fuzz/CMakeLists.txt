@@ -6,8 +6,8 @@ set(src "${PROJECT_SOURCE_DIR}/src")
 file(GLOB routine_tables CONFIGURE_DEPENDS ${src}/taps/blas/routines/*.cpp)
 set(programs_sources ${src}/run/preload.cpp ${routine_tables})
 set(runtime_inputs_sources
-  ${src}/compute/cache_sweep.cpp ${src}/compute/cuda/signature.cpp ${src}/compute/disk_cache.cpp
-  ${src}/compute/includes.cpp)
+  ${src}/compute/programs/cache_sweep.cpp ${src}/compute/cuda/signature.cpp ${src}/compute/programs/disk_cache.cpp
+  ${src}/compute/programs/includes.cpp)
 set(typed_text_sources ${src}/cli/options/quantities.cpp ${src}/taps/opencl/twins/dump_include.cpp)
 
 file(GLOB targets CONFIGURE_DEPENDS *.cpp)

@@ -1,7 +1,7 @@
 // What the kernel runtime reads: a cache entry, a kernel's symbol, and a source's includes.
 #include "compute/cuda/signature.hpp"
-#include "compute/disk_cache.hpp"
-#include "compute/includes.hpp"
+#include "compute/programs/disk_cache.hpp"
+#include "compute/programs/includes.hpp"
 #include "fuzz/target.hpp"
 
 void fuzz(std::string_view input) {

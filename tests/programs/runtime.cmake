@@ -7,7 +7,7 @@ add_executable(compute_tests
   array/array_test.cpp array/fusion_test.cpp array/memory_cuts_test.cpp array/users_buffer_test.cpp
   compute/cache_sweep_test.cpp compute/compile_test.cpp compute/float_mode_test.cpp
   compute/launch_test.cpp compute/memory_test.cpp
-  "${PROJECT_SOURCE_DIR}/src/compute/cache_sweep.cpp"
+  "${PROJECT_SOURCE_DIR}/src/compute/programs/cache_sweep.cpp"
   "${PROJECT_SOURCE_DIR}/src/compute/cuda/signature.cpp")
 target_include_directories(compute_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(compute_tests PRIVATE kerntap::compute GTest::gmock_main fmt::fmt-header-only

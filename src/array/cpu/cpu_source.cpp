@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "array/code/lowering.hpp"
 #include "array/cpu/ir_printer.hpp"
-#include "array/lowering.hpp"
 
 namespace kerntap::fusion {
 namespace {

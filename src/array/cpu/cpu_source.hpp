@@ -7,12 +7,12 @@
 #include <string>
 
 #include "array/cpu/instruction_set.hpp"
-#include "array/job.hpp"
+#include "array/jobs/job.hpp"
 
 namespace kerntap::fusion {
 
-/// The block that begins with element i is at element `i & mask`. So with a mask of 0, an input is
-/// the same block each time, and a reduction adds all blocks into one.
+/// The block that begins with element i lies at element `i & mask`. So with a mask of 0, an input
+/// is the same block each time, and a reduction adds all blocks into one.
 struct Stream {
   std::byte* data;
   int64_t mask;

@@ -1,17 +1,17 @@
 // A fused launch on the CPU.
 #include <unistd.h>
 
+#include "array/code/lowering.hpp"
 #include "array/cpu/tasks.hpp"
-#include "array/lowering.hpp"
 #include "array/target.hpp"
-#include "compute/buffer_state.hpp"
 #include "compute/cpu/llvm_compiler.hpp"
-#include "compute/queue_state.hpp"
+#include "compute/memory/buffer_state.hpp"
+#include "compute/queues/queue_state.hpp"
 
 namespace kerntap::fusion {
 namespace {
 
-/// Elements times weight. Below this, a kernel ends sooner than the queue's threads would wake.
+/// In elements times weight. Below this, a kernel ends sooner than the queue's threads would wake.
 constexpr int64_t kMostWorkInPlace = 1 << 21;
 
 /// Past this, results would leave the cache before anything reads them.

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "array/job.hpp"
+#include "array/jobs/job.hpp"
 
 namespace kerntap::fusion {
 
@@ -29,7 +29,7 @@ struct Tile {
   int64_t rows;
   int64_t columns;
   int64_t pitch;        ///< From one row to the next in the target, in elements.
-  size_t vector_bytes;  ///< Of the registers that may be used.
+  size_t vector_bytes;  ///< The size of the registers that may be used.
 };
 
 /// From a source whose rows are 1 apart, and whose columns are `stride` apart.

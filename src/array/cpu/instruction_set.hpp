@@ -1,3 +1,4 @@
+// Chooses the vector instructions that the CPU's generated code may use.
 #pragma once
 
 #include <cstddef>

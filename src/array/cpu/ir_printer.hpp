@@ -1,3 +1,4 @@
+// The CPU's half of code generation: from a Code to the instructions of an LLVM function.
 #pragma once
 
 #include <array>
@@ -7,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "array/code.hpp"
+#include "array/code/code.hpp"
 #include "array/cpu/instruction_set.hpp"
 
 namespace kerntap::fusion {
@@ -24,13 +25,13 @@ class IrPrinter {
   /// What follows works on vectors of that many elements.
   void set_lanes(size_t lanes) { lanes_ = lanes; }
 
-  /// Lines as they are.
+  /// Adds lines unchanged.
   void add(std::string_view lines) { text_ += lines; }
 
-  /// One instruction. Returns the name of its result.
+  /// Adds one instruction, and returns the name of its result.
   std::string value(std::string_view instruction);
 
-  /// Of each part.
+  /// The IR's type of each part.
   [[nodiscard]] std::string vector_type(DType type) const;
 
   Parts load(DType type, const std::string& address);
@@ -49,7 +50,8 @@ class IrPrinter {
   std::vector<std::vector<Parts>> print(const Code& code, size_t copies, const Fetch& fetch);
   [[nodiscard]] std::string call_space() const;
 
-  /// All that was added, and what that calls. The functions have the attributes `#0`.
+  /// Everything that was added, with the declarations of what it calls. The functions have the
+  /// attributes `#0`.
   [[nodiscard]] std::string module() const;
 
  private:

@@ -14,7 +14,7 @@ constexpr int64_t kTaskLength = 1 << 15;
 
 constexpr int64_t kMostParts = 512;
 
-/// So many totals stay in the first-level cache.
+/// This many totals fit in the first-level cache.
 constexpr int64_t kMostTotals = 2048;
 
 constexpr int64_t kLongestJoinedRow = 256;
@@ -104,7 +104,7 @@ struct Share {
   int64_t columns;
   int64_t outers;
   int64_t across;
-  int64_t tasks;  ///< For each part.
+  int64_t tasks;  ///< The number of tasks for each part.
 };
 
 class FoldTask {

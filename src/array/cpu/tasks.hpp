@@ -5,7 +5,7 @@
 
 namespace kerntap::fusion {
 
-/// The parts of a reduction.
+/// Into how many parts a reduction is split.
 int64_t count_parts(const Slabs& slabs);
 
 int64_t count_tasks(const CpuWork& work);

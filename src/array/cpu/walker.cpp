@@ -9,7 +9,7 @@
 namespace kerntap::fusion {
 namespace {
 
-/// So many elements of a few inputs stay in the first-level cache. All block lengths divide it.
+/// This many elements of a few inputs fit in the first-level cache. Every block length divides it.
 constexpr int64_t kGatheredLength = 1024;
 
 /// Shorter rows are gathered together, since each would end in a block that is not full.

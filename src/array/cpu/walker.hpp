@@ -1,3 +1,4 @@
+// Runs the CPU's generated loop over arrays of any layout.
 #pragma once
 
 #include <cstddef>

@@ -45,7 +45,7 @@ typedef unsigned long ulong;
 #define THREADS {}
 )";
 
-/// NVIDIA's conversions make every NaN positive, so the sign goes past them.
+/// NVIDIA's conversions make every NaN positive, so the sign is carried around them.
 constexpr std::string_view kHalfHelpers = R"(
 #ifdef __CUDACC__
 FUNCTION float widened(ushort bits) { float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x; }
@@ -66,7 +66,7 @@ FUNCTION ulong integer_power(ulong base, ulong exponent) {
 }
 )";
 
-/// CUDA's overflows at the largest double, however small the other side is.
+/// CUDA's own function overflows at the largest double, however small the other operand is.
 constexpr std::string_view kHypotHelper = R"(
 FUNCTION double bounded_hypot(double x, double y) {
   const double length = hypot(x, y), most = fabs(x) + fabs(y);

@@ -4,17 +4,17 @@
 #include <string>
 #include <string_view>
 
-#include "array/code.hpp"
+#include "array/code/code.hpp"
 
 namespace kerntap::fusion {
 
 /// The source calls it THREADS.
 inline constexpr int64_t kGroupThreads = 256;
 
-/// Defines the few words in which the two differ, and the helpers that `source` uses.
+/// Defines the few words in which CUDA and OpenCL differ, and the helpers that `source` uses.
 std::string c_prelude(std::string_view source, bool uses_fma);
 
-/// Of each part of a stored element.
+/// The type of each part of a stored element.
 const char* c_type(DType type);
 
 std::string c_constant(DType type, uint64_t bits);

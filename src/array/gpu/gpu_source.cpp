@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "array/lowering.hpp"
+#include "array/code/lowering.hpp"
 
 namespace kerntap::fusion {
 namespace {
@@ -17,7 +17,8 @@ constexpr size_t kMostVectorSteps = 256;
 constexpr int64_t kSeveral = 4;
 constexpr size_t kManyScalars = 16;
 
-// What a thread's several vectors may come to, for its registers and the compiler's time.
+// The most instructions that a thread's several vectors may take, which bounds its registers and
+// the compiler's time.
 constexpr size_t kMostSeveralStreams = 4;
 constexpr int64_t kMostSeveralLanes = 4;
 constexpr int64_t kMostMapInstructions = 4096;
@@ -37,7 +38,8 @@ constexpr std::string_view kMap = R"({place}{vector}  #pragma unroll 1
 {element}  }}
 )";
 
-/// Threads that are neighbours read elements that are: along the reduced axis if that is the last.
+/// Neighbouring threads read neighbouring elements. Those lie along the reduced axis if that is the
+/// last one.
 constexpr std::string_view kFold = R"(  SHARED {type} totals[THREADS * {size}];
   const int team = (int)team_size, width = THREADS / team;
   const int member = inner == 1 ? THREAD % team : THREAD / width;

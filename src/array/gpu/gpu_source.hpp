@@ -9,7 +9,7 @@
 #include <string>
 
 #include "array/gpu/c_printer.hpp"
-#include "array/job.hpp"
+#include "array/jobs/job.hpp"
 
 namespace kerntap::fusion {
 
@@ -20,7 +20,8 @@ inline constexpr int64_t kTileThreads = kGroupThreads / kTileRows;
 static_assert(kTileRows == 32 && kTileThreads == 8,
               "a thread's place in a tile is written for these");
 
-/// So many groups in a row take tiles one below the other, for longer runs of the transposed input.
+/// This many consecutive groups take tiles one below the other, which gives longer runs of the
+/// transposed input.
 inline constexpr int64_t kStackedTiles = 2;
 
 struct MapCounts {
@@ -28,7 +29,7 @@ struct MapCounts {
   int64_t vectors;  ///< The threads that take vectors. Those after them take an element.
 };
 
-/// It is followed by the divisor.
+/// The counts that a reduction takes. The divisor follows them.
 struct FoldCounts {
   int64_t results;
   int64_t length;

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "array/code/lowering.hpp"
 #include "array/gpu/gpu_source.hpp"
-#include "array/lowering.hpp"
 #include "array/target.hpp"
 #include "compute/device_state.hpp"
 
@@ -74,7 +74,7 @@ class GpuKernel final : public FusedKernel {
     add_words(std::span(counts_).first(words.size()));
   }
 
-  // These return the groups.
+  // These return the number of groups.
 
   int64_t add_map(const Layout& layout, bool has_vectors) {
     const MapCounts counts{layout.count, has_vectors ? layout.count / lanes_ : 0};

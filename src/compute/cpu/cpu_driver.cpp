@@ -1,3 +1,4 @@
+// The CPU as a back end. Its buffers are host memory, and its kernels are functions.
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 #include "compute/cpu/helper_threads.hpp"
 #include "compute/cpu/team.hpp"
 #include "compute/driver.hpp"
-#include "compute/host_memory.hpp"
+#include "compute/memory/host_memory.hpp"
 
 namespace kerntap::compute {
 namespace {
@@ -17,7 +18,7 @@ constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kMostScratchBytes = size_t{1} << 30;
 
 void fill_host(std::byte* target, const Transfer& transfer) {
-  // The part that is done is the source for the rest, in pieces that stay in the cache.
+  // The part that is already filled is copied over the rest, in pieces that stay in the cache.
   std::memcpy(target, transfer.pattern.data(), transfer.pattern_bytes);
   for (size_t done = transfer.pattern_bytes; done < transfer.bytes;) {
     const size_t piece = std::min({done, transfer.bytes - done, size_t{16384}});

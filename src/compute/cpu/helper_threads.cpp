@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-// Each compiler has an omp.h that others cannot read.
+// These are declared here, because each compiler has an omp.h that the others cannot read.
 extern "C" {
 int omp_get_max_threads();
 int omp_get_thread_limit();

@@ -23,7 +23,7 @@ constexpr int kPositionIndependent = 2;
 constexpr int kSmallCodeModel = 3;
 constexpr int kObjectFile = 1;
 
-// These are of LLVM's stable C interface, so building needs none of its headers.
+// These belong to LLVM's stable C interface, so building needs none of its headers.
 #define KERNTAP_LLVM_FUNCTIONS(X)                                                                \
   X(LLVMInitializeX86TargetInfo, void())                                                         \
   X(LLVMInitializeX86Target, void())                                                             \

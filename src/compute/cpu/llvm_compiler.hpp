@@ -1,3 +1,4 @@
+// The CPU's compiler, which loads LLVM at run time.
 #pragma once
 
 #include <memory>

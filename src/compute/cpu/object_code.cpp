@@ -95,7 +95,7 @@ class ObjectCode final : public Module {
     return memory_ + jumps_ + (symbol * sizeof(Jump));
   }
 
-  /// Returns the address, within reach, of each.
+  /// Returns an address for each symbol that the code's calls can reach.
   std::vector<uintptr_t> bind_symbols() {
     const Elf64_Shdr& names = sections_.at(symbols_.sh_link);
     std::vector<uintptr_t> addresses;

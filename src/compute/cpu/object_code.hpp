@@ -13,7 +13,7 @@ namespace kerntap::compute {
 /// module's. It may call those that `host_function` finds.
 std::shared_ptr<Module> load_object_code(std::string_view object);
 
-/// One of libm, libmvec or the compiler's runtime, or null.
+/// The address of a function in libm, libmvec or the compiler's runtime, or null.
 void* host_function(const std::string& symbol);
 
 }  // namespace kerntap::compute

@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "compute/cpu/helper_threads.hpp"
-#include "compute/queue_state.hpp"
+#include "compute/queues/queue_state.hpp"
 
 namespace kerntap::compute {
 namespace {
 
-/// Enough that a slow core holds up little, and few enough that calls cost nothing.
+/// There are enough pieces that a slow core holds up little, and few enough that the calls cost
+/// nothing.
 constexpr size_t kBoxesPerThread = 8;
 
 /// Cuts along x fall on multiples of this, so that two cores seldom write one cache line.

@@ -1,3 +1,4 @@
+// Divides a CPU kernel's index space among threads.
 #pragma once
 
 #include <functional>

@@ -10,7 +10,8 @@
 
 namespace kerntap::compute::cuda {
 
-// By their exported names and signatures, which are the same whichever toolkit builds this.
+// They are listed by their exported names and signatures, which are the same whichever toolkit
+// builds this.
 #define KERNTAP_CUDA_FUNCTIONS(X)                                                               \
   X(init, "cuInit", unsigned)                                                                   \
   X(driver_version, "cuDriverGetVersion", int*)                                                 \
@@ -67,7 +68,7 @@ struct Api {
 };
 // NOLINTEND(bugprone-macro-parentheses)
 
-/// The driver, started. Throws Unavailable.
+/// Loads and starts the driver. Throws Unavailable.
 const Api& api();
 
 std::string result_text(CUresult result);

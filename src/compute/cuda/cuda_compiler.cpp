@@ -1,3 +1,4 @@
+// Compiles CUDA source with NVRTC, which it finds and loads at run time.
 #include <fmt/core.h>
 #include <nvrtc.h>
 
@@ -8,8 +9,8 @@
 #include <vector>
 
 #include "compute/cuda/parts.hpp"
-#include "compute/includes.hpp"
 #include "compute/library.hpp"
+#include "compute/programs/includes.hpp"
 
 namespace kerntap::compute::cuda {
 namespace {
@@ -43,7 +44,7 @@ struct Nvrtc {
 };
 // NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming)
 
-/// The newest whose code the driver can load.
+/// Finds the newest NVRTC whose code the driver can load.
 Nvrtc find_nvrtc() {
   if (const char* chosen = std::getenv("KERNTAP_NVRTC"); chosen != nullptr && *chosen != '\0') {
     return Nvrtc(Library(chosen));
@@ -88,7 +89,7 @@ class NvrtcCompiler final : public Compiler {
     int minor = 0;
     nvrtc_.nvrtcVersion(&major, &minor);
     has_own_cache_ = std::pair(major, minor) >= std::pair(12, 9);
-    // The version has no patch number, so the file stands for that.
+    // NVRTC's version has no patch number, so its file stands in for that.
     identity_ = fmt::format("NVRTC {}.{} {} {} {}", major, minor, library.string(),
                             fs::file_size(library), target_);
   }

@@ -1,3 +1,4 @@
+// A CUDA device as a back end: its properties and its memory.
 #include <fmt/core.h>
 
 #include <map>
@@ -11,7 +12,7 @@ namespace kerntap::compute {
 namespace cuda {
 namespace {
 
-/// What every device takes. The driver has no query for it.
+/// Every device accepts this much. The driver has no query for it.
 constexpr size_t kParameterBytes = 4096;
 
 CUdevice device_at(unsigned index) {
@@ -93,7 +94,8 @@ class CudaDriver final : public Driver {
   Wrapped wrap_host(void* host, size_t bytes) override {
     const Current current(context_.handle);
     const std::scoped_lock lock(mutex_);
-    // What the user has pinned or manages stays so. What is pinned here ends with its own buffer.
+    // Memory that the user has pinned or allocated as managed stays so. Memory that is pinned here
+    // is unpinned when its own buffer ends.
     const auto next = pinned_.lower_bound(static_cast<char*>(host) + bytes);
     if (next != pinned_.begin() && std::prev(next)->first + std::prev(next)->second > host) {
       throw ComputeError("another buffer wraps some of that memory");

@@ -1,3 +1,4 @@
+// Loads compiled CUDA code, and asks the driver about each of its kernels.
 #include <vector>
 
 #include "compute/cuda/parts.hpp"

@@ -1,3 +1,4 @@
+// Issues launches, copies and fills to a CUDA stream, and follows them with events.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -30,7 +31,8 @@ class OwnedEvent {
   OwnedEvent(const OwnedEvent&) = delete;
   OwnedEvent& operator=(const OwnedEvent&) = delete;
 
-  /// A stream that waits for it waits for the record of that moment, so it is free at once.
+  /// A stream waits for the event as it was recorded at that moment, so the event can be reused at
+  /// once.
   // NOLINTNEXTLINE(bugprone-exception-escape): where there is a context, the driver has started.
   ~OwnedEvent() {
     std::unique_lock lock(context_.spare_lock);
@@ -134,7 +136,7 @@ class CudaStream final : public Stream {
     check(operation.kind == Operation::Kind::kKernel
               ? launch(operation)
               : transfer(operation.kind, operation.transfer));
-    // The work is issued, so a fault by now is for its wait to tell.
+    // The work has been issued, so any fault from here on is reported by the wait for it.
     if (marker && cu_.record(marker->end.handle(), stream_) != CUDA_SUCCESS) {
       return nullptr;
     }

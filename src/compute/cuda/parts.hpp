@@ -17,7 +17,7 @@ struct Context {
   CUdevice device = 0;
   std::array<size_t, 3> grid_limits{};
 
-  /// Events that are free again: the untimed, and the timed.
+  /// Events that can be reused: those without timing, and those with it.
   std::array<std::vector<CUevent>, 2> spare_events;
   SpinLock spare_lock;
 };

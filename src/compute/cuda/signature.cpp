@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "compute/scalars.hpp"
+#include "compute/launches/scalars.hpp"
 
 namespace kerntap::compute {
 namespace {

@@ -1,3 +1,4 @@
+// Reads a CUDA kernel's parameter types from its mangled name.
 #pragma once
 
 #include <string>
@@ -7,7 +8,8 @@
 
 namespace kerntap::compute {
 
-/// What a C++ kernel's symbol tells. That of an `extern "C"` one has only a name.
+/// What a C++ kernel's symbol says about it. The symbol of an `extern "C"` kernel gives only a
+/// name.
 struct Signature {
   std::string name;
   std::string whole;

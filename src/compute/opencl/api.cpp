@@ -21,7 +21,7 @@ const Api& api() {
 }
 
 std::string status_text(cl_int status) {
-  // Those that get past the runtime's own checks.
+  // The errors that can get past the runtime's own checks.
   switch (status) {
 #define KERNTAP_CASE(code) \
   case code:               \

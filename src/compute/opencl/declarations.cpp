@@ -6,7 +6,7 @@
 #include <array>
 #include <set>
 
-#include "compute/scalars.hpp"
+#include "compute/launches/scalars.hpp"
 
 namespace kerntap::compute::opencl {
 namespace {

@@ -11,8 +11,9 @@ namespace kerntap::compute::opencl {
 std::string declaration_of(cl_kernel kernel, cl_uint index);
 Parameter parameter_declared(const std::string& declaration);
 
-/// Drivers name a typedef without its meaning. For those of a module, this is source to append to
-/// the module's: kernels whose required group sizes tell the meanings. Empty if there are none.
+/// Drivers report a typedef's name but not its type. This returns source to append to the module's:
+/// kernels whose required group sizes encode those types. It is empty if the module's kernels use
+/// no typedef.
 std::string typedef_probes(const Module& module);
 void resolve_typedefs(Module& module, const Module& probed);
 

@@ -1,3 +1,4 @@
+// Builds OpenCL programs, and saves and restores their binaries for the disk cache.
 #include <algorithm>
 #include <sstream>
 #include <vector>
@@ -120,7 +121,7 @@ class ClCompiler final : public Compiler {
     return module;
   }
 
-  /// Before any argument is set, which would change the size of local memory.
+  /// This must run before any argument is set, since that would change the size of local memory.
   void describe(Function& function, cl_kernel kernel) const {
     using Sizes = std::array<size_t, 3>;
     const auto get = cl_.clGetKernelWorkGroupInfo;
@@ -140,7 +141,8 @@ class ClCompiler final : public Compiler {
     if (x != 0) {
       function.info.required_group_size = Extent(x, y, z);
     }
-    // NVIDIA says 256 of every kernel, and runs larger groups, so only the device's limit is sure.
+    // NVIDIA's driver reports 256 for every kernel but runs larger groups, so only the device's
+    // limit can be trusted.
     function.group_limit = answer<size_t>(cl_.clGetDeviceInfo, context_.device,
                                           cl_uint{CL_DEVICE_MAX_WORK_GROUP_SIZE});
     std::ranges::copy_n(answer<std::array<size_t, 8>>(cl_.clGetDeviceInfo, context_.device,

@@ -1,3 +1,4 @@
+// An OpenCL device as a back end: its properties and its memory.
 #include <fmt/core.h>
 
 #include <vector>
@@ -91,7 +92,8 @@ class ClDriver final : public Driver {
     cl_int status = CL_SUCCESS;
     cl_mem buffer = cl_.clCreateBuffer(context_.handle, CL_MEM_READ_WRITE, bytes, nullptr, &status);
     if (status == CL_SUCCESS && is_gpu_) {
-      // A GPU's driver finds the room at the first use, when it is too late to free a cache.
+      // A GPU's driver allocates a buffer only at its first use, when it is too late to free a
+      // cache.
       status = cl_.clEnqueueMigrateMemObjects(
           errands(), 1, &buffer, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, nullptr);
       status = status == CL_SUCCESS ? cl_.clFinish(errands()) : status;

@@ -1,3 +1,4 @@
+// Issues launches, copies and fills to an OpenCL command queue.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -130,7 +131,8 @@ class ClStream final : public Stream {
     for (const Argument& argument : operation.arguments) {
       set_argument(function, index++, argument);
     }
-    if (index < function.parameters.size()) {  // OpenCL has no local memory of no bytes.
+    // OpenCL refuses a local memory argument of zero bytes.
+    if (index < function.parameters.size()) {
       set_argument(function, index,
                    argument_of(LocalBytes{std::max<size_t>(geometry.shared_bytes, 1)}));
     }

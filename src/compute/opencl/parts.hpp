@@ -29,11 +29,12 @@ class ClFunction final : public Function {
   /// A kernel object holds its arguments from when they are set until it is enqueued.
   std::mutex mutex;
 
-  /// What each was last set to, if that fits. Setting one costs the driver an allocation.
+  /// The last value of each argument, if it is small enough. Setting one costs the driver an
+  /// allocation.
   struct Setting {
     bool operator==(const Setting&) const = default;
 
-    uint64_t bits = 0;  ///< A buffer's are its number, since handles come again.
+    uint64_t bits = 0;  ///< For a buffer this is its number, since the driver reuses handles.
     size_t size = 0;
     Argument::Kind kind{};
   };
