@@ -26,17 +26,14 @@ class NewLibraries {
   /// After an unload it may also visit some that it has visited before.
   template <typename Visit>
   void visit(Visit visit) {
-    uint64_t loaded = 0;
-    uint64_t added = 0;
-    for_each_object_info([&](const dl_phdr_info& info) {
-      ++loaded;
-      added = info.dlpi_adds;
-    });
+    const uint64_t added = count_of_loads();
     const uint64_t fresh = added - added_;
     added_ = added;
     if (fresh == 0) {
       return;
     }
+    uint64_t loaded = 0;
+    for_each_object_info([&loaded](const dl_phdr_info& /*info*/) { ++loaded; });
     // The loader appends to its list, which begins with the program.
     uint64_t index = 0;
     for_each_object_info([&](const dl_phdr_info& info) {
@@ -48,6 +45,19 @@ class NewLibraries {
   }
 
  private:
+  /// Every object's info has this count. The watcher asks for it as each library starts, so it
+  /// stops at the first object.
+  static uint64_t count_of_loads() {
+    uint64_t count = 0;
+    dl_iterate_phdr(
+        [](dl_phdr_info* info, size_t /*size*/, void* context) {
+          *static_cast<uint64_t*>(context) = info->dlpi_adds;
+          return 1;
+        },
+        &count);
+    return count;
+  }
+
   uint64_t added_ = 0;
 };
 
