@@ -18,7 +18,7 @@
 
 namespace kerntap::probes {
 
-inline constexpr size_t kMaxProbes = 8;
+inline constexpr size_t kMaxProbes = 6;
 
 /// How many probes are on. Only `turn_on` changes it.
 inline constinit std::atomic<size_t> probe_count = 0;

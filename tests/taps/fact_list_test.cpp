@@ -33,7 +33,7 @@ TEST(FactList, KeepsAnyNumberOfFactsInOrder) {
 }
 
 TEST(FactList, CopyGrowsApartFromItsOriginal) {
-  for (const uint64_t count : {19U, 20U, 30U}) {
+  for (const uint64_t count : {0U, 17U, 18U, 20U, 30U}) {
     const FactList original = numbered(count);
     FactList copy = original;
     copy.add_extents(KERNTAP_FACT_GRID_X, count, count + 1, count + 2);

@@ -1,6 +1,7 @@
 // Gathers the facts that a tap hands to the recorder.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -19,16 +20,26 @@ class FactList {
 
   void add(kerntap_fact_key key, uint64_t value) {
     if (size_ < few_.size()) [[likely]] {
-      few_[size_] = {.key = key, .value = value};
+      few_[size_++] = {.key = key, .value = value};
     } else {
       add_on_heap(key, value);
     }
-    ++size_;
   }
 
   /// Adds up to three extents, under `x` and the keys after it.
   void add_extents(kerntap_fact_key x, std::span<const uint64_t> extents) {
-    for (size_t axis = 0; axis < extents.size() && axis < 3; ++axis) {
+    const size_t first = size_;
+    const size_t count = std::min<size_t>(extents.size(), 3);
+    // One test for all three keeps this as quick as a list that cannot grow.
+    if (first + 3 <= few_.size()) [[likely]] {
+      for (size_t axis = 0; axis < count; ++axis) {
+        few_[first + axis] = {.key = static_cast<kerntap_fact_key>(x + axis),
+                              .value = extents[axis]};
+      }
+      size_ = first + count;
+      return;
+    }
+    for (size_t axis = 0; axis < count; ++axis) {
       add(static_cast<kerntap_fact_key>(x + axis), extents[axis]);
     }
   }
@@ -48,6 +59,7 @@ class FactList {
       many_.assign(few_.begin(), few_.end());
     }
     many_.push_back({.key = key, .value = value});
+    ++size_;
   }
 
   std::array<kerntap_fact, 20> few_;

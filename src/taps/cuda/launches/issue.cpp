@@ -41,6 +41,14 @@ bool blocks(const Call& call) {
          (launches_block() && std::string_view(call.name).starts_with("cuLaunchKernel"));
 }
 
+/// It is out of line, so that it costs the launches that are not probed nothing.
+[[gnu::noinline]] void probe_launch(const Call& call, const Destination& destination,
+                                    const Work& work, uint64_t id) {
+  const probes::Launch launch{
+      .id = id, .dump_port = work.dump_port, .details = [&work] { return work.details(); }};
+  begin_probing(call, destination, {&launch, 1}, id);
+}
+
 }  // namespace
 
 std::optional<Destination> Destination::of(const Call& call, CUstream handle) {
@@ -94,10 +102,7 @@ void issue(const Call& call, const Destination& destination, Work& work) {
     own.launches[own.count++] = {.destination = destination, .id = pending.launch};
   }
   if (probes::any_on()) {
-    const probes::Launch launch{.id = pending.launch,
-                                .dump_port = work.dump_port,
-                                .details = [&work] { return work.details(); }};
-    begin_probing(call, destination, {&launch, 1}, launch.id);
+    probe_launch(call, destination, work, pending.launch);
   }
 }
 

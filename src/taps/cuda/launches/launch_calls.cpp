@@ -12,7 +12,7 @@ namespace {
 constexpr CUlaunchAttribute kCooperative{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
                                          .value = {.cooperative = 1}};
 
-void add_attribute(taps::FactList& facts, const CUlaunchAttribute& attribute) {
+[[gnu::noinline]] void add_attribute(taps::FactList& facts, const CUlaunchAttribute& attribute) {
   const CUlaunchAttributeValue& value = attribute.value;
   if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && value.clusterDim.x > 0) {
     const auto& [x, y, z] = value.clusterDim;
@@ -28,8 +28,9 @@ void add_attribute(taps::FactList& facts, const CUlaunchAttribute& attribute) {
   }
 }
 
-void issue_kernel(const Call& call, CUstream stream, const KernelCall& kernel,
-                  std::span<const CUlaunchAttribute> attributes = {}) {
+[[gnu::always_inline]] inline void issue_kernel(
+    const Call& call, CUstream stream, const KernelCall& kernel,
+    std::span<const CUlaunchAttribute> attributes = {}) {
   const auto destination = Destination::of(call, stream);
   if (!destination) {
     return;

@@ -1,18 +1,22 @@
 #include "taps/cuda/launches/probing.hpp"
 
+#include <array>
+#include <cstddef>
 #include <memory>
+#include <new>
 #include <string>
 
 namespace kerntap::cuda {
 namespace {
 
-probes::Result result_of(const char* function, CUresult status) {
-  if (status == CUDA_SUCCESS) {
-    return std::nullopt;
-  }
+[[gnu::cold]] probes::Result refusal_of(const char* function, CUresult status) {
   return probes::Refusal{
       .cause = std::string(function) + " gave " + error_name(status),
       .stops_program_too = status == CUDA_ERROR_INVALID_CONTEXT || is_fault(status)};
+}
+
+probes::Result result_of(const char* function, CUresult status) {
+  return status == CUDA_SUCCESS ? std::nullopt : refusal_of(function, status);
 }
 
 /// The device of the calling thread's current context.
@@ -101,27 +105,40 @@ struct OpenCall {
   OpenCall* earlier = nullptr;
 };
 
-/// It owns the list. It is a plain pointer, since a thread_local here must have no destructor.
-thread_local OpenCall* newest_call = nullptr;
+/// The calls that a thread has open, as a list. There is hardly ever more than one, so the first
+/// needs no allocation. These are plain members, since a thread_local here must have no destructor.
+struct OpenCalls {
+  OpenCall* newest;
+  alignas(OpenCall) std::array<std::byte, sizeof(OpenCall)> first;
+};
+thread_local OpenCalls open_calls{};
 
 }  // namespace
 
 void begin_probing(const Call& call, const Destination& destination,
                    std::span<const probes::Launch> launches, uint64_t last_launch) {
   if (destination.stream != nullptr) {
-    auto* open = new OpenCall(call, destination, launches);
+    OpenCalls& calls = open_calls;
+    auto* open = calls.newest == nullptr ? new (calls.first.data())
+                                               OpenCall(call, destination, launches)
+                                         : new OpenCall(call, destination, launches);
     open->last_launch = last_launch;
-    open->earlier = std::exchange(newest_call, open);
+    open->earlier = std::exchange(calls.newest, open);
   }
 }
 
-void finish_probing(const Call& call) {
-  OpenCall*& newest = newest_call;
+[[gnu::noinline]] void finish_probing(const Call& call) {
+  OpenCall*& newest = open_calls.newest;
   while (newest != nullptr && newest->correlation == call.data.correlationId &&
          newest->name == call.name) {
-    const std::unique_ptr<OpenCall> open(std::exchange(newest, newest->earlier));
+    OpenCall* open = std::exchange(newest, newest->earlier);
     open->probed.finish(
         {.accepted = call.result() == CUDA_SUCCESS, .last_launch = open->last_launch});
+    if (newest == nullptr) {
+      std::destroy_at(open);
+    } else {
+      delete open;
+    }
   }
   probes::collect();
 }
