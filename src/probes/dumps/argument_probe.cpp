@@ -130,7 +130,7 @@ class ArgumentProbe final : public Probe {
   }
 
   void after(Stream& stream, const Response& response, const std::any& kept) override {
-    if (OpenBuffer* const* open = std::any_cast<OpenBuffer*>(&kept)) {
+    if (const auto* open = std::any_cast<OpenBuffer*>(&kept)) {
       open_buffers().let_go(**open, response.accepted ? stream.completion() : nullptr);
     }
   }

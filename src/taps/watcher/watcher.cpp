@@ -176,8 +176,9 @@ bool has_setting(const char* variable) {
 }
 
 bool wants_blas() {
-  return !gave_up && (tap_new_libraries != nullptr ||
-                      (has_setting(format::kTraceVariable) && has_setting(format::kBlasVariable)));
+  return !gave_up && dl_iterate_phdr != nullptr &&
+         (tap_new_libraries != nullptr ||
+          (has_setting(format::kTraceVariable) && has_setting(format::kBlasVariable)));
 }
 
 [[gnu::constructor]] void look_at_new_libraries() {
