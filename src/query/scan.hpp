@@ -37,12 +37,18 @@ concept Collector = requires(Self self, const read::Part& part, const read::Laun
   self.merge(std::move(self));
 };
 
+template <typename Self>
+concept NeedsContents = Self::kNeedsContents;
+
+template <typename Self>
+concept NeedsWholeProcesses = Self::kNeedsWholeProcesses;
+
 /// Feeds the selected launches and ranges to the collectors. `activity` is what the progress line
 /// says meanwhile.
 template <Collector... Collectors>
 void scan(const Selection& selection, const char* activity, Collectors&... collectors) {
-  constexpr bool kNeedsContents = (requires { requires Collectors::kNeedsContents; } || ...);
-  constexpr bool kIsWhole = (requires { requires Collectors::kNeedsWholeProcesses; } || ...);
+  constexpr bool kNeedsContents = (NeedsContents<Collectors> || ...);
+  constexpr bool kIsWhole = (NeedsWholeProcesses<Collectors> || ...);
   const std::vector<read::Part> parts = kIsWhole ? selection.whole_processes() : selection.parts();
 
   const auto read_part = [&](size_t index) {
