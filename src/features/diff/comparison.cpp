@@ -121,6 +121,7 @@ class KernelJudge {
     DiffRow& row = measured.row;
     row.total = totals_.explaining(measured.explained())
                     .compare(measured.totals[0], measured.totals[1], timing, tests);
+    row.total.left_out_side = measured.left_out_side;
     if (measured.is_on_both_sides()) {
       judge_one_call(measured, peers, timing, tests);
       const auto& [before, after] = row.sides;
@@ -140,6 +141,7 @@ class KernelJudge {
       }
       if (calls == 0) {
         total.verdict = shapes.front().verdict;
+        total.total.left_out_side = shapes.front().total.left_out_side;
       }
     }
   }

@@ -98,12 +98,16 @@ std::string ratio_text(double ratio) {
 }
 
 std::string calls_text(const DiffRow& row) {
-  const auto text = [](double calls) {
+  const auto text = [&row](size_t side) -> std::string {
+    const double calls = row.sides.at(side).calls;
+    if (side == row.total.left_out_side) {
+      return kUnknownText;
+    }
     return calls < 10 ? fmt::format("{:.2g}", calls)
                       : count_text(static_cast<uint64_t>(std::round(calls)));
   };
-  const std::string before = text(row.sides[0].calls);
-  const std::string after = text(row.sides[1].calls);
+  const std::string before = text(0);
+  const std::string after = text(1);
   return before == after ? after : before + " → " + after;
 }
 
@@ -127,9 +131,10 @@ ColumnList<Ratio> ratio_columns() {
 ColumnList<TotalChange> total_columns() {
   using Row = TotalChange;
   const auto verdict = [](const Row& row) { return name_of(row.verdict); };
-  return ColumnList<Row>{
-             {"before_ns", "BEFORE", kNanoseconds, [](const Row& row) { return row.time_ns[0]; }},
-             {"after_ns", "AFTER", kNanoseconds, [](const Row& row) { return row.time_ns[1]; }}} +
+  return ColumnList<Row>{{"before_ns", "BEFORE", kNanoseconds,
+                          [](const Row& row) { return row.known(0, row.time_ns[0]); }},
+                         {"after_ns", "AFTER", kNanoseconds,
+                          [](const Row& row) { return row.known(1, row.time_ns[1]); }}} +
          ratio_columns().within<Row>(&Row::ratio) +
          Column<Row>("verdict", "VERDICT", kText, verdict, {.place = -2})
              .shown_as([verdict](const Row& row) { return verdict_cell(verdict(row)); }) +
@@ -168,14 +173,16 @@ ColumnList<DiffRow> row_columns(Names names) {
        kNanoseconds,
        [](const Row& row) { return row.sides[1].time_ns; },
        {.drop_rank = 2}},
-      {"before_calls", [](const Row& row) { return row.sides[0].calls; }},
-      {"after_calls", [](const Row& row) { return row.sides[1].calls; }},
+      {"before_calls", [](const Row& row) { return row.total.known(0, row.sides[0].calls); }},
+      {"after_calls", [](const Row& row) { return row.total.known(1, row.sides[1].calls); }},
       prose_column<Row>("CALLS", kCount, calls_text),
       {"before_runs", kCount, [](const Row& row) { return row.sides[0].runs; }},
       {"after_runs", kCount, [](const Row& row) { return row.sides[1].runs; }},
       {"changes", change_records},
-      {"before_total_ns", kNanoseconds, [](const Row& row) { return row.total.time_ns[0]; }},
-      {"after_total_ns", kNanoseconds, [](const Row& row) { return row.total.time_ns[1]; }},
+      {"before_total_ns", kNanoseconds,
+       [](const Row& row) { return row.total.known(0, row.total.time_ns[0]); }},
+      {"after_total_ns", kNanoseconds,
+       [](const Row& row) { return row.total.known(1, row.total.time_ns[1]); }},
       Column<Row>("change_ns", "CHANGE", kNanoseconds, [](const Row& row) {
         return row.total.gained_ns();
       }).shown_as([](const Row& row) { return gain_text(row.total); })};
@@ -201,7 +208,9 @@ std::string_view row_verdict(const DiffRow& row) {
 
 std::string gain_text(const TotalChange& change) {
   const double gained_ns = std::clamp(change.gained_ns(), -9e18, 9e18);
-  return (gained_ns >= 0.5 ? "+" : "") + duration_text(std::llround(gained_ns));
+  const char* sign = gained_ns >= 0.5 ? "+" : "";
+  return fmt::format("{}{}{}", change.left_out_side ? "≈ " : "", sign,
+                     duration_text(std::llround(gained_ns)));
 }
 
 std::string changes_text(const DiffRow& row) {

@@ -212,6 +212,8 @@ class KernelMeter {
         kernel.timing = calls.is_on_host ? Timing::kHost : kernel.timing;
       } else if (!trace.overflow.kernels && (kernel.has_all_shapes || !trace.overflow.shapes)) {
         measured.row.verdict = side == 0 ? Judgement::kAdded : Judgement::kRemoved;
+      } else {
+        measured.left_out_side = side;
       }
     }
     measured.show(measured.series);
@@ -229,6 +231,8 @@ class KernelMeter {
         kernel.timing = own->all.is_on_host ? Timing::kHost : kernel.timing;
       } else if (!sides_.at(side).overflow.kernels) {
         total.row.verdict = side == 0 ? Judgement::kAdded : Judgement::kRemoved;
+      } else {
+        total.left_out_side = side;
       }
     }
     total.series = std::exchange(total.means, {});

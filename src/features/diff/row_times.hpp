@@ -20,7 +20,8 @@ struct RowTimes {
   Series means;          ///< The mean of all calls of each run.
   std::array<std::map<size_t, double>, 2> counts;  ///< Of the timed calls, by run.
   std::array<RunTimes, 2> totals;
-  double disturbance = 1;  ///< On the side where it is larger. See `disturbance_of`.
+  std::optional<size_t> left_out_side;  ///< See TotalChange.
+  double disturbance = 1;               ///< On the side where it is larger. See `disturbance_of`.
 
   [[nodiscard]] bool is_on_both_sides() const { return !series[0].empty() && !series[1].empty(); }
 

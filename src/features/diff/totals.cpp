@@ -129,10 +129,12 @@ std::vector<ScopeChange> TotalJudge::ranges() const {
     ScopeChange& change =
         changes.emplace_back(compare(*scopes[0], *scopes[1], kTestsOfRange * by_path.size()));
     change.range = path;
-    const bool may_be_left_out = (scopes[0] == &absent && sides_[0].overflow.ranges) ||
-                                 (scopes[1] == &absent && sides_[1].overflow.ranges);
-    for (TotalChange* total : {&change.kernel_time, &change.transfer_time, &change.wall_time}) {
-      total->verdict = may_be_left_out ? Judgement::kUnclear : total->verdict;
+    const size_t side = scopes[0] == &absent ? 0 : 1;
+    if (scopes.at(side) == &absent && sides_.at(side).overflow.ranges) {
+      for (TotalChange* total : {&change.kernel_time, &change.transfer_time, &change.wall_time}) {
+        total->verdict = Judgement::kUnclear;
+        total->left_out_side = side;
+      }
     }
   }
   std::ranges::stable_sort(changes, std::greater(), &ScopeChange::weight_ns);

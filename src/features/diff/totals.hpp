@@ -16,6 +16,13 @@ struct TotalChange {
   std::array<double, 2> time_ns{};  ///< In the average run, before and after.
   std::optional<Ratio> ratio;       ///< Nothing unless both sides took some time.
   Judgement verdict = Judgement::kSame;
+  /// The side that has no time only because its trace had too many rows to keep this one.
+  std::optional<size_t> left_out_side;
+
+  /// A side's amount of something, which is unknown if that side was left out.
+  [[nodiscard]] std::optional<double> known(size_t side, double amount) const {
+    return side != left_out_side ? std::optional(amount) : std::nullopt;
+  }
 
   [[nodiscard]] double gained_ns() const { return time_ns[1] - time_ns[0]; }
   [[nodiscard]] bool is_slower_by(double percent) const {

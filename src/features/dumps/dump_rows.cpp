@@ -49,27 +49,31 @@ DumpRows::DumpRows(const Selection& selection, DumpOriginCollector&& origins)
     : trace_(selection.trace()),
       has_all_launches_(selection.is_everything()),
       labels_(trace_.dump_labels()),
-      launches_(std::move(origins).finish()) {
-  if (!std::ranges::is_sorted(launches_, {}, &DumpOrigin::launch)) {
-    std::ranges::sort(launches_, {}, &DumpOrigin::launch);
-  }
-}
+      launches_(std::move(origins).finish()) {}
 
 DumpRows::DumpRows(read::Trace& trace) : DumpRows(Selection(trace), scan_origins(trace)) {}
 
 const DumpOrigin* DumpRows::origin_of(const read::Process& process, const read::DumpTag& tag,
                                       int64_t time_ns) {
   const uint64_t id = process.dumps().launch_of(tag);
-  if (const auto found = std::ranges::lower_bound(launches_, id, {}, &DumpOrigin::launch);
-      found != launches_.end() && found->launch == id) {
-    return &*found;
+  DumpOrigin* origin = find_origin(launches_, id);
+  if (origin != nullptr && origin->kernel != nullptr) {
+    return origin;
   }
   if (id == read::DumpIndex::kUnrecorded || !has_all_launches_) {
     return nullptr;
   }
-  const uint64_t grid_id = id == read::DumpIndex::kUnknown ? tag.launch : 0;
-  const DumpOrigin origin{.process = &process, .launch = id, .issued_ns = time_ns};
-  return &other_origins_.try_emplace({&process, id, grid_id}, origin).first->second;
+  if (origin == nullptr) {
+    const uint64_t grid_id = id == read::DumpIndex::kUnknown ? tag.launch : 0;
+    origin =
+        &other_origins_
+             .try_emplace({&process, id, grid_id}, DumpOrigin{.process = &process, .launch = id})
+             .first->second;
+  }
+  if (origin->issued_ns == DumpOrigin::kNoTime) {
+    origin->issued_ns = time_ns;
+  }
+  return origin;
 }
 
 const DumpSite& DumpRows::site_of(const format::Dump& dump) {
@@ -167,7 +171,7 @@ class DumpRows::ProcessVisit {
       return;
     }
     if (!on_host && origin.kernel != nullptr) {
-      const bool has_started = origin.start_ns != DumpOrigin::kNotStarted;
+      const bool has_started = origin.start_ns != DumpOrigin::kNoTime;
       piece.time_ns = has_started ? origin.start_ns : std::max(origin.issued_ns, time_ns);
     }
     row.site = &rows_.site_of(dump);

@@ -129,7 +129,7 @@ class DumpRows {
   bool has_all_launches_;
   std::set<std::string> labels_;
   std::vector<DumpOrigin> launches_;  ///< Sorted by id.
-  /// The origins that the scan did not find: by process, launch id, and grid id if there is no
+  /// The origins that the index does not list: by process, launch id, and grid id if there is no
   /// launch.
   std::map<std::tuple<const read::Process*, uint64_t, uint64_t>, DumpOrigin> other_origins_;
   std::set<DumpSite> sites_;

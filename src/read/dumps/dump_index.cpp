@@ -161,6 +161,17 @@ uint64_t DumpIndex::launch_among(const std::vector<uint64_t>& candidates, uint64
   return possible.size() == 1 ? possible.front() : kUnknown;
 }
 
+std::vector<uint64_t> DumpIndex::launches() const {
+  std::vector<uint64_t> ids;
+  ids.reserve(by_launch_.size());
+  for (const RecordCount<uint64_t>& count : by_launch_) {
+    if (ids.empty() || ids.back() != count.owner) {
+      ids.push_back(count.owner);
+    }
+  }
+  return ids;
+}
+
 const std::set<std::string>* DumpIndex::labels_of(uint64_t launch) const {
   std::vector<uint32_t> numbers;
   for (const auto& count :

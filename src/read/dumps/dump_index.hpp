@@ -59,6 +59,9 @@ class DumpIndex {
 
   [[nodiscard]] uint64_t launch_of(const DumpTag& tag) const;
 
+  /// The ids of the launches that have dumps, in order.
+  [[nodiscard]] std::vector<uint64_t> launches() const;
+
   /// Null if the launch has no dumps. The set lasts as long as the index.
   [[nodiscard]] const std::set<std::string>* labels_of(uint64_t launch) const;
   [[nodiscard]] const std::set<std::string>& labels() const { return labels_; }

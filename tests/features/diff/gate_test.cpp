@@ -92,6 +92,7 @@ TEST(Gate, DoesNotMissAShapeThatWasTooSmallToKeepBeforeItSlowed) {
   const Compared compared({{"k", 1, 10}, many}, {{"k", 1, 5'000'000}, many});
   EXPECT_TRUE(compared.gate.is_undecided);
   EXPECT_EQ(compared.diff.kernels.at(0).shapes.at(0).verdict, Judgement::kUnclear);
+  EXPECT_EQ(compared.diff.kernels.at(0).shapes.at(0).total.left_out_side, 0);
 }
 
 TEST(Gate, FindsALateRegressionAmongTooManyKernels) {
