@@ -40,8 +40,11 @@ void CallSums::add(const CallSums& other) {
   costs.add(other.costs);
 }
 
-void CallTally::add_call(const read::Launch& launch, std::optional<int64_t> duration_ns,
-                         bool is_within_another) {
+// These run for every launch. Passing optional amounts between functions would take longer than
+// adding them up, so this one and LaunchSums::add have their callees inlined.
+[[gnu::flatten]] void CallTally::add_call(const read::Launch& launch,
+                                          std::optional<int64_t> duration_ns,
+                                          bool is_within_another) {
   calls.add(launch.status);
   if (duration_ns) {
     durations.add(*duration_ns, is_within_another);
@@ -62,7 +65,7 @@ CallSums CallTally::finish() {
   return static_cast<const CallSums&>(*this);
 }
 
-void LaunchSums::add(const read::Launch& launch) {
+[[gnu::flatten]] void LaunchSums::add(const read::Launch& launch) {
   ++launches;
   add_time(self_ns, launch.self_ns());
   costs.cover_owned(launch);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+
 #include "read/support/in_parallel.hpp"
 
 namespace kerntap::tool {
