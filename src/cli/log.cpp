@@ -84,7 +84,8 @@ void print_lines(read::Trace& trace, const LogOptions& options) {
   tell(notices(trace, measure_loss(trace), is_empty));
 }
 
-/// Where times are equal, the reader keeps the order of the stream, so events come before launches.
+/// Writes the stream from which Python makes a frame. Python sorts the rows by time and otherwise
+/// keeps their order, so events are written first, to come before a launch of the same instant.
 void print_columnar(read::Trace& trace, const LogOptions& options) {
   if (options.follow) {
     for (const auto goes_on = start_following(trace); goes_on();) {
@@ -94,9 +95,10 @@ void print_columnar(read::Trace& trace, const LogOptions& options) {
   const Sink sink = [](std::string_view bytes) { write_to(stdout, bytes); };
   read::CallSites sites;
   AnyColumns all = launch_columns(trace, options.style.names, sites).erased();
-  const AnyColumns others = options.builds                ? build_columns().erased()
-                            : options.topics.has_events() ? event_columns().erased()
-                                                          : AnyColumns();
+  AnyColumns others;
+  if (options.builds || options.topics.has_events()) {
+    others = options.builds ? build_columns().erased() : event_columns().erased();
+  }
   all.insert(all.end(), others.begin(), others.end());
   sink(columnar_schema(all, options.last));
 
@@ -113,7 +115,8 @@ void print_columnar(read::Trace& trace, const LogOptions& options) {
     }
   } else if (options.topics.has_events()) {
     const Filter filter(options.criteria);
-    for (read::EventReader events(trace); const read::Event* event = events.next();) {
+    read::EventReader events(trace);
+    while (const read::Event* event = events.next()) {
       if (options.topics.has(*event) && filter.admits(*event)) {
         add(event, event->time_ns);
       }

@@ -8,7 +8,7 @@ namespace {
 
 template <typename Result, typename... More>
 void redirect_one(AnyColumn::OfRow<Result, More...>& function,
-                  const AnyColumn::OfRow<const void*>& inner_of, Result if_missing) {
+                  const AnyColumn::OfRow<const void*>& inner_of, const Result& if_missing) {
   if (function) {
     function = [of_inner = std::move(function), inner_of, if_missing](const void* row,
                                                                       More... more) {

@@ -90,50 +90,53 @@ class Column : public AnyColumn {
   template <std::invocable<const Row&> Get>
   Column(std::string_view its_key, std::string its_title, Unit its_unit, Get get,
          TableHints its_hints = {})
-      : AnyColumn{its_key, std::move(its_title), its_unit, its_hints, erased<Value>(get)} {}
+      : AnyColumn{its_key, std::move(its_title), its_unit, its_hints,
+                  erased<Value>(std::move(get))} {}
 
   template <std::invocable<const Row&> Get>
-  Column(std::string_view its_key, Unit its_unit, Get get) : Column(its_key, "", its_unit, get) {}
+  Column(std::string_view its_key, Unit its_unit, Get get)
+      : Column(its_key, "", its_unit, std::move(get)) {}
 
   template <std::invocable<const Row&> Get>
-  Column(std::string_view its_key, Get get) : Column(its_key, "", Unit::kNone, get) {}
+  Column(std::string_view its_key, Get get) : Column(its_key, "", Unit::kNone, std::move(get)) {}
 
   /// Gives people this text instead of the value in its unit. It is prose; see output/prose.hpp.
   Column shown_as(auto text_of_row) && {
-    cell = erased<std::string>(text_of_row);
+    cell = erased<std::string>(std::move(text_of_row));
     return std::move(*this);
   }
 
   /// For a label that shortens itself. The function takes the row and the room that the other
   /// columns have left, and the table does not cut its result.
   Column fitted_by(auto text_of_row_in_room) && {
-    fitted_cell = erased<std::string, size_t>(text_of_row_in_room);
+    fitted_cell = erased<std::string, size_t>(std::move(text_of_row_in_room));
     return std::move(*this);
   }
 
   /// Leaves the key out of a row's JSON object, and its CSV cell empty, unless the test passes.
   Column present_if(auto test) && {
-    has_key = erased<bool>(test);
+    has_key = erased<bool>(std::move(test));
     return std::move(*this);
   }
 
   /// Shows the column to people only if some row passes the test.
   Column shown_if_any(auto test) && {
-    is_worth_showing = erased<bool>(test);
+    is_worth_showing = erased<bool>(std::move(test));
     return std::move(*this);
   }
 
   /// Puts a note below the table if some row passes the test. The note must outlive the column.
   Column noted_if_any(auto test, std::string_view text) && {
-    note = erased<std::string_view>(
-        [test, text](const Row& row) { return std::invoke(test, row) ? text : ""; });
+    note = erased<std::string_view>([test = std::move(test), text](const Row& row) {
+      return std::invoke(test, row) ? text : "";
+    });
     return std::move(*this);
   }
 
  private:
   template <typename Result, typename... More>
   static OfRow<Result, More...> erased(auto function) {
-    return [function](const void* row, More... more) {
+    return [function = std::move(function)](const void* row, More... more) {
       return Result(std::invoke(function, *static_cast<const Row*>(row), more...));
     };
   }
@@ -143,7 +146,7 @@ class Column : public AnyColumn {
 template <typename Row>
 Column<Row> prose_column(std::string title, Unit unit, auto text_of_row, TableHints hints = {}) {
   const auto nothing = [](const Row& /*row*/) { return Value(); };
-  return Column<Row>("", std::move(title), unit, nothing, hints).shown_as(text_of_row);
+  return Column<Row>("", std::move(title), unit, nothing, hints).shown_as(std::move(text_of_row));
 }
 
 // NOLINTBEGIN(google-explicit-constructor): the conversions let lists be joined with a plus sign.
@@ -170,7 +173,7 @@ class ColumnList {
     static_assert(std::is_lvalue_reference_v<Found> || std::is_pointer_v<Found>);
     ColumnList<Outer> outer;
     outer.columns_ = columns_;
-    redirect(outer.columns_, [part](const void* row) -> const void* {
+    redirect(outer.columns_, [part = std::move(part)](const void* row) -> const void* {
       return row_address<Row>(std::invoke(part, *static_cast<const Outer*>(row)));
     });
     return outer;

@@ -70,22 +70,4 @@ void append_json(std::string& out, const Value& value) {
 }
 // NOLINTEND(misc-no-recursion)
 
-std::string json_document(const Record& record) {
-  std::string out = "{";
-  for (const Field& field : record) {
-    out += fmt::format("{}\n  \"{}\": ", &field != record.data() ? "," : "", field.key);
-    const auto* list = std::get_if<List>(&field.value.variant());
-    if (list == nullptr || list->empty()) {
-      append_json(out, field.value);
-      continue;
-    }
-    for (const Value& item : *list) {
-      out += &item != list->data() ? ",\n    " : "[\n    ";
-      append_json(out, item);
-    }
-    out += "\n  ]";
-  }
-  return out + "\n}\n";
-}
-
 }  // namespace kerntap::tool

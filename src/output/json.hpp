@@ -10,7 +10,4 @@ namespace kerntap::tool {
 /// lacks become "nan", "inf" and "-inf".
 void append_json(std::string& out, const Value& value);
 
-/// A record with a line for each field and for each item of its lists.
-std::string json_document(const Record& record);
-
 }  // namespace kerntap::tool

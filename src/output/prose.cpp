@@ -1,9 +1,10 @@
 #include "output/prose.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 
-#include "output/markdown.hpp"
 #include "output/text.hpp"
 
 namespace kerntap::tool {
@@ -12,6 +13,21 @@ namespace {
 constexpr char kLiteralMark = '\x01';
 constexpr char kStrongMark = '\x02';
 constexpr size_t kNowhere = std::string_view::npos;
+
+/// Writes printable text as code, so that it cannot become a link, a mention or markup, even in a
+/// table's cell.
+std::string markdown_code(std::string_view text) {
+  if (text.find_first_of("`|\\") == std::string_view::npos) {
+    return text.empty() ? "" : fmt::format("`{}`", text);
+  }
+  // Renderers disagree on those three between backticks, but not on entities.
+  std::string out = "<code>";
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    out += std::ispunct(code) != 0 ? fmt::format("&#{};", code) : std::string(1, letter);
+  }
+  return out + "</code>";
+}
 
 bool could_be_markup(std::string_view word) {
   // A colon inside a word may begin an address or an emoji.

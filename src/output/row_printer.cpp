@@ -1,10 +1,47 @@
 #include "output/row_printer.hpp"
 
-#include "output/csv.hpp"
+#include <cmath>
+
 #include "output/json.hpp"
 #include "output/shown_table.hpp"
+#include "output/text.hpp"
 
 namespace kerntap::tool {
+
+namespace {
+
+void append_quoted_if_needed(std::string& out, const std::string& text) {
+  // Some spreadsheets also split at semicolons and tabs.
+  if (text.find_first_of(",\"\n\t;") == std::string::npos) {
+    out += text;
+    return;
+  }
+  out += '"';
+  for (const char letter : text) {
+    out.append(letter == '"' ? 2 : 1, letter);
+  }
+  out += '"';
+}
+
+/// Null is an empty cell, and a list or record is its JSON. Text that a spreadsheet would take for
+/// a formula gets a ' in front.
+void append_csv_cell(std::string& out, const Value& value) {
+  if (const auto* given = std::get_if<std::string>(&value.variant())) {
+    const std::string text = printable(*given, "\n\t");
+    const bool is_formula = text.find_first_of("=+-@") != std::string::npos &&
+                            text.find_first_of("=+-@") == text.find_first_not_of(" \n\t");
+    append_quoted_if_needed(out, is_formula ? '\'' + text : text);
+  } else if (const std::optional<double> number = value.number();
+             number && std::isfinite(*number)) {
+    append_json(out, value);
+  } else if (!value.is_null()) {
+    std::string json;
+    append_json(json, value);
+    append_quoted_if_needed(out, json);
+  }
+}
+
+}  // namespace
 
 RowFormatter::RowFormatter(Format format, AnyColumns columns)
     : format_(format), columns_(std::move(columns)) {

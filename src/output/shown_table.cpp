@@ -129,8 +129,8 @@ ShownTable::ShownTable(const ResultTable& table, size_t width, Format format)
   }
   std::ranges::stable_sort(columns_, {}, [this](const AnyColumn* column) {
     const TableHints& hints = column->hints;
-    if (is_markdown_) {
-      return hints.is_label ? INT_MIN : (hints.place > 0 ? INT_MIN + hints.place : hints.place);
+    if (is_markdown_ && (hints.is_label || hints.place > 0)) {
+      return INT_MIN + (hints.is_label ? 0 : hints.place);
     }
     return hints.is_label && hints.place == 0 ? INT_MAX : hints.place;
   });

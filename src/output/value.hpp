@@ -90,14 +90,6 @@ inline Record joined(Record front, Record back) {
   return front;
 }
 
-inline std::vector<std::string_view> keys_of(const Record& record) {
-  std::vector<std::string_view> keys;
-  for (const Field& field : record) {
-    keys.push_back(field.key);
-  }
-  return keys;
-}
-
 /// A member of an optional, or null if the optional is empty.
 template <typename Whole, typename Part>
 Value part_of(const std::optional<Whole>& whole, Part Whole::* part) {

@@ -25,14 +25,6 @@ ResultTable counted_calls_table(const CountedCalls& calls) {
   return {routine_columns(), calls.routines};
 }
 
-Table counted_calls_table(const CountedCalls& calls, size_t width) {
-  Table table({{"CALLS"}, {"FLOPS"}, {"BLAS LEVEL 1 (COUNTED, NOT TIMED)", true}}, 2, width);
-  for (const CountedCalls::Routine& routine : calls.routines) {
-    table.add_row({count_text(routine.calls), flops_text(routine.flops), printable(routine.name)});
-  }
-  return table;
-}
-
 Record counted_calls_record(const CountedCalls& calls) {
   return {{"calls", calls.calls},
           {"flops", calls.own_flops},

@@ -1,11 +1,9 @@
 // The counted calls of BLAS level 1, as a table, as JSON and in sentences.
 #pragma once
 
-#include <cstddef>
 #include <string>
 
 #include "output/result_table.hpp"
-#include "output/table.hpp"
 #include "output/value.hpp"
 #include "query/counted_calls.hpp"
 
@@ -13,7 +11,6 @@ namespace kerntap::tool {
 
 /// A table for people, with a row for each routine. It refers to `calls`.
 ResultTable counted_calls_table(const CountedCalls& calls);
-Table counted_calls_table(const CountedCalls& calls, size_t width);
 
 Record counted_calls_record(const CountedCalls& calls);
 

@@ -22,10 +22,6 @@ inline bool is_partial(std::optional<double> coverage) {
   return coverage && *coverage < 0.99;
 }
 
-inline bool has_partial_rate(const Costs& costs) {
-  return is_partial(costs.flop_rate.coverage()) || is_partial(costs.byte_rate.coverage());
-}
-
 inline std::string coverage_text(double coverage) {
   return coverage < 0.001 ? "<0.1%" : percent_text(coverage);
 }

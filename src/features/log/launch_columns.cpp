@@ -9,7 +9,6 @@
 #include "features/common/shape_text.hpp"
 #include "features/common/short_names.hpp"
 #include "features/log/attribute_columns.hpp"
-#include "features/log/launch_record.hpp"
 #include "hardware/backends.hpp"
 #include "read/process.hpp"
 
@@ -40,7 +39,7 @@ constexpr unsigned kWithQueues =
 
 LaunchColumn key(DependsOn depends_on, std::string_view name, Unit unit, auto get,
                  unsigned backends = kAll) {
-  Column<Launch> column(name, unit, get);
+  Column<Launch> column(name, unit, std::move(get));
   if (backends == kAll) {
     return {depends_on, std::move(column)};
   }
@@ -235,26 +234,6 @@ std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& trac
     columns.push_back({kSetup, std::move(column)});
   }
   return columns;
-}
-
-Record launch_record(const Launch& launch, Names names, read::CallSites& sites) {
-  AnyColumns columns;
-  for (const LaunchColumn& one : built_in_launch_columns(names, sites)) {
-    columns.push_back(one.column);
-  }
-  return record_of(columns, &launch);
-}
-
-Columns launch_columns() {
-  static const auto keys = [] {
-    read::CallSites sites;
-    std::vector<std::string_view> all;
-    for (const LaunchColumn& one : built_in_launch_columns({}, sites)) {
-      all.push_back(one.column.key);
-    }
-    return all;
-  }();
-  return keys;
 }
 
 ColumnList<Launch> launch_columns(const read::Trace& trace, Names names, read::CallSites& sites) {
