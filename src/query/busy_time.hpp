@@ -13,7 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "read/support/packed_intervals.hpp"
+#include "read/support/interval.hpp"
 
 namespace kerntap::tool {
 

@@ -29,7 +29,6 @@ namespace kerntap::tool {
 ///     void add(const read::RangeSpan& span);            // Each range, once it is over.
 ///     void end_part();                                  // Called on the fork's own thread.
 ///     static constexpr bool kNeedsContents = true;      // See read::Extras::contents.
-///     static constexpr bool kNeedsWholeProcesses = true;  // Each part is then a whole process.
 template <typename Self>
 concept Collector = requires(Self self, const read::Part& part, const read::Launch& launch) {
   { std::as_const(self).fork(part) } -> std::same_as<Self>;
@@ -40,16 +39,12 @@ concept Collector = requires(Self self, const read::Part& part, const read::Laun
 template <typename Self>
 concept NeedsContents = Self::kNeedsContents;
 
-template <typename Self>
-concept NeedsWholeProcesses = Self::kNeedsWholeProcesses;
-
 /// Feeds the selected launches and ranges to the collectors. `activity` is what the progress line
 /// says meanwhile.
 template <Collector... Collectors>
 void scan(const Selection& selection, const char* activity, Collectors&... collectors) {
   constexpr bool kNeedsContents = (NeedsContents<Collectors> || ...);
-  constexpr bool kIsWhole = (NeedsWholeProcesses<Collectors> || ...);
-  const std::vector<read::Part> parts = kIsWhole ? selection.whole_processes() : selection.parts();
+  const std::vector<read::Part> parts = selection.parts();
 
   const auto read_part = [&](size_t index) {
     auto forks = std::make_unique<std::tuple<Collectors...>>(collectors.fork(parts[index])...);

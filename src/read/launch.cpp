@@ -4,32 +4,16 @@
 
 namespace kerntap::read {
 
-std::optional<int64_t> Launch::host_ns() const {
-  return description->seen_late ? std::nullopt : std::optional(recorded_ns);
-}
-
-std::optional<uint64_t> Launch::tid() const {
-  return description->seen_late ? std::nullopt : std::optional(recorded_tid);
-}
-
-std::optional<int64_t> Launch::end_ns() const {
-  if (!start_ns || !duration_ns) {
-    return std::nullopt;
-  }
-  return format::wrapping_add(*start_ns, *duration_ns);
-}
-
 std::optional<uint64_t> Launch::fact(kerntap_fact_key key) const {
-  for (const Facts* facts : {&outcome_facts, &description->facts, context, &kernel().facts}) {
-    if (const auto value = facts != nullptr ? facts->find(key) : std::nullopt) {
+  const Work* own_work = is_member ? work.get() : nullptr;
+  for (const Facts* facts : {&outcome_facts, &description->facts, context, &kernel().facts,
+                             own_work != nullptr ? &own_work->facts : nullptr,
+                             own_work != nullptr ? &own_work->definition->facts : nullptr}) {
+    if (const auto value = facts != nullptr && !facts->empty() ? facts->find(key) : std::nullopt) {
       return value;
     }
   }
-  if (!is_member) {
-    return std::nullopt;
-  }
-  const auto value = work->facts.find(key);
-  return value ? value : work->definition->facts.find(key);
+  return std::nullopt;
 }
 
 const std::string* Launch::text(kerntap_fact_key key) const {
@@ -43,6 +27,7 @@ std::vector<uint64_t> Launch::extents(kerntap_fact_key x) const {
     if (!value) {
       break;
     }
+    values.reserve(3);
     values.push_back(*value);
   }
   return values;

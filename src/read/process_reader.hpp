@@ -24,8 +24,6 @@ class ProcessReader {
 
   /// A part that is less than its process needs InFlight::kReport.
   ProcessReader(const Part& part, InFlight in_flight, Extras extras = {});
-  ProcessReader(Process& process, InFlight in_flight, Extras extras = {})
-      : ProcessReader(Part{&process}, in_flight, std::move(extras)) {}
 
   /// Goes on to what the process's last update found. `now_ns` is when that was.
   void resume(int64_t now_ns);
@@ -52,17 +50,5 @@ class ProcessReader {
   Launch released_;
   const Launch* current_ = &released_;
 };
-
-/// Visits all launches, one process after another, as a step of the meter.
-template <typename Visit>
-void for_each_launch(Trace& trace, const char* activity, const Visit& visit,
-                     const Extras& extras = {}) {
-  const Step step = trace.reading(activity);
-  for (const auto& process : trace.processes()) {
-    for (ProcessReader reader(*process, InFlight::kReport, extras); reader.advance();) {
-      visit(reader.launch());
-    }
-  }
-}
 
 }  // namespace kerntap::read

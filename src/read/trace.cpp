@@ -112,22 +112,8 @@ std::optional<int64_t> Trace::run_end_ns(size_t run) const {
   return end_ns > run_start_ns(run) ? std::optional(end_ns) : std::nullopt;
 }
 
-bool Trace::is_being_overwritten() const {
-  return std::ranges::any_of(processes_, [](const auto& process) {
-    return process->alive() && process->counter(KERNTAP_COUNTER_OVERWRITTEN) > 0;
-  });
-}
-
 bool Trace::has_ranks() const {
   return std::ranges::any_of(processes_, &Process::is_in_job);
-}
-
-Step Trace::reading(const char* activity) const {
-  uint64_t bytes = 0;
-  for (const auto& process : processes_) {
-    bytes += process->launch_bytes();
-  }
-  return Step(activity, bytes);
 }
 
 size_t Trace::run_of(const Process& process) const {

@@ -44,9 +44,6 @@ class Trace {
   /// Whether more may come: `kerntap run` or a traced process is alive, or none has started yet.
   [[nodiscard]] bool growing() const { return growing_; }
 
-  /// Whether launches that have been read may be gone by the next reading, because a file is full.
-  [[nodiscard]] bool is_being_overwritten() const;
-
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] const std::optional<Manifest>& manifest() const { return manifest_; }
   [[nodiscard]] int64_t start_unix_ns() const { return start_unix_ns_.value_or(0); }
@@ -62,9 +59,6 @@ class Trace {
 
   /// Whether any process is one of several ranks.
   [[nodiscard]] bool has_ranks() const;
-
-  /// A step of the meter in which all launches are read once.
-  [[nodiscard]] Step reading(const char* activity = "reading the trace") const;
 
   /// Whether `kerntap run` started the program. If `kerntap env` made the trace, nothing says when
   /// the program began or how it ended.

@@ -68,9 +68,6 @@ bool LaneCursor::load(size_t bytes) {
 void LaneCursor::lose_rest_of_chunk() {
   if (!std::exchange(written_over_, false)) {
     damage_.bytes += std::max<size_t>(bytes_left(), 1);
-    if (also_counted_in_ != nullptr) {
-      also_counted_in_->bytes += std::max<size_t>(bytes_left(), 1);
-    }
     note_damage();
   }
   loaded_to_ = lane()[chunk_].committed_bytes;

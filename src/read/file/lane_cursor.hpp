@@ -24,8 +24,6 @@ inline constexpr Position kEndOfLane = UINT64_MAX;
 class LaneCursor {
  public:
   LaneCursor(const std::filesystem::path& path, const Lane& lane) : path_(&path), lane_(&lane) {}
-  LaneCursor(const std::filesystem::path& path, const Lane& lane, Damage& damage)
-      : path_(&path), lane_(&lane), also_counted_in_(&damage) {}
 
   [[nodiscard]] const Lane& lane() const { return *lane_; }
 
@@ -104,7 +102,6 @@ class LaneCursor {
 
   const std::filesystem::path* path_;
   const Lane* lane_;
-  Damage* also_counted_in_ = nullptr;
   Damage damage_;  ///< In the current chunk.
   size_t chunk_ = 0;
   size_t loaded_to_ = 0;                 ///< Within the chunk's records.

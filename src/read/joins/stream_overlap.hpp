@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "read/launch.hpp"
-#include "read/support/packed_intervals.hpp"
+#include "read/support/interval.hpp"
 
 namespace kerntap::read {
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+namespace kerntap::read {
+
+struct Interval {
+  int64_t start_ns;
+  int64_t end_ns;
+};
+
+}  // namespace kerntap::read
