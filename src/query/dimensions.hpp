@@ -23,7 +23,7 @@ using read::Shape;
 template <typename... Values>
 size_t hash_of(const Values&... values) {
   size_t hash = 0;
-  ((hash = (hash ^ (hash >> 29) ^ std::hash<Values>()(values)) * 0xff51afd7ed558ccd + 1), ...);
+  ((hash = ((hash ^ (hash >> 29) ^ std::hash<Values>()(values)) * 0xff51afd7ed558ccd) + 1), ...);
   return hash;
 }
 

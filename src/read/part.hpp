@@ -32,8 +32,6 @@ struct Part {
   /// has the ranges that ended shortly before it, and the last has those that it leaves open.
   bool is_first = true;
   bool is_last = true;
-
-  [[nodiscard]] bool begins_process() const { return is_first; }
 };
 
 /// Cuts a part into smaller ones, in order of time, each with about `bytes` of launches. The cuts

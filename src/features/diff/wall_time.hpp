@@ -54,7 +54,7 @@ class ProcessTime {
 class PartTime {
  public:
   PartTime(const read::Part& part, WallClock clock)
-      : process_(part.process), begins_process_(part.begins_process()), clock_(clock) {}
+      : process_(part.process), begins_process_(part.is_first), clock_(clock) {}
 
   [[nodiscard]] WallClock clock() const { return clock_; }
 

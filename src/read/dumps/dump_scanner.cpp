@@ -75,7 +75,7 @@ void DumpScanner::scan(const Visitors& visitors) {
 void DumpScanner::scan_lane(const Visitors& visitors) {
   const Lane* lane = process_.only_lane(format::LaneKind::kDumps);
   if (!cursor_ && lane != nullptr) {
-    cursor_ = std::make_unique<LaneCursor>(process_.path(), *lane, damage_);
+    cursor_ = std::make_unique<LaneCursor>(process_.path(), *lane);
   }
   const auto take = [this]<typename Record>(const std::function<void(const Record&)>& visit) {
     if (Record record; cursor_->kind() == Record::kKind && visit && cursor_->decode(record)) {
