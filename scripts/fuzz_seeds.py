@@ -119,8 +119,8 @@ def main() -> None:
     seeds: dict[str, list[bytes]] = TEXTS | {"process_file": [], "side_files": []}
     seeds["model_file"] = [model_file(build)]
     with tarfile.open(Path(__file__).parent.parent / "tests/compatibility/0.1/trace.tar.gz") as old:
-        files = (old.extractfile(one) for one in old if one.name.endswith(".ktr"))
-        seeds["process_file"] += [without_padding(file.read()) for file in files if file]
+        stored = (old.extractfile(one) for one in old if one.name.endswith(".ktr"))
+        seeds["process_file"] += [without_padding(file.read()) for file in stored if file]
     in_job = os.environ | {"PMI_RANK": "1", "PMI_SIZE": "2"}
     for run, environment in [*((run, None) for run in RUNS), (RUNS[0], in_job)]:
         flags, _, program = run.partition("-- ")

@@ -25,7 +25,7 @@ ALLOWED = {
     "model/": (),
     "output/": (),
     "hardware/": ("read/", "format/vocabulary.h"),
-    "query/": ("read/", "hardware/shape.hpp"),
+    "query/": ("read/"),
     "features/": ("query/", "hardware/", "output/", "read/", "model/"),
     "export/": ("features/", "query/", "hardware/", "output/", "read/"),
     "run/": ("format/", "read/"),
@@ -43,3 +43,13 @@ def test_includes_follow_the_arrows(folder):
         included = re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE)
         stray += [(name, header) for header in included if not header.startswith(allowed)]
     assert files and stray == []
+
+
+def test_a_feature_is_used_only_through_its_public_header():
+    stray = []
+    for folder in ("features", "export"):
+        for file in (SOURCE / folder).rglob("*.?pp"):
+            for feature, header in re.findall(r'#include "features/(\w+)/(\w+)', file.read_text()):
+                if feature not in (header, "common") and feature not in file.parts[-3:-1]:
+                    stray.append((file.name, feature, header))
+    assert stray == []

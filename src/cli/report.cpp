@@ -101,7 +101,6 @@ int report(const ReportOptions& options) {
       write_to(stdout, text);
     }
   };
-  tell_unmatched(trace, options.criteria.names);
   const Selection selection(trace, with_patterns(trace, options.criteria), options.last);
   if (style.format == Format::kHtml) {
     print_page(selection, options, sink);
@@ -109,6 +108,7 @@ int report(const ReportOptions& options) {
     const Summary summary = summarize(selection, options.view);
     print_document(report_document(summary, style), style, sink);
   }
+  tell_unmatched(selection);
   if (file) {
     file->finish();
   }

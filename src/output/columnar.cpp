@@ -51,7 +51,11 @@ std::string columnar_schema(const AnyColumns& columns, std::optional<size_t> las
     }
   }
   std::string line;
-  append_json(line, Record{{"types", std::move(types)}, {"last", last}});
+  Record schema = {{"types", std::move(types)}, {"last", Value()}};
+  if (last) {
+    schema.back().value = *last;
+  }
+  append_json(line, std::move(schema));
   return line + '\n';
 }
 

@@ -140,7 +140,7 @@ std::string shell_quote(std::string_view word) {
 std::string command_line(std::span<const std::string> words) {
   std::string line;
   for (const std::string& word : words) {
-    line += (line.empty() ? "" : " ") + shell_quote(word);
+    line.append(line.empty() ? "" : " ").append(shell_quote(word));
   }
   return line;
 }

@@ -19,6 +19,7 @@ struct RangeSummary : LaunchSums {
   std::optional<int64_t> wall_ns;  ///< Of those that ended.
 
   void add(const RangeSummary& other);
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): a group-by knows the exact type.
   [[nodiscard]] double weight() const;
 };
 

@@ -4,7 +4,6 @@
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
 #include "features/blame/blame.hpp"
-#include "features/blame/verdict.hpp"
 #include "features/log/log.hpp"
 
 namespace kerntap::tool::html {

@@ -13,7 +13,7 @@ Record map_data(const HeatMap& map) {
   List mismatches;
   for (size_t index = 0; index < map.cells.size(); ++index) {
     const std::optional<HeatMap::Cell>& cell = map.cells[index];
-    values += (index > 0 ? " " : "") + (cell ? value_text(cell->value, false) : "");
+    values.append(index > 0 ? " " : "").append(cell ? value_text(cell->value, false) : "");
     if (cell && cell->expected) {
       mismatches.emplace_back(
           List{index, value_text(*cell->expected, false), cell->has_non_finite});

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "export/html/timeline.hpp"
-#include "features/blame/examine.hpp"
+#include "features/blame/blame.hpp"
 #include "features/dumps/dumps.hpp"
 #include "features/models/models.hpp"
 #include "features/report/report.hpp"

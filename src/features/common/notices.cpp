@@ -9,7 +9,8 @@
 
 #include "features/common/counted_calls_text.hpp"
 #include "features/common/process_text.hpp"
-#include "features/dumps/dump_text.hpp"
+#include "features/dumps/dumps.hpp"
+#include "hardware/backends.hpp"
 #include "output/number_runs.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
@@ -21,7 +22,7 @@ namespace {
 constexpr size_t kMaxGapNotices = 4;
 
 std::string_view title_of(kerntap_backend backend) {
-  return std::array{"BLAS", "CUDA", "OpenCL"}.at(backend);
+  return traits_of(backend).tap_title;
 }
 
 std::string causes_text(const Loss& loss) {

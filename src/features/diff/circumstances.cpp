@@ -46,7 +46,7 @@ void Circumstances::insert(const Item& item) {
   constexpr size_t kMostItems = 1000;
   const auto place = std::lower_bound(items_.begin(), items_.end(), item);
   if (place == items_.end() || *place != item) {
-    items_.insert(place, item);
+    items_.insert(place, Item(item));
   }
   if (items_.size() > kMostItems) {
     items_.pop_back();

@@ -62,7 +62,8 @@ void write_npy(const DumpSet& set, const DumpShape& shape, bool hex, const Sink&
         out.append(reinterpret_cast<const char*>(&bits), KERNTAP_TYPE_BYTES(stored));
       }
       if (out.size() >= kPieceBytes) {
-        write(std::exchange(out, {}));
+        write(out);
+        out.clear();
       }
     }
   }

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "features/dumps/dump_text.hpp"
-#include "features/log/launch_table.hpp"
+#include "features/log/log.hpp"
 #include "output/number_runs.hpp"
 #include "output/text.hpp"
 

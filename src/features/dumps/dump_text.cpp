@@ -5,7 +5,7 @@
 #include <map>
 
 #include "features/common/process_text.hpp"
-#include "features/log/launch_table.hpp"
+#include "features/log/log.hpp"
 #include "output/text.hpp"
 
 namespace kerntap::tool {

@@ -83,7 +83,7 @@ class GridPrinter {
     for (auto next = rows.begin(); next != rows.end();) {
       const HeldRow& first = *next;
       const std::string title = title_text(first);
-      write_((next == rows.begin() ? "" : "\n") +
+      write_(std::string(next == rows.begin() ? "" : "\n") +
              (is_markdown() ? markdown_text(title) + '\n' : plain_text(title)) + '\n');
       if (first.site->kind != KERNTAP_DUMP_FRAGMENT) {
         print_tile(*next++);

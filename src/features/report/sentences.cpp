@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "features/blame/verdict.hpp"
+#include "features/blame/blame.hpp"
 #include "features/common/notices.hpp"
 #include "features/common/process_text.hpp"
 #include "features/common/rate_text.hpp"

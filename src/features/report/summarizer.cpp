@@ -34,7 +34,7 @@ bool lies_within(const read::RangeSpan& span, const Selection& selection) {
 /// Makes a table's rows, the most time first. Equal times are in order of their keys.
 template <typename Key, typename Sums>
 auto ranked_rows(GroupBy<Key, Sums>& grouped, const auto& make_row) {
-  using Grouped = typename GroupBy<Key, Sums>::Row;
+  using Grouped = GroupBy<Key, Sums>::Row;
   std::vector<Grouped*> order;
   for (Grouped& row : grouped.rows()) {
     order.push_back(&row);
