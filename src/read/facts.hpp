@@ -1,10 +1,12 @@
 // A fact is the value of one attribute. format/vocabulary.h lists the keys.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "format/codec.hpp"
 #include "format/records.hpp"
@@ -12,32 +14,65 @@
 
 namespace kerntap::read {
 
-/// A list of facts, kept as it was stored.
+/// A list of facts. Collectors ask for several of every launch, so those with the usual keys are
+/// decoded once and then found in a few instructions.
 class Facts {
  public:
   void assign(std::string_view list) {
-    list_.clear();
+    clear();
     if (!list.empty()) {
       list_.append(list);
+      index();
     }
   }
-  void clear() { list_.clear(); }
+
+  void clear() {
+    list_.clear();
+    values_.clear();
+    keys_ = 0;
+  }
 
   [[nodiscard]] bool empty() const { return list_.empty(); }
+
+  /// The list as it was stored.
   [[nodiscard]] std::string_view bytes() const { return list_; }
 
   [[nodiscard]] std::optional<uint64_t> find(kerntap_fact_key key) const {
-    std::optional<uint64_t> value;
-    format::for_each_item<format::FactItem>(list_, [&](const format::FactItem& fact) {
-      if (fact.key == key) {
-        value = fact.value;
-      }
-    });
-    return value;
+    if (key >= kIndexedKeys) [[unlikely]] {
+      return search(key);
+    }
+    return (keys_ >> key & 1) != 0 ? std::optional(values_[rank_of(key)]) : std::nullopt;
   }
 
  private:
+  static constexpr unsigned kIndexedKeys = 64;
+
+  [[nodiscard]] size_t rank_of(uint64_t key) const {
+    return static_cast<size_t>(std::popcount(keys_ & ((uint64_t{1} << key) - 1)));
+  }
+
+  void index() {
+    format::for_each_item<format::FactItem>(list_, [this](const format::FactItem& fact) {
+      keys_ |= fact.key < kIndexedKeys ? uint64_t{1} << fact.key : 0;
+    });
+    values_.resize(static_cast<size_t>(std::popcount(keys_)));
+    format::for_each_item<format::FactItem>(list_, [this](const format::FactItem& fact) {
+      if (fact.key < kIndexedKeys) {
+        values_[rank_of(fact.key)] = fact.value;
+      }
+    });
+  }
+
+  [[nodiscard, gnu::noinline]] std::optional<uint64_t> search(uint64_t key) const {
+    std::optional<uint64_t> value;
+    format::for_each_item<format::FactItem>(
+        list_, [&](const format::FactItem& fact) { value = fact.key == key ? fact.value : value; });
+    return value;
+  }
+
   std::string list_;
+  uint64_t keys_ = 0;             ///< A bit for each indexed key that the list has.
+  std::vector<uint64_t> values_;  ///< Their values, in the order of the keys.
 };
 
 }  // namespace kerntap::read

@@ -96,10 +96,17 @@ struct Launch {
   }
 
   /// When the host issued it and on which thread. Unknown for a launch that no host call issued.
-  [[nodiscard]] std::optional<int64_t> host_ns() const { return description->seen_late ? std::nullopt : std::optional(recorded_ns); }
-  [[nodiscard]] std::optional<uint64_t> tid() const { return description->seen_late ? std::nullopt : std::optional(recorded_tid); }
+  [[nodiscard]] std::optional<int64_t> host_ns() const {
+    return description->seen_late ? std::nullopt : std::optional(recorded_ns);
+  }
+  [[nodiscard]] std::optional<uint64_t> tid() const {
+    return description->seen_late ? std::nullopt : std::optional(recorded_tid);
+  }
 
-  [[nodiscard]] std::optional<int64_t> end_ns() const { return start_ns && duration_ns ? std::optional(format::wrapping_add(*start_ns, *duration_ns)) : std::nullopt; }
+  [[nodiscard]] std::optional<int64_t> end_ns() const {
+    return start_ns && duration_ns ? std::optional(format::wrapping_add(*start_ns, *duration_ns))
+                                   : std::nullopt;
+  }
 
   /// The latest statement of a fact: the outcome's, the launch's, its context's, the kernel's or
   /// its work's.

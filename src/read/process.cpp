@@ -126,8 +126,8 @@ Damage Process::damage() const {
   Damage all{.bytes = index_.stray_bytes()};
   for (const auto& [key, lane] : lanes()) {
     for (const Chunk& chunk : lane) {
-        all.bytes += chunk.damage.bytes;
-        all.launches += chunk.damage.launches;
+      all.bytes += chunk.damage.bytes;
+      all.launches += chunk.damage.launches;
     }
   }
   return all;

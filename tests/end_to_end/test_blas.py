@@ -158,7 +158,7 @@ def test_lapack_rows_have_the_parameters_of_its_header(kerntap):
     declared = dict(re.findall(r"\n\w+ LAPACK_(\w+?)(?:_base)?\(([^;]*)\);", header))
     tap = kerntap.source / "src/taps/blas"
     letters = re.findall(r'\{"(\w+)", kLetter', (tap / "signature.cpp").read_text())
-    table = (tap / "lapack_routines.cpp").read_text()
+    table = (tap / "routines/lapack_routines.cpp").read_text()
     rows = re.findall(r'\{kLapack,\s*"(\S+)",\s*"(\w+)",\s*((?:"[^"]*"\s*)+)', table)
     assert len(rows) == table.count("{kLapack,") > 0
     for name, precisions, parameters in rows:

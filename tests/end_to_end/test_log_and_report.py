@@ -183,10 +183,10 @@ def test_path_that_is_no_trace(kerntap, command):
 def test_newer_format_is_refused(kerntap, names):
     kerntap.run(names, "a")
     manifest = kerntap.trace / "kerntap-trace.json"
-    manifest.write_text(json.dumps({"format": 2}))
+    manifest.write_text(json.dumps({"format": 3}))
     done = kerntap("report", kerntap.trace, status=2)
     assert (
-        "format 2" in done.stderr
+        "format 3" in done.stderr
         and "newer kerntap" in done.stderr
         and done.stderr.count("\n") == 1
     )

@@ -124,7 +124,9 @@ def test_installed_tree_works_after_it_is_moved(kerntap, lives):
     assert "a new place" in done.stdout and all_timed(kerntap.log())
     assert "without the BLAS tap" in done.stderr and "ld.so" not in done.stderr
     for tap in kerntap.folder.glob("a new place/lib*/kerntap/*.so"):
-        assert str(kerntap.build) not in kerntap.execute("ldd", tap).stdout
+        # The loader cannot list a filter by itself, but it does list it for each tap.
+        if tap.name != "libkerntap_filter.so":
+            assert str(kerntap.build) not in kerntap.execute("ldd", tap).stdout
 
 
 def test_injected_libraries_export_only_their_entry_points(kerntap):

@@ -45,7 +45,7 @@ def test_blocking_launches_need_no_markers(kerntap, faults):
 
 
 def test_markers_and_the_newest_launches_name_the_fault(kerntap, faults):
-    kerntap.run(faults, "fault", flags=[*PINPOINT, "--keep-last", "128KiB"], status=3)
+    kerntap.run(faults, "fault", flags=[*PINPOINT, "--keep-last", "48KiB"], status=3)
     assert kerntap.report()["overwritten"] > 0
     assert kerntap.verdict() == (True, [2345])
 

@@ -1,5 +1,5 @@
 // What ran, what was lost, and what was found.
-import { element, note, paragraph, section, textTable } from "./dom.js";
+import { element, paragraph, section, textTable } from "./dom.js";
 import { durationText } from "./units.js";
 
 function findingItem(finding) {
