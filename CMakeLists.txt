@@ -8,6 +8,7 @@ option(KERNTAP_OPENCL "Build the OpenCL tap, if the headers are found" ON)
 option(KERNTAP_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(KERNTAP_TESTS "Build the tests and benchmarks" OFF)
 option(KERNTAP_FUZZ "Link the fuzz targets to libFuzzer, which needs Clang" OFF)
+option(KERNTAP_BATCHES "Compile the files of a folder together, which makes a whole build faster" ON)
 option(KERNTAP_CCACHE "Compile through ccache, if it is installed" OFF)
 set(KERNTAP_SANITIZE "" CACHE STRING "What to give to -fsanitize for all code")
 

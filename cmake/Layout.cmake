@@ -60,6 +60,19 @@ function(kerntap_precompile target)
   target_precompile_headers(${target} PRIVATE ${headers})
 endfunction()
 
+# With KERNTAP_BATCHES, the C++ files of each folder of `target` are compiled as one. Templates are
+# then instantiated once for a folder. The files' private names must not collide.
+function(kerntap_compile_in_batches target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${KERNTAP_BATCHES} UNITY_BUILD_MODE GROUP)
+  get_target_property(files ${target} SOURCES)
+  list(FILTER files INCLUDE REGEX "\\.cpp$")
+  foreach(file IN LISTS files)
+    get_filename_component(folder "./${file}" DIRECTORY)
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    set_source_files_properties("${file}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Sets `variable` to the source files in the given folders and their subfolders.
 function(kerntap_sources variable)
   set(patterns)

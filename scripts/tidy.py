@@ -25,16 +25,23 @@ def cuda_flags(nvcc_command: str) -> list[str]:
     return ["--", *cuda, f"-isystem{toolkit}/include/cccl", "-Wno-unknown-cuda-version", *own]
 
 
+def members(file: str) -> list[str]:
+    """The sources of a batch that CMake made; any other file stands for itself."""
+    if Path(file).parent.name != "Unity":
+        return [file]
+    return re.findall(r'^#include "(.*)"$', Path(file).read_text(), re.MULTILINE)
+
+
 def jobs_of(commands: dict[str, str], wanted: set[str]) -> list[tuple[list[str], str]]:
-    """The product's files are checked in batches, by their folder and their flags."""
+    """The product's files that are built alone are checked in batches too, by their flags."""
     jobs: list[tuple[list[str], str]] = []
     unfilled: dict[tuple[Path, str], list[str]] = {}
     for file, command in commands.items():
-        if (wanted and file not in wanted) or file.endswith((".S", "cmake_pch.hxx.cxx")):
+        sources = [one for one in members(file) if not wanted or one in wanted]
+        if not sources or file.endswith((".S", "cmake_pch.hxx.cxx")):
             continue
         # clang-tidy can read neither GCC's precompiled headers, nor those of another Clang.
         command = re.sub(r" (-Xclang )?-include(-pch)? (-Xclang )?\S+/cmake_pch\S+", "", command)
-        sources = [file]
         if not Path(file).is_relative_to(CONFIG.parent / "src"):
             jobs.append((sources, command))
             continue

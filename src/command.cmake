@@ -22,6 +22,7 @@ target_link_libraries(kerntap_tool
   PUBLIC kerntap_model Threads::Threads
   PRIVATE Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json
     ${KERNTAP_LIBCSV} ${KERNTAP_LIBIBERTY} ${KERNTAP_SQLITE} ${KERNTAP_UTF8PROC})
+kerntap_compile_in_batches(kerntap_tool)
 kerntap_precompile(kerntap_tool fmt/format.h fmt/ranges.h)
 set_source_files_properties(hardware/host.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
@@ -44,6 +45,7 @@ target_link_libraries(kerntap PRIVATE kerntap_tool CLI11::CLI11 Threads::Threads
 target_compile_definitions(kerntap PRIVATE
   KERNTAP_VERSION="${PROJECT_VERSION}" KERNTAP_PRIVATE_FROM_BIN="${KERNTAP_PRIVATE_FROM_BIN}")
 kerntap_place(kerntap ${CMAKE_INSTALL_BINDIR})
+kerntap_compile_in_batches(kerntap)
 kerntap_precompile(kerntap CLI/CLI.hpp fmt/format.h fmt/ranges.h)
 # The parser's templates take most of these files' time in the optimizer, and it runs only once.
 target_compile_options(kerntap PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-Og>)

@@ -8,6 +8,7 @@ add_executable(unit_tests ${sources})
 target_include_directories(unit_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE kerntap_tool kerntap_trace GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)
+kerntap_compile_in_batches(unit_tests)
 kerntap_precompile(unit_tests fmt/format.h gmock/gmock.h)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 

@@ -33,4 +33,5 @@ target_link_options(kerntap_compute PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic
 set_target_properties(kerntap_compute PROPERTIES
   SOVERSION 1 INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON)
 kerntap_publish(compute)
+kerntap_compile_in_batches(kerntap_compute)
 kerntap_precompile(kerntap_compute fmt/format.h)

@@ -71,7 +71,7 @@ bool Catalog::take(format::RecordKind kind, std::string_view payload) {
     if (kind == Record::kKind) {
       is_whole = format::decode(payload, record);
       if (is_whole && has_known_backend(record)) {
-        add(record);
+        this->add(record);
       }
     }
   };

@@ -15,6 +15,7 @@ target_link_libraries(compute_tests PRIVATE kerntap::compute GTest::gmock_main f
 target_compile_definitions(compute_tests PRIVATE
   $<$<BOOL:${KERNTAP_HAS_CUDA}>:KERNTAP_HAS_CUDA> $<$<BOOL:${KERNTAP_HAS_OPENCL}>:KERNTAP_HAS_OPENCL>)
 target_compile_options(compute_tests PRIVATE -O0)
+kerntap_compile_in_batches(compute_tests)
 kerntap_precompile(compute_tests gmock/gmock.h)
 gtest_discover_tests(compute_tests DISCOVERY_MODE PRE_TEST
   PROPERTIES TIMEOUT 120 ENVIRONMENT "KERNTAP_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels")

@@ -199,8 +199,9 @@ TEST(Launches, ArgumentsThatMostlyRepeatTakeLittleRoomAndSurviveSigkill) {
   EXPECT_LT(std::filesystem::file_size(recorded.file()), 40 * kCount);
   ChangingStructs expected;
   uint64_t count = 0;
-  for (read::TraceReader reader(recorded.open()); const read::Launch* launch = reader.next();
-       ++count) {
+  read::TraceReader reader(recorded.open());
+  for (const read::Launch* launch = reader.next(); launch != nullptr;
+       launch = reader.next(), ++count) {
     const auto arguments = read::arguments_of(*launch).value_or(std::vector<read::Argument>());
     ASSERT_TRUE(std::get<read::RawBytes>(arguments.at(0).value).bytes == expected.next()) << count;
   }

@@ -82,7 +82,8 @@ TimelineCollector TimelineCollector::fork(const read::Part& part) const {
   // Bytes tell the number of launches only roughly, so a small process gets some slack. A large
   // trace has to join its launches in any case, and gets only half of the blocks to save memory.
   constexpr double kLargeBytes = 8 << 20;
-  const double slack = all_bytes_ > kLargeBytes ? 0.5 : (part.is_first && part.is_last ? 2 : 1);
+  const double small_slack = part.is_first && part.is_last ? 2 : 1;
+  const double slack = all_bytes_ > kLargeBytes ? 0.5 : small_slack;
   const double share = slack * static_cast<double>(read::bytes_of(part)) / all_bytes_;
   limits.blocks = static_cast<size_t>(std::clamp(share, least_share_, 1.0) *
                                       static_cast<double>(limits.blocks));

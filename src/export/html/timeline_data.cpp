@@ -107,8 +107,9 @@ class TimelineWriter {
     }
     for (const auto& [is_done, shortness, place] : order) {
       if (!texts_.is_full()) {
-        words_[place].details = texts_.add(std::visit(
-            [this](const auto& subject) { return details_of(*subject); }, blocks[place]->subject));
+        words_[place].details = texts_.add(
+            std::visit([this](const auto& subject) { return this->details_of(*subject); },
+                       blocks[place]->subject));
       }
     }
   }

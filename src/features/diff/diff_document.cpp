@@ -86,8 +86,8 @@ void add_records(Document& document, const Diff& diff, Names names) {
     for (const DiffRow& row : kernel.shapes) {
       shapes.push_back(&row);
     }
-    if (kernel.all_shapes) {
-      totals.push_back(&*kernel.all_shapes);
+    if (const auto& all_shapes = kernel.all_shapes) {
+      totals.push_back(&*all_shapes);
     }
   }
   std::ranges::stable_sort(shapes, std::greater(),

@@ -82,6 +82,7 @@ size_t SampleCollector::LaunchKeyHash::operator()(const LaunchKey& key) const {
 SampleCollector::SampleCollector(const read::Trace& trace, SampleLimits limits)
     : SampleCollector(cpu_of(trace), limits, nullptr) {}
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): the same trace must give the same samples.
 SampleCollector::SampleCollector(std::string cpu, SampleLimits limits, const read::Process* process)
     : cpu_(std::move(cpu)), limits_(limits), process_(process) {}
 

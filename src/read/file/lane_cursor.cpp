@@ -75,7 +75,7 @@ void LaneCursor::lose_rest_of_chunk() {
   gap_ = true;
 }
 
-void LaneCursor::note_damage() {
+void LaneCursor::note_damage() const {
   const auto raise = [](uint64_t& known, uint64_t found) {
     const std::atomic_ref shared(known);
     for (uint64_t seen = shared; seen < found && !shared.compare_exchange_weak(seen, found);) {

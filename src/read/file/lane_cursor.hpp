@@ -98,7 +98,7 @@ class LaneCursor {
   bool load(size_t bytes);
   [[nodiscard]] size_t bytes_left() const;
 
-  void note_damage();
+  void note_damage() const;
 
   const std::filesystem::path* path_;
   const Lane* lane_;

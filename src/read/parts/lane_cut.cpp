@@ -37,8 +37,9 @@ bool CutCandidates::next() {
       continue;
     }
     at_front_ = at_front_ && cursor_.item == Item::kOther;
-    if (cursor_.item == Item::kEnd && depth_ > 0 && --depth_ == work_depth_) {
-      work_began_ns_.reset();
+    if (cursor_.item == Item::kEnd && depth_ > 0) {
+      --depth_;
+      work_began_ns_ = depth_ == work_depth_ ? std::nullopt : work_began_ns_;
     } else if (cursor_.item == Item::kLaunch || cursor_.item == Item::kBegin) {
       has_begun_ = cursor_.item == Item::kBegin;
       return true;

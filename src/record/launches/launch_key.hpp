@@ -86,11 +86,11 @@ struct KeyComparer {
   const uint64_t* next;
   const uint64_t* end;
 
-  bool word(uint64_t value) { return next != end && *next++ == value; }
+  bool word(uint64_t value) { return next != end && *std::exchange(next, next + 1) == value; }
 
   bool bytes(const void* piece, size_t count) {
     const size_t words = format::words_for(count);
-    return words <= static_cast<size_t>(end - next) &&
+    return std::cmp_less_equal(words, end - next) &&
            std::memcmp(std::exchange(next, next + words), piece, count) == 0;
   }
 };

@@ -127,7 +127,8 @@ bool Writer::state_entries(std::span<const Reference> needs, std::string_view fa
       entries_.need(kind, id);
     }
     entries_.need_for(facts);
-    if (!has_issue_room(bytes += entries_.bytes())) {
+    bytes += entries_.bytes();
+    if (!has_issue_room(bytes)) {
       return false;
     }
     if (run == runs_) {
@@ -298,7 +299,7 @@ bool Writer::make_issue_room(size_t bytes) {
   if (!issues_.has_room(bytes) && !start_issue_chunk(bytes)) {
     return false;
   }
-  if (!ready_ && tid_ != static_cast<uint64_t>(getpid())) {
+  if (!ready_ && std::cmp_not_equal(tid_, getpid())) {
     file_.set_flag(format::kHasOtherThreads);
   }
   issues_.append(thread);
@@ -342,7 +343,7 @@ bool Writer::start_issue_chunk(size_t bytes) {
 /// Ranges and marks go in the order in which they began, since that is how they nest.
 void Writer::restate(std::span<const OpenRanges::Range> ranges, std::span<BegunMarks::Copy> marks) {
   const auto restate_marks_before = [&](uint64_t id_bound) {
-    for (; !marks.empty() && static_cast<uint64_t>(marks.front().record.id_gap + 1) < id_bound;
+    for (; !marks.empty() && std::cmp_less(marks.front().record.id_gap + 1, id_bound);
          marks = marks.subspan(1)) {
       marks.front().record.name = marks.front().name;
       issues_.append(marks.front().record);

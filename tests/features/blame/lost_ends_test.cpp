@@ -8,7 +8,7 @@
 namespace kerntap::test {
 namespace {
 
-constexpr int kManyLaunches = 20'000;
+constexpr int kLaunchesPastLimit = 20'000;
 
 kerntap_mark begin_on_cpu(std::string_view name) {
   const kerntap_facts facts{};
@@ -19,7 +19,7 @@ kerntap_mark begin_on_cpu(std::string_view name) {
 using Job = void (*)();
 
 void marks() {
-  for (int index = 0; index < kManyLaunches; ++index) {
+  for (int index = 0; index < kLaunchesPastLimit; ++index) {
     kerntap_mark_end(begin_on_cpu("ended"));
   }
   begin_on_cpu("guilty");
@@ -32,7 +32,7 @@ void blas_calls() {
     const kerntap_facts facts{};
     return kerntap_recorder_call_begin(KERNTAP_MARK_CPU_LAUNCH, &call, &facts);
   };
-  for (int index = 0; index < kManyLaunches; ++index) {
+  for (int index = 0; index < kLaunchesPastLimit; ++index) {
     kerntap_recorder_call_end(begin("ended"), nullptr);
   }
   begin("guilty");
@@ -44,7 +44,7 @@ void device_launches() {
     const kerntap_kernel kernel{.backend = Backend, .symbol = name};
     return launch(kerntap_recorder_kernel(&kernel), 1);
   };
-  for (int index = 0; index < kManyLaunches; ++index) {
+  for (int index = 0; index < kLaunchesPastLimit; ++index) {
     finish(issue("ended"), int64_t{1} << 40);
   }
   issue("guilty");

@@ -17,7 +17,8 @@ using tool::DumpRows;
 using tool::DumpSet;
 
 template <typename Number = float>
-void launch_dumping(const char* label, std::vector<Number> values, const char* kernel = "k") {
+void launch_dumping(const char* label, const std::vector<Number>& values,
+                    const char* kernel = "k") {
   const CpuLaunch launch(kernel);
   dump(label, values);
 }
