@@ -8,9 +8,10 @@ from launches import column
 
 @pytest.fixture
 def stored(kerntap):
-    """Makes one of the traces in h200.tar.xz the current trace."""
-    with tarfile.open(kerntap.source / "tests/traces/h200.tar.xz") as archive:
-        archive.extractall(kerntap.folder)
+    """Makes one of the traces from an H200 the current trace."""
+    for path in kerntap.source.glob("tests/traces/h200*.tar.xz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(kerntap.folder)
 
     def choose(name):
         kerntap.trace = kerntap.folder / name
@@ -55,3 +56,32 @@ def test_flops_behind_a_crash_are_not_said_to_have_run(stored):
     kerntap = stored("crashed-products")
     assert "85.9 Gflop issued" in kerntap("report", "crashed-products").stdout
     assert "issued" not in kerntap("report", "four-streams").stdout
+
+
+def test_real_training_in_format_2_is_whole_and_small(stored):
+    kerntap = stored("encoder")
+    report = kerntap.report()
+    assert (report["lost"], report["unknown"], report["loss"]["damaged_bytes"]) == (0, 0, 0)
+    assert sum(file.stat().st_size for file in kerntap.trace.iterdir()) < 40 * report["launches"]
+    assert (kerntap.view("range")[0]["name"], kerntap.view("range")[0]["calls"]) == ("step", 30)
+
+
+def test_seeking_in_a_real_trace_gives_the_launches_of_a_whole_reading(stored):
+    kerntap = stored("encoder")
+    whole = kerntap.log()
+    assert kerntap.log("--last", "700") == whole[-700:]
+    begin, end = whole[9000]["start_ns"], whole[9500]["start_ns"]
+    within = [launch for launch in whole if begin <= launch["start_ns"] < end]
+    assert within and kerntap.log("--from", f"{begin}ns", "--to", f"{end}ns") == within
+
+
+def test_arguments_that_were_stored_as_changes_are_those_that_the_program_passed(stored):
+    launches = stored("far-store").log("--name", "put")[:68]
+    passed = [
+        [
+            int.from_bytes(bytes.fromhex(argument["value"]), "little")
+            for argument in launch["args"][1:]
+        ]
+        for launch in launches
+    ]
+    assert passed == [[2**40 if number == 67 else 0, number // 2] for number in range(68)]

@@ -82,13 +82,17 @@ std::string left_out_sentence(const LeftOutRows& rows) {
   const std::string others =
       rows.launches == 0
           ? ""
-          : fmt::format(" The others have {}, which took {} ({} of the time in kernels).",
-                        counted(rows.launches, "launch", "launches"), duration_text(rows.self_ns),
-                        percent_text(rows.share));
+          : fmt::format(
+                " The rows that are left out have {}, which took {} ({} of the time in kernels).",
+                counted(rows.launches, "launch", "launches"), duration_text(rows.self_ns),
+                percent_text(rows.share));
   return fmt::format(
-      "The table of {} is too long to keep whole, so it has the rows with the most time, and these "
-      "may lack a few of their launches.{} Filters such as --name and --from narrow the report.",
-      rows.table == "imbalance" ? "each process's kernels" : rows.table, others);
+      "The table of {} is too long to keep whole. It has every row with over 1/{} of the time, and "
+      "some of the others. A row may lack a few of its launches.{} Filters such as --name and "
+      "--from "
+      "narrow the report.",
+      rows.table == "imbalance" ? "each process's kernels" : rows.table,
+      count_text(kMostGroupedRows / 2), others);
 }
 
 }  // namespace
