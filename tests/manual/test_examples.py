@@ -35,6 +35,7 @@ NOT_RUN = {
     ("docs/commands.md", "[OPTIONS]"): "a synopsis",
     ("docs/compute-memory.md", "pool: "): "output",
     ("docs/diff.md", "bf16 fp32"): "CUDA; guide/gate.md has the same commands",
+    ("docs/commands.md", "--range forward"): "needs a trace with that range; end_to_end has one",
     ("docs/diff.md", "--range step"): "needs two traces; end_to_end tests diff's filters",
     ("docs/dump-command.md", "tensor_gemm"): "gpu/test_dumps.py",
     ("docs/dumps.md", "CuTe"): "CUDA",
