@@ -76,7 +76,7 @@ def test_rows_past_the_limit_leave_totals_exact_and_the_heavy_row_listed(kerntap
     assert sum(row["calls"] for row in report["shapes"]) + others["launches"] == 40_101
     total_ns = sum(row["self_ns"] for row in report["shapes"]) + others["self_ns"]
     assert total_ns == report["kernels"][0]["self_ns"]
-    assert f"The others have {others['launches']:,} launches" in done.stderr
+    assert f"The rows that are left out have {others['launches']:,} launches" in done.stderr
 
 
 def test_counted_calls_go_with_whole_processes(kerntap):
