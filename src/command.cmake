@@ -22,6 +22,8 @@ target_link_libraries(kerntap_tool
   PUBLIC kerntap_model Threads::Threads
   PRIVATE Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json
     ${KERNTAP_LIBCSV} ${KERNTAP_LIBIBERTY} ${KERNTAP_SQLITE} ${KERNTAP_UTF8PROC})
+# Nothing reads errno after a mathematical function, so rounding can be a single instruction.
+target_compile_options(kerntap_tool PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)
 kerntap_compile_in_batches(kerntap_tool)
 kerntap_precompile(kerntap_tool fmt/format.h fmt/ranges.h)
 set_source_files_properties(hardware/host.cpp PROPERTIES
@@ -48,6 +50,9 @@ kerntap_place(kerntap ${CMAKE_INSTALL_BINDIR})
 kerntap_compile_in_batches(kerntap)
 kerntap_precompile(kerntap CLI/CLI.hpp fmt/format.h fmt/ranges.h)
 # The parser's templates take most of these files' time in the optimizer, and it runs only once.
+# The linker keeps the first copy of an inline function, so the optimized library has to come first.
+target_link_options(kerntap PRIVATE
+  "LINKER:--whole-archive" "$<TARGET_FILE:kerntap_tool>" "LINKER:--no-whole-archive")
 target_compile_options(kerntap PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-Og>)
 
 kerntap_sources(sources cli/doctor_probe)

@@ -155,7 +155,7 @@ std::string encode(Record record) {
 
 /// Fills `item` from `payload`. Returns false if the payload is malformed.
 template <typename Item>
-bool decode(std::string_view payload, Item& item) {
+[[gnu::flatten]] bool decode(std::string_view payload, Item& item) {
   Decoder decoder(payload);
   item.fields(decoder);
   return decoder.ok();

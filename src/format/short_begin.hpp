@@ -13,10 +13,13 @@ namespace kerntap::format {
 inline SpanBeginRecord widened(std::string_view payload) {
   constexpr double kMostBytes = 9e18;
   ShortBeginRecord stored{};
-  std::memcpy(&stored, payload.data(), std::min(payload.size(), sizeof stored));
   if (float narrow = 0; payload.size() == ShortBeginRecord::kBytesWithFloat) {
-    std::memcpy(&narrow, payload.data() + payload.size() - sizeof narrow, sizeof narrow);
+    constexpr size_t kBeforeFlops = ShortBeginRecord::kBytesWithFloat - sizeof narrow;
+    std::memcpy(&stored, payload.data(), kBeforeFlops);
+    std::memcpy(&narrow, payload.data() + kBeforeFlops, sizeof narrow);
     stored.flops = narrow;
+  } else {
+    std::memcpy(&stored, payload.data(), std::min(payload.size(), sizeof stored));
   }
   const double flops = stored.flops;
   const double bytes = stored.bytes;

@@ -109,14 +109,4 @@ uint64_t Setup::hash() const {
                        uses.required_group, uses.cluster, bytes, direction, uint64_t{is_pageable});
 }
 
-uint64_t setup_fingerprint(const read::Launch& launch) {
-  uint64_t hash = read::mix_all(0, launch.definition, launch.device,
-                                launch.description->facts.bytes(), launch.outcome_facts.bytes());
-  if (launch.is_member) {
-    hash = read::mix_all(hash, launch.work->definition, launch.work->facts.bytes());
-  }
-  const read::Amounts& stated = launch.stated();
-  return stated.has_sizes() ? read::mix_all(hash, stated.m(), stated.n(), stated.k()) : hash;
-}
-
 }  // namespace kerntap::tool

@@ -84,6 +84,11 @@ struct Setup {
 
 /// A hash that is cheap enough to take of every launch. Launches with equal fingerprints have the
 /// same setup. The reverse does not hold: each process, at least, has fingerprints of its own.
-uint64_t setup_fingerprint(const read::Launch& launch);
+inline uint64_t setup_fingerprint(const read::Launch& launch) {
+  const read::Amounts& stated = launch.stated();
+  return stated.has_sizes()
+             ? read::mix_all(launch.fingerprint(), stated.m(), stated.n(), stated.k())
+             : launch.fingerprint();
+}
 
 }  // namespace kerntap::tool

@@ -23,11 +23,12 @@ using Context = const void*;
 
 struct Refusal {
   std::string cause = "the device cannot do this";
-  /// Set if the program's own work cannot run either, as after a fault. No gap is noted for it.
+  /// Whether the program's own work cannot run either, as after a fault. Then the probe has missed
+  /// nothing, so the trace gets no note about it.
   bool stops_program_too = false;
 };
 
-/// It is empty if the device did what was asked.
+/// A request's result is empty if the device did what was asked.
 using Result = std::optional<Refusal>;
 
 /// Host memory that a device can reach.

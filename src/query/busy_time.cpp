@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <functional>
-#include <span>
+#include <ranges>
 
 namespace kerntap::tool {
 namespace {
@@ -59,7 +59,7 @@ void BusyTime::sweep(size_t count) {
   }
   Interval& span = span_ ? *span_ : span_.emplace(first);
   span.start_ns = std::min(span.start_ns, first.start_ns);
-  for (const TaggedInterval& interval : std::span(waiting_).first(count)) {
+  for (const TaggedInterval& interval : waiting_ | std::views::take(count)) {
     span.end_ns = std::max(span.end_ns, interval.end_ns);
     advance_to(interval.start_ns);
     all_.add(interval);

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -78,7 +79,7 @@ class BusyTime {
   void add_shared(uint64_t tag, double time_ns);
 
   size_t most_waiting_;
-  std::vector<TaggedInterval> waiting_;
+  std::deque<TaggedInterval> waiting_;
 
   std::optional<read::Interval> span_;  ///< From the first start to the last end of those swept.
   bool is_exact_ = true;

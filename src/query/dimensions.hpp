@@ -22,9 +22,7 @@ using read::Shape;
 /// One hash of several values.
 template <typename... Values>
 size_t hash_of(const Values&... values) {
-  size_t hash = 0;
-  ((hash = ((hash ^ (hash >> 29) ^ std::hash<Values>()(values)) * 0xff51afd7ed558ccd) + 1), ...);
-  return hash;
+  return read::mix_all(0, values...);
 }
 
 /// The work that a launch helps to compute, or else its own kernel.
@@ -84,7 +82,7 @@ struct ByGroup {
   static ByGroup of(const read::Launch& launch) { return of(launch.group); }
   static const void* token(const read::Launch& launch) { return launch.group; }
 
-  [[nodiscard]] size_t hash() const { return hash_of(name); }
+  [[nodiscard]] size_t hash() const { return hash_of(name.value_or("")); }
   auto operator<=>(const ByGroup&) const = default;
 };
 

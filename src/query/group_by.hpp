@@ -37,9 +37,9 @@ template <std::equality_comparable Key, typename Sums>
 class GroupBy {
  public:
   struct Row {
+    size_t hash = 0;
     Key key;
     Sums sums;
-    size_t hash = 0;
     double discount = 0;
   };
 
@@ -124,7 +124,7 @@ class GroupBy {
         fold();
         slot = slot_of(key, hash);
       }
-      rows_.push_back({std::move(key), Sums(), hash});
+      rows_.push_back({hash, std::move(key), Sums()});
       slots_[slot] = static_cast<uint32_t>(rows_.size());
     }
     return rows_[slots_[slot] - 1];

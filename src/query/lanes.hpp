@@ -23,8 +23,8 @@ struct Lane {
     if (launch.is_on_its_thread()) {
       return {Use::kThread, launch.recorded_tid};
     }
-    return {Use::kStream, launch.fact(KERNTAP_FACT_STREAM).value_or(kNoStream),
-            launch.kernel().backend, launch.device};
+    return {Use::kStream, launch.stream().value_or(kNoStream), launch.kernel().backend,
+            launch.device};
   }
 
   /// From the top: each thread's lanes together, and then each device's.

@@ -18,6 +18,7 @@ double RangeSummary::weight() const {
 void RangeTally::add(const read::RangeSpan& span) {
   RangeSummary& summary = enter(span.path);
   ++summary.calls;
+  ++passages_;
   add_time(summary.wall_ns, span.duration_ns);
   summary.costs.add_owned(span.claim, span.duration_ns);
 }
@@ -52,6 +53,7 @@ void RangeTally::merge(RangeTally&& later) {
   later.leave_to(0);
   ranges_.merge(std::move(later.ranges_));
   outside_.add(later.outside_);
+  passages_ += later.passages_;
 }
 
 std::vector<RangeSummary> RangeTally::finish() {

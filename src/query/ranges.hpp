@@ -38,6 +38,8 @@ class RangeTally {
   /// After `finish`: nothing if it listed every range, and else the sums of the outermost ranges
   /// that it left out. An inner range that is left out still counts in the range around it.
   [[nodiscard]] const std::optional<RangeSummary>& others() const { return ranges_.others(); }
+  /// How often any range was passed through, at any depth and whether or not it is listed.
+  [[nodiscard]] uint64_t passages() const { return passages_; }
 
  private:
   /// A range on the latest path, with what it has gained since it was entered. Leaving it passes
@@ -52,6 +54,7 @@ class RangeTally {
 
   GroupBy<ByRange, RangeSummary> ranges_;
   RangeSummary outside_;
+  uint64_t passages_ = 0;
   std::vector<EnteredRange> entered_;  ///< Outermost first.
 };
 

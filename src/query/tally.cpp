@@ -20,14 +20,22 @@ void Costs::cover_owned(const read::Launch& launch) {
 }
 
 void Costs::add(const Costs& other) {
+  rounded_off_flops_ += other.rounded_off_flops_;
   add_totals(other.flops, other.bytes);
   flop_rate.add(other.flop_rate);
   byte_rate.add(other.byte_rate);
 }
 
-void Costs::add_totals(std::optional<long double> more_flops, std::optional<uint64_t> more_bytes) {
+void Costs::add_totals(std::optional<double> more_flops, std::optional<uint64_t> more_bytes) {
   if (more_flops) {
-    flops = flops.value_or(0) + *more_flops;
+    // A double holds every whole number up to 2^53. Only past that is the slower type needed.
+    const double before = flops.value_or(0);
+    flops = before + *more_flops;
+    if (*flops >= 0x1p53 && *flops < 0x1p64) {
+      const long double exact = static_cast<long double>(before) + *more_flops + rounded_off_flops_;
+      flops = static_cast<double>(exact);
+      rounded_off_flops_ = static_cast<double>(exact - *flops);
+    }
   }
   if (uint64_t sum = 0; more_bytes) {
     bytes = __builtin_add_overflow(bytes.value_or(0), *more_bytes, &sum) ? UINT64_MAX : sum;
@@ -69,7 +77,8 @@ CallSums CallTally::finish() {
   ++launches;
   add_time(self_ns, launch.self_ns());
   costs.cover_owned(launch);
-  if (const read::OwnedAmounts* claim = launch.claim()) {
+  if (const read::OwnedAmounts* claim = launch.claim();
+      claim != nullptr && !claim->stated.empty()) {
     costs.add_owned(*claim, launch.stated_ns());
   }
 }

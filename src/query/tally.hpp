@@ -82,7 +82,7 @@ class Rate {
 
 /// Flops and bytes. The totals count only what their marks own, so those of all rows add up.
 struct Costs {
-  std::optional<long double> flops;  ///< Exact up to 2^64.
+  std::optional<double> flops;  ///< It is rounded only once, up to 2^64.
   std::optional<uint64_t> bytes;
   Rate flop_rate;
   Rate byte_rate;
@@ -104,7 +104,9 @@ struct Costs {
   void add(const Costs& other);
 
  private:
-  void add_totals(std::optional<long double> more_flops, std::optional<uint64_t> more_bytes);
+  void add_totals(std::optional<double> more_flops, std::optional<uint64_t> more_bytes);
+
+  double rounded_off_flops_ = 0;
 };
 
 /// The sums for the launches of one kernel or, in a row of a work, for the works.

@@ -94,10 +94,6 @@ bool Catalog::take(format::RecordKind kind, std::string_view payload) {
   return is_whole;
 }
 
-int64_t Catalog::trace_time(int64_t stored_ns) const {
-  return format::wrapping_add(stored_ns, process_.host_offset_ns());
-}
-
 const Device* Catalog::device(std::optional<uint64_t> id) const {
   return id ? find_in(devices_, *id) : nullptr;
 }
@@ -123,7 +119,7 @@ void Catalog::add(const format::DeviceRecord& record) {
                 .traits = record.traits};
   device.facts.assign(record.facts);
   if (device.backend == KERNTAP_BACKEND_CPU) {
-    clocks_[record.clock].add(0, trace_time(0), false);  // Its clock is the host's.
+    clocks_[record.clock].add(0, process_.trace_time(0), false);  // Its clock is the host's.
   }
   devices_.emplace(record.id, std::move(device));
 }
@@ -184,8 +180,8 @@ const Kernel* Catalog::add_kernel(const format::KernelRecord& record) {
 /// So a kernel belongs to the latest build that was under way at the time that it states.
 void Catalog::link_builds() {
   std::erase_if(unlinked_, [this](const Kernel* kernel) {
-    const int64_t time_ns =
-        trace_time(static_cast<int64_t>(kernel->facts.find(KERNTAP_FACT_BUILD_NS).value_or(0)));
+    const int64_t time_ns = process_.trace_time(
+        static_cast<int64_t>(kernel->facts.find(KERNTAP_FACT_BUILD_NS).value_or(0)));
     const auto later = builds_by_start_.upper_bound(time_ns);
     if (later == builds_by_start_.begin()) {
       return false;
@@ -198,7 +194,7 @@ void Catalog::link_builds() {
 }
 
 void Catalog::add(const format::ClockPairRecord& record) {
-  clocks_[record.clock].add(record.device_ns, trace_time(record.host_ns),
+  clocks_[record.clock].add(record.device_ns, process_.trace_time(record.host_ns),
                             record.host_is_early != 0);
 }
 
@@ -219,7 +215,7 @@ void Catalog::add(const format::SpanEndRecord& record) {
     return found != nullptr ? *found : "";
   };
   add_build({.backend = function->backend,
-             .start_ns = trace_time(begin.time_delta),
+             .start_ns = process_.trace_time(begin.time_delta),
              .duration_ns = format::wrapping_sub(record.time_delta, begin.time_delta),
              .function = function->symbol,
              .options = text_of(KERNTAP_FACT_OPTIONS),
@@ -233,7 +229,7 @@ void Catalog::add(const format::SpanEndRecord& record) {
 
 void Catalog::add(const format::version1::BuildRecord& record) {
   add_build({.backend = static_cast<kerntap_backend>(record.backend),
-             .start_ns = trace_time(record.begin_ns),
+             .start_ns = process_.trace_time(record.begin_ns),
              .duration_ns = record.duration_ns,
              .function = std::string(record.function),
              .options = std::string(record.options),
@@ -309,7 +305,7 @@ void Catalog::add(const format::NoteRecord& record) {
   if (record.code < kNoteNames.size()) {
     notes_.push_back({.backend = static_cast<kerntap_backend>(record.backend),
                       .code = static_cast<kerntap_note_code>(record.code),
-                      .time_ns = trace_time(record.time_ns),
+                      .time_ns = process_.trace_time(record.time_ns),
                       .detail = std::string(record.detail)});
   }
 }
@@ -317,7 +313,7 @@ void Catalog::add(const format::NoteRecord& record) {
 void Catalog::add(const format::FaultRecord& record) {
   if (!fault_) {
     fault_ = {.backend = static_cast<kerntap_backend>(record.backend),
-              .time_ns = trace_time(record.time_ns),
+              .time_ns = process_.trace_time(record.time_ns),
               .error = std::string(record.error),
               .function = std::string(record.function)};
   }

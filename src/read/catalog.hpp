@@ -210,7 +210,6 @@ class Catalog {
   void add_build(Build build, uint64_t cache_use);
   std::string_view kept_blob(std::optional<uint64_t> id);
   void link_builds();
-  [[nodiscard]] int64_t trace_time(int64_t stored_ns) const;
 
   const Process& process_;
   std::map<uint64_t, Device> devices_;

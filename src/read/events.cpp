@@ -52,9 +52,7 @@ class MemoryLaneEvents final : public EventReader::Source {
 
  private:
   void start(Event::Kind kind, int64_t stored_ns) {
-    event = {.kind = kind,
-             .process = &process_,
-             .time_ns = format::wrapping_add(stored_ns, process_.host_offset_ns())};
+    event = {.kind = kind, .process = &process_, .time_ns = process_.trace_time(stored_ns)};
   }
 
   bool take(const format::EventRecord& record) {

@@ -22,6 +22,7 @@ class Facts {
     clear();
     if (!list.empty()) {
       list_.append(list);
+      hash_ = std::hash<std::string_view>()(list);
       index();
     }
   }
@@ -29,13 +30,13 @@ class Facts {
   void clear() {
     list_.clear();
     values_.clear();
-    keys_ = 0;
+    keys_ = hash_ = 0;
   }
 
   [[nodiscard]] bool empty() const { return list_.empty(); }
 
-  /// The list as it was stored.
-  [[nodiscard]] std::string_view bytes() const { return list_; }
+  /// Equal lists have equal hashes.
+  [[nodiscard]] uint64_t hash() const { return hash_; }
 
   [[nodiscard]] std::optional<uint64_t> find(kerntap_fact_key key) const {
     if (key >= kIndexedKeys) [[unlikely]] {
@@ -71,6 +72,7 @@ class Facts {
   }
 
   std::string list_;
+  uint64_t hash_ = 0;
   uint64_t keys_ = 0;             ///< A bit for each indexed key that the list has.
   std::vector<uint64_t> values_;  ///< Their values, in the order of the keys.
 };

@@ -12,6 +12,7 @@
 #include "read/facts.hpp"
 #include "read/joins/open_ranges.hpp"
 #include "read/memory/pointee.hpp"
+#include "read/support/hashing.hpp"
 #include "read/vocabulary.hpp"
 #include "read/work.hpp"
 
@@ -112,7 +113,20 @@ struct Launch {
   /// its work's.
   [[nodiscard]] std::optional<uint64_t> fact(kerntap_fact_key key) const;
 
-  /// The up to three facts from `x` on.
+  /// The stream that it ran on. The driver runs a graph's branches on other streams than the one
+  /// that they were issued to, and the outcome then says on which.
+  [[nodiscard]] std::optional<uint64_t> stream() const {
+    return outcome_facts.empty() ? description->stream : fact(KERNTAP_FACT_STREAM);
+  }
+  /// A hash of its kernel, its work, its device and all its facts except for its context. It is
+  /// cheap, so collectors use it to find what they worked out for an earlier launch of that kind.
+  /// It is made of addresses, and so differs from process to process.
+  [[nodiscard]] uint64_t fingerprint() const {
+    const uint64_t hash =
+        mix_all(description->facts.hash(), definition, device, outcome_facts.hash());
+    return is_member ? mix_all(hash, work->definition, work->facts.hash()) : hash;
+  }
+  /// The facts from `x` on, of which there are at most three.
   [[nodiscard]] std::vector<uint64_t> extents(kerntap_fact_key x) const;
 
   /// The text that a fact refers to, or null.

@@ -101,16 +101,6 @@ std::vector<const Lane*> Process::lanes(format::LaneKind kind) const {
   return all;
 }
 
-uint64_t Process::launch_bytes() const {
-  uint64_t bytes = 0;
-  for (const Lane* lane : lanes(format::LaneKind::kIssues)) {
-    for (const Chunk& chunk : *lane) {
-      bytes += chunk.committed_bytes;
-    }
-  }
-  return bytes;
-}
-
 const DumpIndex& Process::dumps() const {
   const std::scoped_lock lock(dumps_mutex_);
   if (!dumps_) {

@@ -62,8 +62,14 @@ class Process {
   [[nodiscard]] const format::FileHeader& header() const { return header_; }
 
   [[nodiscard]] uint64_t first_id() const { return first_id_; }
-  /// Turns the file's host times into nanoseconds since the start of the trace.
-  [[nodiscard]] int64_t host_offset_ns() const { return host_offset_ns_; }
+  /// These convert between the host times in its file and nanoseconds since the start of the trace.
+  /// INT64_MIN and INT64_MAX stand for no bound, and stay as they are.
+  [[nodiscard]] int64_t trace_time(int64_t stored_ns) const {
+    return shifted(stored_ns, host_offset_ns_);
+  }
+  [[nodiscard]] int64_t stored_time(int64_t trace_ns) const {
+    return shifted(trace_ns, format::wrapping_sub(0, host_offset_ns_));
+  }
 
   [[nodiscard]] uint64_t counter(kerntap_counter which) const { return header_.counters.at(which); }
   /// Why the recorder stopped, or 0.
@@ -91,9 +97,6 @@ class Process {
   /// The lane of a kind that a process has only one of. Null until it has begun.
   [[nodiscard]] const Lane* only_lane(format::LaneKind kind) const;
 
-  /// The size of all that its threads issued, as it is stored.
-  [[nodiscard]] uint64_t launch_bytes() const;
-
   /// Its lanes of one kind.
   [[nodiscard]] std::vector<const Lane*> lanes(format::LaneKind kind) const;
 
@@ -101,6 +104,11 @@ class Process {
   [[nodiscard]] const DumpIndex& dumps() const;
 
  private:
+  static int64_t shifted(int64_t time_ns, int64_t by_ns) {
+    return time_ns == INT64_MIN || time_ns == INT64_MAX ? time_ns
+                                                        : format::wrapping_add(time_ns, by_ns);
+  }
+
   std::filesystem::path path_;
   format::FileHeader header_;
   std::string host_;

@@ -66,9 +66,8 @@ bool Trace::owns(const fs::path& file) {
 format::RunStatus Trace::run_status() const {
   format::RunStatus status;
   const fs::path path = folder_ / format::RunStatus::kFileName;
-  std::error_code ignored;
-  const bool whole = fs::is_regular_file(path, ignored) &&
-                     File(path).read_at(&status, sizeof status, 0) == sizeof status;
+  const bool whole =
+      is_plain_file(path) && File(path).read_at(&status, sizeof status, 0) == sizeof status;
   return whole && status.magic == format::RunStatus::kMagic ? status : format::RunStatus();
 }
 
@@ -80,7 +79,7 @@ bool Trace::was_told_to_stop() const {
 std::vector<Untapped> Trace::untapped() const {
   std::vector<Untapped> all;
   const fs::path path = folder_ / format::kUntappedFileName;
-  if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
+  if (is_plain_file(path)) {
     std::ifstream lines(path);
     for (Untapped one; lines >> one.pid >> std::ws && std::getline(lines, one.cause);) {
       all.push_back(one);
@@ -92,7 +91,7 @@ std::vector<Untapped> Trace::untapped() const {
 std::vector<int64_t> Trace::read_times(std::string_view file_name) const {
   std::vector<int64_t> times_ns;
   const fs::path path = folder_ / file_name;
-  if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
+  if (is_plain_file(path)) {
     std::ifstream lines(path);
     for (int64_t time_ns = 0; lines >> time_ns;) {
       times_ns.push_back(time_ns);

@@ -79,6 +79,17 @@ def test_rows_past_the_limit_leave_totals_exact_and_the_heavy_row_listed(kerntap
     assert f"The rows that are left out have {others['launches']:,} launches" in done.stderr
 
 
+def test_inner_ranges_that_are_left_out_are_counted(kerntap):
+    steps = [in_range(f"step{number}", [kernel("k", 1000)]) for number in range(40_000)]
+    record(kerntap, [in_range("train", steps)])
+    done = kerntap("report", "trace", "--by", "range", "--format", "json")
+    report = json.loads(done.stdout)
+    [others] = report["others"]
+    assert (report["ranges"][0]["launches"], others["launches"]) == (40_000, 0)
+    assert others["calls"] == 40_001 - len(report["ranges"]) > 0
+    assert f"It leaves out {others['calls']:,} calls of ranges." in done.stderr
+
+
 def test_counted_calls_go_with_whole_processes(kerntap):
     code = "import numpy; v = numpy.ones(99); v @ v; m = numpy.ones((9, 9)); m @ m.copy()"
     kerntap.run(sys.executable, "-c", code)

@@ -99,6 +99,23 @@ TEST(RangeTally, OuterRangesStayExactWhenInnerOnesAreLeftOut) {
   EXPECT_EQ(rows.front().self_ns, 10'000);
 }
 
+TEST(Costs, SmallFlopsStillCountInAHugeTotal) {
+  const auto claim = [](uint64_t flops) {
+    return read::OwnedAmounts{read::Amounts({.flags = format::Amounts::kFlops, .flops = flops}),
+                              true};
+  };
+  Costs all;
+  for (int part = 0; part < 4; ++part) {
+    Costs costs;
+    costs.add_owned(claim(uint64_t{1} << 58), std::nullopt);
+    for (int launch = 0; launch < 1024; ++launch) {
+      costs.add_owned(claim(1), std::nullopt);
+    }
+    all.add(costs);
+  }
+  EXPECT_EQ(all.flops, 0x1p60 + 4096);
+}
+
 TEST(ShapeTally, CountsRecursionOnceWhereverThePartsAreCut) {
   const read::Kernel kernel{.backend = KERNTAP_BACKEND_CPU, .symbol = "solve"};
   const auto description = std::make_shared<const read::Description>();

@@ -144,8 +144,8 @@ void tell_unmatched(const Selection& selection) {
 }
 
 bool has_no_launch_records(const read::Trace& trace) {
-  return std::ranges::none_of(trace.processes(),
-                              [](const auto& process) { return process->launch_bytes() > 0; });
+  return std::ranges::none_of(
+      trace.processes(), [](const auto& process) { return read::bytes_of({process.get()}) > 0; });
 }
 
 }  // namespace kerntap::tool

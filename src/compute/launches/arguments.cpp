@@ -13,7 +13,8 @@ namespace {
 using Given = Argument::Kind;
 using Wanted = Parameter::Kind;
 
-/// What the argument for `nullptr` points at once it is checked. Its list may be launched again.
+/// Checking an argument of `nullptr` makes it point at this null handle, which the driver can copy.
+/// The same list of arguments may be launched again, so `is_nullptr` accepts both forms.
 constexpr void* kNullHandle = nullptr;
 
 bool is_nullptr(const Argument& argument) {

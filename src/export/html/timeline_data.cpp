@@ -14,7 +14,8 @@
 namespace kerntap::tool::html {
 namespace {
 
-/// The words on the blocks, each once. Once its room is used up, it takes no more.
+/// The texts that the blocks show. Each is stored once, and none is added after the page's
+/// allowance for them has run out.
 class TextPool {
  public:
   static constexpr int64_t kMissing = -1;

@@ -33,8 +33,7 @@ std::string total_flops_cell(const Costs& costs) {
 
 ColumnList<Costs> cost_columns() {
   return {
-      Column<Costs>("flops", "FLOPS", kFlops,
-                    [](const Costs& costs) { return std::optional<double>(costs.flops); },
+      Column<Costs>("flops", "FLOPS", kFlops, &Costs::flops,
                     {.drop_rank = 3, .hide = Hide::kIfAllUnknown})
           .shown_as(total_flops_cell),
       {"bytes", kBytes, &Costs::bytes},

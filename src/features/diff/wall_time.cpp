@@ -109,8 +109,7 @@ void WallTimes::end_process() {
     return;
   }
   RunWallTime& run = by_run_[run_];
-  const int64_t started_ns =
-      format::wrapping_add(process_->header().start_monotonic_ns, process_->host_offset_ns());
+  const int64_t started_ns = process_->trace_time(process_->header().start_monotonic_ns);
   run.first_started_ns_ = std::min(run.first_started_ns_, started_ns);
   run.end_ns_ = std::max({run.end_ns_.value_or(INT64_MIN), launching->end_ns, last_range_end_ns});
   run.active_.add(*launching);

@@ -44,14 +44,19 @@ double SetupTime::usual_ns() const {
 }
 
 SetupTime::Band& SetupTime::band(uint32_t number) {
-  const auto found = std::ranges::lower_bound(bands, number, {}, &Band::number);
-  return found != bands.end() && found->number == number ? *found
-                                                         : *bands.insert(found, {.number = number});
+  while (bands.empty() || number < bands.front().number) {
+    bands.insert(bands.begin(), {.number = bands.empty() ? number : bands.front().number - 1});
+  }
+  while (number > bands.back().number) {
+    bands.push_back({.number = bands.back().number + 1});
+  }
+  return bands[number - bands.front().number];
 }
 
 void SetupTally::add_repeat(int64_t duration_ns, uint64_t id) {
   // The band's number is a float's exponent and the first bit of its fraction.
-  Band& own = band(std::bit_cast<uint32_t>(static_cast<float>(duration_ns)) >> 22);
+  Band& own =
+      band(std::bit_cast<uint32_t>(static_cast<float>(std::max<int64_t>(duration_ns, 1))) >> 22);
   ++own.count;
   own.total_ns += static_cast<double>(duration_ns);
   if (duration_ns > longest_ns || (duration_ns == longest_ns && id < longest_id)) {

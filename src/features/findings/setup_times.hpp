@@ -30,7 +30,7 @@ struct SetupTime {
   /// the problem. It is 0 if there are none.
   uint64_t scalars = 0;
   // The next three leave out the first launch in each process, which warms it up.
-  std::vector<Band> bands;
+  std::vector<Band> bands;  ///< All from the lowest to the highest, so some may be empty.
   int64_t longest_ns = 0;
   uint64_t longest_id = 0;
 

@@ -246,10 +246,10 @@ ColumnList<Launch> launch_columns(const read::Trace& trace, Names names, read::C
 
 std::array<uint64_t, 3> fingerprints_of(const Launch& launch) {
   const read::Kernel* work = launch.work ? launch.work->definition : nullptr;
-  const uint64_t of_work = launch.is_member ? fingerprint(work, launch.work->facts.bytes()) : 0;
+  const uint64_t of_work = launch.is_member ? fingerprint(work, launch.work->facts.hash()) : 0;
   const uint64_t of_setup = fingerprint(
-      launch.definition, launch.device, launch.description->facts.bytes(), launch.context,
-      launch.outcome_facts.bytes(), of_work, launch.status, launch.error);
+      launch.definition, launch.device, launch.description->facts.hash(), launch.context,
+      launch.outcome_facts.hash(), of_work, launch.status, launch.error);
   // The kernel gives the arguments their names, and a fact says whether they could be read.
   return {of_setup, fingerprint(of_setup, launch.arguments, launch.pointees),
           fingerprint(launch.range, work, launch.group, launch.dumps)};

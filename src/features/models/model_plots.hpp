@@ -27,7 +27,8 @@ struct ModelPlots {
 };
 
 /// A plot needs fewer samples than a model that is to be relied on.
-inline constexpr SampleLimits kPlotSampleLimits = {.most_samples = 200'000};
+inline constexpr SampleLimits kPlotSampleLimits = {.most_samples = 200'000,
+                                                   .most_samples_of_part = 20'000};
 
 /// Fits the kernels with the most time, as `model fit` does.
 ModelPlots plot_models(SampleCollector&& samples);

@@ -16,19 +16,29 @@ double as_size(std::optional<uint64_t> size) {
   return std::min(static_cast<double>(size.value_or(0)), model::kMaxSize);
 }
 
-/// What a launch's time is taken to depend on. Its sizes are all 0 if nothing is known.
-std::pair<Input, model::Sizes> input_of(const read::Launch& launch) {
-  const read::Amounts& stated = launch.stated();
-  if (stated.has_sizes()) {
-    return {Input::kSizes, {as_size(stated.m()), as_size(stated.n()), as_size(stated.k())}};
+/// What a launch's time is taken to depend on. If its facts decide that, they also give the size.
+std::pair<Input, double> input_of(const read::Launch& launch) {
+  if (launch.stated().has_sizes()) {
+    return {Input::kSizes, 0};
   }
-  if (const auto bytes = stated.bytes() ? stated.bytes() : launch.fact(KERNTAP_FACT_BYTES)) {
-    return {Input::kBytes, {as_size(bytes)}};
+  if (const auto bytes = launch.fact(KERNTAP_FACT_BYTES); bytes || launch.stated().bytes()) {
+    return {Input::kBytes, as_size(bytes)};
   }
   if (const auto threads = Geometry::of(launch).threads()) {
-    return {Input::kThreads, {std::min(*threads, model::kMaxSize)}};
+    return {Input::kThreads, std::min(*threads, model::kMaxSize)};
   }
-  return {Input::kFlops, {std::min(std::round(stated.flops().value_or(0)), model::kMaxSize)}};
+  return {Input::kFlops, 0};
+}
+
+/// They are all 0 if nothing is known.
+model::Sizes sizes_of(const read::Amounts& stated, Input input, double size_by_facts) {
+  if (input == Input::kSizes) {
+    return {as_size(stated.m()), as_size(stated.n()), as_size(stated.k())};
+  }
+  if (input == Input::kFlops) {
+    return {std::min(std::round(stated.flops().value_or(0)), model::kMaxSize)};
+  }
+  return {stated.bytes() ? as_size(stated.bytes()) : size_by_facts};
 }
 
 std::string name_of(const read::Launch& launch) {
@@ -73,22 +83,18 @@ std::string cpu_of(const read::Trace& trace) {
 
 }  // namespace
 
-size_t SampleCollector::LaunchKeyHash::operator()(const LaunchKey& key) const {
-  const std::hash<const void*> address;
-  return address(key.definition) + (31 * address(key.kernel)) + address(key.device) +
-         key.types_or_direction + (1021 * key.batch);
-}
-
 SampleCollector::SampleCollector(const read::Trace& trace, SampleLimits limits)
     : SampleCollector(cpu_of(trace), limits, nullptr) {}
 
-// NOLINTNEXTLINE(bugprone-random-generator-seed): the same trace must give the same samples.
 SampleCollector::SampleCollector(std::string cpu, SampleLimits limits, const read::Process* process)
     : cpu_(std::move(cpu)), limits_(limits), process_(process) {}
 
 SampleCollector SampleCollector::fork(const read::Part& part) const {
   SampleCollector fork(cpu_, limits_, part.process);
-  fork.random_.seed(part.process->first_id() + static_cast<uint64_t>(part.window.from_ns));
+  fork.seed_ = read::mix(part.process->first_id(), static_cast<uint64_t>(part.window.from_ns));
+  if (!part.is_first || !part.is_last) {
+    fork.limits_.most_samples = limits_.most_samples_of_part;
+  }
   return fork;
 }
 
@@ -96,11 +102,12 @@ void SampleCollector::add(const read::Launch& launch) {
   if (!stands_for_call(launch)) {
     return;
   }
-  const auto [input, sizes] = input_of(launch);
-  Group& group = group_of(launch, input);
+  const auto [known_group, input, size] = route_of(launch);
+  Group& group = *known_group;
   ++group.launches;
   const int64_t duration_ns = launch.stated_ns().value_or(0);
-  const Sample sample = {sizes, 1e-9 * static_cast<double>(duration_ns)};
+  const Sample sample = {sizes_of(launch.stated(), input, size),
+                         1e-9 * static_cast<double>(duration_ns)};
   if (launch.status != read::Status::kDone || launch.abandoned || duration_ns <= 0) {
     ++group.totals.unused.untimed;
   } else if (group.maybe_warm_up.size() < limits_.warm_up) {
@@ -111,31 +118,25 @@ void SampleCollector::add(const read::Launch& launch) {
   }
 }
 
-SampleCollector::Group& SampleCollector::group_of(const read::Launch& launch, Input input) {
-  const read::Kernel& definition = definition_of(launch);
-  const bool is_transfer =
-      definition.kind == KERNTAP_KIND_COPY || definition.kind == KERNTAP_KIND_FILL;
-  const LaunchKey key = {
-      &definition,
-      &launch.kernel(),
-      launch.device,
-      launch.fact(is_transfer ? KERNTAP_FACT_DIRECTION : KERNTAP_FACT_TYPES).value_or(UINT64_MAX),
-      launch.fact(KERNTAP_FACT_BATCH).value_or(1),
-      input};
-  if (const auto known = by_launch_.find(key); known != by_launch_.end()) {
-    return *known->second;
+const SampleCollector::Route& SampleCollector::route_of(const read::Launch& launch) {
+  const read::Amounts& stated = launch.stated();
+  const uint64_t key =
+      launch.fingerprint() + (stated.has_sizes() ? 1 : 0) + (stated.bytes() ? 2 : 0);
+  if (const auto known = routes_.find(key); known != routes_.end()) {
+    return known->second;
   }
-  if (by_launch_.size() >= 2 * limits_.most_groups) {
+  if (routes_.size() >= 2 * limits_.most_groups) {
     drop_lightest_groups();
   }
-  Group& group =
-      groups_[{{name_of(launch), precision_of(launch), device_of(launch, cpu_), key.batch}, input}];
+  const auto [input, size] = input_of(launch);
+  Group& group = groups_[{{name_of(launch), precision_of(launch), device_of(launch, cpu_),
+                           launch.fact(KERNTAP_FACT_BATCH).value_or(1)},
+                          input}];
   group.totals.on_cpu = traits_of(launch.kernel().backend).is_host;
   if (input == Input::kThreads && group.launches == 0) {
     group.totals.wave = wave_of(launch);
   }
-  by_launch_.emplace(key, &group);
-  return group;
+  return routes_[key] = {&group, input, size};
 }
 
 void SampleCollector::add_sample(Group& group, Input input, const Sample& sample) {
@@ -145,7 +146,7 @@ void SampleCollector::add_sample(Group& group, Input input, const Sample& sample
   }
   group.totals.seconds += sample.seconds;
   Octave& octave = group.octaves[octaves_of(sample.sizes)];
-  if (octave.one_in == 1 || (random_() & (octave.one_in - 1)) == 0) {
+  if (keeps(octave.one_in)) {
     octave.samples.push_back(sample);
     ++held_samples_;
   } else {
@@ -193,9 +194,9 @@ void SampleCollector::thin(Group& group, Octave& octave, uint64_t one_in) {
   if (one_in <= octave.one_in) {
     return;
   }
-  const uint64_t mask = (one_in / std::exchange(octave.one_in, one_in)) - 1;
+  const uint64_t factor = one_in / std::exchange(octave.one_in, one_in);
   const size_t removed =
-      std::erase_if(octave.samples, [&](const Sample&) { return (random_() & mask) != 0; });
+      std::erase_if(octave.samples, [&](const Sample&) { return !keeps(factor); });
   octave.samples.shrink_to_fit();
   group.totals.unused.thinned += removed;
   held_samples_ -= removed;
@@ -215,7 +216,7 @@ void SampleCollector::thin_fullest_octaves() {
 }
 
 void SampleCollector::drop_lightest_groups() {
-  by_launch_.clear();
+  routes_.clear();
   if (groups_.size() <= limits_.most_groups) {
     return;
   }

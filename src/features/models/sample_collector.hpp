@@ -6,7 +6,6 @@
 #pragma once
 
 #include <map>
-#include <random>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -22,6 +21,8 @@ struct SampleLimits {
   /// How many of each process's first launches of a kernel are left out.
   uint64_t warm_up = 1;
   size_t most_samples = size_t{1} << 20;
+  /// The same for each part of a process that has several.
+  size_t most_samples_of_part = most_samples;
   /// Past this, the groups with the least time are given up.
   size_t most_groups = 20'000;
 };
@@ -57,24 +58,18 @@ class SampleCollector {
     uint64_t warm_up_in_process = 0;
   };
 
-  /// What decides a launch's group, in a form that is quick to get and to compare.
-  struct LaunchKey {
-    const read::Kernel* definition;
-    const read::Kernel* kernel;
-    const read::Device* device;
-    uint64_t types_or_direction;
-    uint64_t batch;
+  /// What the launches with one fingerprint, and with the same kind of stated amounts, share.
+  struct Route {
+    Group* group;
     model::Input input;
-
-    bool operator==(const LaunchKey&) const = default;
-  };
-  struct LaunchKeyHash {
-    size_t operator()(const LaunchKey& key) const;
+    double size;  ///< The bytes or the threads, if the launch's facts give its input.
   };
 
   SampleCollector(std::string cpu, SampleLimits limits, const read::Process* process);
 
-  Group& group_of(const read::Launch& launch, model::Input input);
+  const Route& route_of(const read::Launch& launch);
+  /// Whether to keep a sample, with a chance of one in that power of two.
+  bool keeps(uint64_t one_in) { return (read::mix(seed_, ++draws_) >> 20 & (one_in - 1)) == 0; }
   void add_sample(Group& group, model::Input input, const Sample& sample);
   void merge_group(Group& group, model::Input input, Group& later);
   void thin(Group& group, Octave& octave, uint64_t one_in);
@@ -86,11 +81,11 @@ class SampleCollector {
   const read::Process* process_;  ///< That of a fork's part, or of the last fork that was merged.
   uint64_t process_number_ = 1;
   std::map<SampleKey, Group> groups_;
-  std::unordered_map<LaunchKey, Group*, LaunchKeyHash> by_launch_;
+  std::unordered_map<uint64_t, Route> routes_;
   size_t held_samples_ = 0;
   uint64_t dropped_launches_ = 0;
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same trace gives the same samples.
-  std::mt19937_64 random_;
+  uint64_t seed_ = 0;  ///< It follows from the part, so the same trace gives the same samples.
+  uint64_t draws_ = 0;
 };
 
 }  // namespace kerntap::tool

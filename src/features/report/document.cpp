@@ -51,7 +51,8 @@ Record left_out_record(const LeftOutRows& rows) {
   return {{"table", rows.table},
           {"launches", rows.launches},
           {"self_ns", rows.self_ns},
-          {"share", rows.share}};
+          {"share", rows.share},
+          {"calls", rows.calls}};
 }
 
 void add_totals(Document& document, const Summary& summary) {

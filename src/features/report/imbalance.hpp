@@ -27,10 +27,12 @@ struct ProcessSummary {
   Calls calls;
   uint64_t kernel_calls = 0;
   std::optional<int64_t> kernel_ns;
-  int64_t first_start_ns = INT64_MAX;  ///< Of its launches, as is the last end.
+  // When its first launch started, and when its last one ended.
+  int64_t first_start_ns = INT64_MAX;
   int64_t last_end_ns = 0;
   read::Ending ending;
-  std::vector<KernelTime> kernels;  ///< Only in the view by process. The most time first.
+  /// Only the view by process fills this in. The kernel with the most time comes first.
+  std::vector<KernelTime> kernels;
 
   void add(const read::Launch& launch) {
     calls.add(launch.status);

@@ -79,20 +79,22 @@ std::string narrowing_sentence(const Summary& summary) {
 }
 
 std::string left_out_sentence(const LeftOutRows& rows) {
-  const std::string others =
-      rows.launches == 0
-          ? ""
-          : fmt::format(
-                " The rows that are left out have {}, which took {} ({} of the time in kernels).",
-                counted(rows.launches, "launch", "launches"), duration_text(rows.self_ns),
-                percent_text(rows.share));
-  return fmt::format(
+  std::string text = fmt::format(
       "The table of {} is too long to keep whole. It has every row with over 1/{} of the time, and "
-      "some of the others. A row may lack a few of its launches.{} Filters such as --name and "
-      "--from "
-      "narrow the report.",
+      "some of the others. A row may lack a few of its launches.",
       rows.table == "imbalance" ? "each process's kernels" : rows.table,
-      count_text(kMostGroupedRows / 2), others);
+      count_text(kMostGroupedRows / 2));
+  if (rows.calls > 0) {
+    text += fmt::format(" It leaves out {} of ranges.",
+                        counted(rows.calls.value_or(0), "call", "calls"));
+  }
+  if (rows.launches > 0) {
+    text += fmt::format(
+        " The rows that are left out have {}, which took {} ({} of the time in kernels).",
+        counted(rows.launches, "launch", "launches"), duration_text(rows.self_ns),
+        percent_text(rows.share));
+  }
+  return text + " Filters such as --name and --from narrow the report.";
 }
 
 }  // namespace

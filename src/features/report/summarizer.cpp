@@ -178,24 +178,26 @@ void Summarizer::finish_tables(Summary& summary) {
     return GroupSummary{sums, key.name};
   });
   summary.ranges = ranges_.finish();
+
+  if (const auto& others = kernels_.others()) {
+    summary.left_out.push_back({"kernels", others->calls.all, others->self_ns});
+  }
+  if (const auto& others = shapes_.shapes.others()) {
+    summary.left_out.push_back({"shapes", others->calls.all, others->self_ns});
+  }
+  if (const auto& others = ranges_.others()) {
+    uint64_t unlisted = ranges_.passages();
+    for (const RangeSummary& row : summary.ranges) {
+      unlisted -= row.calls;
+    }
+    summary.left_out.push_back({"ranges", others->launches, others->self_ns, {}, unlisted});
+  }
   if (narrowing_ == Narrowing::kToLaunches) {
     std::erase_if(summary.ranges, [](const RangeSummary& row) { return row.launches == 0; });
   }
-
-  const auto note_calls = [&summary](std::string_view table, const auto& others) {
-    if (others) {
-      summary.left_out.push_back({table, others->calls.all, others->self_ns});
-    }
-  };
-  const auto note_launches = [&summary](std::string_view table, const auto& others) {
-    if (others) {
-      summary.left_out.push_back({table, others->launches, others->self_ns});
-    }
-  };
-  note_calls("kernels", kernels_.others());
-  note_calls("shapes", shapes_.shapes.others());
-  note_launches("ranges", ranges_.others());
-  note_launches("groups", groups_.others());
+  if (const auto& others = groups_.others()) {
+    summary.left_out.push_back({"groups", others->launches, others->self_ns});
+  }
   if (const auto& others = process_kernels_.others()) {
     summary.left_out.push_back({"imbalance", others->calls, others->self_ns});
   }

@@ -63,6 +63,9 @@ struct LeftOutRows {
   uint64_t launches = 0;
   std::optional<int64_t> self_ns;
   std::optional<double> share;
+  /// Only for ranges: the passages that no row counts. Those of inner ranges are among them,
+  /// although their launches still count in the rows of the ranges around them.
+  std::optional<uint64_t> calls;
 };
 
 struct Summary {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 #include <tuple>
+#include <unordered_map>
 
 #include "query/dimensions.hpp"
 #include "read/symbols/name_match.hpp"
@@ -14,7 +15,7 @@ namespace {
 /// The rate of a shorter launch says more about the clock than about the device.
 constexpr int64_t kLeastRatedNs = 2000;
 
-constexpr size_t kMostRoutes = 16'384;
+constexpr size_t kMostRoutes = 8192;
 
 void raise(Peaks& best, const Peaks& other) {
   best.flops_per_second = std::max(best.flops_per_second, other.flops_per_second);
@@ -45,13 +46,6 @@ bool KernelChoice::matches(const read::Kernel& kernel) const {
   return pattern == "*" || names_exactly(kernel) || read::is_named(kernel, pattern);
 }
 
-void profiling::SetupTally::take(const read::Launch& launch) {
-  if (setup.kernel == nullptr) {
-    setup = Setup::of(launch);
-  }
-  CallTally::add(launch);
-}
-
 void profiling::SetupTally::add(SetupTally&& later) {
   if (setup.kernel == nullptr) {
     *this = std::move(later);
@@ -70,24 +64,6 @@ void profiling::RatedCalls::add(const RatedCalls& later) {
   bytes.add(later.bytes);
 }
 
-void profiling::Match::take(const read::Kernel& own, const read::Launch& launch,
-                            const RateKey& rate_key) {
-  definition = &own;
-  backend = launch.kernel().backend;
-  ++launches;
-  add_own_time(launch);
-  const read::OwnedAmounts* claim = launch.claim();
-  if (claim == nullptr || !claim->stated.bytes() || !claim->stated.flops()) {
-    return;
-  }
-  if (const int64_t duration_ns = launch.stated_ns().value_or(0); duration_ns != 0) {
-    RatedCalls call{.device = launch.device, .process = launch.process, .total_ns = duration_ns};
-    call.flops.add(claim->stated.flops(), duration_ns);
-    call.bytes.add(claim->stated.bytes(), duration_ns);
-    rated[rate_key].add(call);
-  }
-}
-
 void profiling::Match::add(const Match& later) {
   CallTally::add(later);
   definition = later.definition;
@@ -98,43 +74,51 @@ void profiling::Match::add(const Match& later) {
   }
 }
 
+[[gnu::flatten]] void profiling::Route::add_rates(const read::Launch& launch) {
+  const read::Amounts& stated = launch.stated();
+  const int64_t duration_ns = launch.stated_ns().value_or(0);
+  if (duration_ns >= kLeastRatedNs) {
+    const double per_second = 1e9 / static_cast<double>(duration_ns);
+    raise(best, {stated.flops().value_or(0) * per_second,
+                 static_cast<double>(stated.bytes().value_or(0)) * per_second});
+  }
+  if (duration_ns != 0 && stated.bytes() && stated.flops() && launch.claim() != nullptr) {
+    RatedCalls call{launch.device, launch.process, duration_ns};
+    call.flops.add(stated.flops(), duration_ns);
+    call.bytes.add(stated.bytes(), duration_ns);
+    rated.add(call);
+  }
+}
+
 void Profiler::add(const read::Launch& launch) {
-  const Route& route = route_of(launch);
-  if (const read::Amounts& stated = launch.stated(); !stated.empty()) {
-    if (const int64_t duration_ns = launch.stated_ns().value_or(0); duration_ns >= kLeastRatedNs) {
-      const double per_second = 1e9 / static_cast<double>(duration_ns);
-      raise(route.best->second, {stated.flops().value_or(0) * per_second,
-                                 static_cast<double>(stated.bytes().value_or(0)) * per_second});
-    }
+  Route& route = route_of(launch);
+  if (!launch.stated().empty()) {
+    route.add_rates(launch);
   }
-  if (route.kernel) {
-    Match& match = matches_[*route.kernel];
-    match.take(launch.kernel(), launch, route.best->first);
-    match.add_call(launch, launch.duration_ns, launch.recursive);
+  if (route.kernel || route.work) {
+    route.CallTally::add(launch);
   }
+  // A work's calls and times are not the sums of its members', so they bypass the route.
   if (route.work) {
-    Match& match = matches_[*route.work];
-    match.take(*launch.work->definition, launch, route.best->first);
+    Match& match = match_for(*route.work, *launch.work->definition, route);
+    match.add_own_time(launch);
     if (stands_for_call(launch)) {
       match.add_call(launch, launch.stated_ns(), launch.recursive);
     }
   }
-  if (route.kernel || route.work) {
-    setups_[route.setup].take(launch);
-  }
 }
 
-const Profiler::Route& Profiler::route_of(const read::Launch& launch) {
-  const uint64_t fingerprint = setup_fingerprint(launch);
-  if (const auto known = routes_.find(fingerprint); known != routes_.end()) {
-    return known->second;
+Profiler::Route& Profiler::route_of(const read::Launch& launch) {
+  if (routes_.rows().size() == kMostRoutes) {
+    file_routes();
   }
-  if (routes_.size() == kMostRoutes) {
-    routes_.clear();
+  Route& route = routes_[read::ByHash{setup_fingerprint(launch)}];
+  if (std::exchange(route.is_known, true)) {
+    return route;
   }
   const read::Kernel& kernel = launch.kernel();
-  const auto device = launch.device != nullptr ? std::string_view(launch.device->name) : "";
-  Route route{.best = best_.try_emplace({precision_of(launch), device}).first};
+  route.rate_key = {precision_of(launch),
+                    launch.device != nullptr ? std::string_view(launch.device->name) : ""};
   if (kernel.kind == KERNTAP_KIND_KERNEL && choice_.matches(kernel)) {
     route.kernel = key_of(kernel, kernel.backend);
   }
@@ -142,9 +126,43 @@ const Profiler::Route& Profiler::route_of(const read::Launch& launch) {
     route.work = key_of(*launch.work->definition, kernel.backend);
   }
   if (route.kernel || route.work) {
-    route.setup = {Setup::of(launch).hash()};
+    route.setup = Setup::of(launch);
   }
-  return routes_[fingerprint] = route;
+  return route;
+}
+
+Profiler::Match& Profiler::match_for(read::ByHash key, const read::Kernel& definition,
+                                     const Route& route) {
+  Match& match = matches_[key];
+  match.definition = &definition;
+  match.backend = route.setup.kernel->backend;
+  return match;
+}
+
+void Profiler::file_routes() {
+  for (auto& row : routes_.rows()) {
+    Route& route = row.sums;
+    const auto add_launches = [&](read::ByHash key, const read::Kernel& definition) -> Match& {
+      Match& match = match_for(key, definition, route);
+      match.launches += route.calls.all;
+      if (route.rated.process != nullptr) {
+        match.rated[route.rate_key].add(route.rated);
+      }
+      return match;
+    };
+    raise(best_[route.rate_key], route.best);
+    if (route.work) {
+      add_launches(*route.work, *route.setup.work);
+    }
+    if (route.kernel) {
+      add_launches(*route.kernel, *route.setup.kernel).CallTally::add(route);
+    }
+    if (route.kernel || route.work) {
+      const read::ByHash key{route.setup.hash()};
+      setups_[key].add(std::move(route));
+    }
+  }
+  routes_ = GroupBy<read::ByHash, Route>();
 }
 
 void Profiler::merge(Profiler&& later) {
@@ -156,6 +174,7 @@ void Profiler::merge(Profiler&& later) {
 }
 
 std::vector<Profiler::Match*> Profiler::ranked() {
+  file_routes();
   std::unordered_map<uint64_t, std::vector<SetupTally*>> setups_by_owner;
   for (auto& row : setups_.rows()) {
     const Setup& setup = row.sums.setup;

@@ -2,8 +2,8 @@
 //
 // A launch adds to the sums of its kernel, of its work and of its setup, and to the best rates of
 // its device. Finding those takes its decoded facts and its names, but launches with the same
-// fingerprint all go to the same places. So that search is made once for each fingerprint, and kept
-// as a route.
+// fingerprint all go to the same places. So they are first added up by fingerprint, in a route, and
+// only each route's sums are taken to those places.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "features/show/profile.hpp"
@@ -52,7 +51,6 @@ struct RatedCalls {
 struct SetupTally : CallTally {
   Setup setup;
 
-  void take(const read::Launch& launch);
   void add(SetupTally&& later);
 };
 
@@ -64,8 +62,20 @@ struct Match : CallTally {
   std::map<RateKey, RatedCalls> rated;
   std::vector<SetupTally*> setups;  ///< The profiler sets them at the end.
 
-  void take(const read::Kernel& own, const read::Launch& launch, const RateKey& rate_key);
   void add(const Match& later);
+};
+
+/// The sums of the launches with one fingerprint, and where they belong.
+struct Route : SetupTally {
+  RateKey rate_key;
+  Peaks best;
+  RatedCalls rated;
+  // Each of these two is missing unless it was chosen. If both are, it has no setup and no sums.
+  std::optional<read::ByHash> kernel;
+  std::optional<read::ByHash> work;
+  bool is_known = false;
+
+  void add_rates(const read::Launch& launch);
 };
 
 }  // namespace profiling
@@ -77,19 +87,15 @@ class Profiler {
   explicit Profiler(size_t most_rows = kMostGroupedRows, KernelChoice choice = {})
       : most_rows_(most_rows), choice_(std::move(choice)) {}
 
-  // Its routes point into its map, whose entries stay in place when it moves.
-  Profiler(Profiler&&) = default;
-  Profiler& operator=(Profiler&&) = default;
-  ~Profiler() = default;
-
   [[nodiscard]] Profiler fork(const read::Part& /*part*/) const {
     return Profiler(most_rows_, choice_);
   }
   void add(const read::Launch& launch);
-  void end_part() { routes_ = Routes(); }
+  void end_part() { file_routes(); }
   void merge(Profiler&& later);
 
-  // These two may run a short benchmark of this host, for a ceiling that is not `given`.
+  // A roofline needs the device's peak rates. If the kernel ran on this host's CPU and the user has
+  // not `given` them, the next two functions measure them with a short benchmark.
 
   /// The profile of the match that has exactly the chosen name, or else took the most time.
   std::optional<Profile> leading_profile(const read::Trace& trace, const Peaks& given);
@@ -100,32 +106,22 @@ class Profiler {
  private:
   using Match = profiling::Match;
   using RateKey = profiling::RateKey;
+  using Route = profiling::Route;
   using SetupTally = profiling::SetupTally;
 
-  /// The highest rates of any launch, chosen or not.
-  using BestRates = std::map<RateKey, Peaks>;
-
-  struct Route {
-    // Each of these two is missing unless it was chosen.
-    std::optional<read::ByHash> kernel;
-    std::optional<read::ByHash> work;
-    read::ByHash setup;
-    BestRates::iterator best;
-  };
-  using Routes = std::unordered_map<uint64_t, Route>;
-
-  const Route& route_of(const read::Launch& launch);
-
+  Route& route_of(const read::Launch& launch);
+  Match& match_for(read::ByHash key, const read::Kernel& definition, const Route& route);
+  void file_routes();
   std::vector<Match*> ranked();
   Profile profile_of(Match& match, int most_bins, const read::Trace& trace, const Peaks& given);
   [[nodiscard]] Peaks best_rates(const RateKey& key) const;
 
   size_t most_rows_;
   KernelChoice choice_;
-  Routes routes_;  ///< By fingerprint.
+  GroupBy<read::ByHash, Route> routes_;  ///< By fingerprint.
   GroupBy<read::ByHash, Match> matches_{most_rows_};
   GroupBy<read::ByHash, SetupTally> setups_{most_rows_};
-  BestRates best_;
+  std::map<RateKey, Peaks> best_;  ///< The highest rates of any launch, chosen or not.
 };
 
 }  // namespace kerntap::tool

@@ -85,7 +85,7 @@ void DumpScanner::scan_lane(const Visitors& visitors) {
   const std::function take_run = [&](const format::DumpsRecord& run) {
     std::string_view rest = run.records;
     while (const std::optional<format::Dump> dump = format::parse_dump(rest)) {
-      visitors.dump(*dump, format::wrapping_add(run.time_ns, process_.host_offset_ns()));
+      visitors.dump(*dump, process_.trace_time(run.time_ns));
       rest.remove_prefix(dump->bytes.size());
     }
     damage_.bytes += rest.size();

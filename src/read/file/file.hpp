@@ -32,6 +32,12 @@ class File {
   int descriptor_;
 };
 
+/// Whether the path leads to a plain file. Reading anything else, such as a pipe, could block.
+inline bool is_plain_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored);
+}
+
 /// Throws TraceError if `version` is newer than this build reads.
 void check_version(const std::filesystem::path& path, uint64_t version);
 

@@ -25,7 +25,7 @@ Integer whole_number(const nlohmann::json& number) {
 
 std::optional<Manifest> Manifest::load(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / kFileName;
-  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {
+  if (!is_plain_file(path)) {
     return std::nullopt;
   }
   const File file(path);

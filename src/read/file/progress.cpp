@@ -6,7 +6,6 @@
 #include "format/side_files.hpp"
 #include "read/error.hpp"
 #include "read/file/lane_cursor.hpp"
-#include "read/parts/lane_cut.hpp"
 
 namespace kerntap::read {
 namespace {
@@ -15,7 +14,7 @@ using format::ProgressPage;
 
 std::unique_ptr<ProgressPage> read_progress_page(const Process& process) {
   const std::filesystem::path path = process.path().string().append(ProgressPage::kFileSuffix);
-  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {
+  if (!is_plain_file(path)) {
     return nullptr;
   }
   auto page = std::make_unique<ProgressPage>();
@@ -54,15 +53,12 @@ Markers read_markers(const Process& process) {
 std::unordered_set<uint64_t> finished_launches(const Process& process, int64_t from_ns) {
   constexpr size_t kMostOfLane = size_t{1} << 16;
   std::unordered_set<uint64_t> all;
-  for (const auto& [key, lane] : process.lanes()) {
-    if (key.first != format::LaneKind::kOutcomes) {
-      continue;
-    }
+  for (const Lane* lane : process.lanes(format::LaneKind::kOutcomes)) {
     std::deque<uint64_t> latest;
-    LaneCursor cursor(process.path(), lane);
-    for (size_t chunk = 0; chunk < lane.size(); ++chunk) {
-      if (const auto& summary = lane[chunk].summary;
-          summary && trace_time(process, summary->began_ns) < from_ns) {
+    LaneCursor cursor(process.path(), *lane);
+    for (size_t chunk = 0; chunk < lane->size(); ++chunk) {
+      if (const auto& summary = (*lane)[chunk].summary;
+          summary && process.trace_time(summary->began_ns) < from_ns) {
         cursor.seek(chunk);
       }
     }

@@ -10,7 +10,7 @@ using format::TaskStatus;
 
 TaskFile::TaskFile(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / TaskStatus::kFileName;
-  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) {
+  if (is_plain_file(path)) {
     file_.emplace(path);
   }
 }

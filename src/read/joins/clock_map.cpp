@@ -46,7 +46,14 @@ std::optional<int64_t> ClockMap::to_host_ns(int64_t device_ns) const {
   if (pairs_.empty()) {
     return std::nullopt;
   }
-  const auto after = std::ranges::upper_bound(pairs_, device_ns, {}, &Pair::device_ns);
+  // A long run has thousands of pairs, but most launches lie between the same two as the last one.
+  thread_local size_t last_place = 0;
+  if (last_place == 0 || last_place >= pairs_.size() ||
+      device_ns < pairs_[last_place - 1].device_ns || device_ns >= pairs_[last_place].device_ns) {
+    last_place = static_cast<size_t>(
+        std::ranges::upper_bound(pairs_, device_ns, {}, &Pair::device_ns) - pairs_.begin());
+  }
+  const auto after = pairs_.begin() + static_cast<std::ptrdiff_t>(last_place);
   const Pair& before = after == pairs_.begin() ? *after : *std::prev(after);
   int64_t offset_ns = before.offset_ns;
   if (after != pairs_.begin() && after != pairs_.end()) {

@@ -160,7 +160,7 @@ bool IssueSource::find_end() {
     return true;  // Nothing depends on its end, which a worker's last one never has.
   }
   ending_ = scout_.find_end(cursor_, is_own_ && cursor_.begins_cpu_launch());
-  awaits_end_ = !ending_ && waiting_.waits_for(trace_time(time_ns_));
+  awaits_end_ = !ending_ && waiting_.waits_for(process_.trace_time(time_ns_));
   return !awaits_end_;
 }
 
@@ -179,13 +179,14 @@ IssueSource::Delivery IssueSource::deliver(OpenRanges& ranges, Launch& launch) {
       return end_mark(ranges, launch);
     case Item::kDetachedBegin:
       ranges.begin(begin.tid != 0 ? begin.tid : tid_, begin.handle, begin.name,
-                   {.begin_ns = trace_time(time_ns_)});
+                   {.begin_ns = process_.trace_time(time_ns_)});
       if (stretch_.end != kEndOfLane) {
         detached_.push_back(begin.handle);
       }
       return Delivery::kNothing;
     default:
-      ranges.end(cursor_.end.handle, trace_time(time_ns_), is_own_ || plan_.part().is_first);
+      ranges.end(cursor_.end.handle, process_.trace_time(time_ns_),
+                 is_own_ || plan_.part().is_first);
       std::erase(detached_, cursor_.end.handle);
       return Delivery::kNothing;
   }
@@ -207,7 +208,7 @@ void IssueSource::start_launch(Launch& launch, const Kernel& kernel, OpenRanges&
   launch.id = process_.first_id() + cursor_.id;
   launch.process = &process_;
   launch.recorded_tid = tid_;
-  launch.recorded_ns = trace_time(time_ns_);
+  launch.recorded_ns = process_.trace_time(time_ns_);
   launch.definition = &kernel;
   launch.deps.clear();
   launch.range = launch.description->seen_late ? nullptr : ranges.path(tid_);
@@ -218,7 +219,6 @@ void IssueSource::start_launch(Launch& launch, const Kernel& kernel, OpenRanges&
   launch.abandoned = false;
   launch.announced = false;
   launch.is_lead_in = !is_own_;
-  launch.pointees = nullptr;
 }
 
 IssueSource::Delivery IssueSource::deliver_launch(OpenRanges& ranges, Launch& launch) {
@@ -239,7 +239,7 @@ IssueSource::Delivery IssueSource::deliver_launch(OpenRanges& ranges, Launch& la
 void IssueSource::join_team(OpenRanges& ranges) {
   const uint64_t leader_tid = cursor_.begin.stated.m;
   const uint64_t last_id = process_.first_id() + cursor_.begin.stated.n;
-  const int64_t begin_ns = trace_time(static_cast<int64_t>(cursor_.begin.stated.k));
+  const int64_t begin_ns = process_.trace_time(static_cast<int64_t>(cursor_.begin.stated.k));
   const OpenMarks* leader = ranges.marks(leader_tid);
   const FromLeader inherited = leader != nullptr ? leader->for_workers(last_id) : FromLeader();
   OpenMarks::Mark& mark = marks_.push(process_.first_id() + cursor_.id, KERNTAP_KIND_WORK);
@@ -275,8 +275,9 @@ IssueSource::Delivery IssueSource::begin_mark(OpenRanges& ranges, Launch& launch
   if (kind == KERNTAP_KIND_RANGE) {
     const OwnedAmounts claim = inside.enter(definition, stated, ends);
     mark.end_ns = ending_ ? ending_->time_ns : std::nullopt;
-    ranges.begin(tid_, mark.id | kMarkRange, begin.name,
-                 {.begin_ns = trace_time(time_ns_), .claim = claim, .group = inside.group});
+    ranges.begin(
+        tid_, mark.id | kMarkRange, begin.name,
+        {.begin_ns = process_.trace_time(time_ns_), .claim = claim, .group = inside.group});
     return Delivery::kNothing;
   }
   slots_.describe(launch, begin);
@@ -290,6 +291,7 @@ IssueSource::Delivery IssueSource::begin_mark(OpenRanges& ranges, Launch& launch
     return begin_cpu_launch(mark, launch);
   }
   if (is_own_ && extras_.on_host_span) {
+    launch.pointees = nullptr;
     inside.describe(launch);
     end_cpu_launch(launch);
     extras_.on_host_span(launch);
@@ -343,8 +345,8 @@ void IssueSource::end_cpu_launch(Launch& launch) const {
   }
   launch.status = ending_->failed() ? Status::kFailed : Status::kDone;
   launch.error = ending_->error;
-  const int64_t duration_ns =
-      std::max<int64_t>(format::wrapping_sub(trace_time(*ending_->time_ns), launch.recorded_ns), 0);
+  const int64_t duration_ns = std::max<int64_t>(
+      format::wrapping_sub(process_.trace_time(*ending_->time_ns), launch.recorded_ns), 0);
   launch.duration_ns = duration_ns;
   launch.inner_ns = std::clamp<int64_t>(ending_->inner_ns, 0, duration_ns);
 }

@@ -51,11 +51,8 @@ class IssueSource {
   bool take_begin();
   bool find_end();
 
-  [[nodiscard]] int64_t trace_time(int64_t stored_ns) const {
-    return format::wrapping_add(stored_ns, process_.host_offset_ns());
-  }
   [[nodiscard]] std::optional<int64_t> trace_time(std::optional<int64_t> stored_ns) const {
-    return stored_ns ? std::optional(trace_time(*stored_ns)) : std::nullopt;
+    return stored_ns ? std::optional(process_.trace_time(*stored_ns)) : std::nullopt;
   }
   void start_launch(Launch& launch, const Kernel& kernel, OpenRanges& ranges) const;
   Delivery deliver_launch(OpenRanges& ranges, Launch& launch);

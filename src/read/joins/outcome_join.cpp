@@ -77,7 +77,7 @@ Delivery OutcomeJoin::read_issue() {
   while (IssueSource* source = issues_.next()) {
     if (const Delivery delivery = source->deliver(ranges_, issued_);
         delivery != Delivery::kNothing) {
-      if (memory_ && delivery == Delivery::kIssued) {
+      if (memory_) {
         memory_->describe(issued_);
       }
       return delivery;

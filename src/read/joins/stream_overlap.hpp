@@ -20,9 +20,7 @@ class StreamOverlap {
     if (launch.device == nullptr || !launch.start_ns || !launch.duration_ns) {
       return 0;
     }
-    // The driver runs a graph's branches on other streams, and the outcome then says on which.
-    const auto stream = launch.outcome_facts.empty() ? launch.description->stream
-                                                     : launch.fact(KERNTAP_FACT_STREAM);
+    const std::optional<uint64_t> stream = launch.stream();
     if (!stream) {
       return 0;
     }

@@ -51,9 +51,10 @@ void MemoryMap::Entries::put_range(uint64_t address, uint64_t bytes, const Entry
 void MemoryMap::describe(Launch& launch) {
   if (launch.kernel().kind != KERNTAP_KIND_KERNEL ||
       launch.kernel().backend == KERNTAP_BACKEND_CPU || !launch.arguments) {
+    launch.pointees = nullptr;
     return;
   }
-  const int64_t stored_ns = format::wrapping_sub(launch.recorded_ns, process_.host_offset_ns());
+  const int64_t stored_ns = process_.stored_time(launch.recorded_ns);
   advance_to(stored_ns);
   const bool knows_all = process_.counter(KERNTAP_COUNTER_LOST_MEMORY) == 0 &&
                          stored_ns >= process_.header().horizon_ns;

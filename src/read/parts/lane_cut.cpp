@@ -7,12 +7,6 @@ namespace {
 
 using Item = IssueCursor::Item;
 
-int64_t shifted(int64_t time_ns, __int128_t by_ns) {
-  return time_ns == INT64_MIN || time_ns == INT64_MAX
-             ? time_ns
-             : static_cast<int64_t>(std::clamp<__int128_t>(time_ns + by_ns, INT64_MIN, INT64_MAX));
-}
-
 }  // namespace
 
 CutCandidates::CutCandidates(const Process& process, const Lane& lane, size_t first_chunk)
@@ -56,19 +50,11 @@ void CutCandidates::enter() {
   ++depth_;
 }
 
-int64_t stored_time(const Process& process, int64_t trace_ns) {
-  return shifted(trace_ns, -__int128_t{process.host_offset_ns()});
-}
-
-int64_t trace_time(const Process& process, int64_t stored_ns) {
-  return shifted(stored_ns, process.host_offset_ns());
-}
-
 LaneCut find_cut(const Process& process, const Lane& lane, int64_t trace_ns) {
   if (trace_ns == INT64_MIN || trace_ns == INT64_MAX) {
     return {.position = trace_ns == INT64_MIN ? 0 : kEndOfLane};
   }
-  const int64_t stored_ns = stored_time(process, trace_ns);
+  const int64_t stored_ns = process.stored_time(trace_ns);
   LaneCut cut;
   for (size_t index = 0; index < lane.size(); ++index) {
     const Chunk& chunk = lane[index];

@@ -50,10 +50,6 @@ class CutCandidates {
   std::optional<int64_t> work_began_ns_;
 };
 
-/// These convert between the trace's times and a process's stored ones. Extremes stay extremes.
-int64_t stored_time(const Process& process, int64_t trace_ns);
-int64_t trace_time(const Process& process, int64_t stored_ns);
-
 LaneCut find_cut(const Process& process, const Lane& lane, int64_t trace_ns);
 
 /// The bytes of a lane's records between two places.

@@ -79,11 +79,11 @@ Window window_from(const Process& process, int64_t time_ns) {
       // A CPU launch whose beginning was written over comes before any cut, and yet may be wanted.
       if (const Chunk& first = lane->front();
           first.sequence != 0 &&
-          (!first.summary || trace_time(process, first.summary->began_ns) >= time_ns)) {
+          (!first.summary || process.trace_time(first.summary->began_ns) >= time_ns)) {
         return {};
       }
       if (const auto began_ns = find_cut(process, *lane, time_ns).work_began_ns) {
-        earlier_ns = std::min(earlier_ns.value_or(time_ns), trace_time(process, *began_ns));
+        earlier_ns = std::min(earlier_ns.value_or(time_ns), process.trace_time(*began_ns));
       }
     }
     if (!earlier_ns) {
@@ -108,7 +108,7 @@ int64_t time_of_latest(const Process& process, size_t count) {
       times_ns.resize(count);
     }
   }
-  return times_ns.size() < count ? INT64_MIN : trace_time(process, times_ns.back());
+  return times_ns.size() < count ? INT64_MIN : process.trace_time(times_ns.back());
 }
 
 Window window_of_starts(const Process& process, std::optional<int64_t> from_ns,
@@ -124,7 +124,7 @@ Window window_of_starts(const Process& process, std::optional<int64_t> from_ns,
     int64_t issued_ns = *from_ns;
     for (const Lane* lane : process.lanes(format::LaneKind::kIssues)) {
       if (id != UINT64_MAX) {
-        issued_ns = std::min(issued_ns, trace_time(process, first_issue_from(process, *lane, id)));
+        issued_ns = std::min(issued_ns, process.trace_time(first_issue_from(process, *lane, id)));
       }
     }
     window = window_from(process, issued_ns);

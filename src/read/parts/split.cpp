@@ -15,7 +15,7 @@ struct TimedChunk {
   [[nodiscard]] const Chunk& chunk() const { return (*lane)[index]; }
 };
 
-/// The chunks that may hold launches of the part, in the order in which they began.
+/// The chunks that may hold launches of the part, lane by lane.
 std::vector<TimedChunk> chunks_of(const Part& part) {
   std::vector<TimedChunk> chunks;
   for (const Lane* lane : part.process->lanes(format::LaneKind::kIssues)) {
@@ -23,7 +23,7 @@ std::vector<TimedChunk> chunks_of(const Part& part) {
     int64_t began_ns = INT64_MIN;
     for (size_t index = 0; index < lane->size(); ++index) {
       if (const auto& summary = (*lane)[index].summary) {
-        began_ns = trace_time(*part.process, summary->began_ns);
+        began_ns = part.process->trace_time(summary->began_ns);
       }
       if (began_ns <= part.window.from_ns && began_ns != INT64_MIN) {
         chunks.resize(first);
@@ -33,7 +33,6 @@ std::vector<TimedChunk> chunks_of(const Part& part) {
       }
     }
   }
-  std::ranges::stable_sort(chunks, {}, &TimedChunk::began_ns);
   return chunks;
 }
 
@@ -43,7 +42,7 @@ std::optional<int64_t> cut_within(const Process& process, const TimedChunk& time
   CutCandidates candidates(process, *timed.lane, timed.index);
   for (size_t passed = 0; candidates.next() && candidates.cursor().records.chunk() == timed.index;
        ++passed) {
-    const int64_t time_ns = trace_time(process, candidates.cursor().time_ns);
+    const int64_t time_ns = process.trace_time(candidates.cursor().time_ns);
     if (passed >= kLeadInLaunches && !candidates.work_began_ns() && time_ns >= timed.began_ns) {
       return time_ns;
     }
@@ -74,7 +73,9 @@ std::vector<Part> split(const Part& whole, size_t bytes) {
   std::map<const Lane*, uint64_t> run_bytes;
   uint64_t all_run_bytes = 0;
   uint64_t part_bytes = 0;
-  for (const TimedChunk& timed : chunks_of(whole)) {
+  std::vector<TimedChunk> chunks = chunks_of(whole);
+  std::ranges::stable_sort(chunks, {}, &TimedChunk::began_ns);
+  for (const TimedChunk& timed : chunks) {
     uint64_t& own_run_bytes = run_bytes[timed.lane];
     if (timed.chunk().stands_alone()) {
       all_run_bytes -= std::exchange(own_run_bytes, 0);

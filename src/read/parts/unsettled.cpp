@@ -34,7 +34,7 @@ void add_issues(LaneEnds& ends, const Process& process, const Lane& lane, size_t
     }
   }
   for (const int64_t stored_ns : open_ns) {
-    ends.first_open_ns = std::min(ends.first_open_ns, trace_time(process, stored_ns));
+    ends.first_open_ns = std::min(ends.first_open_ns, process.trace_time(stored_ns));
   }
 }
 

@@ -45,7 +45,7 @@ struct ArgumentsKey {
           if (!sink.word(ArgumentHead::pack(arg.form, arg.size, true))) {
             return false;
           }
-          // The usual arguments are moved or compared in one instruction.
+          // Most arguments have 4 or 8 bytes, which the sink copies or compares as a single word.
           if (arg.size == sizeof(uint64_t)) {
             return sink.word(load<uint64_t>(arg.bytes));
           }

@@ -64,7 +64,8 @@ class FactList {
 
   std::array<kerntap_fact, 20> few_;
   size_t size_ = 0;
-  std::vector<kerntap_fact> many_;  ///< All the facts, once `few_` is too small for them.
+  /// It stays empty until the facts no longer fit into `few_`, and then it holds all of them.
+  std::vector<kerntap_fact> many_;
 };
 
 }  // namespace kerntap::taps

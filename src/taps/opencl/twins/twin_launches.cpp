@@ -57,7 +57,9 @@ cl_int enqueue_probed_kernel(Enqueue& enqueue, cl_kernel kernel, probes::Launch 
   if (twins_status == CL_SUCCESS) {
     return CL_SUCCESS;
   }
-  probes::collect();  // This releases the twin's buffer, for which the device may have had no room.
+  // The twin failed, perhaps because its dump buffer left the device without enough memory. So the
+  // buffer is released before the program's own kernel is tried.
+  probes::collect();
   launch.takes_dump_buffer = false;
   const cl_int status = between_probes(own_kernel);
   if (status == CL_SUCCESS && !lacks_buffer) {

@@ -1,4 +1,5 @@
-// Launches a kernel's twin in its place, with the three arguments that its dumps need.
+// A kernel that dumps values has a twin: a second build of it, with three more arguments for the
+// dump buffer. This file launches the twin in place of the program's own kernel.
 #pragma once
 
 #include <functional>
