@@ -10,8 +10,37 @@
 
 namespace kerntap::format {
 
+/// The text with each `\n` or `\x1b` replaced by the byte that kerntap prints in that way. Visible
+/// ASCII is never printed so, and `\x2a` therefore does not become a wildcard.
+inline std::string unescaped(std::string_view text) {
+  std::string bytes;
+  while (!text.empty()) {
+    unsigned char code = 0;
+    const bool is_hex = text.starts_with("\\x") && text.size() >= 4 &&
+                        std::from_chars(&text[2], &text[3] + 1, code, 16).ptr == &text[3] + 1;
+    if (is_hex && code != 0 && (code < ' ' || code > '~')) {
+      bytes += static_cast<char>(code);
+      text.remove_prefix(4);
+    } else if (text.starts_with("\\n")) {
+      bytes += '\n';
+      text.remove_prefix(2);
+    } else {
+      bytes += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return bytes;
+}
+
+/// Whether a shell-style pattern matches the whole text. A name always matches itself, also when it
+/// is typed as kerntap prints it.
 inline bool glob_matches(const std::string& pattern, const std::string& text) {
-  return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+  const auto matches = [](const std::string& glob, const std::string& name) {
+    return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+  };
+  // A backslash is printed as itself, so the text may hold what looks like an escape too.
+  return pattern.find('\\') == std::string::npos ? matches(pattern, text)
+                                                 : matches(unescaped(pattern), unescaped(text));
 }
 
 /// Drops the front of a mangled name through the first identifier that matches, if there is one.

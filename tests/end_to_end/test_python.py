@@ -61,6 +61,13 @@ def test_ranges_and_pauses(kerntap):
 
 
 @pytest.mark.usefixtures("module")
+def test_range_with_a_newline_is_selected_as_it_is_printed(kerntap):
+    kerntap.run(sys.executable, "-c", MARKED.replace('"outer"', r'"l1\nl2"'))
+    assert r"l1\nl2" in kerntap("report", kerntap.trace, "--by", "range").stdout
+    assert column(kerntap.log("--name", "dgemm", "--range", r"l1\nl2"), "m") == [2, 4]
+
+
+@pytest.mark.usefixtures("module")
 def test_ranges_need_no_tap_to_load_the_recorder(kerntap):
     kerntap.run(sys.executable, "-c", MARKED, flags=["--taps", "opencl"])
     assert "outer/left" in column(kerntap.view("range"), "range")

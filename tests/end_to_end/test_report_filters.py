@@ -44,6 +44,22 @@ def test_filters_narrow_every_part(steps):
     assert steps.json("report", "trace", "--kind", "copy")["transfers"][0]["calls"] == 200
 
 
+def test_printed_names_can_be_typed_back(kerntap):
+    odd = in_range("out\x01er", [in_range("in\x1b[0m", [kernel("k\x7f\\n", 1000)])])
+    record(kerntap, [odd, kernel("other", 1000)])
+    text = kerntap("report", "trace").stdout + kerntap("report", "trace", "--by", "range").stdout
+    for flag, printed in (
+        ("--name", r"k\x7f\n"),
+        ("--range", r"out\x01er"),
+        ("--range", r"in\x1b[0m"),
+    ):
+        assert printed in text
+        assert calls(kerntap.json("report", "trace", flag, printed)) == {"k\x7f\\n": 1}
+        assert "matches" not in kerntap("log", "trace", flag, printed).stderr
+    assert kerntap.json("report", "trace", "--range", r"out\x01er/in\x1b*")["launches"] == 1
+    kerntap("show", "trace", "--kernel", r"k\x7f*")
+
+
 def test_filtered_report_says_so(steps):
     text = steps("report", "trace", "--range", "forward").stdout
     assert text.startswith("trace: 200 selected launches")

@@ -55,5 +55,16 @@ TEST(NamePattern, MatchesWholeNamesOrWholeIdentifiers) {
   EXPECT_TRUE(symbol_matches("scale?", "scale2"));
 }
 
+TEST(NamePattern, MatchesANameInTheSpellingThatIsPrinted) {
+  EXPECT_TRUE(glob_matches(R"(l1\nl2)", "l1\nl2"));
+  EXPECT_TRUE(glob_matches(R"(\x1b[0m\xff)", "\x1b[0m\xff"));
+  EXPECT_TRUE(glob_matches(R"(*\x09b?)", "a\tbc"));
+  EXPECT_TRUE(glob_matches(R"(C:\new\n)", "C:\\new\n"));
+  EXPECT_TRUE(glob_matches(R"(a\*)", "a*"));
+  EXPECT_FALSE(glob_matches(R"(l1\nl2)", "l1nl2"));
+  EXPECT_FALSE(glob_matches(R"(a\x2a)", "abc"));
+  EXPECT_FALSE(glob_matches(R"(a\x00b)", "a"));
+}
+
 }  // namespace
 }  // namespace kerntap::format

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options/option_kinds.hpp"
+#include "format/name_pattern.hpp"
 #include "query/filter.hpp"
 
 namespace kerntap::tool {
@@ -22,6 +23,7 @@ inline void add_filters(CLI::App& command, Criteria& criteria, std::optional<siz
   add_list(command, "--pid,--process", criteria.pids, "Only these processes")->type_name("PID");
   add_list(command, "--rank", criteria.ranks, "Only these ranks of a job")->type_name("N");
   add_list(command, "--host", criteria.hosts, "Only the processes on these hosts")
+      ->transform(format::unescaped)
       ->type_name("NAME");
   command
       .add_option("--range", criteria.ranges,
@@ -31,17 +33,7 @@ inline void add_filters(CLI::App& command, Criteria& criteria, std::optional<siz
   add_time(command, "--from", criteria.from_ns,
            "Only from this time in the trace on, such as 1.5s");
   add_time(command, end_flag, criteria.to_ns, "Only before this time");
-  command
-      .add_option_function<int64_t>(
-          "--last",
-          [&last](int64_t count) {
-            if (count < 0) {
-              throw CLI::ValidationError("--last", "the count must be 0 or more");
-            }
-            last = static_cast<size_t>(count);
-          },
-          "Only the last N")
-      ->type_name("N");
+  add_not_negative(command, "--last", last, "count", "Only the last N");
 }
 
 }  // namespace kerntap::tool

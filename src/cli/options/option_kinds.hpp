@@ -61,6 +61,20 @@ CLI::Option* add_quantity(CLI::App& command, const std::string& name, Target& nu
       command, name, [&number, parse](const std::string& text) { number = parse(text); }, help);
 }
 
+/// An option that takes a whole number of 0 or more. `noun` names it in the refusal.
+template <typename Number>
+void add_not_negative(CLI::App& command, const std::string& name, std::optional<Number>& number,
+                      const std::string& noun, const std::string& help) {
+  using Signed = std::make_signed_t<Number>;
+  const auto store = [&number, name, noun](Signed given) {
+    if (given < 0) {
+      throw CLI::ValidationError(name, "the " + noun + " must be 0 or more");
+    }
+    number = static_cast<Number>(given);
+  };
+  command.add_option_function<Signed>(name, store, help)->type_name("N");
+}
+
 inline CLI::Option* add_text(CLI::App& command, const std::string& name,
                              std::optional<std::string>& text, const std::string& help) {
   return add_parsed(command, name, [&text](const std::string& given) { text = given; }, help);

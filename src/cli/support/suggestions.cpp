@@ -84,6 +84,12 @@ class RangeSearch {
 
 }  // namespace
 
+std::string name_printed_as(const std::set<std::string>& names, const std::string& typed) {
+  const auto found =
+      std::ranges::find(names, typed, [](const std::string& name) { return printable(name); });
+  return names.contains(typed) || found == names.end() ? typed : *found;
+}
+
 const read::Kernel* shortened_to(const read::Trace& trace, const std::string& typed) {
   return KernelNames(trace, Names::kDefault).find(typed);
 }
@@ -122,16 +128,12 @@ std::string no_match_text(const read::Trace& trace, const std::string& pattern) 
       suggestion(pattern, names, "`kerntap report` lists them, and * is a wildcard"));
 }
 
-void tell_unmatched(const read::Trace& trace, const std::vector<std::string>& patterns) {
-  for (const std::string& pattern : patterns) {
+void tell_unmatched(read::Trace& trace, const Criteria& criteria, bool has_found) {
+  for (const std::string& pattern : criteria.names) {
     if (!matches_any(trace, as_pattern(trace, pattern))) {
       tell(no_match_text(trace, pattern));
     }
   }
-}
-
-void tell_unmatched(read::Trace& trace, const Criteria& criteria, bool has_found) {
-  tell_unmatched(trace, criteria.names);
   if (criteria.ranges.size() > (has_found ? 1 : 0)) {
     RangeSearch search(criteria.ranges);
     scan(Selection(trace), "looking for the range", search);

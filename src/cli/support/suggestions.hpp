@@ -4,7 +4,6 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "query/selection.hpp"
 #include "read/trace.hpp"
@@ -16,6 +15,10 @@ namespace kerntap::tool {
 std::string suggestion(std::string_view typed, const std::set<std::string>& names,
                        std::string_view otherwise);
 
+/// The one of `names` that kerntap prints as `typed`, such as the name with a newline for `a\nb`.
+/// If `typed` is itself among them, or none is printed so, the result is `typed`.
+std::string name_printed_as(const std::set<std::string>& names, const std::string& typed);
+
 /// The one kernel that a table calls `typed`, or null.
 const read::Kernel* shortened_to(const read::Trace& trace, const std::string& typed);
 
@@ -26,11 +29,9 @@ Criteria with_patterns(const read::Trace& trace, Criteria criteria);
 /// Says that no kernel or work of the trace matches, and which may have been meant.
 std::string no_match_text(const read::Trace& trace, const std::string& pattern);
 
-/// Prints a remark for each pattern that no kernel, work or transfer of the trace matches.
-void tell_unmatched(const read::Trace& trace, const std::vector<std::string>& patterns);
-
-/// The same for the criteria's names and ranges. `has_found` says whether any launch met them. The
-/// ranges are looked for in a reading of their own, unless that shows that they match.
+/// Prints a remark for each of the criteria's names and ranges that matches nothing in the trace.
+/// `has_found` says whether any launch met the criteria. Looking for ranges takes another pass over
+/// the trace, which is saved when a single range is known to have matched.
 void tell_unmatched(read::Trace& trace, const Criteria& criteria, bool has_found);
 
 /// The same for a selection that has been read.
