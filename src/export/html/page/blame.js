@@ -1,22 +1,12 @@
 // The launch that crashed or hung.
-import { element, lines, paragraph, section } from "./dom.js";
+import { bold, code, div, element, lines, paragraph, section } from "./dom.js";
 import { counted } from "./units.js";
 
 function suspectBox(suspect, timeline) {
-  return element(
-    "div",
-    { class: "suspect" },
-    element(
-      "div",
-      { class: "bar" },
-      element("b", {}, `Launch ${suspect.id}`),
-      timeline.launchButton(suspect),
-    ),
-    element(
-      "code",
-      {},
-      lines([suspect.text, ...suspect.stack.slice(1).map((site) => `from ${site}`)]),
-    ),
+  return div(
+    "suspect",
+    div("bar", bold(`Launch ${suspect.id}`), timeline.launchButton(suspect)),
+    code(lines([suspect.text, ...suspect.stack.slice(1).map((site) => `from ${site}`)])),
   );
 }
 
@@ -32,7 +22,7 @@ export function blameSection(blame, timeline) {
       blame.more_suspects > 0 &&
         paragraph(`… and ${counted(blame.more_suspects, "more suspect", "more suspects")}.`),
       blame.doubts.map((text) => paragraph(text)),
-      blame.rerun && paragraph([`${blame.rerun_sentence} `, element("code", {}, blame.rerun)]),
+      blame.rerun && paragraph([`${blame.rerun_sentence} `, code(blame.rerun)]),
       element(
         "details",
         {},

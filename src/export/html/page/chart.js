@@ -6,7 +6,12 @@ export function logScale(values, room = 1.25) {
   return d3.scaleLog().domain([d3.min(values) / room, d3.max(values) * room]);
 }
 
-/** The roundest numbers of which there are enough. */
+/** A linear scale from zero to a round number that is at least `most`. */
+export function scaleFromZero(most) {
+  return d3.scaleLinear().domain([0, most]).nice(4);
+}
+
+/** Chooses about `count` ticks. A logarithmic axis gets the roundest numbers that give three. */
 function ticksOf(axis, count) {
   const ticks = axis.scale.ticks(count);
   if (axis.scale.base === undefined) {

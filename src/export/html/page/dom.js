@@ -1,6 +1,6 @@
-// Elements from data. A string only ever becomes a text node, so no name is taken for markup.
+// Makes the elements. A string only ever becomes a text node, so no name is taken for markup.
 
-/** `attributes` that are functions listen to the event of that name. Empty children are skipped. */
+/** An attribute that is a function listens to the event of its name. Empty children are skipped. */
 export function element(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
@@ -18,6 +18,16 @@ export function fill(node, ...children) {
   node.replaceChildren(...children.flat(Number.POSITIVE_INFINITY).filter(Boolean));
 }
 
+/** A block with these CSS classes, if any. */
+export const div = (style, ...children) => element("div", { class: style || undefined }, children);
+export const heading = (text) => element("h2", {}, text);
+export const subheading = (text) => element("h3", {}, text);
+export const bold = (...children) => element("b", {}, children);
+export const code = (...children) => element("code", {}, children);
+
+/** The texts that are not empty, with a dot between them. */
+export const dotted = (...texts) => texts.filter(Boolean).join(" · ");
+
 export function button(label, click, attributes = {}) {
   return element("button", { type: "button", click, ...attributes }, label);
 }
@@ -27,11 +37,9 @@ export function paragraph(text, style) {
   return text && element("p", { class: style }, text);
 }
 
-/** The page's own words, in which backquotes enclose a command. Never for a user's text. */
+/** A paragraph in which backquotes enclose commands. Do not use it for a user's text. */
 export function note(text, style = "muted") {
-  const parts = text
-    .split("`")
-    .map((part, index) => (index % 2 ? element("code", {}, part) : part));
+  const parts = text.split("`").map((part, index) => (index % 2 ? code(part) : part));
   return paragraph(parts, style);
 }
 
@@ -48,21 +56,16 @@ export function textTable(title, table) {
     element(tag, { class: table.columns[index].is_text ? "text" : undefined }, text);
   const head = element("tr", {}, table.columns.map((column) => column.title).map(cell("th")));
   const rows = table.rows.map((cells) => element("tr", {}, cells.map(cell("td"))));
-  return element(
-    "div",
-    {},
-    title && element("h3", {}, title),
-    element(
-      "div",
-      { class: "scroller" },
-      element("table", {}, element("thead", {}, head), element("tbody", {}, rows)),
-    ),
+  return div(
+    "",
+    title && subheading(title),
+    div("scroller", element("table", {}, element("thead", {}, head), element("tbody", {}, rows))),
     paragraph(table.footer, "muted"),
   );
 }
 
 export function lines(texts) {
-  return texts.filter(Boolean).map((text) => element("div", {}, text));
+  return texts.filter(Boolean).map((text) => div("", text));
 }
 
 /** Shows `content` beside the pointer, on the side that has room. Without any, it hides the tip. */

@@ -1,18 +1,16 @@
 // Each label's dumps, one launch and pass at a time.
-import { element, fill, note, section } from "./dom.js";
+import { bold, div, dotted, element, fill, heading, note, section } from "./dom.js";
 import { heatMap } from "./heat_map.js";
 import { counted, countText } from "./units.js";
 
 const hasTrouble = (map) => map.non_finite_count + map.mismatch_count > 0;
 
 function choiceText(map) {
-  return [
+  return dotted(
     `${map.origin}, pass ${map.pass}`,
     map.non_finite_count > 0 && `${countText(map.non_finite_count)} NaN or infinite`,
     map.mismatch_count > 0 && counted(map.mismatch_count, "mismatch", "mismatches"),
-  ]
-    .filter(Boolean)
-    .join(" · ");
+  );
 }
 
 function labelDumps(label, maps) {
@@ -29,15 +27,9 @@ function labelDumps(label, maps) {
     choice.selectedIndex = Math.max(0, maps.findIndex(hasTrouble));
     draw();
   }
-  return element(
-    "div",
-    { class: "dump" },
-    element(
-      "div",
-      { class: "bar" },
-      element("h3", { class: "name" }, element("b", {}, label.name)),
-      maps.length > 0 && choice,
-    ),
+  return div(
+    "dump",
+    div("bar", element("h3", { class: "name" }, bold(label.name)), maps.length > 0 && choice),
     picture,
     label.comparison && element("pre", {}, label.comparison),
     maps.length < label.map_count &&
@@ -54,7 +46,7 @@ export function dumpsSection({ labels, maps, left_out: leftOut }) {
     section(
       "dumps",
       "Dumps",
-      element("h2", {}, "Dumps"),
+      heading("Dumps"),
       !labels.some((label) => label.comparison) &&
         note("To mark the values that differ from a reference, make the report with `--against`."),
       labels.map((label, index) =>

@@ -4,7 +4,7 @@ import { countText } from "./units.js";
 export const NON_FINITE_COLOUR = "#ff2bd6";
 export const MISMATCH_COLOUR = "#ff3b1d";
 
-/** Not finite for "nan" and "inf". A complex value counts by its magnitude. */
+/** The number in a cell's text, or the magnitude of a complex one. "nan" and "inf" give NaN. */
 function numberIn(text) {
   const parts = text.match(/^(.*[^e])([+-].*)i$/);
   return parts ? Math.hypot(Number(parts[1]), Number(parts[2])) : Number(text);
@@ -39,7 +39,7 @@ export class HeatCells {
     if (this.mismatches.has(cell)) {
       return MISMATCH_COLOUR;
     }
-    // Halves, since the difference of two large values may overflow.
+    // The values are halved, since the difference of two large ones may overflow.
     const [low, high] = this.extent.map((end) => end / 2);
     const share = high > low ? (this.numbers[cell] / 2 - low) / (high - low) : 0.5;
     return this.texts[cell] === "" ? "transparent" : d3.interpolateViridis(share);

@@ -1,6 +1,6 @@
 // One dump, drawn. The pointer or the arrow keys choose a cell.
 import { chart, marks } from "./chart.js";
-import { element, fill, lines, showTip } from "./dom.js";
+import { bold, div, element, fill, lines, showTip } from "./dom.js";
 import { HeatCells, MISMATCH_COLOUR, NON_FINITE_COLOUR } from "./heat_cells.js";
 import { swatch } from "./theme.js";
 import { counted, countText } from "./units.js";
@@ -22,10 +22,8 @@ class HeatMap {
     this.isTurned = this.cells.isFragment && down > across;
     this.size = this.isTurned ? [down, across] : [across, down];
     const side = Math.min(28, 1000 / this.size[0], 420 / this.size[1]);
-    const [width, height] = [
-      Math.max(side * this.size[0], 160),
-      Math.max(side * this.size[1], Math.min(160, 24 * this.size[1])),
-    ];
+    const width = Math.max(side * this.size[0], 160);
+    const height = Math.max(side * this.size[1], Math.min(160, 24 * this.size[1]));
     const lineAxis = {
       title: this.cells.lineTitle(),
       tick: (at) => this.cells.lineTick(at * map.line_step),
@@ -138,10 +136,10 @@ function heatLegend(map, cells) {
   const ramp = `linear-gradient(to right, ${d3.quantize(d3.interpolateViridis, 8)})`;
   const end = (value) => String(Number(value.toPrecision(6)));
   const [low, high] = cells.extent;
-  const key = (count, colour, text) => count > 0 && element("b", {}, swatch(colour), text);
-  return element(
-    "div",
-    { class: "columns" },
+  const nonFinite = map.non_finite_count;
+  const key = (count, colour, text) => count > 0 && bold(swatch(colour), text);
+  return div(
+    "columns",
     low !== undefined &&
       element(
         "span",
@@ -150,11 +148,7 @@ function heatLegend(map, cells) {
         element("span", { class: "swatch", style: `width: 120px; background: ${ramp}` }),
         end(high),
       ),
-    key(
-      map.non_finite_count,
-      NON_FINITE_COLOUR,
-      `${countText(map.non_finite_count)} NaN or infinite`,
-    ),
+    key(nonFinite, NON_FINITE_COLOUR, `${countText(nonFinite)} NaN or infinite`),
     key(map.mismatch_count, MISMATCH_COLOUR, counted(map.mismatch_count, "mismatch", "mismatches")),
   );
 }
@@ -169,6 +163,6 @@ export function heatMap(map, title) {
     heatLegend(map, cells),
     element("figure", {}, svg.node()),
     chosen,
-    element("div", { class: "muted small" }, lines([facts, pooled])),
+    div("muted small", lines([facts, pooled])),
   ];
 }

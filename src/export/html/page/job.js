@@ -1,6 +1,6 @@
 // How several ranks or processes share the time.
-import { chart, marks } from "./chart.js";
-import { element, paragraph, section, textTable } from "./dom.js";
+import { chart, marks, scaleFromZero } from "./chart.js";
+import { div, element, heading, paragraph, section, textTable } from "./dom.js";
 import { durationText, durationTick } from "./units.js";
 
 function workerBars(workers) {
@@ -10,10 +10,7 @@ function workerBars(workers) {
     .scaleBand()
     .domain(d3.range(workers.length))
     .padding(workers.length < 100 ? 0.2 : 0);
-  const y = d3
-    .scaleLinear()
-    .domain([0, Math.max(most, 1)])
-    .nice(4);
+  const y = scaleFromZero(Math.max(most, 1));
   const svg = chart({
     title: "The time that each spent in kernels",
     width: Math.min(1100, 360 + 24 * workers.length),
@@ -52,11 +49,10 @@ export function jobSection({ job, workers, tables }) {
     section(
       "processes",
       "Processes",
-      element("h2", {}, "Processes"),
+      heading("Processes"),
       job.map((text) => paragraph(text)),
-      element(
-        "div",
-        { class: "columns" },
+      div(
+        "columns",
         workers.length > 0 && workerBars(workers),
         textTable("Imbalance of each kernel", tables.imbalance),
         textTable("Each process", tables.processes),

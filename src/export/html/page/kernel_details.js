@@ -1,16 +1,13 @@
 // What a kernel's row opens on: all that `kerntap show` says, with a histogram.
-import { chart, logScale, marks } from "./chart.js";
-import { element, note, paragraph, textTable } from "./dom.js";
+import { chart, logScale, marks, scaleFromZero } from "./chart.js";
+import { div, element, note, paragraph, subheading, textTable } from "./dom.js";
 import { kernelColour } from "./theme.js";
 import { counted, durationText, durationTick, numberTick } from "./units.js";
 
 function histogram(kernel, { from_ns: from, counts, quantiles }) {
   const edges = [...from, kernel.max_ns].map((ns) => Math.max(ns, 1));
   const x = logScale(edges, 1.1);
-  const y = d3
-    .scaleLinear()
-    .domain([0, d3.max(counts)])
-    .nice(4);
+  const y = scaleFromZero(d3.max(counts));
   const svg = chart({
     title: `The times of ${kernel.name}`,
     width: 520,
@@ -41,24 +38,22 @@ function histogram(kernel, { from_ns: from, counts, quantiles }) {
 
 function labelled(title, pairs) {
   const entry = ([label, text]) => [element("dt", {}, label), element("dd", {}, text)];
-  return pairs.length > 0 && [element("h3", {}, title), element("dl", {}, pairs.map(entry))];
+  return pairs.length > 0 && [subheading(title), element("dl", {}, pairs.map(entry))];
 }
 
 export function kernelDetails(kernel, details, timeline) {
-  const name = element("div", { class: "name" }, kernel.long_name);
+  const name = div("name", kernel.long_name);
   if (!details) {
     return [name, note("The page has no room for its details; `kerntap show` gives them.")];
   }
   return [
     name,
-    element("div", { class: "bar" }, paragraph(details.headline), timeline.kernelButton(kernel)),
-    element(
-      "div",
-      { class: "columns" },
+    div("bar", paragraph(details.headline), timeline.kernelButton(kernel)),
+    div(
+      "columns",
       details.histogram && histogram(kernel, details.histogram),
-      element(
-        "div",
-        { class: "beside" },
+      div(
+        "beside",
         labelled("Resources", details.resources),
         Array.isArray(details.roofline)
           ? labelled("Roofline", details.roofline)

@@ -1,5 +1,15 @@
 // The tables of kernels and works, which sort, search and open.
-import { button, element, fill, note, paragraph, section } from "./dom.js";
+import {
+  button,
+  div,
+  element,
+  fill,
+  heading,
+  note,
+  paragraph,
+  section,
+  subheading,
+} from "./dom.js";
 import { kernelDetails } from "./kernel_details.js";
 import { kernelColour, swatch } from "./theme.js";
 import {
@@ -15,7 +25,7 @@ import {
 const FIRST_ROWS = 25;
 const MORE_ROWS = 500;
 
-/** One with `isTelling` is there only if that holds for some row. */
+/** A column that has an `isTelling` test is shown only if some row passes it. */
 const KERNEL_COLUMNS = [
   { title: "Kernel", key: "name", isText: true },
   {
@@ -64,7 +74,7 @@ class KernelTable {
       element(
         "th",
         { class: column.isText ? "text" : undefined, click: () => this.sortBy(column) },
-        element("button", { type: "button", class: "plain" }, index === 0 ? title : column.title),
+        button(index === 0 ? title : column.title, undefined, { class: "plain" }),
       ),
     );
     this.rows = new Map();
@@ -77,24 +87,16 @@ class KernelTable {
       element("thead", {}, element("tr", {}, this.heads)),
       this.body,
     );
-    this.node = element(
-      "div",
-      {},
-      element("div", { class: "wide" }, table),
-      element("p", {}, this.more),
-    );
+    this.node = div("", div("wide", table), element("p", {}, this.more));
     this.sortBy(this.columns.find(({ key }) => key === "self_ns" || key === "total_ns"));
   }
 
   sortBy(column) {
     this.isAscending = column === this.sorted ? !this.isAscending : Boolean(column.isText);
     this.sorted = column;
-    for (const head of this.heads) {
-      head.removeAttribute("aria-sort");
-    }
-    this.heads[this.columns.indexOf(column)].setAttribute(
-      "aria-sort",
-      this.isAscending ? "ascending" : "descending",
+    const order = this.isAscending ? "ascending" : "descending";
+    d3.selectAll(this.heads).attr("aria-sort", (_, at) =>
+      this.columns[at] === column ? order : null,
     );
     this.draw();
   }
@@ -128,7 +130,7 @@ class KernelTable {
       rest > MORE_ROWS ? `Show ${MORE_ROWS} more of ${countText(rest)}` : `Show ${rest} more`;
   }
 
-  /** Its row and, once that is opened, the row of its details. */
+  /** A kernel's row and, while that is open, the row of its details. */
   rowsOf(kernel) {
     if (!this.rows.has(kernel)) {
       const name = element(
@@ -163,20 +165,15 @@ class KernelTable {
     if (rows.length > 1) {
       rows.pop().remove();
     } else {
-      rows.push(
-        element(
-          "tr",
-          {},
-          element("td", { class: "details", colspan: this.columns.length }, this.open(kernel)),
-        ),
-      );
+      const attributes = { class: "details", colspan: this.columns.length };
+      rows.push(element("tr", {}, element("td", attributes, this.open(kernel))));
       rows[0].after(rows[1]);
     }
     name.setAttribute("aria-expanded", rows.length > 1);
   }
 }
 
-/** Every word must be in the name, in any case. A star parts words, as a wildcard would. */
+/** Every word must be in the name, in any case. A star separates words, as a space does. */
 function placesMatching(rows, query) {
   const words = query.toLowerCase().split(/[\s*]+/);
   const matches = (row) => {
@@ -207,25 +204,20 @@ export function kernelsSection({ rows, details, left_out: leftOut }, timeline) {
     timeline.highlight(value ? places : null);
   }
   const label = "Search the kernels";
+  const box = element("input", {
+    type: "search",
+    size: 32,
+    placeholder: `${label} ( / )`,
+    "aria-label": label,
+    input: search,
+  });
   return section(
     "kernels",
     "Kernels",
-    element(
-      "div",
-      { class: "bar" },
-      element("h2", {}, "Kernels"),
-      found,
-      element("input", {
-        type: "search",
-        size: 32,
-        placeholder: `${label} ( / )`,
-        "aria-label": label,
-        input: search,
-      }),
-    ),
+    div("bar", heading("Kernels"), found, box),
     kernels?.node,
     works && [
-      element("h3", {}, "Library calls and marked work"),
+      subheading("Library calls and marked work"),
       paragraph("Each is computed by kernels above, so its time is counted there too.", "muted"),
       works.node,
     ],

@@ -1,6 +1,6 @@
 // Each cost model against the samples that it was fitted to.
 import { chart, logScale, marks } from "./chart.js";
-import { button, element, lines, note, section } from "./dom.js";
+import { bold, button, element, heading, lines, note, section } from "./dom.js";
 import {
   counted,
   countText,
@@ -43,19 +43,12 @@ function modelChart(plot) {
     y: { scale: y, title: "measured time", tick: durationTick },
   });
   const atX = (size) => x(across.of(size));
-  const band = d3
-    .area()
-    .x(atX)
-    .y0((size) => y(size.low))
-    .y1((size) => y(size.high));
-  marks(svg, "path", [sizes], { class: "band", d: band });
+  const atY = (key) => (size) => y(size[key]);
   marks(svg, "path", [sizes], {
-    class: "curve",
-    d: d3
-      .line()
-      .x(atX)
-      .y((size) => y(size.predicted)),
+    class: "band",
+    d: d3.area().x(atX).y0(atY("low")).y1(atY("high")),
   });
+  marks(svg, "path", [sizes], { class: "curve", d: d3.line().x(atX).y(atY("predicted")) });
   const samples = sizes.flatMap((size) => size.times.map((ns) => ({ size, ns })));
   const dot = {
     class: "mark",
@@ -77,7 +70,7 @@ function modelFigure(plot) {
   return element(
     "figure",
     {},
-    element("figcaption", { class: "name" }, element("b", {}, plot.name)),
+    element("figcaption", { class: "name" }, bold(plot.name)),
     modelChart(plot),
     element(
       "figcaption",
@@ -114,7 +107,7 @@ export function modelsSection({ plots, left_out: leftOut, unfitted }) {
     section(
       "models",
       "Models",
-      element("h2", {}, "Cost models"),
+      heading("Cost models"),
       note(notes.join(" ")),
       figures,
       plots.length > FIRST_MODELS && more,

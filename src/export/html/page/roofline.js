@@ -1,6 +1,6 @@
 // Each device's kernels against the most that it can compute and move.
 import { chart, logScale, marks } from "./chart.js";
-import { element, paragraph, section } from "./dom.js";
+import { div, element, heading, paragraph, section, subheading } from "./dom.js";
 import { kernelColour, swatch } from "./theme.js";
 import {
   byteRateText,
@@ -121,14 +121,12 @@ function deviceRoofline(device) {
   const source = (name, text, ceiling) =>
     paragraph(`${name}: ${text(ceiling.per_second)}, ${ceiling.source}.`, "muted small");
   return [
-    element("h3", {}, device.device),
-    element(
-      "div",
-      { class: "columns" },
+    subheading(device.device),
+    div(
+      "columns",
       element("figure", {}, rooflineChart(device)),
-      element(
-        "div",
-        { class: "beside" },
+      div(
+        "beside",
         element("dl", {}, device.points.slice(0, LISTED_POINTS).map(entry)),
         device.compute.map((roof) => source("Compute", flopRateText, roof)),
         source("Memory", byteRateText, device.memory),
@@ -145,7 +143,7 @@ export function rooflineSection(devices) {
   return section(
     "roofline",
     "Roofline",
-    element("h2", {}, "Roofline"),
+    heading("Roofline"),
     paragraph(note, "muted"),
     devices.map(deviceRoofline),
   );

@@ -1,12 +1,22 @@
 // What ran, what was lost, and what was found.
-import { element, paragraph, section, textTable } from "./dom.js";
+import {
+  bold,
+  div,
+  dotted,
+  element,
+  heading,
+  paragraph,
+  section,
+  subheading,
+  textTable,
+} from "./dom.js";
 import { durationText } from "./units.js";
 
 function findingItem(finding) {
   return element(
     "li",
     {},
-    element("b", {}, `${durationText(finding.stake_ns)} at stake. `),
+    bold(`${durationText(finding.stake_ns)} at stake. `),
     `${finding.evidence} `,
     element("span", { class: "muted" }, finding.remedy),
   );
@@ -19,7 +29,7 @@ export function summarySection(summary) {
     "summary",
     "Summary",
     element("h1", {}, summary.command || summary.trace),
-    paragraph([summary.trace, summary.host, start].filter(Boolean).join(" · "), "muted"),
+    paragraph(dotted(summary.trace, summary.host, start), "muted"),
     element(
       "ul",
       { class: "totals" },
@@ -28,15 +38,10 @@ export function summarySection(summary) {
     summary.failures.map((text) => paragraph(text, "notice")),
     summary.notices.map((text) => paragraph(text, "notice")),
     summary.findings.length > 0 && [
-      element("h3", {}, "Findings"),
+      subheading("Findings"),
       element("ol", {}, summary.findings.map(findingItem)),
     ],
-    element(
-      "div",
-      { class: "columns" },
-      textTable("Devices", devices),
-      textTable("Transfers", transfers),
-    ),
+    div("columns", textTable("Devices", devices), textTable("Transfers", transfers)),
     paragraph(summary.builds, "muted"),
   );
 }
@@ -47,13 +52,8 @@ export function rangesSection({ tables }) {
     section(
       "ranges",
       "Ranges",
-      element("h2", {}, "Ranges and groups"),
-      element(
-        "div",
-        { class: "columns" },
-        textTable("", tables.ranges),
-        textTable("", tables.groups),
-      ),
+      heading("Ranges and groups"),
+      div("columns", textTable("", tables.ranges), textTable("", tables.groups)),
     )
   );
 }

@@ -1,7 +1,7 @@
 // Light and dark, and the colour that a kernel has everywhere on the page.
 import { button, element } from "./dom.js";
 
-/** Black text can be read on each, and none is the red of a failure. */
+/** Black text can be read on each of these, and none is the red that marks a failure. */
 const KERNEL_COLOURS = [
   "#5b9bf0",
   "#f2a03d",
@@ -21,11 +21,16 @@ export function swatch(colour) {
   return element("span", { class: "swatch", style: `background: ${colour}` });
 }
 
-export function themeColour(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+/** The present values of the style's custom properties, for drawing on a canvas. */
+export function themeProperties() {
+  const style = getComputedStyle(document.documentElement);
+  const names = "card text muted line stripe bad range transfer accent mono".split(" ");
+  return Object.fromEntries(
+    names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]),
+  );
 }
 
-/** It follows the system until it is pressed. The document gets a `theme` event at each change. */
+/** The theme follows the system until this is pressed. Each change sends a `theme` event. */
 export function themeButton() {
   const root = document.documentElement;
   const toggle = button("", () => apply(root.dataset.theme !== "dark"), {

@@ -1,5 +1,16 @@
 // The timeline's controls: it zooms and pans by pointer, button and key.
-import { button, element, fill, note, paragraph, section, showTip } from "./dom.js";
+import {
+  bold,
+  button,
+  div,
+  element,
+  fill,
+  heading,
+  note,
+  paragraph,
+  section,
+  showTip,
+} from "./dom.js";
 import { AXIS_HEIGHT, TimelinePainter } from "./timeline_painter.js";
 import { TimelineRows } from "./timeline_rows.js";
 import { counted, durationText, durationTick, momentText } from "./units.js";
@@ -57,10 +68,9 @@ export class Timeline {
       section(
         "timeline",
         "Timeline",
-        element(
-          "div",
-          { class: "bar" },
-          element("h2", {}, "Timeline"),
+        div(
+          "bar",
+          heading("Timeline"),
           this.extent,
           tool("+", "Zoom in", () => this.scaleBy(2)),
           tool("−", "Zoom out", () => this.scaleBy(0.5)),
@@ -91,7 +101,7 @@ export class Timeline {
     return block && button(text, () => this.reveal(block));
   }
 
-  /** The same for a launch. One that shares its block is found by its time. */
+  /** A button that leads to a launch. If it shares a block with others, it is found by its time. */
   launchButton({ id, time_ns: ns }) {
     const process = (text) => text.slice(0, text.indexOf(":") + 1);
     const own = [...this.model.launches()].filter(
@@ -142,7 +152,7 @@ export class Timeline {
       .translate((left + right) / 2, 0)
       .scale(scale)
       .translate(-this.whole((from + to) / 2), 0);
-    // Only a move keeps it within the trace.
+    // D3 keeps the view within the trace only after a move, so a move by nothing follows.
     this.surface.call(this.zoom.transform, transform).call(this.zoom.translateBy, 0, 0);
   }
 
@@ -195,8 +205,8 @@ export class Timeline {
   wordsOn(block) {
     const { merged, name, facts, details } = this.model.describe(block);
     return [
-      merged && element("div", {}, merged),
-      element("div", {}, element("b", {}, name), ` ${facts}`),
+      merged && div("", merged),
+      div("", bold(name), ` ${facts}`),
       details && element("code", { class: "muted" }, details),
     ];
   }

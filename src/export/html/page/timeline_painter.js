@@ -1,6 +1,6 @@
 // Paints the rows that are in view. The work grows with the blocks in view, and the calls to the
 // canvas only with its pixels.
-import { kernelColour, themeColour } from "./theme.js";
+import { kernelColour, themeProperties } from "./theme.js";
 import { firstBlockFrom, SORT, STATUS } from "./timeline_rows.js";
 import { countText, momentText } from "./units.js";
 
@@ -27,19 +27,7 @@ export class TimelinePainter {
     context.textBaseline = "middle";
     this.view = view;
     this.left = view.x.range()[0];
-    const names = [
-      "card",
-      "text",
-      "muted",
-      "line",
-      "stripe",
-      "bad",
-      "range",
-      "transfer",
-      "accent",
-      "mono",
-    ];
-    this.theme = Object.fromEntries(names.map((name) => [name, themeColour(name)]));
+    this.theme = themeProperties();
     context.font = `11px ${this.theme.mono}`;
 
     const isInView = ({ top, height }) =>
@@ -66,16 +54,16 @@ export class TimelinePainter {
     this.context.fillRect(...place);
   }
 
-  /** As much of the text as fits. */
+  blockBox(block, left, width) {
+    this.box(this.colourOf(block), left, this.topOf(block.row) + 1, width, block.row.height - 2);
+  }
+
+  /** Writes as much of the text as fits into `room` pixels. */
   write(colour, text, x, y, room) {
     const letters = Math.floor(room / LETTER_WIDTH);
+    const shown = text.length > letters ? `${text.slice(0, letters - 1)}…` : text;
     this.context.fillStyle = colour;
-    this.context.fillText(
-      text.length > letters ? `${text.slice(0, letters - 1)}…` : text,
-      x,
-      y,
-      room,
-    );
+    this.context.fillText(shown, x, y, room);
   }
 
   ticks() {
@@ -169,16 +157,9 @@ export class TimelinePainter {
   paintPixel({ x, busy, block }) {
     if (block) {
       const isWrong = block.status !== STATUS.done;
-      this.context.globalAlpha = isWrong
-        ? 1
-        : this.strengthOf(block) * Math.min(1, LEAST_OPACITY + busy);
-      this.box(
-        this.colourOf(block),
-        x,
-        this.topOf(block.row) + 1,
-        isWrong ? 3 : 1,
-        block.row.height - 2,
-      );
+      const opacity = this.strengthOf(block) * Math.min(1, LEAST_OPACITY + busy);
+      this.context.globalAlpha = isWrong ? 1 : opacity;
+      this.blockBox(block, x, isWrong ? 3 : 1);
       this.context.globalAlpha = 1;
     }
   }
@@ -189,13 +170,7 @@ export class TimelinePainter {
     const busy = block.count > 1 ? block.busy / (block.end - block.begin) : 1;
     const width = right - left;
     context.globalAlpha = this.strengthOf(block) * Math.min(1, LEAST_OPACITY + busy);
-    this.box(
-      this.colourOf(block),
-      left,
-      top + 1,
-      width > 4 ? width - 1 : width,
-      block.row.height - 2,
-    );
+    this.blockBox(block, left, width > 4 ? width - 1 : width);
     context.globalAlpha = this.strengthOf(block);
     if (width > 4 * LETTER_WIDTH + 6) {
       const name = this.model.nameOf(block);
@@ -207,7 +182,7 @@ export class TimelinePainter {
     context.globalAlpha = 1;
   }
 
-  /** A frame around it, and a line between a call and its launch. */
+  /** Draws a frame around the block, and a line between a call and its launch. */
   paintSingledOut(block) {
     if (!block) {
       return;
@@ -217,12 +192,8 @@ export class TimelinePainter {
     const near = (ns) => Math.max(-width, Math.min(x(ns), 2 * width));
     context.strokeStyle = this.theme.text;
     context.lineWidth = 1.5;
-    context.strokeRect(
-      near(block.begin) - 1,
-      this.topOf(block.row),
-      near(block.end) - near(block.begin) + 2,
-      block.row.height,
-    );
+    const [left, right] = [near(block.begin) - 1, near(block.end) + 1];
+    context.strokeRect(left, this.topOf(block.row), right - left, block.row.height);
     const partner = block.count === 1 && this.model.partnerOf(block);
     if (partner) {
       context.beginPath();

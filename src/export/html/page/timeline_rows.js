@@ -1,7 +1,8 @@
 // The timeline's rows: their blocks, their places on the canvas, and the words on each block.
+import { dotted } from "./dom.js";
 import { counted, durationText, momentText, percentText } from "./units.js";
 
-/** What a block is of. From 0 on, its `sort` is a kernel's place. */
+/** What a block stands for. A `sort` of 0 or more is a kernel's place in the table of kernels. */
 export const SORT = { transfer: -1, range: -2, build: -3 };
 export const STATUS = { done: 0, failed: 1, unknown: 2 };
 
@@ -83,7 +84,10 @@ export class TimelineRows {
     this.height += HEIGHTS.gap / 2;
   }
 
-  /** A range or CPU launch that never ended goes on to the end. A reach is the latest end so far. */
+  /**
+   * Gives each block its `reach`, which is the latest end of it and the blocks before it. A range
+   * or CPU launch that never ended is first stretched to the end of the timeline.
+   */
   findReaches({ lane, blocks }) {
     const last = blocks.at(-1);
     if (
@@ -138,7 +142,7 @@ export class TimelineRows {
     return this.data.texts[block.name] ?? "…";
   }
 
-  /** As `kerntap log` gives it. */
+  /** The id of the block's launch, as `kerntap log` writes it. */
   idOf(block) {
     const { number } = this.data.processes[block.row.lane.process];
     return number > 0 ? `${number}:${block.id}` : String(block.id);
@@ -155,13 +159,8 @@ export class TimelineRows {
 
   static mergedText(block) {
     const span = block.end - block.begin;
-    const noun = block.row.lane.is_calls
-      ? "calls"
-      : block.sort === SORT.range
-        ? "ranges"
-        : block.sort === SORT.build
-          ? "builds"
-          : "launches";
+    const nouns = { [SORT.range]: "ranges", [SORT.build]: "builds" };
+    const noun = block.row.lane.is_calls ? "calls" : (nouns[block.sort] ?? "launches");
     const busy =
       block.busy > 0 ? `, busy for ${percentText(Math.min(1, block.busy / span))} of that` : "";
     const which = block.status === STATUS.done && block.longest > 0 ? "The longest" : "One of them";
@@ -177,13 +176,11 @@ export class TimelineRows {
     return {
       merged: isMerged && TimelineRows.mergedText(block),
       name: this.nameOf(block),
-      facts: [
+      facts: dotted(
         TimelineRows.outcomeOf(block) + when,
         block.row.lane.name,
         block.id > 0 && `launch ${this.idOf(block)}`,
-      ]
-        .filter(Boolean)
-        .join(" · "),
+      ),
       details:
         details !== this.nameOf(block) &&
         (details ?? (block.id > 0 && "The page lacks its arguments; `kerntap log` has them.")),
