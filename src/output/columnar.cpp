@@ -10,6 +10,7 @@
 namespace kerntap::tool {
 namespace {
 
+/// Whether values of this unit are stored as indexes into the pool.
 bool is_pooled(Unit unit) {
   return unit == Unit::kNone || unit == Unit::kText;
 }
@@ -29,18 +30,6 @@ std::string_view type_of(Unit unit) {
   return is_real(unit) ? "real" : "whole";
 }
 
-template <typename Distance>
-void append_distances(std::string& out, std::span<const int64_t> values, int64_t least) {
-  out.resize(out.size() + (values.size() * sizeof(Distance)));
-  char* next = out.data() + out.size() - (values.size() * sizeof(Distance));
-  for (const int64_t value : values) {
-    const auto distance =
-        static_cast<Distance>(static_cast<uint64_t>(value) - static_cast<uint64_t>(least));
-    std::memcpy(next, &distance, sizeof distance);
-    next += sizeof distance;
-  }
-}
-
 }  // namespace
 
 std::string columnar_schema(const AnyColumns& columns, std::optional<size_t> last) {
@@ -50,13 +39,7 @@ std::string columnar_schema(const AnyColumns& columns, std::optional<size_t> las
       types.emplace_back(List{column.key, type_of(column.unit)});
     }
   }
-  std::string line;
-  Record schema = {{"types", std::move(types)}, {"last", Value()}};
-  if (last) {
-    schema.back().value = *last;
-  }
-  append_json(line, std::move(schema));
-  return line + '\n';
+  return json_text(Record{{"types", std::move(types)}, {"last", last}}) + '\n';
 }
 
 void ColumnarBatch::Array::mark_unknown_rows() {
@@ -78,15 +61,16 @@ Record ColumnarBatch::Array::encode(std::string& out) {
   const auto bits = static_cast<unsigned>(
       std::bit_width(static_cast<uint64_t>(greatest) - static_cast<uint64_t>(least)));
   const unsigned width = bits == 0 ? 0 : std::bit_ceil((bits + 7) / 8);
-  if (width == 1) {
-    append_distances<uint8_t>(out, values, least);
-  } else if (width == 2) {
-    append_distances<uint16_t>(out, values, least);
-  } else if (width == 4) {
-    append_distances<uint32_t>(out, values, least);
-  } else if (width == 8) {
-    append_distances<uint64_t>(out, values, least);
+  // Each distance is copied whole, lowest byte first, and the next one overwrites its upper zeros.
+  static_assert(std::endian::native == std::endian::little);
+  size_t end = out.size();
+  out.resize(end + (values.size() * width) + sizeof(uint64_t));
+  for (const int64_t value : values) {
+    const uint64_t distance = static_cast<uint64_t>(value) - static_cast<uint64_t>(least);
+    std::memcpy(&out[end], &distance, sizeof distance);
+    end += width;
   }
+  out.resize(end);
   if (size != values.size()) {
     mark_unknown_rows();
     out.append(unknown.begin(), unknown.end());
@@ -147,7 +131,7 @@ void ColumnarBatch::add_cells(Group& group, const void* row) {
 
 void ColumnarBatch::add_number(Cells& cells, const Value& value) {
   const Value::Variant& held = value.variant();
-  // A column of times or bytes is whole, unless its values turn out not to be.
+  // A column of times or bytes holds whole numbers, until a value turns out to be a real number.
   if (!cells.is_real && std::holds_alternative<double>(held)) {
     cells.is_real = true;
     for (int64_t& earlier : cells.array.values) {
@@ -166,6 +150,7 @@ void ColumnarBatch::add_number(Cells& cells, const Value& value) {
   }
 }
 
+/// Returns the value's number in the pool or among the lists, and adds the value if it is new.
 int64_t ColumnarBatch::pooled(const Value& value) {  // NOLINT(misc-no-recursion)
   const auto* list = std::get_if<List>(&value.variant());
   if (list != nullptr && !list->empty() &&
@@ -174,8 +159,7 @@ int64_t ColumnarBatch::pooled(const Value& value) {  // NOLINT(misc-no-recursion
     for (const Value& record : *list) {
       indexes.emplace_back(pooled(record));
     }
-    json_ = "list";
-    append_json(json_, indexes);
+    json_ = "list" + json_text(indexes);
     const auto [entry, is_new] =
         index_by_json_.try_emplace(json_, -1 - static_cast<int64_t>(lists_.size()));
     if (is_new) {
@@ -221,9 +205,7 @@ std::string ColumnarBatch::take() {
   pool_size_ = 0;
   header.push_back({"groups", std::move(groups)});
   header.push_back({"columns", std::move(columns)});
-  std::string bytes;
-  append_json(bytes, std::move(header));
-  return bytes.append(1, '\n').append(arrays);
+  return json_text(std::move(header)) + '\n' + arrays;
 }
 
 }  // namespace kerntap::tool

@@ -1,7 +1,7 @@
 #include "output/document.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <iterator>
 
 #include "output/json.hpp"
 #include "output/row_printer.hpp"
@@ -182,9 +182,7 @@ void Document::field(std::string_view key, Value value) {
 }
 
 void Document::fields(Record record) {
-  for (Field& one : record) {
-    parts_.emplace_back(std::move(one));
-  }
+  std::ranges::move(record, std::back_inserter(parts_));
 }
 
 void Document::table(ResultTable table) {

@@ -70,4 +70,10 @@ void append_json(std::string& out, const Value& value) {
 }
 // NOLINTEND(misc-no-recursion)
 
+std::string json_text(const Value& value) {
+  std::string text;
+  append_json(text, value);
+  return text;
+}
+
 }  // namespace kerntap::tool

@@ -10,4 +10,7 @@ namespace kerntap::tool {
 /// lacks become "nan", "inf" and "-inf".
 void append_json(std::string& out, const Value& value);
 
+/// The same, as a text of its own.
+std::string json_text(const Value& value);
+
 }  // namespace kerntap::tool

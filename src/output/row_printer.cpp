@@ -1,6 +1,8 @@
 #include "output/row_printer.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
+#include <numeric>
 
 #include "output/json.hpp"
 #include "output/shown_table.hpp"
@@ -12,15 +14,11 @@ namespace {
 
 void append_quoted_if_needed(std::string& out, const std::string& text) {
   // Some spreadsheets also split at semicolons and tabs.
-  if (text.find_first_of(",\"\n\t;") == std::string::npos) {
+  if (text.find_first_of(",\"\n\t;") != std::string::npos) {
+    out += '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
+  } else {
     out += text;
-    return;
   }
-  out += '"';
-  for (const char letter : text) {
-    out.append(letter == '"' ? 2 : 1, letter);
-  }
-  out += '"';
 }
 
 /// Null is an empty cell, and a list or record is its JSON. Text that a spreadsheet would take for
@@ -35,9 +33,7 @@ void append_csv_cell(std::string& out, const Value& value) {
              number && std::isfinite(*number)) {
     append_json(out, value);
   } else if (!value.is_null()) {
-    std::string json;
-    append_json(json, value);
-    append_quoted_if_needed(out, json);
+    append_quoted_if_needed(out, json_text(value));
   }
 }
 
@@ -49,8 +45,7 @@ RowFormatter::RowFormatter(Format format, AnyColumns columns)
     return format == Format::kMarkdown ? column.title.empty() : column.key.empty();
   });
   for (const AnyColumn& column : columns_) {
-    append_json(json_keys_.emplace_back(), column.key);
-    json_keys_.back() += ':';
+    json_keys_.push_back(json_text(column.key) + ':');
   }
 }
 
@@ -62,11 +57,8 @@ std::string RowFormatter::heading() const {
       out += &column != &columns_.back() ? ',' : '\n';
     }
   } else if (format_ == Format::kMarkdown) {
-    std::vector<const AnyColumn*> shown;
-    shown.reserve(columns_.size());
-    for (const AnyColumn& column : columns_) {
-      shown.push_back(&column);
-    }
+    std::vector<const AnyColumn*> shown(columns_.size());
+    std::iota(shown.begin(), shown.end(), columns_.data());
     out = markdown_heading(shown);
   }
   return out;
@@ -74,13 +66,10 @@ std::string RowFormatter::heading() const {
 
 void RowFormatter::append(std::string& out, const void* row) const {
   if (format_ == Format::kMarkdown) {
-    std::vector<std::string> cells;
-    cells.reserve(columns_.size());
+    out += '|';
     for (const AnyColumn& column : columns_) {
-      cells.push_back(cell_of(column, row));
+      out += markdown_cell(cell_of(column, row));
     }
-    out += markdown_row(cells);
-    out.pop_back();
   } else if (format_ == Format::kCsv) {
     for (const AnyColumn& column : columns_) {
       out.append(&column != columns_.data() ? 1 : 0, ',');

@@ -1,4 +1,5 @@
 // Prints rows one at a time, for results that are too long to hold or that are still growing.
+// A table for a terminal cannot be printed this way, since its widths depend on all of its rows.
 #pragma once
 
 #include <string>
@@ -39,23 +40,6 @@ class RowSequence {
  private:
   bool is_array_;
   bool is_empty_ = true;
-};
-
-/// Appends rows as CSV, JSON lines, the items of a JSON array, or a table in Markdown. A table for
-/// a terminal cannot be printed this way, since its widths depend on all of its rows.
-template <typename Row>
-class RowPrinter {
- public:
-  RowPrinter(Format format, const ColumnList<Row>& columns)
-      : formatter_(format, columns.erased()), sequence_(format) {}
-
-  void begin(std::string& out) const { sequence_.begin(out, formatter_); }
-  void add(std::string& out, const Row& row) { sequence_.add(out, formatter_, &row); }
-  void end(std::string& out) const { sequence_.end(out); }
-
- private:
-  RowFormatter formatter_;
-  RowSequence sequence_;
 };
 
 }  // namespace kerntap::tool

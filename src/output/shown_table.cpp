@@ -31,7 +31,7 @@ Whole rounded(const Value& value, double number) {
 }
 
 /// What the first pass over the rows learns about a column.
-struct Survey {
+struct ColumnSurvey {
   size_t width = 0;
   std::optional<std::string> first_cell;
   bool all_alike = true;
@@ -92,9 +92,7 @@ std::string text_in_unit(const Value& value, Unit unit) {
     case Unit::kByteRate:
       return rate_text(number);
     default:
-      std::string json;
-      append_json(json, value);
-      return json;
+      return json_text(value);
   }
 }
 
@@ -103,21 +101,17 @@ std::string cell_of(const AnyColumn& column, const void* row) {
 }
 
 std::string markdown_heading(std::span<const AnyColumn* const> columns) {
-  std::vector<std::string> titles;
+  std::string titles = "|";
   std::string rule = "|";
   for (const AnyColumn* column : columns) {
-    titles.push_back(in_sentence_case(column->title));
+    titles += markdown_cell(in_sentence_case(column->title));
     rule += column->unit == Unit::kText ? "---|" : "--:|";
   }
-  return markdown_row(titles) + rule + '\n';
+  return titles + '\n' + rule + '\n';
 }
 
-std::string markdown_row(std::span<const std::string> cells) {
-  std::string line = "|";
-  for (const std::string& cell : cells) {
-    line += ' ' + markdown_text(cell) + " |";
-  }
-  return line + '\n';
+std::string markdown_cell(std::string_view prose) {
+  return ' ' + markdown_text(prose) + " |";
 }
 
 ShownTable::ShownTable(const ResultTable& table, size_t width, Format format)
@@ -151,8 +145,9 @@ void ShownTable::visit_shown_rows(const ResultTable::Visit& visit) const {
   });
 }
 
+/// Finds the widths and the notes, and removes the columns that would say nothing.
 void ShownTable::measure() {
-  std::vector<Survey> surveys(columns_.size());
+  std::vector<ColumnSurvey> surveys(columns_.size());
   table_.for_each_row([&](const void* row) {
     if (row_count_ == table_.options.max_rows) {
       ++left_out_;
@@ -161,7 +156,7 @@ void ShownTable::measure() {
     ++row_count_;
     for (size_t index = 0; index < columns_.size(); ++index) {
       const AnyColumn& column = *columns_[index];
-      Survey& survey = surveys[index];
+      ColumnSurvey& survey = surveys[index];
       const std::string cell = plain_text(cell_of(column, row));
       survey.width = std::max(survey.width, display_width(cell));
       if (!survey.first_cell) {
@@ -176,13 +171,14 @@ void ShownTable::measure() {
     }
   });
   for (size_t index = 0; const AnyColumn* column : std::exchange(columns_, {})) {
-    if (const Survey& survey = surveys[index++]; !survey.hides(*column)) {
+    if (const ColumnSurvey& survey = surveys[index++]; !survey.hides(*column)) {
       columns_.push_back(column);
       widths_.push_back(std::max(survey.width, display_width(column->title)));
     }
   }
 }
 
+/// Chooses the label, and drops columns by their rank until the label has enough room.
 void ShownTable::fit() {
   const auto marked = std::ranges::find_if(columns_, [](auto* one) { return one->hints.is_label; });
   label_ = marked != columns_.end() ? *marked : columns_.back();
@@ -279,18 +275,14 @@ void ShownTable::write(const Sink& sink) const {
   const std::string below = footer();
   if (is_markdown_) {
     sink(markdown_heading(columns_));
-    for_each_row([&sink](std::span<const std::string> cells) { sink(markdown_row(cells)); });
+    for_each_row([&sink](std::span<const std::string> cells) {
+      sink(fmt::format("|{}\n", fmt::join(cells | std::views::transform(markdown_cell), "")));
+    });
     sink(below.empty() ? "" : '\n' + markdown_text(below) + '\n');
   } else {
     write_aligned(sink);
     sink(below.empty() ? "" : wrap(plain_text(below), width_));
   }
-}
-
-std::string ShownTable::text() const {
-  std::string out;
-  write([&out](std::string_view part) { out += part; });
-  return out;
 }
 
 }  // namespace kerntap::tool

@@ -18,9 +18,9 @@ std::string text_in_unit(const Value& value, Unit unit);
 /// The cell that people see for a row, as prose.
 std::string cell_of(const AnyColumn& column, const void* row);
 
-/// The first two lines of a table in Markdown, and one of its rows.
+/// The first two lines of a table in Markdown, and one cell of a row with the bar after it.
 std::string markdown_heading(std::span<const AnyColumn* const> columns);
-std::string markdown_row(std::span<const std::string> cells);
+std::string markdown_cell(std::string_view prose);
 
 /// Decides which of a table's columns are worth showing and fit the width. It measures the rows in
 /// one pass and prints them in another, so it never holds their cells. The table must outlive it.
@@ -43,7 +43,6 @@ class ShownTable {
 
   /// Writes the titles, the rows and the footer.
   void write(const Sink& sink) const;
-  [[nodiscard]] std::string text() const;
 
  private:
   void visit_shown_rows(const ResultTable::Visit& visit) const;
@@ -56,7 +55,8 @@ class ShownTable {
   size_t width_;
   bool is_markdown_;
   std::vector<const AnyColumn*> columns_;
-  std::vector<size_t> widths_;  ///< Of each of `columns_`. The label's is from before it is cut.
+  /// The width of each of `columns_`. The label's is the one that it has before it is cut.
+  std::vector<size_t> widths_;
   const AnyColumn* label_ = nullptr;
   size_t label_room_ = 0;
   size_t row_count_ = 0;

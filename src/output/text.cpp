@@ -1,9 +1,11 @@
 #include "output/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <ranges>
 
 namespace kerntap::tool {
 namespace {
@@ -33,6 +35,35 @@ bool is_visible(const Character& character) {
 
 bool is_plain_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; });
+}
+
+/// Keeps `tail` columns of the end, and as much of the front as then fits.
+std::string cut(std::string_view text, size_t width, size_t tail) {
+  const size_t full_width = display_width(text);
+  if (full_width <= width) {
+    return std::string(text);
+  }
+  const size_t room = std::max<size_t>(width, 1) - 1;
+  std::string front;
+  std::string back;
+  for (size_t column = 0; !text.empty();) {
+    const Character character = take_character(text);
+    if (column + character.width() <= room - tail) {
+      front += character.bytes;
+    } else if (column >= full_width - tail) {
+      back += character.bytes;
+    }
+    column += character.width();
+  }
+  return front + "…" + back;
+}
+
+/// A command in backticks counts as one word, if it fits on an indented line.
+std::string_view first_word(std::string_view text, size_t width) {
+  const size_t closing = text.starts_with('`') ? text.substr(0, width).find('`', 1) : 0;
+  const std::string_view command = text.substr(0, text.find(' ', closing));
+  const bool is_kept = closing != std::string_view::npos && display_width(command) + 2 <= width;
+  return is_kept ? command : text.substr(0, text.find(' '));
 }
 
 }  // namespace
@@ -68,38 +99,6 @@ size_t display_width(std::string_view text) {
   return width;
 }
 
-namespace {
-
-/// Keeps `tail` columns of the end, and as much of the front as then fits.
-std::string cut(std::string_view text, size_t width, size_t tail) {
-  const size_t full_width = display_width(text);
-  if (full_width <= width) {
-    return std::string(text);
-  }
-  const size_t room = std::max<size_t>(width, 1) - 1;
-  std::string front;
-  std::string back;
-  for (size_t column = 0; !text.empty();) {
-    const Character character = take_character(text);
-    if (column + character.width() <= room - tail) {
-      front += character.bytes;
-    } else if (column >= full_width - tail) {
-      back += character.bytes;
-    }
-    column += character.width();
-  }
-  return front + "…" + back;
-}
-
-std::string_view first_word(std::string_view text, size_t width) {
-  const size_t closing = text.starts_with('`') ? text.substr(0, width).find('`', 1) : 0;
-  const std::string_view command = text.substr(0, text.find(' ', closing));
-  const bool is_kept = closing != std::string_view::npos && display_width(command) + 2 <= width;
-  return is_kept ? command : text.substr(0, text.find(' '));
-}
-
-}  // namespace
-
 std::string elide(std::string_view text, size_t width) {
   return cut(text, width, width > 0 ? (width - 1) / 2 : 0);
 }
@@ -130,19 +129,11 @@ std::string shell_quote(std::string_view word) {
   if (!word.empty() && word.find_first_not_of(kPlain) == std::string_view::npos) {
     return std::string(word);
   }
-  std::string quoted = "'";
-  for (const char letter : word) {
-    quoted += letter == '\'' ? std::string_view("'\\''") : std::string_view(&letter, 1);
-  }
-  return quoted + "'";
+  return "'" + boost::replace_all_copy(std::string(word), "'", R"('\'')") + "'";
 }
 
 std::string command_line(std::span<const std::string> words) {
-  std::string line;
-  for (const std::string& word : words) {
-    line.append(line.empty() ? "" : " ").append(shell_quote(word));
-  }
-  return line;
+  return fmt::to_string(fmt::join(words | std::views::transform(shell_quote), " "));
 }
 
 }  // namespace kerntap::tool

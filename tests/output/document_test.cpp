@@ -6,8 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "output/row_printer.hpp"
-
 namespace kerntap::tool {
 namespace {
 
@@ -106,17 +104,14 @@ TEST(Document, WithoutKeysJsonIsAnArrayAndWithoutMainTableCsvHasTheFields) {
   EXPECT_EQ(document_text(fields, {Format::kCsv}), "a,b\n1,\"[1,2]\"\n");
 }
 
-TEST(RowPrinter, LeavesOutKeysThatARowLacks) {
+TEST(Document, LeavesOutKeysThatARowLacks) {
   const ColumnList<Item> columns =
       Column<Item>("calls", &Item::calls).present_if([](const Item& item) {
         return item.calls > 9;
       });
-  RowPrinter printer(Format::kJsonLines, columns);
-  std::string out;
-  for (const Item& item : two_items()) {
-    printer.add(out, item);
-  }
-  EXPECT_EQ(out, "{\"calls\":1200}\n{}\n");
+  Document document;
+  document.table(columns, two_items(), {.is_main = true});
+  EXPECT_EQ(document_text(document, {Format::kJsonLines}), "{\"calls\":1200}\n{}\n");
 }
 
 }  // namespace

@@ -57,9 +57,10 @@ uint64_t timestamp(int64_t time_ns) {
 
 }  // namespace
 
-void EventFields::name(uint64_t name, uint64_t category) {
-  event_.add_uint64(kName, name);
-  event_.add_uint64(kCategory, category);
+void EventFields::name(const std::string& name, const std::string& category) {
+  const uint64_t category_number = packets_.intern(Table::kCategories, category);
+  event_.add_uint64(kName, packets_.intern(Table::kNames, name));
+  event_.add_uint64(kCategory, category_number);
 }
 
 void EventFields::start_flow(uint64_t flow) {
@@ -70,22 +71,24 @@ void EventFields::end_flow(uint64_t flow) {
   event_.add_fixed64(kEndingFlows, flow);
 }
 
-void EventFields::add_text(uint64_t key, uint64_t text) {
+pbf_writer EventFields::annotation(uint64_t key) {
   pbf_writer annotation(event_, kAnnotation);
   annotation.add_uint64(kKey, key);
-  annotation.add_uint64(kInternedValue, text);
+  return annotation;
 }
 
-void EventFields::add_count(uint64_t key, uint64_t count) {
-  pbf_writer annotation(event_, kAnnotation);
-  annotation.add_uint64(kKey, key);
-  annotation.add_uint64(kUnsignedValue, count);
+void EventFields::add_count(uint64_t key, std::optional<uint64_t> count) {
+  if (count) {
+    annotation(key).add_uint64(kUnsignedValue, *count);
+  }
 }
 
 void EventFields::add_real(uint64_t key, double number) {
-  pbf_writer annotation(event_, kAnnotation);
-  annotation.add_uint64(kKey, key);
-  annotation.add_double(kDoubleValue, number);
+  annotation(key).add_double(kDoubleValue, number);
+}
+
+void EventFields::add_text(uint64_t key, const std::string& text) {
+  annotation(key).add_uint64(kInternedValue, packets_.intern(Table::kValues, text));
 }
 
 template <typename Fill>
@@ -147,18 +150,13 @@ Track Packets::add_process(int32_t pid, std::string_view name,
   });
 }
 
-Track Packets::add_track(Track parent, std::string_view name) {
+Track Packets::add_track(Track parent, std::string_view name, bool counts_bytes) {
   return add_descriptor([&](pbf_writer& descriptor) {
     descriptor.add_uint64(kParentUuid, static_cast<uint64_t>(parent));
     descriptor.add_string(kTrackName, printable(name));
-  });
-}
-
-Track Packets::add_byte_counter(Track parent, std::string_view name) {
-  return add_descriptor([&](pbf_writer& descriptor) {
-    descriptor.add_uint64(kParentUuid, static_cast<uint64_t>(parent));
-    descriptor.add_string(kTrackName, printable(name));
-    pbf_writer(descriptor, kCounter).add_enum(kCounterUnit, kUnitBytes);
+    if (counts_bytes) {
+      pbf_writer(descriptor, kCounter).add_enum(kCounterUnit, kUnitBytes);
+    }
   });
 }
 

@@ -1,8 +1,8 @@
 // Encodes Perfetto's TracePackets as one sequence. The field numbers are from perfetto_trace.proto.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <optional>
 #include <protozero/pbf_writer.hpp>
 #include <span>
 #include <string>
@@ -18,26 +18,6 @@ enum class Track : uint64_t {};
 /// The tables of interned text, by their fields in InternedData.
 enum class Table : uint8_t { kCategories = 1, kNames = 2, kKeys = 3, kValues = 29 };
 
-/// Appends fields of a TrackEvent to its bytes.
-class EventFields {
- public:
-  explicit EventFields(std::string& bytes) : event_(bytes) {}
-
-  void name(uint64_t name, uint64_t category);
-
-  /// An arrow goes from the event that starts a flow to the one that ends it.
-  void start_flow(uint64_t flow);
-  void end_flow(uint64_t flow);
-
-  // These take the numbers that Packets::intern gave for the key and for a text.
-  void add_text(uint64_t key, uint64_t text);
-  void add_count(uint64_t key, uint64_t count);
-  void add_real(uint64_t key, double number);
-
- private:
-  protozero::pbf_writer event_;
-};
-
 class Packets {
  public:
   explicit Packets(Sink sink);
@@ -48,9 +28,9 @@ class Packets {
 
   Track add_process(int32_t pid, std::string_view name, std::span<const std::string> command);
 
-  /// Perfetto shows tracks of one name and parent as one, with a row for each.
-  Track add_track(Track parent, std::string_view name);
-  Track add_byte_counter(Track parent, std::string_view name);
+  /// Perfetto shows tracks of one name and parent as one, with a row for each. A track that
+  /// `counts_bytes` is a counter, and any other holds slices.
+  Track add_track(Track parent, std::string_view name, bool counts_bytes = false);
 
   /// Slices of one track must nest. `fields` are from EventFields.
   void slice(Track track, int64_t begin_ns, int64_t duration_ns, std::string_view fields);
@@ -74,6 +54,29 @@ class Packets {
   uint64_t texts_ = 0;
   std::unordered_map<Table, std::unordered_map<std::string, uint64_t>> interned_;
   size_t interned_bytes_ = 0;
+};
+
+/// Appends fields of a TrackEvent to its bytes.
+class EventFields {
+ public:
+  EventFields(Packets& packets, std::string& bytes) : packets_(packets), event_(bytes) {}
+
+  void name(const std::string& name, const std::string& category);
+
+  /// An arrow goes from the event that starts a flow to the one that ends it.
+  void start_flow(uint64_t flow);
+  void end_flow(uint64_t flow);
+
+  // These add an annotation. `key` is a number that Packets::intern gave for Table::kKeys.
+  void add_count(uint64_t key, std::optional<uint64_t> count);  ///< It ignores an unknown count.
+  void add_real(uint64_t key, double number);
+  void add_text(uint64_t key, const std::string& text);
+
+ private:
+  protozero::pbf_writer annotation(uint64_t key);
+
+  Packets& packets_;
+  protozero::pbf_writer event_;
 };
 
 }  // namespace kerntap::tool::perfetto

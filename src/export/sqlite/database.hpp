@@ -28,9 +28,6 @@ class Database {
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
 
-/// The name in double quotes, as SQL takes any name.
-std::string quoted(std::string_view name);
-
 /// Adds rows to a table. A value goes to the table's column that has its key as its name, if there
 /// is one, and the other columns are null. Lists and records become JSON.
 class Rows {

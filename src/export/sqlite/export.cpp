@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <map>
 
 #include "export/exports.hpp"
@@ -48,13 +49,13 @@ CREATE INDEX kernels_by_name ON kernels (name);
 COMMIT;
 )";
 
-/// The columns' keys as SQL, without those that the schema has elsewhere.
+/// The columns' keys as a list of quoted SQL names, without those that the schema has elsewhere.
 std::string own_columns(const AnyColumns& columns,
                         std::initializer_list<std::string_view> elsewhere) {
   std::vector<std::string> own;
   for (const AnyColumn& column : columns) {
     if (!column.key.empty() && std::ranges::count(elsewhere, column.key) == 0) {
-      own.push_back(sqlite::quoted(column.key));
+      own.push_back('"' + boost::replace_all_copy(std::string(column.key), "\"", "\"\"") + '"');
     }
   }
   return fmt::to_string(fmt::join(own, ", "));

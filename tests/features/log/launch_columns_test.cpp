@@ -38,11 +38,10 @@ void record_attributes() {
 
 std::string text_in(Format format, const read::Trace& trace, const read::Launch& launch) {
   read::CallSites sites;
-  tool::RowPrinter printer(format, tool::launch_columns(trace, {}, sites));
-  std::string out;
-  printer.begin(out);
-  printer.add(out, launch);
-  return out;
+  const tool::RowFormatter formatter(format, tool::launch_columns(trace, {}, sites).erased());
+  std::string out = formatter.heading();
+  formatter.append(out, &launch);
+  return out + '\n';
 }
 
 TEST(LaunchColumns, NewAttributesAreKeysOfJsonAndCsvAndNeverReplaceOthers) {
