@@ -10,7 +10,6 @@
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "cli/doctor_probe/probe.hpp"
 #include "cli/options/option_kinds.hpp"
 #include "cli/support/output.hpp"
 #include "features/common/notices.hpp"
@@ -119,10 +118,9 @@ Diagnosis diagnose(const std::string& backend) {
   const ScratchFolder scratch;
   Diagnosis diagnosis{.backend = backend, .status = "broken"};
   const bool has_tap = fs::exists(tap_library(backend));
-  const RecordOptions options{.taps = {backend}};
   Environment changes;
   if (has_tap) {
-    const RecordingPlan plan = plan_recording(options, {"kerntap-probe"});
+    const RecordingPlan plan = plan_recording({.taps = {backend}}, {"kerntap-probe"});
     tell(plan.warnings);
     const NewTrace trace(scratch / "trace", false, plan.manifest);
     changes = recording_environment(plan, trace.folder());
@@ -131,7 +129,7 @@ Diagnosis diagnose(const std::string& backend) {
   const std::string rebuild =
       fmt::format("This kerntap was built without {}: install it and build again.",
                   backend == "cuda" ? "the CUDA toolkit" : "the OpenCL headers");
-  if (ending.exit_code == probe::kAbsent) {
+  if (ending.exit_code == kExitNothingToProbe) {
     diagnosis.status = "absent";
     diagnosis.remedy += has_tap ? "" : " " + rebuild;
   } else if (!has_tap) {
@@ -174,8 +172,7 @@ int doctor(const Style& style) {
 
 Action define_doctor(CLI::App& command) {
   const auto stored = std::make_shared<Style>();
-  Style& options = *stored;
-  add_format(command, options.format);
+  add_format(command, stored->format);
   return [stored] { return doctor(*stored); };
 }
 

@@ -70,9 +70,8 @@ int env(const EnvOptions& options) {
 
 Action define_env(CLI::App& command) {
   const auto stored = std::make_shared<EnvOptions>();
-  EnvOptions& options = *stored;
-  add_record_options(command, options.record);
-  add_format(command, options.style.format);
+  add_record_options(command, stored->record);
+  add_format(command, stored->style.format);
   return [stored] { return env(*stored); };
 }
 

@@ -16,12 +16,10 @@
 #include "cli/support/run_output.hpp"
 #include "cli/support/ticker.hpp"
 #include "run/child.hpp"
-#include "run/dump_buffers.hpp"
 #include "run/failure.hpp"
 #include "run/folder/new_trace.hpp"
 #include "run/folder/trace_folder.hpp"
-#include "run/lingering_locks.hpp"
-#include "run/progress_pages.hpp"
+#include "run/leftovers.hpp"
 
 namespace kerntap::tool {
 
@@ -41,19 +39,6 @@ void print_or_tell(Print print) {
   }
 }
 
-/// Replaces `child` by the next run's. Returns false if there can be none.
-bool start_again(std::optional<Child>& child, const RunOptions& options, const NewTrace& trace,
-                 const Environment& environment) {
-  try {
-    trace.note_repeat();
-    child.emplace(options.command, environment);
-    return true;
-  } catch (const Failure& failure) {
-    tell(failure.what());
-    return false;
-  }
-}
-
 /// Waits for `child`, and starts it again as often as is asked for, unless a run ends badly.
 Ending wait_for_runs(std::optional<Child>& child, const RunOptions& options, const NewTrace& trace,
                      const Environment& environment) {
@@ -68,7 +53,11 @@ Ending wait_for_runs(std::optional<Child>& child, const RunOptions& options, con
       tell(fmt::format("stopped after run {} of {}", done, options.repeat));
       return ending;
     }
-    if (!start_again(child, options, trace, environment)) {
+    try {
+      trace.note_repeat();
+      child.emplace(options.command, environment);
+    } catch (const Failure& failure) {
+      tell(failure.what());
       break;
     }
   }
@@ -97,6 +86,7 @@ Environment prepare_trace(std::unique_ptr<NewTrace>& trace, const RunOptions& op
   }
 }
 
+/// Runs the program, and meanwhile prints what the options ask for.
 Ending record(const RunOptions& options, const NewTrace& trace, const Environment& environment,
               const std::optional<Job>& job, const RunOutput& output) {
   std::promise<void> ended;
@@ -112,7 +102,8 @@ Ending record(const RunOptions& options, const NewTrace& trace, const Environmen
   if (!job || job->task == 0) {
     print_or_tell([&] { remember_latest_trace(trace.folder()); });
   }
-  // On threads of their own, so that signals get through while standard error is blocked.
+  // Each follower has a thread of its own, so that signals are passed on even while standard error
+  // is blocked.
   const auto follow = [&, until = ended.get_future().share()](auto print) {
     const auto work = [&, print, until] { print_or_tell([&] { (output.*print)(until); }); };
     print_or_tell([&] { followers.emplace_back(work); });
@@ -164,7 +155,7 @@ int run(const RunOptions& options) {
   if (ending.signal == 0) {
     return ending.exit_code;
   }
-  // A launcher that ends a job says so once.
+  // When a launcher ends a whole job it says so itself, and each rank need not repeat it.
   if (!shared || !ending.was_told_to_stop) {
     tell(fmt::format("{}{} was killed by signal {} ({})", options.command.front(),
                      shared ? fmt::format(" of rank {}", shared->task) : "", ending.signal,
@@ -176,7 +167,7 @@ int run(const RunOptions& options) {
   return 128 + ending.signal;
 }
 
-/// A flag, so that the word after it is the program. A list follows an equals sign.
+/// `--live` is a flag, so that the word after it is the program. A list needs an equals sign.
 void add_live(CLI::App& command, std::optional<Topics>& live) {
   const auto store = [&live](const std::string& list) {
     if (list == "true" || list == "1" || list == "on" || list == "yes") {

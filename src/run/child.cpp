@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,6 +32,7 @@ constexpr std::array kStopping = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU};
 
 constexpr std::chrono::milliseconds kSenderPause(20);
 
+/// The handlers that signals had before Child::ignore_here.
 std::map<int, sighandler_t>& former_dispositions() {
   static std::map<int, sighandler_t> by_signal;
   return by_signal;
@@ -64,7 +66,7 @@ int execute_error(const fs::path& file) {
   return fs::is_directory(file) ? EISDIR : 0;
 }
 
-/// Returns only if it fails, with the cause.
+/// Replaces this process by the command. It returns only if that fails, and then gives the errno.
 int execute(std::vector<std::string> command) {
   std::vector<char*> words(command.size() + 1);
   std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
@@ -72,6 +74,7 @@ int execute(std::vector<std::string> command) {
   return errno;
 }
 
+/// Runs the command in a new child. If that fails, it writes the errno to the pipe `report`.
 [[noreturn]] void become(const std::vector<std::string>& command, const Environment& changes,
                          int report) {
   for (const auto& [name, value] : changes) {
@@ -110,7 +113,79 @@ format::RunStatus::Taker signal_taker(pid_t pid) {
   return (flags & kSignalled) != 0 ? Taker::kOtherThread : Taker::kUnknown;
 }
 
+/// The signals that wait to be delivered to a process, as a bit for each.
+uint64_t pending_signals(pid_t pid) {
+  std::ifstream status(fmt::format("/proc/{}/status", pid));
+  uint64_t mask = 0;
+  for (std::string word; status >> word;) {
+    if (word == "ShdPnd:") {
+      status >> std::hex >> mask;
+    }
+  }
+  return mask;
+}
+
 }  // namespace
+
+/// Keeps a signal from reaching the program twice. One that went to kerntap's whole process group
+/// or job has reached the program already, but nothing in the signal says so. So an idle process
+/// stays in the group as a witness. It inherits the blocked signals, and they pile up in it.
+class SignalWitness {
+ public:
+  SignalWitness() { start(); }
+  SignalWitness(const SignalWitness&) = delete;
+  SignalWitness& operator=(const SignalWitness&) = delete;
+  ~SignalWitness() { stop(); }
+
+  /// Whether the witness has been sent `signal` since the last time that this returned true for it.
+  bool saw(int signal) {
+    // Pending signals cannot be cleared from outside, so a witness that has some is replaced.
+    if (const uint64_t pending = pid_ > 0 ? pending_signals(pid_) : 0; pending != 0) {
+      seen_ |= pending;
+      stop();
+      start();
+    }
+    const uint64_t bit = uint64_t{1} << (signal - 1);
+    const bool was_seen = (seen_ & bit) != 0;
+    seen_ &= ~bit;
+    return was_seen;
+  }
+
+ private:
+  void start() {
+    // A cat on a pipe ends with kerntap, and `pkill -f kerntap` does not take it for kerntap.
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+      return;
+    }
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    std::string name = "cat";
+    const std::array<char*, 2> words = {name.data(), nullptr};
+    if (posix_spawn(&pid_, "/bin/cat", &actions, nullptr, words.data(), &words[1]) != 0) {
+      pid_ = -1;
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    input_ = fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(ends[0]);
+    close(ends[1]);
+  }
+
+  void stop() {
+    close(input_);
+    if (pid_ > 0) {
+      kill(pid_, SIGKILL);
+      waitpid(pid_, nullptr, 0);
+    }
+    pid_ = input_ = -1;
+  }
+
+  pid_t pid_ = -1;
+  int input_ = -1;
+  uint64_t seen_ = 0;
+};
 
 fs::path find_executable(const std::string& program) {
   fs::path file = program;
@@ -119,10 +194,10 @@ fs::path find_executable(const std::string& program) {
   if (program.find('/') != std::string::npos) {
     cause = execute_error(program);
   } else if (!program.empty()) {
-    const std::string folders = std::string(path != nullptr ? path : "/bin:/usr/bin") + ':';
-    for (size_t start = 0; start < folders.size() && cause != 0;
-         start = folders.find(':', start) + 1) {
-      file = fs::path(folders.substr(start, folders.find(':', start) - start)) / program;
+    // An empty entry, even at the end, stands for the current directory.
+    std::istringstream folders(std::string(path != nullptr ? path : "/bin:/usr/bin") + ':');
+    for (std::string folder; cause != 0 && std::getline(folders, folder, ':');) {
+      file = fs::path(folder) / program;
       if (std::error_code ignored; fs::is_regular_file(file, ignored)) {
         cause = execute_error(file);
       }
@@ -152,7 +227,7 @@ Child::Child(const std::vector<std::string>& command, const Environment& changes
   const struct sigaction by_default{};
   sigaction(SIGCHLD, &by_default, &previous_on_child_);
 
-  witness_.emplace();
+  witness_ = std::make_unique<SignalWitness>();
   std::array<int, 2> report{};
   pid_ = pipe2(report.data(), O_CLOEXEC) == 0 ? fork() : -1;
   if (pid_ < 0) {
@@ -196,7 +271,7 @@ Ending Child::wait() {
     ending.was_told_to_stop |= std::ranges::count(kStopping, signal) > 0;
     // Some senders, such as timeout and job schedulers, go from one process to the next.
     std::this_thread::sleep_for(kSenderPause);
-    if (witness_ && witness_->saw(signal) && getpgid(pid_) == getpgrp()) {
+    if (witness_->saw(signal) && getpgid(pid_) == getpgrp()) {
       discard_pending(signal);
     } else if (info.si_pid != pid_) {
       kill(pid_, signal);

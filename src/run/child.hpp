@@ -4,13 +4,12 @@
 #include <sys/types.h>
 
 #include <csignal>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "format/side_files.hpp"
 #include "run/environment.hpp"
-#include "run/witness.hpp"
 
 namespace kerntap::tool {
 
@@ -18,7 +17,7 @@ namespace kerntap::tool {
 struct Ending {
   pid_t pid = 0;
   int exit_code = 0;
-  int signal = 0;  ///< The one that killed it, or 0.
+  int signal = 0;  ///< The signal that killed it, or 0.
   format::RunStatus::Taker taker = format::RunStatus::Taker::kUnknown;
   bool interrupted_at_terminal = false;
   bool was_told_to_stop = false;  ///< Whether it was sent a signal to stop, however it then ended.
@@ -30,8 +29,10 @@ std::filesystem::path find_executable(const std::string& program);
 /// Replaces this process by the command, with the environment as it is. Throws Failure.
 [[noreturn]] void execute_in_place(const std::vector<std::string>& command);
 
+class SignalWitness;
+
 /// A program that runs as if the user had started it: with the same streams, signal dispositions
-/// and process group. Create the first before any thread.
+/// and process group. Create the first Child before any thread is started.
 class Child {
  public:
   /// `output` replaces its standard output, unless it is negative. Throws Failure.
@@ -50,7 +51,7 @@ class Child {
   void restore_signals() const;
 
   pid_t pid_ = -1;
-  std::optional<SignalWitness> witness_;
+  std::unique_ptr<SignalWitness> witness_;
   sigset_t waited_{};
   sigset_t previous_mask_{};
   struct sigaction previous_on_child_{};

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 
+#include "format/launchers.hpp"
 #include "format/settings.hpp"
 
 namespace kerntap::tool {
@@ -16,8 +16,7 @@ namespace fs = std::filesystem;
 /// The entries of a colon-separated variable, without the libraries of an enclosing `run` or `env`.
 std::vector<std::string> users_entries(const char* variable, const char* separators = ":") {
   std::vector<std::string> entries;
-  const char* value = std::getenv(variable);
-  for (std::string_view rest = value != nullptr ? value : ""; !rest.empty();) {
+  for (std::string_view rest = format::text_in_variable(variable); !rest.empty();) {
     const std::string entry(rest.substr(0, rest.find_first_of(separators)));
     rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
     if (!entry.empty() && !fs::path(entry).filename().string().starts_with("libkerntap_")) {
@@ -89,16 +88,15 @@ void add_watcher(Environment& changes, bool preloaded) {
       changes["ASAN_OPTIONS"] = given != nullptr ? given + (':' + any_order) : any_order;
     }
   }
-  const char* before = std::getenv("LD_PRELOAD");
-  if (preloaded || (before != nullptr && std::strstr(before, "libkerntap_watcher") != nullptr)) {
+  const std::string_view before = format::text_in_variable("LD_PRELOAD");
+  if (preloaded || before.find("libkerntap_watcher") != std::string_view::npos) {
     changes["LD_PRELOAD"] = joined(preloads);
   }
 }
 
 /// ThreadSanitizer takes one file of suppressions, so a user who has one keeps it.
 void add_sanitizer_options(Environment& changes) {
-  const char* given = std::getenv("TSAN_OPTIONS");
-  const std::string options = given != nullptr ? given : "";
+  const std::string_view options = format::text_in_variable("TSAN_OPTIONS");
   const fs::path file = private_file("tsan.supp");
   if (options.find("suppressions=") == std::string::npos && fs::exists(file)) {
     changes["TSAN_OPTIONS"] =

@@ -14,6 +14,9 @@ inline constexpr int kExitRunFailed = 125;
 inline constexpr int kExitCannotExecute = 126;
 inline constexpr int kExitNotFound = 127;
 
+/// The status of the program that `doctor` traces, when the machine has no device for it to try.
+inline constexpr int kExitNothingToProbe = 3;
+
 /// Ends a command with a one-line message that names the thing and, where there is one, the remedy.
 class Failure : public std::runtime_error {
  public:

@@ -8,7 +8,7 @@ namespace kerntap::tool {
 
 /// What stands between a program and the library that kerntap preloads.
 struct PreloadObstacle {
-  std::string cause;       ///< Empty if nothing does.
+  std::string cause;       ///< Empty if there is no obstacle.
   bool leave_out = false;  ///< Whether the loader would complain of the library.
 };
 

@@ -12,7 +12,7 @@
 
 namespace kerntap::tool {
 
-/// What `run` and `env` both take.
+/// The options that `run` and `env` share.
 struct RecordOptions {
   std::string output;
   bool force = false;
@@ -32,7 +32,7 @@ struct RecordOptions {
 
 struct RecordingPlan {
   RecordOptions options;
-  read::Manifest manifest;  ///< That of a trace which starts now.
+  read::Manifest manifest;  ///< The manifest for a trace that starts now.
   bool preloads_watcher = false;
   std::vector<std::string> warnings;  ///< Where the recording will differ from what was asked for.
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/options/option_kinds.hpp"
-#include "format/name_pattern.hpp"
 #include "query/filter.hpp"
+#include "read/symbols/name_match.hpp"
 
 namespace kerntap::tool {
 

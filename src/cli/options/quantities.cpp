@@ -14,6 +14,8 @@
 namespace kerntap::tool {
 namespace {
 
+/// Reads a number that is followed by one of the units, and multiplies it by that unit's value. The
+/// result is nothing if the unit is unknown, or if the product would not fit in 64 bits.
 std::optional<double> parse_real(const std::string& text,
                                  const std::map<std::string, double>& units) {
   char* end = nullptr;
@@ -27,11 +29,6 @@ std::optional<double> parse_real(const std::string& text,
   return number * unit->second;
 }
 
-std::optional<int64_t> parse(const std::string& text, const std::map<std::string, double>& units) {
-  const auto number = parse_real(text, units);
-  return number ? std::optional<int64_t>(std::llround(*number)) : std::nullopt;
-}
-
 int64_t parse_bytes(const std::string& text) {
   std::map<std::string, double> units = {{"", 1}, {"b", 1}};
   double power = 0;
@@ -39,29 +36,29 @@ int64_t parse_bytes(const std::string& text) {
     units[prefix] = units[prefix + "ib"] = std::pow(1024, ++power);
     units[prefix + "b"] = std::pow(1000, power);
   }
-  const auto bytes = parse(text, units);
+  const auto bytes = parse_real(text, units);
   if (!bytes) {
     throw Failure(text + " is no size; write it like 500MB or 2GiB");
   }
-  return *bytes;
+  return std::llround(*bytes);
 }
 
 }  // namespace
 
 int64_t parse_time_ns(const std::string& text) {
-  const auto time_ns = parse(text, {{"ns", 1},
-                                    {"us", 1e3},
-                                    {"µs", 1e3},
-                                    {"ms", 1e6},
-                                    {"s", 1e9},
-                                    {"", 1e9},
-                                    {"m", 60e9},
-                                    {"min", 60e9},
-                                    {"h", 3600e9}});
+  const auto time_ns = parse_real(text, {{"ns", 1},
+                                         {"us", 1e3},
+                                         {"µs", 1e3},
+                                         {"ms", 1e6},
+                                         {"s", 1e9},
+                                         {"", 1e9},
+                                         {"m", 60e9},
+                                         {"min", 60e9},
+                                         {"h", 3600e9}});
   if (!time_ns) {
     throw Failure(text + " is no time; write it like 1.5s, 200ms or 40us");
   }
-  return *time_ns;
+  return std::llround(*time_ns);
 }
 
 int64_t parse_patience_ns(const std::string& text) {

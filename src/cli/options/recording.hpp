@@ -16,17 +16,9 @@ inline void add_record_options(CLI::App& command, RecordOptions& options) {
   add_list(command, "--only", options.only,
            "Record only the kernels of these names; * and ? are wildcards")
       ->type_name("NAME");
-  command
-      .add_option_function<int32_t>(
-          "--level",
-          [&options](int32_t level) {
-            if (level < 0) {
-              throw CLI::ValidationError("--level", "the level must be 0 or more");
-            }
-            options.level = level;
-          },
-          "Record up to this level: 0 phases, 1 kernels, 2 their inner steps; all by default")
-      ->type_name("N");
+  add_not_negative(
+      command, "--level", options.level, "level",
+      "Record up to this level: 0 phases, 1 kernels, 2 their inner steps; all by default");
   command.add_flag("--paused", options.paused,
                    "Record nothing until kerntap_resume() or cudaProfilerStart()");
   command.add_flag("--stacks", options.stacks, "Record where each launch was called from");

@@ -3,7 +3,6 @@
 
 #include <CLI/CLI.hpp>
 #include <string>
-#include <vector>
 
 #include "read/events.hpp"
 #include "run/failure.hpp"
@@ -16,19 +15,6 @@ struct Topics {
   bool jit = false;
   bool mem = false;
 
-  static Topics named(const std::vector<std::string>& words) {
-    Topics topics{.kernel = false};
-    for (const std::string& word : words) {
-      if (word != "kernel" && word != "jit" && word != "mem" && word != "all") {
-        throw Failure("'" + word + "' is none of kernel, jit, mem and all");
-      }
-      topics.kernel |= word == "kernel" || word == "all";
-      topics.jit |= word == "jit" || word == "all";
-      topics.mem |= word == "mem" || word == "all";
-    }
-    return topics;
-  }
-
   [[nodiscard]] bool has_events() const { return jit || mem; }
   [[nodiscard]] bool has(const read::Event& event) const {
     return event.is_about_code() ? jit : mem;
@@ -36,7 +22,16 @@ struct Topics {
 };
 
 inline Topics topics_in(const std::string& list) {
-  return Topics::named(CLI::detail::split(list, ','));
+  Topics topics{.kernel = false};
+  for (const std::string& word : CLI::detail::split(list, ',')) {
+    if (word != "kernel" && word != "jit" && word != "mem" && word != "all") {
+      throw Failure("'" + word + "' is none of kernel, jit, mem and all");
+    }
+    topics.kernel |= word == "kernel" || word == "all";
+    topics.jit |= word == "jit" || word == "all";
+    topics.mem |= word == "mem" || word == "all";
+  }
+  return topics;
 }
 
 }  // namespace kerntap::tool

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "cli/support/output.hpp"
-#include "run/progress_pages.hpp"
+#include "run/leftovers.hpp"
 
 namespace kerntap::tool {
 

@@ -24,7 +24,7 @@ fs::path latest_link() {
                                          : fs::path();
 }
 
-/// Traces that are another user's or another version's are no candidates.
+/// Returns nothing for a trace that cannot be read, such as another user's or a newer version's.
 std::optional<read::Manifest> readable_manifest(const fs::path& folder) {
   try {
     return read::Manifest::load(folder);

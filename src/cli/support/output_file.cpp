@@ -2,13 +2,17 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <charconv>
 #include <csignal>
 #include <cstring>
 #include <optional>
+#include <random>
 #include <utility>
 
 #include "read/trace.hpp"
@@ -19,6 +23,48 @@ namespace kerntap::tool {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view kDraftPrefix = ".kerntap-";
+constexpr std::string_view kDraftSuffix = ".part";
+
+/// The hidden name of the present draft, for the signal handler.
+std::atomic<const char*> draft_in_hand = nullptr;
+
+void remove_draft_and_die(int signal) {
+  if (const char* draft = draft_in_hand) {
+    unlink(draft);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+/// Makes the usual signals to stop remove the draft first, unless they are being ignored.
+void guard_draft(const fs::path& draft) {
+  draft_in_hand = draft.c_str();
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+    if (std::signal(signal, remove_draft_and_die) == SIG_IGN) {
+      std::signal(signal, SIG_IGN);
+    }
+  }
+}
+
+void remove_abandoned_drafts(const fs::path& folder) {
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (!name.starts_with(kDraftPrefix) || !name.ends_with(kDraftSuffix)) {
+      continue;
+    }
+    if (const int draft = open(entry->path().c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+        draft >= 0) {
+      if (flock(draft, LOCK_EX | LOCK_NB) == 0) {
+        unlink(entry->path().c_str());
+      }
+      close(draft);
+    }
+  }
+}
 
 /// The descriptor's number, if the path leads into /proc/self/fd, as /dev/stdout does. The file
 /// behind it may be a log that others write to, so it must not be replaced.
@@ -46,6 +92,70 @@ fs::path end_of_links(fs::path path) {
 
 }  // namespace
 
+/// The file that an output is written to until it is whole. Where a function fails, errno has the
+/// cause.
+///
+/// A draft has no name, so it vanishes with its process however that ends. Some file systems, such
+/// as NFS, cannot make such a file. There the draft has a hidden name, and its process holds a lock
+/// on it. A draft that nobody has locked was left by a killed process, and the next draft in that
+/// folder removes it.
+class OutputFile::Draft {
+ public:
+  /// Makes a draft beside `target`. The umask applies to `mode`.
+  Draft(fs::path target, mode_t mode) : target_(std::move(target)) {
+    const fs::path folder = target_.has_parent_path() ? target_.parent_path() : ".";
+    remove_abandoned_drafts(folder);
+    // Hosts that share a folder have the same pids.
+    hidden_name_ =
+        folder / fmt::format("{}{:x}{}", kDraftPrefix, std::random_device()(), kDraftSuffix);
+    guard_draft(hidden_name_);
+    descriptor_ = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+    if (descriptor_ < 0) {
+      descriptor_ = open(hidden_name_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+      is_named_ = descriptor_ >= 0;
+    }
+    if (descriptor_ >= 0) {
+      flock(descriptor_, LOCK_EX | LOCK_NB);
+    }
+  }
+
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    if (descriptor_ >= 0) {
+      close(descriptor_);
+    }
+    if (is_named_) {
+      unlink(hidden_name_.c_str());
+    }
+    draft_in_hand = nullptr;
+  }
+
+  /// It is negative if the draft could not be made.
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+  /// A path by which this process can open the draft again.
+  [[nodiscard]] fs::path path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+
+  /// Gives the draft the target's name, in place of any file that has it.
+  [[nodiscard]] bool publish() {
+    // A link cannot replace a file, so even a draft without a name has the hidden one for a moment.
+    is_named_ = is_named_ || linkat(AT_FDCWD, path().c_str(), AT_FDCWD, hidden_name_.c_str(),
+                                    AT_SYMLINK_FOLLOW) == 0;
+    if (!is_named_ || std::rename(hidden_name_.c_str(), target_.c_str()) != 0) {
+      return false;
+    }
+    is_named_ = false;
+    return true;
+  }
+
+ private:
+  fs::path target_;
+  fs::path hidden_name_;
+  int descriptor_ = -1;
+  bool is_named_ = false;
+};
+
 OutputFile::OutputFile(const std::string& path, Readers readers) : name_(path) {
   if (path == "-") {
     throw Failure("cannot write to -; name a file, or /dev/stdout");
@@ -64,8 +174,8 @@ OutputFile::OutputFile(const std::string& path, Readers readers) : name_(path) {
       throw Failure(path + ": is a part of the trace; choose another name with -o");
     }
     const bool is_private = readers == Readers::kOwner;
-    if (const int draft = draft_.emplace(target, is_private ? 0600 : 0666).descriptor();
-        draft >= 0) {
+    draft_ = std::make_unique<Draft>(target, is_private ? 0600 : 0666);
+    if (const int draft = draft_->descriptor(); draft >= 0) {
       if (!is_private && fs::exists(before)) {
         fchmod(draft, static_cast<mode_t>(before.permissions() | fs::perms::owner_write));
       }
@@ -94,6 +204,10 @@ void OutputFile::finish() {
     fail();
   }
   draft_.reset();
+}
+
+fs::path OutputFile::draft() const {
+  return draft_ ? draft_->path() : "";
 }
 
 void OutputFile::fail() const {

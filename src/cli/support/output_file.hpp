@@ -4,11 +4,9 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
-
-#include "run/draft_file.hpp"
 
 namespace kerntap::tool {
 
@@ -18,8 +16,7 @@ class OutputFile {
  public:
   enum class Readers : uint8_t {
     /// Only its owner, as with a trace. This is for any file that may hold a command line, a
-    /// kernel's
-    /// arguments or source code.
+    /// kernel's arguments or source code.
     kOwner,
     /// Those who could read the file that it replaces, or else those whom the umask allows.
     kUsual,
@@ -35,13 +32,15 @@ class OutputFile {
 
   /// The path of the unfinished file, for a library that does its own writing. It is empty for a
   /// pipe or a device.
-  [[nodiscard]] std::filesystem::path draft() const { return draft_ ? draft_->path() : ""; }
+  [[nodiscard]] std::filesystem::path draft() const;
 
  private:
+  class Draft;
+
   [[noreturn]] void fail() const;
 
   std::string name_;
-  std::optional<DraftFile> draft_;
+  std::unique_ptr<Draft> draft_;
   std::FILE* stream_ = nullptr;
 };
 

@@ -13,7 +13,7 @@
 #include "features/report/report.hpp"
 #include "output/units.hpp"
 #include "run/folder/task_slot.hpp"
-#include "run/own_files.hpp"
+#include "run/leftovers.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -40,7 +40,7 @@ bool has_gone_wrong(const read::Trace& trace) {
          });
 }
 
-/// Nothing while all the files on this host still grow.
+/// Says that a file on this host has stopped growing, or returns nothing if none has.
 std::optional<std::string> news_of_full_file(const std::filesystem::path& folder) {
   for (const std::filesystem::path& file : own_process_files(folder)) {
     const auto header = read::Process::read_header(file).value_or(format::FileHeader());

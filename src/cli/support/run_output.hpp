@@ -41,8 +41,9 @@ class RunOutput {
 
   void print_summary() const;
 
-  /// Prints it if a program crashed, a device faulted, or a bad end found launches in flight. In a
-  /// job it is printed once: by the first task that fails by itself, or else by the last.
+  /// Prints the blame if a program crashed, a device faulted, or a bad end found launches in
+  /// flight. In a job it is printed once: by the first task that fails by itself, or else by the
+  /// last.
   void print_blame(const Ending& ending, bool is_last) const;
 
  private:

@@ -24,7 +24,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A job's first task makes these, empty.
+/// A job's first task creates these as empty files.
 constexpr std::array kJobFiles = {format::TaskStatus::kFileName, format::kSummaryTurnFileName,
                                   format::kBlameTurnFileName, format::kLimitTurnFileName};
 
@@ -36,6 +36,14 @@ constexpr std::chrono::seconds kWaitForOlderNodes(5);
 bool may_be_under_way(const std::filesystem::path& folder, const Job& job) {
   return job.restarts > 0 || (job.elastic && job.elastic->nodes > 1) ||
          kinship_with(folder, job) != Kinship::kNone;
+}
+
+/// The program's name, as a part of a folder's name that needs no quotes.
+std::string folder_stem(const fs::path& program) {
+  std::string stem = program.filename().string().substr(0, 64);
+  std::ranges::replace_if(
+      stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
+  return stem;
 }
 
 /// Adds a line to a file of Unix times. Returns the errno of a failure, or 0.
@@ -61,7 +69,11 @@ NewTrace::NewTrace(const std::string& path, bool force, const read::Manifest& ma
     return;
   }
   if (path.empty()) {
-    claim_free_name(manifest.command.empty() ? "env" : manifest.command.front());
+    const std::string stem = folder_stem(manifest.command.empty() ? "env" : manifest.command[0]);
+    for (int number = 1; !created_; ++number) {
+      folder_ = fmt::format("kerntap-{}-{}", stem, number);
+      created_ = create_private_folder(folder_);
+    }
   } else {
     created_ = create_private_folder(folder_);
     vacate(folder_, force);
@@ -72,16 +84,6 @@ NewTrace::NewTrace(const std::string& path, bool force, const read::Manifest& ma
 
 NewTrace::~NewTrace() {
   close(manifest_);
-}
-
-void NewTrace::claim_free_name(const std::string& program) {
-  std::string stem = fs::path(program).filename().string().substr(0, 64);
-  std::ranges::replace_if(
-      stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
-  for (int number = 1; !created_; ++number) {
-    folder_ = fmt::format("kerntap-{}-{}", stem, number);
-    created_ = create_private_folder(folder_);
-  }
 }
 
 void NewTrace::join(const Job& job, bool force, read::Manifest manifest) {

@@ -31,7 +31,7 @@ class NewTrace {
   /// What to tell the user if the trace is not in the folder that they asked for.
   [[nodiscard]] const std::optional<std::string>& warning() const { return warning_; }
 
-  /// Null outside a job.
+  /// This task's slot in its job's trace, or null outside a job.
   [[nodiscard]] TaskSlot* slot() const { return slot_.get(); }
 
   /// Writes how the program ended, if the folder is still there.
@@ -40,16 +40,16 @@ class NewTrace {
   /// Notes that another run begins now. Throws Failure.
   void note_repeat() const;
 
-  /// Removes it again, when the program could not be started.
+  /// Removes the trace again, when the program could not be started.
   void discard() const;
 
  private:
   void join(const Job& job, bool force, read::Manifest manifest);
   /// Joins the first of STEM-1, STEM-2 and so on that is the job's or is free.
   void join_numbered(const std::string& stem, const Job& job, const read::Manifest& manifest);
-  /// With `only_if_free`, a folder that is another's is no error, and gives no slot.
+  /// Joins or makes the job's trace in `folder_`. If that holds something else, this throws
+  /// FolderTaken, or with `only_if_free` returns without a slot.
   void join_folder(const Job& job, bool force, const read::Manifest& manifest, bool only_if_free);
-  void claim_free_name(const std::string& program);
   /// Returns the open manifest.
   [[nodiscard]] int create_files(const read::Manifest& manifest) const;
   /// Returns the open file.

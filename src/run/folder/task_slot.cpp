@@ -25,7 +25,8 @@ using format::TaskStatus;
 /// How long the last task waits for others that have yet to start.
 constexpr std::chrono::seconds kPatience(2);
 
-/// The kernel's bound, which NTP and PTP services keep up to date.
+/// The kernel's bound on the error of this host's clock, which NTP and PTP services keep up to
+/// date. It is -1 if the clock is not synchronized.
 int64_t clock_error_ns() {
   timex state{};
   return adjtimex(&state) < 0 || (state.status & STA_UNSYNC) != 0 ? -1 : state.maxerror * 1000;

@@ -16,7 +16,8 @@ namespace kerntap::tool {
 /// This task's place in its job's trace.
 class TaskSlot {
  public:
-  /// Null unless the trace awaits this task. Throws Failure if it cannot write.
+  /// Takes this task's slot, or returns null if the trace does not await the task. Throws Failure
+  /// if it cannot write.
   static std::unique_ptr<TaskSlot> claim(const std::filesystem::path& folder, const Job& job);
 
   TaskSlot(std::filesystem::path folder, Job job);
@@ -26,7 +27,7 @@ class TaskSlot {
 
   void note_ending(const Ending& ending);
 
-  /// Ends the task, and returns whether it is the one to speak for the whole job: the last. It
+  /// Ends the task, and returns whether it was the last, and so prints the job's summary. It
   /// waits a moment for tasks that have yet to start.
   bool leave();
 
@@ -34,7 +35,7 @@ class TaskSlot {
   enum class Others : uint8_t { kEnded, kAbsent, kRunning };
 
   bool take();
-  /// Returns 0 or an errno.
+  /// Locks or unlocks the slot's bytes, and returns 0 or an errno.
   [[nodiscard]] int set_lock(short type) const;
   [[nodiscard]] bool write_status() const;
   [[nodiscard]] Others look_at_others() const;
@@ -42,12 +43,13 @@ class TaskSlot {
   std::filesystem::path folder_;
   Job job_;
   int file_;
-  bool has_lock_ = false;  ///< Some shared file systems have none.
+  bool has_lock_ = false;  ///< Some shared file systems have no locks.
   format::TaskStatus status_;
   std::chrono::steady_clock::time_point joined_ = std::chrono::steady_clock::now();
 };
 
-/// True for only one of a job's tasks. `name` is that of a turn's file.
+/// Lets only one of a job's tasks do something, such as print the summary. It returns true for the
+/// task that manages to remove the file `name`.
 bool take_turn(const std::filesystem::path& folder, std::string_view name);
 
 }  // namespace kerntap::tool

@@ -13,8 +13,7 @@
 
 #include "read/file/file.hpp"
 #include "read/trace.hpp"
-#include "run/lingering_locks.hpp"
-#include "run/progress_pages.hpp"
+#include "run/leftovers.hpp"
 
 namespace kerntap::tool {
 namespace {

@@ -1,0 +1,106 @@
+#include "run/leftovers.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "format/side_files.hpp"
+#include "read/dumps/dump_scanner.hpp"
+#include "read/error.hpp"
+#include "read/file/file.hpp"
+#include "read/process.hpp"
+#include "read/this_host.hpp"
+
+namespace kerntap::tool {
+namespace {
+
+namespace fs = std::filesystem;
+using format::ProgressPage;
+
+/// Whether the file is still locked although its process is gone.
+bool lingers(const fs::path& file) {
+  try {
+    const auto header =
+        read::File(file).is_locked() ? read::Process::read_header(file) : std::nullopt;
+    return header && kill(static_cast<pid_t>(header->pid), 0) != 0 && errno == ESRCH;
+  } catch (const read::TraceError&) {
+    return false;  // Whoever reads the file will say so.
+  }
+}
+
+/// Replaces a link to a progress page in shared memory by the page itself.
+void adopt(const fs::path& link) {
+  const fs::path file = fs::path(link).replace_extension();
+  const auto header = read::Process::read_header(file);
+  const fs::path shared = fs::read_symlink(link);
+  // A trace may come from anyone, so only the name that its recorder would give is ever removed.
+  if (!header || read::File(file).is_locked() ||
+      shared != ProgressPage::shared_path(header->pid, header->start_unix_ns)) {
+    return;
+  }
+  const fs::path copy = link.string().append(ProgressPage::kFileSuffix);
+  if (!fs::is_symlink(shared) && fs::file_size(shared) == sizeof(ProgressPage)) {
+    fs::remove(copy);
+    fs::copy_file(shared, copy);
+    fs::rename(copy, link);
+    fs::remove(shared);
+  }
+}
+
+}  // namespace
+
+std::vector<fs::path> own_process_files(const fs::path& folder) {
+  const std::string host = read::this_host_name();
+  std::vector<fs::path> files;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (read::Process::is_file_of(host, entry.path()) && entry.is_regular_file(ignored)) {
+      files.push_back(entry.path());
+    }
+  }
+  return files;
+}
+
+void wait_for_lingering_locks(const fs::path& folder) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 2s;
+  for (const fs::path& file : own_process_files(folder)) {
+    while (lingers(file) && std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(2ms);
+    }
+  }
+}
+
+void adopt_progress_pages(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    try {
+      if (entry.path().extension() == ProgressPage::kFileSuffix && entry.is_symlink()) {
+        adopt(entry.path());
+      }
+    } catch (const std::runtime_error&) {
+      continue;
+    }
+  }
+}
+
+void trim_dump_buffers(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::path& process_file : own_process_files(folder)) {
+    const std::vector<fs::path> buffers = read::dump_buffers_of(process_file);
+    if (buffers.empty() || read::File(process_file).is_locked()) {
+      continue;
+    }
+    for (const fs::path& path : buffers) {
+      const read::File file(path);
+      kerntap_dump_control control{};
+      file.read_at(&control, sizeof control, 0);
+      const uint64_t used = KERNTAP_DUMP_RECORDS_OFFSET + (control.cursor * format::kDumpUnitBytes);
+      fs::resize_file(path, control.epoch != 0 ? std::min(used, file.size()) : 0, ignored);
+    }
+  }
+}
+
+}  // namespace kerntap::tool
