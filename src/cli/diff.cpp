@@ -31,21 +31,22 @@ void require_launches(const Diff& result, size_t side) {
   const auto has_timed_row = [&is_timed](const KernelDiff& kernel) {
     return is_timed(kernel.summary()) || std::ranges::any_of(kernel.shapes, is_timed);
   };
-  if (result.counted_calls.at(side) > 0 || std::ranges::any_of(result.kernels, has_timed_row) ||
+  const TraceRuns& own = result.sides.at(side);
+  const bool is_filtered = !own.scope.is_everything();
+  if (own.counted_calls > 0 || std::ranges::any_of(result.kernels, has_timed_row) ||
       (result.overflow.kernels && result.whole.kernel_time.time_ns.at(side) > 0) ||
-      (result.is_filtered && result.whole.transfer_time.time_ns.at(side) > 0)) {
+      (is_filtered && result.whole.transfer_time.time_ns.at(side) > 0)) {
     return;
   }
   throw Failure(
-      result.traces.at(side)->folder().string() +
-      (result.is_filtered
+      own.trace->folder().string() +
+      (is_filtered
            ? ": the filters leave no timed launch to compare; `kerntap log` shows what it has"
            : ": has no timed kernel to compare; `kerntap report` may say why"));
 }
 
-void tell_if_cut_short(const Diff& result, size_t side) {
-  const read::Trace& trace = *result.traces.at(side);
-  if (result.runs.at(side) < trace.runs()) {
+void tell_if_cut_short(const read::Trace& trace, size_t compared_runs) {
+  if (compared_runs < trace.runs()) {
     tell(fmt::format("{}: run {} is left out, because it failed, was stopped or is still running",
                      trace.folder().string(), trace.runs()));
   } else if (read::is_cut_short(trace)) {
@@ -62,11 +63,11 @@ int diff(const DiffOptions& options) {
   scopes[0].criteria = with_patterns(before, options.scope.criteria);
   scopes[1].criteria = with_patterns(after, options.scope.criteria);
   const Diff result = compare_traces(before, after, scopes);
-  for (size_t side = 0; side < result.traces.size(); ++side) {
-    tell_unmatched(side == 0 ? before : after, options.scope.criteria,
-                   result.launches.at(side) > 0);
-    tell_loss(*result.traces.at(side));
-    tell_if_cut_short(result, side);
+  for (size_t side = 0; side < result.sides.size(); ++side) {
+    read::Trace& trace = side == 0 ? before : after;
+    tell_unmatched(trace, options.scope.criteria, result.sides.at(side).launches > 0);
+    tell_loss(trace);
+    tell_if_cut_short(trace, result.sides.at(side).runs);
     require_launches(result, side);
   }
   const Style style = at_terminal_width(options.style);

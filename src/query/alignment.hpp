@@ -1,7 +1,7 @@
 // Aligns two traces: it finds, for each kernel and shape of one, what it became in the other.
 //
 // Kernels pair first, and then the shapes within each pair of kernels. Both go through a list of
-// likenesses, from the surest to the loosest, and each likeness pairs only what is still alone.
+// keys, from the surest to the loosest, and each key pairs only what has no partner yet.
 // docs/diff.md gives the rules.
 #pragma once
 
@@ -43,6 +43,7 @@ using Paired = std::array<std::optional<Item>, 2>;
 
 struct KernelPair {
   Paired<size_t> kernels;
+  bool has_all_shapes = true;  ///< Whether neither side lacks some of its shapes.
   /// A matrix product that moved to another routine is among the new routine's shapes.
   std::vector<Paired<ShapePlace>> shapes;
 };

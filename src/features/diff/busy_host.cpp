@@ -21,7 +21,8 @@ constexpr double kMostDisturbed = 2;
 /// A kernel's calls may also differ by their data, but then they do so in every run alike. So the
 /// disturbance is at most this many standard deviations of a quantile from run to run.
 constexpr double kMostDeviations = 8;
-/// What remains of a change is only roughly known, so it keeps up to this much of the interval.
+/// The part of a change that a busy host does not explain is only roughly known. Its interval
+/// therefore reaches up to this factor beyond it.
 constexpr double kMarginOfRest = 1.05;
 
 double standard_deviation(const std::vector<double>& values) {
@@ -44,7 +45,7 @@ double disturbance_of(CallRuns& kernel) {
   for (auto& [run, calls] : kernel.durations) {
     for (size_t index = 0; index < logarithms.size(); ++index) {
       const auto time_ns = static_cast<double>(calls.quantile(kCallQuantiles.at(index)));
-      logarithms.at(index).push_back(std::log(std::max(1.0, time_ns)));
+      logarithms.at(index).push_back(log_of_time(time_ns));
     }
   }
   double spread = quantile(logarithms.back(), kSlowRuns) - quantile(logarithms.front(), kFastRuns);

@@ -1,10 +1,10 @@
-#include "features/diff/comparison.hpp"
-
+// Judges each kernel's rows, and puts the steps of a comparison together.
 #include <algorithm>
 #include <cmath>
 
 #include "features/diff/busy_host.hpp"
-#include "features/diff/row_times.hpp"
+#include "features/diff/diff.hpp"
+#include "features/diff/run_collector.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -15,45 +15,36 @@ constexpr double kHostMeanChange = 1.5;
 constexpr double kDeviceMeanChange = 1.1;
 constexpr size_t kMaxPeers = 16;
 
-/// The factor by which a busy host may have changed the time of all kernels together.
-double explained_in_all(const std::vector<KernelTimes>& kernels) {
+/// The part of a row's change that a busy host can explain, as a factor. Extra calls are never such
+/// a part, unless no calls can be compared.
+double explained_in(const DiffRow& row) {
+  if (row.is_on_both_sides()) {
+    return explained_part(std::exp(mean_of(row.usual[1]) - mean_of(row.usual[0])), row.disturbance);
+  }
+  const double before_ns = row.undisturbed_ns(0);
+  const double after_ns = row.undisturbed_ns(1);
+  return before_ns > 0 && after_ns > 0 ? explained_part(after_ns / before_ns, row.disturbance) : 1;
+}
+
+/// The same for all kernels together.
+double explained_in(const std::vector<KernelDiff>& kernels) {
   double after_ns = 0;
   double rest_ns = 0;
-  for (const KernelTimes& kernel : kernels) {
-    after_ns += kernel.total.undisturbed_ns(1);
-    rest_ns += kernel.total.undisturbed_ns(1) / kernel.total.explained();
+  for (const KernelDiff& kernel : kernels) {
+    after_ns += kernel.all_shapes.undisturbed_ns(1);
+    rest_ns += kernel.all_shapes.undisturbed_ns(1) / explained_in(kernel.all_shapes);
   }
   return rest_ns > 0 ? after_ns / rest_ns : 1;
 }
 
-/// The time of a run in the calls that can be compared, on the side where that is more.
-double compared_ns(const KernelTimes* kernel) {
-  const auto& [before, after] = kernel->total.row.sides;
-  return std::max(before.calls * before.time_ns.value_or(0),
-                  after.calls * after.time_ns.value_or(0));
-}
-
-/// Takes the kernels that can be compared, the most time first.
-std::vector<const Series*> peers_of(const KernelTimes& own,
-                                    const std::vector<const KernelTimes*>& ranked) {
-  std::vector<const Series*> peers;
-  for (size_t index = 0; index < ranked.size() && peers.size() < kMaxPeers; ++index) {
-    if (ranked[index] != &own) {
-      peers.push_back(&ranked[index]->total.series);
-    }
-  }
-  return peers;
-}
-
-void judge_one_call(RowTimes& measured, const std::vector<const Series*>& peers, Timing timing,
+void judge_one_call(DiffRow& row, std::span<const Series* const> peers, Timing timing,
                     size_t tests) {
-  DiffRow& row = measured.row;
   const auto test = [&](const Series& series, std::span<const Series* const> others) {
     const Ratio ratio = test_ratio(series, others, timing, tests);
-    return allow_for(ratio, explained_part(ratio.value, measured.disturbance));
+    return allow_for(ratio, explained_part(ratio.value, row.disturbance));
   };
-  row.verdict = row.ratio.emplace(test(measured.series, peers)).verdict();
-  if (row.verdict == Judgement::kSlower || measured.means[0].empty()) {
+  row.verdict = row.ratio.emplace(test(row.usual, peers)).verdict();
+  if (row.verdict == Judgement::kSlower || row.means[0].empty()) {
     return;
   }
   const double least = timing == Timing::kHost ? kHostMeanChange : kDeviceMeanChange;
@@ -63,127 +54,113 @@ void judge_one_call(RowTimes& measured, const std::vector<const Series*>& peers,
         (mean.low > least || (row.verdict != Judgement::kFaster && mean.high < 1 / least))) {
       row.verdict = row.ratio.emplace(mean).verdict();
       row.is_by_mean = true;
-      measured.show(means);
+      row.show(means);
     } else if (mean.value > least) {
       row.verdict = Judgement::kUnclear;
     }
   };
-  judge_by(measured.trimmed_means, true);
+  judge_by(row.trimmed_means, true);
   if (!row.is_by_mean) {
     // A few slow calls in a single run may be an accident, so they count only if runs repeat them.
-    judge_by(measured.means, std::min(measured.means[0].size(), measured.means[1].size()) > 1);
+    judge_by(row.means, std::min(row.means[0].size(), row.means[1].size()) > 1);
   }
 }
 
-class KernelJudge {
- public:
-  KernelJudge(const TotalJudge& totals, const Diff& diff, const std::vector<KernelTimes>& kernels)
-      : totals_(totals),
-        are_counts_known_(!diff.is_partial[0] && !diff.is_partial[1] && !diff.is_window) {
-    for (const KernelTimes& kernel : kernels) {
-      if (kernel.total.is_on_both_sides()) {
-        ranked_[kernel.timing].push_back(&kernel);
-        ++tests_;
-      }
+/// The time of a call comes from the shapes that both sides have, but the calls of all shapes
+/// count.
+void count_all_calls(DiffRow& all, const std::vector<DiffRow>& shapes) {
+  for (size_t side = 0; side < all.sides.size(); ++side) {
+    double& calls = all.sides.at(side).calls = 0;
+    for (const DiffRow& shape : shapes) {
+      calls += shape.sides.at(side).calls;
     }
-    for (auto& [timing, ranked] : ranked_) {
-      std::ranges::stable_sort(ranked, std::greater(), compared_ns);
+    if (calls == 0) {
+      all.verdict = shapes.front().verdict;
+      all.total.left_out_side = shapes.front().total.left_out_side;
     }
   }
+}
 
-  KernelDiff judge(KernelTimes& kernel) {
-    KernelDiff result{.has_other_work = kernel.has_other_work,
-                      .uncompared_ns = kernel.uncompared_ns};
-    const std::vector<const Series*> peers = peers_of(kernel, ranked_[kernel.timing]);
-    // Each kernel has an equal part of the false alarms: half for its total, and half for its
-    // shapes.
-    const bool is_split =
-        kernel.compared > 1 || kernel.has_stray_geometries() || !kernel.has_all_shapes;
-    const size_t parts = std::max<size_t>(is_split ? 2 * tests_ : tests_, 1);
-    for (RowTimes& shape : kernel.shapes) {
-      result.shapes.push_back(
-          judged(shape, peers, kernel.timing, parts * std::max<size_t>(kernel.compared, 1)));
-    }
-    std::ranges::stable_sort(result.shapes, std::greater(),
-                             [](const DiffRow& row) { return std::abs(row.total.gained_ns()); });
-    if (!kernel.has_all_shapes) {
-      result.all_shapes = judged(kernel.total, peers, kernel.timing, parts);
-    } else if (result.shapes.size() > 1) {
-      count_all_calls(result.all_shapes.emplace(judged(kernel.total, peers, kernel.timing, parts)),
-                      result.shapes);
-    }
-    return result;
-  }
-
- private:
-  DiffRow judged(RowTimes& measured, const std::vector<const Series*>& peers, Timing timing,
-                 size_t tests) const {
-    DiffRow& row = measured.row;
-    row.total = totals_.explaining(measured.explained())
-                    .compare(measured.totals[0], measured.totals[1], timing, tests);
-    row.total.left_out_side = measured.left_out_side;
-    if (measured.is_on_both_sides()) {
-      judge_one_call(measured, peers, timing, tests);
-      const auto& [before, after] = row.sides;
-      const double calls = are_counts_known_ ? std::min(before.calls, after.calls) : before.calls;
+/// `peers` are as for `test_ratio`. `kernels` says how many kernels are tested in all.
+void judge_kernel(const Diff& diff, KernelDiff& kernel, std::span<const Series* const> peers,
+                  size_t kernels) {
+  const auto judge = [&](DiffRow& row, size_t tests) {
+    const auto& [before, after] = row.sides;
+    const std::optional<size_t> left_out_side = row.total.left_out_side;
+    row.total =
+        compare_totals(diff, before.total, after.total, kernel.timing, tests, explained_in(row));
+    row.total.left_out_side = left_out_side;
+    if (row.is_on_both_sides()) {
+      judge_one_call(row, peers, kernel.timing, tests);
+      const double calls =
+          diff.are_totals_comparable() ? std::min(before.calls, after.calls) : before.calls;
       row.slowdown_ns =
           (calls * after.time_ns.value_or(0)) - (before.calls * before.time_ns.value_or(0));
     }
-    return std::move(row);
-  }
+  };
 
-  /// The time of a call is that of the shapes that can be compared, but the calls are of all.
-  static void count_all_calls(DiffRow& total, const std::vector<DiffRow>& shapes) {
-    for (size_t side = 0; side < total.sides.size(); ++side) {
-      double& calls = total.sides.at(side).calls = 0;
-      for (const DiffRow& shape : shapes) {
-        calls += shape.sides.at(side).calls;
-      }
-      if (calls == 0) {
-        total.verdict = shapes.front().verdict;
-        total.total.left_out_side = shapes.front().total.left_out_side;
-      }
+  // Each kernel may raise an equal part of the false alarms. If its summary says something else
+  // than its shapes, each of the two gets half of that part.
+  const auto shapes =
+      static_cast<size_t>(std::ranges::count_if(kernel.shapes, &DiffRow::is_on_both_sides));
+  const bool is_split = shapes > 1 || kernel.has_stray_geometries() || !kernel.has_all_shapes;
+  const size_t tests = std::max<size_t>((is_split ? 2 : 1) * kernels, 1);
+  for (DiffRow& shape : kernel.shapes) {
+    judge(shape, tests * std::max<size_t>(shapes, 1));
+  }
+  std::ranges::stable_sort(kernel.shapes, std::greater(),
+                           [](const DiffRow& row) { return std::abs(row.total.gained_ns()); });
+  if (kernel.has_summary_row()) {
+    judge(kernel.all_shapes, tests);
+  }
+  if (kernel.has_all_shapes) {
+    count_all_calls(kernel.all_shapes, kernel.shapes);
+  }
+}
+
+void judge_kernels(Diff& diff) {
+  std::vector<const KernelDiff*> comparable;
+  for (const KernelDiff& kernel : diff.kernels) {
+    if (kernel.all_shapes.is_on_both_sides()) {
+      comparable.push_back(&kernel);
     }
   }
-
-  const TotalJudge& totals_;
-  bool are_counts_known_;
-  std::map<Timing, std::vector<const KernelTimes*>> ranked_;  ///< Those that can be compared.
-  size_t tests_ = 0;
-};
+  std::ranges::stable_sort(comparable, std::greater(), [](const KernelDiff* kernel) {
+    const auto& [before, after] = kernel->all_shapes.sides;
+    return std::max(before.calls * before.time_ns.value_or(0),
+                    after.calls * after.time_ns.value_or(0));
+  });
+  // A kernel's peers are the heaviest other kernels that were timed in the same way.
+  std::map<Timing, std::vector<const Series*>> heaviest;
+  for (const KernelDiff* kernel : comparable) {
+    if (heaviest[kernel->timing].size() <= kMaxPeers) {
+      heaviest[kernel->timing].push_back(&kernel->all_shapes.usual);
+    }
+  }
+  for (KernelDiff& kernel : diff.kernels) {
+    std::vector<const Series*> peers = heaviest[kernel.timing];
+    std::erase(peers, &kernel.all_shapes.usual);
+    peers.resize(std::min(peers.size(), kMaxPeers));
+    judge_kernel(diff, kernel, peers, comparable.size());
+  }
+  std::ranges::stable_sort(diff.kernels, std::greater(), [](const KernelDiff& kernel) {
+    return std::abs(kernel.summary().total.gained_ns());
+  });
+}
 
 }  // namespace
 
 Diff compare_traces(read::Trace& before, read::Trace& after,
                     const std::array<DiffScope, 2>& scopes) {
-  std::array<TraceRuns, 2> sides = {runs_of(before, scopes[0]), runs_of(after, scopes[1])};
-  const auto& [first, second] = sides;
-  Diff diff{.traces = {&before, &after},
-            .runs = {first.runs, second.runs},
-            .launches = {first.launches, second.launches},
-            .is_partial = {first.is_partial, second.is_partial},
-            .counted_calls = {first.counted_calls, second.counted_calls},
-            .wall_clock = first.wall_clock,
-            .is_window = first.is_window,
-            .is_filtered = !scopes[0].is_everything(),
-            .overflow = {.kernels = first.overflow.kernels || second.overflow.kernels,
-                         .shapes = first.overflow.shapes || second.overflow.shapes,
-                         .ranges = first.overflow.ranges || second.overflow.ranges}};
-  std::vector<KernelTimes> kernels = measure_kernels(sides);
-  if (diff.overflow.kernels || diff.overflow.shapes) {
-    diff.small_row_ns = second.small_row_ns();
+  Diff diff{.sides = {runs_of(before, scopes[0]), runs_of(after, scopes[1])}};
+  for (const TraceRuns& side : diff.sides) {
+    diff.overflow.kernels |= side.overflow.kernels;
+    diff.overflow.shapes |= side.overflow.shapes;
+    diff.overflow.ranges |= side.overflow.ranges;
   }
-  const TotalJudge totals(sides, explained_in_all(kernels));
-  diff.whole = totals.whole();
-  diff.warm_wall_time = totals.warm_wall_time();
-  diff.ranges = totals.ranges();
-  KernelJudge judge(totals, diff, kernels);
-  for (KernelTimes& kernel : kernels) {
-    diff.kernels.push_back(judge.judge(kernel));
-  }
-  std::ranges::stable_sort(diff.kernels, std::greater(), [](const KernelDiff& kernel) {
-    return std::abs(kernel.summary().total.gained_ns());
-  });
+  measure_kernels(diff);
+  judge_totals(diff, explained_in(diff.kernels));
+  judge_kernels(diff);
   return diff;
 }
 

@@ -1,87 +1,143 @@
 // What changed between two traces: the whole, each range, and each kernel in each of its shapes.
+// Wherever there is an array of two, side 0 is before the change and side 1 is after it.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "features/diff/ratio_test.hpp"
-#include "features/diff/run_collector.hpp"
-#include "features/diff/totals.hpp"
+#include "features/diff/trace_runs.hpp"
 
 namespace kerntap::tool {
 
-/// One shape of a kernel in both traces, or all its shapes together.
-struct DiffRow {
-  struct Side {
-    size_t runs = 0;                ///< Those in which it was timed.
-    double calls = 0;               ///< In a run.
-    std::optional<double> time_ns;  ///< Of a call.
-    Circumstances circumstances;
-  };
-
-  const read::Kernel* definition = nullptr;
-  kerntap_backend backend{};
-  std::optional<Shape> shape;  ///< Nothing for all together.
-  std::array<Side, 2> sides;   ///< Before and after.
-
-  // These three are about the time of one call.
-  std::optional<Ratio> ratio;
+/// How one time compares with another.
+struct TimeChange {
+  std::optional<Ratio> ratio;  ///< Nothing unless both sides have a time.
   Judgement verdict = Judgement::kUnclear;
-  bool is_by_mean = false;  ///< Whether the times are means, as when only some calls changed.
-
-  /// What slower calls cost a run. It leaves out extra calls, and is less where calls were saved.
-  double slowdown_ns = 0;
-  TotalChange total;  ///< Of all its calls in a run.
 
   [[nodiscard]] bool is_slower_by(double percent) const {
     return verdict == Judgement::kSlower && ratio && ratio->value > 1 + (percent / 100);
   }
 };
 
+/// The change in all the time that a run spends on something.
+struct TotalChange : TimeChange {
+  std::array<double, 2> time_ns{};  ///< In the average run.
+  /// The side that has no time only because its trace had too many rows to keep this one.
+  std::optional<size_t> left_out_side;
+
+  /// A side's amount of something, which is unknown if that side was left out.
+  [[nodiscard]] std::optional<double> known(size_t side, double amount) const {
+    return side != left_out_side ? std::optional(amount) : std::nullopt;
+  }
+
+  [[nodiscard]] double gained_ns() const { return time_ns[1] - time_ns[0]; }
+};
+
+/// The totals of the whole program, or of one path of ranges.
+struct ScopeChange {
+  std::string range;  ///< Empty for the whole program.
+  TotalChange kernel_time;
+  TotalChange transfer_time;
+  TotalChange wall_time;
+};
+
+/// One shape of a kernel, or all its shapes together. The ratio and the verdict are about one call.
+struct DiffRow : TimeChange {
+  struct Side {
+    size_t runs = 0;                ///< How many runs have a timed call.
+    double calls = 0;               ///< In the average run.
+    std::optional<double> time_ns;  ///< The time of one call.
+    Circumstances circumstances;
+    RunTimes total;
+    std::map<size_t, double> timed_calls;  ///< By run.
+  };
+
+  ByKernel call;
+  std::optional<Shape> shape;  ///< Nothing for all shapes together.
+  std::array<Side, 2> sides;
+
+  // A call's time in each run, measured in three ways.
+  Series usual;
+  Series trimmed_means;  ///< These leave out the slowest 5% of the calls.
+  Series means;
+  bool is_by_mean =
+      false;               ///< Whether the verdict is about means, as when only some calls changed.
+  double disturbance = 1;  ///< The larger one of the two sides. See busy_host.hpp.
+
+  /// What slower calls cost a run. It leaves out extra calls, and is less where calls were saved.
+  double slowdown_ns = 0;
+  TotalChange total;
+
+  [[nodiscard]] bool is_on_both_sides() const { return !usual[0].empty() && !usual[1].empty(); }
+
+  /// Sets each side's `time_ns` and `runs` from these times.
+  void show(const Series& times);
+
+  /// A side's undisturbed total, averaged over the runs that have this row.
+  [[nodiscard]] double undisturbed_ns(size_t side) const;
+};
+
 struct KernelDiff {
-  std::vector<DiffRow> shapes;        ///< The largest change in total time first.
-  std::optional<DiffRow> all_shapes;  ///< Only if there are several, or some were left out.
-  bool has_other_work = false;        ///< Whether its shapes or their numbers of calls changed.
-  /// The time in a run after the change that may hide slower calls, because what they would be
-  /// compared with was left out.
+  std::vector<DiffRow>
+      shapes;          ///< Once they are judged, the largest change in total time is first.
+  DiffRow all_shapes;  ///< It is judged only if `has_summary_row` holds.
+  Timing timing = Timing::kDevice;
+  bool has_all_shapes = true;
+  bool has_other_work = false;  ///< Whether its shapes or their numbers of calls changed.
+  /// The time in a run after the change that may hide slower calls, because the calls to compare
+  /// them with were left out.
   double uncompared_ns = 0;
 
+  [[nodiscard]] bool has_summary_row() const { return shapes.size() > 1 || !has_all_shapes; }
+
   /// The row that stands for the whole kernel.
-  [[nodiscard]] const DiffRow& summary() const { return all_shapes ? *all_shapes : shapes.front(); }
+  [[nodiscard]] const DiffRow& summary() const {
+    return has_summary_row() ? all_shapes : shapes.front();
+  }
+
+  /// Whether each side has geometries that the other lacks, which may be the same work set up anew.
+  [[nodiscard]] bool has_stray_geometries() const;
 };
 
 /// It points into both traces.
 struct Diff {
-  std::array<const read::Trace*, 2> traces{};
-  std::array<size_t, 2> runs{};  ///< Those that are compared.
-  // See TraceRuns for these.
-  std::array<uint64_t, 2> launches{};
-  std::array<bool, 2> is_partial{};
-  std::array<std::optional<double>, 2> counted_calls{};
-  WallClock wall_clock = WallClock::kProgram;
-  bool is_window = false;
-  bool is_filtered = false;
-  Overflow overflow;  ///< Of either trace.
-  /// The most time in a run after the change that a kernel or shape can have if it was left out.
-  double small_row_ns = 0;
+  std::array<TraceRuns, 2> sides;  ///< Their kernels have moved into `kernels`.
+  Overflow overflow;               ///< What either trace had too many of.
 
   ScopeChange whole;
   TotalChange warm_wall_time;
-  std::vector<ScopeChange> ranges;  ///< The largest change first, as for the kernels.
+  std::vector<ScopeChange> ranges;  ///< The largest change comes first, here and in `kernels`.
   std::vector<KernelDiff> kernels;
 
-  [[nodiscard]] size_t fewest_runs() const { return std::min(runs[0], runs[1]); }
+  [[nodiscard]] const DiffScope& scope() const { return sides[0].scope; }
+  [[nodiscard]] size_t fewest_runs() const { return std::min(sides[0].runs, sides[1].runs); }
+  [[nodiscard]] bool is_partial() const { return sides[0].is_partial || sides[1].is_partial; }
 
-  /// The time that all launches took in a run before the change.
-  [[nodiscard]] double launch_time_ns() const {
-    return whole.kernel_time.time_ns[0] + whole.transfer_time.time_ns[0];
+  /// Whether the numbers of calls, and so the totals, say anything about the program.
+  [[nodiscard]] bool are_totals_comparable() const { return !is_partial() && !scope().is_window(); }
+
+  /// The time that all launches took in a run.
+  [[nodiscard]] double launch_time_ns(size_t side) const {
+    return whole.kernel_time.time_ns.at(side) + whole.transfer_time.time_ns.at(side);
   }
 };
 
-/// The scopes may differ only in their names, which each trace spells out in its own way.
-Diff compare_traces(read::Trace& before, read::Trace& after,
-                    const std::array<DiffScope, 2>& scopes = {});
+// These are the steps of `compare_traces`. In the last two, `explained` is the factor by which a
+// busy host may have changed the times.
+
+/// Aligns the kernels of the two sides, and turns them into rows that have times but no verdicts.
+void measure_kernels(Diff& diff);
+
+/// Compares the whole program and each range.
+void judge_totals(Diff& diff, double explained);
+
+/// Compares one total. `tests` is as for `test_ratio`.
+TotalChange compare_totals(const Diff& diff, const RunTimes& before, const RunTimes& after,
+                           Timing timing, size_t tests, double explained);
 
 }  // namespace kerntap::tool

@@ -2,19 +2,49 @@
 //
 // A RunCollector reduces each trace to times by run. `compare_traces` aligns the two, and tests the
 // ratio of each pair of times against the noise between runs. The gate then decides which of the
-// sure changes fail a build.
+// sure changes fail a build. docs/diff.md gives the rules.
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "features/diff/comparison.hpp"
-#include "features/diff/gate.hpp"
 #include "output/document.hpp"
 
 namespace kerntap::tool {
 
+/// The scopes may differ only in their names, which each trace spells out in its own way.
+Diff compare_traces(read::Trace& before, read::Trace& after,
+                    const std::array<DiffScope, 2>& scopes = {});
+
 /// It refers to the comparison. The style must have the width that it will be printed at.
 Document diff_document(const Diff& diff, const Style& style);
+
+/// A total, with the prose that people read for it.
+struct NamedTotal {
+  std::string name;
+  const TotalChange* change;
+};
+
+/// The totals of the whole program.
+std::vector<NamedTotal> totals_of(const Diff& diff);
+
+/// What `--fail-over` found. It points into its Diff.
+struct GateResult {
+  // These two list what is surely slower, and matters to the whole.
+  std::vector<NamedTotal> totals;
+  std::vector<const DiffRow*> kernels;  ///< At most one row of each kernel.
+
+  /// Whether rows that were left out could hide a regression, and the kernels where that is known.
+  bool is_undecided = false;
+  std::vector<const DiffRow*> uncompared;
+
+  [[nodiscard]] bool fails() const { return !totals.empty() || !kernels.empty(); }
+};
+
+/// Looks for what is slower by more than `percent`.
+GateResult apply_gate(const Diff& diff, double percent);
 
 /// Says why the gate fails, or else why it cannot pass.
 std::string gate_text(const Diff& diff, const GateResult& result, double percent, Names names);

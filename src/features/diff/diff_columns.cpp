@@ -19,22 +19,21 @@ using enum Unit;
 constexpr size_t kMaxValues = 3;
 constexpr size_t kValueColumns = 70;
 
-/// Something beside its time in which a row's two sides differ.
+/// A circumstance in which the two sides of a row differ.
 struct Change {
   std::string what;
-  Value before;  ///< A number or text, or a list if there were several.
-  Value after;
+  List before;  ///< Numbers or texts. There are several if the launches of that side differed.
+  List after;
 };
 
-Value values_of(std::span<const Circumstances::Item> items, kerntap_backend backend) {
-  List values = records_of(items, [backend](const Circumstances::Item& item) -> Value {
+List values_of(std::span<const Circumstances::Item> items, kerntap_backend backend) {
+  return records_of(items, [backend](const Circumstances::Item& item) -> Value {
     if (const auto* geometry = std::get_if<Geometry>(&item.value)) {
       return geometry_text(geometry->grid, geometry->block, backend);
     }
     const auto* number = std::get_if<uint64_t>(&item.value);
     return number != nullptr ? Value(*number) : Value(std::get<std::string_view>(item.value));
   });
-  return values.size() == 1 ? std::move(values.front()) : Value(std::move(values));
 }
 
 std::vector<Change> changes_of(const DiffRow& row) {
@@ -44,9 +43,9 @@ std::vector<Change> changes_of(const DiffRow& row) {
     return changes;
   }
   if (before.calls != after.calls) {
-    changes.push_back({"calls", before.calls, after.calls});
+    changes.push_back({"calls", {before.calls}, {after.calls}});
   }
-  const BackendTraits& terms = traits_of(row.backend);
+  const kerntap_backend backend = row.call.backend;
   for (const auto& [aspect, name] : std::initializer_list<std::pair<Aspect, std::string>>{
            {Aspect::kDevice, "device"},
            {Aspect::kLibrary, "library"},
@@ -55,42 +54,35 @@ std::vector<Change> changes_of(const DiffRow& row) {
            {Aspect::kBuild, "build"},
            {Aspect::kKernel, "kernel"},
            {Aspect::kRegisters, "registers"},
-           {Aspect::kGroupMemory, fmt::format("{}_bytes", terms.group_memory)},
-           {Aspect::kThreadMemory, fmt::format("{}_bytes", terms.thread_memory)},
+           {Aspect::kGroupMemory, fmt::format("{}_bytes", traits_of(backend).group_memory)},
+           {Aspect::kThreadMemory, fmt::format("{}_bytes", traits_of(backend).thread_memory)},
            {Aspect::kGeometry, "geometry"}}) {
     const auto old_items = before.circumstances.of(aspect);
     const auto new_items = after.circumstances.of(aspect);
     // An older trace, or another library, may not state what this one does.
     if (!old_items.empty() && !new_items.empty() && !std::ranges::equal(old_items, new_items)) {
-      changes.push_back(
-          {name, values_of(old_items, row.backend), values_of(new_items, row.backend)});
+      changes.push_back({name, values_of(old_items, backend), values_of(new_items, backend)});
     }
   }
   return changes;
 }
 
 List change_records(const DiffRow& row) {
-  return records_of(changes_of(row), [](const Change& change) {
-    return Record{{"what", change.what}, {"before", change.before}, {"after", change.after}};
+  const auto value = [](const List& all) { return all.size() == 1 ? all.front() : Value(all); };
+  return records_of(changes_of(row), [&value](const Change& one) {
+    return Record{{"what", one.what}, {"before", value(one.before)}, {"after", value(one.after)}};
   });
 }
 
-std::string item_text(const Value& value) {
-  const auto* text = std::get_if<std::string>(&value.variant());
-  return text != nullptr ? elide(printable(*text), kValueColumns)
-                         : count_text(std::get<uint64_t>(value.variant()));
-}
-
-std::string values_text(const Value& value) {
-  const auto* list = std::get_if<List>(&value.variant());
-  if (list == nullptr) {
-    return item_text(value);
-  }
+std::string values_text(const List& values) {
   std::vector<std::string> items;
-  for (size_t index = 0; index < list->size() && index <= kMaxValues; ++index) {
-    items.push_back(index < kMaxValues ? item_text((*list)[index]) : "…");
+  for (const Value& value : std::span(values).first(std::min(values.size(), kMaxValues))) {
+    const auto* text = std::get_if<std::string>(&value.variant());
+    items.push_back(text != nullptr ? elide(printable(*text), kValueColumns)
+                                    : count_text(std::get<uint64_t>(value.variant())));
   }
-  return fmt::to_string(fmt::join(items, ", "));
+  return literal(
+      fmt::format("{}{}", fmt::join(items, ", "), values.size() > kMaxValues ? ", …" : ""));
 }
 
 std::string ratio_text(double ratio) {
@@ -111,8 +103,14 @@ std::string calls_text(const DiffRow& row) {
   return before == after ? after : before + " → " + after;
 }
 
-std::string verdict_cell(std::string_view verdict) {
-  return verdict == name_of(Judgement::kSlower) ? strong(verdict) : std::string(verdict);
+std::string_view verdict_name(const TimeChange& change) {
+  constexpr std::array kByJudgement = {"slower", "faster", "added", "removed", "unclear", "same"};
+  return kByJudgement.at(static_cast<size_t>(change.verdict));
+}
+
+std::string verdict_cell(const TimeChange& change) {
+  const std::string_view name = verdict_name(change);
+  return change.verdict == Judgement::kSlower ? strong(name) : std::string(name);
 }
 
 ColumnList<Ratio> ratio_columns() {
@@ -130,14 +128,13 @@ ColumnList<Ratio> ratio_columns() {
 
 ColumnList<TotalChange> total_columns() {
   using Row = TotalChange;
-  const auto verdict = [](const Row& row) { return name_of(row.verdict); };
   return ColumnList<Row>{{"before_ns", "BEFORE", kNanoseconds,
                           [](const Row& row) { return row.known(0, row.time_ns[0]); }},
                          {"after_ns", "AFTER", kNanoseconds,
                           [](const Row& row) { return row.known(1, row.time_ns[1]); }}} +
          ratio_columns().within<Row>(&Row::ratio) +
-         Column<Row>("verdict", "VERDICT", kText, verdict, {.place = -2})
-             .shown_as([verdict](const Row& row) { return verdict_cell(verdict(row)); }) +
+         Column<Row>("verdict", "VERDICT", kText, verdict_name, {.place = -2})
+             .shown_as(verdict_cell) +
          prose_column<Row>("CHANGE", kNanoseconds, gain_text);
 }
 
@@ -155,24 +152,18 @@ ColumnList<ScopeChange> scope_columns() {
 ColumnList<DiffRow> row_columns(Names names) {
   using Row = DiffRow;
   const ColumnList<Row> kernel = {
-      {"name", kText, [names](const Row& row) { return long_name(*row.definition, names); }},
-      {"backend", kText, [](const Row& row) { return read::name_of(row.backend); }},
-      Column<Row>("verdict", "VERDICT", kText, [](const Row& row) { return name_of(row.verdict); },
-                  {.place = -2})
-          .shown_as([](const Row& row) { return verdict_cell(row_verdict(row)); })};
+      {"name", kText, [names](const Row& row) { return long_name(*row.call.kernel, names); }},
+      {"backend", kText, [](const Row& row) { return read::name_of(row.call.backend); }},
+      Column<Row>("verdict", "VERDICT", kText, verdict_name, {.place = -2})
+          .shown_as([](const Row& row) { return other_cause(row).value_or(verdict_cell(row)); })};
   const ColumnList<Row> kind = {{"all_shapes", kTruth, [](const Row& row) { return !row.shape; }},
                                 {"by_mean", kTruth, &Row::is_by_mean}};
+  const auto call_ns = [](size_t side) {
+    return [side](const Row& row) { return row.sides.at(side).time_ns; };
+  };
   const ColumnList<Row> times = {
-      {"before_ns",
-       "BEFORE",
-       kNanoseconds,
-       [](const Row& row) { return row.sides[0].time_ns; },
-       {.drop_rank = 1}},
-      {"after_ns",
-       "AFTER",
-       kNanoseconds,
-       [](const Row& row) { return row.sides[1].time_ns; },
-       {.drop_rank = 2}},
+      {"before_ns", "BEFORE", kNanoseconds, call_ns(0), {.drop_rank = 1}},
+      {"after_ns", "AFTER", kNanoseconds, call_ns(1), {.drop_rank = 2}},
       {"before_calls", [](const Row& row) { return row.total.known(0, row.sides[0].calls); }},
       {"after_calls", [](const Row& row) { return row.total.known(1, row.sides[1].calls); }},
       prose_column<Row>("CALLS", kCount, calls_text),
@@ -188,14 +179,14 @@ ColumnList<DiffRow> row_columns(Names names) {
       }).shown_as([](const Row& row) { return gain_text(row.total); })};
   return kernel + ratio_columns().within<Row>(&Row::ratio) + kind +
          shape_columns().within<Row>(&Row::shape) + times +
-         kernel_build_column().within<Row>(&Row::definition);
+         kernel_build_column().within<Row>([](const Row& row) { return row.call.kernel; });
 }
 
-std::string_view row_verdict(const DiffRow& row) {
+std::optional<std::string> other_cause(const DiffRow& row) {
   const auto& [before, after] = row.sides;
   if (before.calls == 0 || after.calls == 0 ||
       row.verdict == (row.total.gained_ns() > 0 ? Judgement::kSlower : Judgement::kFaster)) {
-    return name_of(row.verdict);
+    return std::nullopt;
   }
   if (!row.shape && !row.ratio && row.total.ratio) {
     return "new shapes";
@@ -203,7 +194,7 @@ std::string_view row_verdict(const DiffRow& row) {
   if (std::abs(after.calls - before.calls) > 0.05 * before.calls) {
     return after.calls > before.calls ? "more calls" : "fewer calls";
   }
-  return name_of(row.verdict);
+  return std::nullopt;
 }
 
 std::string gain_text(const TotalChange& change) {
@@ -220,8 +211,8 @@ std::string changes_text(const DiffRow& row) {
       continue;
     }
     std::ranges::replace(change.what, '_', ' ');
-    parts.push_back(fmt::format("{} {} → {}", change.what, literal(values_text(change.before)),
-                                literal(values_text(change.after))));
+    parts.push_back(fmt::format("{} {} → {}", change.what, values_text(change.before),
+                                values_text(change.after)));
     if (change.what == "kernel") {
       break;  // Another kernel has other resources as a matter of course.
     }

@@ -1,8 +1,8 @@
 // The columns of diff's results.
 #pragma once
 
+#include <optional>
 #include <string>
-#include <string_view>
 
 #include "features/diff/comparison.hpp"
 #include "output/column.hpp"
@@ -18,13 +18,13 @@ ColumnList<ScopeChange> scope_columns();
 /// People see no name and no shape in these, since those depend on the other rows of the table.
 ColumnList<DiffRow> row_columns(Names names);
 
-/// The verdict on one call, unless something else explains the change in the total better.
-std::string_view row_verdict(const DiffRow& row);
+/// What explains the change in a row's total better than its verdict does, such as "more calls".
+std::optional<std::string> other_cause(const DiffRow& row);
 
-/// "+20.8 ms".
+/// The change in the time with its sign, such as "+20.8 ms".
 std::string gain_text(const TotalChange& change);
 
-/// As prose, what else than the time and the calls differs between a row's two sides.
+/// Lists, as prose, the circumstances that differ between the two sides of a row.
 std::string changes_text(const DiffRow& row);
 
 }  // namespace kerntap::tool

@@ -28,34 +28,34 @@ constexpr size_t kMaxRanges = 8;
 constexpr double kLeastShare = 0.01;
 
 std::string shape_cell(const DiffRow& row) {
-  return row.shape ? shape_text(*row.shape, row.backend) : "all shapes";
+  return row.shape ? shape_text(*row.shape, row.call.backend) : "all shapes";
 }
 
 /// Names each row's kernel as its own trace does, so that the name can be typed in. If two then
 /// look alike, it names them as if both traces were one.
 Cells row_names(const Diff& diff, const Rows& rows, Names style, size_t width) {
-  KernelNames before(*diff.traces[0], style);
-  KernelNames after(*diff.traces[1], style);
+  KernelNames before(*diff.sides[0].trace, style);
+  KernelNames after(*diff.sides[1].trace, style);
   Cells names;
   std::set<read::Kernel::Key> kernels;
   for (const DiffRow* row : rows) {
-    const std::string* name = after.of_own(*row->definition, width);
-    names.push_back(name != nullptr ? *name : before.of(*row->definition, width));
-    kernels.insert(row->definition->key());
+    const std::string* name = after.of_own(*row->call.kernel, width);
+    names.push_back(name != nullptr ? *name : before.of(*row->call.kernel, width));
+    kernels.insert(row->call.kernel->key());
   }
   if (std::set(names.begin(), names.end()).size() < kernels.size()) {
-    KernelNames both(*diff.traces[0], *diff.traces[1], style);
+    KernelNames both(*diff.sides[0].trace, *diff.sides[1].trace, style);
     std::ranges::transform(rows, names.begin(),
-                           [&](const DiffRow* row) { return both.of(*row->definition, width); });
+                           [&](const DiffRow* row) { return both.of(*row->call.kernel, width); });
   }
   return names;
 }
 
-Record side_record(const Diff& diff, size_t side) {
-  return {{"trace", diff.traces.at(side)->folder().string()},
-          {"runs", diff.runs.at(side)},
-          {"partial", diff.is_partial.at(side)},
-          {"counted_calls", diff.counted_calls.at(side)}};
+Record side_record(const TraceRuns& side) {
+  return {{"trace", side.trace->folder().string()},
+          {"runs", side.runs},
+          {"partial", side.is_partial},
+          {"counted_calls", side.counted_calls}};
 }
 
 /// The kinds of rows that a trace had too many of.
@@ -70,11 +70,11 @@ std::vector<std::string_view> overflowed(const Diff& diff) {
 }
 
 void add_records(Document& document, const Diff& diff, Names names) {
-  const bool is_of_program = diff.wall_clock == WallClock::kProgram;
+  const bool is_of_program = diff.scope().wall_clock() == WallClock::kProgram;
   const Value warm_wall_time =
       is_of_program ? total_columns().record(diff.warm_wall_time) : Value();
-  document.field("before", side_record(diff, 0));
-  document.field("after", side_record(diff, 1));
+  document.field("before", side_record(diff.sides[0]));
+  document.field("after", side_record(diff.sides[1]));
   document.field("overall",
                  joined(scope_columns().record(diff.whole), {{"warm_wall_time", warm_wall_time}}));
   document.table(
@@ -86,8 +86,8 @@ void add_records(Document& document, const Diff& diff, Names names) {
     for (const DiffRow& row : kernel.shapes) {
       shapes.push_back(&row);
     }
-    if (const auto& all_shapes = kernel.all_shapes) {
-      totals.push_back(&*all_shapes);
+    if (kernel.has_summary_row()) {
+      totals.push_back(&kernel.all_shapes);
     }
   }
   std::ranges::stable_sort(shapes, std::greater(),
@@ -105,10 +105,10 @@ std::string filter_notice(const Diff& diff) {
        "The wall time is the time in which a selected range was open or its launches were running.",
        "The wall time is the time in which one of them was running, so a slower host does not "
        "show."});
-  return !diff.is_filtered
+  return diff.scope().is_everything()
              ? ""
              : fmt::format("Only the launches that the filters select in each run are compared. {}",
-                           kByWallClock.at(static_cast<size_t>(diff.wall_clock)));
+                           kByWallClock.at(static_cast<size_t>(diff.scope().wall_clock())));
 }
 
 std::string overflow_notice(const Diff& diff) {
@@ -118,206 +118,192 @@ std::string overflow_notice(const Diff& diff) {
   }
   return fmt::format(
       "A trace has too many {} to keep, so those with less than 0.1% of the time may be left out. "
-      "The "
-      "totals include them.{}",
+      "The totals include them.{}",
       fmt::join(kinds, " and "),
       diff.overflow.shapes ? " A kernel with such shapes is judged by its mean call, if both "
                              "traces made the same calls."
                            : "");
 }
 
-/// Chooses what people see.
-class Overview {
- public:
-  Overview(const Diff& diff, const Style& style) : diff_(diff), style_(style) {
-    for (const auto& [name, change] : totals_of(diff)) {
-      add_total(*change, std::string(name));
-    }
-    for (const ScopeChange& scope : diff.ranges) {
-      add_range(scope);
-    }
-    for (const KernelDiff& kernel :
-         std::span(diff.kernels).first(std::min(kMaxKernels, diff.kernels.size()))) {
-      add_kernel(kernel);
-    }
-  }
+/// Whether a time matters beside that of all launches, on the side where they took longer.
+bool is_noticeable(const Diff& diff, double time_ns) {
+  return time_ns >= kLeastShare * std::max(diff.launch_time_ns(0), diff.launch_time_ns(1));
+}
 
-  void add_to(Document& document) const {
-    const auto side_text = [this](size_t side) {
-      return fmt::format("{} ({})", literal(diff_.traces.at(side)->folder().string()),
-                         counted(diff_.runs.at(side), "run", "runs"));
-    };
-    document.sentence(fmt::format("From {} to {}:", side_text(0), side_text(1)));
-    const auto label = [](const TotalLine& line) { return line.label; };
-    document.table(total_columns().within<TotalLine>(&TotalLine::change) +
-                       prose_column<TotalLine>("IN A RUN", Unit::kText, label, {.is_label = true}),
-                   std::vector(totals_));
-    if (!rows_.empty()) {
-      document.paragraph(
-          "Kernels, by the change in their total time in a run. The ratio and the times are for "
-          "one call.");
-      const ResultTable table(kernel_table_columns(), Rows(rows_));
-      document.table(table);
-      if (!is_markdown()) {
-        add_changes(document, ShownTable(table, style_.width).label_room());
-      }
-    }
-    document.paragraph(closing());
-  }
-
- private:
-  struct TotalLine {
-    const TotalChange* change;
-    std::string label;  ///< As prose.
-  };
-
-  [[nodiscard]] bool is_markdown() const { return style_.format == Format::kMarkdown; }
-
-  [[nodiscard]] ColumnList<DiffRow> kernel_table_columns() const {
-    const auto shape = [below = is_below_, is_code = is_markdown()](const DiffRow& row) {
-      return is_code ? literal(shape_cell(row))
-                     : (below.contains(&row) ? "  " : "") + shape_cell(row);
-    };
-    // The names are chosen together, once the table knows how much room they have.
-    const auto name = [&diff = diff_, rows = rows_, style = style_.names,
-                       by_room = std::make_shared<std::map<size_t, Cells>>()](const DiffRow& row,
-                                                                              size_t room) {
-      Cells& names = (*by_room)[room];
-      if (names.empty()) {
-        names = row_names(diff, rows, style, room);
-      }
-      return names[static_cast<size_t>(std::ranges::find(rows, &row) - rows.begin())];
-    };
-    const auto label = [](const DiffRow& row) { return printable(row.definition->label()); };
-    ColumnList<DiffRow> columns =
-        row_columns(style_.names) +
-        prose_column<DiffRow>("SHAPE", Unit::kText, shape, {.place = 1}) +
-        prose_column<DiffRow>("KERNEL", Unit::kText, label, {.is_label = true}).fitted_by(name);
-    if (is_markdown()) {
-      columns += prose_column<DiffRow>("CHANGED ALONGSIDE", Unit::kText, changes_text);
-    }
-    return columns;
-  }
-
-  /// A terminal has no room for these in the table.
-  void add_changes(Document& document, size_t name_room) const {
-    const Cells names = row_names(diff_, rows_, style_.names, name_room);
-    bool is_first = true;
-    for (size_t index = 0; index < rows_.size(); ++index) {
-      if (const std::string changes = changes_text(*rows_[index]); !changes.empty()) {
-        const std::string shape = shape_cell(*rows_[index]);
-        document.paragraph(std::exchange(is_first, false) ? "What changed alongside:" : "");
-        document.sentence(
-            fmt::format("{}{}{}: {}", names[index], shape.empty() ? "" : ", ", shape, changes));
-      }
-    }
-  }
-
-  void add_total(const TotalChange& change, std::string label) {
-    if (change.time_ns[0] > 0 || change.time_ns[1] > 0) {
-      totals_.push_back({&change, std::move(label)});
-    }
-  }
-
-  [[nodiscard]] bool is_noticeable(double time_ns) const {
-    const ScopeChange& whole = diff_.whole;
-    return time_ns >=
-           kLeastShare * std::max(diff_.launch_time_ns(),
-                                  whole.kernel_time.time_ns[1] + whole.transfer_time.time_ns[1]);
-  }
-
-  /// Libraries open small ranges of their own, which would bury the user's.
-  void add_range(const ScopeChange& scope) {
-    const size_t lines = totals_.size();
+/// Adds the table of the totals. Returns how many ranges it lists.
+size_t add_totals(Document& document, const Diff& diff) {
+  std::vector<NamedTotal> totals = totals_of(diff);
+  size_t ranges = 0;
+  for (const ScopeChange& scope : diff.ranges) {
+    const size_t lines = totals.size();
     for (const auto& [name, change] : {std::pair("kernel time", &scope.kernel_time),
                                        {"transfer time", &scope.transfer_time},
                                        {"wall time", &scope.wall_time}}) {
-      if (listed_ranges_ < kMaxRanges && is_noticeable(std::ranges::max(change->time_ns))) {
-        add_total(*change, fmt::format("{} in {}", name, literal(scope.range)));
+      // Libraries open small ranges of their own, which would bury the user's.
+      const double most_ns = std::ranges::max(change->time_ns);
+      if (ranges < kMaxRanges && most_ns > 0 && is_noticeable(diff, most_ns)) {
+        totals.push_back({fmt::format("{} in {}", name, literal(scope.range)), change});
       }
     }
-    listed_ranges_ += totals_.size() > lines ? 1 : 0;
+    ranges += totals.size() > lines ? 1 : 0;
   }
+  std::erase_if(totals,
+                [](const NamedTotal& one) { return std::ranges::max(one.change->time_ns) <= 0; });
+  document.table(
+      total_columns().within<NamedTotal>(&NamedTotal::change) +
+          prose_column<NamedTotal>("IN A RUN", Unit::kText, &NamedTotal::name, {.is_label = true}),
+      std::move(totals));
+  return ranges;
+}
 
-  /// A kernel's row speaks for its shapes, unless one of them matters by itself.
-  void add_kernel(const KernelDiff& kernel) {
-    const DiffRow& all = kernel.summary();
-    rows_.push_back(&all);
-    if (!kernel.all_shapes || all.verdict == Judgement::kAdded ||
-        all.verdict == Judgement::kRemoved) {
-      return;
+/// The kernels that changed most. A kernel's summary speaks for its shapes, but those that matter
+/// by themselves follow it.
+Rows listed_rows(const Diff& diff) {
+  Rows rows;
+  for (const KernelDiff& kernel :
+       std::span(diff.kernels).first(std::min(kMaxKernels, diff.kernels.size()))) {
+    const DiffRow& all = *rows.emplace_back(&kernel.summary());
+    if (all.shape || all.verdict == Judgement::kAdded || all.verdict == Judgement::kRemoved) {
+      continue;
     }
-    const size_t most = rows_.size() + kMaxShapesOfKernel;
+    const size_t most = rows.size() + kMaxShapesOfKernel;
     for (const DiffRow& row : kernel.shapes) {
-      const bool has_news =
-          row_verdict(row) != name_of(row.verdict) || row.verdict < Judgement::kUnclear;
+      const bool has_news = other_cause(row) || row.verdict < Judgement::kUnclear;
       const bool is_hidden_slowdown =
           row.verdict == Judgement::kSlower && all.verdict != row.verdict;
-      if (rows_.size() < most &&
-          ((has_news && is_noticeable(std::abs(row.total.gained_ns()))) || is_hidden_slowdown)) {
-        rows_.push_back(&row);
-        is_below_.insert(&row);
+      if (rows.size() < most &&
+          ((has_news && is_noticeable(diff, std::abs(row.total.gained_ns()))) ||
+           is_hidden_slowdown)) {
+        rows.push_back(&row);
       }
     }
   }
+  return rows;
+}
 
-  [[nodiscard]] std::string closing() const {
-    Cells sentences;
-    if (const auto [before, after] = diff_.counted_calls; before && after && before != after) {
-      sentences.push_back(fmt::format(
-          "The calls of BLAS level 1, which count only towards the wall time, went from {} to {} "
-          "in a run.",
-          count_text(static_cast<uint64_t>(*before)), count_text(static_cast<uint64_t>(*after))));
+ColumnList<DiffRow> kernel_table_columns(const Diff& diff, const Rows& rows, const Style& style) {
+  const bool is_markdown = style.format == Format::kMarkdown;
+  const auto shape = [&diff, is_markdown](const DiffRow& row) {
+    const auto is_summary = [&row](const KernelDiff& kernel) { return &kernel.summary() == &row; };
+    const char* indent = std::ranges::any_of(diff.kernels, is_summary) ? "" : "  ";
+    return is_markdown ? literal(shape_cell(row)) : indent + shape_cell(row);
+  };
+  // The names are chosen together, once the table knows how much room they have.
+  const auto name = [&diff, rows, style, by_room = std::make_shared<std::map<size_t, Cells>>()](
+                        const DiffRow& row, size_t room) {
+    Cells& names = (*by_room)[room];
+    if (names.empty()) {
+      names = row_names(diff, rows, style.names, room);
     }
-    if (diff_.ranges.size() > listed_ranges_) {
-      sentences.push_back(fmt::format(
-          "{} left out; `--format json` lists them all.",
-          counted(diff_.ranges.size() - listed_ranges_, "smaller range is", "smaller ranges are")));
+    return names[static_cast<size_t>(std::ranges::find(rows, &row) - rows.begin())];
+  };
+  const auto label = [](const DiffRow& row) { return printable(row.call.kernel->label()); };
+  ColumnList<DiffRow> columns =
+      row_columns(style.names) + prose_column<DiffRow>("SHAPE", Unit::kText, shape, {.place = 1}) +
+      prose_column<DiffRow>("KERNEL", Unit::kText, label, {.is_label = true}).fitted_by(name);
+  if (is_markdown) {
+    columns += prose_column<DiffRow>("CHANGED ALONGSIDE", Unit::kText, changes_text);
+  }
+  return columns;
+}
+
+void add_kernels(Document& document, const Diff& diff, const Rows& rows, const Style& style) {
+  document.paragraph(
+      "Kernels, by the change in their total time in a run. The ratio and the times are for one "
+      "call.");
+  const ResultTable table(kernel_table_columns(diff, rows, style), Rows(rows));
+  document.table(table);
+  if (style.format == Format::kMarkdown) {
+    return;
+  }
+  // A terminal has no room for a column of what changed alongside, so sentences say it.
+  const Cells names =
+      row_names(diff, rows, style.names, ShownTable(table, style.width).label_room());
+  bool is_first = true;
+  for (size_t index = 0; index < rows.size(); ++index) {
+    if (const std::string changes = changes_text(*rows[index]); !changes.empty()) {
+      const std::string shape = shape_cell(*rows[index]);
+      document.paragraph(std::exchange(is_first, false) ? "What changed alongside:" : "");
+      document.sentence(
+          fmt::format("{}{}{}: {}", names[index], shape.empty() ? "" : ", ", shape, changes));
     }
-    if (diff_.kernels.size() > kMaxKernels) {
-      sentences.push_back(fmt::format(
-          "{} left out; `--format csv` lists them all.",
-          counted(diff_.kernels.size() - kMaxKernels, "more kernel is", "more kernels are")));
-    }
-    const bool is_unclear = diff_.whole.kernel_time.verdict == Judgement::kUnclear ||
-                            std::ranges::any_of(rows_, [](const DiffRow* row) {
-                              return row->ratio && row->verdict == Judgement::kUnclear;
-                            });
-    const auto may_be_busy_host = [](const std::optional<Ratio>& ratio) {
-      return ratio && ratio->may_be_busy_host;
-    };
-    if (diff_.is_partial[0] || diff_.is_partial[1]) {
-      sentences.emplace_back(
-          "A trace may lack some of its program's launches, so the totals are unclear, and only "
-          "the time of one call is judged.");
-    } else if (diff_.is_window) {
-      sentences.emplace_back(
-          "A slower program makes fewer calls in a stretch of time, so the totals are unclear, and "
-          "only the time of one call is judged.");
-    } else if (is_unclear && diff_.fewest_runs() < 5) {
-      sentences.emplace_back(
-          "So few runs hardly tell a change from noise; record both sides with `kerntap run "
-          "--repeat 5`.");
-    } else if (may_be_busy_host(diff_.whole.kernel_time.ratio) ||
-               std::ranges::any_of(rows_, may_be_busy_host, &DiffRow::ratio)) {
-      sentences.emplace_back(
-          "The host seems to have been busy. Some changes are unclear, because the same calls "
-          "varied by as much within one trace. Record both sides on a quieter machine.");
-    } else if (diff_.whole.kernel_time.verdict == Judgement::kUnclear) {
-      sentences.emplace_back(
-          "The runs vary too much to judge the kernel time; record more of them, or on a quieter "
-          "machine.");
-    }
-    return fmt::to_string(fmt::join(sentences, " "));
+  }
+}
+
+/// Says how many rows people do not see, and which format has them. If a trace had too many rows to
+/// keep, their number is unknown, and no format has the small ones.
+std::string left_out_text(const std::string& rows, std::string_view format, bool were_too_many) {
+  return were_too_many ? fmt::format(
+                             "At least {} left out; `--format {}` lists only those with "
+                             "more than 0.1% of the time.",
+                             rows, format)
+                       : fmt::format("{} left out; `--format {}` lists them all.", rows, format);
+}
+
+/// Says why verdicts are unclear, and what to do about it. It is empty if there is nothing to say.
+std::string doubt_text(const Diff& diff, const Rows& rows) {
+  const TotalChange& kernel_time = diff.whole.kernel_time;
+  const auto is_unclear = [](const TimeChange* change) {
+    return change->ratio && change->verdict == Judgement::kUnclear;
+  };
+  const auto may_be_busy_host = [](const TimeChange* change) {
+    return change->ratio && change->ratio->may_be_busy_host;
+  };
+  if (!diff.are_totals_comparable()) {
+    return fmt::format("{}, so the totals are unclear, and only the time of one call is judged.",
+                       diff.is_partial()
+                           ? "A trace may lack some of its program's launches"
+                           : "A slower program makes fewer calls in a stretch of time");
+  }
+  if (diff.fewest_runs() < 5 &&
+      (is_unclear(&kernel_time) || std::ranges::any_of(rows, is_unclear))) {
+    return "So few runs hardly tell a change from noise; record both sides with `kerntap run "
+           "--repeat 5`.";
+  }
+  if (may_be_busy_host(&kernel_time) || std::ranges::any_of(rows, may_be_busy_host)) {
+    return "The host seems to have been busy. Some changes are unclear, because the same calls "
+           "varied by as much within one trace. Record both sides on a quieter machine.";
+  }
+  return is_unclear(&kernel_time) ? "The runs vary too much to judge the kernel time; record more "
+                                    "of them, or on a quieter machine."
+                                  : "";
+}
+
+/// Adds what people see.
+void add_overview(Document& document, const Diff& diff, const Style& style) {
+  const auto& [before, after] = diff.sides;
+  const auto side_text = [](const TraceRuns& side) {
+    return fmt::format("{} ({})", literal(side.trace->folder().string()),
+                       counted(side.runs, "run", "runs"));
+  };
+  document.sentence(fmt::format("From {} to {}:", side_text(before), side_text(after)));
+  const size_t more_ranges = diff.ranges.size() - add_totals(document, diff);
+  const Rows rows = listed_rows(diff);
+  if (!rows.empty()) {
+    add_kernels(document, diff, rows, style);
   }
 
-  const Diff& diff_;
-  const Style& style_;
-  std::vector<TotalLine> totals_;
-  size_t listed_ranges_ = 0;
-  Rows rows_;
-  std::set<const DiffRow*> is_below_;  ///< The shapes that are listed below their kernel's row.
-};
+  Cells closing;
+  if (before.counted_calls && after.counted_calls && before.counted_calls != after.counted_calls) {
+    closing.push_back(fmt::format(
+        "The calls of BLAS level 1, which count only towards the wall time, went from {} to {} "
+        "in a run.",
+        count_text(static_cast<uint64_t>(*before.counted_calls)),
+        count_text(static_cast<uint64_t>(*after.counted_calls))));
+  }
+  if (more_ranges > 0) {
+    closing.push_back(left_out_text(counted(more_ranges, "smaller range is", "smaller ranges are"),
+                                    "json", diff.overflow.ranges));
+  }
+  if (diff.kernels.size() > kMaxKernels) {
+    closing.push_back(left_out_text(
+        counted(diff.kernels.size() - kMaxKernels, "more kernel is", "more kernels are"), "csv",
+        diff.overflow.kernels));
+  }
+  closing.push_back(doubt_text(diff, rows));
+  std::erase(closing, "");
+  document.paragraph(fmt::to_string(fmt::join(closing, " ")));
+}
 
 /// The first few rows by their names, each with the change in its total.
 Cells named_changes(const Diff& diff, const Rows& rows, Names names) {
@@ -344,7 +330,7 @@ Document diff_document(const Diff& diff, const Style& style) {
   Document document;
   add_records(document, diff, style.names);
   if (is_for_people(style.format)) {
-    Overview(diff, style).add_to(document);
+    add_overview(document, diff, style);
   }
   document.gap();
   document.notice(filter_notice(diff));
@@ -357,8 +343,7 @@ std::string gate_text(const Diff& diff, const GateResult& result, double percent
     const Cells kernels = named_changes(diff, result.uncompared, names);
     return fmt::format(
         "the gate cannot pass, because the {} that were left out could hide a regression{}{}; "
-        "compare "
-        "fewer launches at a time, with --name, --range or --last",
+        "compare fewer launches at a time, with --name, --range or --last",
         diff.overflow.kernels ? "kernels" : "shapes", kernels.empty() ? "" : " in ",
         fmt::join(kernels, ", "));
   }

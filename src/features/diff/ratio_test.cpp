@@ -14,12 +14,12 @@ namespace {
 
 /// The noise that is assumed, as standard deviations of a time's logarithm.
 struct Noise {
-  double run;          ///< Between runs, before any are seen.
-  double single_run;   ///< The same, where there are no repeats to correct it.
-  double side;         ///< What lasts through a side's runs, and differs from kernel to kernel.
-  double common_side;  ///< The same, for all kernels alike.
+  double run;          ///< Between two runs. The runs of a trace then correct this guess.
+  double single_run;   ///< The same, where each side has only one run.
+  double side;         ///< Between the two sides, and different for each kernel.
+  double common_side;  ///< Between the two sides, and the same for all kernels.
 };
-/// By Timing.
+/// In the order of Timing.
 constexpr auto kNoises = std::to_array<Noise>({
     {.run = 0.01, .single_run = 0.05, .side = 0.005, .common_side = 0.01},
     {.run = 0.03, .single_run = 0.15, .side = 0.02, .common_side = 0.04},
@@ -30,7 +30,7 @@ constexpr auto kNoises = std::to_array<Noise>({
 
 constexpr double kPriorFreedom = 3;  ///< The assumed noise weighs as much as this many runs.
 /// A kernel that varies this much between runs shares a cache or a bus with other programs, whose
-/// load lasts for many runs. As much again is then taken to lie between the sides.
+/// load lasts for many runs. The same amount of noise is then assumed between the two sides.
 constexpr double kLastingNoise = 0.06;
 constexpr double kMostLasting = 3;
 constexpr double kFalseAlarms = 0.05;
@@ -73,7 +73,7 @@ Series without_common_part(Series series, std::span<const Series* const> peers) 
   return series;
 }
 
-/// The shift of most kernels. In a tie, the one nearer to none.
+/// The median shift of all kernels. Of two middle shifts, it takes the one that is nearer to zero.
 double common_shift(const Series& own, std::span<const Series* const> peers) {
   std::vector<double> shifts = {shift_of(own)};
   for (const Series* peer : peers) {
@@ -147,7 +147,8 @@ Ratio test_ratio(const Series& own, std::span<const Series* const> peers, Timing
     return plain;
   }
   const double own_squares = std::min(squares, sum_of_squares(without_common_part(own, peers)));
-  // What all kernels share beyond the noise that they share is a change, such as a compiler's flag.
+  // A shift of all kernels counts as drift only as far as their common noise explains it. The rest
+  // is a real change, such as that of a compiler's flag.
   const double most_drift = margin_for(squares - own_squares, noise.common_side, kFalseAlarms / 10);
   const double drift = std::clamp(common_shift(own, peers), -most_drift, most_drift);
   const Ratio corrected =

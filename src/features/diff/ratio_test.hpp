@@ -1,16 +1,22 @@
 // Tells a change in time from the noise between runs. docs/diff.md explains the method.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <span>
-#include <string_view>
 
 namespace kerntap::tool {
 
 /// The logarithm of a time in each run, before and after. Neither side may be empty.
 using Series = std::array<std::map<size_t, double>, 2>;
+
+/// A time as a Series holds it. Less than a nanosecond counts as one.
+inline double log_of_time(double time_ns) {
+  return std::log(std::max(1.0, time_ns));
+}
 
 /// The x that a standard normal variable exceeds, on either side, with this probability.
 double normal_bound(double probability);
@@ -21,12 +27,6 @@ double student_bound(double probability, double freedom);
 double mean_of(const Series::value_type& side);
 
 enum class Judgement : uint8_t { kSlower, kFaster, kAdded, kRemoved, kUnclear, kSame };
-inline constexpr std::array<std::string_view, 6> kJudgementNames = {"slower",  "faster",  "added",
-                                                                    "removed", "unclear", "same"};
-
-inline std::string_view name_of(Judgement verdict) {
-  return kJudgementNames.at(static_cast<size_t>(verdict));
-}
 
 /// The time after over the time before.
 struct Ratio {
@@ -39,11 +39,12 @@ struct Ratio {
   [[nodiscard]] Judgement verdict() const;
 };
 
-/// What was timed, which says how much noise to expect.
+/// What was timed. It decides how much noise to expect.
 enum class Timing : uint8_t { kDevice, kHost, kTransfer, kWall };
 
-/// `peers` are other kernels of the same runs and device, which show how the machine drifted. The
-/// interval is so wide that `tests` of them all hold their true ratios 19 times in 20.
+/// `peers` are other kernels of the same runs and device, which show how the machine drifted.
+/// `tests` says how many ratios are tested together. Each interval is widened so that, 19 times in
+/// 20, all of them hold their true ratios.
 Ratio test_ratio(const Series& own, std::span<const Series* const> peers, Timing timing,
                  size_t tests);
 

@@ -1,113 +1,193 @@
-#include "features/diff/row_times.hpp"
-
+// Aligns the two sides of a comparison, and gathers the times by run that will decide each row.
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "features/diff/busy_host.hpp"
+#include "features/diff/comparison.hpp"
 #include "query/alignment.hpp"
 
 namespace kerntap::tool {
 namespace {
 
-/// Takes one side's calls into a row.
-void measure_side(RowTimes& measured, size_t side, const ByKernel& call, CallRuns& calls,
-                  size_t runs) {
-  measured.row.definition = call.kernel;
-  measured.row.backend = call.backend;
+/// Takes one side's calls into a row of the kernel.
+void take_calls(KernelDiff& kernel, DiffRow& row, size_t side, CallRuns& calls, size_t runs) {
+  DiffRow::Side& own = row.sides.at(side);
   for (auto& [run, durations] : calls.durations) {
-    const auto logarithm = [](double time_ns) { return std::log(std::max(1.0, time_ns)); };
-    const double count = measured.counts.at(side)[run] = static_cast<double>(durations.size());
-    measured.series.at(side)[run] = logarithm(calls.usual_ns(run));
-    measured.trimmed_means.at(side)[run] = logarithm(durations.trimmed_mean());
-    measured.means.at(side)[run] = logarithm(static_cast<double>(durations.total_ns()) / count);
+    const double count = own.timed_calls[run] = static_cast<double>(durations.size());
+    row.usual.at(side)[run] = log_of_time(calls.usual_ns(run));
+    row.trimmed_means.at(side)[run] = log_of_time(durations.trimmed_mean());
+    row.means.at(side)[run] = log_of_time(static_cast<double>(durations.total_ns()) / count);
   }
-  measured.disturbance = std::max(measured.disturbance, disturbance_of(calls));
-  measured.totals.at(side) = calls.total;
-  measured.row.sides.at(side) = {
-      .calls = static_cast<double>(calls.calls) / static_cast<double>(runs),
-      .circumstances = std::move(calls.circumstances)};
+  own.calls = static_cast<double>(calls.calls) / static_cast<double>(runs);
+  own.total = calls.total;
+  kernel.timing = calls.is_on_host ? Timing::kHost : kernel.timing;
+}
+
+/// A row that one side lacks was added or removed, unless that side may have left it out.
+void mark_missing(DiffRow& row, size_t side, bool may_be_left_out) {
+  if (may_be_left_out) {
+    row.total.left_out_side = side;
+  } else {
+    row.verdict = side == 0 ? Judgement::kAdded : Judgement::kRemoved;
+  }
 }
 
 /// Averages a call over the shapes that both sides have. Both sides weigh them by their calls
 /// before the change, so that another mix of shapes does not look like a slower call.
-void average_shapes(KernelTimes& kernel) {
-  std::array<std::map<size_t, std::pair<double, double>>, 2> sums;
-  double calls = 0;
-  std::array<double, 2> all_ns{};
-  DiffRow& total = kernel.total.row;
-  for (const RowTimes& shape : kernel.shapes) {
-    if (!shape.is_on_both_sides()) {
-      continue;
-    }
-    ++kernel.compared;
-    const DiffRow::Side& before = shape.row.sides[0];
-    calls += before.calls;
-    for (size_t side = 0; side < sums.size(); ++side) {
-      total.sides.at(side).calls += shape.row.sides.at(side).calls;
-      all_ns.at(side) += before.calls * shape.row.sides.at(side).time_ns.value_or(0);
-      for (const auto& [run, value] : shape.series.at(side)) {
-        sums.at(side)[run].first += before.calls * std::exp(value);
-        sums.at(side)[run].second += before.calls * before.time_ns.value_or(0);
+void average_shared_shapes(DiffRow& all, const std::vector<DiffRow>& shapes) {
+  for (size_t side = 0; side < all.sides.size(); ++side) {
+    DiffRow::Side& own = all.sides.at(side);
+    double weights = 0;
+    double all_ns = 0;
+    std::map<size_t, double> before_ns;  // By run, for the shapes that were timed in that run.
+    for (const DiffRow& shape : shapes) {
+      if (!shape.is_on_both_sides()) {
+        continue;
+      }
+      const double weight = shape.sides[0].calls;
+      weights += weight;
+      own.calls += shape.sides.at(side).calls;
+      all_ns += weight * shape.sides.at(side).time_ns.value_or(0);
+      for (const auto& [run, value] : shape.usual.at(side)) {
+        all.usual.at(side)[run] += weight * std::exp(value);
+        before_ns[run] += weight * shape.sides[0].time_ns.value_or(0);
       }
     }
-  }
-  for (size_t side = 0; side < sums.size() && calls > 0; ++side) {
-    total.sides.at(side).runs = sums.at(side).size();
-    total.sides.at(side).time_ns = all_ns.at(side) / calls;
-    for (const auto& [run, sum] : sums.at(side)) {
-      kernel.total.series.at(side)[run] = std::log(sum.first / sum.second);
+    for (auto& [run, value] : all.usual.at(side)) {
+      value = std::log(value / before_ns[run]);
     }
+    own.runs = before_ns.size();
+    own.time_ns = weights > 0 ? std::optional(all_ns / weights) : std::nullopt;
   }
 }
 
-/// The average call, whatever its shape.
-RowTimes pooled(const KernelTimes& kernel) {
-  RowTimes all;
-  for (size_t side = 0; side < all.series.size(); ++side) {
-    for (const RowTimes& shape : kernel.shapes) {
-      DiffRow::Side& total = all.row.sides.at(side);
-      total.calls += shape.row.sides.at(side).calls;
-      total.circumstances.add(shape.row.sides.at(side).circumstances.of(Aspect::kGeometry));
-      for (const auto& [run, count] : shape.counts.at(side)) {
-        all.series.at(side)[run] += count * std::exp(shape.series.at(side).at(run));
-        all.counts.at(side)[run] += count;
+/// Averages over all calls, whatever their shapes.
+void average_all_calls(DiffRow& all, const std::vector<DiffRow>& shapes) {
+  for (size_t side = 0; side < all.sides.size(); ++side) {
+    DiffRow::Side& own = all.sides.at(side);
+    for (const DiffRow& shape : shapes) {
+      own.calls += shape.sides.at(side).calls;
+      own.circumstances.add(shape.sides.at(side).circumstances.of(Aspect::kGeometry));
+      for (const auto& [run, count] : shape.sides.at(side).timed_calls) {
+        all.usual.at(side)[run] += count * std::exp(shape.usual.at(side).at(run));
+        own.timed_calls[run] += count;
       }
     }
-    for (auto& [run, value] : all.series.at(side)) {
-      value = std::log(value / all.counts.at(side)[run]);
+    for (auto& [run, value] : all.usual.at(side)) {
+      value = std::log(value / own.timed_calls[run]);
     }
   }
-  all.show(all.series);
-  return all;
-}
-
-/// The mean disturbance of the shapes, weighed by their time.
-double mean_disturbance(const KernelTimes& kernel) {
-  double sum = 0;
-  double weights = 0;
-  for (const RowTimes& shape : kernel.shapes) {
-    const double weight = shape.undisturbed_ns(0) + shape.undisturbed_ns(1);
-    sum += weight * shape.disturbance;
-    weights += weight;
-  }
-  return weights > 0 ? sum / weights : 1;
+  all.show(all.usual);
 }
 
 /// Sets the row for all shapes of a kernel from the rows of its shapes.
-void sum_shapes(KernelTimes& kernel) {
-  average_shapes(kernel);
+void sum_shapes(KernelDiff& kernel) {
+  DiffRow& all = kernel.all_shapes;
   if (kernel.has_stray_geometries()) {
-    kernel.total = pooled(kernel);
+    average_all_calls(all, kernel.shapes);
+  } else {
+    average_shared_shapes(all, kernel.shapes);
   }
-  for (const RowTimes& shape : kernel.shapes) {
-    if (kernel.total.row.definition == nullptr || shape.row.verdict != Judgement::kRemoved) {
-      kernel.total.row.definition = shape.row.definition;
-      kernel.total.row.backend = shape.row.backend;
+  double all_ns = 0;
+  double disturbed_ns = 0;
+  for (const DiffRow& shape : kernel.shapes) {
+    if (all.call.kernel == nullptr || shape.verdict != Judgement::kRemoved) {
+      all.call = shape.call;
     }
-    for (size_t side = 0; side < shape.totals.size(); ++side) {
-      add_times(kernel.total.totals.at(side), shape.totals.at(side));
+    add_times(all.sides[0].total, shape.sides[0].total);
+    add_times(all.sides[1].total, shape.sides[1].total);
+    const double shape_ns = shape.undisturbed_ns(0) + shape.undisturbed_ns(1);
+    all_ns += shape_ns;
+    disturbed_ns += shape_ns * shape.disturbance;
+  }
+  all.disturbance = all_ns > 0 ? disturbed_ns / all_ns : 1;
+}
+
+/// A pair's kernel on each side, or null where that side lacks it.
+std::array<KernelRuns*, 2> kernels_of(Diff& diff, const KernelPair& pair) {
+  const auto& [before, after] = pair.kernels;
+  return {before ? &diff.sides[0].kernels[*before] : nullptr,
+          after ? &diff.sides[1].kernels[*after] : nullptr};
+}
+
+/// Sets the row for all shapes of a kernel that has too many to keep. If both sides made the same
+/// calls, their mean calls compare. Otherwise only their totals do. The row allows for no busy
+/// host, because its calls differ by their shapes anyway.
+void measure_as_whole(Diff& diff, const KernelPair& pair, KernelDiff& kernel) {
+  DiffRow& all = kernel.all_shapes;
+  const std::array<KernelRuns*, 2> kernels = kernels_of(diff, pair);
+  for (size_t side = 0; side < kernels.size(); ++side) {
+    if (KernelRuns* own = kernels.at(side)) {
+      all.call = own->call;
+      take_calls(kernel, all, side, own->all, diff.sides.at(side).runs);
+    } else {
+      mark_missing(all, side, diff.sides.at(side).overflow.kernels);
     }
   }
-  kernel.total.disturbance = mean_disturbance(kernel);
+  all.usual = std::exchange(all.means, {});
+  all.is_by_mean = true;
+  all.show(all.usual);
+  const auto [before, after] = kernels;
+  const auto& [first, second] = diff.sides;
+  kernel.has_other_work =
+      before == nullptr || after == nullptr ||
+      before->all.shape_digest * second.runs != after->all.shape_digest * first.runs;
+  if (kernel.has_other_work) {
+    all.usual = {};
+    kernel.uncompared_ns = before != nullptr || first.overflow.shapes
+                               ? second.in_a_run(sum_of(all.sides[1].total))
+                               : 0;
+  }
+}
+
+DiffRow measure_shape(Diff& diff, const Paired<ShapePlace>& places, KernelDiff& kernel) {
+  DiffRow row;
+  for (size_t side = 0; side < places.size(); ++side) {
+    TraceRuns& trace = diff.sides.at(side);
+    const std::optional<ShapePlace>& place = places.at(side);
+    if (!place) {
+      mark_missing(row, side,
+                   trace.overflow.kernels || (trace.overflow.shapes && !kernel.has_all_shapes));
+      continue;
+    }
+    auto& [shape, calls] = trace.kernels[place->kernel].shapes[place->shape];
+    row.call = trace.kernels[place->kernel].call;
+    row.shape = shape;
+    take_calls(kernel, row, side, calls, trace.runs);
+    row.disturbance = std::max(row.disturbance, disturbance_of(calls));
+    row.sides.at(side).circumstances = std::move(calls.circumstances);
+  }
+  row.show(row.usual);
+  return row;
+}
+
+KernelDiff measure_kernel(Diff& diff, const KernelPair& pair) {
+  const auto& [first, second] = diff.sides;
+  KernelDiff kernel{.has_all_shapes = pair.has_all_shapes};
+  for (const Paired<ShapePlace>& places : pair.shapes) {
+    DiffRow shape = measure_shape(diff, places, kernel);
+    const auto& [before, after] = shape.sides;
+    // The calls that the shape seems to have gained may only have been left out of the first trace.
+    if (after.calls > before.calls &&
+        (first.overflow.kernels ||
+         (first.overflow.shapes && (!places[0] || !kernel.has_all_shapes)))) {
+      const double after_ns = second.in_a_run(sum_of(after.total));
+      kernel.uncompared_ns =
+          std::max(kernel.uncompared_ns, after_ns * (1 - (before.calls / after.calls)));
+    }
+    if (kernel.has_all_shapes || first.is_large(sum_of(before.total)) ||
+        second.is_large(sum_of(after.total))) {
+      kernel.has_other_work |= before.calls != after.calls;
+      kernel.shapes.push_back(std::move(shape));
+    }
+  }
+  if (kernel.has_all_shapes) {
+    sum_shapes(kernel);
+  } else {
+    measure_as_whole(diff, pair, kernel);
+  }
+  return kernel;
 }
 
 std::vector<KernelOutline> outlines_of(const TraceRuns& side) {
@@ -128,154 +208,56 @@ std::vector<KernelOutline> outlines_of(const TraceRuns& side) {
   return outlines;
 }
 
-/// Aligns the two sides, and turns each pair of kernels into rows.
-class KernelMeter {
- public:
-  explicit KernelMeter(std::array<TraceRuns, 2>& sides)
-      : sides_(sides), pairs_(align(outlines_of(sides[0]), outlines_of(sides[1]))) {
-    // A kernel that lacks shapes on one side is treated so on both, or its totals would not
-    // compare.
-    for (const KernelPair& pair : pairs_) {
-      if (const auto [before, after] = kernels_of(pair); before != nullptr && after != nullptr) {
-        before->has_all_shapes = after->has_all_shapes =
-            before->has_all_shapes && after->has_all_shapes;
-      }
-    }
-    for (TraceRuns& side : sides) {
-      side.add_up_kernels();
-    }
-  }
-
-  std::vector<KernelTimes> measure() {
-    const bool are_too_many = sides_[0].overflow.kernels || sides_[1].overflow.kernels;
-    std::vector<KernelTimes> kernels;
-    for (const KernelPair& pair : pairs_) {
-      const auto [before, after] = kernels_of(pair);
-      if (!are_too_many || (before != nullptr && sides_[0].is_large(sum_of(before->all.total))) ||
-          (after != nullptr && sides_[1].is_large(sum_of(after->all.total)))) {
-        kernels.push_back(measure_kernel(pair));
-      }
-    }
-    return kernels;
-  }
-
- private:
-  /// Null where a side does not have it.
-  [[nodiscard]] std::array<KernelRuns*, 2> kernels_of(const KernelPair& pair) const {
-    const auto& [before, after] = pair.kernels;
-    return {before ? &sides_[0].kernels[*before] : nullptr,
-            after ? &sides_[1].kernels[*after] : nullptr};
-  }
-
-  [[nodiscard]] double after_ns(const RowTimes& row) const {
-    return sides_[1].in_a_run(sum_of(row.totals[1]));
-  }
-
-  KernelTimes measure_kernel(const KernelPair& pair) {
-    KernelTimes kernel;
-    for (const KernelRuns* side : kernels_of(pair)) {
-      kernel.has_all_shapes = kernel.has_all_shapes && (side == nullptr || side->has_all_shapes);
-    }
-    for (const Paired<ShapePlace>& places : pair.shapes) {
-      RowTimes shape = measure_shape(places, kernel);
-      // The calls that it seems to have gained may only have been left out of the first trace.
-      const Overflow& overflow = sides_[0].overflow;
-      const auto& [before, after] = shape.row.sides;
-      if (after.calls > before.calls &&
-          (overflow.kernels || (overflow.shapes && (!places[0] || !kernel.has_all_shapes)))) {
-        kernel.uncompared_ns =
-            std::max(kernel.uncompared_ns, after_ns(shape) * (1 - (before.calls / after.calls)));
-      }
-      if (kernel.has_all_shapes || sides_[0].is_large(sum_of(shape.totals[0])) ||
-          sides_[1].is_large(sum_of(shape.totals[1]))) {
-        kernel.has_other_work |= shape.row.sides[0].calls != shape.row.sides[1].calls;
-        kernel.shapes.push_back(std::move(shape));
-      }
-    }
-    if (kernel.has_all_shapes) {
-      sum_shapes(kernel);
-    } else {
-      measure_as_whole(kernel, kernels_of(pair));
-    }
-    return kernel;
-  }
-
-  RowTimes measure_shape(const Paired<ShapePlace>& places, KernelTimes& kernel) {
-    RowTimes measured;
-    for (size_t side = 0; side < places.size(); ++side) {
-      TraceRuns& trace = sides_.at(side);
-      if (const std::optional<ShapePlace>& place = places.at(side)) {
-        KernelRuns& owner = trace.kernels[place->kernel];
-        auto& [shape, calls] = owner.shapes[place->shape];
-        measured.row.shape = shape;
-        measure_side(measured, side, owner.call, calls, trace.runs);
-        kernel.timing = calls.is_on_host ? Timing::kHost : kernel.timing;
-      } else if (!trace.overflow.kernels && (kernel.has_all_shapes || !trace.overflow.shapes)) {
-        measured.row.verdict = side == 0 ? Judgement::kAdded : Judgement::kRemoved;
-      } else {
-        measured.left_out_side = side;
-      }
-    }
-    measured.show(measured.series);
-    return measured;
-  }
-
-  /// Sets the row for all shapes of a kernel that has too many to keep. If both sides made the same
-  /// calls, their mean calls compare. Otherwise only their totals do.
-  void measure_as_whole(KernelTimes& kernel, const std::array<KernelRuns*, 2>& kernels) {
-    RowTimes& total = kernel.total;
-    for (size_t side = 0; side < kernels.size(); ++side) {
-      if (KernelRuns* own = kernels.at(side)) {
-        measure_side(total, side, own->call, own->all, sides_.at(side).runs);
-        total.row.sides.at(side).circumstances = {};
-        kernel.timing = own->all.is_on_host ? Timing::kHost : kernel.timing;
-      } else if (!sides_.at(side).overflow.kernels) {
-        total.row.verdict = side == 0 ? Judgement::kAdded : Judgement::kRemoved;
-      } else {
-        total.left_out_side = side;
-      }
-    }
-    total.series = std::exchange(total.means, {});
-    total.disturbance = 1;  // Its calls differ by their shapes, and not because the host is busy.
-    total.row.is_by_mean = true;
-    total.show(total.series);
-    const auto [before, after] = kernels;
-    kernel.has_other_work =
-        before == nullptr || after == nullptr ||
-        before->all.shape_digest * sides_[1].runs != after->all.shape_digest * sides_[0].runs;
-    if (kernel.has_other_work) {
-      total.series = {};
-      kernel.uncompared_ns = before != nullptr || sides_[0].overflow.shapes ? after_ns(total) : 0;
-    }
-    kernel.compared =
-        static_cast<size_t>(std::ranges::count_if(kernel.shapes, &RowTimes::is_on_both_sides));
-  }
-
-  std::array<TraceRuns, 2>& sides_;
-  std::vector<KernelPair> pairs_;
-};
-
 }  // namespace
 
-void RowTimes::show(const Series& times) {
+void DiffRow::show(const Series& times) {
   for (size_t side = 0; side < times.size(); ++side) {
-    const size_t runs = row.sides.at(side).runs = times.at(side).size();
-    row.sides.at(side).time_ns =
+    const size_t runs = sides.at(side).runs = times.at(side).size();
+    sides.at(side).time_ns =
         runs > 0 ? std::optional(std::exp(mean_of(times.at(side)))) : std::nullopt;
   }
 }
 
-bool KernelTimes::has_stray_geometries() const {
+double DiffRow::undisturbed_ns(size_t side) const {
+  const RunTimes& times = sides.at(side).total;
+  double mean_ns = 0;
+  for (const auto& [run, time] : times) {
+    mean_ns += time.undisturbed_ns / static_cast<double>(times.size());
+  }
+  return mean_ns;
+}
+
+bool KernelDiff::has_stray_geometries() const {
   const auto has = [this](Judgement verdict) {
-    return std::ranges::any_of(shapes, [verdict](const RowTimes& shape) {
-      return shape.row.verdict == verdict && shape.row.shape && !shape.row.shape->grid.empty();
+    return std::ranges::any_of(shapes, [verdict](const DiffRow& row) {
+      return row.verdict == verdict && row.shape && !row.shape->grid.empty();
     });
   };
   return has(Judgement::kAdded) && has(Judgement::kRemoved);
 }
 
-std::vector<KernelTimes> measure_kernels(std::array<TraceRuns, 2>& sides) {
-  return KernelMeter(sides).measure();
+void measure_kernels(Diff& diff) {
+  auto& [first, second] = diff.sides;
+  const std::vector<KernelPair> pairs = align(outlines_of(first), outlines_of(second));
+  // If one side lacks some shapes of a kernel, both must add it up alike for the totals to compare.
+  for (const KernelPair& pair : pairs) {
+    if (const auto [before, after] = kernels_of(diff, pair);
+        before != nullptr && after != nullptr) {
+      before->has_all_shapes = after->has_all_shapes = pair.has_all_shapes;
+    }
+  }
+  first.add_up_kernels();
+  second.add_up_kernels();
+  for (const KernelPair& pair : pairs) {
+    const auto [before, after] = kernels_of(diff, pair);
+    if (!diff.overflow.kernels ||
+        (before != nullptr && first.is_large(sum_of(before->all.total))) ||
+        (after != nullptr && second.is_large(sum_of(after->all.total)))) {
+      diff.kernels.push_back(measure_kernel(diff, pair));
+    }
+  }
+  first.kernels.clear();
+  second.kernels.clear();
 }
 
 }  // namespace kerntap::tool

@@ -27,12 +27,6 @@ void add_setup(CallRuns& row, const read::Launch& launch) {
   row.circumstances.add(setup);
 }
 
-void add_to(RunTimes& times, size_t run, std::optional<int64_t> time_ns) {
-  if (time_ns) {
-    times[run] += {static_cast<double>(*time_ns), static_cast<double>(*time_ns)};
-  }
-}
-
 /// The scope's criteria for one run of several: its processes, and times from its own start.
 Criteria criteria_of_run(const read::Trace& trace, Criteria criteria, size_t run) {
   for (std::optional<int64_t>* time_ns : {&criteria.from_ns, &criteria.to_ns}) {
@@ -52,64 +46,43 @@ Criteria criteria_of_run(const read::Trace& trace, Criteria criteria, size_t run
 
 }  // namespace
 
-WallClock DiffScope::wall_clock() const {
-  Criteria whole_processes{.pids = criteria.pids, .ranks = criteria.ranks, .hosts = criteria.hosts};
-  if (!last && criteria == whole_processes) {
-    return WallClock::kProgram;
-  }
-  whole_processes.ranges = criteria.ranges;
-  return !last && criteria == whole_processes ? WallClock::kRanges : WallClock::kLaunches;
-}
-
 const void* RunCollector::CallKey::token(const read::Launch& launch) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): a token is only compared.
   return reinterpret_cast<const void*>(setup_fingerprint(launch));
 }
 
 RunCollector::RunCollector(const read::Trace& trace, const DiffScope& scope)
-    : RunCollector(trace, scope,
-                   trace.runs() - (trace.runs() > 1 && read::is_cut_short(trace) ? 1 : 0)) {}
-
-RunCollector::RunCollector(const read::Trace& trace, const DiffScope& scope, size_t runs)
-    : trace_(trace),
-      scope_(scope),
-      runs_(runs),
-      kernels_in_ranges_(scope.most_rows),
-      transfers_in_ranges_(scope.most_rows),
-      kernels_(scope.most_rows),
-      shapes_(scope.most_rows),
-      ranges_(scope.most_rows) {}
+    : all_{&trace, scope, trace.runs() - (trace.runs() > 1 && read::is_cut_short(trace) ? 1 : 0)} {}
 
 RunCollector RunCollector::fork(const read::Part& part) const {
-  RunCollector fork(trace_, scope_, runs_);
-  fork.run_ = trace_.run_of(*part.process);
-  if (fork.run_ < runs_ && fork.run_ == only_run_.value_or(fork.run_)) {
-    fork.part_time_.emplace(part, scope_.wall_clock());
-  }
+  RunCollector fork(TraceRuns{all_.trace, all_.scope, all_.runs});
+  fork.run_ = all_.trace->run_of(*part.process);
+  fork.is_taken_ = fork.run_ < all_.runs && fork.run_ == only_run_.value_or(fork.run_);
+  fork.wall_.begin_part(part, fork.run_);
   return fork;
 }
 
 void RunCollector::add(const read::Launch& launch) {
-  if (!part_time_) {
+  if (!is_taken_) {
     return;
   }
-  part_time_->add(launch);
-  ++launches_;
+  wall_.add(launch);
+  ++all_.launches;
   untimed_ += !launch.duration_ns && launch.status != read::Status::kFailed ? 1 : 0;
   if (launch.kernel().kind == KERNTAP_KIND_KERNEL) {
     kernels_in_ranges_.add(launch);
     add_kernel(launch);
   } else {
     transfers_in_ranges_.add(launch);
-    add_to(transfers_, run_, launch.self_ns());
+    add_to_run(all_.whole.transfers, run_, launch.self_ns());
   }
 }
 
 void RunCollector::add(const read::RangeSpan& span) {
   // A range's wall time says nothing about launches that a filter picks from among its others.
-  if (part_time_ && part_time_->clock() != WallClock::kLaunches) {
+  if (is_taken_ && wall_.clock() != WallClock::kLaunches) {
     kernels_in_ranges_.add(span);
-    part_time_->add(span);
+    wall_.add(span);
   }
 }
 
@@ -136,7 +109,7 @@ void RunCollector::add_kernel(const read::Launch& launch) {
 
 void RunCollector::add_call(CallRuns& row, const read::Launch& launch, uint64_t shape_hash) const {
   ++row.launches;
-  add_to(row.total, run_, launch.self_ns());
+  add_to_run(row.total, run_, launch.self_ns());
   if (!stands_for_call(launch)) {
     return;
   }
@@ -153,69 +126,65 @@ void RunCollector::end_part() {
     for (const RangeSummary& range : tally.finish()) {
       if (range.path) {
         ScopeRuns& scope = ranges_[PathKey{range.path->text()}];
-        add_to(scope.*launch_time, run_, range.self_ns);
-        add_to(scope.wall, run_, range.wall_ns);
+        add_to_run(scope.*launch_time, run_, range.self_ns);
+        add_to_run(scope.wall, run_, range.wall_ns);
       }
     }
-    has_too_many_ranges_ = has_too_many_ranges_ || tally.others();
+    all_.overflow.ranges |= tally.others().has_value();
   };
   take(std::move(kernels_in_ranges_), &ScopeRuns::kernels);
   take(std::move(transfers_in_ranges_), &ScopeRuns::transfers);
 }
 
 void RunCollector::merge(RunCollector&& later) {
-  if (later.part_time_) {
-    wall_.add(later.run_, std::move(*later.part_time_));
+  if (!later.is_taken_) {
+    return;
   }
+  wall_.merge(std::move(later.wall_));
   kernels_.merge(std::move(later.kernels_));
   shapes_.merge(std::move(later.shapes_));
   ranges_.merge(std::move(later.ranges_));
-  has_too_many_ranges_ = has_too_many_ranges_ || later.has_too_many_ranges_;
-  add_times(transfers_, later.transfers_);
-  launches_ += later.launches_;
+  all_.overflow.ranges |= later.all_.overflow.ranges;
+  all_.whole.add(later.all_.whole);
+  all_.launches += later.all_.launches;
   untimed_ += later.untimed_;
 }
 
 TraceRuns RunCollector::finish() && {
-  TraceRuns all{.runs = runs_,
-                .overflow = {.kernels = kernels_.others().has_value(),
-                             .shapes = shapes_.others().has_value(),
-                             .ranges = has_too_many_ranges_ || ranges_.others()},
-                .whole = {.transfers = std::move(transfers_)},
-                .wall_clock = scope_.wall_clock(),
-                .launches = launches_,
-                .is_window = scope_.is_window()};
-  finish_kernels(all);
-  finish_wall_times(all);
+  const read::Trace& trace = *all_.trace;
+  all_.overflow = {.kernels = kernels_.others().has_value(),
+                   .shapes = shapes_.others().has_value(),
+                   .ranges = all_.overflow.ranges || ranges_.others()};
+  finish_kernels();
+  wall_.finish(all_);
   for (auto& row : ranges_.rows()) {
-    all.ranges.emplace(std::move(row.key.path), std::move(row.sums));
+    all_.ranges.emplace(std::move(row.key.path), std::move(row.sums));
   }
-  if (scope_.is_everything()) {
-    all.counted_calls =
-        static_cast<double>(count_calls(trace_, runs_).calls) / static_cast<double>(runs_);
+  if (all_.scope.is_everything()) {
+    all_.counted_calls = all_.in_a_run(static_cast<double>(count_calls(trace, all_.runs).calls));
   }
-  const Loss loss = measure_loss(trace_);
+  const Loss loss = measure_loss(trace);
   const auto gave_way = [](const Gap& gap) { return gap.note.code == KERNTAP_NOTE_GAVE_WAY; };
-  all.is_partial =
-      (trace_.runs() == 1 && read::is_cut_short(trace_)) ||
-      loss.launches + loss.overwritten + loss.driver_dropped + untimed_ > launches_ / 100 ||
+  all_.is_partial =
+      (trace.runs() == 1 && read::is_cut_short(trace)) ||
+      loss.launches + loss.overwritten + loss.driver_dropped + untimed_ > all_.launches / 100 ||
       !loss.missing_tasks.empty() || std::ranges::any_of(loss.gaps, gave_way);
-  return all;
+  return std::move(all_);
 }
 
-void RunCollector::finish_kernels(TraceRuns& all) {
-  all.other_kernels = std::move(kernels_.others()).value_or(CallRuns());
+void RunCollector::finish_kernels() {
+  all_.other_kernels = std::move(kernels_.others()).value_or(CallRuns());
   for (auto& row : kernels_.rows()) {
-    all.kernels.push_back(
+    all_.kernels.push_back(
         {.call = static_cast<const ByKernel&>(row.key), .all = std::move(row.sums)});
   }
   for (auto& row : shapes_.rows()) {
     if (const auto* kernel = kernels_.find({row.key.call})) {
-      all.kernels[static_cast<size_t>(kernel - kernels_.rows().data())].shapes.emplace_back(
+      all_.kernels[static_cast<size_t>(kernel - kernels_.rows().data())].shapes.emplace_back(
           std::move(row.key.shape), std::move(row.sums));
     }
   }
-  for (KernelRuns& kernel : all.kernels) {
+  for (KernelRuns& kernel : all_.kernels) {
     std::ranges::sort(kernel.shapes, {}, &std::pair<Shape, CallRuns>::first);
     uint64_t launches = 0;
     for (const auto& [shape, calls] : kernel.shapes) {
@@ -225,36 +194,17 @@ void RunCollector::finish_kernels(TraceRuns& all) {
   }
 }
 
-void RunCollector::finish_wall_times(TraceRuns& all) {
-  for (size_t run = 0; run < runs_; ++run) {
-    RunWallTime& wall = wall_.of_run(run);
-    if (all.wall_clock != WallClock::kProgram) {
-      add_to(all.whole.wall, run, wall.active_ns());
-      continue;
-    }
-    const int64_t start_ns = trace_.run_start_ns(run);
-    const auto wall_ns =
-        wall.since(trace_.was_made_by_run() ? std::optional(start_ns) : std::nullopt);
-    add_to(all.whole.wall, run, wall_ns);
-    add_to(all.warm_wall, run, wall.warm_ns());
-    if (const auto end_ns = trace_.run_end_ns(run); end_ns && scope_.is_everything()) {
-      const int64_t all_ns = format::wrapping_sub(*end_ns, start_ns);
-      add_to(all.tail, run, std::max(all_ns, wall_ns.value_or(0)) - wall_ns.value_or(0));
-    }
-  }
-}
-
 TraceRuns runs_of(read::Trace& trace, const DiffScope& scope) {
   constexpr const char* kActivity = "reading the trace";
   RunCollector collector(trace, scope);
   if (trace.runs() == 1 || (!scope.last && !scope.is_window())) {
     scan(Selection(trace, scope.criteria, scope.last), kActivity, collector);
-    return std::move(collector).finish();
-  }
-  for (size_t run = 0; run < collector.runs(); ++run) {
-    collector.take_only_run(run);
-    scan(Selection(trace, criteria_of_run(trace, scope.criteria, run), scope.last), kActivity,
-         collector);
+  } else {
+    for (size_t run = 0; run < collector.runs(); ++run) {
+      collector.take_only_run(run);
+      scan(Selection(trace, criteria_of_run(trace, scope.criteria, run), scope.last), kActivity,
+           collector);
+    }
   }
   return std::move(collector).finish();
 }

@@ -9,32 +9,15 @@
 
 #include "features/diff/trace_runs.hpp"
 #include "features/diff/wall_time.hpp"
-#include "query/filter.hpp"
 #include "query/group_by.hpp"
 #include "query/ranges.hpp"
-#include "read/part.hpp"
-#include "read/trace.hpp"
 
 namespace kerntap::tool {
-
-/// How many kernels, how many shapes and how many ranges are kept of one trace.
-inline constexpr size_t kMostDiffRows = 16'384;
-
-/// Which of a trace's launches are compared.
-struct DiffScope {
-  Criteria criteria;           ///< Its times count from the start of each run.
-  std::optional<size_t> last;  ///< So many of each run.
-  size_t most_rows = kMostDiffRows;
-
-  [[nodiscard]] bool is_everything() const { return criteria == Criteria() && !last; }
-  [[nodiscard]] bool is_window() const { return criteria.from_ns || criteria.to_ns; }
-  [[nodiscard]] WallClock wall_clock() const;
-};
 
 /// The calls of one shape, while they are being collected.
 struct ShapeRuns : CallRuns {
   uint64_t shape_hash = 0;
-  std::vector<uint64_t> known_setups;  ///< The fingerprints of those among its circumstances.
+  std::vector<uint64_t> known_setups;  ///< The fingerprints of the setups in its circumstances.
 };
 
 class RunCollector {
@@ -42,7 +25,7 @@ class RunCollector {
   RunCollector(const read::Trace& trace, const DiffScope& scope);
 
   /// How many of the trace's runs it takes.
-  [[nodiscard]] size_t runs() const { return runs_; }
+  [[nodiscard]] size_t runs() const { return all_.runs; }
 
   /// From now on, it ignores the launches of other runs.
   void take_only_run(size_t run) { only_run_ = run; }
@@ -56,7 +39,7 @@ class RunCollector {
   [[nodiscard]] TraceRuns finish() &&;
 
  private:
-  /// These two are the usual dimensions, with a token that spares most launches making the key.
+  /// These two are the usual dimensions. With their token, most launches need not build a key.
   struct CallKey : ByKernel {
     static CallKey of(const read::Launch& launch) { return {of_call(launch)}; }
     static const void* token(const read::Launch& launch);
@@ -72,32 +55,25 @@ class RunCollector {
     bool operator==(const PathKey&) const = default;
   };
 
-  RunCollector(const read::Trace& trace, const DiffScope& scope, size_t runs);
+  explicit RunCollector(TraceRuns empty) : all_(std::move(empty)) {}
 
   void add_kernel(const read::Launch& launch);
   void add_call(CallRuns& row, const read::Launch& launch, uint64_t shape_hash) const;
-  void finish_kernels(TraceRuns& all);
-  void finish_wall_times(TraceRuns& all);
+  void finish_kernels();
 
-  const read::Trace& trace_;
-  const DiffScope& scope_;
-  size_t runs_;
-  std::optional<size_t> only_run_;
-  WallTimes wall_;
-
-  // Only a fork has these.
-  size_t run_ = 0;
-  std::optional<PartTime> part_time_;  ///< Nothing if the part is of a run that is not taken.
-  RangeTally kernels_in_ranges_;
-  RangeTally transfers_in_ranges_;
-
-  GroupBy<CallKey, CallRuns> kernels_;
-  GroupBy<ShapeKey, ShapeRuns> shapes_;
-  GroupBy<PathKey, ScopeRuns> ranges_;
-  bool has_too_many_ranges_ = false;
-  RunTimes transfers_;
-  uint64_t launches_ = 0;
+  TraceRuns all_;  ///< The group-bys' rows move into it at the end.
+  GroupBy<CallKey, CallRuns> kernels_{all_.scope.most_rows};
+  GroupBy<ShapeKey, ShapeRuns> shapes_{all_.scope.most_rows};
+  GroupBy<PathKey, ScopeRuns> ranges_{all_.scope.most_rows};
+  WallTimer wall_{all_.scope.wall_clock()};
   uint64_t untimed_ = 0;
+  std::optional<size_t> only_run_;
+
+  // Only a fork uses these.
+  size_t run_ = 0;
+  bool is_taken_ = false;  ///< Whether the part belongs to a run that is compared.
+  RangeTally kernels_in_ranges_{all_.scope.most_rows};
+  RangeTally transfers_in_ranges_{all_.scope.most_rows};
 };
 
 /// Reads each selected launch once.

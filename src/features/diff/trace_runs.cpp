@@ -22,6 +22,12 @@ void discount_as(RunTimes& times, const RunTimes& kernels) {
 
 }  // namespace
 
+void add_to_run(RunTimes& times, size_t run, std::optional<int64_t> time_ns) {
+  if (time_ns) {
+    times[run] += {static_cast<double>(*time_ns), static_cast<double>(*time_ns)};
+  }
+}
+
 void add_times(RunTimes& times, const RunTimes& more) {
   for (const auto& [run, time] : more) {
     times[run] += time;
@@ -73,6 +79,15 @@ void ScopeRuns::add(const ScopeRuns& other) {
   add_times(wall, other.wall);
 }
 
+WallClock DiffScope::wall_clock() const {
+  Criteria whole_processes{.pids = criteria.pids, .ranks = criteria.ranks, .hosts = criteria.hosts};
+  if (!last && criteria == whole_processes) {
+    return WallClock::kProgram;
+  }
+  whole_processes.ranges = criteria.ranges;
+  return !last && criteria == whole_processes ? WallClock::kRanges : WallClock::kLaunches;
+}
+
 void TraceRuns::add_up_kernels() {
   double host_ns = 0;
   const auto count = [&](const CallRuns& calls) {
@@ -95,8 +110,8 @@ void TraceRuns::add_up_kernels() {
   for (RunTimes* times : {&whole.transfers, &whole.wall, &warm_wall, &tail}) {
     discount_as(*times, whole.kernels);
   }
-  for (auto& [path, scope] : ranges) {
-    for (RunTimes* times : {&scope.kernels, &scope.transfers, &scope.wall}) {
+  for (auto& [path, range] : ranges) {
+    for (RunTimes* times : {&range.kernels, &range.transfers, &range.wall}) {
       discount_as(*times, whole.kernels);
     }
   }

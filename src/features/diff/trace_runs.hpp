@@ -9,6 +9,8 @@
 #include "features/diff/circumstances.hpp"
 #include "query/dimensions.hpp"
 #include "query/durations.hpp"
+#include "query/filter.hpp"
+#include "read/trace.hpp"
 
 namespace kerntap::tool {
 
@@ -28,6 +30,7 @@ struct RunTime {
 /// By run. A run that is missing took no time.
 using RunTimes = std::map<size_t, RunTime>;
 
+void add_to_run(RunTimes& times, size_t run, std::optional<int64_t> time_ns);
 void add_times(RunTimes& times, const RunTimes& more);
 
 /// The measured time of all runs together.
@@ -88,32 +91,39 @@ enum class WallClock : uint8_t {
   kLaunches,  ///< While a selected launch was running.
 };
 
-/// It points into its trace.
+/// Which of a trace's launches are compared.
+struct DiffScope {
+  Criteria criteria;           ///< Its times count from the start of each run.
+  std::optional<size_t> last;  ///< It counts the launches of each run.
+  size_t most_rows = 16'384;   ///< So many kernels, as many shapes and as many ranges are kept.
+
+  [[nodiscard]] bool is_everything() const { return criteria == Criteria() && !last; }
+  /// Whether only a stretch of time is selected, in which a slower program makes fewer calls.
+  [[nodiscard]] bool is_window() const { return criteria.from_ns || criteria.to_ns; }
+  [[nodiscard]] WallClock wall_clock() const;
+};
+
 struct TraceRuns {
+  const read::Trace* trace = nullptr;
+  DiffScope scope;
   size_t runs = 0;                  ///< The last of several runs is left out if it was cut short.
   std::vector<KernelRuns> kernels;  ///< In the order of their first launches.
-  CallRuns other_kernels;           ///< Those that were not kept.
+  CallRuns other_kernels;           ///< The sums of the kernels that were not kept.
   std::map<std::string, ScopeRuns> ranges;  ///< By path.
   Overflow overflow;
 
   ScopeRuns whole;  ///< `add_up_kernels` sets its kernel time.
-  WallClock wall_clock = WallClock::kProgram;
   /// The wall time from the first launch to the last, without the pauses that came only once.
   /// Programs load libraries and compile in those pauses, so their length depends on the state of
   /// the caches and says little about a change to the program.
   RunTimes warm_wall;
-  /// The time from the end of `whole.wall` to the program's exit, in the runs that state their
-  /// exit.
+  /// The time from the end of `whole.wall` to the program's exit, for the runs that state it.
   RunTimes tail;
 
   std::optional<double> counted_calls;  ///< The calls of BLAS level 1 in a run, if unfiltered.
   uint64_t launches = 0;
   bool is_on_host = false;  ///< Whether the host's kernels took a good part of the kernel time.
   bool is_partial = false;  ///< Whether so many launches are missing that its totals mean little.
-  /// Whether only a stretch of time is selected, in which a slower program makes fewer calls.
-  bool is_window = false;
-
-  [[nodiscard]] bool are_totals_comparable() const { return !is_partial && !is_window; }
 
   [[nodiscard]] double in_a_run(double all_runs) const {
     return all_runs / static_cast<double>(runs);

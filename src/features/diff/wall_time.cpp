@@ -35,7 +35,13 @@ double ProcessTime::warm_up_ns() const {
   return sum_ns;
 }
 
-void PartTime::add(const read::Launch& launch) {
+void WallTimer::begin_part(const read::Part& part, size_t run) {
+  run_ = run;
+  process_ = part.process;
+  begins_process_ = part.is_first;
+}
+
+void WallTimer::add(const read::Launch& launch) {
   const std::optional<int64_t> end_ns = launch.end_ns();
   if (!end_ns || !launch.start_ns) {
     return;
@@ -52,7 +58,7 @@ void PartTime::add(const read::Launch& launch) {
   }
 }
 
-void PartTime::add(const read::RangeSpan& span) {
+void WallTimer::add(const read::RangeSpan& span) {
   if (!span.duration_ns) {
     return;
   }
@@ -64,63 +70,64 @@ void PartTime::add(const read::RangeSpan& span) {
   }
 }
 
-std::optional<int64_t> RunWallTime::since(std::optional<int64_t> start_ns) const {
-  if (!end_ns_) {
-    return std::nullopt;
-  }
-  return std::max<int64_t>(0, format::wrapping_sub(*end_ns_, start_ns.value_or(first_started_ns_)));
-}
-
-std::optional<int64_t> RunWallTime::warm_ns() {
-  const std::optional<int64_t> all_ns = active_ns();
-  if (!all_ns || launching_ns_ <= 0) {
-    return std::nullopt;
-  }
-  const double warm_share = std::clamp(1 - (warm_up_ns_ / launching_ns_), 0.0, 1.0);
-  return static_cast<int64_t>(std::clamp(static_cast<double>(*all_ns) * warm_share, 0.0, 9e18));
-}
-
-std::optional<int64_t> RunWallTime::active_ns() {
-  const std::optional<BusyTime::Totals> totals = active_.totals();
-  return totals ? std::optional(totals->busy_ns) : std::nullopt;
-}
-
-void WallTimes::add(size_t run, PartTime&& part) {
+void WallTimer::merge(WallTimer&& part) {
   if (part.process_ != process_) {
     end_process();
     process_ = part.process_;
     time_ = std::move(part.time_);
   }
-  if (run != run_) {
-    by_run_[std::exchange(run_, run)].active_.settle();
+  if (part.run_ != run_) {
+    runs_[std::exchange(run_, part.run_)].active.settle();
   }
   for (const ProcessTime::TimedLaunch& launch : part.launches_) {
     time_.add(launch);
   }
   last_range_end_ns_ = std::max(last_range_end_ns_, part.last_range_end_ns_);
-  by_run_[run].active_.take_in(std::move(part.active_));
+  runs_[run_].active.take_in(std::move(part.active_));
 }
 
-void WallTimes::end_process() {
-  const ProcessTime time = std::exchange(time_, {});
-  const int64_t last_range_end_ns = std::exchange(last_range_end_ns_, INT64_MIN);
-  const std::optional<read::Interval>& launching = time.launching();
-  if (!launching) {
-    return;
+void WallTimer::end_process() {
+  if (const std::optional<read::Interval>& launching = time_.launching()) {
+    Run& run = runs_[run_];
+    const int64_t started_ns = process_->trace_time(process_->header().start_monotonic_ns);
+    run.first_started_ns = std::min(run.first_started_ns, started_ns);
+    run.end_ns = std::max({run.end_ns.value_or(INT64_MIN), launching->end_ns, last_range_end_ns_});
+    run.active.add(*launching);
+    run.launching_ns +=
+        static_cast<double>(format::wrapping_sub(launching->end_ns, launching->start_ns));
+    run.warm_up_ns += time_.warm_up_ns();
   }
-  RunWallTime& run = by_run_[run_];
-  const int64_t started_ns = process_->trace_time(process_->header().start_monotonic_ns);
-  run.first_started_ns_ = std::min(run.first_started_ns_, started_ns);
-  run.end_ns_ = std::max({run.end_ns_.value_or(INT64_MIN), launching->end_ns, last_range_end_ns});
-  run.active_.add(*launching);
-  run.launching_ns_ +=
-      static_cast<double>(format::wrapping_sub(launching->end_ns, launching->start_ns));
-  run.warm_up_ns_ += time.warm_up_ns();
+  time_ = {};
+  last_range_end_ns_ = INT64_MIN;
 }
 
-RunWallTime& WallTimes::of_run(size_t run) {
+void WallTimer::finish(TraceRuns& all) {
   end_process();
-  return by_run_[run];
+  const read::Trace& trace = *all.trace;
+  for (size_t index = 0; index < all.runs; ++index) {
+    Run& run = runs_[index];
+    const std::optional<BusyTime::Totals> active = run.active.totals();
+    if (clock_ != WallClock::kProgram) {
+      add_to_run(all.whole.wall, index, active ? std::optional(active->busy_ns) : std::nullopt);
+      continue;
+    }
+    const int64_t start_ns = trace.run_start_ns(index);
+    int64_t wall_ns = 0;
+    if (run.end_ns) {
+      const int64_t from_ns = trace.was_made_by_run() ? start_ns : run.first_started_ns;
+      wall_ns = std::max<int64_t>(0, format::wrapping_sub(*run.end_ns, from_ns));
+      add_to_run(all.whole.wall, index, wall_ns);
+    }
+    if (active && run.launching_ns > 0) {
+      const double warm_share = std::clamp(1 - (run.warm_up_ns / run.launching_ns), 0.0, 1.0);
+      const double warm_ns = static_cast<double>(active->busy_ns) * warm_share;
+      add_to_run(all.warm_wall, index, static_cast<int64_t>(std::clamp(warm_ns, 0.0, 9e18)));
+    }
+    if (const auto exit_ns = trace.run_end_ns(index); exit_ns && all.scope.is_everything()) {
+      const int64_t all_ns = format::wrapping_sub(*exit_ns, start_ns);
+      add_to_run(all.tail, index, std::max(all_ns, wall_ns) - wall_ns);
+    }
+  }
 }
 
 }  // namespace kerntap::tool

@@ -23,7 +23,7 @@ class ProcessTime {
  public:
   struct TimedLaunch {
     read::Interval time;
-    /// The kernel and the size of a group, since some drivers compile it again for each size.
+    /// The kernel and its group size, because some drivers compile it again for each size.
     std::pair<const read::Kernel*, uint64_t> code;
   };
 
@@ -50,70 +50,50 @@ class ProcessTime {
   std::map<std::pair<const read::Kernel*, uint64_t>, Pauses> pauses_;
 };
 
-/// What one part of a process adds to the wall time.
-class PartTime {
+/// One of these takes the launches and ranges of a part, and another merges the parts and finishes.
+class WallTimer {
  public:
-  PartTime(const read::Part& part, WallClock clock)
-      : process_(part.process), begins_process_(part.is_first), clock_(clock) {}
+  explicit WallTimer(WallClock clock) : clock_(clock) {}
 
   [[nodiscard]] WallClock clock() const { return clock_; }
 
+  void begin_part(const read::Part& part, size_t run);
   void add(const read::Launch& launch);
   void add(const read::RangeSpan& span);
 
- private:
-  friend class WallTimes;
-
-  const read::Process* process_;
-  bool begins_process_;
-  WallClock clock_;
-  ProcessTime time_;                                ///< If it begins its process.
-  std::vector<ProcessTime::TimedLaunch> launches_;  ///< If it does not.
-  int64_t last_range_end_ns_ = INT64_MIN;
-  BusyTime active_;  ///< With any clock but the program's, this is all that it has.
-};
-
-/// The wall time of one run, whose processes may overlap or follow each other.
-class RunWallTime {
- public:
-  /// To the end of the last launch or range. Without `start_ns`, it counts from the start of the
-  /// first process that launched.
-  [[nodiscard]] std::optional<int64_t> since(std::optional<int64_t> start_ns) const;
-
-  /// The time from first launch to last, without the pauses that came only once.
-  std::optional<int64_t> warm_ns();
-
-  /// With the program's clock, how long any process was between its first launch and its last.
-  /// With another, how long any selected launch or range lasted.
-  std::optional<int64_t> active_ns();
-
- private:
-  friend class WallTimes;
-
-  int64_t first_started_ns_ = INT64_MAX;
-  std::optional<int64_t> end_ns_;
-  BusyTime active_;
-  double launching_ns_ = 0;  ///< Summed over the processes, as is the next.
-  double warm_up_ns_ = 0;
-};
-
-class WallTimes {
- public:
   /// Takes the parts process by process, and in order of time within each.
-  void add(size_t run, PartTime&& part);
+  void merge(WallTimer&& part);
 
-  /// No more parts may be added afterwards.
-  RunWallTime& of_run(size_t run);
+  /// Sets the wall time of the whole, the time while launching and the tail.
+  void finish(TraceRuns& all);
 
  private:
+  /// The processes of one run, which may overlap or follow each other.
+  struct Run {
+    int64_t first_started_ns = INT64_MAX;  ///< When the first process that launched was started.
+    std::optional<int64_t> end_ns;         ///< When the last launch or range ended.
+    /// With the program's clock, it has each process from its first launch to its last. With
+    /// another clock, it has the selected launches and ranges, and nothing else is measured.
+    BusyTime active;
+    double launching_ns = 0;  ///< This and the next are sums over the processes.
+    double warm_up_ns = 0;
+  };
+
   void end_process();
 
-  std::map<size_t, RunWallTime> by_run_;
-  // The process whose parts are coming in.
+  WallClock clock_;
+  std::map<size_t, Run> runs_;
+
+  // These describe a part, or the process whose parts are being merged.
   size_t run_ = 0;
   const read::Process* process_ = nullptr;
   ProcessTime time_;
   int64_t last_range_end_ns_ = INT64_MIN;
+
+  // Only a part uses these.
+  bool begins_process_ = false;
+  std::vector<ProcessTime::TimedLaunch> launches_;  ///< Kept if it does not begin its process.
+  BusyTime active_;
 };
 
 }  // namespace kerntap::tool

@@ -1,12 +1,16 @@
 // The gate on recorded launches, also when the traces have more rows than are kept.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "features/diff/diff.hpp"
+#include "features/diff/run_collector.hpp"
 #include "features/in_parts.hpp"
+#include "kerntap/trace.h"
 
 namespace kerntap::test {
 namespace {
 
+using testing::HasSubstr;
+using testing::Not;
 using tool::Judgement;
 
 /// So many calls of a kernel, each with a grid of its own from `first_grid` on, or all with that
@@ -17,13 +21,20 @@ struct Calls {
   int64_t duration_ns;
   uint64_t first_grid = 1;
   bool grids_differ = false;
+  bool has_own_range = false;  ///< Whether a range with the kernel's name lies around the calls.
 };
 
 void record_calls(const std::vector<Calls>& all) {
   for (const Calls& calls : all) {
     const uint32_t kernel = define_kernel(calls.kernel.c_str());
+    if (calls.has_own_range) {
+      kerntap_range_begin(calls.kernel.c_str(), nullptr);
+    }
     for (uint64_t index = 0; index < calls.count; ++index) {
       launch_grid(kernel, calls.first_grid + (calls.grids_differ ? index : 0), calls.duration_ns);
+    }
+    if (calls.has_own_range) {
+      kerntap_range_end(nullptr);
     }
   }
 }
@@ -51,7 +62,7 @@ const Calls& steady() {
 TEST(Gate, FailsForASlowerKernelOnlyIfItCostsAHundredthOfTheWhole) {
   const Compared large({steady(), {"k", 10, 200'000}}, {steady(), {"k", 10, 400'000}});
   ASSERT_EQ(large.gate.kernels.size(), 1);
-  EXPECT_EQ(large.gate.kernels[0]->definition->name, "k");
+  EXPECT_EQ(large.gate.kernels[0]->call.kernel->name, "k");
   EXPECT_TRUE(large.gate.totals.empty());
 
   const Compared small({steady(), {"k", 10, 20'000}}, {steady(), {"k", 10, 40'000}});
@@ -109,7 +120,45 @@ TEST(Gate, FindsALateRegressionAmongTooManyKernels) {
   EXPECT_EQ(compared.diff.whole.kernel_time.time_ns[0], 102'030'000);
   EXPECT_EQ(compared.diff.kernels.size(), 2);
   ASSERT_EQ(compared.gate.kernels.size(), 1);
-  EXPECT_EQ(compared.gate.kernels[0]->definition->name, "late");
+  EXPECT_EQ(compared.gate.kernels[0]->call.kernel->name, "late");
+}
+
+/// What people read about twenty large kernels in ranges of their own, which follow `others`.
+std::string text_after(std::vector<Calls> others) {
+  for (int index = 0; index < 20; ++index) {
+    others.push_back({"large" + std::to_string(index), 1, 100'000'000'000, 1, false, true});
+  }
+  const Compared compared(others, others);
+  const tool::Style style{.width = 1000};
+  return document_text(diff_document(compared.diff, style), style);
+}
+
+std::vector<Calls> too_many_small_kernels(bool have_own_ranges) {
+  std::vector<Calls> all;
+  for (int index = 0; index < 300; ++index) {
+    all.push_back({"small" + std::to_string(index), 1, 100, 1, false, have_own_ranges});
+  }
+  return all;
+}
+
+TEST(DiffDocument, PromisesAllRowsInOtherFormatsIfAllWereKept) {
+  EXPECT_THAT(text_after({}),
+              HasSubstr("12 smaller ranges are left out; `--format json` lists them all. "
+                        "5 more kernels are left out; `--format csv` lists them all."));
+  // A kernel with too many shapes still has its row.
+  EXPECT_THAT(text_after({{"many", 1000, 100, 1, true}}),
+              HasSubstr("6 more kernels are left out; `--format csv` lists them all."));
+}
+
+TEST(DiffDocument, DoesNotPromiseRowsThatWereFoldedAway) {
+  EXPECT_THAT(text_after(too_many_small_kernels(false)),
+              HasSubstr("12 smaller ranges are left out; `--format json` lists them all. "
+                        "At least 5 more kernels are left out; `--format csv` lists only those "
+                        "with more than 0.1% of the time."));
+  const std::string text = text_after(too_many_small_kernels(true));
+  EXPECT_THAT(text, HasSubstr("At least 12 smaller ranges are left out; `--format json` lists only "
+                              "those with more than 0.1% of the time."));
+  EXPECT_THAT(text, Not(HasSubstr("lists them all")));
 }
 
 TEST(RunCollector, GivesTheSameTimesHoweverAProcessIsCutIntoParts) {
