@@ -1,3 +1,4 @@
+// Splits the lines of a CSV file into cells, with libcsv.
 #pragma once
 
 #include <csv.h>
@@ -9,7 +10,6 @@
 
 namespace kerntap::read {
 
-/// Splits lines into cells, with libcsv.
 class CsvRows {
  public:
   explicit CsvRows(char delimiter) {

@@ -15,10 +15,6 @@ inline constexpr auto kKernelNames = std::to_array<std::string_view>(
      "gemmcblk1d2d", "gemmcblk2d2d",  "gemmcblkfrlr",  "gemmcblklrlr", "gemmblok2d2d",
      "gemmbloklrlr", "geaddcblkfrfr", "geaddcblkfrlr", "geaddcblklrlr"});
 
-/// Version 6.1 lacks the two solves, so its ids from there on are lower.
-inline constexpr uint64_t kFirstSolveId = 7;
-inline constexpr uint64_t kSolveCount = 2;
-
 enum class Version : uint8_t { kGuess, kSixOne, kSixFour };
 
 /// The precisions in the order of PaStiX's numbers: as BLAS's letters, and as a trace names them.

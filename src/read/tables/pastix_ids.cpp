@@ -1,8 +1,9 @@
-#include "read/tables/pastix_ids.hpp"
-
+// PaStiX's sample files give kernels by ids, whose numbering depends on its version.
 #include <algorithm>
 #include <charconv>
 #include <utility>
+
+#include "read/tables/sample_table.hpp"
 
 namespace kerntap::read {
 namespace {
@@ -28,18 +29,21 @@ pastix::Version guess_pastix_version(const SampleTable& table) {
 
 }  // namespace
 
-void name_pastix_kernels(SampleTable& table, pastix::Version version) {
-  version = version != pastix::Version::kGuess ? version : guess_pastix_version(table);
-  for (const auto& [key, rows] : std::exchange(table.rows, {})) {
-    SampleTable::Key named = key;
+void SampleTable::name_pastix_kernels(pastix::Version version) {
+  // Version 6.1 lacks the two solves, so its ids from there on are lower.
+  constexpr uint64_t kFirstSolveId = 7;
+  constexpr uint64_t kSolveCount = 2;
+  version = version != pastix::Version::kGuess ? version : guess_pastix_version(*this);
+  for (const auto& [key, samples] : std::exchange(rows, {})) {
+    Key named = key;
     if (const auto given = pastix_id(key.kernel); given && *given < pastix::kKernelNames.size()) {
-      const bool is_lower = version == pastix::Version::kSixOne && *given >= pastix::kFirstSolveId;
-      const uint64_t id = *given + (is_lower ? pastix::kSolveCount : 0);
+      const bool is_lower = version == pastix::Version::kSixOne && *given >= kFirstSolveId;
+      const uint64_t id = *given + (is_lower ? kSolveCount : 0);
       named.kernel = id < pastix::kKernelNames.size() ? pastix::kKernelNames.at(id) : key.kernel;
-      table.pastix_version = version;
+      pastix_version = version;
     }
-    std::vector<SampleTable::Row>& all = table.rows[named];
-    all.insert(all.end(), rows.begin(), rows.end());
+    std::vector<Row>& all = rows[named];
+    all.insert(all.end(), samples.begin(), samples.end());
   }
 }
 

@@ -12,6 +12,9 @@
 namespace kerntap::read {
 namespace {
 
+using Column = SampleHeader::Column;
+using enum SampleHeader::Column;
+
 constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>({{"s", 1},
                                                                             {"sec", 1},
                                                                             {"second", 1},
@@ -43,9 +46,9 @@ std::optional<std::string_view> unit_after(std::string_view word, std::string_vi
 /// A column whose name says that it may hold the time.
 struct TimeColumn {
   /// The clearest kind of name comes first. Only the clearest kind in a header counts.
-  enum OwnedAmounts : uint8_t { kNamedTime, kNamedOtherwise, kInUnknownUnit, kBareUnit };
+  enum Kind : uint8_t { kNamedTime, kNamedOtherwise, kInUnknownUnit, kBareUnit };
 
-  OwnedAmounts claim;
+  Kind kind;
   size_t place;
   double unit_seconds = 1;
   bool has_unit = true;
@@ -66,8 +69,8 @@ struct TimeColumn {
   }
 };
 
-/// Other tools' names for the kernel's column, with only their letters. The first list is the
-/// clearer one, so it wins.
+/// Other tools' names for columns, without their spaces and punctuation. A kernel's column with a
+/// clear name wins over one with a usual name.
 constexpr auto kClearKernelNames = std::to_array<std::string_view>(
     {"kernelname", "kernels", "kernelsymbol", "kernelfunction", "demangledname"});
 constexpr auto kUsualKernelNames = std::to_array<std::string_view>(
@@ -88,8 +91,6 @@ std::string only_letters(std::string name) {
 /// has no other meaning.
 class HeaderMatcher {
  public:
-  using Column = SampleHeader::Column;
-
   HeaderMatcher(std::span<const std::string> cells, const SampleHeader::Hints& hints)
       : cells_(cells), hints_(hints), header_{.cell_count = cells.size()} {
     for (const std::string_view cell : cells) {
@@ -104,17 +105,17 @@ class HeaderMatcher {
     take_hinted_columns();
     for (size_t index = 0; index < SampleHeader::kNames.size(); ++index) {
       const auto column = static_cast<Column>(index);
-      if (column != Column::kTime && column < Column::kBytes && !hints_.names.contains(column)) {
+      if (column != kTime && column < kBytes && !hints_.names.contains(column)) {
         take_named(column, SampleHeader::kNames.at(column));
       }
     }
-    choose(Column::kUnit, kUsualUnitNames);
-    choose(Column::kPrecision, kUsualPrecisionNames);
-    if (!hints_.names.contains(Column::kTime)) {
+    choose(kUnit, kUsualUnitNames);
+    choose(kPrecision, kUsualPrecisionNames);
+    if (!hints_.names.contains(kTime)) {
       choose_time();
     }
-    choose(Column::kKernel, kClearKernelNames);
-    choose(Column::kKernel, kUsualKernelNames);
+    choose(kKernel, kClearKernelNames);
+    choose(kKernel, kUsualKernelNames);
     choose_amount();
     return std::move(header_);
   }
@@ -138,7 +139,7 @@ class HeaderMatcher {
         header_.absent.push_back(name);
       }
     }
-    if (const std::optional<size_t> time = header_.places[Column::kTime]) {
+    if (const std::optional<size_t> time = header_.places[kTime]) {
       const std::optional<double> unit = unit_in_name(names_[*time]);
       header_.unit_seconds = unit.value_or(header_.unit_seconds);
       if (!unit && !hints_.unit_seconds && names_[*time].find_first_of("([") != std::string::npos) {
@@ -171,20 +172,20 @@ class HeaderMatcher {
     if (times.empty()) {
       return;
     }
-    std::ranges::stable_sort(times, {}, &TimeColumn::claim);
+    std::ranges::stable_sort(times, {}, &TimeColumn::kind);
     const TimeColumn& best = times.front();
-    header_.places[Column::kTime] = best.place;
+    header_.places[kTime] = best.place;
     header_.unit_seconds = best.has_unit ? best.unit_seconds : header_.unit_seconds;
-    if (best.claim == TimeColumn::kInUnknownUnit) {
+    if (best.kind == TimeColumn::kInUnknownUnit) {
       header_.fault = unknown_unit(best.place) + "; name the time with --column time=NAME";
-    } else if (times.size() > 1 && times[1].claim == best.claim) {
+    } else if (times.size() > 1 && times[1].kind == best.kind) {
       header_.fault = names_[best.place] == names_[times[1].place]
                           ? fmt::format("two columns are named {}; rename one", names_[best.place])
-                          : two_candidates(Column::kTime, best.place, times[1].place);
-    } else if (best.claim == TimeColumn::kNamedOtherwise && !best.has_unit &&
-               times.back().claim == TimeColumn::kBareUnit) {
+                          : two_candidates(kTime, best.place, times[1].place);
+    } else if (best.kind == TimeColumn::kNamedOtherwise && !best.has_unit &&
+               times.back().kind == TimeColumn::kBareUnit) {
       // Beside `seconds`, `runtime` may well be a version.
-      header_.fault = two_candidates(Column::kTime, best.place, times.back().place);
+      header_.fault = two_candidates(kTime, best.place, times.back().place);
     }
   }
 
@@ -213,20 +214,19 @@ class HeaderMatcher {
     const auto is_hinted = [&](Column column) {
       return places.at(column) && hints_.names.contains(column);
     };
-    if (std::ranges::any_of(std::array{Column::kM, Column::kN, Column::kK}, is_hinted)) {
+    if (std::ranges::any_of(std::array{kM, kN, kK}, is_hinted)) {
       return;
     }
-    constexpr std::array kAmounts = {Column::kBytes, Column::kThreads, Column::kFlops};
-    const bool needs_one =
-        !places[Column::kM] && !places[Column::kN] && std::ranges::none_of(kAmounts, is_hinted);
+    constexpr std::array kAmounts = {kBytes, kThreads, kFlops};
+    const bool needs_one = !places[kM] && !places[kN] && std::ranges::none_of(kAmounts, is_hinted);
     for (const Column column : kAmounts) {
       if (needs_one && !hints_.names.contains(column)) {
         take_named(column, SampleHeader::kNames.at(column));
       }
       if (places.at(column)) {
         header_.amount = column;
-        places[Column::kM] = std::exchange(places.at(column), std::nullopt);
-        places[Column::kN] = places[Column::kK] = std::nullopt;
+        places[kM] = std::exchange(places.at(column), std::nullopt);
+        places[kN] = places[kK] = std::nullopt;
         return;
       }
     }

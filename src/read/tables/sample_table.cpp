@@ -9,7 +9,6 @@
 
 #include "read/support/folded.hpp"
 #include "read/tables/csv_rows.hpp"
-#include "read/tables/pastix_ids.hpp"
 #include "read/tables/sample_header.hpp"
 #include "read/tables/typed_number.hpp"
 #include "read/tables/unread_columns.hpp"
@@ -18,6 +17,7 @@ namespace kerntap::read {
 namespace {
 
 using Column = SampleHeader::Column;
+using enum SampleHeader::Column;
 using Rows = std::vector<SampleTable::Row>;
 
 constexpr size_t kMaxLineBytes = size_t{1} << 20;
@@ -26,6 +26,7 @@ constexpr double kMaxSize = 0x1p53;
 constexpr double kMinSeconds = 1e-15;
 constexpr double kMaxSeconds = 1e9;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+constexpr std::array kSampleColumns = {kKernel, kM, kN, kK, kTime};
 constexpr auto kBlanks = std::to_array<std::string_view>(
     {"", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none"});
 
@@ -54,21 +55,22 @@ class TableReader {
       if (table_.rows.empty() && take_any_header()) {
         rows.emplace(delimiter_);
       } else {
-        take_row(whole_row(*rows));
+        cells_ = whole_row(*rows);
+        take_row();
       }
     }
     settle_doubts();
     table_.influential_columns = unread_.influential();
     if (!device_.empty() || options_.pastix_version != pastix::Version::kGuess) {
-      name_pastix_kernels(table_, options_.pastix_version);
+      table_.name_pastix_kernels(options_.pastix_version);
     }
     return std::move(table_);
   }
 
  private:
-  /// A number such as 1,234, which was stored as a fraction and may turn out to be a thousand or
-  /// more.
-  struct Doubt {
+  /// A number such as 1,234, whose mark may set off decimals or thousands. It is stored as a
+  /// fraction, and corrected once the rest of the table has shown which mark is the decimal one.
+  struct AmbiguousNumber {
     Rows* rows;
     size_t row;
     Column column;
@@ -140,10 +142,10 @@ class TableReader {
     });
   }
 
-  bool take_header(const SampleHeader& header, const std::vector<std::string>& cells) {
+  bool take_header(const SampleHeader& header, std::span<const std::string> cells) {
     // A sample such as "N,512,1.5,ms" has the names of a size and a unit too.
-    const bool is_sample = header_.width > 0 && !header.places[Column::kKernel] &&
-                           std::ranges::any_of(cells, is_number);
+    const bool is_sample =
+        header_.width > 0 && !header.places[kKernel] && std::ranges::any_of(cells, is_number);
     if (is_sample || !header.missing().empty()) {
       return false;
     }
@@ -163,62 +165,56 @@ class TableReader {
       return line.starts_with("```");  // The table was copied with its Markdown fence.
     }
     const std::string words = folded(trimmed(line.substr(1)));
-    constexpr std::string_view kPrecision = "precision: ";
+    constexpr std::string_view kPrefix = "precision: ";
     if (words.starts_with("cpu model data") || words.starts_with("gpu model data")) {
       device_ = words.substr(0, 3);
-    } else if (words.starts_with(kPrecision) && words.size() > kPrecision.size()) {
-      const auto number = static_cast<size_t>(words[kPrecision.size()] - '0');
+    } else if (words.starts_with(kPrefix) && words.size() > kPrefix.size()) {
+      const auto number = static_cast<size_t>(words[kPrefix.size()] - '0');
       precision_ =
           number < pastix::kPrecisionNames.size() ? pastix::kPrecisionNames.at(number) : "";
     }
     return true;
   }
 
-  [[nodiscard]] std::string_view cell(const std::vector<std::string>& cells, Column column) const {
-    const size_t place = header_.places.at(column).value_or(cells.size());
-    return place < cells.size() ? trimmed(cells[place]) : "";
+  [[nodiscard]] std::string_view cell(Column column) const {
+    const size_t place = header_.places.at(column).value_or(cells_.size());
+    return place < cells_.size() ? trimmed(cells_[place]) : "";
   }
 
-  void take_row(const std::vector<std::string>& cells) {
-    const auto is_empty = [&](Column column) { return cell(cells, column).empty(); };
-    if (std::ranges::all_of(
-            std::array{Column::kKernel, Column::kM, Column::kN, Column::kK, Column::kTime},
-            is_empty)) {
+  void take_row() {
+    if (std::ranges::all_of(kSampleColumns, [this](Column one) { return cell(one).empty(); })) {
       return;
     }
     // Files that were joined repeat their header.
-    if (!is_number(cell(cells, Column::kTime)) &&
-        take_header(SampleHeader::of(cells, options_.hints), cells)) {
+    if (!is_number(cell(kTime)) && take_header(SampleHeader::of(cells_, options_.hints), cells_)) {
       return;
     }
-    if (take_units(cells)) {
+    if (take_units()) {
       return;
     }
-    check_width(cells);
-    const bool is_named = header_.places[Column::kKernel].has_value();
-    if (is_named && is_empty(Column::kKernel)) {
+    check_width();
+    const bool is_named = header_.places[kKernel].has_value();
+    if (is_named && cell(kKernel).empty()) {
       refuse("it names no kernel");
     }
     table_.has_unnamed_rows = table_.has_unnamed_rows || !is_named;
-    if (is_blank(cell(cells, Column::kM)) && is_blank(cell(cells, Column::kN)) &&
-        is_blank(cell(cells, Column::kK))) {
+    if (is_blank(cell(kM)) && is_blank(cell(kN)) && is_blank(cell(kK))) {
       refuse(fmt::format("{} has no size; put a # before a line that is no sample",
-                         is_named ? fmt::format("'{}'", cell(cells, Column::kKernel)) : "it"));
+                         is_named ? fmt::format("'{}'", cell(kKernel)) : "it"));
     }
-    Rows& rows = table_.rows[key_of(cells)];
-    SampleTable::Row row{.sizes = {},
-                         .seconds = time_in(cell(cells, Column::kTime), unit_of(cells), rows)};
-    for (const Column column : {Column::kM, Column::kN, Column::kK}) {
-      row.sizes.at(column - Column::kM) = size_in(cell(cells, column), column, &rows);
+    Rows& rows = table_.rows[key_of()];
+    SampleTable::Row row{.sizes = {}, .seconds = time_in(rows)};
+    for (const Column column : {kM, kN, kK}) {
+      row.sizes.at(column - kM) = size_in(column, &rows);
     }
     rows.push_back(row);
-    unread_.add(&rows, row, cells);
+    unread_.add(&rows, row, cells_);
   }
 
   /// Some tools write the units in a row of their own, below the header.
-  bool take_units(const std::vector<std::string>& cells) {
-    const std::string_view unit = cell(cells, Column::kTime);
-    if (!table_.rows.empty() || std::ranges::any_of(cells, is_number)) {
+  bool take_units() {
+    const std::string_view unit = cell(kTime);
+    if (!table_.rows.empty() || std::ranges::any_of(cells_, is_number)) {
       return false;
     }
     const std::optional<double> seconds = unit_in_name(unit);
@@ -226,41 +222,39 @@ class TableReader {
     return seconds || is_blank(unit);
   }
 
-  SampleTable::Key key_of(const std::vector<std::string>& cells) {
-    const std::string precision = folded(cell(cells, Column::kPrecision));
-    const std::string_view device = cell(cells, Column::kDevice);
-    const std::string_view kernel = cell(cells, Column::kKernel);
+  SampleTable::Key key_of() {
+    const std::string precision = folded(cell(kPrecision));
+    const std::string_view device = cell(kDevice);
+    const std::string_view kernel = cell(kKernel);
     return {.kernel = kernel.empty() ? options_.kernel : std::string(kernel),
             .precision =
                 precision.empty() ? precision_ : std::string(pastix::precision_named(precision)),
             .device = device.empty() ? device_ : std::string(device),
-            .batch = static_cast<uint64_t>(
-                std::max(1.0, size_in(cell(cells, Column::kBatch), Column::kBatch, nullptr))),
+            .batch = static_cast<uint64_t>(std::max(1.0, size_in(kBatch, nullptr))),
             .input = header_.input()};
   }
 
-  void check_width(const std::vector<std::string>& cells) const {
+  void check_width() const {
     size_t needed = 0;
-    for (const Column column :
-         {Column::kKernel, Column::kM, Column::kN, Column::kK, Column::kTime}) {
+    for (const Column column : kSampleColumns) {
       needed = std::max(needed, header_.places.at(column).value_or(0) + 1);
     }
-    if (cells.size() < needed) {
-      refuse(fmt::format("it has only {} of the header's {} cells", cells.size(), header_.width));
+    if (cells_.size() < needed) {
+      refuse(fmt::format("it has only {} of the header's {} cells", cells_.size(), header_.width));
     }
     // A spreadsheet pads the header with an empty cell above a column that has no name. In a file
     // with commas, a person may have typed such a cell too.
     const size_t width = delimiter_ == ',' ? header_.width : header_.cell_count;
-    for (size_t place = width; place < cells.size(); ++place) {
-      if (is_number(cells[place]) || (!cells[place].empty() && has_split_time(cells))) {
-        refuse(fmt::format("it has {} cells and the header {}; {}", cells.size(), width,
+    for (size_t place = width; place < cells_.size(); ++place) {
+      if (is_number(cells_[place]) || (!cells_[place].empty() && has_split_time())) {
+        refuse(fmt::format("it has {} cells and the header {}; {}", cells_.size(), width,
                            delimiter_ == ','
                                ? "put a number or name with a comma in quotes, or set the cells "
                                  "apart by semicolons"
                                : "put just one semicolon or tab between two cells"));
       }
     }
-    for (const std::string& text : cells) {
+    for (const std::string& text : cells_) {
       const size_t end = text.find('\n');
       if (end != std::string::npos &&
           std::cmp_greater_equal(std::ranges::count(text.substr(end), delimiter_) + 1, needed)) {
@@ -270,9 +264,9 @@ class TableReader {
   }
 
   /// Whether a decimal comma may have cut the time in two.
-  [[nodiscard]] bool has_split_time(const std::vector<std::string>& cells) const {
-    const size_t next = header_.places[Column::kTime].value_or(0) + 1;
-    return delimiter_ == ',' && next < cells.size() && is_number(cells[next]);
+  [[nodiscard]] bool has_split_time() const {
+    const size_t next = header_.places[kTime].value_or(0) + 1;
+    return delimiter_ == ',' && next < cells_.size() && is_number(cells_[next]);
   }
 
   /// Leaves what follows the number in `text`.
@@ -280,7 +274,7 @@ class TableReader {
     const std::string_view whole = text;
     const std::optional<TypedNumber> number = TypedNumber::take(text);
     text = trimmed(text);
-    if (!number || (!text.empty() && (column != Column::kTime || !seconds_in(text)))) {
+    if (!number || (!text.empty() && (column != kTime || !seconds_in(text)))) {
       refuse(fmt::format("{} is '{}', which is no number", header_.name_of(column), whole));
     }
     if (number->value < 0) {
@@ -298,28 +292,26 @@ class TableReader {
     }
   }
 
-  /// A `unit` cell that is no unit of time describes some other column.
-  [[nodiscard]] double unit_of(const std::vector<std::string>& cells) const {
-    const std::string_view unit = cell(cells, Column::kUnit);
-    return unit.empty() ? header_.unit_seconds : seconds_in(unit).value_or(header_.unit_seconds);
-  }
-
-  double time_in(std::string_view text, double unit_seconds, Rows& rows) {
+  double time_in(Rows& rows) {
+    const std::string_view text = cell(kTime);
     if (is_blank(text)) {
       return 0;
     }
     std::string_view unit = text;
-    const TypedNumber number = number_in(unit, Column::kTime);
-    const double seconds = number.value * seconds_in(unit).value_or(unit_seconds);
+    const TypedNumber number = number_in(unit, kTime);
+    // A `unit` cell that is no unit of time describes some other column.
+    const double seconds =
+        number.value * seconds_in(unit.empty() ? cell(kUnit) : unit).value_or(header_.unit_seconds);
     if (seconds != 0 && (seconds < kMinSeconds || seconds > kMaxSeconds)) {
       refuse(fmt::format("time is {}; it must be from 1e-15 to 1e9 seconds", text));
     }
     has_short_fraction_ |= number.decimal_mark != 0 && number.value < 1000;
-    note_doubt(number, Column::kTime, &rows);
+    note_doubt(number, kTime, &rows);
     return seconds;
   }
 
-  double size_in(std::string_view text, Column column, Rows* rows) {
+  double size_in(Column column, Rows* rows) {
+    const std::string_view text = cell(column);
     if (is_blank(text)) {
       return 0;
     }
@@ -343,13 +335,13 @@ class TableReader {
     if (mark == 0 && decimal_marks_.size() == 1) {
       mark = *decimal_marks_.begin();
     } else if (mark == 0 && decimal_marks_.empty() && delimiter_ == ',' &&
-               std::ranges::count(doubts_, ',', &Doubt::mark) == 0) {
+               std::ranges::count(doubts_, ',', &AmbiguousNumber::mark) == 0) {
       mark = '.';
     }
-    for (const Doubt& doubt : doubts_) {
+    for (const AmbiguousNumber& doubt : doubts_) {
       SampleTable::Row& row = doubt.rows->at(doubt.row);
       // Nobody writes some times with a mark between thousands and only the others with decimals.
-      const bool is_mixed = options_.decimal_mark == 0 && doubt.column == Column::kTime &&
+      const bool is_mixed = options_.decimal_mark == 0 && doubt.column == kTime &&
                             doubt.mark != mark && has_short_fraction_;
       if (mark == 0 || is_mixed) {
         row_number_ = doubt.line_number;
@@ -358,7 +350,7 @@ class TableReader {
                         "--decimal point or --decimal comma",
                         doubt.mark, header_.name_of(doubt.column)));
       }
-      (doubt.column == Column::kTime ? row.seconds : row.sizes.at(doubt.column - Column::kM)) *=
+      (doubt.column == kTime ? row.seconds : row.sizes.at(doubt.column - kM)) *=
           doubt.mark == mark ? 1 : 1000;
     }
   }
@@ -366,6 +358,7 @@ class TableReader {
   std::streambuf& text_;
   const TableOptions& options_;
   std::string line_;
+  std::span<const std::string> cells_;  ///< Those of the row that is being taken.
   uint64_t line_number_ = 0;
   uint64_t row_number_ = 0;  ///< The line that messages name.
   char delimiter_ = ',';
@@ -379,7 +372,7 @@ class TableReader {
   std::string precision_;
   std::set<char> decimal_marks_;
   bool has_short_fraction_ = false;  ///< Whether a time has decimals, and no thousands.
-  std::vector<Doubt> doubts_;
+  std::vector<AmbiguousNumber> doubts_;
   SampleTable table_;
 };
 

@@ -48,9 +48,13 @@ struct SampleTable {
   /// Throws TableError.
   static SampleTable read(std::istream& text, const TableOptions& options);
 
+  /// Replaces PaStiX's kernel ids by their names. If there are any, it also sets `pastix_version`.
+  void name_pastix_kernels(pastix::Version version);
+
   std::map<Key, std::vector<Row>> rows;
   bool has_unnamed_rows = false;  ///< Whether some rows got TableOptions::kernel for their name.
-  std::vector<std::string> influential_columns;  ///< Those that are not read, yet decide the time.
+  /// The columns that no model reads, although the time depends on them.
+  std::vector<std::string> influential_columns;
   /// The numbering that PaStiX's kernel ids were taken to have, if there were any.
   std::optional<pastix::Version> pastix_version;
 };

@@ -51,7 +51,7 @@ std::vector<Group> take_groups(std::string_view& text) {
   return groups;
 }
 
-/// In India, all groups but the last have two digits.
+/// Whether the first `count` groups are thousands. In India, all but the last have two digits.
 bool are_thousands(const std::vector<Group>& groups, size_t count) {
   bool fit =
       !groups[0].digits.empty() && groups[0].digits.size() <= 3 && groups[0].digits[0] != '0';

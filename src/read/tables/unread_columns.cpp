@@ -15,7 +15,7 @@ constexpr size_t kLeastRowsOfValue = 3;
 constexpr size_t kMostValues = 32;
 constexpr double kLeastFactor = 1.25;
 
-struct LogMean {
+struct Mean {
   double sum = 0;
   double count = 0;
 
@@ -50,13 +50,13 @@ void UnreadColumns::add(const void* kernel, const SampleTable::Row& row,
 }
 
 std::vector<std::string> UnreadColumns::influential() const {
-  std::vector<LogMean> of_problem(problems_.size());
+  std::vector<Mean> of_problem(problems_.size());
   for (const Sample& sample : samples_) {
     of_problem[sample.problem].add(sample.log_seconds);
   }
   std::vector<std::string> names;
   for (size_t column = 0; column < columns_.size() && !samples_.empty(); ++column) {
-    std::map<std::string_view, LogMean> excess;
+    std::map<std::string_view, Mean> excess;
     for (const Sample& sample : samples_) {
       excess[sample.values[column]].add(sample.log_seconds - of_problem[sample.problem].value());
     }
