@@ -18,7 +18,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t kPasses = 6;
 constexpr int kSteps = 2'000'000;
-constexpr size_t kChains = 12;  ///< Enough to hide the latency, and few enough for the registers.
+/// So many independent sums hide the latency of an instruction, and still fit into the registers.
+constexpr size_t kChains = 12;
 constexpr long kLeastBytes = 256 << 20;
 
 /// Returns how many flops it did.
@@ -62,8 +63,8 @@ double with_widest_vectors() {
   return __builtin_cpu_supports("fma") ? with_fma(factor) : multiply_and_add<Floats4>(factor);
 }
 
-/// Each thread gets a pass from `prepare`, which returns the amount that it did. All run theirs
-/// together several times, and the fastest round counts.
+/// Each thread calls `prepare` to get a function, which does some work and returns its amount. All
+/// threads then call theirs together several times, and the fastest round gives the rate.
 template <typename Prepare>
 double best_rate(size_t threads, Prepare prepare) {
   std::vector<Clock::time_point> times;

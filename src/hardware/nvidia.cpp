@@ -100,8 +100,8 @@ bool is_nvidia(const read::Device* device) {
     return false;
   }
   const std::string_view name = device->name;
-  // Without calls of the driver the CUDA tap learns no name. It was still NVIDIA's CUPTI that
-  // reported the launches.
+  // The CUDA tap learns a device's name from the program's calls of the driver. If it saw none, the
+  // launches were still reported by CUPTI, which is NVIDIA's.
   if (name.empty()) {
     return device->backend == KERNTAP_BACKEND_CUDA;
   }

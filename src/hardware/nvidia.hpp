@@ -22,8 +22,8 @@ inline constexpr uint64_t kMostRegistersOfThread = 255;
 /// 90 for compute capability 9.0, and 0 if the trace does not state it.
 uint64_t capability_of(const read::Device& device);
 
-// The peak rates, a second. Each is nothing if the device is another vendor's, or if the trace
-// lacks its clocks.
+// These give the peak rates in flops or bytes a second. Each returns nothing if the device is
+// another vendor's, or if the trace lacks its clocks.
 
 /// Dense products on tensor cores, for operands of a type such as "bf16". The driver does not state
 /// this rate, and the compute capability does not settle it: an H20 has the architecture of an

@@ -14,10 +14,6 @@ bool is_double(std::string_view precision) {
   return precision.ends_with("f64");
 }
 
-bool is_single(std::string_view precision) {
-  return precision.empty() || precision == "f32" || precision == "cf32";
-}
-
 std::optional<Ceiling> device_compute(const read::Device* device, const std::string& precision) {
   if (device == nullptr) {
     return std::nullopt;
@@ -29,7 +25,8 @@ std::optional<Ceiling> device_compute(const read::Device* device, const std::str
   if (const auto flops = nvidia::peak_double_flops(*device); flops && is_double(precision)) {
     return Ceiling{*flops, Source::kDeviceLimits, "f64"};
   }
-  if (const auto flops = nvidia::peak_single_flops(*device); flops && is_single(precision)) {
+  const bool is_single = precision.empty() || precision == "f32" || precision == "cf32";
+  if (const auto flops = nvidia::peak_single_flops(*device); flops && is_single) {
     return Ceiling{*flops, Source::kDeviceLimits, "f32"};
   }
   return std::nullopt;
@@ -60,42 +57,33 @@ std::optional<Ceiling> expected_memory(const Machine& machine) {
   return std::nullopt;
 }
 
-/// A ceiling that the kernel exceeds does not hold for it: its data stays in a cache, or it uses
-/// faster units than its types suggest. The best rate in the trace then stands in.
-Ceiling unless_exceeded(const std::optional<Ceiling>& expected, double achieved,
-                        std::optional<double> best_in_trace) {
+/// Chooses a ceiling. What the user gave always holds, and `expect` is then not called. An expected
+/// ceiling does not hold for a kernel that exceeds it: its data stays in a cache, or it uses faster
+/// units than its types suggest. The best rate in the trace then stands in.
+template <typename Expect>
+Ceiling ceiling_of(std::optional<double> Peaks::* rate, const Machine& machine, double achieved,
+                   Expect expect) {
+  if (const std::optional<double> given = machine.given.*rate) {
+    return {*given};
+  }
+  const std::optional<Ceiling> expected = expect();
   if (expected && achieved <= expected->per_second) {
     return *expected;
   }
-  return {.per_second = std::max(achieved, best_in_trace.value_or(0)),
+  return {.per_second = std::max(achieved, (machine.best_in_trace.*rate).value_or(0)),
           .source = Source::kBestInTrace,
           .exceeded_per_second = expected ? expected->per_second : 0};
-}
-
-Ceiling compute_ceiling(const std::string& precision, const Machine& machine, double achieved) {
-  if (machine.given.flops_per_second) {
-    return {*machine.given.flops_per_second};
-  }
-  return unless_exceeded(expected_compute(precision, machine, achieved), achieved,
-                         machine.best_in_trace.flops_per_second);
-}
-
-Ceiling memory_ceiling(const Machine& machine, double achieved) {
-  if (machine.given.bytes_per_second) {
-    return {*machine.given.bytes_per_second};
-  }
-  return unless_exceeded(expected_memory(machine), achieved,
-                         machine.best_in_trace.bytes_per_second);
 }
 
 }  // namespace
 
 Roofline Roofline::of(double flops_per_second, double bytes_per_second,
                       const std::string& precision, const Machine& machine) {
-  return {.flops_per_second = flops_per_second,
-          .bytes_per_second = bytes_per_second,
-          .compute = compute_ceiling(precision, machine, flops_per_second),
-          .memory = memory_ceiling(machine, bytes_per_second)};
+  const auto compute = [&] { return expected_compute(precision, machine, flops_per_second); };
+  const auto memory = [&] { return expected_memory(machine); };
+  return {flops_per_second, bytes_per_second,
+          ceiling_of(&Peaks::flops_per_second, machine, flops_per_second, compute),
+          ceiling_of(&Peaks::bytes_per_second, machine, bytes_per_second, memory)};
 }
 
 }  // namespace kerntap::tool

@@ -17,7 +17,7 @@ constexpr double kLeastShare = 0.05;
 /// Healthy programs also have a few slow launches and repeated copies, so those findings need a
 /// larger share.
 constexpr double kLeastCommonShare = 0.2;
-/// A scheduler takes a core away for a few milliseconds.
+/// A scheduler may take a core away for a few milliseconds, so slow launches on the host need more.
 constexpr double kLeastHostDelayNs = 20e6;
 
 constexpr double kLaunchFloorNs = 5000;  ///< What a launch takes in any geometry.
@@ -33,11 +33,13 @@ double ratio_of(int64_t part_ns, int64_t whole_ns) {
   return whole_ns > 0 ? static_cast<double>(part_ns) / static_cast<double>(whole_ns) : 1;
 }
 
-/// How much of the program's work went on side by side. Time that is saved in several threads,
-/// streams or processes at once shortens the run only once.
-class Parallelism {
+int64_t busy_ns_of(BusyTime& intervals) {
+  return intervals.totals().value_or(BusyTime::Totals()).busy_ns;
+}
+
+class Finder {
  public:
-  explicit Parallelism(const Activity& activity) : activity_(activity) {
+  explicit Finder(const Activity& activity) : activity_(activity) {
     BusyTime any_process;
     int64_t spans_ns = 0;
     for (const read::Interval& process : activity.processes) {
@@ -47,37 +49,10 @@ class Parallelism {
         spans_ns = saturating_add(spans_ns, process.end_ns - start_ns);
       }
     }
-    processes_ = ratio_of(spans_ns, any_process.totals().value_or(BusyTime::Totals()).busy_ns);
-    threads_ = std::max(1.0, activity.launches_ns / std::max(1.0, static_cast<double>(spans_ns)));
+    processes_at_once_ = ratio_of(spans_ns, busy_ns_of(any_process));
+    threads_at_once_ =
+        std::max(1.0, activity.launches_ns / std::max(1.0, static_cast<double>(spans_ns)));
   }
-
-  /// How many launches like those of the finding ran at a time.
-  [[nodiscard]] double of(const Finding& finding) const {
-    const double in_a_run =
-        static_cast<double>(finding.processes) / static_cast<double>(activity_.runs);
-    const double processes = std::max(1.0, std::min(processes_, in_a_run));
-    const Setup& setup = finding.setup;
-    if (setup.device == nullptr) {
-      return processes * threads_;
-    }
-    // Transfers have engines of their own, and their stake already leaves out what kernels hide.
-    if (setup.direction) {
-      return processes;
-    }
-    // The processes that share a device are already counted in `side_by_side`.
-    const auto devices = static_cast<double>(std::max<size_t>(activity_.devices.size(), 1));
-    return std::min(processes, devices) * finding.side_by_side;
-  }
-
- private:
-  const Activity& activity_;
-  double processes_ = 1;
-  double threads_ = 1;
-};
-
-class Finder {
- public:
-  explicit Finder(const Activity& activity) : activity_(activity), parallelism_(activity) {}
 
   void look_at_devices() {
     for (const DeviceActivity& device : activity_.devices) {
@@ -125,8 +100,7 @@ class Finder {
       }
     }
     for (auto& [key, repeats] : all) {
-      repeats.finding.stake_ns =
-          static_cast<double>(repeats.needless.totals().value_or(BusyTime::Totals()).busy_ns);
+      repeats.finding.stake_ns = static_cast<double>(busy_ns_of(repeats.needless));
       found_.push_back(repeats.finding);
     }
   }
@@ -159,7 +133,7 @@ class Finder {
     std::erase_if(found_, [this](const Finding& finding) { return !is_worth_telling(finding); });
     for (Finding& finding : found_) {
       if (finding.setup.kernel != nullptr) {
-        finding.stake_ns = std::min(finding.stake_ns / parallelism_.of(finding), run_ns());
+        finding.stake_ns = std::min(finding.stake_ns / parallelism_of(finding), run_ns());
       }
     }
     std::ranges::stable_sort(found_, std::greater(), &Finding::stake_ns);
@@ -173,6 +147,24 @@ class Finder {
     Finding finding;
     double most_ns = 0;  ///< The most that any one setup puts at stake.
   };
+
+  /// How many launches like those of the finding ran at a time. Time that is saved in several
+  /// threads, streams or processes at once shortens the run only once.
+  [[nodiscard]] double parallelism_of(const Finding& finding) const {
+    const double in_a_run =
+        static_cast<double>(finding.processes) / static_cast<double>(activity_.runs);
+    const double processes = std::max(1.0, std::min(processes_at_once_, in_a_run));
+    if (finding.setup.device == nullptr) {
+      return processes * threads_at_once_;
+    }
+    // Transfers have engines of their own, and their stake already leaves out what kernels hide.
+    if (finding.setup.direction) {
+      return processes;
+    }
+    // The processes that share a device are already counted in `side_by_side`.
+    const auto devices = static_cast<double>(std::max<size_t>(activity_.devices.size(), 1));
+    return std::min(processes, devices) * finding.side_by_side;
+  }
 
   /// The time from the start of the trace to the end of its last launch.
   [[nodiscard]] double run_ns() const {
@@ -194,6 +186,8 @@ class Finder {
     return ratio_of(exposed_ns, transfers_ns);
   }
 
+  /// Adds to the finding of the same kind and kernel. The setup with the most at stake stands for
+  /// all.
   void note(Finding more) {
     const Setup& setup = more.setup;
     const read::Kernel::Key key = setup.direction ? read::Kernel::Key() : setup.kernel->key();
@@ -281,7 +275,8 @@ class Finder {
   }
 
   const Activity& activity_;
-  Parallelism parallelism_;
+  double processes_at_once_ = 1;
+  double threads_at_once_ = 1;
   std::vector<Finding> found_;
   std::map<std::tuple<size_t, kerntap_backend, read::Kernel::Key, std::optional<uint64_t>>,
            MergedFinding>

@@ -2,14 +2,84 @@
 // report collects an Activity with SetupTimes and ShortGapFinder, and asks for its findings.
 #pragma once
 
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "features/common/kernel_names.hpp"
-#include "features/findings/activity.hpp"
-#include "features/findings/finding.hpp"
+#include "features/findings/setup_times.hpp"
+#include "features/findings/short_gaps.hpp"
+#include "hardware/occupancy.hpp"
 #include "output/document.hpp"
 
 namespace kerntap::tool {
+
+struct DeviceActivity {
+  const read::Device* device = nullptr;
+  int64_t idle_ns = 0;
+  int64_t transfers_ns = 0;
+  int64_t exposed_transfers_ns = 0;  ///< How long transfers ran while no kernel did.
+  ShortGaps short_gaps;
+};
+
+/// What the findings are drawn from.
+struct Activity {
+  size_t runs = 1;         ///< How often `run --repeat` started the program.
+  double launches_ns = 0;  ///< The own time of all launches, whether or not `setups` has them.
+  std::span<const SetupTime> setups;
+  /// For each process, the time from the start of its first launch to the end of its last.
+  std::vector<read::Interval> processes;
+  std::vector<DeviceActivity> devices;
+  /// Those of each process are in order of time.
+  std::vector<std::pair<const read::Process*, const read::Build*>> builds;
+};
+
+/// Something that costs time and has a remedy. docs/findings.md gives each one's test.
+struct Finding {
+  /// It has no default values, because with them the variant below could not start out as one.
+  struct IdleDevice {
+    double launches_ns;
+    bool uses_graphs;
+    double share_in_graphs;  ///< The share of the idle time that came before a graph's nodes.
+  };
+  struct SmallGrid {
+    double groups = 0;
+    uint64_t units = 0;
+  };
+  struct GroupSize {
+    double threads = 0;
+    double multiple = 0;
+  };
+  struct LowOccupancy : Occupancy {};
+  struct LocalMemory {};
+  struct SlowTransfers {
+    double bytes_per_second = 0;
+  };
+  struct SmallTransfers {};
+  struct RepeatedTransfers {};
+  struct RepeatedBuilds {
+    const read::Build* first = nullptr;
+  };
+  struct SlowLaunches {
+    double usual_ns = 0;
+    int64_t longest_ns = 0;
+    uint64_t longest_id = 0;
+  };
+  using Evidence =
+      std::variant<IdleDevice, SmallGrid, GroupSize, LowOccupancy, LocalMemory, SlowTransfers,
+                   SmallTransfers, RepeatedTransfers, RepeatedBuilds, SlowLaunches>;
+
+  Evidence evidence;
+  double stake_ns = 0;  ///< An estimate of how much sooner the remedy would let the program end.
+  uint64_t count = 0;   ///< The launches, gaps or builds concerned.
+  double total_ns = 0;  ///< Their time.
+  /// The setup with the most at stake. An idle device has only its device, and builds have nothing.
+  Setup setup;
+  uint64_t processes = 0;   ///< At most this many processes have the problem.
+  double side_by_side = 1;  ///< How many kernels ran at a time during the launches of `setup`.
+};
 
 /// Returns at most five. The one with the most time at stake comes first.
 std::vector<Finding> find_findings(const Activity& activity);

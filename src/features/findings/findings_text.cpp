@@ -93,10 +93,10 @@ class FindingWriter {
     return {"low_occupancy",
             fmt::format("{} has a low occupancy of {}, limited by {}: a block has {:.0f} threads "
                         "of {} registers, and {} of shared memory. {}",
-                        name(), percent_text(low.occupancy.share), low.occupancy.limits_text(),
+                        name(), percent_text(low.share), low.limits_text(),
                         setup_.geometry.group_threads().value_or(0), uses.registers.value_or(0),
                         bytes_text(uses.shared_bytes), launches()),
-            std::string(low.occupancy.remedy())};
+            std::string(low.remedy())};
   }
 
   Words operator()(const Finding::LocalMemory& /*memory*/) const {
@@ -190,58 +190,38 @@ class FindingWriter {
   KernelNames& names_;
 };
 
-struct WordedFinding : Finding {
-  Words words;
-};
-
-std::vector<WordedFinding> in_words(const std::vector<Finding>& findings, KernelNames& names) {
-  std::vector<WordedFinding> worded;
-  worded.reserve(findings.size());
-  for (const Finding& finding : findings) {
-    worded.push_back({finding, std::visit(FindingWriter(finding, names), finding.evidence)});
-  }
-  return worded;
-}
-
-ColumnList<WordedFinding> finding_columns(Names names) {
-  using enum Unit;
-  using Row = WordedFinding;
-  // A finding about transfers covers all functions that copy in one direction.
-  const auto kernel = [names](const Row& row) {
-    const Setup& setup = row.setup;
-    return setup.kernel != nullptr && !setup.direction ? long_name(*setup.kernel, names) : Value();
-  };
-  const auto device = [](const Row& row) {
-    return row.setup.device != nullptr ? Value(row.setup.device->name) : Value();
-  };
-  const ColumnList<Row> columns = {
-      {"kind", kText, [](const Row& row) { return row.words.kind; }},
-      {"stake_ns", kNanoseconds, [](const Row& row) { return whole_ns(row.stake_ns); }},
-      {"kernel", kText, kernel},
-      {"device", kText, device},
-      {"count", kCount, &Row::count},
-      {"total_ns", kNanoseconds, [](const Row& row) { return whole_ns(row.total_ns); }},
-      {"evidence", kText, [](const Row& row) { return row.words.evidence; }},
-      {"remedy", kText, [](const Row& row) { return row.words.remedy; }}};
-  return columns +
-         kernel_build_column().within<Row>([](const Row& row) { return row.setup.kernel; });
+Words words_of(const Finding& finding, KernelNames& names) {
+  return std::visit(FindingWriter(finding, names), finding.evidence);
 }
 
 }  // namespace
 
 List finding_records(const std::vector<Finding>& findings, KernelNames& names) {
-  return finding_columns(names.style()).records(in_words(findings, names));
+  const auto build = kernel_build_column().within<Setup>(&Setup::kernel);
+  return records_of(findings, [&](const Finding& finding) {
+    const Setup& setup = finding.setup;
+    const Words words = words_of(finding, names);
+    // A finding about transfers covers all functions that copy in one direction.
+    const bool has_kernel = setup.kernel != nullptr && !setup.direction;
+    return joined({{"kind", words.kind},
+                   {"stake_ns", whole_ns(finding.stake_ns)},
+                   {"kernel", has_kernel ? long_name(*setup.kernel, names.style()) : Value()},
+                   {"device", setup.device != nullptr ? setup.device->name : Value()},
+                   {"count", finding.count},
+                   {"total_ns", whole_ns(finding.total_ns)},
+                   {"evidence", words.evidence},
+                   {"remedy", words.remedy}},
+                  build.record(setup));
+  });
 }
 
 void add_findings(Document& document, const std::vector<Finding>& findings, KernelNames& names) {
   document.field("findings", finding_records(findings, names));
-  if (!findings.empty()) {
-    document.paragraph("Findings, by the time at stake:");
-  }
-  size_t number = 0;
-  for (const WordedFinding& finding : in_words(findings, names)) {
+  document.paragraph(findings.empty() ? "" : "Findings, by the time at stake:");
+  for (size_t number = 0; const Finding& finding : findings) {
+    const Words words = words_of(finding, names);
     document.sentence(fmt::format("{}. {}: {} {}", ++number, time_text(finding.stake_ns),
-                                  finding.words.evidence, finding.words.remedy));
+                                  words.evidence, words.remedy));
   }
 }
 

@@ -44,7 +44,7 @@ void add_geometry_flaws(Flaws& flaws, const Setup& setup, double side_by_side) {
 }
 
 void add_resource_flaws(Flaws& flaws, const Setup& setup) {
-  // Within one wave all its blocks are resident, and more room would change nothing.
+  // If the grid fits into one wave, all its blocks run at once, and more room would change nothing.
   if (const auto occupancy = occupancy_of(setup);
       occupancy && occupancy->share <= 0.25 && occupancy->waves > 1) {
     flaws.push_back({Finding::LowOccupancy{*occupancy}, 1 - (2 * occupancy->share)});
@@ -56,14 +56,15 @@ void add_resource_flaws(Flaws& flaws, const Setup& setup) {
   }
 }
 
+/// The share of the time that this kind of flaw wastes, or 0 if it is not among the flaws.
 double severity(const Flaws& flaws, size_t kind) {
   const auto found =
       std::ranges::find(flaws, kind, [](const Flaw& flaw) { return flaw.evidence.index(); });
   return found != flaws.end() ? found->wasted_share : 0;
 }
 
-/// `rivals` are the setups in which a kernel solved one problem, as under an autotuner. If the
-/// fastest has a flaw more badly than a slower one, then mending that flaw gains nothing.
+/// `rivals` are the setups in which a kernel solved one problem, as under an autotuner. If a flaw
+/// is worse in the fastest setup than in a slower one, then mending that flaw gains nothing.
 void drop_disproved(const std::vector<size_t>& rivals, std::span<const SetupTime> times,
                     std::vector<Flaws>& flaws) {
   const size_t fastest =

@@ -4,8 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "features/findings/finding.hpp"
-#include "features/findings/setup_times.hpp"
+#include "features/findings/findings.hpp"
 
 namespace kerntap::tool {
 
