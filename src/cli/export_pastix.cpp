@@ -1,9 +1,10 @@
+// `kerntap export --to pastix`: writes cost models or their samples for the solver PaStiX.
+#include "cli/export_pastix.hpp"
+
 #include <fmt/format.h>
 
 #include <set>
 
-#include "cli/export_pastix.hpp"
-#include "cli/options/sample_inputs.hpp"
 #include "cli/support/output.hpp"
 #include "cli/support/output_file.hpp"
 #include "features/models/models.hpp"
@@ -73,7 +74,7 @@ std::string coefficient_file(const SampleGroups& samples) {
 int export_to_pastix(const ExportOptions& options) {
   OutputFile file(options.output, OutputFile::Readers::kUsual);
   const SampleGroups samples = pastix_samples(
-      read_samples(options.inputs, options.samples, options.output), choice_of(options.variant));
+      read_samples(options.inputs, options.samples, options.output), options.variant.choice());
   require_exportable(samples);
   if (options.writes_samples) {
     require_one(samples, &model::Subject::precision, "precision");

@@ -1,7 +1,7 @@
 // What `export` shares with the file that writes for PaStiX.
 #pragma once
 
-#include "cli/options/sample_inputs.hpp"
+#include "cli/options/samples.hpp"
 #include "query/filter.hpp"
 
 namespace kerntap::tool {

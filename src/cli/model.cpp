@@ -1,3 +1,4 @@
+// `kerntap model fit` and `kerntap model predict`.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,7 +8,6 @@
 #include "cli/commands.hpp"
 #include "cli/options/filters.hpp"
 #include "cli/options/option_kinds.hpp"
-#include "cli/options/sample_inputs.hpp"
 #include "cli/options/samples.hpp"
 #include "cli/support/output.hpp"
 #include "cli/support/output_file.hpp"
@@ -15,7 +15,6 @@
 #include "features/models/models.hpp"
 #include "output/text.hpp"
 #include "query/similar_names.hpp"
-#include "read/symbols/name_match.hpp"
 #include "run/failure.hpp"
 
 namespace kerntap::tool {
@@ -37,64 +36,29 @@ struct PredictOptions {
   Style style;
 };
 
-void refuse_if_mistyped(const std::set<std::string>& kernels, const std::string& given) {
-  std::set<std::string> names;
-  std::ranges::transform(kernels, std::inserter(names, names.end()), bare_name);
-  names.erase(given);
-  if (const std::string hint = suggestion(given, names, ""); !hint.empty()) {
-    throw Failure(fmt::format("there is no model of {}; {}", given, hint));
-  }
-}
-
-/// Those for which `given` is a pattern. It may leave out their namespaces, their template
-/// arguments and their variant.
-std::vector<std::string> matching(const std::set<std::string>& kernels, const std::string& given) {
-  const auto [stem, variant] = split_variant(given);
-  const std::vector<std::string> endings =
-      variant.empty() ? std::vector<std::string>{"", "<*", "@*"}
-                      : std::vector{fmt::format("@{}", variant), fmt::format("<*@{}", variant)};
-  std::vector<std::string> forms;
-  for (const std::string& ending : endings) {
-    forms.push_back(fmt::format("{}{}", stem, ending));
-    forms.push_back(fmt::format("*::{}{}", stem, ending));
-  }
-  std::vector<const char*> patterns;
-  std::ranges::transform(forms, std::back_inserter(patterns), &std::string::c_str);
-  std::vector<std::string> matches;
-  std::ranges::copy_if(kernels, std::back_inserter(matches), [&patterns](const std::string& name) {
-    return read::matches_any(patterns, name);
-  });
-  return matches;
-}
-
-[[noreturn]] void refuse_several(const std::vector<std::string>& matches, const ModelNames& names,
-                                 const std::string& given) {
-  constexpr size_t kMostListed = 10;
-  std::vector<std::string> listed;
-  for (size_t index = 0; index < matches.size() && index <= kMostListed; ++index) {
-    listed.push_back(index < kMostListed ? shell_quote(names.of(matches[index])) : "…");
-  }
-  throw Failure(fmt::format("{} matches {} kernels; choose one of: {}", given, matches.size(),
-                            fmt::join(listed, ", ")));
-}
-
-/// The one kernel that `given` stands for, or else `given`, for the model to refuse.
+/// The one kernel that `given` stands for. If none is even similar, it returns `given`, so that the
+/// model refuses it with a list of its kernels.
 std::string full_name(const std::set<std::string>& kernels, const ModelNames& names,
                       const std::string& given) {
-  if (kernels.contains(given)) {
-    return given;
-  }
-  const std::vector<std::string> matches = matching(kernels, given);
+  constexpr size_t kMostListed = 10;
+  const std::vector<std::string> matches = names.matching(given);
   if (matches.size() == 1) {
     return matches.front();
   }
-  if (const std::string* kernel = names.find(given)) {
-    return *kernel;
-  }
   if (!matches.empty()) {
-    refuse_several(matches, names, given);
+    std::vector<std::string> listed;
+    for (size_t index = 0; index < matches.size() && index <= kMostListed; ++index) {
+      listed.push_back(index < kMostListed ? shell_quote(names.of(matches[index])) : "…");
+    }
+    throw Failure(fmt::format("{} matches {} kernels; choose one of: {}", given, matches.size(),
+                              fmt::join(listed, ", ")));
   }
-  refuse_if_mistyped(kernels, given);
+  std::set<std::string> bare_names;
+  std::ranges::transform(kernels, std::inserter(bare_names, bare_names.end()), bare_name);
+  bare_names.erase(given);
+  if (const std::string hint = suggestion(given, bare_names, ""); !hint.empty()) {
+    throw Failure(fmt::format("there is no model of {}; {}", given, hint));
+  }
   return given;
 }
 
@@ -119,24 +83,6 @@ int model_fit(const FitOptions& options) {
   return 0;
 }
 
-}  // namespace
-
-Action define_model_fit(CLI::App& command) {
-  const auto stored = std::make_shared<FitOptions>();
-  FitOptions& options = *stored;
-  command.add_option("INPUT", options.inputs,
-                     "Traces and sample tables; the latest trace by default");
-  command.add_option("-o,--output", options.output, "The model file to write")
-      ->type_name("MODEL")
-      ->required();
-  add_sample_options(command, options.samples);
-  add_filters(*command.add_option_group("Filters"), options.samples.criteria, options.samples.last);
-  add_format(command, options.style.format);
-  return [stored] { return model_fit(*stored); };
-}
-
-namespace {
-
 int model_predict(const PredictOptions& options) {
   const CostModel costs = CostModel::load(options.model);
   std::set<std::string> kernels;
@@ -144,7 +90,7 @@ int model_predict(const PredictOptions& options) {
                          &KernelModel::name);
   const ModelNames names(kernels);
   const KernelModel& kernel =
-      costs.kernel(full_name(kernels, names, options.kernel), choice_of(options.variant));
+      costs.kernel(full_name(kernels, names, options.kernel), options.variant.choice());
   const auto size = [&options](size_t axis) {
     const std::optional<uint64_t>& given = options.sizes.at(axis);
     return given ? ModelSize(*given) : ModelSize();
@@ -161,6 +107,20 @@ int model_predict(const PredictOptions& options) {
 }
 
 }  // namespace
+
+Action define_model_fit(CLI::App& command) {
+  const auto stored = std::make_shared<FitOptions>();
+  FitOptions& options = *stored;
+  command.add_option("INPUT", options.inputs,
+                     "Traces and sample tables; the latest trace by default");
+  command.add_option("-o,--output", options.output, "The model file to write")
+      ->type_name("MODEL")
+      ->required();
+  add_sample_options(command, options.samples);
+  add_filters(*command.add_option_group("Filters"), options.samples.criteria, options.samples.last);
+  add_format(command, options.style.format);
+  return [stored] { return model_fit(*stored); };
+}
 
 Action define_model_predict(CLI::App& command) {
   const auto stored = std::make_shared<PredictOptions>();

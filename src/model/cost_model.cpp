@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "kerntap/model.hpp"
-#include "model/file.hpp"
+#include "model/entry.hpp"
 
 namespace kerntap {
 namespace {
@@ -43,10 +43,10 @@ std::string contents_of(const std::filesystem::path& path) {
                                entry.size_name(axis), fault, entry.coverage()));
 }
 
-/// Takes NaN for a size that was not given.
+/// Fills in the sizes that were not given, which are NaN.
 model::Sizes completed(const Entry& entry, model::Sizes sizes) {
   const std::array<Axis, 3>& axes = entry.domain.axes;
-  // A lone size is that of a kernel which has only an n, such as daxpy.
+  // If the kernel has no m, as daxpy has none, then a single size stands for its n or k.
   if (!axes[0].is_used() && std::isnan(sizes[1]) && std::isnan(sizes[2])) {
     std::swap(sizes[0], sizes[axes[1].is_used() ? 1 : 2]);
   }

@@ -26,8 +26,8 @@ struct Axis {
 struct Domain {
   std::array<Axis, 3> axes;
 
-  /// A size and those that follow it count by their geometric mean, which keeps their product.
-  /// Where there is no variable, it is 1.
+  /// A free size and those that follow it become one variable, which is their geometric mean. The
+  /// variable of any other size is 1.
   [[nodiscard]] Sizes variables(const Sizes& sizes) const {
     Sizes variables = {1, 1, 1};
     for (size_t axis = 0; axis < axes.size(); ++axis) {
@@ -45,7 +45,7 @@ struct Domain {
     return sizes;
   }
 
-  /// By what factor, 1 or more, the followers are out of the proportions that were covered.
+  /// The factor by which the sizes that follow others miss their covered ratios. It is at least 1.
   [[nodiscard]] double disproportion(const Sizes& sizes) const {
     double factor = 1;
     for (size_t axis = 0; axis < axes.size(); ++axis) {
@@ -57,7 +57,7 @@ struct Domain {
     return factor;
   }
 
-  /// The product of the sizes that were constant, over that of those constants.
+  /// The factor by which the sizes that were constant in the samples have grown, all together.
   [[nodiscard]] double growth_of_constants(const Sizes& sizes) const {
     double growth = 1;
     for (size_t axis = 0; axis < axes.size(); ++axis) {

@@ -1,11 +1,13 @@
-// One cost model: what it is of, its formula, and how well it did.
+// One cost model: the kernel that it describes, its formula, and how well it did.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kerntap/model.hpp"
 #include "model/domain.hpp"
@@ -13,7 +15,7 @@
 
 namespace kerntap::model {
 
-/// What time is a function of. All but sizes stand in the place of m.
+/// What a kernel's time is a function of. Bytes, threads or flops take the place of the size m.
 enum class Input : uint8_t { kSizes, kBytes, kThreads, kFlops };
 inline constexpr std::array<std::string_view, 4> kInputNames = {"sizes", "bytes", "threads",
                                                                 "flops"};
@@ -22,7 +24,7 @@ inline std::string_view name_of(Input input) {
   return kInputNames.at(static_cast<size_t>(input));
 }
 
-/// What a model is of.
+/// The launches that a model describes.
 struct Subject {
   std::string kernel;
   std::string precision;  ///< Empty where unknown, as is the device.
@@ -31,7 +33,7 @@ struct Subject {
 
   [[nodiscard]] bool fits(const ModelChoice& choice) const;
 
-  /// "f64 on NVIDIA H200, batch 8". Empty if nothing but the kernel is known.
+  /// For example, "f64 on NVIDIA H200, batch 8". It is empty if only the kernel is known.
   [[nodiscard]] std::string variant() const;
 
   auto operator<=>(const Subject&) const = default;
@@ -63,9 +65,15 @@ struct Entry {
     return input == Input::kSizes ? kSizeLetters.substr(axis, 1) : name_of(input);
   }
 
-  /// "m 32 to 2048, n = m, k 64".
+  /// The sizes that it covers, such as "m 32 to 2048, n = m, k = 64".
   [[nodiscard]] std::string coverage() const;
 };
+
+/// The text of a model file, which docs/models.md describes.
+std::string file_text(std::span<const Entry> entries);
+
+/// Throws ModelError, whose message leaves the file's name to the caller.
+std::vector<Entry> parse_file(std::string_view text);
 
 inline Prediction Entry::predict(Sizes sizes) const {
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
@@ -78,13 +86,14 @@ inline Prediction Entry::predict(Sizes sizes) const {
   if (nearest == sizes && disproportion == 1) {
     return {seconds, seconds * held_out.low_factor, seconds * held_out.high_factor, true};
   }
-  // The pieces know nothing out here, so it goes on from the nearest covered size.
+  // No piece covers these sizes, so the time at the nearest covered ones grows by the trend.
   constexpr double kTiny = std::numeric_limits<double>::min();
   const double growth = std::max(kTiny, formula.trend.at(domain.variables(sizes))) /
                         std::max(kTiny, formula.trend.at(variables));
   seconds *= growth;
   const double doubt = std::sqrt(std::sqrt(std::max(growth, 1 / growth) * disproportion));
-  // Time is taken to be proportional to a size that never varied. It may not depend on it at all.
+  // If a size never varied in the samples, the time is taken to grow with it. The interval also
+  // covers the case that the time does not depend on it.
   const double unseen = domain.growth_of_constants(sizes);
   return {.seconds = seconds * unseen,
           .low = seconds * std::min(unseen, 1.0) * held_out.low_factor / doubt,

@@ -1,7 +1,8 @@
-#include "model/file.hpp"
-
+// Writes and reads the model file.
 #include <bit>
 #include <nlohmann/json.hpp>
+
+#include "model/entry.hpp"
 
 namespace kerntap::model {
 namespace {

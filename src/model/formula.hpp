@@ -81,7 +81,7 @@ struct Condition {
   Powers of{};
   double value = 0;
 
-  /// What is compared with the value, for the kinds that are below it.
+  /// The product or the footprint, which must be below the value.
   [[nodiscard]] double measure(const Sizes& x) const {
     if (kind == Kind::kFootprintBelow) {
       return (x[0] * x[1]) + (x[0] * x[2]) + (x[1] * x[2]);
@@ -104,7 +104,7 @@ struct Condition {
 struct Piece {
   std::vector<Condition> conditions;
   Polynomial polynomial;
-  double min_seconds = 0;  ///< Terms may be negative, and could fall below any real time.
+  double min_seconds = 0;  ///< A floor, because negative terms could give an impossible time.
 };
 
 struct Formula {

@@ -5,7 +5,7 @@
 
 #include "features/models/models.hpp"
 #include "fuzz/target.hpp"
-#include "model/file.hpp"
+#include "model/entry.hpp"
 
 void fuzz(std::string_view input) {
   using namespace kerntap;

@@ -14,7 +14,9 @@ using Terms = std::vector<Powers>;
 // A more complex form, or a split, is chosen only if it brings the loss down to this share.
 constexpr double kFormGain = 0.95;
 constexpr double kSplitGain = 0.9;
-constexpr double kLeastGain = 0.001;  ///< For each point. Less is not worth a term.
+/// It must also lower the loss by this much for each point.
+constexpr double kLeastGain = 0.001;
+constexpr size_t kMaxPointsInSearch = 1000;
 constexpr size_t kMaxDepth = 3;
 constexpr size_t kLeastPiecePoints = 6;
 
@@ -42,8 +44,9 @@ Powers cubed(Powers powers) {
   return powers;
 }
 
-/// The fewest terms first. For each product that could lead, there is that one with a constant, and
-/// that one with all its factors: mnk gives gemm's form, mn² trsm's, and n³ a factorization's.
+/// Lists the forms to try, with the simplest first. Each product of the variables gives two forms:
+/// the product plus a constant, and the product plus all its factors. For example, mnk gives the
+/// form of gemm, mn² that of trsm, and n³ that of a factorization.
 std::vector<Terms> candidates_for(const Powers& variables) {
   std::vector<Terms> all = {terms_up_to(cubed(variables), 1), terms_up_to(cubed(variables))};
   for (const Powers& leading : terms_up_to(cubed(variables))) {
@@ -61,7 +64,7 @@ bool is_gain(double loss, double before, double gain, size_t points) {
   return loss < before * gain && before - loss > kLeastGain * static_cast<double>(points);
 }
 
-/// Some points, and the form that suits them.
+/// The points that one piece of a formula covers, and the best form that was found for them.
 struct Region {
   Points points;
   std::vector<Condition> conditions;
@@ -69,6 +72,7 @@ struct Region {
   Form form;
   double loss = std::numeric_limits<double>::infinity();
 
+  /// Takes the other form if its loss is below `gain` times the loss so far.
   void consider(const Form& other, double gain = kFormGain) {
     if (const double own = cross_validated_loss(points, other);
         is_gain(own, loss, gain, points.size())) {
@@ -77,6 +81,7 @@ struct Region {
     }
   }
 
+  /// Whether there are enough points to fit so many terms.
   [[nodiscard]] bool affords(size_t terms) const {
     return terms <= 2 || 2 * terms <= points.size();
   }
@@ -88,6 +93,10 @@ struct Region {
         consider({.terms = terms}, terms.size() == form.terms.size() ? 1 : kFormGain);
       }
     }
+    try_negative_terms();
+  }
+
+  void try_negative_terms() {
     if (affords(2 * form.terms.size())) {
       consider({.terms = form.terms, .allows_negative = true}, kSplitGain);
     }
@@ -121,6 +130,11 @@ struct Region {
     return parts;
   }
 };
+
+Region whole_region(std::span<const Point> points) {
+  const auto searched = points.first(std::min(points.size(), kMaxPointsInSearch));
+  return {.points = {searched.begin(), searched.end()}};
+}
 
 /// Looks for the condition under which a region's own form fits its two parts best.
 class SplitSearch {
@@ -232,13 +246,13 @@ std::optional<std::pair<Region, Region>> split(const Region& region, const Searc
 }  // namespace
 
 model::Formula search_formula(std::span<const Point> points, const SearchSpace& space) {
-  const auto searched = points.first(std::min(points.size(), kMaxPointsInSearch));
-  std::vector<Region> pending = {{.points = {searched.begin(), searched.end()}}};
+  std::vector<Region> pending = {whole_region(points)};
   pending[0].choose_terms(space);
   model::Formula formula{.trend = fit_form(points, {.terms = pending[0].form.terms}).polynomial};
   pending[0].choose_tiles(space);
 
-  // Depth first, so that a piece need not repeat the conditions that have failed before it.
+  // The pieces are listed depth first. A piece then need not state the conditions that it fails,
+  // because an earlier piece has taken the points that meet them.
   Points left(points.begin(), points.end());
   while (!pending.empty()) {
     const Region region = std::move(pending.back());
@@ -260,14 +274,10 @@ model::Formula search_formula(std::span<const Point> points, const SearchSpace& 
   return formula;
 }
 
-model::Piece fit_fixed_form(std::span<const Point> points, Form form) {
-  const auto searched = points.first(std::min(points.size(), kMaxPointsInSearch));
-  Region region{.points = {searched.begin(), searched.end()}};
-  region.consider(form);
-  form.allows_negative = true;
-  if (region.affords(2 * form.terms.size())) {
-    region.consider(form, kSplitGain);
-  }
+model::Piece fit_fixed_form(std::span<const Point> points, const std::vector<Powers>& terms) {
+  Region region = whole_region(points);
+  region.consider({.terms = terms});
+  region.try_negative_terms();
   return fit_form(points, region.form);
 }
 

@@ -18,9 +18,7 @@ struct SearchSpace {
 /// and all give the coefficients.
 model::Formula search_formula(std::span<const Point> points, const SearchSpace& space);
 
-/// Fits `form` with and without negative terms, and returns the better fit.
-model::Piece fit_fixed_form(std::span<const Point> points, Form form);
-
-inline constexpr size_t kMaxPointsInSearch = 1000;
+/// Fits these terms with and without negative coefficients, and returns the better fit.
+model::Piece fit_fixed_form(std::span<const Point> points, const std::vector<model::Powers>& terms);
 
 }  // namespace kerntap::tool

@@ -50,8 +50,9 @@ std::string sweep_text(std::string_view whom, size_t sizes) {
       whom, sizes);
 }
 
-std::string advice_for(const ModelFit& fit, const Shortfall& shortfall) {
-  return cause_of(fit, shortfall) + "; " + sweep_text("it", shortfall.needed_sizes);
+Value advice_for(const ModelFit& fit) {
+  const std::optional<Shortfall>& lack = fit.shortfall;
+  return lack ? cause_of(fit, *lack) + "; " + sweep_text("it", lack->needed_sizes) : Value();
 }
 
 /// The names of the kernels that have a model, or of all kernels.
@@ -92,19 +93,13 @@ ColumnList<ModelFit> fit_columns(const std::shared_ptr<const ModelNames>& names)
       {"input", kText, [](const Entry& row) { return name_of(row.input); }},
       {"samples", "SAMPLES", kCount, &Entry::samples},
       {"distinct_sizes", kCount, &Entry::distinct_sizes}};
+  const auto p90_error = [](const Entry& row) { return row.held_out.p90_error; };
+  const auto pieces = [](const Entry& row) { return row.formula.pieces.size(); };
   const ColumnList<Entry> quality = {
       {"outliers", "OUTLIERS", kCount, &Entry::outliers},
       {"median_error", "ERROR", kShare, [](const Entry& row) { return row.held_out.median_error; }},
-      {"p90_error",
-       "P90",
-       kShare,
-       [](const Entry& row) { return row.held_out.p90_error; },
-       {.drop_rank = 1}},
-      {"pieces",
-       "PIECES",
-       kCount,
-       [](const Entry& row) { return row.formula.pieces.size(); },
-       {.drop_rank = 2}},
+      {"p90_error", "P90", kShare, p90_error, {.drop_rank = 1}},
+      {"pieces", "PIECES", kCount, pieces, {.drop_rank = 2}},
       {"", "COVERS", kText, &Entry::coverage}};
   const ColumnList<UnusedLaunches> unused = {{"warm_up", kCount, &UnusedLaunches::warm_up},
                                              {"untimed", kCount, &UnusedLaunches::untimed},
@@ -112,20 +107,14 @@ ColumnList<ModelFit> fit_columns(const std::shared_ptr<const ModelNames>& names)
   const auto entry_if_fitted = [](const ModelFit& fit) {
     return fit.shortfall ? nullptr : &fit.entry;
   };
-  const auto advice = [](const ModelFit& fit) {
-    return fit.shortfall ? advice_for(fit, *fit.shortfall) : Value();
-  };
+  const auto label = [names](const ModelFit& fit) { return fit_label(fit, *names); };
   return (subject.within<Entry>(&Entry::subject) + samples).within<ModelFit>(&ModelFit::entry) +
          ColumnList<ModelFit>{size_range_column(0), size_range_column(1), size_range_column(2)} +
          quality.within<ModelFit>(entry_if_fitted) + unused.within<ModelFit>(&ModelFit::unused) +
          ColumnList<ModelFit>{
-             {"advice", kText, advice},
+             {"advice", kText, advice_for},
              {"thinned", kCount, [](const ModelFit& fit) { return fit.unused.thinned; }},
-             {"",
-              "KERNEL",
-              kText,
-              [names](const ModelFit& fit) { return fit_label(fit, *names); },
-              {.is_label = true}}};
+             {"", "KERNEL", kText, label, {.is_label = true}}};
 }
 
 std::string closing_text(const UnusedLaunches& unused) {

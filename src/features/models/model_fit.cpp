@@ -1,10 +1,7 @@
 #include "features/models/model_fit.hpp"
 
 #include "features/models/formula_search.hpp"
-#include "model/file.hpp"
 #include "query/quantile.hpp"
-#include "read/support/in_parallel.hpp"
-#include "read/support/meter.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -13,10 +10,6 @@ namespace {
 constexpr double kOutlierFactor = 3;
 /// The interval takes only so many samples of each size, so that no one size decides it.
 constexpr size_t kMaxSamplesOfSize = 16;
-
-bool is_outlier(double ratio) {
-  return ratio > kOutlierFactor || ratio < 1 / kOutlierFactor;
-}
 
 SearchSpace space_for(const model::Entry& entry, double wave) {
   SearchSpace space;
@@ -31,7 +24,8 @@ SearchSpace space_for(const model::Entry& entry, double wave) {
   return space;
 }
 
-/// The whole search is repeated without each fold, so no choice has seen the sizes that judge it.
+/// Measures the error at sizes that a fit has not seen. It repeats the whole search without each
+/// fold, so that not even the choice of a form has seen them.
 model::HeldOut judge(std::span<const Point> points, const SampleSizes& sizes,
                      const SearchSpace& space) {
   std::vector<double> errors;
@@ -74,7 +68,8 @@ ModelFit fit_model(const SampleKey& key, const SampleGroup& group, const SampleS
   for (size_t index = 0; index < sizes.count(); ++index) {
     const double predicted = entry.predict(sizes.at(index).front().sizes).seconds;
     for (const Sample& sample : sizes.at(index)) {
-      entry.outliers += is_outlier(sample.seconds / predicted) ? 1 : 0;
+      const double ratio = sample.seconds / predicted;
+      entry.outliers += ratio > kOutlierFactor || ratio < 1 / kOutlierFactor ? 1 : 0;
     }
   }
   return fit;
@@ -82,16 +77,13 @@ ModelFit fit_model(const SampleKey& key, const SampleGroup& group, const SampleS
 
 ModelFit describe_samples(const SampleKey& key, const SampleGroup& group,
                           const SampleSizes& sizes) {
-  ModelFit fit{.entry = {.subject = key.subject,
-                         .input = key.input,
-                         .domain = sizes.domain(),
-                         .distinct_sizes = sizes.count()},
-               .shortfall = sizes.shortfall(),
-               .unused = group.unused};
-  for (size_t index = 0; index < sizes.count(); ++index) {
-    fit.entry.samples += sizes.at(index).size();
-  }
-  return fit;
+  return {.entry = {.subject = key.subject,
+                    .input = key.input,
+                    .domain = sizes.domain(),
+                    .samples = sizes.all().size(),
+                    .distinct_sizes = sizes.count()},
+          .shortfall = sizes.shortfall(),
+          .unused = group.unused};
 }
 
 std::vector<ModelFit> fit_models(SampleGroups groups) {
@@ -100,19 +92,10 @@ std::vector<ModelFit> fit_models(SampleGroups groups) {
   for (auto& job : groups) {
     jobs.push_back(&job);
   }
-  const read::Step step("fitting models", jobs.size());
-  std::vector<ModelFit> fits;
-  read::in_parallel(
-      jobs.size(),
-      [&jobs](size_t index) {
-        auto& [key, group] = *jobs[index];
-        return fit_model(key, group, SampleSizes(std::move(group.samples)));
-      },
-      [&fits](ModelFit fit) {
-        fits.push_back(std::move(fit));
-        ++read::meter.done;
-      });
-  return fits;
+  return fit_in_parallel(jobs, [](SampleGroups::value_type* job) {
+    auto& [key, group] = *job;
+    return fit_model(key, group, SampleSizes(std::move(group.samples)));
+  });
 }
 
 std::optional<std::string> model_file_text(const std::vector<ModelFit>& fits) {

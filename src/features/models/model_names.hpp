@@ -6,14 +6,11 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <vector>
 
 namespace kerntap::tool {
 
 inline constexpr size_t kMaxModelNameColumns = 80;
-
-/// Splits a model's kernel, such as `scale@3fa2c1d9`, into its name and its variant, if it has one.
-std::pair<std::string_view, std::string_view> split_variant(std::string_view label);
 
 /// What tables call the kernels of models. A model file has no symbols and none of the trace's
 /// other kernels, so a name that is cut may differ from the one in the trace's tables.
@@ -24,13 +21,13 @@ class ModelNames {
   /// Its own name or, if that is too long, a short one that sets it apart from the others.
   [[nodiscard]] const std::string& of(const std::string& kernel) const;
 
-  /// The kernel that is called `shown` here, or in any table that has room for all but its
-  /// namespaces. Null if there is none.
-  [[nodiscard]] const std::string* find(std::string_view shown) const;
+  /// The kernels that a user may mean by `typed`. It is a pattern that may leave out a kernel's
+  /// namespaces, its template arguments and its variant, or else it is a name from a table.
+  [[nodiscard]] std::vector<std::string> matching(const std::string& typed) const;
 
  private:
   std::set<std::string> kernels_;
-  std::map<std::string, std::string> cut_;
+  std::map<std::string, std::string> short_names_;
 };
 
 }  // namespace kerntap::tool

@@ -1,10 +1,9 @@
-#include "features/models/model_plots.hpp"
-
+// Fits cost models for the page, and chooses the samples that it draws beside them.
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "read/support/in_parallel.hpp"
+#include "features/models/models.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -22,8 +21,8 @@ std::vector<size_t> spread_over(size_t count, size_t most) {
   return indices;
 }
 
-/// Half are spread over the sizes that ran, and half over their orders of magnitude, since a few
-/// large ones often take most of the time.
+/// Chooses the sizes to draw. Half are spread evenly over the sizes that ran. The other half are
+/// spread over their orders of magnitude, because a few large sizes often take most of the time.
 std::set<size_t> plotted_sizes(const SampleSizes& sizes) {
   const std::vector<size_t> even = spread_over(sizes.count(), kMostPlottedSizes / 2);
   std::set<size_t> chosen(even.begin(), even.end());
@@ -75,17 +74,10 @@ ModelPlots plot_models(SampleCollector&& samples) {
       chosen.emplace_back(group, std::move(sizes));
     }
   }
-  const read::Step step("fitting models", chosen.size());
-  read::in_parallel(
-      chosen.size(),
-      [&chosen](size_t index) {
-        const auto& [group, sizes] = chosen[index];
-        return plot_of(group->first, group->second, sizes);
-      },
-      [&result](ModelPlot plot) {
-        result.plots.push_back(std::move(plot));
-        ++read::meter.done;
-      });
+  result.plots = fit_in_parallel(chosen, [](const auto& job) {
+    const auto& [group, sizes] = job;
+    return plot_of(group->first, group->second, sizes);
+  });
   return result;
 }
 

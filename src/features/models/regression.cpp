@@ -13,9 +13,9 @@ using Vector = Eigen::VectorXd;
 using Eigen::Index;
 
 constexpr int kMaxSteps = 12;
-constexpr double kHuberWidth = 2.0;  ///< In median absolute errors: 1.35 standard deviations.
+constexpr double kHuberWidth = 2.0;  ///< So many median errors are about 1.35 standard deviations.
 constexpr double kLeastWidth = 1e-3;
-constexpr double kRidge = 1e-12;  ///< Terms may be collinear.
+constexpr double kRidge = 1e-12;  ///< It keeps the equations solvable if terms are collinear.
 
 /// The normal equations of a least-squares problem whose columns have length 1.
 struct Equations {

@@ -30,13 +30,7 @@ SampleSizes::SampleSizes(std::vector<Sample> samples) : samples_(std::move(sampl
     }
   }
   starts_.push_back(samples_.size());
-  if (!samples_.empty()) {
-    find_domain();
-  }
-}
-
-void SampleSizes::find_domain() {
-  for (size_t axis = 0; axis < domain_.axes.size(); ++axis) {
+  for (size_t axis = 0; axis < domain_.axes.size() && !samples_.empty(); ++axis) {
     const auto size_of = [axis](const Sample& sample) { return sample.sizes.at(axis); };
     const auto [smallest, largest] = std::ranges::minmax(samples_, {}, size_of);
     domain_.axes.at(axis) = {.min = size_of(smallest), .max = size_of(largest)};
@@ -44,6 +38,7 @@ void SampleSizes::find_domain() {
   }
 }
 
+/// Looks for an earlier size to which this one is proportional in all samples.
 void SampleSizes::find_leader(size_t axis) {
   model::Axis& own = domain_.axes.at(axis);
   for (size_t leader = 0; leader < axis && own.is_free(); ++leader) {
@@ -83,7 +78,7 @@ Points SampleSizes::points() const {
   // NOLINTNEXTLINE(bugprone-random-generator-seed): the same samples, the same fit.
   std::mt19937_64 random;
   for (size_t index = 0; index < count(); ++index) {
-    // The lower median, since noise only adds time.
+    // Of two middle samples it takes the faster, because noise only adds time.
     const Sample& middle = at(index)[(at(index).size() - 1) / 2];
     all.push_back({middle.sizes, middle.seconds, index});
     std::swap(all.back(), all[random() % all.size()]);

@@ -24,6 +24,8 @@ class SampleSizes {
  public:
   explicit SampleSizes(std::vector<Sample> samples);
 
+  [[nodiscard]] std::span<const Sample> all() const { return samples_; }
+  /// How many distinct sizes there are.
   [[nodiscard]] size_t count() const { return starts_.size() - 1; }
   /// The samples of one size, the fastest first.
   [[nodiscard]] std::span<const Sample> at(size_t index) const {
@@ -33,12 +35,11 @@ class SampleSizes {
   [[nodiscard]] const model::Domain& domain() const { return domain_; }
   [[nodiscard]] std::optional<Shortfall> shortfall() const;
 
-  /// One point for each of a bounded number of the sizes, whose `source` is its index here. The
-  /// octaves take turns, so any prefix covers the whole domain even if the samples crowd together.
+  /// One point for each size, up to a limit. Its `source` is the size's index here. The octaves of
+  /// sizes take turns, so the first points cover the whole domain even if most samples are alike.
   [[nodiscard]] Points points() const;
 
  private:
-  void find_domain();
   void find_leader(size_t axis);
 
   std::vector<Sample> samples_;

@@ -1,4 +1,4 @@
-#include "cli/options/sample_inputs.hpp"
+#include "cli/options/samples.hpp"
 
 #include <fmt/format.h>
 
@@ -8,6 +8,7 @@
 #include <fstream>
 #include <map>
 
+#include "cli/options/option_kinds.hpp"
 #include "cli/support/latest_trace.hpp"
 #include "cli/support/output.hpp"
 #include "cli/support/suggestions.hpp"
@@ -76,53 +77,89 @@ void filter_table(read::SampleTable& table, const std::string& path, const Sampl
   }
 }
 
+void for_each_kernel(const read::Trace& trace,
+                     const std::function<void(const read::Kernel&)>& visit) {
+  for (const auto& process : trace.processes()) {
+    for (const auto& [id, kernel] : process->catalog().kernels()) {
+      visit(kernel);
+    }
+  }
+}
+
 /// A trace names a kernel's variants only if it has several. When traces are fitted together, one
-/// that holds a single variant takes the name that another trace has for it.
-class SharedVariants {
- public:
-  explicit SharedVariants(const std::vector<std::string>& inputs) {
-    for (const std::string& input : inputs) {
-      if (std::error_code ignored; inputs.size() > 1 && fs::is_directory(input, ignored)) {
-        for_each_kernel(read::Trace(input), [this](const read::Kernel& kernel) {
-          if (!kernel.variant.empty()) {
-            variants_.try_emplace({kernel.symbol, kernel.code}, kernel.variant);
-          }
-        });
-      }
+/// that holds a single variant takes the name that another trace has for it. This finds those
+/// names, by symbol and code.
+auto variants_in(const std::vector<std::string>& inputs) {
+  std::map<std::pair<std::string, std::string>, std::string> variants;
+  for (const std::string& input : inputs) {
+    if (std::error_code ignored; inputs.size() > 1 && fs::is_directory(input, ignored)) {
+      for_each_kernel(read::Trace(input), [&variants](const read::Kernel& kernel) {
+        if (!kernel.variant.empty()) {
+          variants.try_emplace({kernel.symbol, kernel.code}, kernel.variant);
+        }
+      });
     }
   }
+  return variants;
+}
 
-  /// The trace points into this object afterwards.
-  void apply_to(const read::Trace& trace) const {
-    for_each_kernel(trace, [this](const read::Kernel& kernel) {
-      if (const auto known = variants_.find({kernel.symbol, kernel.code});
-          known != variants_.end() && kernel.variant.empty()) {
-        kernel.variant = known->second;
-      }
-    });
+/// Takes one value of --column, such as "time=latency_us".
+void add_column_hint(read::SampleHeader::Hints& hints, const std::string& text) {
+  using Header = read::SampleHeader;
+  const size_t equals = text.find('=');
+  const auto* known = std::ranges::find(Header::kNames, read::folded(text.substr(0, equals)));
+  if (equals == std::string::npos || known == Header::kNames.end()) {
+    throw Failure(
+        fmt::format("{} is not of the form ROLE=NAME, such as time=latency_us; the roles are {}",
+                    text, fmt::join(Header::kNames, ", ")));
   }
-
- private:
-  template <typename Visit>
-  static void for_each_kernel(const read::Trace& trace, Visit visit) {
-    for (const auto& process : trace.processes()) {
-      for (const auto& [id, kernel] : process->catalog().kernels()) {
-        visit(kernel);
-      }
-    }
+  const auto column = static_cast<Header::Column>(known - Header::kNames.begin());
+  if (!hints.names.emplace(column, text.substr(equals + 1)).second) {
+    throw Failure(fmt::format("the column for {} is named twice", *known));
   }
-
-  std::map<std::pair<std::string, std::string>, std::string> variants_;  ///< By symbol and code.
-};
+}
 
 }  // namespace
+
+void add_sample_options(CLI::App& command, SampleOptions& options) {
+  using read::pastix::Version;
+  add_quantity(command, "--warm-up", options.limits.warm_up, parse_count,
+               "Leave out each process's first N launches of a kernel; 1 by default")
+      ->type_name("N");
+  add_parsed(
+      command, "--column",
+      [&options](const std::string& text) { add_column_hint(options.table.hints, text); },
+      "The table's column NAME holds ROLE: kernel, time, m, n, k, bytes, threads, flops, "
+      "precision, device, batch or unit; it can be repeated")
+      ->type_name("ROLE=NAME")
+      ->trigger_on_parse();
+  command
+      .add_option("--kernel-name", options.table.kernel,
+                  "The kernel of a table that has no column for it; the file's name by default")
+      ->type_name("NAME");
+  add_choice(command, "--time-unit", options.table.hints.unit_seconds,
+             {{"s", 1.0}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}},
+             "The unit of a table's times, where it states none; s by default");
+  add_choice(command, "--decimal", options.table.decimal_mark, {{"point", '.'}, {"comma", ','}},
+             "A table's decimal mark, where its numbers do not show it");
+  add_choice(command, "--pastix-version", options.table.pastix_version,
+             {{"6.1", Version::kSixOne}, {"6.4", Version::kSixFour}},
+             "The numbering of the kernels in PaStiX's sample files");
+}
+
+void add_variant_options(CLI::App& command, VariantOptions& options) {
+  command.add_option("--precision", options.precision, "Only this one, such as f64 or d")
+      ->type_name("TYPE");
+  command.add_option("--device", options.device, "Only the one with this in its name")
+      ->type_name("NAME");
+}
 
 SampleGroups read_samples(std::vector<std::string> inputs, const SampleOptions& options,
                           const std::string& output) {
   if (inputs.empty()) {
     inputs.push_back(choose_trace(""));
   }
-  const SharedVariants variants(inputs);
+  const auto variants = variants_in(inputs);
   std::optional<SampleCollector> collected;
   std::vector<read::SampleTable> tables;
   for (const std::string& input : inputs) {
@@ -136,7 +173,12 @@ SampleGroups read_samples(std::vector<std::string> inputs, const SampleOptions& 
       continue;
     }
     read::Trace trace(input);
-    variants.apply_to(trace);
+    for_each_kernel(trace, [&variants](const read::Kernel& kernel) {
+      if (const auto known = variants.find({kernel.symbol, kernel.code});
+          known != variants.end() && kernel.variant.empty()) {
+        kernel.variant = known->second;
+      }
+    });
     SampleCollector samples(trace, options.limits);
     const Selection selection(trace, with_patterns(trace, options.criteria), options.last);
     scan(selection, "taking samples", samples);
@@ -160,27 +202,6 @@ SampleGroups read_samples(std::vector<std::string> inputs, const SampleOptions& 
     add_samples(groups, std::move(table));
   }
   return groups;
-}
-
-void add_column_hint(read::SampleHeader::Hints& hints, const std::string& text) {
-  using Header = read::SampleHeader;
-  const size_t equals = text.find('=');
-  const auto* known = std::ranges::find(Header::kNames, read::folded(text.substr(0, equals)));
-  if (equals == std::string::npos || known == Header::kNames.end()) {
-    throw Failure(
-        fmt::format("{} is not of the form ROLE=NAME, such as time=latency_us; the roles are {}",
-                    text, fmt::join(Header::kNames, ", ")));
-  }
-  const auto column = static_cast<Header::Column>(known - Header::kNames.begin());
-  if (!hints.names.emplace(column, text.substr(equals + 1)).second) {
-    throw Failure(fmt::format("the column for {} is named twice", *known));
-  }
-}
-
-ModelChoice choice_of(const VariantOptions& options) {
-  return {.precision = read::pastix::precision_named(options.precision),
-          .device = options.device,
-          .batch = options.batch};
 }
 
 }  // namespace kerntap::tool
