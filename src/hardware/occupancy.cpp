@@ -33,14 +33,14 @@ class Multiprocessor {
     return std::floor(fact(KERNTAP_FACT_UNIT_THREADS) / fact(KERNTAP_FACT_WARP_SIZE));
   }
 
-  /// The blocks that each limit allows, by Occupancy::Limit.
+  /// How many blocks each resource allows, in the order of Occupancy::Limit.
   [[nodiscard]] std::array<double, 5> limits(double warps, uint64_t shared_bytes) const {
     return {std::floor(max_warps() / warps), fact(KERNTAP_FACT_UNIT_BLOCKS),
             std::floor(warps_by_registers() / warps), blocks_by_shared_memory(shared_bytes), kAny};
   }
 
  private:
-  /// A warp's registers all lie in one of the partitions.
+  /// The register file is split into partitions, and all registers of a warp lie in one of them.
   [[nodiscard]] double warps_by_registers() const {
     const double partitions = capability_ == 60 ? 2 : 4;
     const double of_warp = round_up(

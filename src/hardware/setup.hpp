@@ -44,9 +44,9 @@ struct Geometry {
 /// What a kernel uses of its device, and the limits on its groups. A back end states only some.
 struct Resources {
   std::optional<uint64_t> registers;
-  std::optional<uint64_t> shared_bytes;  ///< A group's, static and dynamic. OpenCL calls it local.
+  std::optional<uint64_t> shared_bytes;  ///< Static plus dynamic. OpenCL calls it local memory.
   std::optional<uint64_t> dynamic_shared_bytes;
-  std::optional<uint64_t> private_bytes;  ///< A thread's. CUDA calls it local.
+  std::optional<uint64_t> private_bytes;  ///< For each thread. CUDA calls it local memory.
   std::optional<uint64_t> carveout;
   std::optional<uint64_t> warp_blocks;
   std::optional<uint64_t> max_group_size;

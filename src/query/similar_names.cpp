@@ -9,7 +9,7 @@
 namespace kerntap::tool {
 namespace {
 
-/// How many letters must be added, dropped, changed or swapped with the next.
+/// The edit distance: how many letters must be added, dropped, changed or swapped with the next.
 size_t slips_between(std::string_view a, std::string_view b) {
   std::vector<size_t> two_back(b.size() + 1);
   std::vector<size_t> one_back(b.size() + 1);

@@ -16,7 +16,7 @@ double disturbance_of(CallRuns& kernel);
 /// The part of a `ratio` of times that a kernel's `disturbance` can explain, as a factor.
 double explained_part(double ratio, double disturbance);
 
-/// Stretches the interval to what the ratio would be without the part that is `explained`.
+/// Widens the interval, so that it includes the ratio that remains without the `explained` part.
 Ratio allow_for(Ratio ratio, double explained);
 
 }  // namespace kerntap::tool

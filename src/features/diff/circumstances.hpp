@@ -1,5 +1,4 @@
-// What could explain a change in the time of some launches: their device, code, resources and so
-// on.
+// What could explain a change in the time of some launches, such as their device, code or geometry.
 #pragma once
 
 #include <cstdint>
@@ -12,11 +11,11 @@
 
 namespace kerntap::tool {
 
-/// In the order in which changes are listed.
+/// The kinds of circumstance, in the order in which their changes are listed.
 enum class Aspect : uint8_t {
   kDevice,
   kLibrary,
-  kRoutine,  ///< The name that the calls went by.
+  kRoutine,  ///< The name of the work or, outside a work, of the kernel.
   kTypes,
   kBuild,
   kKernel,  ///< A kernel that computed a work.
@@ -41,7 +40,7 @@ class Circumstances {
 
   [[nodiscard]] std::span<const Item> all() const { return items_; }
 
-  /// Sorted, and empty if no launch stated it.
+  /// The sorted values of one aspect. There are none if no launch stated it.
   [[nodiscard]] std::span<const Item> of(Aspect aspect) const;
 
  private:

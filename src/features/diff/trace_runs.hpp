@@ -27,7 +27,7 @@ struct RunTime {
   }
 };
 
-/// By run. A run that is missing took no time.
+/// A time for each run, by its number. A run that is missing took no time.
 using RunTimes = std::map<size_t, RunTime>;
 
 void add_to_run(RunTimes& times, size_t run, std::optional<int64_t> time_ns);
@@ -39,7 +39,7 @@ double sum_of(const RunTimes& times);
 /// The calls of a kernel or a work, in one shape or in all.
 struct CallRuns {
   uint64_t launches = 0;
-  uint64_t calls = 0;                     ///< A work is one call, whatever its launches.
+  uint64_t calls = 0;                     ///< A work is one call, however many launches it has.
   std::map<size_t, Durations> durations;  ///< Of the calls that were timed, by run.
   RunTimes total;  ///< The launches' own time, so that those of all kernels add up.
   /// The sum of the hashes of the calls' shapes. It shows whether two traces did the same work,
@@ -120,7 +120,7 @@ struct TraceRuns {
   /// The time from the end of `whole.wall` to the program's exit, for the runs that state it.
   RunTimes tail;
 
-  std::optional<double> counted_calls;  ///< The calls of BLAS level 1 in a run, if unfiltered.
+  std::optional<double> counted_calls;  ///< BLAS level 1 calls in a run. Nothing under a filter.
   uint64_t launches = 0;
   bool is_on_host = false;  ///< Whether the host's kernels took a good part of the kernel time.
   bool is_partial = false;  ///< Whether so many launches are missing that its totals mean little.

@@ -20,7 +20,7 @@ constexpr double kLeastCommonShare = 0.2;
 /// A scheduler may take a core away for a few milliseconds, so slow launches on the host need more.
 constexpr double kLeastHostDelayNs = 20e6;
 
-constexpr double kLaunchFloorNs = 5000;  ///< What a launch takes in any geometry.
+constexpr double kLaunchFloorNs = 5000;  ///< No better geometry makes a launch shorter than this.
 constexpr uint64_t kLeastBuilds = 3;
 constexpr uint64_t kManyLaunches = 100;
 constexpr uint64_t kManyRepeats = 10;
@@ -111,14 +111,14 @@ class Finder {
       const SetupTime& time = activity_.setups[number];
       const Setup& setup = time.setup;
       for (const Flaw& flaw : flaws[number]) {
-        // A few launches that stalled are no fault of the setup.
+        // If a few launches stalled, their extra time is not the fault of the setup.
         const double usual_ns = time.usual_ns() * static_cast<double>(time.count);
         const double stalled_ns =
             time.total_ns > kSlowFactor * usual_ns ? time.total_ns - usual_ns : 0;
-        note(flaw.evidence, flaw.wasted_share, time, stalled_ns);
+        note_waste(flaw.evidence, flaw.wasted_share, time, stalled_ns);
       }
       if (setup.kernel->kind == KERNTAP_KIND_KERNEL) {
-        look_at_times(time);
+        look_at_slow_launches(time);
       } else if (setup.direction == KERNTAP_DIRECTION_HOST_TO_DEVICE ||
                  setup.direction == KERNTAP_DIRECTION_DEVICE_TO_HOST) {
         look_at_transfers(time);
@@ -188,7 +188,7 @@ class Finder {
 
   /// Adds to the finding of the same kind and kernel. The setup with the most at stake stands for
   /// all.
-  void note(Finding more) {
+  void add_to_merged(Finding more) {
     const Setup& setup = more.setup;
     const read::Kernel::Key key = setup.direction ? read::Kernel::Key() : setup.kernel->key();
     MergedFinding& merged =
@@ -207,17 +207,18 @@ class Finder {
   }
 
   /// Notes that `share` of the launches' time is wasted, apart from `spared_ns`.
-  void note(Finding::Evidence evidence, double share, const SetupTime& time, double spared_ns = 0) {
+  void note_waste(Finding::Evidence evidence, double share, const SetupTime& time,
+                  double spared_ns = 0) {
     const Setup& setup = time.setup;
     const double floor_ns =
         spared_ns + (setup.direction ? 0 : kLaunchFloorNs * static_cast<double>(time.count));
     if (time.total_ns > floor_ns) {
-      note({std::move(evidence), share * (time.total_ns - floor_ns), time.count, time.total_ns,
-            setup, time.processes, time.side_by_side()});
+      add_to_merged({std::move(evidence), share * (time.total_ns - floor_ns), time.count,
+                     time.total_ns, setup, time.processes, time.side_by_side()});
     }
   }
 
-  void look_at_times(const SetupTime& time) {
+  void look_at_slow_launches(const SetupTime& time) {
     const Setup& setup = time.setup;
     const uint64_t count = time.count - time.processes;
     const double usual_ns = time.usual_ns();
@@ -235,7 +236,7 @@ class Finder {
       slow.evidence = Finding::SlowLaunches{usual_ns, time.longest_ns, time.longest_id};
       slow.setup = setup;
       slow.processes = std::min(time.processes, slow.count);
-      note(std::move(slow));
+      add_to_merged(std::move(slow));
     }
   }
 
@@ -245,17 +246,17 @@ class Finder {
     const auto count = static_cast<double>(time.count);
     const double exposed = exposed_share(setup.device);
     if (bytes < kSmallTransferBytes) {
-      note(Finding::SmallTransfers{}, exposed, time);
+      note_waste(Finding::SmallTransfers{}, exposed, time);
       return;
     }
     if (time.count >= kManyRepeats * time.processes) {
-      note(Finding::RepeatedTransfers{},
-           exposed * (1 - (static_cast<double>(time.processes) / count)), time);
+      note_waste(Finding::RepeatedTransfers{},
+                 exposed * (1 - (static_cast<double>(time.processes) / count)), time);
     }
     const double rate = 1e9 * static_cast<double>(bytes) * count / time.total_ns;
     if (bytes >= kLargeTransferBytes && !setup.is_on_host() &&
         (setup.is_pageable || rate < kSlowBytesPerSecond)) {
-      note(Finding::SlowTransfers{rate}, exposed / 2, time);
+      note_waste(Finding::SlowTransfers{rate}, exposed / 2, time);
     }
   }
 

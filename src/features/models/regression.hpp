@@ -30,7 +30,7 @@ model::Piece fit_form(std::span<const Point> points, const Form& form);
 /// The sum of the points' |log(time / prediction)|, each capped so that outliers count alike.
 double loss_of(const model::Piece& piece, std::span<const Point> points);
 
-/// The loss of each point under a fit that has not seen it. There must be two points.
+/// Adds up the loss of each point under a fit that has not seen it. It needs at least two points.
 double cross_validated_loss(std::span<const Point> points, const Form& form);
 
 inline constexpr size_t kFolds = 5;

@@ -1,4 +1,4 @@
-// The timings that cost models are fitted to, grouped by what a model is of.
+// The timings that cost models are fitted to, with one group for each model.
 #pragma once
 
 #include <cstdint>
@@ -51,7 +51,8 @@ uint32_t octaves_of(const model::Sizes& sizes);
 
 void add_samples(SampleGroups& groups, read::SampleTable table);
 
-/// Leaves one group for each subject: that of the input with the most samples.
+/// If some launches of a kernel state sizes and others only bytes, say, it has several groups. This
+/// keeps the one with the most samples, and counts the others as unsized.
 void keep_best_inputs(SampleGroups& groups);
 
 }  // namespace kerntap::tool

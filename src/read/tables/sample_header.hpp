@@ -41,12 +41,11 @@ struct SampleHeader {
 
   static SampleHeader of(std::span<const std::string> cells, const Hints& hints);
 
-  /// The columns that the table needs and this line lacks, in words. Empty if it is a header.
+  /// Names a column that a table needs and this line lacks. It is empty if the line is a header.
   [[nodiscard]] std::string missing() const;
   [[nodiscard]] size_t known_columns() const;
 
-  /// The word for what time is a function of, in the places of m, n and k: "sizes", or the name of
-  /// the one amount that stands in the place of m.
+  /// What the time is a function of: "sizes", or else "bytes", "threads" or "flops".
   [[nodiscard]] std::string_view input() const { return amount ? kNames.at(*amount) : "sizes"; }
 
   /// What messages call a column.
@@ -57,9 +56,9 @@ struct SampleHeader {
   std::array<std::optional<size_t>, kNames.size()> places;
   std::optional<Column> amount;     ///< Bytes, threads or flops, if they stand for the sizes.
   std::vector<std::string> absent;  ///< The names in the hints that no cell has.
-  size_t width = 0;                 ///< Up to the last cell with a name.
+  size_t width = 0;                 ///< The number of cells up to the last one that has a name.
   size_t cell_count = 0;
-  double unit_seconds = 1;  ///< Of the time.
+  double unit_seconds = 1;  ///< The unit of the time column.
   std::string fault;        ///< Why it cannot be used, if it is a header.
 };
 
