@@ -215,10 +215,16 @@ def test_timeline_works_from_the_keyboard(page):
 
 
 def test_hover_gives_the_launch_as_log_does(kerntap, page):
-    page.locator("#timeline canvas").hover(
-        position={"x": 400, "y": AXIS_HEIGHT + CALLS_HEIGHT + 16}
-    )
-    tip = page.get_by_role("tooltip")
+    # The launch's place depends on the host's speed. After this zoom it fills a fifth of the view.
+    canvas, tip = page.locator("#timeline canvas"), page.get_by_role("tooltip")
+    canvas.focus()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.type(100 * "p" + "\n")
+    for x in range(NAMES_WIDTH + 50, int(canvas.bounding_box()["width"]), 100):
+        canvas.hover(position={"x": x, "y": AXIS_HEIGHT + CALLS_HEIGHT + 16})
+        if tip.is_visible():
+            break
     expect(tip).to_contain_text("cuda:0 stream 7 · launch 1")
     assert tip.locator("code").inner_text() in kerntap("log", "trace", "--name", "long").stdout
     page.locator("h1").hover()
