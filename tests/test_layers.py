@@ -25,7 +25,7 @@ ALLOWED = {
     "model/": (),
     "output/": (),
     "hardware/": ("read/", "format/vocabulary.h"),
-    "query/": ("read/"),
+    "query/": ("read/",),
     "features/": ("query/", "hardware/", "output/", "read/", "model/"),
     "export/": ("features/", "query/", "hardware/", "output/", "read/"),
     "run/": ("format/", "read/"),
