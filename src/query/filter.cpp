@@ -35,7 +35,8 @@ bool Filter::admits(const std::shared_ptr<const read::RangePath>& path) {
     for (const std::string& pattern : criteria_.ranges) {
       if (format::glob_matches(pattern, range->name) ||
           (pattern.find('/') != std::string::npos &&
-           format::glob_matches(pattern, range->text()))) {
+           (format::glob_matches(pattern, range->text()) ||
+            format::glob_matches("*/" + pattern, range->text())))) {
         return admits_last_path_ = true;
       }
     }

@@ -81,6 +81,19 @@ def test_every_format_has_the_same_rows(steps, by):
     assert len(first_table) == 2 + len(rows)
 
 
+def test_a_path_may_leave_out_its_outermost_ranges(kerntap):
+    def nested(*names):
+        return in_range(names[0], [nested(*names[1:])]) if names[1:] else kernel(names[0], 1000)
+
+    record(kerntap, [nested("run", "step", "forward", "a"), nested("misstep", "forward", "b")])
+    assert calls(kerntap.json("report", "trace", "--range", "step/forward")) == {"a": 1}
+
+
+def test_a_window_that_ends_before_it_begins_is_refused(steps):
+    done = steps("report", "trace", "--from", "2s", "--to", "1s", status=2)
+    assert "--from: it is later than the end of the time window" in done.stderr
+
+
 def test_rows_past_the_limit_leave_totals_exact_and_the_heavy_row_listed(kerntap):
     light = [kernel("k", 1000, grid=grid) for grid in range(1, 40_001)]
     record(kerntap, [*light, kernel("k", 50 * MS, grid=77_777), *light[:100]])

@@ -1,4 +1,5 @@
 #include <bit>
+#include <kerntap/trace.hpp>
 #include <random>
 #include <thread>
 
@@ -152,6 +153,53 @@ TEST(Reader, FollowingAGrowingFileGivesEachLaunchOnceAndWhole) {
     }
   }
   EXPECT_EQ(tags.size(), kCount);
+}
+
+TEST(Reader, TimeOfLaunchesThatWereWrittenOverIsNotTheOwnTimeOfThoseAroundThem) {
+  constexpr int64_t kLostNs = 20'000'000;
+  Recorded recorded([] {
+    setenv("KERNTAP_KEEP_LAST", "65536", 1);
+    const CpuLaunch outer("outer");
+    const Range range("range");
+    const CpuLaunch inner("inner");
+    for (int index = 0; index < 50'000; ++index) {
+      const CpuLaunch tile("tile");
+      if (index == 0) {
+        std::this_thread::sleep_for(std::chrono::nanoseconds(2 * kLostNs));
+      }
+    }
+  });
+  const std::vector<read::Launch> launches = recorded.launches();
+  int64_t own_ns = 0;
+  for (const read::Launch& launch : launches) {
+    own_ns += launch.self_ns().value_or(0);
+  }
+  ASSERT_EQ(launches.at(1).kernel().name, "inner");
+  EXPECT_LT(own_ns, launches[0].duration_ns.value_or(0) - kLostNs);
+  EXPECT_GE(own_ns, launches[0].end_ns().value_or(0) - launches.at(10).recorded_ns);
+}
+
+TEST(Reader, EachLaunchHasOnlyItsOwnPointers) {
+  Recorded recorded([] {
+    constexpr uint64_t kAddress = 0x1000;
+    const kerntap_allocation allocation{.address = kAddress, .bytes = 64};
+    kerntap_recorder_allocate(&allocation);
+    std::array<kerntap_arg, 3> pointers{};
+    pointers.fill({.form = KERNTAP_ARG_POINTER, .size = sizeof kAddress, .bytes = &kAddress});
+    for (const uint32_t count : {3U, 1U, 0U}) {
+      const kerntap_launch launch{.kernel = define_kernel("k"),
+                                  .host_ns = kerntap_recorder_now_ns(),
+                                  .args = pointers.data(),
+                                  .arg_count = count};
+      finish(kerntap_recorder_launch(&launch), 5);
+    }
+    const CpuLaunch mark("mark");
+  });
+  std::vector<size_t> counts;
+  for (const read::Launch& launch : recorded.launches()) {
+    counts.push_back(launch.pointees ? launch.pointees->size() : 0);
+  }
+  EXPECT_EQ(counts, (std::vector<size_t>{3, 1, 0, 0}));
 }
 
 }  // namespace

@@ -34,6 +34,11 @@ inline void add_filters(CLI::App& command, Criteria& criteria, std::optional<siz
            "Only from this time in the trace on, such as 1.5s");
   add_time(command, end_flag, criteria.to_ns, "Only before this time");
   add_not_negative(command, "--last", last, "count", "Only the last N");
+  command.final_callback([&criteria] {
+    if (criteria.from_ns && criteria.to_ns && *criteria.to_ns < *criteria.from_ns) {
+      throw CLI::ValidationError("--from", "it is later than the end of the time window");
+    }
+  });
 }
 
 }  // namespace kerntap::tool

@@ -61,6 +61,19 @@ std::optional<SpanEnding> SpanScout::find_distant_end(const IssueCursor& cursor,
   return unended_.erase(cursor.id) > 0 ? std::nullopt : scan(cursor, !needs_inner_ns);
 }
 
+/// A span that is only restated matters where the records before it were written over or damaged.
+/// Nobody knows how much of that stretch went to launches inside it, so none of it is its own time.
+SpanScout::OpenSpan SpanScout::opened(const IssueCursor& cursor, uint64_t at_record) {
+  OpenSpan span{.id = cursor.id, .at_record = at_record};
+  if (cursor.begins_cpu_launch()) {
+    const auto& summary = cursor.records.lane()[cursor.records.chunk()].summary;
+    span.launched_ns = cursor.is_restated() && summary ? std::max(cursor.time_ns, summary->began_ns)
+                                                       : cursor.time_ns;
+    span.inner_ns = format::wrapping_sub(*span.launched_ns, cursor.time_ns);
+  }
+  return span;
+}
+
 /// Returns whether it ends the span that is sought.
 bool SpanScout::pass_end(SpanEnding& ending, uint64_t at_record) {
   const OpenSpan span = open_.back();
@@ -81,7 +94,7 @@ bool SpanScout::pass_end(SpanEnding& ending, uint64_t at_record) {
 
 std::optional<SpanEnding> SpanScout::scan(IssueCursor cursor, bool may_skip) {
   const uint64_t sought = cursor.id;
-  open_.assign(1, {.id = sought, .at_record = 0});
+  open_.assign(1, opened(cursor, 0));
   // In the front in which the span itself is restated, the later ones are the spans inside it.
   bool is_in_own_front = cursor.is_restated();
   bool has_skipped = false;
@@ -92,10 +105,7 @@ std::optional<SpanEnding> SpanScout::scan(IssueCursor cursor, bool may_skip) {
         return ending;
       }
     } else if (cursor.item == Item::kBegin && (is_in_own_front || !cursor.is_restated())) {
-      open_.push_back({.id = cursor.id,
-                       .at_record = is_in_own_front && has_skipped ? UINT64_MAX : records,
-                       .launched_ns = cursor.begins_cpu_launch() ? std::optional(cursor.time_ns)
-                                                                 : std::nullopt});
+      open_.push_back(opened(cursor, is_in_own_front && has_skipped ? UINT64_MAX : records));
     }
     if (may_skip && records == kLongSpanRecords && skip_while_open(cursor, Item::kBegin, sought)) {
       open_.resize(1);

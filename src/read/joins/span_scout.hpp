@@ -17,7 +17,7 @@ struct SpanEnding {
   std::optional<int64_t> time_ns;  ///< As stored. It is unknown for a span that was abandoned.
   format::Amounts late;
   std::string error;
-  int64_t inner_ns = 0;  ///< The time of the outermost CPU launches inside it.
+  int64_t inner_ns = 0;  ///< The time of the outermost CPU launches inside it, and of lost records.
 
   SpanEnding(const format::SpanEndRecord& record, int64_t stored_ns)
       : time_ns(record.late.has(format::SpanEndRecord::kAbandoned) ? std::nullopt
@@ -58,6 +58,7 @@ class SpanScout {
     int64_t inner_ns = 0;
   };
 
+  static OpenSpan opened(const IssueCursor& cursor, uint64_t at_record);
   std::optional<SpanEnding> find_distant_end(const IssueCursor& cursor, bool needs_inner_ns);
   std::optional<SpanEnding> scan(IssueCursor cursor, bool may_skip);
   bool pass_end(SpanEnding& ending, uint64_t at_record);
