@@ -3,7 +3,7 @@
 #include <set>
 
 #include "features/common/argument_value.hpp"
-#include "features/common/short_names.hpp"
+#include "features/common/kernel_names.hpp"
 #include "fuzz/target.hpp"
 #include "output/text.hpp"
 #include "read/arguments.hpp"

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "features/common/short_names.hpp"
+#include "features/common/kernel_names.hpp"
 #include "output/units.hpp"
 
 namespace kerntap::tool {

@@ -1,8 +1,8 @@
 // The table of kernels and works, and the details that each row opens on.
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
+#include "features/common/kernel_names.hpp"
 #include "features/common/shared_columns.hpp"
-#include "features/common/short_names.hpp"
 
 namespace kerntap::tool::html {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
-#include "features/common/lane_text.hpp"
 #include "features/common/process_text.hpp"
 #include "features/log/log.hpp"
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "features/common/lane_text.hpp"
 #include "features/common/process_text.hpp"
 #include "read/events.hpp"
 

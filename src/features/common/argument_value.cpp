@@ -2,27 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <iterator>
+#include <boost/algorithm/hex.hpp>
 
 #include "output/text.hpp"
 #include "output/units.hpp"
 
 namespace kerntap::tool {
 namespace {
-
-constexpr size_t kBytesInTable = 16;
-
-std::string hexadecimal(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  text.reserve(2 * bytes.size());
-  for (const char byte : bytes) {
-    text += kDigits[static_cast<uint8_t>(byte) >> 4];
-    text += kDigits[static_cast<uint8_t>(byte) & 0xf];
-  }
-  return text;
-}
 
 Value number_value(const read::Number& number) {
   return std::visit([](auto held) { return Value(held); }, number);
@@ -47,9 +33,7 @@ std::string bare_argument_text(const read::Argument& argument) {
     return fmt::format("{:#x}", address->value);
   }
   if (const auto* raw = std::get_if<read::RawBytes>(&argument.value)) {
-    return raw->bytes.size() <= kBytesInTable
-               ? fmt::format("<{}>", hexadecimal(raw->bytes))
-               : fmt::format("<{}… {} B>", hexadecimal(raw->bytes.substr(0, 8)), argument.size);
+    return raw_bytes_text(raw->bytes);
   }
   if (const auto* letter = std::get_if<read::Letter>(&argument.value)) {
     return printable(letter->text);
@@ -76,14 +60,25 @@ std::string value_or_buffer_text(const read::Argument& argument) {
 
 }  // namespace
 
+std::string hexadecimal(std::string_view bytes) {
+  std::string text(2 * bytes.size(), '0');
+  boost::algorithm::hex_lower(bytes, text.data());
+  return text;
+}
+
+std::string raw_bytes_text(std::string_view bytes) {
+  constexpr size_t kMostShown = 16;
+  return bytes.size() <= kMostShown
+             ? fmt::format("<{}>", hexadecimal(bytes))
+             : fmt::format("<{}… {} B>", hexadecimal(bytes.substr(0, 8)), bytes.size());
+}
+
 Value argument_value(const read::Argument& argument) {
   if (const auto* number = std::get_if<read::Number>(&argument.value)) {
     return number_value(*number);
   }
   if (const auto* lanes = std::get_if<std::vector<read::Number>>(&argument.value)) {
-    List list;
-    std::ranges::transform(*lanes, std::back_inserter(list), number_value);
-    return list;
+    return records_of(*lanes, number_value);
   }
   if (const auto* raw = std::get_if<read::RawBytes>(&argument.value)) {
     return hexadecimal(raw->bytes);

@@ -34,20 +34,12 @@ Record counted_calls_record(const CountedCalls& calls) {
 
 std::string counted_calls_sentence(const CountedCalls& calls) {
   std::vector<std::string> parts;
-  parts.reserve(calls.routines.size());
   for (const CountedCalls::Routine& routine : calls.routines) {
     parts.push_back(fmt::format("{} ({}{})", printable(routine.name),
                                 counted(routine.calls, "call", "calls"),
                                 routine.flops ? ", " + flops_text(routine.flops) : ""));
   }
   return fmt::format("BLAS level 1 was counted but not timed: {}.", fmt::join(parts, ", "));
-}
-
-std::string only_counted_reason(const CountedCalls& calls) {
-  return fmt::format(
-      "No launches were recorded, only {} of BLAS level 1, which kerntap counts and does not "
-      "time. Run it with --blas-level1 to record each call as a launch.",
-      counted(calls.calls, "call", "calls"));
 }
 
 }  // namespace kerntap::tool

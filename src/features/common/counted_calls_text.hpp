@@ -17,7 +17,4 @@ Record counted_calls_record(const CountedCalls& calls);
 /// The table's facts as one sentence, for the page. There must be some counted calls.
 std::string counted_calls_sentence(const CountedCalls& calls);
 
-/// Explains why a trace has no launches although its program called BLAS.
-std::string only_counted_reason(const CountedCalls& calls);
-
 }  // namespace kerntap::tool

@@ -1,9 +1,18 @@
 #include "features/common/kernel_names.hpp"
 
-#include "features/common/short_names.hpp"
+#include <ranges>
+
 #include "output/text.hpp"
 
 namespace kerntap::tool {
+
+const std::string& long_name(const read::Kernel& kernel, Names names) {
+  return names == Names::kMangled ? kernel.symbol : kernel.name;
+}
+
+std::string long_label(const read::Kernel& kernel, Names names) {
+  return printable(long_name(kernel, names)) + kernel.suffix();
+}
 
 const std::string& KernelNames::of(const read::Kernel& kernel, size_t width) {
   if (!by_width_[width].contains(kernel.key())) {  // The trace may have grown.
@@ -32,7 +41,8 @@ void KernelNames::name_all(size_t width) {
 }
 
 const read::Kernel* KernelNames::find(std::string_view shown) {
-  // A name that was cut fills its width, and one that was not needs no more than its own.
+  // The table's width is unknown, but the name's own width gives the same result. A name that was
+  // cut fills its column exactly, and one that was not cut needs no more room than it takes.
   const size_t width = display_width(shown);
   for (const read::Kernel* kernel : all()) {
     if (of(*kernel, width) == shown) {
@@ -51,11 +61,8 @@ std::vector<const read::Kernel*> KernelNames::all() const {
       }
     }
   }
-  std::vector<const read::Kernel*> kernels;
-  for (const auto& [key, kernel] : distinct) {
-    kernels.push_back(kernel);
-  }
-  return kernels;
+  const auto kernels = std::views::values(distinct);
+  return {kernels.begin(), kernels.end()};
 }
 
 }  // namespace kerntap::tool

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -12,6 +13,17 @@
 #include "read/trace.hpp"
 
 namespace kerntap::tool {
+
+/// Gives each kernel a different printable name of at most `width` columns. A name first loses
+/// its namespaces, and then the template arguments that do not set it apart:
+/// `vectorized_elementwise_kernel<…CUDAFunctor_add…>`. It never loses its variant.
+std::vector<std::string> short_names(std::span<const read::Kernel* const> kernels, size_t width);
+
+/// The demangled name or, on request, the symbol.
+const std::string& long_name(const read::Kernel& kernel, Names names);
+
+/// The long name for people. It is printable, and ends with the kernel's variant if it has one.
+std::string long_label(const read::Kernel& kernel, Names names);
 
 /// Names a trace's kernels and works. A short name differs from that of every other kernel in the
 /// trace, even one that is not shown. So it is the same in each table of that trace, and the user

@@ -3,27 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <set>
 
-#include "features/common/counted_calls_text.hpp"
 #include "features/common/process_text.hpp"
 #include "features/dumps/dumps.hpp"
 #include "hardware/backends.hpp"
 #include "output/number_runs.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
+#include "query/counted_calls.hpp"
 
 namespace kerntap::tool {
 namespace {
 
-/// In a job of many processes, all are likely to have the same gap, so only a few are told.
+/// The processes of a job are likely to all have the same gap, so only a few gaps get a notice.
 constexpr size_t kMaxGapNotices = 4;
-
-std::string_view title_of(kerntap_backend backend) {
-  return traits_of(backend).tap_title;
-}
 
 std::string causes_text(const Loss& loss) {
   std::string text;
@@ -91,74 +86,6 @@ void add_mistakes(std::vector<std::string>& notices, const Mistakes& mistakes) {
   std::ranges::transform(mistakes.in_dumps, std::back_inserter(notices), mistake_text);
 }
 
-std::string started_text(const read::Trace& trace) {
-  std::set<std::string_view> started;
-  for (const auto& process : trace.processes()) {
-    for (const read::Note& note : process->catalog().notes()) {
-      started.insert(title_of(note.backend));
-    }
-  }
-  return fmt::format("{}", fmt::join(started, " and "));
-}
-
-}  // namespace
-
-std::string labels_text(const std::set<std::string>& labels) {
-  return elide_end(printable(fmt::to_string(fmt::join(labels, ", "))), 400);
-}
-
-std::string cause_text(int cause) {
-  return cause == format::kReachedMaxSize ? "a process's file reached --max-size"
-                                          : std::strerror(cause);
-}
-
-std::string overwriting_text(int cause) {
-  if (cause == format::kReachedMaxSize) {
-    return "reached its size limit, which is 4 GiB unless --keep-last sets another";
-  }
-  return fmt::format("could grow no more ({})", std::strerror(cause));
-}
-
-std::string gap_text(const Gap& gap) {
-  const std::string detail = printable(gap.note.detail);
-  const std::string_view api = title_of(gap.note.backend);
-  const std::string process =
-      gap.process != nullptr ? process_text(*gap.process) : fmt::format("process {}", gap.pid);
-  switch (gap.note.code) {
-    case KERNTAP_NOTE_GAVE_WAY:
-      return fmt::format(
-          "Gap: {} has a CUPTI profiler of its own ({}), so kerntap gave way at {}. Its {} "
-          "launches from then on are not recorded; run without that profiler to see them.",
-          process, detail, duration_text(gap.note.time_ns), api);
-    case KERNTAP_NOTE_NO_LIBRARY:
-      return fmt::format(
-          "Gap: {} was not traced in {}, because {} was not found. Install the CUDA "
-          "toolkit's CUPTI, or set KERNTAP_CUPTI to its path.",
-          api, process, detail);
-    case KERNTAP_NOTE_NO_TIMES:
-      return fmt::format("Gap: {} of {} could not be profiled, so its launches have no times.",
-                         detail, process);
-    case KERNTAP_NOTE_NOT_TAPPED:
-      return fmt::format("Gap: {} ran without all or part of the BLAS tap: {}.", process, detail);
-    case KERNTAP_NOTE_NO_MARKERS:
-      return fmt::format("Gap: --pinpoint has no effect in {} from {} on: {}.", process,
-                         duration_text(gap.note.time_ns), detail);
-    case KERNTAP_NOTE_DEVICE_LAUNCHES:
-      return fmt::format(
-          "Gap: {} may launch kernels from the device, through {}. CUPTI does not report those, so "
-          "they are not recorded and their time is in no total.",
-          process, detail);
-    case KERNTAP_NOTE_NO_DUMPS:
-      return fmt::format("Gap: {} ran a kernel on {} without recording its dumps: {}.", process,
-                         api, detail);
-    default:
-      return fmt::format("Gap: {} was not traced in {}: {}. Run `kerntap doctor`.", api, process,
-                         detail);
-  }
-}
-
-namespace {
-
 std::vector<std::string> loss_notices(const Loss& loss) {
   std::vector<std::string> notices;
   add_counted_losses(notices, loss);
@@ -204,48 +131,109 @@ std::vector<std::string> loss_notices(const Loss& loss) {
   return notices;
 }
 
+/// Continues the sentence "No launches were recorded".
 std::string empty_reason(const read::Trace& trace, const Loss& loss) {
   const read::Manifest manifest = trace.manifest().value_or(read::Manifest());
   const CountedCalls calls = count_calls(trace);
   if (calls.calls > 0) {
-    return only_counted_reason(calls);
+    return fmt::format(
+        ", only {} of BLAS level 1, which kerntap counts and does not time. Run it with "
+        "--blas-level1 to record each call as a launch.",
+        counted(calls.calls, "call", "calls"));
   }
   if (loss.filtered + calls.left_out > 0) {
-    return printable(fmt::format(
-        "No launches were recorded: --only {} matched none of {}. A pattern must match a whole "
-        "name; write '*part*' for part of one.",
+    return fmt::format(
+        ": --only {} matched none of {}. A pattern must match a whole name; write '*part*' for "
+        "part of one.",
         shell_quote(fmt::to_string(fmt::join(manifest.only, ","))),
-        counted(loss.filtered + calls.left_out, "launch", "launches")));
+        counted(loss.filtered + calls.left_out, "launch", "launches"));
   }
   if (manifest.level == 0) {
-    return "No launches were recorded: --level 0 records only phases. `kerntap report --by range` "
-           "shows them.";
+    return ": --level 0 records only phases. `kerntap report --by range` shows them.";
   }
   if (manifest.paused || loss.pauses > 0) {
-    return "No launches were recorded: the program launched nothing while recording was not "
-           "paused. "
-           "kerntap_resume() or cudaProfilerStart() ends a pause.";
+    return ": the program launched nothing while recording was not paused. kerntap_resume() or "
+           "cudaProfilerStart() ends a pause.";
   }
-  if (const std::string started = started_text(trace); !started.empty()) {
-    return fmt::format("No launches were recorded: the program started {} but launched nothing{}.",
-                       started, trace.growing() ? " so far" : "");
+  std::set<std::string_view> started;
+  for (const auto& process : trace.processes()) {
+    for (const read::Note& note : process->catalog().notes()) {
+      started.insert(traits_of(note.backend).tap_title);
+    }
   }
-  return printable(fmt::format(
-      "No launches were recorded: no process used a back end that was tapped ({}). If the program "
-      "should have, it may have failed first, linked its BLAS statically, left its work to the "
-      "background, or "
-      "launched as another user or with another environment (sudo, ssh, a container). "
-      "`kerntap doctor` checks this machine.",
-      fmt::join(manifest.taps, ", ")));
+  if (!started.empty()) {
+    return fmt::format(": the program started {} but launched nothing{}.",
+                       fmt::join(started, " and "), trace.growing() ? " so far" : "");
+  }
+  return fmt::format(
+      ": no process used a back end that was tapped ({}). If the program should have, it may have "
+      "failed first, linked its BLAS statically, left its work to the background, or launched as "
+      "another user or with another environment (sudo, ssh, a container). `kerntap doctor` checks "
+      "this machine.",
+      fmt::join(manifest.taps, ", "));
 }
 
 }  // namespace
 
+std::string labels_text(const std::set<std::string>& labels) {
+  return elide_end(printable(fmt::to_string(fmt::join(labels, ", "))), 400);
+}
+
+std::string cause_text(int cause) {
+  return cause == format::kReachedMaxSize ? "a process's file reached --max-size"
+                                          : std::strerror(cause);
+}
+
+std::string overwriting_text(int cause) {
+  if (cause == format::kReachedMaxSize) {
+    return "reached its size limit, which is 4 GiB unless --keep-last sets another";
+  }
+  return fmt::format("could grow no more ({})", std::strerror(cause));
+}
+
+std::string gap_text(const Gap& gap) {
+  const std::string detail = printable(gap.note.detail);
+  const std::string_view api = traits_of(gap.note.backend).tap_title;
+  const std::string process =
+      gap.process != nullptr ? process_text(*gap.process) : fmt::format("process {}", gap.pid);
+  switch (gap.note.code) {
+    case KERNTAP_NOTE_GAVE_WAY:
+      return fmt::format(
+          "Gap: {} has a CUPTI profiler of its own ({}), so kerntap gave way at {}. Its {} "
+          "launches from then on are not recorded; run without that profiler to see them.",
+          process, detail, duration_text(gap.note.time_ns), api);
+    case KERNTAP_NOTE_NO_LIBRARY:
+      return fmt::format(
+          "Gap: {} was not traced in {}, because {} was not found. Install the CUDA "
+          "toolkit's CUPTI, or set KERNTAP_CUPTI to its path.",
+          api, process, detail);
+    case KERNTAP_NOTE_NO_TIMES:
+      return fmt::format("Gap: {} of {} could not be profiled, so its launches have no times.",
+                         detail, process);
+    case KERNTAP_NOTE_NOT_TAPPED:
+      return fmt::format("Gap: {} ran without all or part of the BLAS tap: {}.", process, detail);
+    case KERNTAP_NOTE_NO_MARKERS:
+      return fmt::format("Gap: --pinpoint has no effect in {} from {} on: {}.", process,
+                         duration_text(gap.note.time_ns), detail);
+    case KERNTAP_NOTE_DEVICE_LAUNCHES:
+      return fmt::format(
+          "Gap: {} may launch kernels from the device, through {}. CUPTI does not report those, so "
+          "they are not recorded and their time is in no total.",
+          process, detail);
+    case KERNTAP_NOTE_NO_DUMPS:
+      return fmt::format("Gap: {} ran a kernel on {} without recording its dumps: {}.", process,
+                         api, detail);
+    default:
+      return fmt::format("Gap: {} was not traced in {}: {}. Run `kerntap doctor`.", api, process,
+                         detail);
+  }
+}
+
 std::vector<std::string> notices(const read::Trace& trace, const Loss& loss, bool empty) {
   std::vector<std::string> all = loss_notices(loss);
   if (empty && trace.dump_labels().empty()) {
-    all.insert(all.begin(), all.empty() ? empty_reason(trace, loss)
-                                        : "No launches were recorded, for the reason below.");
+    const std::string reason = all.empty() ? empty_reason(trace, loss) : ", for the reason below.";
+    all.insert(all.begin(), "No launches were recorded" + printable(reason));
   }
   add_mistakes(all, loss.mistakes);
   return all;

@@ -1,9 +1,10 @@
-// Processes and ranks, in printable words.
+// Says where something ran, in printable words: its process, rank, device and stream.
 #pragma once
 
 #include <string>
 
 #include "output/value.hpp"
+#include "query/lanes.hpp"
 #include "read/ending.hpp"
 
 namespace kerntap::tool {
@@ -19,5 +20,8 @@ std::string program_name(const read::Process& process);
 
 /// How a process ended, for programs.
 Record ending_record(const read::Ending& ending);
+
+/// Names a row of a timeline, such as "cuda:0 stream 7" or "thread 4711 ranges".
+std::string lane_text(const Lane& lane);
 
 }  // namespace kerntap::tool

@@ -4,9 +4,7 @@
 #include <memory>
 
 #include "features/common/kernel_names.hpp"
-#include "features/common/rate_text.hpp"
 #include "features/common/shape_text.hpp"
-#include "features/common/short_names.hpp"
 #include "output/text.hpp"
 
 namespace kerntap::tool {
@@ -15,13 +13,21 @@ namespace {
 using enum Unit;
 using read::Kernel;
 
+constexpr const char* kPartialRateNote =
+    "“for N%” means that only some launches state their flops or bytes. The rate is theirs alone, "
+    "and they took N% of the row's time.";
+
+/// People see a rate with its coverage if that is partial, as in "536 Tflop/s for 0.4%".
 Column<Costs> rate_column(std::string_view key, const char* title, Unit unit, Rate Costs::* rate,
                           int drop_rank) {
-  const auto text_of = unit == kFlopRate ? flop_rate_text : rate_text;
-  return Column<Costs>(key, title, unit,
-                       [rate](const Costs& costs) { return (costs.*rate).per_second(); },
-                       {.drop_rank = drop_rank, .hide = Hide::kIfAllUnknown})
-      .shown_as([=](const Costs& costs) { return covered_rate_text(costs.*rate, text_of); })
+  const auto get = [rate](const Costs& costs) { return (costs.*rate).per_second(); };
+  const auto cell = [=](const Costs& costs) {
+    const std::string text = (unit == kFlopRate ? flop_rate_text : rate_text)(get(costs));
+    const double coverage = (costs.*rate).coverage().value_or(1);
+    return is_partial(coverage) ? text + " for " + coverage_text(coverage) : text;
+  };
+  return Column<Costs>(key, title, unit, get, {.drop_rank = drop_rank, .hide = Hide::kIfAllUnknown})
+      .shown_as(cell)
       .noted_if_any([rate](const Costs& costs) { return is_partial((costs.*rate).coverage()); },
                     kPartialRateNote);
 }
@@ -58,19 +64,14 @@ bool self_differs_from_total(const CallSums& row) {
 
 ColumnList<Kernel> kernel_columns(const read::Trace& trace, Names names) {
   const auto short_names = std::make_shared<KernelNames>(trace, names);
-  return {Column<Kernel>("name", "KERNEL", kText,
-                         [names](const Kernel& kernel) { return long_name(kernel, names); },
-                         {.is_label = true})
-              .shown_as([](const Kernel& kernel) { return printable(kernel.label()); })
-              .fitted_by([short_names](const Kernel& kernel, size_t room) {
-                return short_names->of(kernel, room);
-              }),
-          {"symbol", kText, &Kernel::symbol},
-          {"backend",
-           "API",
-           kText,
-           [](const Kernel& kernel) { return read::name_of(kernel.backend); },
-           {.drop_rank = 7, .hide = Hide::kIfAllAlike, .place = 1}}};
+  const auto name = [names](const Kernel& kernel) { return long_name(kernel, names); };
+  const auto backend = [](const Kernel& kernel) { return read::name_of(kernel.backend); };
+  return {
+      Column<Kernel>("name", "KERNEL", kText, name, {.is_label = true})
+          .shown_as([](const Kernel& kernel) { return printable(kernel.label()); })
+          .fitted_by(std::bind_front(&KernelNames::of, short_names)),
+      {"symbol", kText, &Kernel::symbol},
+      {"backend", "API", kText, backend, {.drop_rank = 7, .hide = Hide::kIfAllAlike, .place = 1}}};
 }
 
 ColumnList<Kernel> kernel_build_column() {
@@ -94,13 +95,10 @@ ColumnList<Shape> shape_columns() {
 
 ColumnList<CallSums> call_sum_columns() {
   using Row = CallSums;
+  const auto failed = [](const Row& row) { return row.calls.failed; };
   const ColumnList<Row> columns = {
       {"calls", "CALLS", kCount, [](const Row& row) { return row.calls.all; }},
-      {"failed",
-       "FAILED",
-       kCount,
-       [](const Row& row) { return row.calls.failed; },
-       {.drop_rank = 1, .hide = Hide::kIfAllZero}},
+      {"failed", "FAILED", kCount, failed, {.drop_rank = 1, .hide = Hide::kIfAllZero}},
       {"unknown", kCount, [](const Row& row) { return row.calls.unknown; }},
       time_column("total_ns", "TOTAL", &DurationStats::total_ns, 0),
       Column<Row>("self_ns", "SELF", kNanoseconds, &Row::self_ns, {.drop_rank = 3})

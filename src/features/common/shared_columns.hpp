@@ -26,4 +26,15 @@ ColumnList<CallSums> call_sum_columns();
 /// The count, time and costs of launches of any kernels.
 ColumnList<LaunchSums> launch_sum_columns();
 
+/// Where only some of a row's launches state flops or bytes, its rate is theirs alone, and their
+/// share of the row's time is the rate's coverage. This says whether it is low enough to need a
+/// note. A mark around a library's call always adds a little time, so 99% counts as all.
+inline bool is_partial(std::optional<double> coverage) {
+  return coverage && *coverage < 0.99;
+}
+
+inline std::string coverage_text(double coverage) {
+  return coverage < 0.001 ? "<0.1%" : percent_text(coverage);
+}
+
 }  // namespace kerntap::tool

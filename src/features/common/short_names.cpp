@@ -1,5 +1,4 @@
-#include "features/common/short_names.hpp"
-
+// Shortens the long names that C++ templates give to kernels.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,20 +8,21 @@
 #include <set>
 #include <string_view>
 
+#include "features/common/kernel_names.hpp"
 #include "output/text.hpp"
 
 namespace kerntap::tool {
 namespace {
 
-struct Name {
-  std::string full;
+struct ParsedName {
   std::string plain;               ///< Without namespaces.
   std::string base;                ///< The same, up to its template arguments.
   std::vector<std::string> words;  ///< Of its template arguments, namespaces and parameters.
   std::vector<std::string> marks;  ///< The words that set it apart.
 };
 
-using Group = std::vector<Name*>;
+/// Names that have the same base.
+using Namesakes = std::vector<ParsedName*>;
 
 bool is_word_letter(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
@@ -55,13 +55,14 @@ void add_words(std::vector<std::string>& words, std::string_view text) {
   }
 }
 
-Name parse(const read::Kernel& kernel) {
-  Name name{.full = printable(kernel.name)};
+ParsedName parse(const read::Kernel& kernel) {
+  const std::string full = printable(kernel.name);
+  ParsedName name;
   const bool is_cpp = kernel.name != kernel.symbol;
-  name.plain = is_cpp ? without_namespaces(name.full) : name.full;
+  name.plain = is_cpp ? without_namespaces(full) : full;
   name.base = is_cpp ? name.plain.substr(0, name.plain.find('<')) : name.plain;
   add_words(name.words, std::string_view(name.plain).substr(name.base.size()));
-  add_words(name.words, name.full);
+  add_words(name.words, full);
   for (const read::Parameter& parameter : kernel.parameters) {
     add_words(name.words, printable(parameter.type));
   }
@@ -75,10 +76,10 @@ bool is_number_type(std::string_view word) {
   return std::ranges::count(kTypes, word) > 0;
 }
 
-/// Picks the word that says most about `name`. It prefers any word to that for a type of number,
-/// and then the word that the fewest other names in the group have, and then the first.
-std::string_view telling_word(const Name& name, const std::map<std::string_view, size_t>& users,
-                              size_t group_size) {
+/// Picks the word that says most about `name`. A word such as `float` is the last resort. Among the
+/// others, it picks the first of those that the fewest names in the group have.
+std::string_view telling_word(const ParsedName& name,
+                              const std::map<std::string_view, size_t>& users, size_t group_size) {
   std::string_view best;
   std::pair<bool, size_t> weakest(true, group_size);
   for (const std::string& word : name.words) {
@@ -94,46 +95,48 @@ std::string_view telling_word(const Name& name, const std::map<std::string_view,
 
 /// Chooses the words that tell apart names with the same base. Each name first gets its rarest
 /// word. Names that still look alike then get the first word in which they differ.
-void set_apart(const Group& group) {
+void set_apart(const Namesakes& group) {
   std::map<std::string_view, size_t> users;
-  for (const Name* name : group) {
+  for (const ParsedName* name : group) {
     for (const std::string_view word :
          std::set<std::string_view>(name->words.begin(), name->words.end())) {
       ++users[word];
     }
   }
-  std::map<std::string_view, Group> alike;
-  for (Name* name : group) {
+  std::map<std::string_view, Namesakes> alike;
+  for (ParsedName* name : group) {
     const std::string_view word = telling_word(*name, users, group.size());
     if (!word.empty()) {
       name->marks.emplace_back(word);
     }
     alike[word].push_back(name);
   }
-  std::vector<std::pair<Group, size_t>> open;
+  std::vector<std::pair<Namesakes, size_t>> open;
   for (auto& [word, names] : alike) {
     open.emplace_back(std::move(names), 0);
   }
   while (!open.empty()) {
     const auto [names, position] = std::move(open.back());
     open.pop_back();
-    std::map<std::string_view, Group> parts;
-    for (Name* name : names) {
+    std::map<std::string_view, Namesakes> parts;
+    for (ParsedName* name : names) {
       parts[position < name->words.size() ? std::string_view(name->words[position]) : ""].push_back(
           name);
     }
+    parts.erase("");  // These names have no more words.
     for (auto& [word, part] : parts) {
-      if (parts.size() > 1 && !word.empty()) {
-        std::ranges::for_each(part, [mark = word](Name* name) { name->marks.emplace_back(mark); });
+      if (part.size() < names.size()) {
+        std::ranges::for_each(part,
+                              [mark = word](ParsedName* name) { name->marks.emplace_back(mark); });
       }
-      if (part.size() > 1 && !word.empty()) {
+      if (part.size() > 1) {
         open.emplace_back(std::move(part), position + 1);
       }
     }
   }
 }
 
-std::string shorten(const Name& name, bool plain_is_distinct, size_t width) {
+std::string shorten(const ParsedName& name, bool plain_is_distinct, size_t width) {
   if (name.marks.empty() || (plain_is_distinct && display_width(name.plain) <= width)) {
     return name.plain == name.base ? elide(name.plain, width) : elide_end(name.plain, width);
   }
@@ -170,15 +173,15 @@ void number_twins(std::vector<std::string>& names, size_t width) {
 }  // namespace
 
 std::vector<std::string> short_names(std::span<const read::Kernel* const> kernels, size_t width) {
-  std::vector<Name> names;
+  std::vector<ParsedName> names;
   names.reserve(kernels.size());
-  std::map<std::string_view, Group> by_base;
+  std::map<std::string_view, Namesakes> by_base;
   std::map<std::string_view, size_t> plain_uses;
-  // The variants of a kernel share one Name.
-  std::map<std::pair<std::string_view, std::string_view>, const Name*> parsed;
+  // The variants of a kernel share one ParsedName.
+  std::map<std::pair<std::string_view, std::string_view>, const ParsedName*> parsed;
   for (const read::Kernel* kernel : kernels) {
-    if (const Name*& known = parsed[{kernel->symbol, kernel->name}]; known == nullptr) {
-      Name& name = names.emplace_back(parse(*kernel));
+    if (const ParsedName*& known = parsed[{kernel->symbol, kernel->name}]; known == nullptr) {
+      ParsedName& name = names.emplace_back(parse(*kernel));
       by_base[name.base].push_back(&name);
       ++plain_uses[name.plain];
       known = &name;
@@ -190,21 +193,13 @@ std::vector<std::string> short_names(std::span<const read::Kernel* const> kernel
   std::vector<std::string> shortened;
   shortened.reserve(kernels.size());
   for (const read::Kernel* kernel : kernels) {
-    const Name& name = *parsed[{kernel->symbol, kernel->name}];
+    const ParsedName& name = *parsed[{kernel->symbol, kernel->name}];
     const std::string suffix = kernel->suffix();
     const size_t room = width - std::min(width, suffix.size());
     shortened.push_back(shorten(name, plain_uses[name.plain] == 1, room) + suffix);
   }
   number_twins(shortened, width);
   return shortened;
-}
-
-const std::string& long_name(const read::Kernel& kernel, Names names) {
-  return names == Names::kMangled ? kernel.symbol : kernel.name;
-}
-
-std::string long_label(const read::Kernel& kernel, Names names) {
-  return printable(long_name(kernel, names)) + kernel.suffix();
 }
 
 }  // namespace kerntap::tool

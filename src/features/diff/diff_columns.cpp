@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "features/common/kernel_names.hpp"
 #include "features/common/shape_text.hpp"
 #include "features/common/shared_columns.hpp"
-#include "features/common/short_names.hpp"
 #include "output/prose.hpp"
 #include "output/text.hpp"
 

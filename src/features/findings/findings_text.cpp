@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "features/common/kernel_names.hpp"
 #include "features/common/shape_text.hpp"
 #include "features/common/shared_columns.hpp"
-#include "features/common/short_names.hpp"
 #include "features/findings/findings.hpp"
 #include "features/log/log.hpp"
 #include "hardware/nvidia.hpp"

@@ -1,4 +1,6 @@
-#include "features/log/attribute_columns.hpp"
+// Columns for the attributes that describe themselves. This is the only place that turns one into
+// output, so a tap's new attribute reaches every format with no change here or elsewhere.
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cctype>
@@ -6,12 +8,12 @@
 #include <set>
 #include <string>
 
-#include "features/log/builds.hpp"
-#include "features/log/events.hpp"
-#include "features/log/launch_columns.hpp"
+#include "features/common/argument_value.hpp"
+#include "features/log/log.hpp"
 #include "output/shown_table.hpp"
 #include "output/text.hpp"
 #include "read/attributes.hpp"
+#include "read/support/folded.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -29,7 +31,7 @@ Unit unit_of(const read::Attribute& attribute) {
   return attribute.unit == "bytes" ? Unit::kBytes : Unit::kInteger;
 }
 
-Value value_in_column(const read::Attribute& attribute, const read::Launch& launch) {
+Value stated_value(const read::Attribute& attribute, const read::Launch& launch) {
   const auto convert = []<typename Held>(Held held) {
     if constexpr (std::is_same_v<Held, std::monostate>) {
       return Value();
@@ -40,17 +42,40 @@ Value value_in_column(const read::Attribute& attribute, const read::Launch& laun
   return std::visit(convert, read::value_of(attribute, launch));
 }
 
-/// SQLite ignores case in the names of columns.
-std::string in_lower_case(std::string_view key) {
-  std::string lower(key);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) {
-    return static_cast<char>(std::tolower(letter));
-  });
-  return lower;
+/// The value's bytes if it is a blob that is no text, and otherwise null. Text is valid UTF-8 that
+/// has no control characters but white space.
+const std::string* binary_in(const read::Attribute& attribute, const Value& value) {
+  const auto* bytes = std::get_if<std::string>(&value.variant());
+  if (attribute.type != KERNTAP_ATTRIBUTE_BLOB || bytes == nullptr) {
+    return nullptr;
+  }
+  const auto is_control = [](unsigned char byte) { return byte < ' ' && std::isspace(byte) == 0; };
+  const auto* data = reinterpret_cast<const utf8proc_uint8_t*>(bytes->data());
+  const bool is_text = std::ranges::none_of(*bytes, is_control) &&
+                       utf8proc_decompose(data, std::ssize(*bytes), nullptr, 0, {}) >= 0;
+  return is_text ? nullptr : bytes;
 }
 
-/// Python puts the keys of launches, events and builds into one frame. SQLite and `blame` add a
-/// few.
+Column<read::Launch> column_of(const read::Attribute& attribute, std::string_view key) {
+  const Unit unit = unit_of(attribute);
+  // If no Unit stands for the attribute's own, people see that after the bare number.
+  const std::string suffix =
+      unit == Unit::kInteger && !attribute.unit.empty() ? ' ' + printable(attribute.unit) : "";
+  const auto get = [attribute](const read::Launch& launch) {
+    Value value = stated_value(attribute, launch);
+    const std::string* bytes = binary_in(attribute, value);
+    return bytes != nullptr ? Value("hex:" + hexadecimal(*bytes)) : std::move(value);
+  };
+  const auto cell = [=](const read::Launch& launch) {
+    const Value value = stated_value(attribute, launch);
+    const std::string* bytes = binary_in(attribute, value);
+    return bytes != nullptr ? raw_bytes_text(*bytes) : text_in_unit(value, unit) + suffix;
+  };
+  return Column<read::Launch>(key, unit, get).shown_as(cell);
+}
+
+/// The keys that an attribute must not take. Python puts those of launches, events and builds into
+/// one frame, and SQLite and `blame` add a few of their own.
 std::set<std::string> reserved_keys() {
   std::set<std::string> keys = {"", "process", "kernel", "role"};
   read::CallSites sites;
@@ -65,7 +90,8 @@ std::set<std::string> reserved_keys() {
   return keys;
 }
 
-/// A record refers to its keys, and may outlive the columns that made it.
+/// Keeps a key until the program ends, since a record refers to its keys and may outlive its
+/// columns.
 std::string_view lasting(const std::string& key) {
   static std::mutex mutex;
   static std::set<std::string> keys;
@@ -83,21 +109,11 @@ std::vector<Column<read::Launch>> attribute_columns(const read::Trace& trace) {
       taken = reserved_keys();
     }
     std::string key = printable(attribute.name);
-    while (!taken.insert(in_lower_case(key)).second) {
+    // SQLite ignores case in the names of columns.
+    while (!taken.insert(read::folded(key)).second) {
       key += '_';
     }
-    const auto get = [attribute](const read::Launch& launch) {
-      return value_in_column(attribute, launch);
-    };
-    Column<read::Launch> column(lasting(key), unit_of(attribute), get);
-    if (column.unit == Unit::kInteger && !attribute.unit.empty()) {
-      // No Unit stands for this one, so people see it after the bare number.
-      column = std::move(column).shown_as(
-          [get, unit = printable(attribute.unit)](const read::Launch& launch) {
-            return text_in_unit(get(launch), Unit::kInteger) + ' ' + unit;
-          });
-    }
-    columns.push_back(std::move(column));
+    columns.push_back(column_of(attribute, lasting(key)));
   }
   return columns;
 }

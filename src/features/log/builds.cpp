@@ -1,13 +1,12 @@
-#include "features/log/builds.hpp"
-
+// Describes the programs that were compiled while the trace was recorded.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "features/common/process_text.hpp"
+#include "features/log/log.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
-#include "read/vocabulary.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -65,44 +64,32 @@ std::vector<ProcessBuild> find_builds(const read::Trace& trace, const Criteria& 
 
 ColumnList<ProcessBuild> build_columns() {
   using enum Unit;
-  using One = const ProcessBuild&;
-  return {{"pid", kInteger, [](One one) { return one.process->pid(); }},
-          {"backend", kText, [](One one) { return read::name_of(one.build->backend); }},
-          {"function",
-           "FUNCTION",
-           kText,
-           [](One one) { return one.build->function; },
-           {.drop_rank = 2}},
-          {"status", kText, [](One one) { return read::name_of(one.build->status()); }},
-          Column<ProcessBuild>("error", "OUTCOME", kText,
-                               [](One one) { return text_or_null(one.build->error); })
-              .shown_as([](One one) { return outcome_text(*one.build); }),
-          {"start_ns",
-           "START",
-           kNanoseconds,
-           [](One one) { return one.build->start_ns; },
-           {.place = -1}},
-          {"duration_ns",
-           "TIME",
-           kNanoseconds,
-           [](One one) { return one.build->duration_ns; },
-           {.place = -1}},
-          {"options", kText, [](One one) { return one.build->options; }},
-          {"source", kText, [](One one) { return text_or_null(one.build->source); }},
-          {"log", kText, [](One one) { return text_or_null(one.build->log); }},
-          Column<ProcessBuild>("kernels", "PROGRAM", kText,
-                               [](One one) { return text_or_null(one.build->kernels); },
-                               {.is_label = true})
-              .shown_as([](One one) { return program_text(*one.build); }),
-          {"from_disk", kTruth, [](One one) { return one.build->is_from_disk; }},
-          {"host", kText, [](One one) { return one.process->host(); }},
-          {"rank", kInteger, [](One one) { return one.process->rank(); }},
-          {"",
-           "BY",
-           kText,
-           [](One one) { return worker_text(*one.process); },
-           {.drop_rank = 1, .place = -1}},
-          {"build", "BUILD", kText, [](One one) { return text_or_null(one.build->code); }}};
+  using read::Build;
+  using Row = ProcessBuild;
+  const auto optional_text = [](auto Build::* text) {
+    return [text](const Build& build) { return text_or_null(build.*text); };
+  };
+  const ColumnList<Build> of_build = {
+      {"backend", kText, [](const Build& build) { return read::name_of(build.backend); }},
+      {"function", "FUNCTION", kText, &Build::function, {.drop_rank = 2}},
+      {"status", kText, [](const Build& build) { return read::name_of(build.status()); }},
+      Column<Build>("error", "OUTCOME", kText, optional_text(&Build::error)).shown_as(outcome_text),
+      {"start_ns", "START", kNanoseconds, &Build::start_ns, {.place = -1}},
+      {"duration_ns", "TIME", kNanoseconds, &Build::duration_ns, {.place = -1}},
+      {"options", kText, &Build::options},
+      {"source", kText, optional_text(&Build::source)},
+      {"log", kText, optional_text(&Build::log)},
+      Column<Build>("kernels", "PROGRAM", kText, optional_text(&Build::kernels), {.is_label = true})
+          .shown_as(program_text),
+      {"from_disk", kTruth, &Build::is_from_disk}};
+  const ColumnList<read::Process> of_process = {
+      {"host", kText, &read::Process::host},
+      {"rank", kInteger, &read::Process::rank},
+      {"", "BY", kText, worker_text, {.drop_rank = 1, .place = -1}}};
+  return Column<Row>("pid", kInteger, [](const Row& row) { return row.process->pid(); }) +
+         of_build.within<Row>(&Row::build) + of_process.within<Row>(&Row::process) +
+         Column<Row>("build", "BUILD", kText,
+                     [](const Row& row) { return text_or_null(row.build->code); });
 }
 
 Document builds_document(std::vector<ProcessBuild> builds) {

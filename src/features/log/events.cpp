@@ -1,9 +1,9 @@
-#include "features/log/events.hpp"
-
+// Describes compiles and changes in memory, which `log` lists among the launches.
 #include <fmt/core.h>
 
-#include <array>
+#include <map>
 
+#include "features/log/log.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
 
@@ -28,28 +28,21 @@ std::string code_text(const Event& event) {
 }
 
 std::string memory_event_text(const Event& event) {
-  constexpr std::array<std::string_view, Event::kNames.size()> kVerbs = {"",
-                                                                         "pool grew by",
-                                                                         "pool reused",
-                                                                         "pool holds back",
-                                                                         "pool took back",
-                                                                         "pool freed",
-                                                                         "out of memory for",
-                                                                         "",
-                                                                         "driver allocated",
-                                                                         "driver freed"};
-  std::string text = fmt::format("mem: {} {}", kVerbs.at(static_cast<size_t>(event.kind)),
-                                 bytes_text(event.bytes));
+  using enum Event::Kind;
+  static const std::map<Event::Kind, std::string_view> verbs = {
+      {kPoolMiss, "pool grew by"},     {kPoolHit, "pool reused"},
+      {kPoolHold, "pool holds back"},  {kPoolRelease, "pool took back"},
+      {kPoolFree, "pool freed"},       {kOutOfMemory, "out of memory for"},
+      {kAllocate, "driver allocated"}, {kFree, "driver freed"}};
+  std::string text = fmt::format("mem: {} {}", verbs.at(event.kind), bytes_text(event.bytes));
   text += event.address ? fmt::format(" at {:#x}", *event.address) : "";
   return event.in_use_bytes ? fmt::format("{}; {} in use", text, bytes_text(event.in_use_bytes))
                             : text;
 }
 
 Value cache_of(const Event& event) {
-  if (event.kind != Event::Kind::kCacheHit) {
-    return {};
-  }
-  return std::string(event.build != nullptr ? "disk" : "memory");
+  const char* place = event.build != nullptr ? "disk" : "memory";
+  return event.kind == Event::Kind::kCacheHit ? place : Value();
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
-#include "features/log/frame.hpp"
-
+// Writes launches in the columnar stream from which the Python module makes a data frame.
 #include <string>
 #include <vector>
 
@@ -46,7 +45,7 @@ class LaunchBatches {
   const std::vector<ColumnarBatch::Source>* sources_;
   const Sink* sink_;
   ColumnarBatch batch_;
-  /// These copies keep alive what the batch's fingerprints were made of.
+  /// Fingerprints are made of addresses. These copies keep those from being reused within a batch.
   std::vector<read::Launch> fingerprinted_;
   std::vector<std::string> encoded_;
 };

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <memory>
 #include <mutex>
-#include <span>
 
 #include "features/common/argument_value.hpp"
+#include "features/common/kernel_names.hpp"
 #include "features/common/shape_text.hpp"
-#include "features/common/short_names.hpp"
-#include "features/log/attribute_columns.hpp"
 #include "hardware/backends.hpp"
-#include "read/process.hpp"
+#include "read/support/hashing.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -24,7 +22,7 @@ constexpr unsigned backends_with(bool BackendTraits::* trait) {
   return backends_where([trait](const BackendTraits& traits) { return traits.*trait; });
 }
 
-// The back ends that have a key.
+// Masks of back ends. A launch's JSON has a key only if its back end is in that key's mask.
 constexpr unsigned kAll = backends_where([](const BackendTraits& /*traits*/) { return true; });
 constexpr unsigned kOnHost = backends_with(&BackendTraits::is_host);
 constexpr unsigned kOnDevice = kAll & ~kOnHost;
@@ -94,17 +92,6 @@ Record site_record(const read::Site& site) {
           {"address", module != nullptr ? Value(site.frame.address) : Value()}};
 }
 
-/// Takes any number of pointers, integers and strings.
-uint64_t fingerprint(const auto&... parts) {
-  uint64_t hash = 0;
-  const auto mix = [&hash]<typename Part>(const Part& part) {
-    hash = (hash ^ std::hash<Part>()(part)) * 0x9e3779b97f4a7c15;
-    hash ^= hash >> 32;
-  };
-  (mix(parts), ...);
-  return hash;
-}
-
 }  // namespace
 
 ColumnList<Argument> argument_columns() {
@@ -135,9 +122,14 @@ ColumnList<Argument> argument_columns() {
 }
 
 std::vector<LaunchColumn> built_in_launch_columns(Names names, read::CallSites& sites) {
-  const auto stack_of = [&sites, mutex = std::make_shared<std::mutex>()](const Launch& launch) {
-    const std::scoped_lock lock(*mutex);
-    return std::span(sites.of(launch));
+  // Describes a launch's call stack with `describe`, or is null if it has none.
+  const auto of_stack = [&sites, mutex = std::make_shared<std::mutex>()](auto describe) {
+    return [&sites, mutex, describe](const Launch& launch) {
+      std::unique_lock lock(*mutex);
+      const std::vector<read::Site>& stack = sites.of(launch);
+      lock.unlock();
+      return stack.empty() ? Value() : describe(stack);
+    };
   };
   using One = const Launch&;
   return {
@@ -209,16 +201,9 @@ std::vector<LaunchColumn> built_in_launch_columns(Names names, read::CallSites& 
       key(kMarks, "dumps", kNone,
           [](One one) { return one.dumps != nullptr ? list_of(*one.dumps) : List(); }),
       key(kArguments, "args", kNone, arguments),
-      key(kSetup, "site", kNone,
-          [stack_of](One one) {
-            const auto stack = stack_of(one);
-            return stack.empty() ? Value() : site_record(stack.front());
-          }),
+      key(kSetup, "site", kNone, of_stack([](const auto& stack) { return site_record(stack[0]); })),
       key(kSetup, "stack", kNone,
-          [stack_of](One one) {
-            const auto stack = stack_of(one);
-            return stack.empty() ? Value() : records_of(stack, site_record);
-          }),
+          of_stack([](const auto& all) { return records_of(all, site_record); })),
       fact("expression", kText, KERNTAP_FACT_EXPRESSION),
       fact("height", kCount, KERNTAP_FACT_HEIGHT),
       key(kSetup, "cut", kText, [](One one) { return read::cut_name(one.fact(KERNTAP_FACT_CUT)); }),
@@ -246,13 +231,15 @@ ColumnList<Launch> launch_columns(const read::Trace& trace, Names names, read::C
 
 std::array<uint64_t, 3> fingerprints_of(const Launch& launch) {
   const read::Kernel* work = launch.work ? launch.work->definition : nullptr;
-  const uint64_t of_work = launch.is_member ? fingerprint(work, launch.work->facts.hash()) : 0;
-  const uint64_t of_setup = fingerprint(
-      launch.definition, launch.device, launch.description->facts.hash(), launch.context,
-      launch.outcome_facts.hash(), of_work, launch.status, launch.error);
-  // The kernel gives the arguments their names, and a fact says whether they could be read.
-  return {of_setup, fingerprint(of_setup, launch.arguments, launch.pointees),
-          fingerprint(launch.range, work, launch.group, launch.dumps)};
+  const uint64_t of_work =
+      launch.is_member ? read::mix_all(0, work, launch.work->facts.hash()) : 0;
+  const uint64_t of_setup = read::mix_all(
+      of_work, launch.definition, launch.device, launch.description->facts.hash(), launch.context,
+      launch.outcome_facts.hash(), static_cast<uint64_t>(launch.status), launch.error);
+  // Arguments depend on the setup too, since the kernel gives them their names, and a fact says
+  // whether they could be read.
+  return {of_setup, read::mix_all(of_setup, launch.arguments.get(), launch.pointees.get()),
+          read::mix_all(0, launch.range.get(), work, launch.group, launch.dumps)};
 }
 
 }  // namespace kerntap::tool

@@ -7,10 +7,9 @@
 
 #include "output/column.hpp"
 #include "output/style.hpp"
+#include "query/selection.hpp"
 #include "read/arguments.hpp"
-#include "read/launch.hpp"
 #include "read/symbols/call_sites.hpp"
-#include "read/trace.hpp"
 
 namespace kerntap::tool {
 
@@ -19,6 +18,10 @@ namespace kerntap::tool {
 /// at once.
 ColumnList<read::Launch> launch_columns(const read::Trace& trace, Names names,
                                         read::CallSites& sites);
+
+/// A column for each of the trace's attributes. Its key is the attribute's name, with underscores
+/// added if `log` or an export already has that key. Keys stay valid until the program ends.
+std::vector<Column<read::Launch>> attribute_columns(const read::Trace& trace);
 
 /// The keys of each item of a launch's `args`.
 ColumnList<read::Argument> argument_columns();
@@ -47,5 +50,10 @@ std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& trac
 /// A hash of each part of the launch, in the order of DependsOn from kSetup on. The hashes are made
 /// of addresses, so two can be compared only while both launches, or copies of them, exist.
 std::array<uint64_t, 3> fingerprints_of(const read::Launch& launch);
+
+/// Writes the selected launches as the batches from which Python makes a data frame. It uses all
+/// cores. See output/columnar.hpp.
+void write_launch_batches(const Selection& selection, Names names, read::CallSites& sites,
+                          const Sink& sink);
 
 }  // namespace kerntap::tool

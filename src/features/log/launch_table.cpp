@@ -81,7 +81,8 @@ std::string place_text(const Launch& launch) {
   return text;
 }
 
-/// " [m=64 n=64 k=64, 524 kflop]", with the name of the work if that is what states them.
+/// What marks state of the launch, such as " [m=64 n=64 k=64, 524 kflop]". The name of its work
+/// comes before the brackets if the amounts are the work's, and otherwise after them.
 std::string marked_text(const Launch& launch) {
   std::vector<std::string> parts;
   if (!launch.stated().empty()) {

@@ -8,10 +8,7 @@
 #include <vector>
 
 #include "features/common/kernel_names.hpp"
-#include "features/log/attribute_columns.hpp"
-#include "read/launch.hpp"
-#include "read/symbols/call_sites.hpp"
-#include "read/trace.hpp"
+#include "features/log/launch_columns.hpp"
 
 namespace kerntap::tool {
 

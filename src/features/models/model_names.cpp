@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "features/common/short_names.hpp"
+#include "features/common/kernel_names.hpp"
 #include "output/text.hpp"
 #include "read/symbols/name_match.hpp"
 

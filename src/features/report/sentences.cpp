@@ -8,7 +8,7 @@
 #include "features/blame/blame.hpp"
 #include "features/common/notices.hpp"
 #include "features/common/process_text.hpp"
-#include "features/common/rate_text.hpp"
+#include "features/common/shared_columns.hpp"
 #include "features/report/tables.hpp"
 #include "hardware/backends.hpp"
 #include "output/number_runs.hpp"

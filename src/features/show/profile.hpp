@@ -18,7 +18,7 @@ struct SetupProfile : CallSums {
   std::optional<Occupancy> occupancy;
 };
 
-/// It points into its trace.
+/// It points into its trace, which must outlive it.
 struct Profile : CallSums {
   const read::Kernel* definition = nullptr;
   kerntap_backend backend{};
@@ -26,10 +26,11 @@ struct Profile : CallSums {
   /// The one with the most time comes first. A work has the setups of its kernels.
   std::vector<SetupProfile> setups;
   uint64_t launches_past_limit = 0;  ///< The launches that are in none of `setups`.
-  /// It covers the precision and the device that took the most time.
+  /// A kernel may run in several precisions and on several devices, each with its own ceilings. The
+  /// roofline covers only the launches of the pair that took the most time.
   std::optional<Roofline> roofline;
-  std::string_view roofline_device;  ///< That device's name. It is empty for the host.
-  std::vector<const read::Kernel*> other_matches;
+  std::string_view roofline_device;  ///< The name of the roofline's device, or empty for the CPU.
+  std::vector<const read::Kernel*> other_matches;  ///< The other kernels that the name matches.
   /// Whether so many kernels matched that some were left out. The sums may then lack launches.
   bool is_among_too_many = false;
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <span>
 
+#include "features/common/kernel_names.hpp"
 #include "features/common/shared_columns.hpp"
-#include "features/common/short_names.hpp"
 #include "features/show/show.hpp"
 #include "output/text.hpp"
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "features/common/kernel_names.hpp"
 #include "features/common/shape_text.hpp"
 #include "features/common/shared_columns.hpp"
-#include "features/common/short_names.hpp"
 #include "features/show/show.hpp"
 
 namespace kerntap::tool {
@@ -16,7 +16,10 @@ using enum Unit;
 using Row = SetupProfile;
 
 constexpr size_t kMostShownRows = 20;
-constexpr TableHints kIfAnyKnown{.hide = Hide::kIfAllUnknown};
+
+TableHints if_any_known(int drop_rank = 0) {
+  return {.drop_rank = drop_rank, .hide = Hide::kIfAllUnknown};
+}
 
 ColumnList<Setup> identity_columns(Names names) {
   return {{"name", kText, [names](const Setup& setup) { return long_name(*setup.kernel, names); }},
@@ -45,13 +48,10 @@ ColumnList<Resources> resource_columns(const BackendTraits& traits) {
   };
   std::string title(traits.group_memory);
   std::ranges::transform(title, title.begin(), [](char letter) { return std::toupper(letter); });
+  constexpr Hide kIfAlike = Hide::kIfAllAlike;
   return {
-      {"registers",
-       "REGISTERS",
-       kCount,
-       &Resources::registers,
-       {.drop_rank = 5, .hide = Hide::kIfAllAlike}},
-      {"", title, kCount, &Resources::shared_bytes, {.drop_rank = 2, .hide = Hide::kIfAllAlike}},
+      {"registers", "REGISTERS", kCount, &Resources::registers, {.drop_rank = 5, .hide = kIfAlike}},
+      {"", title, kCount, &Resources::shared_bytes, {.drop_rank = 2, .hide = kIfAlike}},
       memory("shared_bytes"),
       {"dynamic_shared_bytes", kBytes, &Resources::dynamic_shared_bytes},
       memory("local_bytes"),
@@ -70,19 +70,15 @@ ColumnList<Occupancy> occupancy_columns() {
   const auto waves_text = [](const Occupancy& occupancy) {
     return occupancy.waves < 0.005 ? "<0.01" : fmt::format("{:.2f}", occupancy.waves);
   };
-  return {{"occupancy", "OCCUPANCY", kShare, &Occupancy::share, kIfAnyKnown},
-          {"blocks_per_multiprocessor",
-           "BLOCKS/SM",
-           kCount,
-           &Occupancy::blocks,
-           {.drop_rank = 6, .hide = Hide::kIfAllUnknown}},
+  return {{"occupancy", "OCCUPANCY", kShare, &Occupancy::share, if_any_known()},
+          {"blocks_per_multiprocessor", "BLOCKS/SM", kCount, &Occupancy::blocks, if_any_known(6)},
           {"limited_by", limit_names},
-          Column<Occupancy>("waves", "WAVES", kNone, &Occupancy::waves, kIfAnyKnown)
+          Column<Occupancy>("waves", "WAVES", kNone, &Occupancy::waves, if_any_known())
               .shown_as(waves_text),
-          prose_column<Occupancy>("LIMITED BY", kText, &Occupancy::limits_text, kIfAnyKnown)};
+          prose_column<Occupancy>("LIMITED BY", kText, &Occupancy::limits_text, if_any_known())};
 }
 
-/// People see fewer of them than in a report, and see them first.
+/// People see fewer of these columns than in a report, and see them before the others.
 ColumnList<Row> time_columns() {
   ColumnList<Row> columns = call_sum_columns().showing_only(
       {"calls", "share", "median_ns", "p95_ns", "flops_per_second"});
@@ -110,12 +106,8 @@ ColumnList<Setup> label_columns(const Profile& profile, KernelNames& names, size
     return literal(names.of(*setup.kernel, member_columns));
   };
   ColumnList<Setup> columns = {
-      {"",
-       "GEOMETRY",
-       kText,
-       geometry,
-       {.drop_rank = profile.is_work() ? 2 : 0, .hide = Hide::kIfAllUnknown}},
-      prose_column<Setup>("SIZES", kText, sizes, kIfAnyKnown)};
+      {"", "GEOMETRY", kText, geometry, if_any_known(profile.is_work() ? 2 : 0)},
+      prose_column<Setup>("SIZES", kText, sizes, if_any_known())};
   return profile.is_work() ? columns + prose_column<Setup>("KERNEL", kText, member) : columns;
 }
 

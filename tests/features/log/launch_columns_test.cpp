@@ -66,6 +66,27 @@ TEST(LaunchColumns, TheTableShowsNewAttributesInTheirUnits) {
   EXPECT_THAT(table.describe(launches.at(1)), testing::Not(HasSubstr("=")));
 }
 
+TEST(LaunchColumns, ABinaryBlobIsHexadecimalAndABlobOfTextStaysText) {
+  Recorded recorded([] {
+    const auto blob = [](const char* name, const std::string& bytes) {
+      return kerntap_fact{kerntap_recorder_attribute(name, KERNTAP_ATTRIBUTE_BLOB, nullptr),
+                          kerntap_recorder_blob(bytes.data(), bytes.size())};
+    };
+    const std::array facts = {blob("code", "\177ELF" + std::string(16, '\0')),
+                              blob("latin", "\xe9t\xe9"), blob("ptx", "ret;\n// µ")};
+    const kerntap_launch one{
+        .kernel = define_kernel("k"), .facts = facts.data(), .fact_count = facts.size()};
+    kerntap_recorder_launch(&one);
+  });
+  const read::Launch only = recorded.launches().at(0);
+  EXPECT_THAT(text_in(Format::kJsonLines, recorded.trace(), only),
+              HasSubstr(R"("code":"hex:7f454c4600000000000000000000000000000000",)"
+                        R"("latin":"hex:e974e9","ptx":"ret;\n// \u00b5"})"));
+  read::CallSites sites;
+  EXPECT_THAT(tool::LaunchTable(recorded.trace(), {}, sites).describe(only),
+              EndsWith(R"( code=<7f454c4600000000… 20 B> latin=<e974e9> ptx=ret;\n// µ)"));
+}
+
 TEST(LaunchColumns, TheExportsAndPythonGetNewAttributes) {
   Recorded recorded(record_attributes);
   const tool::Selection selection(recorded.open());
