@@ -1,12 +1,16 @@
 // Which launch crashed or hung. This is the header for other features and for the commands.
 //
 // frontier.hpp works out how far each stream and thread had come, and blind_spots.hpp what the
-// trace may lack. examine.hpp draws the verdict from both, and verdict.hpp has its words.
+// trace may lack. examine.hpp draws the verdict from both, and verdict.cpp puts it into words.
 #pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "features/blame/examine.hpp"
 #include "features/blame/stalls.hpp"
-#include "features/blame/verdict.hpp"
 #include "output/document.hpp"
 #include "read/symbols/call_sites.hpp"
 
@@ -21,5 +25,37 @@ Document blame_document(const Blame& blame, const Style& style, read::CallSites&
 inline std::string blame_table(const Blame& blame, const Style& style, read::CallSites& sites) {
   return document_text(blame_document(blame, style, sites), style);
 }
+
+// The words of that document, which the page and the report use too.
+
+/// A doubt's name in JSON, and the sentence for people.
+struct Wording {
+  std::string_view name;
+  std::string_view sentence;
+};
+
+Wording wording_of(Doubt doubt);
+std::string_view name_of(Cause cause);
+
+/// What a process did, such as "was killed by signal 9 (Killed)".
+std::string ending_text(const read::Ending& ending);
+
+/// A command line, printable and cut short.
+std::string command_text(const std::vector<std::string>& words);
+
+std::string ending_sentence(const ProcessBlame& blame);
+std::string fault_sentence(const read::Fault& fault);
+
+/// The sentence that says whether blame is certain, and of what.
+std::string verdict_text(const Blame& blame);
+
+/// How to record the program again so that `blame` can say more.
+struct Rerun {
+  std::string_view sentence;  ///< It introduces the command.
+  std::string command;
+};
+
+/// Nothing if no other recording would help.
+std::optional<Rerun> rerun_advice(const Blame& blame);
 
 }  // namespace kerntap::tool

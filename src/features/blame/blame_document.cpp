@@ -1,4 +1,4 @@
-// The parts of blame's document that are for people.
+// The document that `blame` prints: first its fields for programs, and then its lines for people.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "features/blame/blame.hpp"
-#include "features/blame/blame_fields.hpp"
 #include "features/common/notices.hpp"
+#include "features/common/process_text.hpp"
 #include "features/common/shared_columns.hpp"
 #include "features/log/log.hpp"
 #include "output/text.hpp"
@@ -19,7 +19,9 @@
 namespace kerntap::tool {
 namespace {
 
+using enum Unit;
 using read::Launch;
+using LaunchSet = std::unordered_set<const Launch*>;
 
 constexpr size_t kMaxProcesses = 8;
 constexpr size_t kMaxStreams = 8;
@@ -28,6 +30,95 @@ constexpr size_t kMaxSuspectKernels = 40;
 // The rows for one stream's launches in flight.
 constexpr size_t kSuspectRows = 10;
 constexpr size_t kOtherRows = 3;
+
+Value fault_record(const std::optional<read::Fault>& fault) {
+  if (!fault) {
+    return {};
+  }
+  return Record{{"backend", read::name_of(fault->backend)},
+                {"error", fault->error},
+                {"function", text_or_null(fault->function)},
+                {"time_ns", fault->time_ns}};
+}
+
+Record doubt_record(Doubt doubt) {
+  return {{"reason", wording_of(doubt).name}, {"message", wording_of(doubt).sentence}};
+}
+
+Record stream_record(const StreamProgress& stream, const ColumnList<Launch>& launch) {
+  return {{"backend", read::name_of(stream.backend)},
+          {"device", stream.device != nullptr ? Value(stream.device->index) : Value()},
+          {stream.is_thread ? "tid" : stream.traits().stream, stream.number},
+          {"last_finished", stream.last_finished ? launch.record(*stream.last_finished) : Value()},
+          {"end_not_recorded", launch.records(stream.end_not_recorded)},
+          {"in_flight", launch.records(stream.in_flight)}};
+}
+
+ColumnList<ProcessBlame> process_columns(const ColumnList<Launch>& launch) {
+  using Row = ProcessBlame;
+  const auto streams = [launch](const Row& row) {
+    return records_of(row.streams,
+                      [&](const auto& stream) { return stream_record(stream, launch); });
+  };
+  const auto suspect_ids = [](const Row& row) {
+    return records_of(row.suspects, [](const Launch* suspect) { return suspect->id; });
+  };
+  return {{"host", kText, [](const Row& row) { return row.process->host(); }},
+          {"pid", kInteger, [](const Row& row) { return row.process->pid(); }},
+          {"rank", kInteger, [](const Row& row) { return row.process->rank(); }},
+          {"command", [](const Row& row) { return list_of(row.process->command()); }},
+          {"ending", [](const Row& row) { return ending_record(row.ending); }},
+          {"fault", [](const Row& row) { return fault_record(row.process->catalog().fault()); }},
+          {"cause", kText, [](const Row& row) { return name_of(row.cause); }},
+          {"certain", kTruth, &Row::certain},
+          {"suspect_ids", suspect_ids},
+          {"streams", streams},
+          {"streams_from_ns", kNanoseconds, &Row::streams_from_ns}};
+}
+
+struct LaunchInRole {
+  std::string_view role;
+  const Launch* launch;
+};
+
+std::vector<LaunchInRole> launches_in_roles(const Blame& blame, const LaunchSet& suspects) {
+  const std::string_view suspect_role = blame.certain() ? "certain" : "suspect";
+  std::vector<LaunchInRole> rows;
+  for (const ProcessBlame& process : blame.processes) {
+    for (const StreamProgress& stream : process.streams) {
+      if (stream.last_finished) {
+        rows.push_back({"last_finished", &*stream.last_finished});
+      }
+      for (const Launch& launch : stream.end_not_recorded) {
+        rows.push_back({"end_not_recorded", &launch});
+      }
+      for (const Launch& launch : stream.in_flight) {
+        rows.push_back({suspects.contains(&launch) ? suspect_role : "in_flight", &launch});
+      }
+    }
+  }
+  return rows;
+}
+
+void add_fields(Document& document, const Blame& blame, const LaunchSet& suspects,
+                const ColumnList<Launch>& launch) {
+  const std::optional<Rerun> rerun = rerun_advice(blame);
+  document.fields(
+      {{"trace", blame.trace->folder().string()},
+       {"ending", ending_record(blame.program.ending)},
+       {"cause", name_of(blame.cause)},
+       {"certain", blame.certain()},
+       {"verdict", verdict_text(blame)},
+       {"doubts", records_of(blame.doubts, doubt_record)},
+       {"rerun", part_of(rerun, &Rerun::command)},
+       {"recording_stopped", blame.stop ? Value(cause_text(blame.stop->cause)) : Value()},
+       {"lost", blame.loss.launches}});
+  document.table(launch, blame.suspects, {.key = "suspects", .is_shown = false});
+  document.table(process_columns(launch), blame.processes, {.key = "processes", .is_shown = false});
+  const ColumnList<LaunchInRole> role = {{"role", kText, &LaunchInRole::role}};
+  document.table(role + launch.within<LaunchInRole>(&LaunchInRole::launch),
+                 launches_in_roles(blame, suspects), {.is_main = true, .is_shown = false});
+}
 
 /// Pointers to the `most` items that weigh most, with the heaviest first.
 template <typename Item, typename Weigh>
@@ -64,15 +155,11 @@ std::vector<SuspectKernel> group_by_kernel(const std::vector<const Launch*>& sus
 
 class BlameWriter {
  public:
-  BlameWriter(Document& document, const Blame& blame, Names names, read::CallSites& sites)
-      : document_(document),
-        blame_(blame),
-        names_(names),
-        sites_(sites),
-        launches_(*blame.trace, names, sites),
-        suspects_(blame.suspects.begin(), blame.suspects.end()) {}
+  BlameWriter(const Blame& blame, Names names, read::CallSites& sites)
+      : blame_(blame), names_(names), sites_(sites) {}
 
-  void write() {
+  Document write() && {
+    add_fields(document_, blame_, suspects_, launch_columns(*blame_.trace, names_, sites_));
     const auto shown = weightiest(blame_.processes, kMaxProcesses, [](const ProcessBlame& process) {
       return std::pair(!process.suspects.empty(), process.cause);
     });
@@ -87,6 +174,7 @@ class BlameWriter {
     }
     add_verdict();
     flush_lines();
+    return std::move(document_);
   }
 
  private:
@@ -158,7 +246,7 @@ class BlameWriter {
       add_row("finished", *stream.last_finished);
     }
     add_lost_ends(stream.end_not_recorded);
-    // The front, the back and a bad pointer tell the most.
+    // Of many suspects, the first few, the last and those with a suspicious pointer tell the most.
     size_t suspects = 0;
     size_t others = 0;
     size_t flagged = 0;
@@ -179,7 +267,7 @@ class BlameWriter {
     add_more(skipped, "launch in flight", "launches in flight");
   }
 
-  /// The last ones are the nearest to where recording stopped.
+  /// It shows the last few, which are the nearest to where recording stopped.
   void add_lost_ends(std::span<const Launch> launches) {
     const size_t shown = std::min(launches.size(), kOtherRows);
     add_more(launches.size() - shown, "launch with no recorded end",
@@ -219,10 +307,10 @@ class BlameWriter {
     std::vector<Row> kernels = group_by_kernel(blame_.suspects);
     const size_t left_out = kernels.size() - std::min(kernels.size(), kMaxSuspectKernels);
     kernels.resize(kernels.size() - left_out);
-    const ColumnList<Row> counts = {
-        {"", "SUSPECTS", Unit::kCount, &Row::launches},
-        prose_column<Row>("FIRST ID", Unit::kInteger,
-                          [](const Row& row) { return id_text(row.first->id); })};
+    const ColumnList<Row> counts = {{"", "SUSPECTS", kCount, &Row::launches},
+                                    prose_column<Row>("FIRST ID", kInteger, [](const Row& row) {
+                                      return id_text(row.first->id);
+                                    })};
     const auto kernel = [](const Row& row) { return &row.first->kernel(); };
     document_.table(
         counts + kernel_columns(*blame_.trace, names_).showing_only({"name"}).within<Row>(kernel),
@@ -239,22 +327,19 @@ class BlameWriter {
     }
   }
 
-  Document& document_;
+  Document document_;
   const Blame& blame_;
   Names names_;
   read::CallSites& sites_;
-  LaunchTable launches_;
-  std::unordered_set<const Launch*> suspects_;
+  LaunchTable launches_{*blame_.trace, names_, sites_};
+  LaunchSet suspects_{blame_.suspects.begin(), blame_.suspects.end()};
   std::string lines_;
 };
 
 }  // namespace
 
 Document blame_document(const Blame& blame, const Style& style, read::CallSites& sites) {
-  Document document;
-  add_blame_fields(document, blame, style.names, sites);
-  BlameWriter(document, blame, style.names, sites).write();
-  return document;
+  return BlameWriter(blame, style.names, sites).write();
 }
 
 }  // namespace kerntap::tool

@@ -10,8 +10,8 @@
 namespace kerntap::tool {
 namespace {
 
-/// The counters that stand for work on any back end. Lost catalog records are among them, because
-/// the catalog holds the device's fault and the notes of the taps.
+/// If one of these counters is not zero, the trace may lack work on any back end. Lost catalog
+/// records count too, because the catalog holds the device's fault and the notes of the taps.
 constexpr auto kBlindingCounters = std::to_array<std::pair<kerntap_counter, Doubt>>({
     {KERNTAP_COUNTER_LOST_LAUNCHES, Doubt::kLoss},
     {KERNTAP_COUNTER_LOST_OUTCOMES, Doubt::kLoss},

@@ -6,10 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "features/blame/doubt.hpp"
-#include "features/blame/frontier.hpp"
-#include "read/file/manifest.hpp"
-#include "read/process.hpp"
+#include "features/blame/examine.hpp"
 
 namespace kerntap::tool {
 
@@ -19,7 +16,7 @@ struct BlindSpot {
   bool may_run_on_host = true;             ///< Whether the work can raise a signal.
 };
 
-/// Those that the options of `kerntap run` leave in every process.
+/// The blind spots that the options of `kerntap run` leave in every process.
 std::vector<BlindSpot> blind_spots_of_settings(const read::Manifest& manifest);
 
 /// `lacks_blas_tap` says that the process could not load that tap, which its own file cannot say.

@@ -34,8 +34,9 @@ StreamPositions::value_type position_of(const StreamProgress& stream) {
   return {stream.last_finished ? stream.last_finished->id : 0, stream.running.front()->id};
 }
 
-/// Whether a process whose ending is unknown was killed from outside: with the program, or with
-/// `kerntap run`, which then wrote no ending. A shell adds 128 to its child's signal.
+/// Whether a process whose ending is unknown was probably killed from outside. That is so if the
+/// program was killed, or if `kerntap run` was and therefore wrote no ending. A shell whose child
+/// was killed exits with 128 plus the signal.
 bool was_likely_killed(const Blame& whole) {
   const read::Ending& program = whole.program.ending;
   if (program.kind == Kind::kUnknown) {
@@ -45,24 +46,14 @@ bool was_likely_killed(const Blame& whole) {
   return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
 }
 
-bool has_failed(const Blame& whole) {
-  return whole.program.ending.is_failure() || was_likely_killed(whole);
-}
-
 /// Works out one process's suspects, and what speaks against being sure of them.
 class Judge {
  public:
-  Judge(const read::Process& process, const read::Ending& ending, Frontier frontier)
-      : process_(process),
-        several_threads_(frontier.several_threads),
-        blame_{{.cause = process.catalog().fault() ? Cause::kDeviceFault : cause_of(ending)},
-               &process,
-               ending,
-               std::move(frontier.streams),
-               frontier.from_ns} {}
+  explicit Judge(ProcessBlame& blame) : blame_(blame), process_(*blame.process) {}
 
-  ProcessBlame decide(const Blame& whole, const StreamPositions& earlier,
-                      const std::vector<BlindSpot>& blind_spots) {
+  void decide(const Blame& whole, const StreamPositions& earlier,
+              const std::vector<BlindSpot>& blind_spots) {
+    blame_.cause = process_.catalog().fault() ? Cause::kDeviceFault : cause_of(blame_.ending);
     const Streams streams = narrow_by_thread(streams_in_question(earlier));
     if (blame_.cause == Cause::kRunning && !streams.empty()) {
       blame_.cause = Cause::kHang;
@@ -75,10 +66,10 @@ class Judge {
     doubt(Doubt::kSeveralStreams, streams.size() > 1);
     // The helpers of a healthy program often leave by `_exit`, or with a status other than 0.
     const bool may_be_healthy = blame_.cause == Cause::kExit || blame_.cause == Cause::kUnknown;
-    if (!streams.empty() || !may_be_healthy || has_failed(whole)) {
+    if (!streams.empty() || !may_be_healthy || whole.program.ending.is_failure() ||
+        was_likely_killed(whole)) {
       doubt_recording(blind_spots);
     }
-    return std::move(blame_);
   }
 
  private:
@@ -115,8 +106,8 @@ class Judge {
     return stream.is_thread && stream.number == process_.pid();
   }
 
-  /// A launch that the crashing thread was in clears the others, but for the kernels that a driver
-  /// may have been running inside it.
+  /// If the main thread crashed inside a CPU launch, the other threads' launches are innocent. A
+  /// device's launches stay suspect, since a driver may have been running one on that thread.
   [[nodiscard]] Streams narrow_by_thread(Streams streams) const {
     const auto is_main = [this](const StreamProgress* stream) { return is_main_thread(*stream); };
     if (blame_.cause == Cause::kCrash && blame_.ending.taker == Taker::kMainThread &&
@@ -130,7 +121,8 @@ class Judge {
 
   void doubt_stream(const StreamProgress& stream, bool among_others) {
     const bool several = stream.running.size() > 1;
-    // Something did fault, crash or hang. But a launch may have ended long before a kill.
+    // After a fault, a crash or a hang, a lone unfinished launch is the culprit. After a kill, it
+    // may have finished long before without the driver saying so.
     const bool has_culprit = blame_.cause >= Cause::kHang;
     doubt(stream.traits().reports_in_batches ? Doubt::kNoMarkers : Doubt::kLateOutcomes,
           !stream.prompt && (several || among_others || !has_culprit));
@@ -152,10 +144,10 @@ class Judge {
     } else if (blame_.ending.taker == Taker::kMainThread) {
       doubt(Doubt::kMainThread, !is_main_thread(stream));
     } else {
-      // It was a driver's thread in a kernel, if nothing shows that the program's code runs on
-      // others.
+      // If another thread took the signal, and the program's own code is known to run only on the
+      // main thread, then it was a driver's thread that ran a kernel.
       doubt(Doubt::kWhichThread, blame_.ending.taker != Taker::kOtherThread || stream.is_thread ||
-                                     several_threads_ ||
+                                     blame_.several_threads ||
                                      process_.counter(KERNTAP_COUNTER_CALLBACKS) > 0);
     }
   }
@@ -169,13 +161,12 @@ class Judge {
     }
   }
 
+  ProcessBlame& blame_;
   const read::Process& process_;
-  bool several_threads_;
-  ProcessBlame blame_;
 };
 
-/// A process that only ended, with no suspect, gives the cause only where no process has a suspect,
-/// and only if its trace may lack one.
+/// The weightiest cause among the processes that count. One that crashed or is running always
+/// counts, and so does one with a suspect. If none has a suspect, those count that may lack one.
 Cause leading_cause(const std::vector<ProcessBlame>& processes) {
   const bool any_suspect =
       std::ranges::any_of(processes, [](const ProcessBlame& one) { return !one.suspects.empty(); });
@@ -189,7 +180,8 @@ Cause leading_cause(const std::vector<ProcessBlame>& processes) {
   return cause;
 }
 
-/// Once a job's task has failed, its launcher ends the others wherever they are.
+/// Once one task of a job has failed, the launcher ends the others wherever they are. What they had
+/// in flight is then no suspect.
 void clear_bystanders(Blame& blame) {
   std::set<std::optional<uint32_t>> failed;
   for (const read::Program& program : read::programs_of(*blame.trace)) {
@@ -224,7 +216,7 @@ void doubt_missing_program(Blame& blame) {
   }
   for (const BlindSpot& spot :
        blind_spots_of_settings(blame.trace->manifest().value_or(read::Manifest()))) {
-    // That a tap is missing does not suggest that a program with no launches had any.
+    // A missing tap alone is no reason to think that a program without launches had some.
     if (!spot.backend) {
       blame.doubts.insert(spot.doubt);
     }
@@ -255,7 +247,7 @@ void conclude(Blame& blame) {
     }
   }
   for (const ProcessBlame& process : blame.processes) {
-    // A child's crash is an unknown ending, and may be why its parent aborted.
+    // A child that crashed shows only as an unknown ending, yet it may be why its parent aborted.
     if (blame.cause < Cause::kCrash || process.cause >= Cause::kCrash ||
         (blame.cause == Cause::kCrash && process.cause == Cause::kUnknown)) {
       if (!blame.suspects.empty() && !process.suspects.empty()) {
@@ -268,7 +260,8 @@ void conclude(Blame& blame) {
   }
   doubt_missing_program(blame);
   doubt_missing_processes(blame);
-  // A counted call inside a suspect would not clear it, so this matters only if there is none.
+  // A suspect stays guilty even if it crashed inside a BLAS call that was only counted. So such
+  // calls matter only if there is no suspect.
   if (blame.cause == Cause::kCrash && blame.suspects.empty() &&
       count_calls(*blame.trace).calls > 0) {
     blame.doubts.insert(Doubt::kCounted);
@@ -301,11 +294,10 @@ Blame find_blame(read::Trace& trace, const StreamPositions& earlier) {
   read::in_parallel(endings.size(), read_one, [&](Frontier frontier) {
     const size_t place = blame.processes.size();
     const read::Process& process = *trace.processes()[place];
-    const std::vector<BlindSpot> blind_spots =
-        find_blind_spots(process, frontier, manifest,
-                         std::ranges::count(untapped, process.pid(), &read::Untapped::pid) > 0);
-    Judge judge(process, endings[place], std::move(frontier));
-    blame.processes.push_back(judge.decide(blame, earlier, blind_spots));
+    const bool lacks_tap = std::ranges::count(untapped, process.pid(), &read::Untapped::pid) > 0;
+    blame.processes.push_back({{}, std::move(frontier), &process, endings[place]});
+    ProcessBlame& own = blame.processes.back();
+    Judge(own).decide(blame, earlier, find_blind_spots(process, own, manifest, lacks_tap));
   });
   blame.loss = measure_loss(trace);
   conclude(blame);

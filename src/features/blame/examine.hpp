@@ -8,7 +8,6 @@
 #include <tuple>
 #include <vector>
 
-#include "features/blame/doubt.hpp"
 #include "features/blame/frontier.hpp"
 #include "query/loss.hpp"
 #include "read/ending.hpp"
@@ -29,6 +28,36 @@ enum class Cause : uint8_t {
   kDeviceFault
 };
 
+/// The reasons why `blame` may not be certain. verdict.cpp has a sentence for each, in this order.
+enum class Doubt : uint8_t {
+  // The recorded launches leave more than one answer.
+  kNoMarkers,     ///< CUDA reports finished launches only in batches.
+  kLateOutcomes,  ///< An OpenCL driver may report them late too.
+  kOutOfOrder,    ///< The queue may run its launches in any order.
+  kDisordered,    ///< The trace may not have the launches in the order in which they ran.
+  kGraph,
+  kSeveralStreams,
+  // The trace lacks work that may have been running.
+  kStopped,  ///< The process's file could not grow.
+  kLoss,
+  kLostProcess,
+  kFiltered,
+  kPaused,
+  kLevel,
+  kCounted,  ///< Calls of BLAS level 1 were only counted.
+  kTapLeftOut,
+  kTapFailed,
+  kOverwritten,
+  kUnseenWork,
+  // Something other than a launch may have gone wrong.
+  kOpenGate,    ///< An OpenCL user event was never set.
+  kMainThread,  ///< The main thread took the signal, and the suspect did not run there.
+  kWhichThread,
+  kAbort,
+  kEndingUnknown,
+  kExit,
+};
+
 /// A recorder that stopped before its process did.
 struct RecordingStop {
   int cause = 0;  ///< An errno value, or format::kReachedMaxSize.
@@ -45,20 +74,18 @@ struct Verdict {
   [[nodiscard]] bool certain() const { return suspects.size() == 1 && doubts.empty(); }
 };
 
-/// Its suspects point into its streams.
-struct ProcessBlame : Verdict {
+/// The verdict on one process. Its suspects point into its own streams.
+struct ProcessBlame : Verdict, Frontier {
   const read::Process* process = nullptr;
   read::Ending ending;
-  std::vector<StreamProgress> streams;
-  std::optional<int64_t> streams_from_ns;  ///< See Frontier::from_ns.
 };
 
 /// Where each busy stream stood: its last finished launch, and its first that may be running.
 using StreamPositions = std::set<std::tuple<uint64_t, uint64_t>>;
 
-/// Which launch crashed or hung. It points into its trace and into itself, so it is never copied.
-/// Its verdict covers the processes with the weightiest cause. The others are likely to have ended
-/// because of them.
+/// Which launch crashed or hung. It points into its trace and into itself, so it must not be
+/// copied. If a process crashed or its device faulted, the verdict leaves out those that merely
+/// ended, since they are likely to have ended because of it.
 struct Blame : Verdict {
   const read::Trace* trace = nullptr;
   read::Program program;
@@ -67,8 +94,9 @@ struct Blame : Verdict {
   Loss loss;
 };
 
-/// Reads only the unsettled end of each process. A live stream counts as hung if it stands where it
-/// did `earlier`.
+/// It reads only the end of each process, from shortly before its first unfinished launch. A stream
+/// of a live process counts as hung if it stands where it did in `earlier`, an earlier blame's
+/// positions.
 Blame find_blame(read::Trace& trace, const StreamPositions& earlier = {});
 
 }  // namespace kerntap::tool

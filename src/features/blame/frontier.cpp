@@ -32,11 +32,15 @@ bool failed_on_device(const Launch& launch) {
   return launch.outcome_facts.find(KERNTAP_FACT_FAILED_ON_DEVICE).has_value();
 }
 
+bool has_note(const read::Process& process, kerntap_note_code code) {
+  return std::ranges::count(process.catalog().notes(), code, &read::Note::code) > 0;
+}
+
 /// A launch that has finished, and so shows that those before `place` on its stream have.
 struct FinishedLaunch {
   Place place{INT64_MIN, 0};
   uint64_t tid = 0;
-  bool raced = false;
+  bool raced = false;  ///< Whether another thread was issuing to the stream at the same time.
 
   [[nodiscard]] bool clears(const Launch& launch) const {
     return place_of(launch) < place && !failed_on_device(launch) &&
@@ -48,8 +52,8 @@ struct FinishedLaunch {
 /// A stream while its launches are being read.
 struct StreamTrack {
   StreamProgress stream;
-  FinishedLaunch evidence;
-  std::map<Place, Launch> open;
+  FinishedLaunch evidence;       ///< The latest one.
+  std::map<Place, Launch> open;  ///< The launches that are not known to have finished.
   /// The places of the launches that have unseen work before them, which may not have finished.
   std::set<Place> behind_unseen;
 
@@ -88,7 +92,7 @@ class Tracker {
       add_cpu_launch(track, launch);
       return;
     }
-    // Also for a launch that never ran: the unseen work before it may be why it failed.
+    // This goes for a launch that never ran too, since the unseen work may be why it failed.
     track.note_unseen_work(launch);
     if (has_finished(launch) || track.evidence.clears(launch)) {
       finish(track, launch);
@@ -126,8 +130,7 @@ class Tracker {
     std::optional<Launch>& last = track.stream.last_finished;
     if (fault_ && last && track.stream.traits().launches_from_device &&
         last->kernel().kind == KERNTAP_KIND_KERNEL && !finished_.contains(last->id) &&
-        std::ranges::count(process_.catalog().notes(), KERNTAP_NOTE_DEVICE_LAUNCHES,
-                           &read::Note::code) > 0) {
+        has_note(process_, KERNTAP_NOTE_DEVICE_LAUNCHES)) {
       track.open.emplace(place_of(*last), *last);
       last.reset();
     }
@@ -210,7 +213,8 @@ class Tracker {
     implied_.insert(implied_.end(), launch.deps.begin(), launch.deps.end());
     Place place = place_of(launch);
     if (states(launch, KERNTAP_FACT_GRAPH)) {
-      // A marker or a wait stands behind the whole replay. One node says nothing of the others.
+      // A marker or a wait shows that the whole replay has finished. The end of one node does not
+      // show that any other node has.
       place.second = finished_.contains(launch.id) ? UINT64_MAX : 0;
     }
     if (track.stream.out_of_order || place <= track.evidence.place) {
@@ -242,13 +246,16 @@ class Tracker {
   std::unordered_set<uint64_t> finished_;
   std::map<std::tuple<kerntap_backend, uint64_t, bool>, StreamTrack> tracks_;
   std::unordered_map<uint64_t, std::pair<StreamTrack*, Place>> open_;
-  std::vector<uint64_t> implied_;
-  /// The reader has one too, but knows nothing of launches that only a marker or a wait cleared.
+  std::vector<uint64_t>
+      implied_;  ///< The ids of launches that must have finished, since others have.
+  /// The reader keeps a history too. Unlike this one, it lacks the launches that only a marker or a
+  /// wait has shown to be finished.
   read::PointerHistory pointers_;
   uint64_t known_losses_ = 0;  ///< Launches that are known to be over, and have no recorded end.
 };
 
-/// `unfinished` are the launches that are sure not to have finished.
+/// Sets the stream's `running`. `unfinished` has the ids of the launches, on any stream, that are
+/// sure not to have finished.
 void find_running(StreamProgress& stream, const std::unordered_set<uint64_t>& unfinished) {
   if (stream.in_flight.empty()) {
     return;
@@ -269,7 +276,8 @@ void find_running(StreamProgress& stream, const std::unordered_set<uint64_t>& un
   }
 }
 
-/// Markers tell of every busy stream that has them, however old its launches are.
+/// Whether the progress markers rule out an unfinished launch among those that were written over.
+/// They do if each stream that they call busy has a finished launch that is still in the trace.
 bool markers_account_for_all(const std::vector<StreamProgress>& streams,
                              const read::Markers& markers) {
   std::map<uint64_t, bool> unexplained = markers.busy;
@@ -284,8 +292,9 @@ bool markers_account_for_all(const std::vector<StreamProgress>& streams,
          std::ranges::none_of(unexplained, [](const auto& entry) { return entry.second; });
 }
 
-/// A thread states its open marks again in each chunk, so only queues can hide an old launch. The
-/// catalog still knows of a back end whose launches have all been written over.
+/// See Frontier::overwritten_backends. A thread records its open marks again in each chunk, so only
+/// a queue can hide an old launch. If all of a back end's launches are gone, its kernels still tell
+/// of it.
 std::set<kerntap_backend> overwritten_backends(const read::Process& process,
                                                const std::vector<StreamProgress>& streams,
                                                const read::Markers& markers) {
@@ -331,19 +340,19 @@ Frontier find_frontier(const Selection& selection, const read::Part& part, read:
       part,
       {.on_launch = on_launch, .on_range = [](const read::RangeSpan&) {}, .wants_contents = true});
   if (part.window != read::Window()) {
-    frontier.from_ns = part.window.from_ns;
+    frontier.streams_from_ns = part.window.from_ns;
     frontier.several_threads |= process.had_other_threads();
   }
-  if (std::ranges::count(process.catalog().notes(), KERNTAP_NOTE_NO_MARKERS, &read::Note::code) >
-      0) {
-    markers.busy.clear();  // Some were not issued, so the others do not tell of all launches.
+  if (has_note(process, KERNTAP_NOTE_NO_MARKERS)) {
+    markers.busy.clear();  // Some launches got no marker, so the markers cannot speak for all.
   }
   frontier.streams = tracker.take_streams(markers);
 
   std::unordered_set<uint64_t> unfinished;
   for (const StreamProgress& stream : frontier.streams) {
     for (const Launch& launch : stream.in_flight) {
-      // An event inside a graph can fire before the graph's marker.
+      // A graph's node may have finished, and released those that wait for it, before the marker
+      // behind the whole graph is passed.
       if (stream.is_exact() && !states(launch, KERNTAP_FACT_GRAPH)) {
         unfinished.insert(launch.id);
       }

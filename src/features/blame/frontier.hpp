@@ -21,7 +21,7 @@ struct StreamProgress {
   bool is_thread = false;
   const read::Device* device = nullptr;
 
-  /// Whether a launch that had finished is always known to have.
+  /// Whether every launch that has finished is known to have, because no outcome is held back.
   bool prompt = false;
   bool out_of_order = false;
   /// Whether its launches may have run in another order than the trace has them in.
@@ -46,15 +46,16 @@ struct StreamProgress {
   }
 };
 
-/// The stream that a launch was sent to, or the thread of a mark. The driver runs a graph's
-/// branches on other streams.
+/// The stream that a launch was sent to, or the thread of a mark. It may not be the stream that the
+/// launch ran on, since the driver spreads a graph's branches over others.
 uint64_t stream_number(const read::Launch& launch);
 
+/// How far all of one process's streams and threads had come.
 struct Frontier {
   std::vector<StreamProgress> streams;
   /// If it is set, only the launches from this time on were read, since all before had finished.
   /// Streams that have no later launch are then missing.
-  std::optional<int64_t> from_ns;
+  std::optional<int64_t> streams_from_ns;
   bool several_threads = false;  ///< Whether any but the main thread has launched.
   /// The back ends on which a launch in flight may be among those that were written over.
   std::set<kerntap_backend> overwritten_backends;

@@ -50,7 +50,7 @@ void StallWatch::add(const read::Launch& launch) {
   const auto known = busy_.find(key);
   if (!launch.announced && launch.status == read::Status::kUnknown && !launch.abandoned) {
     StreamActivity& activity = busy_[key];
-    // On a device it only joins the queue. On a thread it is a step forward.
+    // A new launch on a thread is progress. On a device it is not, since it only joins the queue.
     if (activity.in_flight++ == 0 || launch.is_on_its_thread()) {
       activity = {.in_flight = activity.in_flight, .since_ns = launch.recorded_ns};
     }

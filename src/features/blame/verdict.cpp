@@ -1,11 +1,11 @@
-#include "features/blame/verdict.hpp"
-
+// Puts a blame into words, for all its formats.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
+#include "features/blame/blame.hpp"
 #include "features/common/notices.hpp"
 #include "features/common/process_text.hpp"
 #include "output/text.hpp"
@@ -14,7 +14,7 @@
 namespace kerntap::tool {
 namespace {
 
-struct CauseRow {
+struct CauseWording {
   std::string_view name;
   std::string_view deed;   ///< What the guilty launch did.
   std::string_view event;  ///< What happened to the process.
@@ -24,7 +24,8 @@ struct CauseRow {
 constexpr std::string_view kNothing =
     "No launch is to blame: none was in flight when something went wrong.";
 
-constexpr auto kCauses = std::to_array<CauseRow>({
+/// In the order of Cause.
+constexpr auto kCauses = std::to_array<CauseWording>({
     {"none", "", "", "No launch is to blame: no process failed while one was in flight."},
     {"running", "", "",
      "No launch hangs: the program is running, and no stream or thread stands still in a launch."},
@@ -39,6 +40,7 @@ constexpr auto kCauses = std::to_array<CauseRow>({
 });
 static_assert(kCauses.size() == static_cast<size_t>(Cause::kDeviceFault) + 1);
 
+/// In the order of Doubt.
 constexpr auto kDoubts = std::to_array<Wording>({
     {"no_markers",
      "Without progress markers, CUDA tells of finished launches only in batches, and a fault or a "
@@ -91,7 +93,7 @@ constexpr auto kDoubts = std::to_array<Wording>({
 });
 static_assert(kDoubts.size() == static_cast<size_t>(Doubt::kExit) + 1);
 
-std::string stop_sentence(const RecordingStop& stop, const CauseRow& cause) {
+std::string stop_sentence(const RecordingStop& stop, const CauseWording& cause) {
   return cause.event.empty() ? fmt::format("Recording has stopped: {}.", cause_text(stop.cause))
                              : fmt::format("Recording had stopped before {}: {}.", cause.event,
                                            cause_text(stop.cause));
@@ -176,7 +178,7 @@ std::string fault_sentence(const read::Fault& fault) {
 }
 
 std::string verdict_text(const Blame& blame) {
-  const CauseRow& cause = kCauses.at(static_cast<size_t>(blame.cause));
+  const CauseWording& cause = kCauses.at(static_cast<size_t>(blame.cause));
   if (blame.certain()) {
     return fmt::format("Certain: this launch {}.", cause.deed);
   }
