@@ -45,7 +45,8 @@ std::vector<ProcessBuild> chosen_builds(const read::Trace& trace, const LogOptio
 /// Returns a function that waits a moment, and then says whether to go on following the trace.
 std::function<bool()> start_following(const read::Trace& trace) {
   Ticker::silence();
-  // Nothing says when the programs of a job script are over, unless they were already.
+  // A trace that `kerntap env` made does not say when its last program has run. So if it is still
+  // growing, only the user can end the following.
   const bool open_ended = trace.growing() && trace.manifest() && trace.manifest()->command.empty();
   if (open_ended) {
     tell("more programs may join a trace that `kerntap env` made; press Ctrl+C to stop following");

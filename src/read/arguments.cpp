@@ -12,48 +12,43 @@
 namespace kerntap::read {
 namespace {
 
-enum class Encoding : uint8_t { kBool, kSigned, kUnsigned, kHalf, kBfloat16, kFloat, kDouble };
-
 struct Scalar {
   std::string_view name;
-  Encoding encoding;
-  size_t bytes;
+  kerntap_type type;
 };
-
-using enum Encoding;
 
 // The demangler's spellings, OpenCL C's, and the stems of both languages' vector types.
 constexpr auto kScalars = std::to_array<Scalar>({
-    {"float", kFloat, 4},
-    {"int", kSigned, 4},
-    {"long", kSigned, 8},
-    {"double", kDouble, 8},
-    {"bool", kBool, 1},
-    {"char", kSigned, 1},
-    {"signed char", kSigned, 1},
-    {"short", kSigned, 2},
-    {"long long", kSigned, 8},
-    {"longlong", kSigned, 8},
-    {"unsigned char", kUnsigned, 1},
-    {"uchar", kUnsigned, 1},
-    {"unsigned short", kUnsigned, 2},
-    {"ushort", kUnsigned, 2},
-    {"unsigned int", kUnsigned, 4},
-    {"uint", kUnsigned, 4},
-    {"dim", kUnsigned, 4},
-    {"unsigned long", kUnsigned, 8},
-    {"unsigned long long", kUnsigned, 8},
-    {"ulong", kUnsigned, 8},
-    {"ulonglong", kUnsigned, 8},
-    {"half", kHalf, 2},
-    {"__half", kHalf, 2},
-    {"_Float16", kHalf, 2},
-    {"c10::Half", kHalf, 2},
-    {"cutlass::half_t", kHalf, 2},
-    {"__nv_bfloat16", kBfloat16, 2},
-    {"std::bfloat16_t", kBfloat16, 2},
-    {"c10::BFloat16", kBfloat16, 2},
-    {"cutlass::bfloat16_t", kBfloat16, 2},
+    {"float", KERNTAP_TYPE_FLOAT32},
+    {"int", KERNTAP_TYPE_INT32},
+    {"long", KERNTAP_TYPE_INT64},
+    {"double", KERNTAP_TYPE_FLOAT64},
+    {"bool", KERNTAP_TYPE_BOOL},
+    {"char", KERNTAP_TYPE_INT8},
+    {"signed char", KERNTAP_TYPE_INT8},
+    {"short", KERNTAP_TYPE_INT16},
+    {"long long", KERNTAP_TYPE_INT64},
+    {"longlong", KERNTAP_TYPE_INT64},
+    {"unsigned char", KERNTAP_TYPE_UINT8},
+    {"uchar", KERNTAP_TYPE_UINT8},
+    {"unsigned short", KERNTAP_TYPE_UINT16},
+    {"ushort", KERNTAP_TYPE_UINT16},
+    {"unsigned int", KERNTAP_TYPE_UINT32},
+    {"uint", KERNTAP_TYPE_UINT32},
+    {"dim", KERNTAP_TYPE_UINT32},
+    {"unsigned long", KERNTAP_TYPE_UINT64},
+    {"unsigned long long", KERNTAP_TYPE_UINT64},
+    {"ulong", KERNTAP_TYPE_UINT64},
+    {"ulonglong", KERNTAP_TYPE_UINT64},
+    {"half", KERNTAP_TYPE_FLOAT16},
+    {"__half", KERNTAP_TYPE_FLOAT16},
+    {"_Float16", KERNTAP_TYPE_FLOAT16},
+    {"c10::Half", KERNTAP_TYPE_FLOAT16},
+    {"cutlass::half_t", KERNTAP_TYPE_FLOAT16},
+    {"__nv_bfloat16", KERNTAP_TYPE_BFLOAT16},
+    {"std::bfloat16_t", KERNTAP_TYPE_BFLOAT16},
+    {"c10::BFloat16", KERNTAP_TYPE_BFLOAT16},
+    {"cutlass::bfloat16_t", KERNTAP_TYPE_BFLOAT16},
 });
 
 uint64_t bits_of(std::string_view bytes) {
@@ -71,26 +66,19 @@ double widen(kerntap_type type, uint64_t bits) {
   return wide;
 }
 
-Number decode_number(const Scalar& scalar, std::string_view bytes) {
-  const uint64_t bits = bits_of(bytes.substr(0, scalar.bytes));
-  const size_t unused = 64 - (8 * scalar.bytes);
-  switch (scalar.encoding) {
-    case kBool:
-      return bits != 0;
-    case kSigned:
-      return static_cast<int64_t>(bits << unused) >> unused;
-    case kUnsigned:
-      return bits;
-    case kHalf:
-      return widen(KERNTAP_TYPE_FLOAT16, bits);
-    case kBfloat16:
-      return widen(KERNTAP_TYPE_BFLOAT16, bits);
-    case kFloat:
-      return widen(KERNTAP_TYPE_FLOAT32, bits);
-    case kDouble:
-      break;
+Number decode_number(kerntap_type type, std::string_view bytes) {
+  const uint64_t bits = bits_of(bytes.substr(0, KERNTAP_TYPE_BYTES(type)));
+  if (type == KERNTAP_TYPE_BOOL) {
+    return bits != 0;
   }
-  return std::bit_cast<double>(bits);
+  if (KERNTAP_TYPE_IS_SIGNED_INTEGER(type)) {
+    const size_t unused = 64 - KERNTAP_TYPE_BITS(type);
+    return static_cast<int64_t>(bits << unused) >> unused;
+  }
+  if (KERNTAP_TYPE_IS_INTEGER(type)) {
+    return bits;
+  }
+  return type == KERNTAP_TYPE_FLOAT64 ? std::bit_cast<double>(bits) : widen(type, bits);
 }
 
 /// The lanes of a vector type whose name ends in `suffix`, or 0.
@@ -126,18 +114,19 @@ Value decode_value(std::string_view type, std::string_view bytes) {
     return Letter{bytes};
   }
   for (const Scalar& scalar : kScalars) {
-    if (type == scalar.name && bytes.size() == scalar.bytes) {
-      return decode_number(scalar, bytes);
+    const size_t size = KERNTAP_TYPE_BYTES(scalar.type);
+    if (type == scalar.name && bytes.size() == size) {
+      return decode_number(scalar.type, bytes);
     }
     const size_t lanes =
         type.starts_with(scalar.name) ? lane_count(type.substr(scalar.name.size())) : 0;
     // OpenCL pads three lanes to four.
-    if (lanes > 0 && (bytes.size() == lanes * scalar.bytes ||
-                      bytes.size() == std::bit_ceil(lanes) * scalar.bytes)) {
+    if (lanes > 0 &&
+        (bytes.size() == lanes * size || bytes.size() == std::bit_ceil(lanes) * size)) {
       std::vector<Number> numbers;
       numbers.reserve(lanes);
       for (size_t lane = 0; lane < lanes; ++lane) {
-        numbers.push_back(decode_number(scalar, bytes.substr(lane * scalar.bytes)));
+        numbers.push_back(decode_number(scalar.type, bytes.substr(lane * size)));
       }
       return numbers;
     }

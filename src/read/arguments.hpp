@@ -28,7 +28,8 @@ struct Letter {
 /// OpenCL local memory, which has only a size.
 struct LocalMemory {};
 
-/// Nothing if it was never set or was past the limit. A list is a vector type, such as `float4`.
+/// The first alternative is for an argument that was never set, or was too large to record. A list
+/// of numbers is a vector type, such as `float4`.
 using Value = std::variant<std::monostate, Number, std::vector<Number>, Address, RawBytes, Letter,
                            LocalMemory>;
 
@@ -44,7 +45,7 @@ struct Argument {
 /// Reads `bytes` as the C++ or OpenCL C type of that name, if they are of its size.
 Value decode_value(std::string_view type, std::string_view bytes);
 
-/// Nothing if they could not be recorded. They point into the launch.
+/// A launch's arguments, or nothing if they could not be recorded. They point into the launch.
 std::optional<std::vector<Argument>> arguments_of(const Launch& launch);
 
 }  // namespace kerntap::read

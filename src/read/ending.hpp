@@ -43,6 +43,7 @@ struct Program {
   }
 };
 
+/// There is always at least one.
 std::vector<Program> programs_of(const Trace& trace);
 
 /// The program whose ending best describes the whole job: a crash comes first, and then a failure.

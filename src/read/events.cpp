@@ -74,8 +74,8 @@ class MemoryLaneEvents final : public EventReader::Source {
   bool take(const format::AllocationRecord& record) {
     start(Event::Kind::kAllocate, cursor_.time_after(record.time_delta));
     describe(record);
-    format::AllocationRecord& live = live_[record.address];
-    return std::exchange(live, record).number != record.number;  // Else it is only restated.
+    // A file that writes over its oldest chunks repeats its live allocations, which are no events.
+    return std::exchange(live_[record.address], record).number != record.number;
   }
 
   bool take(const format::FreeRecord& record) {

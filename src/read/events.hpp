@@ -15,7 +15,7 @@
 namespace kerntap::read {
 
 struct Event {
-  /// The first seven are those of kerntap_event_kind.
+  /// The first seven have the same numbers as in kerntap_event_kind.
   enum class Kind : uint8_t {
     kCacheHit,
     kPoolMiss,

@@ -9,7 +9,7 @@
 void fuzz(std::string_view input) {
   using namespace kerntap::read;
   try {
-    const DumpArray array = read_npy(scratch_file("array.npy", input)).array;
+    const NpyFile array = read_npy(scratch_file("array.npy", input));
     expect(array.size() ==
            std::accumulate(array.shape.begin(), array.shape.end(), uint64_t{1}, std::multiplies()));
   } catch (const TraceError& error) {

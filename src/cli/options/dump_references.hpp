@@ -42,8 +42,8 @@ struct Uncompared {
   bool has_misfit = false;   ///< The visitor threw DumpError for one.
 };
 
-/// Visits the `named` label, or else each that the reference has. A DumpError passes through only
-/// if no label fits.
+/// Visits the `named` label, or else each label that the reference has too. If the visitor throws
+/// DumpError for some labels, the user is told. If it does for all, the first error is thrown on.
 Uncompared for_each_reference(DumpRows& rows, const std::optional<std::string>& named,
                               const ReferenceOptions& options, const ReferenceVisitor& visit);
 

@@ -14,7 +14,8 @@ namespace kerntap::tool {
 
 class Examination {
  public:
-  /// If a live process has launches in flight, it calls `pause`, if there is one, and looks again.
+  /// A hang shows only in two looks. So if a live process has launches in flight and `pause` is not
+  /// empty, this calls `pause` and then reads the trace again.
   Examination(const std::filesystem::path& folder, const std::function<void()>& pause,
               std::optional<uint32_t> only_task = std::nullopt);
 

@@ -1,6 +1,5 @@
 #include "cli/support/launch_feed.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "cli/support/output.hpp"
@@ -23,14 +22,6 @@ read::InFlight in_flight_rule(Format format, bool follow) {
 
 bool lacks_types(const read::Kernel& kernel) {
   return !kernel.parameters.empty() && kernel.parameters.front().type.empty();
-}
-
-int64_t feed_time_ns(const read::Launch& launch) {
-  return launch.recorded_ns;
-}
-
-int64_t feed_time_ns(const read::Event& event) {
-  return event.time_ns;
 }
 
 }  // namespace
@@ -63,24 +54,20 @@ LaunchFeed::LaunchFeed(read::Trace& trace, Criteria criteria, const Topics& topi
   }
 }
 
-template <typename Shown>
-void LaunchFeed::offer(const Shown& shown, std::optional<size_t> last) {
-  if (!filter_.admits(shown)) {
+template <typename Item>
+void LaunchFeed::offer(const Item& item, int64_t time_ns, std::optional<size_t> last) {
+  if (!filter_.admits(item)) {
     return;
   }
-  has_admitted_launch_ |= std::is_same_v<Shown, read::Launch>;
+  has_admitted_launch_ |= std::is_same_v<Item, read::Launch>;
   if (!last) {
-    add(shown);
+    add(item);
     return;
   }
-  const size_t most = *last;
-  const auto time_of = [](const Item& item) {
-    return std::visit([](const auto& one) { return feed_time_ns(one); }, item);
-  };
-  // The reader hands out a few launches late, so each is inserted at its time of issue.
-  kept_.emplace(std::ranges::upper_bound(kept_, feed_time_ns(shown), {}, time_of), shown);
-  if (kept_.size() > most) {
-    kept_.pop_front();
+  // The reader hands out a few launches late, so the newest item does not always go last.
+  kept_.emplace_hint(kept_.end(), time_ns, item);
+  if (kept_.size() > *last) {
+    kept_.erase(kept_.begin());
   }
 }
 
@@ -91,11 +78,12 @@ void LaunchFeed::offer_events(int64_t until_ns, std::optional<size_t> last) {
   read::EventReader& events = *events_;
   for (; next_event_ != nullptr && next_event_->time_ns <= until_ns; next_event_ = events.next()) {
     if (topics_.has(*next_event_)) {
-      offer(*next_event_, last);
+      offer(*next_event_, next_event_->time_ns, last);
     }
   }
 }
 
+/// A name that a table has shortened can be matched only once the trace has its kernel.
 void LaunchFeed::expand_names() {
   size_t kernels = 0;
   for (const auto& process : trace_.processes()) {
@@ -133,11 +121,11 @@ void LaunchFeed::print(std::optional<size_t> last) {
     ++launches_read_;
     offer_events(launch->recorded_ns, last);
     if (topics_.kernel) {
-      offer(*launch, last);
+      offer(*launch, launch->recorded_ns, last);
     }
   }
   offer_events(INT64_MAX, last);
-  for (const Item& item : std::exchange(kept_, {})) {
+  for (const auto& [time_ns, item] : std::exchange(kept_, {})) {
     std::visit([this](const auto& shown) { add(shown); }, item);
   }
   flush();
@@ -170,7 +158,7 @@ void LaunchFeed::add(const read::Launch& launch) {
       untyped_advice_ = traits_of(launch.kernel().backend).untyped_advice;
     }
   }
-  flush_if_full();
+  flush(kFlushBytes);
 }
 
 void LaunchFeed::add(const read::Event& event) {
@@ -179,7 +167,7 @@ void LaunchFeed::add(const read::Event& event) {
   } else {
     rows_.add(pending_, events_as_rows_, &event);
   }
-  flush_if_full();
+  flush(kFlushBytes);
 }
 
 void LaunchFeed::add(const LogLine& line) {
@@ -194,15 +182,12 @@ void LaunchFeed::add(const LogLine& line) {
   }
 }
 
-void LaunchFeed::flush_if_full() {
-  if (pending_.size() >= kFlushBytes) {
-    flush();
+/// Writes what is pending, if there is at least that much.
+void LaunchFeed::flush(size_t least_bytes) {
+  if (pending_.size() >= least_bytes) {
+    write_to(stream_, pending_);
+    pending_.clear();
   }
-}
-
-void LaunchFeed::flush() {
-  write_to(stream_, pending_);
-  pending_.clear();
 }
 
 }  // namespace kerntap::tool

@@ -4,8 +4,8 @@
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
-#include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -42,24 +42,22 @@ class LaunchFeed {
   [[nodiscard]] bool has_admitted_launch() const { return has_admitted_launch_; }
 
  private:
-  using Item = std::variant<read::Launch, read::Event>;
-
-  template <typename Shown>
-  void offer(const Shown& shown, std::optional<size_t> last);
+  template <typename Item>
+  void offer(const Item& item, int64_t time_ns, std::optional<size_t> last);
   void expand_names();
   void take_new_attributes();
   void offer_events(int64_t until_ns, std::optional<size_t> last);
   void add(const read::Launch& launch);
   void add(const read::Event& event);
   void add(const LogLine& line);
-  void flush_if_full();
-  void flush();
+  void flush(size_t least_bytes = 0);
 
   read::TraceReader reader_;
   Topics topics_;
   std::optional<read::EventReader> events_;
   const read::Event* next_event_ = nullptr;
-  std::deque<Item> kept_;  ///< The latest so far, if only the last ones are to be printed.
+  /// The latest so far, by their times, if only the last ones are to be printed.
+  std::multimap<int64_t, std::variant<read::Launch, read::Event>> kept_;
   const read::Trace& trace_;
   Criteria criteria_;
   size_t named_kernels_ = 0;  ///< How many the trace had when the names were last expanded.

@@ -11,7 +11,8 @@ namespace {
 
 using read::DumpValue;
 
-/// Whether one shape is the other with neighbouring axes merged. Axes of 1 do not count.
+/// Whether one shape is the other with neighbouring axes merged, as (4, 6) is (4, 2, 3). Axes of
+/// length 1 do not count.
 bool shapes_fit(const std::vector<uint64_t>& a, const std::vector<uint64_t>& b) {
   const auto products = [](const std::vector<uint64_t>& shape) {
     std::set<uint64_t> all = {1};
@@ -42,7 +43,7 @@ bool places_agree(auto own, auto theirs) {
 class ExpectedValues {
  public:
   explicit ExpectedValues(const read::NpyFile& file)
-      : type_(file.array.type), is_raw_(file.is_raw), file_bytes_(file.array.bytes) {}
+      : type_(file.type), is_raw_(file.is_raw), file_bytes_(file.bytes) {}
   ExpectedValues(const DumpSet& set, DumpQuery query, kerntap_type type)
       : type_(type), set_(&set), query_(std::move(query)) {}
 
@@ -75,8 +76,9 @@ class ExpectedValues {
   uint64_t position_ = 0;  ///< From the start of the file, or of the row.
 };
 
-/// The parts of a label that a reference may stand for, from the whole label down to what the query
-/// admits.
+/// A reference may hold a whole label, or only the launches, passes, blocks or threads that the
+/// user chose. These are the queries for each such part, from the whole label down to `query`
+/// itself.
 std::vector<DumpQuery> scopes_of(const DumpQuery& query) {
   std::vector<DumpQuery> scopes = {query};
   for (const auto& wider : std::initializer_list<std::vector<Numbers DumpQuery::*>>{
@@ -109,10 +111,10 @@ std::optional<ExpectedValues> expected_for(std::span<const HeldRow> rows, const 
   }
   const std::vector<uint64_t> shape = DumpShape::of(rows, scope).extents;
   if (const auto* const* file = std::get_if<const read::NpyFile*>(&reference.values)) {
-    return shapes_fit(shape, (*file)->array.shape) ? std::optional(ExpectedValues(**file))
-                                                   : std::nullopt;
+    return shapes_fit(shape, (*file)->shape) ? std::optional(ExpectedValues(**file)) : std::nullopt;
   }
-  // Another run has other pids and lines, and perhaps other ids.
+  // Another run has other pids and lines, and perhaps other launch ids. So this tries all its rows
+  // first, then the same passes, blocks and threads, and at last the same launches too.
   const DumpSet& other = *std::get<const DumpSet*>(reference.values);
   const DumpQuery within{.passes = scope.passes,
                          .blocks = scope.blocks,
@@ -135,7 +137,7 @@ std::optional<ExpectedValues> expected_for(std::span<const HeldRow> rows, const 
   const DumpShape own = DumpShape::of(rows, query);
   const auto* const* file = std::get_if<const read::NpyFile*>(&reference.values);
   std::vector<uint64_t> theirs =
-      file != nullptr ? (*file)->array.shape
+      file != nullptr ? (*file)->shape
                       : DumpShape::of(std::get<const DumpSet*>(reference.values)->rows()).extents;
   const std::string their_text = tuple_text(theirs);
   std::string_view remedy =
@@ -180,10 +182,10 @@ kerntap_type fit_type(const DumpSite& site, kerntap_type theirs, bool is_raw,
                   remedy));
 }
 
-/// What one rounding to a type does.
+/// The largest error that one rounding to a type makes.
 struct Rounding {
   double relative = 0;
-  double min_normal = 0;  ///< Below it, the error is as large as there.
+  double min_normal = 0;  ///< Smaller numbers have the same absolute error as this one.
 };
 
 Rounding rounding_to(kerntap_type type) {

@@ -40,7 +40,7 @@ struct Comparison {
   double worst_absolute = 0;
   double worst_relative = 0;
 
-  std::optional<DumpSpot> first;
+  std::optional<PlacedValue> first;
   read::DumpValue expected;  ///< What the reference has at the first mismatch.
 
   // Where the mismatches are. The first three are sorted.

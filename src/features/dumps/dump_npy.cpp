@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "features/dumps/dump_values.hpp"
+#include "features/dumps/dumps.hpp"
 #include "read/dumps/npy.hpp"
 
 namespace kerntap::tool {

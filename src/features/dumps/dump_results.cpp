@@ -1,10 +1,9 @@
-#include "features/dumps/dump_results.hpp"
-
+// What `dump` has found, as documents.
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "features/dumps/dump_text.hpp"
+#include "features/dumps/dumps.hpp"
 #include "features/log/log.hpp"
 #include "output/number_runs.hpp"
 #include "output/text.hpp"
@@ -16,21 +15,80 @@ using enum Unit;
 
 ColumnList<DumpSite> site_columns() {
   using Row = DumpSite;
-  return {
-      {"label", "LABEL", kText, &Row::label, {.place = -3, .is_label = true}},
-      {"kind", "KIND", kText, [](const Row& row) { return kind_name(row.kind); }, {.drop_rank = 2}},
-      {"type",
-       "TYPE",
-       kText,
-       [](const Row& row) { return format::dump_type_name(row.type); },
-       {.drop_rank = 1, .place = -2}},
-      {"file", kText, [](const Row& row) { return text_or_null(row.file); }},
-      {"line", kInteger, &Row::line},
-      {"",
-       "SOURCE",
-       kText,
-       [](const Row& row) { return source_text(row.file, row.line); },
-       {.drop_rank = 3, .place = 1}}};
+  const auto kind = [](const Row& row) { return kind_name(row.kind); };
+  const auto type = [](const Row& row) { return format::dump_type_name(row.type); };
+  const auto source = [](const Row& row) { return source_text(row.file, row.line); };
+  return {{"label", "LABEL", kText, &Row::label, {.place = -3, .is_label = true}},
+          {"kind", "KIND", kText, kind, {.drop_rank = 2}},
+          {"type", "TYPE", kText, type, {.drop_rank = 1, .place = -2}},
+          {"file", kText, [](const Row& row) { return text_or_null(row.file); }},
+          {"line", kInteger, &Row::line},
+          {"", "SOURCE", kText, source, {.drop_rank = 3, .place = 1}}};
+}
+
+/// Where a row was dumped.
+ColumnList<DumpRow> place_columns() {
+  using Row = DumpRow;
+  const ColumnList<DumpOrigin> origin = {
+      {"pid", kInteger, [](const DumpOrigin& row) { return row.process->pid(); }},
+      {"launch", kInteger, &DumpOrigin::id},
+      {"kernel", kText, [](const DumpOrigin& row) {
+         return row.kernel != nullptr ? Value(row.kernel->name) : Value();
+       }}};
+  const ColumnList<Row> in_grid = {
+      {"block", kInteger, &Row::block},
+      {"block_index", [](const Row& row) { return list_of(row.block_index()); }},
+      {"thread", kInteger, &Row::thread},
+      {"warp", kInteger, &Row::warp},
+      {"lane", kInteger, &Row::lane}};
+  const auto if_on_device = [](const Row& row) {
+    return row.site->kind != KERNTAP_DUMP_HOST ? &row : nullptr;
+  };
+  return site_columns().within<Row>(&Row::site) + origin.within<Row>(&Row::origin) +
+         Column<Row>("pass", kInteger, &Row::pass) + in_grid.within<Row>(if_on_device) +
+         Column<Row>("rank", kInteger, [](const Row& row) { return row.origin->process->rank(); });
+}
+
+/// One value, after its place and its element. CSV has fewer columns than JSON.
+ColumnList<PlacedValue> spot_columns(bool hex, Format format) {
+  const ColumnList<PlacedValue> place = place_columns().within<PlacedValue>(&PlacedValue::row);
+  const ColumnList<PlacedValue> value = {
+      {"element", kInteger, &PlacedValue::element},
+      {"value", [hex](const PlacedValue& spot) { return value_of(spot.value, hex); }}};
+  const auto rank = [](const PlacedValue& spot) { return spot.row.origin->process->rank(); };
+  return format != Format::kCsv ? place + value
+                                : place.without({"kind", "kernel", "block_index", "rank"}) + value +
+                                      Column<PlacedValue>("rank", kInteger, rank);
+}
+
+ResultTable table_of_values(const DumpSet& set, bool hex) {
+  auto for_each_value = [&set](const auto& visit) {
+    for (const HeldRow& row : set.rows()) {
+      for (uint64_t index = 0; index < row.size; ++index) {
+        visit(PlacedValue{row, index * row.site->stride, set.value(row, index)});
+      }
+    }
+  };
+  return {spot_columns(hex, Format::kCsv), std::move(for_each_value), {.is_main = true}};
+}
+
+ResultTable table_of_calls(const DumpSet& set, bool hex) {
+  const auto values = [&set, hex](const HeldRow& row) {
+    List list;
+    list.reserve(row.size);
+    for (uint64_t index = 0; index < row.size; ++index) {
+      list.push_back(value_of(set.value(row, index), hex));
+    }
+    return list;
+  };
+  const auto row_length = [](const HeldRow& row) {
+    return row.site->row_length != 0 ? Value(row.site->row_length) : Value();
+  };
+  const ColumnList<HeldRow> columns = {
+      {"stride", kCount, [](const HeldRow& row) { return row.site->stride; }},
+      {"row_length", kCount, row_length},
+      {"values", values}};
+  return {place_columns() + columns, set.rows(), {.is_main = true}};
 }
 
 ColumnList<DumpSummary> summary_columns() {
@@ -91,7 +149,7 @@ List mismatched_warps(const Comparison& result) {
 }
 
 Value first_mismatch(const Comparison& result) {
-  return result.first ? joined(spot_columns(result.by_bits).record(*result.first),
+  return result.first ? joined(spot_columns(result.by_bits, Format::kJson).record(*result.first),
                                {{"expected", value_of(result.expected, result.by_bits)}})
                       : Value();
 }
@@ -115,11 +173,10 @@ ColumnList<Comparison> comparison_columns() {
           {"elements", mismatched_elements}};
 }
 
-std::string place_text(const DumpSpot& spot) {
+std::string place_text(const PlacedValue& spot) {
   const DumpRow& row = spot.row;
   const DumpSite& site = *row.site;
-  std::string text = fmt::format("{}, pass {}", origin_text(row), row.pass);
-  text += site.kind != KERNTAP_DUMP_HOST ? ", " + block_text(row) : "";
+  std::string text = pass_text(row);
   if (site.kind == KERNTAP_DUMP_FRAGMENT) {
     text += fmt::format(", thread {} (warp {}, lane {})", row.thread, row.warp(), row.lane());
   }
@@ -135,7 +192,7 @@ std::string line(std::string_view title, const std::string& text) {
   return fmt::format("  {:<10}{}\n", title, text);
 }
 
-/// Warps whose lanes differ alike share a line.
+/// Warps that have their mismatches in the same lanes share a line.
 std::string warps_text(const Comparison& result) {
   std::map<std::set<uint64_t>, std::set<uint64_t>> warps_by_lanes;
   for (const auto& [warp, lanes] : result.lanes_by_warp) {
@@ -151,7 +208,7 @@ std::string warps_text(const Comparison& result) {
   return out;
 }
 
-std::string mismatches_text(const Comparison& result, const DumpSpot& first) {
+std::string mismatches_text(const Comparison& result, const PlacedValue& first) {
   const DumpSite& site = *first.row.site;
   std::string out = line("first", place_text(first));
   out += line("value", fmt::format("{}, and not {}, at {}", value_text(first.value, result.by_bits),
@@ -179,39 +236,15 @@ std::string mismatches_text(const Comparison& result, const DumpSpot& first) {
 
 }  // namespace
 
-ColumnList<DumpRow> place_columns() {
-  using Row = DumpRow;
-  const ColumnList<DumpOrigin> origin = {
-      {"pid", kInteger, [](const DumpOrigin& row) { return row.process->pid(); }},
-      {"launch", kInteger, &DumpOrigin::id},
-      {"kernel", kText, [](const DumpOrigin& row) {
-         return row.kernel != nullptr ? Value(row.kernel->name) : Value();
-       }}};
-  const ColumnList<Row> in_grid = {
-      {"block", kInteger, &Row::block},
-      {"block_index", [](const Row& row) { return list_of(row.block_index()); }},
-      {"thread", kInteger, &Row::thread},
-      {"warp", kInteger, &Row::warp},
-      {"lane", kInteger, &Row::lane}};
-  const auto if_on_device = [](const Row& row) {
-    return row.site->kind != KERNTAP_DUMP_HOST ? &row : nullptr;
-  };
-  return site_columns().within<Row>(&Row::site) + origin.within<Row>(&Row::origin) +
-         Column<Row>("pass", kInteger, &Row::pass) + in_grid.within<Row>(if_on_device) +
-         Column<Row>("rank", kInteger, [](const Row& row) { return row.origin->process->rank(); });
-}
-
-ColumnList<DumpSpot> spot_columns(bool hex, Format format) {
-  ColumnList<DumpSpot> place = place_columns().within<DumpSpot>(&DumpSpot::row);
-  const ColumnList<DumpSpot> value = {
-      {"element", kInteger, &DumpSpot::element},
-      {"value", [hex](const DumpSpot& spot) { return value_of(spot.value, hex); }}};
-  if (format != Format::kCsv) {
-    return place + value;
+void write_dump_values(const DumpSet& set, const Style& style, bool hex, const Sink& write) {
+  if (is_for_people(style.format)) {
+    write_dump_grids(set, style, hex, write);
+    return;
   }
-  return place.without({"kind", "kernel", "block_index", "rank"}) + value +
-         Column<DumpSpot>("rank", kInteger,
-                          [](const DumpSpot& spot) { return spot.row.origin->process->rank(); });
+  Document document;
+  document.table(style.format == Format::kCsv ? table_of_values(set, hex)
+                                              : table_of_calls(set, hex));
+  write_document(document, style, write);
 }
 
 Document dump_summary_document(std::span<const DumpSummary> sites, bool statistics, bool hex) {
@@ -227,7 +260,7 @@ Document dump_summary_document(std::span<const DumpSummary> sites, bool statisti
 
 Document non_finite_document(const NonFiniteValues& found, bool hex, Format format) {
   const std::string searched = counted(found.searched, "value", "values");
-  std::vector<DumpSpot> rows;
+  std::vector<PlacedValue> rows;
   Document document;
   if (found.first) {
     const DumpSite& site = *rows.emplace_back(*found.first).row.site;

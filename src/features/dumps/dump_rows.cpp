@@ -24,12 +24,6 @@ std::string_view values_of(const format::Dump& dump, size_t rank, std::string& s
   return storage;
 }
 
-DumpOriginCollector scan_origins(read::Trace& trace) {
-  DumpOriginCollector origins(trace);
-  scan(Selection(trace), "reading the trace", origins);
-  return origins;
-}
-
 }  // namespace
 
 bool Numbers::has(std::optional<uint64_t> number) const {
@@ -45,18 +39,51 @@ bool DumpQuery::admits(const DumpRow& row) const {
          threads.has(row.thread);
 }
 
+DumpOriginCollector::DumpOriginCollector(const read::Trace& trace)
+    : origins_(std::make_shared<std::vector<DumpOrigin>>()) {
+  size_t count = 0;
+  for (const auto& process : trace.processes()) {
+    count += process->dumps().launches().size();
+  }
+  origins_->reserve(count);
+  for (const auto& process : trace.processes()) {
+    for (const uint64_t launch : process->dumps().launches()) {
+      origins_->push_back({.process = process.get(), .launch = launch});
+    }
+  }
+  if (!std::ranges::is_sorted(*origins_, {}, &DumpOrigin::launch)) {
+    std::ranges::sort(*origins_, {}, &DumpOrigin::launch);
+  }
+}
+
+DumpOrigin* DumpOriginCollector::find(uint64_t launch) {
+  const auto found = std::ranges::lower_bound(*origins_, launch, {}, &DumpOrigin::launch);
+  return found != origins_->end() && found->launch == launch ? &*found : nullptr;
+}
+
+void DumpOriginCollector::add(const read::Launch& launch) {
+  if (DumpOrigin* origin = find(launch.id);
+      origin != nullptr && origin->process == launch.process) {
+    origin->kernel = &launch.kernel();
+    origin->issued_ns = launch.recorded_ns;
+    origin->start_ns = launch.start_ns.value_or(DumpOrigin::kNoTime);
+  }
+}
+
 DumpRows::DumpRows(const Selection& selection, DumpOriginCollector&& origins)
     : trace_(selection.trace()),
       has_all_launches_(selection.is_everything()),
       labels_(trace_.dump_labels()),
-      launches_(std::move(origins).finish()) {}
+      launches_(std::move(origins)) {}
 
-DumpRows::DumpRows(read::Trace& trace) : DumpRows(Selection(trace), scan_origins(trace)) {}
+DumpRows::DumpRows(read::Trace& trace) : DumpRows(Selection(trace), DumpOriginCollector(trace)) {
+  scan(Selection(trace), "reading the trace", launches_);
+}
 
 const DumpOrigin* DumpRows::origin_of(const read::Process& process, const read::DumpTag& tag,
                                       int64_t time_ns) {
   const uint64_t id = process.dumps().launch_of(tag);
-  DumpOrigin* origin = find_origin(launches_, id);
+  DumpOrigin* origin = launches_.find(id);
   if (origin != nullptr && origin->kernel != nullptr) {
     return origin;
   }
@@ -91,8 +118,8 @@ const DumpSite& DumpRows::site_of(const format::Dump& dump) {
   return *last_site_;
 }
 
-/// One pass over a process's records. It keeps state only for the origins that have records to
-/// come.
+/// One pass over a process's records. To bound its memory, it forgets an origin as soon as it has
+/// seen the origin's last record.
 class DumpRows::ProcessVisit {
  public:
   ProcessVisit(DumpRows& rows, const read::Process& process, const DumpQuery& query,
@@ -180,7 +207,7 @@ class DumpRows::ProcessVisit {
     for (uint32_t lanes = header.lanes; lanes != 0; lanes &= lanes - 1, ++rank) {
       row.thread = header.first_thread + static_cast<uint32_t>(std::countr_zero(lanes));
       uint32_t& made = calls.at(row.lane());
-      made += piece.first == 0 || made == 0 ? 1 : 0;
+      made += piece.first == 0 || made == 0 ? 1 : 0;  // A long row's later pieces are no new calls.
       row.pass = made - 1;
       if (query_.admits(row)) {
         piece.bytes = values_of(dump, rank, storage_);

@@ -6,14 +6,15 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "features/dumps/dump_origins.hpp"
 #include "query/selection.hpp"
+#include "read/dumps/dump_index.hpp"
 #include "read/dumps/dump_value.hpp"
 
 namespace kerntap::tool {
@@ -44,6 +45,23 @@ struct DumpSite {
   auto operator<=>(const DumpSite&) const = default;
 };
 
+/// Where a dump was made. That is a launch, a kernel whose launch is unknown, or a process's host
+/// code outside its launches. A trace may have millions, so it is kept small.
+struct DumpOrigin {
+  static constexpr int64_t kNoTime = INT64_MIN;
+
+  const read::Process* process = nullptr;
+  const read::Kernel* kernel = nullptr;  ///< Null if there is no launch, or its record was lost.
+  uint64_t launch = read::DumpIndex::kUnknown;
+  int64_t issued_ns = kNoTime;  ///< Without a launch's record, the time of its first dump.
+  int64_t start_ns = kNoTime;
+
+  [[nodiscard]] std::optional<uint64_t> id() const {
+    return launch != read::DumpIndex::kUnknown ? std::optional(launch) : std::nullopt;
+  }
+};
+
+/// Who made one call. A DumpPiece or a HeldRow adds its values.
 struct DumpRow {
   const DumpSite* site;
   const DumpOrigin* origin;
@@ -96,6 +114,24 @@ struct DumpQuery {
   [[nodiscard]] bool admits(const DumpRow& row) const;
 };
 
+/// Takes from a scan what dumps need to know about the launches that made them. The dumps' indexes
+/// already say which launches those are, so it starts with a blank origin for each. All its forks
+/// share that list. They need no lock, since each launch is in only one part.
+class DumpOriginCollector {
+ public:
+  explicit DumpOriginCollector(const read::Trace& trace);
+
+  [[nodiscard]] DumpOriginCollector fork(const read::Part& /*part*/) const { return *this; }
+  void add(const read::Launch& launch);
+  void merge(DumpOriginCollector&& /*later*/) {}
+
+  /// Null if the launch has no dumps. If the scan did not meet it, it has no kernel and no times.
+  DumpOrigin* find(uint64_t launch);
+
+ private:
+  std::shared_ptr<std::vector<DumpOrigin>> origins_;  ///< Sorted by their launches.
+};
+
 /// Reads a trace's rows, as often as it is asked to. Rows point into it.
 class DumpRows {
  public:
@@ -128,9 +164,9 @@ class DumpRows {
   const read::Trace& trace_;
   bool has_all_launches_;
   std::set<std::string> labels_;
-  std::vector<DumpOrigin> launches_;  ///< Sorted by id.
-  /// The origins that the index does not list: by process, launch id, and grid id if there is no
-  /// launch.
+  DumpOriginCollector launches_;
+  /// The origins that are not among those. The key is the process, the launch's id and, if the
+  /// launch is unknown, the grid id.
   std::map<std::tuple<const read::Process*, uint64_t, uint64_t>, DumpOrigin> other_origins_;
   std::set<DumpSite> sites_;
   const DumpSite* last_site_ = nullptr;

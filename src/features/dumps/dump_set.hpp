@@ -13,9 +13,9 @@
 
 namespace kerntap::tool {
 
-/// A row of a DumpSet, which has its values.
+/// A row whose values a DumpSet holds.
 struct HeldRow : DumpRow {
-  uint64_t offset = 0;  ///< Where they are in the set's store.
+  uint64_t offset = 0;  ///< Where they begin in the set's store.
   uint64_t size = 0;    ///< How many there are.
 };
 
@@ -78,7 +78,7 @@ struct DumpShape {
   kerntap_type type;
   std::vector<uint64_t> extents;
   std::vector<std::string_view> axes;  ///< Their names.
-  bool is_ragged = false;              ///< Then it has one axis.
+  bool is_ragged = false;              ///< Whether the rows make no box. The array is then flat.
 
   /// The query must admit some of the rows. Throws DumpError if those have several types.
   static DumpShape of(std::span<const HeldRow> all, const DumpQuery& query = {});

@@ -9,9 +9,9 @@
 namespace kerntap::tool {
 
 /// One value and its place.
-struct DumpSpot {
+struct PlacedValue {
   DumpRow row;
-  uint64_t element;  ///< In the call's source, whatever the stride.
+  uint64_t element;  ///< Its index in the program's array, of which a stride skips some.
   read::DumpValue value;
 };
 
@@ -36,8 +36,8 @@ struct DumpStatistics {
   long double greatest_key_ = 0;
 };
 
-/// The dumps of one site. The numbers of passes, blocks, threads and elements are the most that one
-/// thread, launch, block or call has.
+/// The dumps of one site. It has the most passes of any thread, the most blocks of any launch,
+/// the most threads of any block, and the most elements of any call.
 struct DumpSummary {
   const DumpSite* site = nullptr;
   uint64_t origins = 0;
@@ -54,7 +54,7 @@ std::vector<DumpSummary> summarize_dumps(DumpRows& rows, const DumpQuery& query,
                                          bool with_statistics);
 
 struct NonFiniteValues {
-  std::optional<DumpSpot> first;  ///< By its launch's start, and then in the order of the calls.
+  std::optional<PlacedValue> first;  ///< By its launch's start, and then in the order of the calls.
   uint64_t count = 0;
   uint64_t searched = 0;
 };

@@ -1,10 +1,10 @@
-#include "features/dumps/dump_text.hpp"
-
+// Dumps' values, places and mistakes as text.
 #include <fmt/format.h>
 
 #include <map>
 
 #include "features/common/process_text.hpp"
+#include "features/dumps/dumps.hpp"
 #include "features/log/log.hpp"
 #include "output/text.hpp"
 
@@ -75,11 +75,14 @@ std::string origin_text(const DumpRow& row) {
              : text;
 }
 
-std::string block_text(const DumpRow& row) {
-  const std::string text = fmt::format("block {}", row.block);
-  return row.grid_y > 1 || row.block >= row.grid_x
-             ? fmt::format("{} ({})", text, fmt::join(row.block_index(), ","))
-             : text;
+std::string pass_text(const DumpRow& row) {
+  std::string text = fmt::format("{}, pass {}", origin_text(row), row.pass);
+  if (row.site->kind != KERNTAP_DUMP_HOST) {
+    text += fmt::format(", block {}", row.block);
+    const bool is_flat = row.grid_y <= 1 && row.block < row.grid_x;
+    text += is_flat ? "" : fmt::format(" ({})", fmt::join(row.block_index(), ","));
+  }
+  return text;
 }
 
 std::string mistake_text(const read::DumpMistake& mistake) {

@@ -7,8 +7,49 @@
 // order, and work on a DumpSet.
 #pragma once
 
+#include <span>
+#include <string>
+
 #include "features/dumps/dump_comparison.hpp"
-#include "features/dumps/dump_results.hpp"
-#include "features/dumps/dump_text.hpp"
-#include "features/dumps/dump_values.hpp"
 #include "features/dumps/heat_maps.hpp"
+#include "output/document.hpp"
+
+namespace kerntap::tool {
+
+// With `hex`, each of these functions gives a value as its bits. A document refers to the arguments
+// that it was made from.
+
+Document dump_summary_document(std::span<const DumpSummary> sites, bool statistics, bool hex);
+Document non_finite_document(const NonFiniteValues& found, bool hex, Format format);
+Document comparison_document(std::span<const Comparison> comparisons);
+
+/// Prints a label's values piece by piece, since there may be gigabytes of them. CSV has a row for
+/// each value, JSON has an object for each thread's call, and people get `write_dump_grids`.
+void write_dump_values(const DumpSet& set, const Style& style, bool hex, const Sink& write);
+
+/// Prints a table for each block: its threads by their elements, or a tile's rows by its columns.
+void write_dump_grids(const DumpSet& set, const Style& style, bool hex, const Sink& write);
+
+/// Writes a .npy file. A type that NumPy lacks becomes the next wider one, which changes no value.
+void write_npy(const DumpSet& set, const DumpShape& shape, bool hex, const Sink& write);
+
+/// The fewest digits that give back the value as a float or a double, or else all its bits.
+std::string value_text(const read::DumpValue& value, bool hex);
+
+/// A number, or a list of two for a complex one. Bits are text, and so is an integer of 128 bits.
+Value value_of(const read::DumpValue& value, bool hex);
+
+std::string_view kind_name(kerntap_dump_kind kind);
+
+/// "gemm.cu:42".
+std::string source_text(std::string_view file, uint32_t line);
+
+/// "launch 7 (gemm)".
+std::string origin_text(const DumpRow& row);
+
+/// "launch 7 (gemm), pass 0, block 5". A grid of several dimensions adds the block's coordinates.
+std::string pass_text(const DumpRow& row);
+
+std::string mistake_text(const read::DumpMistake& mistake);
+
+}  // namespace kerntap::tool

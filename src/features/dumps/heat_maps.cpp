@@ -18,36 +18,21 @@ class LabelMapper {
  public:
   explicit LabelMapper(const DumpSet& set) : set_(set), differs_(set.rows().size()) {}
 
-  void note_mismatch(const HeldRow& row) { differs_[number_of(row)] = true; }
-
-  /// Draws the maps that fit. The mismatches must have been noted.
-  void draw(const MapLimits& limits) {
+  /// Draws as many maps as fit into `most_cells`, and at least one.
+  LabelMaps draw(const std::string& label, const Reference* reference, const Tolerance& tolerance,
+                 size_t most_cells) {
+    LabelMaps result{.label = label};
+    // The first comparison decides which maps are drawn, and the second draws into them.
+    if (reference != nullptr) {
+      const auto note = [this](const HeldRow& row, auto&&...) { differs_[number_of(row)] = true; };
+      result.comparison = compare_dumps(set_, {}, *reference, tolerance, note);
+    }
     choose_sheets();
-    size_t cells = 0;
-    for (Sheet& sheet : sheets_) {
-      lay_out(sheet);
-      cells += fit_cells(sheet.map, limits.cells_of_map);
-      if (cells > limits.cells_of_label && &sheet != sheets_.data()) {
-        break;
-      }
-      fill(sheet);
+    fill_sheets(most_cells);
+    if (reference != nullptr && result.comparison && result.comparison->mismatches > 0) {
+      compare_dumps(set_, {}, *reference, tolerance,
+                    std::bind_front(&LabelMapper::draw_mismatch, this));
     }
-  }
-
-  void draw_mismatch(const HeldRow& row, uint64_t index, const read::DumpValue& expected) {
-    const auto place = places_.find(&row);
-    if (place == places_.end() || place->second.map->cells.empty()) {
-      return;
-    }
-    ++place->second.map->mismatches;
-    if (std::optional<HeatMap::Cell>& cell = cell_at(place->second, index);
-        cell && !cell->expected) {
-      cell->value = set_.value(row, index);
-      cell->expected = expected;
-    }
-  }
-
-  void finish(LabelMaps& result) {
     std::ranges::sort(sheets_, {}, [](const Sheet& sheet) { return sheet.rows.front(); });
     for (Sheet& sheet : sheets_) {
       if (!sheet.map.cells.empty()) {
@@ -55,6 +40,7 @@ class LabelMapper {
       }
     }
     result.left_out = all_sheets_ - result.maps.size();
+    return result;
   }
 
  private:
@@ -178,6 +164,31 @@ class LabelMapper {
     }
   }
 
+  void fill_sheets(size_t most_cells) {
+    size_t cells = 0;
+    for (Sheet& sheet : sheets_) {
+      lay_out(sheet);
+      cells += fit_cells(sheet.map, std::min(most_cells, kMostCellsOfMap));
+      if (cells > most_cells && &sheet != sheets_.data()) {
+        return;
+      }
+      fill(sheet);
+    }
+  }
+
+  void draw_mismatch(const HeldRow& row, uint64_t index, const read::DumpValue& expected) {
+    const auto place = places_.find(&row);
+    if (place == places_.end() || place->second.map->cells.empty()) {
+      return;
+    }
+    ++place->second.map->mismatches;
+    if (std::optional<HeatMap::Cell>& cell = cell_at(place->second, index);
+        cell && !cell->expected) {
+      cell->value = set_.value(row, index);
+      cell->expected = expected;
+    }
+  }
+
   const DumpSet& set_;
   std::vector<bool> differs_;  ///< By row.
   std::vector<Sheet> sheets_;
@@ -186,26 +197,6 @@ class LabelMapper {
 };
 
 }  // namespace
-
-LabelMaps map_label(const DumpSet& set, const std::string& label, const Reference* reference,
-                    const Tolerance& tolerance, const MapLimits& limits) {
-  LabelMapper mapper(set);
-  LabelMaps result{.label = label};
-  if (reference != nullptr) {
-    result.comparison = compare_dumps(
-        set, {}, *reference, tolerance,
-        [&mapper](const HeldRow& row, uint64_t /*index*/, const read::DumpValue& /*expected*/) {
-          mapper.note_mismatch(row);
-        });
-  }
-  mapper.draw(limits);
-  if (reference != nullptr && result.comparison && result.comparison->mismatches > 0) {
-    compare_dumps(set, {}, *reference, tolerance,
-                  std::bind_front(&LabelMapper::draw_mismatch, &mapper));
-  }
-  mapper.finish(result);
-  return result;
-}
 
 HeatMapper::HeatMapper(DumpRows& rows, const Tolerance& tolerance)
     : rows_(rows), reader_(rows), tolerance_(tolerance) {
@@ -228,8 +219,7 @@ void HeatMapper::add(const std::string& label, const Reference* reference) {
     return;
   }
   const size_t cells = kCellsOfPage / std::clamp<size_t>(rows_.labels().size(), 1, kMostLabels);
-  LabelMaps own = map_label(reader_.read(label), label, reference, tolerance_,
-                            {std::min(cells, kMostCellsOfMap), cells});
+  LabelMaps own = LabelMapper(reader_.read(label)).draw(label, reference, tolerance_, cells);
   added_.insert(label);
   if (maps_.size() == kMostLabels && own.has_trouble()) {
     maps_.erase(std::prev(healthy.base()));

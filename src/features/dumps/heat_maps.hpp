@@ -57,24 +57,15 @@ struct LabelMaps {
   }
 };
 
-struct MapLimits {
-  size_t cells_of_map;
-  size_t cells_of_label;
-};
-
-/// Draws a set that has all rows of one label. If not all its maps fit, the earliest with a
-/// mismatch or a NaN come before the rest. `reference` may be null. Throws DumpError if it does not
-/// fit.
-LabelMaps map_label(const DumpSet& set, const std::string& label, const Reference* reference,
-                    const Tolerance& tolerance, const MapLimits& limits);
-
 /// Draws as many of a trace's labels as suit one page. Past that, a label with a mismatch or a NaN
-/// takes the place of one without.
+/// takes the place of one without. Likewise, if not all of a label's maps fit, the earliest with a
+/// mismatch or a NaN come before the rest.
 class HeatMapper {
  public:
   HeatMapper(DumpRows& rows, const Tolerance& tolerance);
 
-  /// If it throws DumpError, `finish` draws the label without a reference.
+  /// `reference` may be null. If it does not fit, this throws DumpError, and `finish` then draws
+  /// the label without it.
   void add(const std::string& label, const Reference* reference);
 
   /// Draws the labels that were not added.

@@ -56,7 +56,7 @@ void DumpIndex::update() {
   std::erase_if(by_tag_, [this](const RecordCount<DumpTag>& count) {
     const uint64_t launch = launch_of(count.owner);
     if (launch == kUnrecorded) {
-      return false;  // A grid id that comes later may yet show that it is another's.
+      return false;  // A grid id that comes later may yet show that a recorded launch made it.
     }
     list_label(count.label);
     if (launch != kUnknown) {
@@ -140,6 +140,9 @@ uint64_t DumpIndex::launch_of(const DumpTag& tag) const {
   return launch == kUnknown || launch == kUnrecorded ? launch : process_.first_id() + launch;
 }
 
+/// `candidates` are the launches that were running when a dump was made, and `grid_id` is the
+/// dump's. A candidate of 0 was left out of the trace on purpose, and one of kUnrecorded could be
+/// any launch.
 uint64_t DumpIndex::launch_among(const std::vector<uint64_t>& candidates, uint64_t grid_id) const {
   std::vector<uint64_t> possible;
   for (const uint64_t launch : candidates) {
@@ -204,6 +207,8 @@ uint64_t DumpIndex::calls_of(std::string_view label) const {
 }
 
 std::vector<DumpMistake> DumpIndex::mistakes() const {
+  // A thread that leaves its tile to another is a mistake only if that tile never came. This is
+  // certain only if no dump was lost.
   const bool whole = scanner_.lost_in_buffers() == 0 &&
                      process_.counter(KERNTAP_COUNTER_LOST_DUMPS) == 0 &&
                      process_.counter(KERNTAP_COUNTER_DUMPS_PAST_BUFFER) == 0;

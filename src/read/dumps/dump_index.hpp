@@ -35,7 +35,8 @@ struct DumpMistake {
   kerntap_dump_mistake what{};
 };
 
-/// All that a record says of its launch.
+/// All that a record says of its launch. With tickets, `launch` is a CUDA grid id. Without, it is
+/// the launch's number in its process.
 struct DumpTag {
   uint64_t launch;
   std::array<uint32_t, KERNTAP_DUMP_TICKETS> tickets;

@@ -14,10 +14,10 @@ namespace fs = std::filesystem;
 struct BufferFile {
   kerntap_dump_control control{};
   std::string records;
-  size_t collected = 0;  ///< Its process may have died in the middle of that.
+  size_t collected = 0;  ///< How many of its units the process had already copied into the trace.
 };
 
-/// By epoch, those that are in use.
+/// The process's buffers that are in use, by their epochs.
 std::map<uint32_t, BufferFile> read_buffers(const Process& process) {
   std::map<uint32_t, BufferFile> buffers;
   for (const fs::path& path : dump_buffers_of(process.path())) {
@@ -39,6 +39,14 @@ std::map<uint32_t, BufferFile> read_buffers(const Process& process) {
   return buffers;
 }
 
+/// Passes the cursor's record to the visitor, if there is one and the record is of its type.
+template <typename Record>
+void offer(LaneCursor& cursor, const std::function<void(const Record&)>& visit) {
+  if (Record record; cursor.kind() == Record::kKind && visit && cursor.decode(record)) {
+    visit(record);
+  }
+}
+
 }  // namespace
 
 std::vector<fs::path> dump_buffers_of(const fs::path& file) {
@@ -56,44 +64,31 @@ std::vector<fs::path> dump_buffers_of(const fs::path& file) {
 void DumpScanner::scan(const Visitors& visitors) {
   std::map<uint32_t, BufferFile> buffers = read_buffers(process_);
   int64_t latest_ns = 0;
-  Visitors of_lane = visitors;
-  of_lane.dump = [&](const format::Dump& dump, int64_t time_ns) {
-    if (const auto buffer = buffers.find(dump.header.epoch); buffer != buffers.end()) {
-      buffer->second.collected = size_t{dump.header.position} + dump.header.units;
+  const std::function visit_run = [&](const format::DumpsRecord& run) {
+    std::string_view rest = run.records;
+    while (const std::optional<format::Dump> dump = format::parse_dump(rest)) {
+      if (const auto buffer = buffers.find(dump->header.epoch); buffer != buffers.end()) {
+        buffer->second.collected = size_t{dump->header.position} + dump->header.units;
+      }
+      latest_ns = process_.trace_time(run.time_ns);
+      visitors.dump(*dump, latest_ns);
+      rest.remove_prefix(dump->bytes.size());
     }
-    visitors.dump(dump, latest_ns = time_ns);
+    damaged_bytes_ += rest.size();
   };
-  scan_lane(of_lane);
+  if (const Lane* lane = cursor_ ? nullptr : process_.only_lane(format::LaneKind::kDumps)) {
+    cursor_.emplace(process_.path(), *lane);
+  }
+  while (cursor_ && cursor_->next()) {
+    offer(*cursor_, visit_run);
+    offer(*cursor_, visitors.ticket);
+    offer(*cursor_, visitors.grid);
+  }
   lost_in_buffers_ = 0;
   for (const auto& [epoch, buffer] : buffers) {
     lost_in_buffers_ += buffer.control.lost;
     format::scan_dumps(buffer.records, epoch, buffer.collected, true,
                        [&](const format::Dump& dump) { visitors.dump(dump, latest_ns); });
-  }
-}
-
-void DumpScanner::scan_lane(const Visitors& visitors) {
-  const Lane* lane = process_.only_lane(format::LaneKind::kDumps);
-  if (!cursor_ && lane != nullptr) {
-    cursor_ = std::make_unique<LaneCursor>(process_.path(), *lane);
-  }
-  const auto take = [this]<typename Record>(const std::function<void(const Record&)>& visit) {
-    if (Record record; cursor_->kind() == Record::kKind && visit && cursor_->decode(record)) {
-      visit(record);
-    }
-  };
-  const std::function take_run = [&](const format::DumpsRecord& run) {
-    std::string_view rest = run.records;
-    while (const std::optional<format::Dump> dump = format::parse_dump(rest)) {
-      visitors.dump(*dump, process_.trace_time(run.time_ns));
-      rest.remove_prefix(dump->bytes.size());
-    }
-    damage_.bytes += rest.size();
-  };
-  while (cursor_ && cursor_->next()) {
-    take(take_run);
-    take(visitors.ticket);
-    take(visitors.grid);
   }
 }
 

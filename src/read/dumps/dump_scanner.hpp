@@ -4,12 +4,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <memory>
+#include <optional>
 #include <vector>
 
 #include "format/dumps.hpp"
 #include "format/records.hpp"
-#include "read/file/damage.hpp"
 #include "read/file/lane_cursor.hpp"
 
 namespace kerntap::read {
@@ -32,19 +31,17 @@ class DumpScanner {
 
   explicit DumpScanner(const Process& process) : process_(process) {}
 
-  /// Another call visits what is new in the file, and may visit those from buffers again.
+  /// A later call visits only what is new in the file, but may visit the buffers' dumps again.
   void scan(const Visitors& visitors);
 
   /// The dumps that found no room in those buffers.
   [[nodiscard]] uint64_t lost_in_buffers() const { return lost_in_buffers_; }
-  [[nodiscard]] uint64_t damaged_bytes() const { return damage_.bytes; }
+  [[nodiscard]] uint64_t damaged_bytes() const { return damaged_bytes_; }
 
  private:
-  void scan_lane(const Visitors& visitors);
-
   const Process& process_;
-  Damage damage_;
-  std::unique_ptr<LaneCursor> cursor_;
+  std::optional<LaneCursor> cursor_;
+  uint64_t damaged_bytes_ = 0;
   uint64_t lost_in_buffers_ = 0;
 };
 

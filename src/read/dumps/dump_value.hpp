@@ -3,9 +3,7 @@
 
 #include <complex>
 #include <cstdint>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "format/dumps.hpp"
 
@@ -35,18 +33,6 @@ struct DumpValue {
   /// A complex value is NaN if either part is, and finite if both are.
   [[nodiscard]] bool is_nan() const;
   [[nodiscard]] bool is_finite() const;
-};
-
-/// Values of one type, with the last axis fastest.
-struct DumpArray {
-  kerntap_type type = KERNTAP_TYPE_BOOL;
-  std::vector<uint64_t> shape;
-  std::string bytes;
-
-  [[nodiscard]] size_t size() const { return bytes.size() / KERNTAP_TYPE_BYTES(type); }
-  [[nodiscard]] DumpValue operator[](size_t index) const {
-    return DumpValue::at(type, bytes, index);
-  }
 };
 
 }  // namespace kerntap::read

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <optional>
 
 #include "read/error.hpp"
 #include "read/file/file.hpp"
@@ -16,7 +15,7 @@ constexpr size_t kMaxHeaderBytes = size_t{1} << 20;
 constexpr size_t kMaxAxes = 64;
 
 /// Says what is wrong with the file. `read_npy` adds the path.
-struct Unfit : std::runtime_error {
+struct BadFile : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
@@ -24,12 +23,13 @@ void skip(std::string_view& text, std::string_view letters) {
   text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
 }
 
-/// The header from a key's value on. It is the text of a Python dictionary.
+/// The header is the text of a Python dictionary. This returns the rest of it from a key's value
+/// on.
 std::string_view value_of(std::string_view header, std::string_view key) {
   const size_t at =
       std::min(header.find(fmt::format("'{}'", key)), header.find(fmt::format("\"{}\"", key)));
   if (at == std::string_view::npos) {
-    throw Unfit(fmt::format("its header is damaged: it has no '{}'", key));
+    throw BadFile(fmt::format("its header is damaged: it has no '{}'", key));
   }
   header.remove_prefix(at + key.size() + 2);
   skip(header, " :");
@@ -49,7 +49,7 @@ std::vector<uint64_t> parse_shape(std::string_view text) {
     text.remove_prefix(static_cast<size_t>(end - text.data()));
   }
   if (!opens || !text.starts_with(')')) {
-    throw Unfit("its header is damaged: the shape is no tuple of sizes");
+    throw BadFile("its header is damaged: the shape is no tuple of sizes");
   }
   return shape;
 }
@@ -57,7 +57,7 @@ std::vector<uint64_t> parse_shape(std::string_view text) {
 /// Returns whether the values are big-endian.
 bool parse_type(std::string_view text, NpyFile& file) {
   if (text.starts_with('[')) {
-    throw Unfit("it holds records with named fields; save one of them, as in a['name']");
+    throw BadFile("it holds records with named fields; save one of them, as in a['name']");
   }
   skip(text, "'\"");
   const std::string_view whole = text.substr(0, std::min<size_t>(text.find_first_of("'\""), 32));
@@ -66,22 +66,22 @@ bool parse_type(std::string_view text, NpyFile& file) {
   constexpr auto kRaw = std::to_array<std::string_view>({"V1", "V2", "V4", "V8", "V16"});
   if (const auto* raw = std::ranges::find(kRaw, code); raw != kRaw.end()) {
     file.is_raw = true;
-    file.array.type = static_cast<kerntap_type>(KERNTAP_TYPE_UINT8 + (raw - kRaw.begin()));
+    file.type = static_cast<kerntap_type>(KERNTAP_TYPE_UINT8 + (raw - kRaw.begin()));
   } else if (const auto* known = std::ranges::find(kNpyTypes, code, &NpyType::code);
              known != kNpyTypes.end()) {
-    file.array.type = known->type;
+    file.type = known->type;
   } else if (code.starts_with('f') || code.starts_with('c')) {
-    throw Unfit(fmt::format("it holds long doubles ('{}'); convert them with astype('{}')", whole,
-                            code.starts_with('f') ? "float64" : "complex128"));
+    throw BadFile(fmt::format("it holds long doubles ('{}'); convert them with astype('{}')", whole,
+                              code.starts_with('f') ? "float64" : "complex128"));
   } else {
-    throw Unfit(fmt::format("it holds {} ('{}'), and not numbers",
-                            code.starts_with('O') ? "Python objects" : "text, dates or bytes",
-                            whole));
+    throw BadFile(fmt::format("it holds {} ('{}'), and not numbers",
+                              code.starts_with('O') ? "Python objects" : "text, dates or bytes",
+                              whole));
   }
   return whole.starts_with('>');
 }
 
-void swap_bytes(DumpArray& array) {
+void swap_bytes(NpyFile& array) {
   const ptrdiff_t part =
       KERNTAP_TYPE_BYTES(array.type) / (KERNTAP_TYPE_IS_COMPLEX(array.type) ? 2 : 1);
   for (auto next = array.bytes.begin(); next != array.bytes.end(); next += part) {
@@ -90,7 +90,7 @@ void swap_bytes(DumpArray& array) {
 }
 
 /// Reorders the values from Fortran's order, with the first axis fastest, to C's.
-void transpose(DumpArray& array) {
+void transpose(NpyFile& array) {
   const size_t bytes = KERNTAP_TYPE_BYTES(array.type);
   std::vector<uint64_t> shape = array.shape;
   std::erase(shape, 1);
@@ -110,7 +110,7 @@ void transpose(DumpArray& array) {
 std::string read_part(const File& file, uint64_t& offset, uint64_t bytes, std::string_view what) {
   const uint64_t left = file.size() - std::min(offset, file.size());
   if (bytes > left) {
-    throw Unfit(
+    throw BadFile(
         fmt::format("it is cut short: it has {} of the {} bytes of its {}", left, bytes, what));
   }
   std::string part(bytes, '\0');
@@ -122,14 +122,14 @@ std::string read_header(const File& file, uint64_t& offset) {
   std::string front(8, '\0');
   offset = file.read_at(front.data(), front.size(), 0);
   if (front.starts_with("PK")) {
-    throw Unfit("it is a zip archive, such as .npz or .pt; save one array with numpy.save");
+    throw BadFile("it is a zip archive, such as .npz or .pt; save one array with numpy.save");
   }
   if (!front.starts_with(kNpyMagic)) {
-    throw Unfit("it is no .npy file; write one with numpy.save");
+    throw BadFile("it is no .npy file; write one with numpy.save");
   }
   const auto version = static_cast<uint8_t>(front[6]);
   if (offset == front.size() && (version < 1 || version > 3)) {
-    throw Unfit(
+    throw BadFile(
         fmt::format("it has version {} of the .npy format, and kerntap reads 1 to 3", version));
   }
   const kerntap_type length = version == 1 ? KERNTAP_TYPE_UINT16 : KERNTAP_TYPE_UINT32;
@@ -138,7 +138,7 @@ std::string read_header(const File& file, uint64_t& offset) {
                     0)
           .bits;
   if (bytes > kMaxHeaderBytes) {
-    throw Unfit("its header is longer than the limit of 1 MiB");
+    throw BadFile("its header is longer than the limit of 1 MiB");
   }
   return read_part(file, offset, static_cast<uint64_t>(bytes), "header");
 }
@@ -146,24 +146,23 @@ std::string read_header(const File& file, uint64_t& offset) {
 NpyFile read_array(const File& file) {
   uint64_t offset = 0;
   const std::string header = read_header(file, offset);
-  NpyFile npy;
-  DumpArray& array = npy.array;
-  const bool big_endian = parse_type(value_of(header, "descr"), npy);
+  NpyFile array;
+  const bool big_endian = parse_type(value_of(header, "descr"), array);
   const std::string_view order = value_of(header, "fortran_order");
   if (!order.starts_with("True") && !order.starts_with("False")) {
-    throw Unfit("its header is damaged: the order is neither True nor False");
+    throw BadFile("its header is damaged: the order is neither True nor False");
   }
   array.shape = parse_shape(value_of(header, "shape"));
   uint64_t bytes = KERNTAP_TYPE_BYTES(array.type);
   for (const uint64_t extent : array.shape) {
     if (__builtin_mul_overflow(bytes, extent, &bytes)) {
-      throw Unfit("its header is damaged: the shape is larger than any file");
+      throw BadFile("its header is damaged: the shape is larger than any file");
     }
   }
   array.bytes = read_part(file, offset, bytes, "values");
   if (offset < file.size()) {
-    throw Unfit(fmt::format("it has {} bytes after its array; save one array to a file",
-                            file.size() - offset));
+    throw BadFile(fmt::format("it has {} bytes after its array; save one array to a file",
+                              file.size() - offset));
   }
   if (big_endian) {
     swap_bytes(array);
@@ -171,7 +170,7 @@ NpyFile read_array(const File& file) {
   if (order.starts_with("True")) {
     transpose(array);
   }
-  return npy;
+  return array;
 }
 
 }  // namespace
@@ -179,10 +178,10 @@ NpyFile read_array(const File& file) {
 NpyFile read_npy(const std::filesystem::path& path) {
   try {
     if (std::error_code ignored; std::filesystem::is_other(path, ignored)) {
-      throw Unfit("it is a pipe or a device; give a .npy file");
+      throw BadFile("it is a pipe or a device; give a .npy file");
     }
     return read_array(File(path));
-  } catch (const Unfit& cause) {
+  } catch (const BadFile& cause) {
     throw TraceError(fmt::format("{}: {}", path.string(), cause.what()));
   }
 }

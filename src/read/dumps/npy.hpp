@@ -3,7 +3,9 @@
 
 #include <array>
 #include <filesystem>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "read/dumps/dump_value.hpp"
 
@@ -35,10 +37,14 @@ inline constexpr auto kNpyTypes = std::to_array<NpyType>({
 });
 
 struct NpyFile {
-  DumpArray array;  ///< In this machine's byte order, whatever the file's.
+  kerntap_type type = KERNTAP_TYPE_BOOL;
   /// Whether the file gives only the values' size, as it does for the types that NumPy lacks. The
-  /// array is then of unsigned integers.
+  /// type is then an unsigned integer of that size.
   bool is_raw = false;
+  std::vector<uint64_t> shape;
+  std::string bytes;  ///< In this machine's byte order and with the last axis fastest.
+
+  [[nodiscard]] size_t size() const { return bytes.size() / KERNTAP_TYPE_BYTES(type); }
 };
 
 /// Throws TraceError, with the path and the cause, if the file holds no array of numbers.

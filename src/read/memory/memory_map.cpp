@@ -11,7 +11,10 @@ namespace {
 
 using format::RecordKind;
 
-/// The address that an argument is, or may be if its type is unknown; or 0.
+/// So many of the latest frees are remembered.
+constexpr size_t kMaxFreed = size_t{1} << 16;
+
+/// The argument as an address, or 0 if it is none. Eight bytes of unknown type may be an address.
 uint64_t address_in(const Argument& argument) {
   uint64_t address = 0;
   if (const auto* typed = std::get_if<Address>(&argument.value)) {
@@ -25,7 +28,7 @@ uint64_t address_in(const Argument& argument) {
 
 }  // namespace
 
-std::optional<Pointee> MemoryMap::Entries::find(uint64_t address, uint64_t slack) const {
+std::optional<Pointee> MemoryMap::Allocations::find(uint64_t address, uint64_t slack) const {
   if (const auto object = objects.find(address); object != objects.end()) {
     return Pointee{.buffer = object->second.buffer, .offset = object->second.origin};
   }
@@ -40,7 +43,7 @@ std::optional<Pointee> MemoryMap::Entries::find(uint64_t address, uint64_t slack
   return Pointee{.buffer = entry.buffer, .offset = address - start};
 }
 
-void MemoryMap::Entries::put_range(uint64_t address, uint64_t bytes, const Entry& entry) {
+void MemoryMap::Allocations::put_range(uint64_t address, uint64_t bytes, const Allocation& entry) {
   auto inside = ranges.lower_bound(address);
   while (inside != ranges.end() && inside->first - address < bytes) {
     inside = ranges.erase(inside);
@@ -58,6 +61,7 @@ void MemoryMap::describe(Launch& launch) {
   advance_to(stored_ns);
   const bool knows_all = process_.counter(KERNTAP_COUNTER_LOST_MEMORY) == 0 &&
                          stored_ns >= process_.header().horizon_ns;
+  // Launches with equal arguments share their pointees, for as long as no allocation changes.
   const std::pair as_of(&launch.kernel(), (2 * version_) + (knows_all ? 1 : 0));
   const StoredArguments& arguments = *launch.arguments;
   if (std::exchange(arguments.pointees_as_of, as_of) != as_of) {
@@ -121,7 +125,7 @@ void MemoryMap::advance_to(int64_t stored_ns) {
 }
 
 void MemoryMap::allocate(const format::AllocationRecord& record) {
-  Entry entry{.buffer = {.number = record.number, .kind = record.kind, .bytes = record.bytes}};
+  Allocation entry{.buffer = {.number = record.number, .kind = record.kind, .bytes = record.bytes}};
   if (const auto whole = live_.find(record.parent); whole && whole->buffer && record.parent != 0) {
     entry = {.buffer = *whole->buffer, .origin = whole->offset + record.origin};
   }
@@ -129,7 +133,8 @@ void MemoryMap::allocate(const format::AllocationRecord& record) {
     live_.objects[record.address] = entry;
     return;
   }
-  // A pool hands out again what a graph was seen to take, and never to give back.
+  // Live ranges can overlap the new one. The trace shows a graph taking memory from a pool, but not
+  // giving it back, and the pool then hands it out again.
   live_.put_range(record.address, record.bytes, entry);
 }
 

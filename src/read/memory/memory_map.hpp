@@ -14,33 +14,30 @@
 
 namespace kerntap::read {
 
-/// A process's allocations as they were at each launch, which must come in order of issue.
+/// Knows a process's allocations as they were at each launch. Launches must come in order of issue.
 class MemoryMap {
  public:
-  /// So many of the latest frees are remembered.
-  static constexpr size_t kMaxFreed = size_t{1} << 16;
-
   explicit MemoryMap(Process& process) : process_(process) {}
 
   /// Sets the launch's `pointees`.
   void describe(Launch& launch);
 
  private:
-  struct Entry {
+  struct Allocation {
     Buffer buffer;
     uint64_t origin = 0;  ///< Where in `buffer` a part of an object begins.
   };
 
-  /// OpenCL's objects go by their handles, and all else by its range of addresses.
-  struct Entries {
-    std::map<uint64_t, Entry> objects;
-    std::map<uint64_t, Entry> ranges;
+  /// An OpenCL object is found by its handle, and other memory by any address within it.
+  struct Allocations {
+    std::map<uint64_t, Allocation> objects;
+    std::map<uint64_t, Allocation> ranges;
 
     /// With a `slack` of 1, a range takes in the address just past its end.
     [[nodiscard]] std::optional<Pointee> find(uint64_t address, uint64_t slack = 0) const;
 
-    /// It takes the place of the ranges that begin inside it.
-    void put_range(uint64_t address, uint64_t bytes, const Entry& entry);
+    /// Adds a range, and removes those that begin inside it.
+    void put_range(uint64_t address, uint64_t bytes, const Allocation& entry);
   };
 
   void advance_to(int64_t stored_ns);
@@ -50,10 +47,10 @@ class MemoryMap {
 
   Process& process_;
   std::optional<LaneCursor> cursor_;
-  std::optional<int64_t> next_ns_;  ///< Of the cursor's record, if that is still to be applied.
-  uint64_t version_ = 1;
-  Entries live_;
-  Entries freed_;
+  std::optional<int64_t> next_ns_;  ///< The time of the cursor's record, until that is applied.
+  uint64_t version_ = 1;            ///< It grows with each allocation and free.
+  Allocations live_;
+  Allocations freed_;
   std::deque<std::pair<uint64_t, uint64_t>> frees_;  ///< Address and number, oldest first.
 };
 

@@ -37,27 +37,28 @@ bool has_suspicious_pointer(const Launch& launch) {
 /// data, and ends in any error or in none. But the driver unmaps a large allocation, and the host's
 /// heap can then grow into its addresses. A pointer to the middle of one, in a parameter that never
 /// held a buffer, is most likely such a host pointer.
-bool PointerHistory::may_be_host_pointer(const Pointee& pointee, Past past) {
+bool PointerHistory::may_be_host_pointer(const Pointee& pointee, ParameterHistory past) {
   constexpr uint64_t kLeastUnmappedBytes = uint64_t{2} << 20;
   return !pointee.buffer || (pointee.freed && pointee.buffer->bytes >= kLeastUnmappedBytes &&
                              pointee.offset != 0 && !past.had_live_buffer);
 }
 
-PointerHistory::Past PointerHistory::past_of(const Launch& launch, const Pointee& pointee) const {
+PointerHistory::ParameterHistory PointerHistory::past_of(const Launch& launch,
+                                                         const Pointee& pointee) const {
   const auto known = parameters_.find(&launch.kernel());
   return known != parameters_.end() && pointee.argument < known->second.size()
              ? known->second[pointee.argument]
-             : Past();
+             : ParameterHistory();
 }
 
 void PointerHistory::note_finished(const Launch& launch) {
   if (!launch.pointees || launch.pointees->empty() || !faults_on_stray_pointers(launch)) {
     return;
   }
-  std::vector<Past>& pasts = parameters_[&launch.kernel()];
+  std::vector<ParameterHistory>& pasts = parameters_[&launch.kernel()];
   pasts.resize(std::max(pasts.size(), launch.pointees->back().argument + 1));
   for (const Pointee& pointee : *launch.pointees) {
-    Past& past = pasts[pointee.argument];
+    ParameterHistory& past = pasts[pointee.argument];
     past.had_live_buffer = past.had_live_buffer || (pointee.buffer && !pointee.freed);
     past.had_host_pointer = past.had_host_pointer || may_be_host_pointer(pointee, past);
   }
@@ -73,7 +74,7 @@ void PointerHistory::clear_harmless(Launch& launch) const {
   // Launches with the same arguments share their pointees, so this one gets a copy.
   auto own = std::make_shared<Pointees>(*launch.pointees);
   for (Pointee& pointee : *own) {
-    const Past past = past_of(launch, pointee);
+    const ParameterHistory past = past_of(launch, pointee);
     if (may_be_host_pointer(pointee, past) && (past.had_host_pointer || has_other_fault)) {
       pointee.suspicious = false;
     }

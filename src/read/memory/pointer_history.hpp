@@ -16,19 +16,19 @@ class PointerHistory {
   /// Learns from a launch that is known to have finished without a fault.
   void note_finished(const Launch& launch);
 
-  /// Clears `suspicious` on those of the launch's pointees that point to no fault.
+  /// Clears `suspicious` on those of the launch's pointers that are unlikely to be a bug.
   void clear_harmless(Launch& launch) const;
 
  private:
-  struct Past {
+  struct ParameterHistory {
     bool had_live_buffer = false;
     bool had_host_pointer = false;
   };
 
-  static bool may_be_host_pointer(const Pointee& pointee, Past past);
-  [[nodiscard]] Past past_of(const Launch& launch, const Pointee& pointee) const;
+  static bool may_be_host_pointer(const Pointee& pointee, ParameterHistory past);
+  [[nodiscard]] ParameterHistory past_of(const Launch& launch, const Pointee& pointee) const;
 
-  std::unordered_map<const Kernel*, std::vector<Past>> parameters_;
+  std::unordered_map<const Kernel*, std::vector<ParameterHistory>> parameters_;
 };
 
 /// Whether a driver's word that the launch is done can be trusted. After a fault, a driver may call

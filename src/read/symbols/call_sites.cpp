@@ -51,7 +51,7 @@ const std::vector<Site>& CallSites::of(const Launch& launch) {
     }
     for (const Site& site : sites_at(frame)) {
       if (!in_program && is_runtime(site, launch.kernel())) {
-        sites.clear();  // So the frames with no name before it were the runtime's too.
+        sites.clear();  // Any nameless frames inside this one were the runtime's too.
       } else {
         sites.push_back(site);
         in_program = in_program || !site.function.empty();

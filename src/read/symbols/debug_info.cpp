@@ -62,7 +62,8 @@ void add_lines(std::vector<Site>& sites, Dwarf_Die& unit, Dwarf_Addr address) {
     sites.back().file = text_or_empty(KERNTAP_DW(dwarf_linesrc)(line, nullptr, nullptr));
     sites.back().line = row;
   }
-  // The first call follows an inlined function to where it is defined, and the second stays here.
+  // dwarf_getscopes gives the scopes around an inlined function's definition. Those around its call
+  // are wanted, and dwarf_getscopes_die finds them from the innermost one.
   Dwarf_Die* found = nullptr;
   if (KERNTAP_DW(dwarf_getscopes)(&unit, address, &found) <= 0) {
     return;
@@ -120,7 +121,7 @@ std::vector<Site> DebugInfo::sites_at(const Frame& frame) const {
   if (module_ == nullptr) {
     return sites;
   }
-  // Clang writes no table of the units' addresses.
+  // Clang writes no table of the compilation units' addresses, so each unit has to be asked.
   Dwarf_Addr bias = 0;
   const auto next_unit = KERNTAP_DW(dwfl_module_nextcu);
   const auto has_address = KERNTAP_DW(dwarf_haspc);
@@ -130,7 +131,7 @@ std::vector<Site> DebugInfo::sites_at(const Frame& frame) const {
       break;
     }
   }
-  // A C++ function's symbol has its class and namespaces even where the entry above has not.
+  // A C++ function's symbol has its class and namespaces, which its debug information may lack.
   const std::string symbol =
       text_or_empty(KERNTAP_DW(dwfl_module_addrname)(module_, frame.address));
   if (sites.back().function.empty() || symbol.starts_with("_Z")) {

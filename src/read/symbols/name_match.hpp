@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <span>
+#include <ranges>
 #include <string>
 
 #include "format/name_pattern.hpp"
@@ -25,9 +25,9 @@ inline bool is_named(const Kernel& kernel, const std::string& pattern) {
 }
 
 /// Whether any of the patterns matches the whole text.
-inline bool matches_any(std::span<const char* const> patterns, const std::string& text) {
+bool matches_any(const std::ranges::range auto& patterns, const std::string& text) {
   return std::ranges::any_of(
-      patterns, [&text](const char* pattern) { return format::glob_matches(pattern, text); });
+      patterns, [&text](const auto& pattern) { return format::glob_matches(pattern, text); });
 }
 
 }  // namespace kerntap::read
