@@ -1,3 +1,4 @@
+// `kerntap dump`: lists, prints, saves and compares the values that a program dumped.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -30,12 +31,12 @@ struct DumpOptions {
 
 class DumpCommand {
  public:
-  DumpCommand(const DumpOptions& options, read::Trace& trace)
-      : options_(options), style_(at_terminal_width(options.style)), rows_(trace) {}
+  DumpCommand(DumpOptions options, read::Trace& trace)
+      : options_(std::move(options)), rows_(trace) {}
 
   int execute() {
-    if (options_.query.label) {
-      require_label(rows_, *options_.query.label);
+    if (std::optional<std::string>& label = options_.query.label) {
+      label = known_label(rows_, *label);
     }
     if (options_.reference.is_given()) {
       return compare();
@@ -73,9 +74,8 @@ class DumpCommand {
   }
 
   void save(const std::string& path) {
-    DumpQuery query = options_.query;
-    query.label = one_label(rows_, query.label, "--npy");
-    const DumpSet set(rows_, query);
+    options_.query.label = one_label(rows_, options_.query.label, "--npy");
+    const DumpSet set(rows_, options_.query);
     require_values(!set.rows().empty());
     const auto shape = DumpShape::of(set.rows());
     OutputFile file(path);
@@ -85,9 +85,7 @@ class DumpCommand {
   }
 
   int find_first_nan() {
-    if (rows_.labels().empty()) {
-      require_label(rows_, "");
-    }
+    require_dumps(rows_);
     const NonFiniteValues found = find_non_finite(rows_, options_.query);
     require_values(found.searched > 0);
     print_document(non_finite_document(found, options_.hex, style_.format), style_);
@@ -116,8 +114,8 @@ class DumpCommand {
     return left.lacks_label || std::ranges::any_of(comparisons, differs) ? kExitFound : 0;
   }
 
-  const DumpOptions& options_;
-  Style style_;
+  DumpOptions options_;
+  Style style_ = at_terminal_width(options_.style);
   DumpRows rows_;
 };
 

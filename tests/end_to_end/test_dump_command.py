@@ -71,6 +71,10 @@ def test_label_stays_text(kerntap, host):
     assert "\x1b" not in kerntap("dump", kerntap.trace, "--label", label).stdout
     rows = kerntap.csv("dump", kerntap.trace, "--label", label)
     assert column(rows, "label", "value") == [("'=\\x1b[2J,\"", "7")]
+    printed = '=\\x1b[2J,"'
+    assert kerntap.csv("dump", kerntap.trace, "--label", printed) == rows
+    (result,) = kerntap.dumps("--label", printed, "--against-label", printed)
+    assert column([result], "label", "reference", "compared") == [(label, label, 1)]
 
 
 def test_host_dump_belongs_to_the_innermost_launch(kerntap, host):

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/support/output.hpp"
+#include "cli/support/suggestions.hpp"
 #include "features/common/notices.hpp"
 #include "run/failure.hpp"
 
@@ -12,19 +13,19 @@ namespace {
 Uncompared visit_in_trace(DumpRows& rows, DumpRows& other, const std::optional<std::string>& named,
                           const ReferenceOptions& options, const ReferenceVisitor& visit) {
   std::set<std::string> labels = rows.labels();
-  const bool is_named = named || options.label;
-  if (is_named) {
+  std::optional<std::string> their_only_label;
+  if (named || options.label) {
     labels = {one_label(rows, named, "--against-label")};
-    require_label(other, options.label.value_or(*labels.begin()));
+    their_only_label = known_label(other, options.label.value_or(*labels.begin()));
   }
   const std::string folder = other.trace().folder();
   const std::set<std::string>& theirs = other.labels();
-  if (labels.empty() && theirs.empty()) {
-    require_label(rows, "");
+  if (theirs.empty()) {
+    require_dumps(rows);
   }
   Uncompared left;
   for (const std::string& label : theirs) {
-    if (!is_named && !labels.contains(label)) {
+    if (!their_only_label && !labels.contains(label)) {
       tell(fmt::format("{} has a dump labelled '{}', and this trace has none", folder, label));
       left.lacks_label = true;
     }
@@ -33,7 +34,7 @@ Uncompared visit_in_trace(DumpRows& rows, DumpRows& other, const std::optional<s
   bool any_fits = false;
   LabelReader reader(other, {.launches = options.launches});
   for (const std::string& label : labels) {
-    const std::string their_label = options.label.value_or(label);
+    const std::string their_label = their_only_label.value_or(label);
     if (!theirs.contains(their_label)) {
       tell(fmt::format("{} has no dump labelled '{}', so that is not compared", folder, label));
       continue;
@@ -64,16 +65,20 @@ void ReferenceOptions::check() const {
   }
 }
 
-void require_label(const DumpRows& rows, const std::string& label) {
-  const std::set<std::string>& labels = rows.labels();
-  const std::string folder = rows.trace().folder();
-  if (labels.empty()) {
-    throw Failure(fmt::format("{} {}", folder, kNoDumps));
+void require_dumps(const DumpRows& rows) {
+  if (rows.labels().empty()) {
+    throw Failure(fmt::format("{} {}", rows.trace().folder().string(), kNoDumps));
   }
-  if (!labels.contains(label)) {
-    throw Failure(
-        fmt::format("{} has no dump labelled '{}'; it has {}", folder, label, labels_text(labels)));
+}
+
+std::string known_label(const DumpRows& rows, const std::string& typed) {
+  require_dumps(rows);
+  std::string label = name_printed_as(rows.labels(), typed);
+  if (!rows.labels().contains(label)) {
+    throw Failure(fmt::format("{} has no dump labelled '{}'; it has {}",
+                              rows.trace().folder().string(), label, labels_text(rows.labels())));
   }
+  return label;
 }
 
 void require_values(bool found) {
@@ -90,9 +95,7 @@ std::string one_label(const DumpRows& rows, const std::optional<std::string>& na
   if (!named && labels.size() > 1) {
     throw Failure(fmt::format("{} needs --label; the trace has {}", flag, labels_text(labels)));
   }
-  std::string label = named.value_or(labels.empty() ? "" : *labels.begin());
-  require_label(rows, label);
-  return label;
+  return known_label(rows, named.value_or(labels.empty() ? "" : *labels.begin()));
 }
 
 Uncompared for_each_reference(DumpRows& rows, const std::optional<std::string>& named,

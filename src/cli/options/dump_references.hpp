@@ -26,9 +26,12 @@ struct ReferenceOptions {
   void check() const;
 };
 
-// These throw Failure.
-void require_label(const DumpRows& rows, const std::string& label);
+// The next four functions throw Failure if the trace lacks what they look for.
+void require_dumps(const DumpRows& rows);
 void require_values(bool found);
+
+/// The trace's label that the user means, who may have typed it as kerntap prints it.
+std::string known_label(const DumpRows& rows, const std::string& typed);
 
 /// `named`, or else the trace's only label, which `flag` needs.
 std::string one_label(const DumpRows& rows, const std::optional<std::string>& named,

@@ -231,8 +231,7 @@ ColumnList<Launch> launch_columns(const read::Trace& trace, Names names, read::C
 
 std::array<uint64_t, 3> fingerprints_of(const Launch& launch) {
   const read::Kernel* work = launch.work ? launch.work->definition : nullptr;
-  const uint64_t of_work =
-      launch.is_member ? read::mix_all(0, work, launch.work->facts.hash()) : 0;
+  const uint64_t of_work = launch.is_member ? read::mix_all(0, work, launch.work->facts.hash()) : 0;
   const uint64_t of_setup = read::mix_all(
       of_work, launch.definition, launch.device, launch.description->facts.hash(), launch.context,
       launch.outcome_facts.hash(), static_cast<uint64_t>(launch.status), launch.error);
