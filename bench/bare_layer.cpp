@@ -1,6 +1,6 @@
 // The least that any OpenCL tracer with times can cost: a layer that turns profiling on and reads
 // each kernel's four times in an event callback. It keeps nothing and writes no file.
-#include "programs/layer.hpp"
+#include "programs/opencl/layer.hpp"
 
 namespace {
 

@@ -10,7 +10,7 @@
 #include <random>
 
 #include "compute/kernels.hpp"
-#include "programs/opencl.hpp"
+#include "programs/opencl/opencl.hpp"
 
 #ifdef KERNTAP_HAS_CUDA
 #include <cuda.h>

@@ -1,6 +1,6 @@
 // Tiny OpenCL launches with three arguments: opencl_launches [COUNT [BATCH]]
 #include "measure.hpp"
-#include "programs/opencl.hpp"
+#include "programs/opencl/opencl.hpp"
 
 int main(int argc, char** argv) {
   const test::OpenCl cl;

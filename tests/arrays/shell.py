@@ -1,4 +1,4 @@
-"""Arrays in another process, which runs tests/programs/array_shell.cpp."""
+"""Arrays in another process, which runs tests/programs/runtime/array_shell.cpp."""
 
 import ast
 import os

@@ -43,7 +43,7 @@ NOT_RUN = {
     ("docs/guide/wrong-value.md", "kerntap_dump_fragment"): "a line of examples/smooth.py",
     ("docs/install.md", "find_package"): "packages/",
     ("docs/install.md", "FetchContent"): "packages/",
-    ("docs/jobs.md", "srun"): "a cluster; end_to_end/test_jobs.py has each launcher",
+    ("docs/jobs.md", "srun"): "a cluster; end_to_end/run/test_jobs.py has each launcher",
     ("docs/models.md", "sweep.py"): "CUDA; guide/predict.md has the same commands",
     ("docs/models.md", "-o MODEL"): "a synopsis",
     ("docs/models.md", "MODEL KERNEL"): "a synopsis",
@@ -193,5 +193,5 @@ def test_no_example_is_forgotten():
     placed = [found[1:] for file in FRAMES.iterdir() for found in PLACE.findall(file.read_text())]
     known = {block(*key) for key in [*COMMANDS, *NOT_RUN, SAMPLE_TABLE, *placed]}
     known.update(*(blocks(guide, "console") for guide in GUIDES))
-    known.update(blocks("docs/export.md", "sql"))  # end_to_end/test_export.py runs them.
+    known.update(blocks("docs/export.md", "sql"))  # end_to_end/analyses/test_export.py runs them.
     assert [text for page in PAGES for text in blocks(page) if text not in known] == []

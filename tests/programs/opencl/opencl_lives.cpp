@@ -6,7 +6,7 @@
 #include <csignal>
 #include <thread>
 
-#include "programs/opencl.hpp"
+#include "programs/opencl/opencl.hpp"
 
 namespace test {
 namespace {

@@ -9,7 +9,7 @@
 #include <map>
 #include <string_view>
 
-#include "programs/layer.hpp"
+#include "programs/opencl/layer.hpp"
 
 namespace {
 

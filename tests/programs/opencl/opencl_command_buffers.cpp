@@ -1,7 +1,7 @@
 // Scenarios that record and replay command buffers, in whichever revision the driver has.
 #include <string_view>
 
-#include "programs/opencl_extension.hpp"
+#include "programs/opencl/opencl_extension.hpp"
 
 namespace test {
 namespace {

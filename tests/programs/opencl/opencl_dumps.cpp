@@ -6,7 +6,7 @@
 #include <sstream>
 #include <string>
 
-#include "programs/opencl.hpp"
+#include "programs/opencl/opencl.hpp"
 
 namespace test {
 namespace {

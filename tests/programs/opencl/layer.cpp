@@ -1,4 +1,4 @@
-#include "programs/layer.hpp"
+#include "programs/opencl/layer.hpp"
 
 #pragma GCC visibility push(default)
 #include <CL/cl_layer.h>

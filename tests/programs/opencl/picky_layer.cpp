@@ -2,7 +2,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "programs/layer.hpp"
+#include "programs/opencl/layer.hpp"
 
 namespace {
 

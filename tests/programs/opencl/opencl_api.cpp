@@ -2,7 +2,7 @@
 #include <atomic>
 #include <thread>
 
-#include "programs/opencl.hpp"
+#include "programs/opencl/opencl.hpp"
 
 namespace test {
 namespace {

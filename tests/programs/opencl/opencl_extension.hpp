@@ -6,7 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "programs/opencl.hpp"
+#include "programs/opencl/opencl.hpp"
 
 namespace test {
 

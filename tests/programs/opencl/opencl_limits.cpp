@@ -1,6 +1,6 @@
 // For each finding, a scenario that has the fault if its argument is "bad", and the remedy
 // otherwise.
-#include "programs/opencl.hpp"
+#include "programs/opencl/opencl.hpp"
 
 namespace test {
 namespace {

@@ -20,7 +20,7 @@ STRIDED = "101 102 103 d _ 110 12100 _ 110 12100 d _ 110 12100 2"
 
 
 def caller(kerntap, library, bits, calls):
-    script = kerntap.source / "tests/programs/blas_batches.py"
+    script = kerntap.source / "tests/programs/blas/blas_batches.py"
     return [sys.executable, script, installed(*library), bits, *calls]
 
 

@@ -20,22 +20,22 @@ kerntap_precompile(compute_tests gmock/gmock.h)
 gtest_discover_tests(compute_tests DISCOVERY_MODE PRE_TEST
   PROPERTIES TIMEOUT 120 ENVIRONMENT "KERNTAP_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels")
 
-add_executable(compute_lives programs/compute_lives.cpp)
+add_executable(compute_lives programs/runtime/compute_lives.cpp)
 target_include_directories(compute_lives PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(compute_lives PRIVATE kerntap::compute)
 target_compile_options(compute_lives PRIVATE -O1)
 
-add_executable(tight_lives programs/tight_lives.cpp)
+add_executable(tight_lives programs/runtime/tight_lives.cpp)
 target_include_directories(tight_lives PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(tight_lives PRIVATE kerntap::compute)
 target_compile_options(tight_lives PRIVATE -O0)
 
-add_executable(array_shell programs/array_shell.cpp)
+add_executable(array_shell programs/runtime/array_shell.cpp)
 target_include_directories(array_shell PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(array_shell PRIVATE kerntap::compute)
 target_compile_options(array_shell PRIVATE -O0)
 
-add_executable(jit_limit programs/jit_limit.c)
+add_executable(jit_limit programs/runtime/jit_limit.c)
 set_target_properties(jit_limit PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_options(jit_limit PRIVATE -pedantic)
 target_link_libraries(jit_limit PRIVATE kerntap::compute)

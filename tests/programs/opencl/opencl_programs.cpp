@@ -3,7 +3,7 @@
 #include <iterator>
 #include <string>
 
-#include "programs/opencl_extension.hpp"
+#include "programs/opencl/opencl_extension.hpp"
 
 namespace test {
 namespace {

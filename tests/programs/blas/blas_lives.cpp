@@ -12,7 +12,7 @@
 #include <thread>
 #include <vector>
 
-#include "programs/blas_routines.hpp"
+#include "programs/blas/blas_routines.hpp"
 #include "programs/scenario.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)

@@ -4,7 +4,7 @@
 #include <kerntap/trace.hpp>
 #include <thread>
 
-#include "programs/opencl.hpp"
+#include "programs/opencl/opencl.hpp"
 
 namespace test {
 namespace {

@@ -8,7 +8,7 @@
 #include <kerntap/trace.hpp>
 #include <thread>
 
-#include "programs/blas_routines.hpp"
+#include "programs/blas/blas_routines.hpp"
 #include "programs/scenario.hpp"
 
 // clang-tidy has no omp.h.

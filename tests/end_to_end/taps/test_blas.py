@@ -29,7 +29,7 @@ LIBRARIES = {
 
 def caller(kerntap, *names):
     words = [f"{installed(*LIBRARIES[name][:2])}:{LIBRARIES[name][2]}" for name in names]
-    return [sys.executable, kerntap.source / "tests/programs/blas_caller.py", *words]
+    return [sys.executable, kerntap.source / "tests/programs/blas/blas_caller.py", *words]
 
 
 @pytest.mark.parametrize("name", LIBRARIES)
@@ -67,7 +67,7 @@ def test_numpy_and_scipy(kerntap, source):
         environment = wheels_environment()
     else:
         installed("/usr/lib/python3/dist-packages", "scipy")
-    program = [sys.executable, kerntap.source / "tests/programs/numpy_solve.py"]
+    program = [sys.executable, kerntap.source / "tests/programs/blas/numpy_solve.py"]
     launches = run_unchanged(kerntap, *program, env=environment)
     keys = ("name", "m", "n", "k", "flops")
     assert column(launches, *keys)[0] == ("dgemm", 200, 100, 300, 12_000_000)

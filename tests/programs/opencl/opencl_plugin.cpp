@@ -1,7 +1,7 @@
 // A library that a program can load and unload, and with it the OpenCL loader and the recorder.
 #include <kerntap/trace.hpp>
 
-#include "programs/opencl.hpp"
+#include "programs/opencl/opencl.hpp"
 
 extern "C" __attribute__((visibility("default"))) void run_once() {
   const kerntap::Range range("plugin");

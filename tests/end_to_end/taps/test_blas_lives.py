@@ -114,7 +114,7 @@ def test_only_and_taps_leave_calls_out(kerntap, lives):
 
 
 def test_stacks_name_the_caller_and_its_line(kerntap, lives):
-    source = (kerntap.source / "tests/programs/blas_lives.cpp").read_text().splitlines()
+    source = (kerntap.source / "tests/programs/blas/blas_lives.cpp").read_text().splitlines()
     line = next(index for index, text in enumerate(source) if "The call site." in text)
     launch = kerntap.launches(lives, "pointers", flags=["--stacks"])[-1]
     site = launch["site"]

@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-#include "programs/opencl_extension.hpp"
+#include "programs/opencl/opencl_extension.hpp"
 
 namespace test {
 namespace {

@@ -5,7 +5,7 @@ find_library(KERNTAP_TEST_BLAS blas)
 find_library(KERNTAP_TEST_LAPACK lapack)
 if(KERNTAP_TEST_BLAS AND KERNTAP_TEST_LAPACK)
   function(add_blas_lives name)
-    add_executable(${name} programs/blas_lives.cpp)
+    add_executable(${name} programs/blas/blas_lives.cpp)
     target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
     target_compile_options(${name} PRIVATE -g -O1)
     target_link_libraries(${name} PRIVATE
@@ -19,7 +19,7 @@ if(KERNTAP_TEST_BLAS AND KERNTAP_TEST_LAPACK)
   endforeach()
 
   find_package(OpenMP REQUIRED COMPONENTS CXX)
-  add_executable(openmp_regions programs/openmp_regions.cpp)
+  add_executable(openmp_regions programs/blas/openmp_regions.cpp)
   target_include_directories(openmp_regions PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(openmp_regions PRIVATE
     kerntap::trace ${KERNTAP_TEST_BLAS} OpenMP::OpenMP_CXX Threads::Threads)

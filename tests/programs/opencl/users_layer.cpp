@@ -1,7 +1,7 @@
 // A user's own OpenCL layer. It prints a line for each launch that it sees.
 #include <cstdio>
 
-#include "programs/layer.hpp"
+#include "programs/opencl/layer.hpp"
 
 namespace {
 
