@@ -16,7 +16,7 @@
 #include "features/report/report.hpp"
 #include "output/document.hpp"
 #include "output/text.hpp"
-#include "read/trace_reader.hpp"
+#include "read/joins/trace_reader.hpp"
 #include "run/child.hpp"
 #include "run/failure.hpp"
 #include "run/folder/new_trace.hpp"

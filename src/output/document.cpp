@@ -58,7 +58,7 @@ class Printer {
 
   void show(const ResultTable& table) {
     const ShownTable shown(table, style_.width, style_.format);
-    if (!shown.columns().empty() && (shown.row_count() > 0 || table.options.is_shown_if_empty)) {
+    if (!shown.columns().empty() && shown.row_count() > 0) {
       wants_gap_ |= table.options.has_gap;
       begin_block();
       shown.write([this](std::string_view text) {

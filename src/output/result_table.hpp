@@ -22,7 +22,6 @@ struct TableOptions {
 
   // The rest applies only to the formats for people.
   bool is_shown = true;
-  bool is_shown_if_empty = false;
   bool has_gap = true;  ///< Whether a blank line comes before it.
   size_t max_rows = SIZE_MAX;
   std::string lister;         ///< The command that lists the rows past `max_rows`, in backticks.

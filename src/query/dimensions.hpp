@@ -95,7 +95,7 @@ struct ByProcess {
   bool operator==(const ByProcess&) const = default;
 };
 
-/// A range, by the names on its path. Ranges nest, so query/ranges.hpp does the adding up.
+/// A range, by the names on its path. Ranges nest, so query/sums/ranges.hpp does the adding up.
 struct ByRange {
   std::shared_ptr<const read::RangePath> path;
   size_t outer_hash = 0;  ///< The hash of the range around it, or 0. It stands for those names.

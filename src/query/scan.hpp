@@ -1,7 +1,7 @@
 // One pass over a trace, on all cores, that feeds any number of collectors.
 //
-// The trace is read in parts (see read/part.hpp). For each part, the scan forks an empty copy of
-// every collector, feeds it that part's launches on some thread, and then merges it into the
+// The trace is read in parts (see read/parts/part.hpp). For each part, the scan forks an empty copy
+// of every collector, feeds it that part's launches on some thread, and then merges it into the
 // original. Merging happens on the caller's thread, process by process and in order of time within
 // each, so the result is the same on any number of cores.
 #pragma once

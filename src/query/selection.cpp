@@ -4,8 +4,8 @@
 #include <queue>
 #include <vector>
 
-#include "query/durations.hpp"
-#include "read/process_reader.hpp"
+#include "query/sums/durations.hpp"
+#include "read/joins/process_reader.hpp"
 
 namespace kerntap::tool {
 

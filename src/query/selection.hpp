@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "query/filter.hpp"
-#include "read/part.hpp"
-#include "read/process_reader.hpp"
+#include "read/joins/process_reader.hpp"
+#include "read/parts/part.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {

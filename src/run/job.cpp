@@ -11,7 +11,7 @@
 
 #include "format/launchers.hpp"
 #include "format/side_files.hpp"
-#include "read/this_host.hpp"
+#include "read/support/this_host.hpp"
 
 namespace kerntap::tool {
 namespace {

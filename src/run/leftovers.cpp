@@ -11,7 +11,7 @@
 #include "read/error.hpp"
 #include "read/file/file.hpp"
 #include "read/process.hpp"
-#include "read/this_host.hpp"
+#include "read/support/this_host.hpp"
 
 namespace kerntap::tool {
 namespace {

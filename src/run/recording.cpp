@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "read/this_host.hpp"
+#include "read/support/this_host.hpp"
 #include "read/trace.hpp"
 #include "run/environment.hpp"
 #include "run/failure.hpp"

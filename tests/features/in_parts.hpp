@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "read/part.hpp"
+#include "read/parts/part.hpp"
 #include "support/recorded.hpp"
 
 namespace kerntap::test {

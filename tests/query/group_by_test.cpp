@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "query/ranges.hpp"
-#include "query/shapes.hpp"
+#include "query/sums/ranges.hpp"
+#include "query/sums/shapes.hpp"
 
 namespace kerntap::tool {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <random>
 
-#include "query/busy_time.hpp"
-#include "query/durations.hpp"
+#include "query/sums/busy_time.hpp"
+#include "query/sums/durations.hpp"
 
 namespace kerntap::tool {
 namespace {

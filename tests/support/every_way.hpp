@@ -12,7 +12,7 @@
 #include "features/show/show.hpp"
 #include "output/json.hpp"
 #include "query/scan.hpp"
-#include "read/trace_reader.hpp"
+#include "read/joins/trace_reader.hpp"
 
 namespace kerntap::test {
 

@@ -6,7 +6,7 @@
 
 #include "read/attributes.hpp"
 #include "read/file/progress.hpp"
-#include "read/process_reader.hpp"
+#include "read/joins/process_reader.hpp"
 
 namespace kerntap::test {
 

@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
+#include "read/joins/trace_reader.hpp"
 #include "read/trace.hpp"
-#include "read/trace_reader.hpp"
 #include "record/recorder.h"
 
 namespace kerntap::test {

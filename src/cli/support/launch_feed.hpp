@@ -16,7 +16,7 @@
 #include "output/style.hpp"
 #include "query/filter.hpp"
 #include "read/events.hpp"
-#include "read/trace_reader.hpp"
+#include "read/joins/trace_reader.hpp"
 
 namespace kerntap::tool {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "query/durations.hpp"
+#include "query/sums/durations.hpp"
 
 namespace kerntap::tool {
 namespace {

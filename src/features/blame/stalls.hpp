@@ -6,7 +6,7 @@
 #include <optional>
 #include <tuple>
 
-#include "read/trace_reader.hpp"
+#include "read/joins/trace_reader.hpp"
 
 namespace kerntap::tool {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "query/shapes.hpp"
+#include "query/sums/shapes.hpp"
 
 namespace kerntap::tool {
 

@@ -4,8 +4,8 @@
 
 #include "output/column.hpp"
 #include "output/style.hpp"
-#include "query/shapes.hpp"
-#include "query/tally.hpp"
+#include "query/sums/shapes.hpp"
+#include "query/sums/tally.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {

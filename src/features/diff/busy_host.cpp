@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "query/quantile.hpp"
+#include "query/sums/quantile.hpp"
 
 namespace kerntap::tool {
 namespace {

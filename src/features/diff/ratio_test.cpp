@@ -7,7 +7,7 @@
 #include <numbers>
 #include <vector>
 
-#include "query/quantile.hpp"
+#include "query/sums/quantile.hpp"
 
 namespace kerntap::tool {
 namespace {

@@ -10,7 +10,7 @@
 #include "features/diff/trace_runs.hpp"
 #include "features/diff/wall_time.hpp"
 #include "query/group_by.hpp"
-#include "query/ranges.hpp"
+#include "query/sums/ranges.hpp"
 
 namespace kerntap::tool {
 

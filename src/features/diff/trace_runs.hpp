@@ -8,8 +8,8 @@
 
 #include "features/diff/circumstances.hpp"
 #include "query/dimensions.hpp"
-#include "query/durations.hpp"
 #include "query/filter.hpp"
+#include "query/sums/durations.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "features/diff/trace_runs.hpp"
-#include "query/busy_time.hpp"
+#include "query/sums/busy_time.hpp"
 #include "read/launch.hpp"
-#include "read/part.hpp"
+#include "read/parts/part.hpp"
 
 namespace kerntap::tool {
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "features/findings/kernel_flaws.hpp"
-#include "query/durations.hpp"
+#include "query/sums/durations.hpp"
 
 namespace kerntap::tool {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "hardware/setup.hpp"
-#include "query/busy_time.hpp"
 #include "query/group_by.hpp"
+#include "query/sums/busy_time.hpp"
 #include "read/support/hashing.hpp"
 
 namespace kerntap::tool {

@@ -1,7 +1,7 @@
 #include "features/models/model_fit.hpp"
 
 #include "features/models/formula_search.hpp"
-#include "query/quantile.hpp"
+#include "query/sums/quantile.hpp"
 
 namespace kerntap::tool {
 namespace {

@@ -3,7 +3,7 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
 
-#include "query/quantile.hpp"
+#include "query/sums/quantile.hpp"
 
 namespace kerntap::tool {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "features/models/samples.hpp"
 #include "read/launch.hpp"
-#include "read/part.hpp"
+#include "read/parts/part.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {

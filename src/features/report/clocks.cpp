@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "query/durations.hpp"
+#include "query/sums/durations.hpp"
 
 namespace kerntap::tool {
 

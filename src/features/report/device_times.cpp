@@ -107,6 +107,7 @@ std::vector<DeviceSummary> DeviceTally::finish(BusyTime::TimeByTag& shared_ns) {
   std::vector<DeviceSummary> devices;
   for (auto& [key, row] : rows_) {
     row.time = row.busy.totals();
+    row.idle_ns = row.time ? row.time->idle_ns : 0;
     row.short_gaps = row.gaps.gaps();
     // An overlap of less than a hundredth comes from the clocks, and means nothing.
     const int64_t noticeable_ns = row.launches_ns / 100;

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "features/findings/findings.hpp"
-#include "query/busy_time.hpp"
-#include "query/tally.hpp"
+#include "query/sums/busy_time.hpp"
+#include "query/sums/tally.hpp"
 
 namespace kerntap::tool {
 
@@ -36,15 +36,11 @@ class TransferTally {
 };
 
 /// One device of one host, whichever processes used it. Transfers count as busy time.
-struct DeviceSummary {
-  const read::Device* device = nullptr;
+struct DeviceSummary : DeviceActivity {
   std::string_view host;
   uint64_t launches = 0;
-  int64_t launches_ns = 0;           ///< It exceeds the busy time if streams ran side by side.
-  int64_t transfers_ns = 0;          ///< The part of `launches_ns` that transfers took.
-  int64_t exposed_transfers_ns = 0;  ///< How long transfers ran while no kernel did.
+  int64_t launches_ns = 0;  ///< It exceeds the busy time if streams ran side by side.
   std::optional<BusyTime::Totals> time;
-  ShortGaps short_gaps;
   std::optional<uint64_t> peak_bytes;  ///< The most that any one process had allocated on it.
 };
 

@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-#include "query/tally.hpp"
+#include "query/sums/tally.hpp"
 #include "read/ending.hpp"
 
 namespace kerntap::tool {

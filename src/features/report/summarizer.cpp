@@ -56,13 +56,7 @@ Activity activity_of(const Summary& summary, const SetupTimes& setups) {
   for (const ProcessSummary& process : summary.processes) {
     activity.processes.push_back({process.first_start_ns, process.last_end_ns});
   }
-  for (const DeviceSummary& device : summary.devices) {
-    activity.devices.push_back({.device = device.device,
-                                .idle_ns = device.time ? device.time->idle_ns : 0,
-                                .transfers_ns = device.transfers_ns,
-                                .exposed_transfers_ns = device.exposed_transfers_ns,
-                                .short_gaps = device.short_gaps});
-  }
+  activity.devices.assign(summary.devices.begin(), summary.devices.end());
   for (const auto& [process, build] : summary.builds) {
     activity.builds.emplace_back(process, build);
   }

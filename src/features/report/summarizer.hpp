@@ -5,7 +5,7 @@
 
 #include "features/findings/findings.hpp"
 #include "features/report/summary.hpp"
-#include "query/shapes.hpp"
+#include "query/sums/shapes.hpp"
 
 namespace kerntap::tool {
 

@@ -14,9 +14,9 @@
 #include "query/counted_calls.hpp"
 #include "query/dimensions.hpp"
 #include "query/loss.hpp"
-#include "query/ranges.hpp"
 #include "query/selection.hpp"
-#include "query/tally.hpp"
+#include "query/sums/ranges.hpp"
+#include "query/sums/tally.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {

@@ -7,7 +7,7 @@
 
 #include "hardware/occupancy.hpp"
 #include "hardware/roofline.hpp"
-#include "query/tally.hpp"
+#include "query/sums/tally.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {

@@ -114,9 +114,9 @@ std::string source_text(const Ceiling& ceiling, bool is_memory) {
           precision);
     case Source::kHostBenchmark:
       return is_memory
-                 ? "measured now on all of this host's cores, updating an array beyond the caches"
+                 ? "measured now on all the cores it may use, updating an array beyond the caches"
                  : fmt::format(
-                       "for {}, measured now on all of this host's cores with their widest vectors",
+                       "for {}, measured now on all the cores it may use with their widest vectors",
                        precision);
     case Source::kBestInTrace:
       break;

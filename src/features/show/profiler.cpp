@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "query/dimensions.hpp"
+#include "read/support/this_host.hpp"
 #include "read/symbols/name_match.hpp"
-#include "read/this_host.hpp"
 
 namespace kerntap::tool {
 namespace {

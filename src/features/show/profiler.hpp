@@ -15,7 +15,7 @@
 
 #include "features/show/profile.hpp"
 #include "query/group_by.hpp"
-#include "read/part.hpp"
+#include "read/parts/part.hpp"
 #include "read/support/hashing.hpp"
 
 namespace kerntap::tool {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "read/extras.hpp"
+#include "read/joins/extras.hpp"
 #include "read/joins/issue_cursor.hpp"
 #include "read/joins/lane_slots.hpp"
 #include "read/joins/open_marks.hpp"

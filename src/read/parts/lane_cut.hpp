@@ -1,4 +1,4 @@
-// Where a cut divides one issue lane. read/part.hpp says what a cut is.
+// Where a cut divides one issue lane. read/parts/part.hpp says what a cut is.
 #pragma once
 
 #include <cstdint>

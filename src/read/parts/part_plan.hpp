@@ -4,9 +4,9 @@
 #include <map>
 #include <optional>
 
-#include "read/part.hpp"
 #include "read/parts/id_set.hpp"
 #include "read/parts/lane_cut.hpp"
+#include "read/parts/part.hpp"
 
 namespace kerntap::read {
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "read/joins/outcome_source.hpp"
-#include "read/part.hpp"
 #include "read/parts/lane_cut.hpp"
+#include "read/parts/part.hpp"
 
 namespace kerntap::read {
 namespace {

@@ -1,8 +1,8 @@
 // Cuts a process into parts of about equal size.
 #include <algorithm>
 
-#include "read/part.hpp"
 #include "read/parts/lane_cut.hpp"
+#include "read/parts/part.hpp"
 
 namespace kerntap::read {
 namespace {

@@ -4,8 +4,8 @@
 // outcomes. The difference of the two totals is the sum over the launches that did not end well. If
 // the launches in a tail account for all of that, no earlier one needs to be looked at.
 #include "read/joins/outcome_source.hpp"
-#include "read/part.hpp"
-#include "read/process_reader.hpp"
+#include "read/joins/process_reader.hpp"
+#include "read/parts/part.hpp"
 
 namespace kerntap::read {
 namespace {

@@ -13,7 +13,7 @@
 
 #include "format/layout.hpp"
 #include "read/file/tasks.hpp"
-#include "read/this_host.hpp"
+#include "read/support/this_host.hpp"
 #include "run/folder/kinship.hpp"
 #include "run/folder/trace_folder.hpp"
 

@@ -1,4 +1,4 @@
-#include "read/process_reader.hpp"
+#include "read/joins/process_reader.hpp"
 
 #include <algorithm>
 #include <iterator>

@@ -1,4 +1,4 @@
-#include "query/durations.hpp"
+#include "query/sums/durations.hpp"
 
 #include <algorithm>
 #include <cmath>

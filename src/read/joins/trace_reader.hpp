@@ -2,9 +2,9 @@
 // The commands that add launches up use query/scan.hpp instead.
 #pragma once
 
+#include "read/joins/process_reader.hpp"
 #include "read/launch.hpp"
-#include "read/part.hpp"
-#include "read/process_reader.hpp"
+#include "read/parts/part.hpp"
 #include "read/support/merge.hpp"
 #include "read/trace.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "query/durations.hpp"
+#include "query/sums/durations.hpp"
 #include "read/launch.hpp"
 
 namespace kerntap::tool {

@@ -1,4 +1,4 @@
-#include "query/busy_time.hpp"
+#include "query/sums/busy_time.hpp"
 
 #include <algorithm>
 #include <functional>

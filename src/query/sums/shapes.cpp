@@ -1,4 +1,4 @@
-#include "query/shapes.hpp"
+#include "query/sums/shapes.hpp"
 
 #include <algorithm>
 

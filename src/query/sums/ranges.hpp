@@ -8,7 +8,7 @@
 
 #include "query/dimensions.hpp"
 #include "query/group_by.hpp"
-#include "query/tally.hpp"
+#include "query/sums/tally.hpp"
 
 namespace kerntap::tool {
 

@@ -1,4 +1,4 @@
-#include "query/tally.hpp"
+#include "query/sums/tally.hpp"
 
 namespace kerntap::tool {
 

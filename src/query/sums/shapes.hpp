@@ -7,8 +7,8 @@
 
 #include "query/dimensions.hpp"
 #include "query/group_by.hpp"
-#include "query/tally.hpp"
-#include "read/part.hpp"
+#include "query/sums/tally.hpp"
+#include "read/parts/part.hpp"
 
 namespace kerntap::tool {
 

@@ -1,4 +1,4 @@
-#include "query/ranges.hpp"
+#include "query/sums/ranges.hpp"
 
 #include <ranges>
 #include <unordered_map>

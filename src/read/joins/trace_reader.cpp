@@ -1,4 +1,4 @@
-#include "read/trace_reader.hpp"
+#include "read/joins/trace_reader.hpp"
 
 namespace kerntap::read {
 
