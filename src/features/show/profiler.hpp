@@ -97,7 +97,8 @@ class Profiler {
   // A roofline needs the device's peak rates. If the kernel ran on this host's CPU and the user has
   // not `given` them, the next two functions measure them with a short benchmark.
 
-  /// The profile of the match that has exactly the chosen name, or else took the most time.
+  /// The profile that `show` prints. If several kernels match, it prefers one that has exactly the
+  /// chosen name, and then the one that took the most time. Nothing if no kernel matches.
   std::optional<Profile> leading_profile(const read::Trace& trace, const Peaks& given);
 
   /// The profiles of all matches, the one with the most time first, with finer histograms.
