@@ -181,11 +181,11 @@ TEST(Reader, TimeOfLaunchesThatWereWrittenOverIsNotTheOwnTimeOfThoseAroundThem) 
 
 TEST(Reader, EachLaunchHasOnlyItsOwnPointers) {
   Recorded recorded([] {
-    constexpr uint64_t kAddress = 0x1000;
-    const kerntap_allocation allocation{.address = kAddress, .bytes = 64};
+    constexpr uint64_t kBuffer = 0x1000;
+    const kerntap_allocation allocation{.address = kBuffer, .bytes = 64};
     kerntap_recorder_allocate(&allocation);
     std::array<kerntap_arg, 3> pointers{};
-    pointers.fill({.form = KERNTAP_ARG_POINTER, .size = sizeof kAddress, .bytes = &kAddress});
+    pointers.fill({.form = KERNTAP_ARG_POINTER, .size = sizeof kBuffer, .bytes = &kBuffer});
     for (const uint32_t count : {3U, 1U, 0U}) {
       const kerntap_launch launch{.kernel = define_kernel("k"),
                                   .host_ns = kerntap_recorder_now_ns(),

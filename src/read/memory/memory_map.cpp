@@ -66,7 +66,6 @@ void MemoryMap::describe(Launch& launch) {
   const StoredArguments& arguments = *launch.arguments;
   if (std::exchange(arguments.pointees_as_of, as_of) != as_of) {
     launch.pointees = nullptr;  // They are still those of the launch before it.
-    launch.pointees = nullptr;  // They are still those of the launch before it.
     arguments.pointees = std::make_shared<const Pointees>(find_all(launch, knows_all));
   }
   launch.pointees = arguments.pointees;
