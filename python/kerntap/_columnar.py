@@ -18,17 +18,9 @@ from numpy.typing import NDArray
 _MOST_REMEMBERED = 100_000
 
 
-def _read(stream: IO[bytes], size: int) -> bytes:
-    if len(data := stream.read(size)) < size:
-        raise EOFError
-    return data
-
-
 def _read_json(stream: IO[bytes]) -> Any:
     """The next line's value, or None at the end."""
     line = stream.readline()
-    if line and not line.endswith(b"\n"):
-        raise EOFError
     return json.loads(line) if line else None
 
 
@@ -45,9 +37,9 @@ class _Array:
         self._least = np.int64(layout["least"])
         self._distances: NDArray[Any] = np.broadcast_to(np.uint8(0), known)
         if width > 0:
-            self._distances = np.frombuffer(_read(stream, known * width), f"u{width}")
+            self._distances = np.frombuffer(stream.read(known * width), f"u{width}")
         self.is_constant = width == 0 and known == self.size
-        self.unknown = np.frombuffer(_read(stream, self.size), bool) if known < self.size else None
+        self.unknown = np.frombuffer(stream.read(self.size), bool) if known < self.size else None
 
     def expand(self) -> NDArray[np.int64]:
         """Gives 0 for each unknown number."""
@@ -125,7 +117,7 @@ def _column(kind: str, pieces: list[_Piece], size: int) -> Any:
 
 def _read_pool(stream: IO[bytes], batch: dict[str, Any], seen: dict[bytes, Any]) -> NDArray[Any]:
     """None, then the batch's values, and then its lists, last first. `seen` has earlier values."""
-    lines = _read(stream, batch["pool"]).splitlines()
+    lines = stream.read(batch["pool"]).splitlines()
     if len(seen) > _MOST_REMEMBERED:
         seen.clear()
     new = [line for line in lines if line not in seen]
@@ -145,9 +137,7 @@ def _chosen_rows(orders: list[_Array], last: int | None) -> NDArray[Any] | None:
 
 
 def read_frame(stream: IO[bytes]) -> pd.DataFrame:
-    """Raises EOFError if the stream is empty, or ends within a batch."""
-    if (schema := _read_json(stream)) is None:
-        raise EOFError
+    schema = _read_json(stream)
     pieces: defaultdict[str, list[_Piece]] = defaultdict(list)
     orders: list[_Array] = []
     seen: dict[bytes, Any] = {}

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import subprocess
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar
@@ -37,27 +37,28 @@ def _flags(filters: Mapping[str, Filter]) -> Iterator[str]:
             yield f"--{key.rstrip('_').replace('_', '-')}={value}"
 
 
-def _run(read: Callable[[IO[bytes]], Result], *words: str | Path, quiet: bool = False) -> Result:
+def _run(
+    read: Callable[[IO[bytes]], Result],
+    *words: str | Path,
+    quiet: bool = False,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Result:
     """What `read` makes of the command's output. Unless `quiet`, its remarks become warnings."""
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as errors:
-        command = [_installation.command(), *words]
-        results = []
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
-            assert process.stdout is not None
-            # If the command fails, its message says more than that its output was cut short.
-            with suppress(EOFError, json.JSONDecodeError):
-                results.append(read(process.stdout))
-        errors.seek(0)
-        remarks = [line.removeprefix("kerntap: ").rstrip() for line in errors]
-    if process.returncode != 0 or not results:
-        raise _installation.KerntapError("\n".join(remarks) or f"status {process.returncode}")
-    for remark in () if quiet else remarks:
-        warnings.warn(remark, TraceWarning, stacklevel=3)
-    return results[0]
+    # With a pipe for its output, the command would stand still until `meanwhile` had returned.
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile("w+", encoding="utf-8") as log:
+        with subprocess.Popen([_installation.command(), *words], stdout=output, stderr=log) as run:
+            meanwhile()
+        log.seek(0)
+        remarks = [line.removeprefix("kerntap: ").rstrip() for line in log]
+        if run.returncode != 0:
+            raise _installation.KerntapError("\n".join(remarks) or f"status {run.returncode}")
+        for remark in () if quiet else remarks:
+            warnings.warn(remark, TraceWarning, stacklevel=3)
+        output.seek(0)
+        return read(output)
 
 
 def _read_frame(stream: IO[bytes]) -> pd.DataFrame:
-    # The command has started by now, so it reads the trace while pandas is imported.
     from kerntap._columnar import read_frame
 
     return read_frame(stream)
@@ -111,7 +112,14 @@ class Trace:
     def log(self, **filters: Filter) -> pd.DataFrame:
         """The launches that pass the filters."""
         return _run(
-            _read_frame, "log", self.path, "--columnar", *_flags(filters), quiet=not filters
+            _read_frame,
+            "log",
+            self.path,
+            "--columnar",
+            *_flags(filters),
+            quiet=not filters,
+            # Importing pandas takes about as long as reading a million launches.
+            meanwhile=lambda: importlib.import_module("pandas"),
         )
 
     def dump(self, label: str, **filters: Filter) -> NDArray[Any]:

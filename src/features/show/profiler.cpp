@@ -15,7 +15,7 @@ namespace {
 /// The rate of a shorter launch says more about the clock than about the device.
 constexpr int64_t kLeastRatedNs = 2000;
 
-constexpr size_t kMostRoutes = 8192;
+constexpr size_t kMostRoutes = 2048;
 
 void raise(Peaks& best, const Peaks& other) {
   best.flops_per_second = std::max(best.flops_per_second, other.flops_per_second);
