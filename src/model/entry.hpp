@@ -15,7 +15,8 @@
 
 namespace kerntap::model {
 
-/// What a kernel's time is a function of. Bytes, threads or flops take the place of the size m.
+/// The quantity from which a model predicts a kernel's time. For kSizes, that is m, n and k. Each
+/// of the others is a single number, which the model keeps where it would keep m.
 enum class Input : uint8_t { kSizes, kBytes, kThreads, kFlops };
 inline constexpr std::array<std::string_view, 4> kInputNames = {"sizes", "bytes", "threads",
                                                                 "flops"};

@@ -137,7 +137,8 @@ class SignalWitness {
   SignalWitness& operator=(const SignalWitness&) = delete;
   ~SignalWitness() { stop(); }
 
-  /// Whether the witness has been sent `signal` since the last time that this returned true for it.
+  /// Whether the witness has received `signal`. After it has returned true for a signal, it does so
+  /// again only once that signal has come again.
   bool saw(int signal) {
     // Pending signals cannot be cleared from outside, so a witness that has some is replaced.
     if (const uint64_t pending = pid_ > 0 ? pending_signals(pid_) : 0; pending != 0) {

@@ -31,7 +31,9 @@ enum class Cause : uint8_t {
 /// The reasons why `blame` may not be certain. verdict.cpp has a sentence for each, in this order.
 enum class Doubt : uint8_t {
   // The recorded launches leave more than one answer.
-  kNoMarkers,     ///< CUDA reports finished launches only in batches.
+  /// CUDA reports finished launches in batches, and a crash loses the last batch. Without the
+  /// markers of --pinpoint, the trace cannot tell which of those launches had finished.
+  kNoMarkers,
   kLateOutcomes,  ///< An OpenCL driver may report them late too.
   kOutOfOrder,    ///< The queue may run its launches in any order.
   kDisordered,    ///< The trace may not have the launches in the order in which they ran.

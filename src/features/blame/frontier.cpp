@@ -246,8 +246,8 @@ class Tracker {
   std::unordered_set<uint64_t> finished_;
   std::map<std::tuple<kerntap_backend, uint64_t, bool>, StreamTrack> tracks_;
   std::unordered_map<uint64_t, std::pair<StreamTrack*, Place>> open_;
-  std::vector<uint64_t>
-      implied_;  ///< The ids of launches that must have finished, since others have.
+  /// The ids of launches that are known to have finished only because a later launch has.
+  std::vector<uint64_t> implied_;
   /// The reader keeps a history too. Unlike this one, it lacks the launches that only a marker or a
   /// wait has shown to be finished.
   read::PointerHistory pointers_;

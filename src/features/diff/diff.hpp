@@ -34,7 +34,8 @@ std::vector<NamedTotal> totals_of(const Diff& diff);
 struct GateResult {
   // These two list what is surely slower, and matters to the whole.
   std::vector<NamedTotal> totals;
-  std::vector<const DiffRow*> kernels;  ///< At most one row of each kernel.
+  /// A kernel is listed only once here, even if several of its shapes are slower.
+  std::vector<const DiffRow*> kernels;
 
   /// Whether rows that were left out could hide a regression, and the kernels where that is known.
   bool is_undecided = false;

@@ -14,8 +14,9 @@ namespace {
 
 /// The noise that is assumed, as standard deviations of a time's logarithm.
 struct Noise {
-  double run;          ///< Between two runs. The runs of a trace then correct this guess.
-  double single_run;   ///< The same, where each side has only one run.
+  double run;  ///< Between two runs. The runs of a trace then correct this guess.
+  /// The noise between two runs if each side has only one, so that nothing can correct the guess.
+  double single_run;
   double side;         ///< Between the two sides, and different for each kernel.
   double common_side;  ///< Between the two sides, and the same for all kernels.
 };

@@ -39,7 +39,8 @@ double sum_of(const RunTimes& times);
 /// The calls of a kernel or a work, in one shape or in all.
 struct CallRuns {
   uint64_t launches = 0;
-  uint64_t calls = 0;                     ///< A work is one call, however many launches it has.
+  /// A library call that launches several kernels, such as one of cuBLAS, counts as one call.
+  uint64_t calls = 0;
   std::map<size_t, Durations> durations;  ///< Of the calls that were timed, by run.
   RunTimes total;  ///< The launches' own time, so that those of all kernels add up.
   /// The sum of the hashes of the calls' shapes. It shows whether two traces did the same work,
@@ -95,7 +96,8 @@ enum class WallClock : uint8_t {
 struct DiffScope {
   Criteria criteria;           ///< Its times count from the start of each run.
   std::optional<size_t> last;  ///< It counts the launches of each run.
-  size_t most_rows = 16'384;   ///< So many kernels, as many shapes and as many ranges are kept.
+  /// The tables of kernels, of shapes and of ranges each keep at most this many rows.
+  size_t most_rows = 16'384;
 
   [[nodiscard]] bool is_everything() const { return criteria == Criteria() && !last; }
   /// Whether only a stretch of time is selected, in which a slower program makes fewer calls.

@@ -1,4 +1,4 @@
-// Dumps' values, places and mistakes as text.
+// Puts dumps into words: their values, where they came from, and the mistakes in calls of dump.
 #include <fmt/format.h>
 
 #include <map>

@@ -36,7 +36,8 @@ void write_npy(const DumpSet& set, const DumpShape& shape, bool hex, const Sink&
 /// The fewest digits that give back the value as a float or a double, or else all its bits.
 std::string value_text(const read::DumpValue& value, bool hex);
 
-/// A number, or a list of two for a complex one. Bits are text, and so is an integer of 128 bits.
+/// Converts a dumped value for formats such as JSON. A real value becomes a number, and a complex
+/// one a list of two numbers. Raw bits and 128-bit integers become text.
 Value value_of(const read::DumpValue& value, bool hex);
 
 std::string_view kind_name(kerntap_dump_kind kind);
