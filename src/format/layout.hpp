@@ -47,7 +47,7 @@ inline constexpr uint32_t kDescriptionSlots = 8192;
 
 /// The most marks that are open on one thread, and the most frames in a call stack.
 inline constexpr size_t kMaxMarkDepth = 256;
-inline constexpr size_t kMaxStackFrames = 64;
+inline constexpr size_t kMaxStackFrames = 256;
 
 inline constexpr size_t kMaxNameBytes = size_t{64} << 10;
 inline constexpr size_t kMaxArgumentBytes = size_t{64} << 10;

@@ -118,6 +118,11 @@ typedef enum kerntap_fact_key {
   KERNTAP_FACT_LOG = 64,
   KERNTAP_FACT_CACHE_USE = 65, /* a kerntap_cache_use */
   KERNTAP_FACT_DEVICE_INDEX = 66,
+  /* These belong to a context, and are the ids of texts. The first is the framework's operator as
+   * the program called it, such as aten::linear, or the node of a backward pass. The second is the
+   * innermost operator inside that one, such as aten::addmm. */
+  KERNTAP_FACT_OPERATOR = 67,
+  KERNTAP_FACT_INNER_OPERATOR = 68,
   /* The keys of named attributes lie above the first of these, which itself means nothing. */
   KERNTAP_FACT_FIRST_NAMED = 96,
   KERNTAP_FACT_LAST_NAMED = 0x7fffffff
@@ -178,7 +183,9 @@ typedef enum kerntap_note_code {
   KERNTAP_NOTE_NO_MARKERS = 6,  /* progress markers were asked for, and could not be issued */
   KERNTAP_NOTE_NO_DUMPS = 7,    /* a kernel ran without its dump buffer */
   /* Kernels may launch others from the device, and those are not recorded. */
-  KERNTAP_NOTE_DEVICE_LAUNCHES = 8
+  KERNTAP_NOTE_DEVICE_LAUNCHES = 8,
+  KERNTAP_NOTE_NO_PYTHON_LINES = 9, /* the process has an interpreter that kerntap does not know */
+  KERNTAP_NOTE_NO_SHAPES = 10       /* --shapes met a version of PyTorch that it does not know */
 } kerntap_note_code;
 
 /** What an allocation is. The first four are on a device, and count towards its peak. */

@@ -15,9 +15,9 @@ enum class Status : uint8_t { kDone, kFailed, kUnknown };
 inline constexpr std::array<std::string_view, 3> kBackendNames = {"cpu", "cuda", "opencl"};
 inline constexpr std::array<std::string_view, 3> kKindNames = {"kernel", "copy", "fill"};
 inline constexpr std::array<std::string_view, 3> kStatusNames = {"done", "failed", "unknown"};
-inline constexpr std::array<std::string_view, 9> kNoteNames = {
-    "attached",   "no_library", "call_failed", "gave_way",       "no_times",
-    "not_tapped", "no_markers", "no_dumps",    "device_launches"};
+inline constexpr std::array<std::string_view, 11> kNoteNames = {
+    "attached",   "no_library", "call_failed",     "gave_way",        "no_times", "not_tapped",
+    "no_markers", "no_dumps",   "device_launches", "no_python_lines", "no_shapes"};
 
 inline std::string_view name_of(kerntap_backend backend) {
   return kBackendNames.at(backend);

@@ -5,6 +5,7 @@
 //   kernel|copy NAME GAP_NS NS FACT...   one that begins that long after the last one ended
 //   begin NAME M N K FLOPS BYTES, end    a work; 0 is for what it does not state
 //   push NAME, pop                       a range
+//   from OPERATOR FILE:LINE:FUNCTION...  the operator, or -, and the stack of later launches
 //
 // A fact may also be NAME:TYPE:UNIT=VALUE, for an attribute that describes itself. Its VALUE is a
 // word for a text, and otherwise its bits.
@@ -68,6 +69,8 @@ class Player {
       begin(name, words);
     } else if (verb == "end") {
       work_.reset();
+    } else if (verb == "from") {
+      set_context(name, words);
     } else if (verb == "push") {
       ranges_.emplace_back(name.c_str());
     } else if (verb == "pop") {
@@ -78,6 +81,27 @@ class Player {
   }
 
  private:
+  /// The innermost frame comes first.
+  void set_context(const std::string& op, std::istream& words) {
+    std::deque<std::string> texts;
+    std::vector<kerntap_source_line> lines;
+    for (std::string frame; words >> frame;) {
+      const size_t colon = frame.find(':');
+      lines.push_back(
+          {.function = texts.emplace_back(frame.substr(frame.find(':', colon + 1) + 1)).c_str(),
+           .file = texts.emplace_back(frame.substr(0, colon)).c_str(),
+           .line = static_cast<uint32_t>(std::stoul(frame.substr(colon + 1)))});
+    }
+    std::vector<kerntap_fact> facts;
+    if (!lines.empty()) {
+      facts.push_back({KERNTAP_FACT_STACK, kerntap_recorder_stack(lines.data(), lines.size())});
+    }
+    if (op != "-") {
+      facts.push_back({KERNTAP_FACT_OPERATOR, kerntap_recorder_text(op.c_str())});
+    }
+    context_ = kerntap_recorder_context(facts.data(), facts.size());
+  }
+
   void begin(const std::string& name, std::istream& words) {
     kerntap::Facts facts;
     const auto take = [&words](auto& amount) {
@@ -113,7 +137,8 @@ class Player {
     const kerntap_launch record{.kernel = known->second,
                                 .host_ns = kerntap_recorder_now_ns(),
                                 .facts = facts.data(),
-                                .fact_count = facts.size()};
+                                .fact_count = facts.size(),
+                                .context = context_};
     const kerntap_outcome outcome{.launch = kerntap_recorder_launch(&record),
                                   .start_ns = now_ns_ + gap_ns,
                                   .end_ns = now_ns_ + gap_ns + duration_ns};
@@ -122,6 +147,7 @@ class Player {
   }
 
   uint32_t device_ = 0;
+  uint32_t context_ = 0;
   int64_t now_ns_ = kerntap_recorder_now_ns();
   std::map<std::pair<std::string, uint64_t>, uint32_t> kernels_;
   std::deque<kerntap::Range> ranges_;

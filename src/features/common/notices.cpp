@@ -220,6 +220,13 @@ std::string gap_text(const Gap& gap) {
           "Gap: {} may launch kernels from the device, through {}. CUPTI does not report those, so "
           "they are not recorded and their time is in no total.",
           process, detail);
+    case KERNTAP_NOTE_NO_PYTHON_LINES:
+      return fmt::format(
+          "Gap: the launches of {} have no Python lines, because it runs {}. kerntap can read the "
+          "frames of CPython 3.9 to 3.14.",
+          process, detail);
+    case KERNTAP_NOTE_NO_SHAPES:
+      return fmt::format("Gap: --shapes has no effect in {}, because {}.", process, detail);
     case KERNTAP_NOTE_NO_DUMPS:
       return fmt::format("Gap: {} ran a kernel on {} without recording its dumps: {}.", process,
                          api, detail);

@@ -47,6 +47,8 @@ std::optional<Reference> Definitions::reference_in(format::FactItem fact) const 
     case KERNTAP_FACT_EXPRESSION:
     case KERNTAP_FACT_OPTIONS:
     case KERNTAP_FACT_KERNEL_NAMES:
+    case KERNTAP_FACT_OPERATOR:
+    case KERNTAP_FACT_INNER_OPERATOR:
       return Reference{RecordKind::kText, fact.value};
     case KERNTAP_FACT_STACK:
       return Reference{RecordKind::kStack, fact.value};
