@@ -94,8 +94,7 @@ void print_columnar(read::Trace& trace, const LogOptions& options) {
     }
   }
   const Sink sink = [](std::string_view bytes) { write_to(stdout, bytes); };
-  read::CallSites sites;
-  AnyColumns all = launch_columns(trace, options.style.names, sites).erased();
+  AnyColumns all = launch_columns(trace, options.style.names).erased();
   AnyColumns others;
   if (options.builds || options.topics.has_events()) {
     others = options.builds ? build_columns().erased() : event_columns().erased();
@@ -127,8 +126,8 @@ void print_columnar(read::Trace& trace, const LogOptions& options) {
 
   if (options.topics.kernel && !options.builds) {
     const Selection selection(trace, with_patterns(trace, options.criteria), options.last);
-    write_launch_batches(selection, options.style.names, sites, sink);
-    tell_problems(sites);
+    write_launch_batches(selection, options.style.names, sink);
+    tell_problems(trace);
     tell_unmatched(selection);
   }
   tell(notices(trace, measure_loss(trace), !options.builds && has_no_launch_records(trace)));

@@ -77,9 +77,8 @@ void print_page(const Selection& selection, const ReportOptions& options, const 
         examination.emplace(selection.trace().folder(), Examination::wait_a_second).blame();
     contents.blame = blame.cause > Cause::kRunning ? &blame : nullptr;
   }
-  read::CallSites sites;
-  sink(page_text(contents, options.style.names, sites));
-  tell_problems(sites);
+  sink(page_text(contents, options.style.names));
+  tell_problems(selection.trace());
   tell(report_notices(contents.summary));
 }
 

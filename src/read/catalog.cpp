@@ -103,7 +103,21 @@ const std::string* Catalog::text(std::optional<uint64_t> id) const {
 }
 
 const Stack* Catalog::stack(std::optional<uint64_t> id) const {
-  return id ? find_in(stacks_, *id) : nullptr;
+  return id ? stacks_by_id_[*id] : nullptr;
+}
+
+std::vector<Frame> Catalog::frames(const Stack& stack) const {
+  std::vector<Frame> all;
+  all.reserve(stack.encoded_frames.size() / 2);
+  format::for_each_item<format::FrameItem>(stack.encoded_frames, [&](const auto& frame) {
+    if (const Module* module = find_in(modules_, frame.module)) {
+      all.push_back({.module = module, .address = frame.address});
+    } else if (const SourceLine* line =
+                   frame.module == 0 ? source_lines_by_id_[frame.address] : nullptr) {
+      all.push_back({.line = line});
+    }
+  });
+  return all;
 }
 
 const CapturedWork* Catalog::captured_work(uint64_t id) const {
@@ -297,8 +311,10 @@ void Catalog::add(const format::ContextRecord& record) {
 }
 
 void Catalog::add(const format::SourceLineRecord& record) {
-  source_lines_.emplace(
-      record.id, SourceLine{std::string(record.function), std::string(record.file), record.line});
+  if (source_lines_by_id_[record.id] == nullptr) {
+    source_lines_.push_back({std::string(record.function), std::string(record.file), record.line});
+    source_lines_by_id_.set(record.id, &source_lines_.back());
+  }
 }
 
 void Catalog::add(const format::NoteRecord& record) {
@@ -331,16 +347,9 @@ void Catalog::add(const format::ModuleRecord& record) {
 }
 
 void Catalog::add(const format::StackRecord& record) {
-  Stack stack;
-  format::for_each_item<format::FrameItem>(record.frames, [&](const format::FrameItem& frame) {
-    if (const Module* module = find_in(modules_, frame.module)) {
-      stack.push_back({.module = module, .address = frame.address});
-    } else if (const SourceLine* line =
-                   frame.module == 0 ? find_in(source_lines_, frame.address) : nullptr) {
-      stack.push_back({.line = line});
-    }
-  });
-  stacks_.emplace(record.id, std::move(stack));
+  if (stack(record.id) == nullptr) {
+    stacks_by_id_.set(record.id, &stacks_.emplace_back(record.frames));
+  }
 }
 
 void Catalog::add(const format::CapturedWorkRecord& record) {

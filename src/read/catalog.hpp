@@ -1,6 +1,7 @@
 // What a process recorded once: its devices, kernels, texts, stacks, compiles and so on.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -24,6 +25,7 @@ namespace kerntap::read {
 
 class LaneCursor;
 class Process;
+struct StackSites;
 
 struct Device {
   kerntap_backend backend;
@@ -111,8 +113,14 @@ struct Frame {
   const SourceLine* line = nullptr;
 };
 
-/// Innermost frame first.
-using Stack = std::vector<Frame>;
+/// A trace may hold a million stacks, so their frames stay encoded until `Catalog::frames` is
+/// asked.
+struct Stack {
+  explicit Stack(std::string_view frames) : encoded_frames(frames) {}
+
+  std::string encoded_frames;
+  mutable std::atomic<const StackSites*> sites = nullptr;  ///< What `sites_of` found, once it has.
+};
 
 /// A mark of device work inside which a graph's nodes were captured.
 struct CapturedWork {
@@ -171,6 +179,9 @@ class Catalog {
   [[nodiscard]] const Facts* context(uint64_t id) const { return contexts_by_id_[id]; }
   [[nodiscard]] const CapturedWork* captured_work(uint64_t id) const;
 
+  /// Innermost first.
+  [[nodiscard]] std::vector<Frame> frames(const Stack& stack) const;
+
   /// Reads a blob from the file. If the file lacks it, the result is a sentence that says so.
   [[nodiscard]] std::string blob(uint64_t id) const;
 
@@ -178,6 +189,9 @@ class Catalog {
   [[nodiscard]] const std::map<Attribute, kerntap_fact_key>& attributes() const {
     return attributes_;
   }
+
+  [[nodiscard]] const std::map<uint64_t, Module>& modules() const { return modules_; }
+  [[nodiscard]] const std::deque<Stack>& stacks() const { return stacks_; }
 
   /// By the first id of each. Those of compiles are left out.
   [[nodiscard]] const std::map<uint64_t, Kernel>& kernels() const { return kernels_; }
@@ -226,8 +240,10 @@ class Catalog {
   std::map<uint64_t, format::BlobRecord> blobs_;
   std::map<uint64_t, std::string> kept_blobs_;
   std::map<uint64_t, Module> modules_;
-  std::map<uint64_t, SourceLine> source_lines_;
-  std::map<uint64_t, Stack> stacks_;
+  std::deque<SourceLine> source_lines_;
+  IdTable<const SourceLine*> source_lines_by_id_;
+  std::deque<Stack> stacks_;
+  IdTable<const Stack*> stacks_by_id_;
   std::map<uint64_t, CapturedWork> captured_works_;
   std::optional<format::SpanBeginRecord> open_compile_;
   std::vector<Build> builds_;

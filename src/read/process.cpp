@@ -26,13 +26,14 @@ bool Process::is_file_of(const std::string& host, const std::filesystem::path& p
 }
 
 Process::Process(std::filesystem::path path, const format::FileHeader& header, uint64_t place,
-                 int64_t origin_unix_ns)
+                 int64_t origin_unix_ns, CallSites& call_sites)
     : path_(std::move(path)),
       header_(header),
       host_(header.host.data(), strnlen(header.host.data(), header.host.size())),
       first_id_(place * kIdsPerProcess),
       host_offset_ns_(format::wrapping_sub(
-          format::wrapping_sub(header.start_unix_ns, origin_unix_ns), header.start_monotonic_ns)) {}
+          format::wrapping_sub(header.start_unix_ns, origin_unix_ns), header.start_monotonic_ns)),
+      call_sites_(call_sites) {}
 
 Process::~Process() = default;
 

@@ -20,6 +20,7 @@ namespace kerntap::read {
 /// A launch's id is its process's place in the trace times this, plus its number in the process.
 inline constexpr uint64_t kIdsPerProcess = 1'000'000'000'000;
 
+class CallSites;
 class DumpIndex;
 
 /// One process's file: all of it but the launches, as of the last `update`.
@@ -32,7 +33,7 @@ class Process {
   static bool is_file_of(const std::string& host, const std::filesystem::path& path);
 
   Process(std::filesystem::path path, const format::FileHeader& header, uint64_t place,
-          int64_t origin_unix_ns);
+          int64_t origin_unix_ns, CallSites& call_sites);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
@@ -93,6 +94,8 @@ class Process {
   [[nodiscard]] Damage damage() const;
 
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+  /// Those of its trace. See read/symbols/call_sites.hpp.
+  [[nodiscard]] CallSites& call_sites() const { return call_sites_; }
   [[nodiscard]] const ChunkIndex::Lanes& lanes() const { return index_.lanes(); }
   /// The lane of a kind that a process has only one of. Null until it has begun.
   [[nodiscard]] const Lane* only_lane(format::LaneKind kind) const;
@@ -114,6 +117,7 @@ class Process {
   std::string host_;
   uint64_t first_id_;
   int64_t host_offset_ns_;
+  CallSites& call_sites_;
   bool alive_ = true;
   uint64_t cut_bytes_ = 0;
   ChunkIndex index_;

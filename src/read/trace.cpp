@@ -10,6 +10,7 @@
 #include "read/dumps/dump_index.hpp"
 #include "read/error.hpp"
 #include "read/support/in_parallel.hpp"
+#include "read/symbols/call_sites.hpp"
 #include "read/symbols/variants.hpp"
 
 namespace kerntap::read {
@@ -38,7 +39,10 @@ fs::directory_iterator list(const fs::path& folder) {
 }  // namespace
 
 Trace::Trace(fs::path folder, std::optional<uint32_t> only_task)
-    : folder_(std::move(folder)), only_task_(only_task), manifest_(Manifest::load(folder_)) {
+    : folder_(std::move(folder)),
+      only_task_(only_task),
+      manifest_(Manifest::load(folder_)),
+      call_sites_(std::make_shared<CallSites>(manifest_ ? manifest_->directory : "")) {
   if (manifest_) {
     start_unix_ns_ = manifest_->start_unix_ns;
   }
@@ -129,6 +133,10 @@ std::set<std::string> Trace::dump_labels() const {
   return all;
 }
 
+std::set<std::string> Trace::site_problems() const {
+  return call_sites_->problems();
+}
+
 void Trace::update() {
   updated_unix_ns_ = now_unix_ns();
   growing_ = manifest_ && File(folder_ / Manifest::kFileName).is_locked();
@@ -181,7 +189,8 @@ void Trace::open_new_processes() {
       start_unix_ns_ = std::min(*start_unix_ns_, header.start_unix_ns);
     }
     if (!only_task_ || header.task == *only_task_ + 1) {
-      processes_.push_back(std::make_unique<Process>(path, header, known_.size(), *start_unix_ns_));
+      processes_.push_back(
+          std::make_unique<Process>(path, header, known_.size(), *start_unix_ns_, *call_sites_));
     }
     known_.insert(identity);
   }

@@ -74,6 +74,9 @@ class Trace {
   /// When the run's program ended, or the last rank of its job. Nothing if the trace does not say.
   [[nodiscard]] std::optional<int64_t> run_end_ns(size_t run) const;
 
+  /// Why some of the native frames that were asked for had only an address.
+  [[nodiscard]] std::set<std::string> site_problems() const;
+
   /// Process files without a whole header.
   [[nodiscard]] const std::vector<std::filesystem::path>& unreadable() const { return unreadable_; }
 
@@ -92,6 +95,7 @@ class Trace {
   std::filesystem::path folder_;
   std::optional<uint32_t> only_task_;
   std::optional<Manifest> manifest_;
+  std::shared_ptr<CallSites> call_sites_;
   std::optional<int64_t> start_unix_ns_;
   int64_t updated_unix_ns_ = 0;
   bool growing_ = false;

@@ -100,10 +100,9 @@ TEST(KeepLast, TextsStacksAndCompilesStayWithinTheLimit) {
   EXPECT_LE(std::filesystem::file_size(recorded.file()), kLimit);
   const std::vector<read::Launch> kept = recorded.launches();
   ASSERT_GT(kept.size(), 1000U);
-  read::CallSites sites;
   for (const read::Launch& launch : kept) {
     ASSERT_EQ(*launch.text(KERNTAP_FACT_TYPES), launch.kernel().name);
-    ASSERT_EQ(sites.of(launch).at(0).function, launch.kernel().name);
+    ASSERT_EQ(read::sites_of(launch).site->function, launch.kernel().name);
   }
   const std::vector<read::Build>& builds = recorded.trace().processes()[0]->catalog().builds();
   EXPECT_EQ(builds.front().source, "0" + std::string(500, ' '));

@@ -135,14 +135,13 @@ TEST(Launches, DescriptionArgumentsAndContextEachChangeAlone) {
       kerntap_recorder_launch(&record);
     }
   });
-  read::CallSites sites;
   uint64_t number = 0;
   for (const read::Launch& launch : recorded.launches()) {
     const auto arguments = read::arguments_of(launch).value_or(std::vector<read::Argument>());
     EXPECT_EQ(launch.fact(KERNTAP_FACT_GRID_X), number % 3);
     EXPECT_EQ(std::get<read::Address>(arguments.at(0).value).value, number % 4);
-    EXPECT_EQ(sites.of(launch).at(0).line, number++ % 5);
-    EXPECT_EQ(sites.of(launch).at(0).file, "model.py");
+    EXPECT_EQ(read::sites_of(launch).site->line, number++ % 5);
+    EXPECT_EQ(read::sites_of(launch).site->file, "model.py");
   }
   const read::Process& process = *recorded.trace().processes()[0];
   EXPECT_EQ(number, 60U);

@@ -29,8 +29,7 @@ inline std::string draw_every_way(read::Trace& trace, const tool::Blame& blame) 
       tool::scan_for_page(tool::Selection(trace), {1e12, 1e11}, {16, 8, 3});
   contents.blame = &blame;
   contents.dumps = tool::HeatMapper(contents.dump_rows, {}).finish();
-  read::CallSites sites;
-  return tool::page_text(contents, {}, sites);
+  return tool::page_text(contents, {});
 }
 
 /// Returns all that would be printed in tables. It may throw TraceError, and nothing else.
@@ -38,17 +37,16 @@ inline std::string read_every_way(const std::filesystem::path& folder) {
   using tool::View;
   const tool::Style style;
   read::Trace trace(folder);
-  read::CallSites sites;
   std::string tables;
   std::string records;
-  tool::LaunchTable table(trace, style.names, sites);
-  const auto launch_columns = tool::launch_columns(trace, style.names, sites);
+  tool::LaunchTable table(trace, style.names);
+  const auto launch_columns = tool::launch_columns(trace, style.names);
   read::TraceReader reader(trace);
   while (const read::Launch* launch = reader.next()) {
     table.append(tables, *launch);
     tool::append_json(records, launch_columns.record(*launch));
   }
-  tool::write_launch_batches(tool::Selection(trace), style.names, sites,
+  tool::write_launch_batches(tool::Selection(trace), style.names,
                              [&records](std::string_view bytes) { records += bytes; });
   tables += tool::document_text(tool::builds_document(tool::find_builds(trace)), style);
   const auto event_columns = tool::event_columns();
@@ -63,10 +61,10 @@ inline std::string read_every_way(const std::filesystem::path& folder) {
     tables += print_every_way(tool::report_document(summary, style));
   }
   const tool::Blame blame = tool::find_blame(trace);
-  records += tool::blame_table(blame, {.format = tool::Format::kJson}, sites) +
-             tool::blame_table(blame, {.format = tool::Format::kCsv}, sites);
+  records += tool::blame_table(blame, {.format = tool::Format::kJson}) +
+             tool::blame_table(blame, {.format = tool::Format::kCsv});
   records += draw_every_way(trace, blame);
-  return tables + tool::blame_table(blame, style, sites) + read_dumps_every_way(trace) +
+  return tables + tool::blame_table(blame, style) + read_dumps_every_way(trace) +
          fit_and_compare_every_way(trace) + show_every_way(trace);
 }
 

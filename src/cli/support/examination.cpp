@@ -26,11 +26,10 @@ void Examination::wait_a_second() {
 }
 
 void Examination::print(std::FILE* stream, Style style) const {
-  read::CallSites sites;
   style.width = terminal_width(stream);
-  print_document(blame_document(blame_, style, sites), style,
+  print_document(blame_document(blame_, style), style,
                  [stream](std::string_view text) { write_to(stream, text); });
-  tell_problems(sites);
+  tell_problems(*trace_);
 }
 
 }  // namespace kerntap::tool

@@ -37,8 +37,8 @@ LaunchFeed::LaunchFeed(read::Trace& trace, Criteria criteria, const Topics& topi
       attributes_(read::attributes_of(trace).size()),
       filter_(criteria_),
       style_(style),
-      table_(trace, style.names, sites_),
-      launches_as_rows_(style.format, launch_columns(trace, style.names, sites_).erased()),
+      table_(trace, style.names),
+      launches_as_rows_(style.format, launch_columns(trace, style.names).erased()),
       events_as_rows_(style.format, event_columns().erased()),
       lines_as_rows_(style.format, LogLine::columns().erased()),
       rows_(style.format),
@@ -106,8 +106,7 @@ void LaunchFeed::take_new_attributes() {
     return;
   }
   table_.update(trace_);
-  launches_as_rows_ =
-      RowFormatter(style_.format, launch_columns(trace_, style_.names, sites_).erased());
+  launches_as_rows_ = RowFormatter(style_.format, launch_columns(trace_, style_.names).erased());
 }
 
 void LaunchFeed::print(std::optional<size_t> last) {
@@ -143,7 +142,7 @@ void LaunchFeed::follow(const std::function<bool()>& pause) {
 void LaunchFeed::finish() {
   rows_.end(pending_);
   flush();
-  tell_problems(sites_);
+  tell_problems(trace_);
   if (!untyped_advice_.empty()) {
     tell(untyped_advice_);
   }

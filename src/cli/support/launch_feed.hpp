@@ -64,7 +64,6 @@ class LaunchFeed {
   size_t attributes_;         ///< How many the trace had when the columns were made.
   Filter filter_;
   Style style_;
-  read::CallSites sites_;
   LaunchTable table_;
   RowFormatter launches_as_rows_;
   RowFormatter events_as_rows_;

@@ -71,8 +71,8 @@ void tell_loss(const read::Trace& trace) {
   }
 }
 
-void tell_problems(const read::CallSites& sites) {
-  for (const std::string& problem : sites.problems()) {
+void tell_problems(const read::Trace& trace) {
+  for (const std::string& problem : trace.site_problems()) {
     tell("some call sites have only an address: " + problem);
   }
 }

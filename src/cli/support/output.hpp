@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "output/document.hpp"
-#include "read/symbols/call_sites.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {
@@ -37,7 +36,7 @@ void tell(const std::vector<std::string>& messages);
 void tell_loss(const read::Trace& trace);
 
 /// Says why some call sites have only an address, if any has.
-void tell_problems(const read::CallSites& sites);
+void tell_problems(const read::Trace& trace);
 
 /// COLUMNS if it is set, else the width of the terminal that `stream` is, else 120.
 size_t terminal_width(std::FILE* stream);

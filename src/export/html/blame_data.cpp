@@ -5,6 +5,7 @@
 #include "export/html/parts.hpp"
 #include "features/blame/blame.hpp"
 #include "features/log/log.hpp"
+#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool::html {
 namespace {
@@ -12,13 +13,15 @@ namespace {
 constexpr size_t kMostShown = 5;
 constexpr size_t kMostShownFrames = 12;
 
-Record suspect_data(const read::Launch& launch, LaunchTable& launches, read::CallSites& sites) {
-  const std::span<const read::Site> stack = sites.of(launch);
+Record suspect_data(const read::Launch& launch, LaunchTable& launches) {
+  const std::vector<read::Call> stack = read::calls_of(launch);
   return {{"id", id_text(launch.id)},
           {"text", bounded(launches.describe(launch))},
           {"time_ns", launch.start_ns.value_or(launch.recorded_ns)},
-          {"stack", records_of(stack.first(std::min(stack.size(), kMostShownFrames)),
-                               [](const read::Site& site) { return bounded(site_text(site)); })}};
+          {"stack", records_of(std::span(stack).first(std::min(stack.size(), kMostShownFrames)),
+                               [](const read::Call& call) {
+                                 return bounded(printable(call.site->text()));
+                               })}};
 }
 
 List endings_data(const Blame& blame) {
@@ -36,24 +39,22 @@ List endings_data(const Blame& blame) {
 
 }  // namespace
 
-Record blame_data(const Blame& blame, Names names, read::CallSites& sites) {
-  LaunchTable launches(*blame.trace, names, sites);
+Record blame_data(const Blame& blame, Names names) {
+  LaunchTable launches(*blame.trace, names);
   const auto suspects =
       std::span(blame.suspects).first(std::min(blame.suspects.size(), kMostShown));
   const std::optional<Rerun> rerun = rerun_advice(blame);
   return {
       {"verdict", verdict_text(blame)},
       {"endings", endings_data(blame)},
-      {"suspects", records_of(suspects,
-                              [&](const read::Launch* launch) {
-                                return suspect_data(*launch, launches, sites);
-                              })},
+      {"suspects",
+       records_of(suspects,
+                  [&](const read::Launch* launch) { return suspect_data(*launch, launches); })},
       {"more_suspects", blame.suspects.size() - suspects.size()},
       {"doubts", records_of(blame.doubts, [](auto doubt) { return wording_of(doubt).sentence; })},
       {"rerun", rerun ? bounded(printable(rerun->command)) : Value()},
       {"rerun_sentence", rerun ? Value(rerun->sentence) : Value()},
-      {"whole",
-       elide(blame_table(blame, {.names = names, .width = kColumns}, sites), kTableBytes)}};
+      {"whole", elide(blame_table(blame, {.names = names, .width = kColumns}), kTableBytes)}};
 }
 
 }  // namespace kerntap::tool::html

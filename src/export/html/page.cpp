@@ -28,7 +28,7 @@ PageContents scan_for_page(const Selection& selection, const Peaks& peaks,
   return contents;
 }
 
-std::string page_text(const PageContents& contents, Names names, read::CallSites& sites) {
+std::string page_text(const PageContents& contents, Names names) {
   const read::Trace& trace = *contents.summary.trace;
   KernelNames shown(trace, names);
   const html::KernelIndex index(contents.profiles, shown);
@@ -37,10 +37,9 @@ std::string page_text(const PageContents& contents, Names names, read::CallSites
     data.push_back({key, std::move(value)});
   };
   add("summary", html::summary_data(contents.summary, shown));
-  add("blame",
-      contents.blame != nullptr ? html::blame_data(*contents.blame, names, sites) : Value());
+  add("blame", contents.blame != nullptr ? html::blame_data(*contents.blame, names) : Value());
   add("kernels", html::kernels_data(contents, index, shown));
-  add("timeline", html::timeline_data(contents.timeline, index, trace, names, sites));
+  add("timeline", html::timeline_data(contents.timeline, index, trace, names));
   add("rooflines", html::roofline_data(contents.profiles, index));
   add("models", html::models_data(contents.models, index));
   add("dumps", html::dumps_data(contents));

@@ -15,7 +15,6 @@
 #include "features/models/models.hpp"
 #include "features/report/report.hpp"
 #include "features/show/show.hpp"
-#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool {
 
@@ -34,6 +33,6 @@ struct PageContents {
 PageContents scan_for_page(const Selection& selection, const Peaks& peaks,
                            const TimelineLimits& limits = {});
 
-std::string page_text(const PageContents& contents, Names names, read::CallSites& sites);
+std::string page_text(const PageContents& contents, Names names);
 
 }  // namespace kerntap::tool

@@ -15,12 +15,12 @@ inline constexpr size_t kColumns = 180;
 Value table_data(ResultTable table, size_t width = kColumns);
 
 Record summary_data(const Summary& summary, KernelNames& names);
-Record blame_data(const Blame& blame, Names names, read::CallSites& sites);
+Record blame_data(const Blame& blame, Names names);
 Record kernels_data(const PageContents& contents, const KernelIndex& index, KernelNames& names);
 List roofline_data(const std::vector<Profile>& profiles, const KernelIndex& index);
 Record models_data(const ModelPlots& models, const KernelIndex& index);
 Record dumps_data(const PageContents& contents);
 Record timeline_data(const Timeline& timeline, const KernelIndex& index, const read::Trace& trace,
-                     Names names, read::CallSites& sites);
+                     Names names);
 
 }  // namespace kerntap::tool::html

@@ -188,8 +188,8 @@ class TimelineWriter {
 }  // namespace
 
 Record timeline_data(const Timeline& timeline, const KernelIndex& index, const read::Trace& trace,
-                     Names names, read::CallSites& sites) {
-  LaunchTable launches(trace, names, sites);
+                     Names names) {
+  LaunchTable launches(trace, names);
   return TimelineWriter(timeline, index, launches).write();
 }
 

@@ -181,8 +181,7 @@ void add_notices(const Selection& selection, sqlite::Database& database) {
 
 void write_sqlite(const Selection& selection, const std::filesystem::path& file) {
   sqlite::Database database(file);
-  read::CallSites sites;
-  const AnyColumns of_launches = launch_columns(selection.trace(), Names::kFull, sites).erased();
+  const AnyColumns of_launches = launch_columns(selection.trace(), Names::kFull).erased();
   database.execute(fmt::format(
       kSchema,
       fmt::arg("launches", own_columns(of_launches, {"id", "host", "pid", "rank", "name", "symbol",

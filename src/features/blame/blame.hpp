@@ -12,18 +12,17 @@
 #include "features/blame/examine.hpp"
 #include "features/blame/stalls.hpp"
 #include "output/document.hpp"
-#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool {
 
 /// All that `blame` prints. For people it cuts long lists, and ends with the verdict. Its main rows
-/// are the launches in flight and each stream's last finished one. `blame` and `sites` must outlive
+/// are the launches in flight and each stream's last finished one. `blame` must outlive
 /// it.
-Document blame_document(const Blame& blame, const Style& style, read::CallSites& sites);
+Document blame_document(const Blame& blame, const Style& style);
 
 /// That document as text, in the style's format.
-inline std::string blame_table(const Blame& blame, const Style& style, read::CallSites& sites) {
-  return document_text(blame_document(blame, style, sites), style);
+inline std::string blame_table(const Blame& blame, const Style& style) {
+  return document_text(blame_document(blame, style), style);
 }
 
 // The words of that document, which the page and the report use too.

@@ -15,6 +15,7 @@
 #include "output/text.hpp"
 #include "output/units.hpp"
 #include "read/memory/pointer_history.hpp"
+#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -155,11 +156,10 @@ std::vector<SuspectKernel> group_by_kernel(const std::vector<const Launch*>& sus
 
 class BlameWriter {
  public:
-  BlameWriter(const Blame& blame, Names names, read::CallSites& sites)
-      : blame_(blame), names_(names), sites_(sites) {}
+  BlameWriter(const Blame& blame, Names names) : blame_(blame), names_(names) {}
 
   Document write() && {
-    add_fields(document_, blame_, suspects_, launch_columns(*blame_.trace, names_, sites_));
+    add_fields(document_, blame_, suspects_, launch_columns(*blame_.trace, names_));
     const auto shown = weightiest(blame_.processes, kMaxProcesses, [](const ProcessBlame& process) {
       return std::pair(!process.suspects.empty(), process.cause);
     });
@@ -321,25 +321,24 @@ class BlameWriter {
 
   void add_suspect(const Launch& launch) {
     lines_ += "  " + launches_.describe(launch) + '\n';
-    const std::vector<read::Site>& stack = sites_.of(launch);
+    const std::vector<read::Call> stack = read::calls_of(launch);
     for (size_t index = 1; index < std::min(stack.size(), kMaxFrames); ++index) {
-      lines_ += "    from " + site_text(stack[index]) + '\n';
+      lines_ += "    from " + printable(stack[index].site->text()) + '\n';
     }
   }
 
   Document document_;
   const Blame& blame_;
   Names names_;
-  read::CallSites& sites_;
-  LaunchTable launches_{*blame_.trace, names_, sites_};
+  LaunchTable launches_{*blame_.trace, names_};
   LaunchSet suspects_{blame_.suspects.begin(), blame_.suspects.end()};
   std::string lines_;
 };
 
 }  // namespace
 
-Document blame_document(const Blame& blame, const Style& style, read::CallSites& sites) {
-  return BlameWriter(blame, style.names, sites).write();
+Document blame_document(const Blame& blame, const Style& style) {
+  return BlameWriter(blame, style.names).write();
 }
 
 }  // namespace kerntap::tool

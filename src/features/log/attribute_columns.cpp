@@ -78,8 +78,7 @@ Column<read::Launch> column_of(const read::Attribute& attribute, std::string_vie
 /// one frame, and SQLite and `blame` add a few of their own.
 std::set<std::string> reserved_keys() {
   std::set<std::string> keys = {"", "process", "kernel", "role"};
-  read::CallSites sites;
-  for (const LaunchColumn& one : built_in_launch_columns(Names::kFull, sites)) {
+  for (const LaunchColumn& one : built_in_launch_columns(Names::kFull)) {
     keys.emplace(one.column.key);
   }
   for (const AnyColumns& columns : {event_columns().erased(), build_columns().erased()}) {

@@ -52,10 +52,9 @@ class LaunchBatches {
 
 }  // namespace
 
-void write_launch_batches(const Selection& selection, Names names, read::CallSites& sites,
-                          const Sink& sink) {
+void write_launch_batches(const Selection& selection, Names names, const Sink& sink) {
   std::vector<ColumnarBatch::Source> sources;
-  for (const LaunchColumn& one : launch_columns_with_dependence(selection.trace(), names, sites)) {
+  for (const LaunchColumn& one : launch_columns_with_dependence(selection.trace(), names)) {
     sources.push_back({one.column, static_cast<size_t>(one.depends_on)});
   }
   LaunchBatches batches(sources, sink);

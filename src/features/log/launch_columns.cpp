@@ -1,14 +1,13 @@
 #include "features/log/launch_columns.hpp"
 
 #include <algorithm>
-#include <memory>
-#include <mutex>
 
 #include "features/common/argument_value.hpp"
 #include "features/common/kernel_names.hpp"
 #include "features/common/shape_text.hpp"
 #include "hardware/backends.hpp"
 #include "read/support/hashing.hpp"
+#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -83,13 +82,24 @@ Value arguments(const Launch& launch) {
 }
 
 /// A symbolic frame, such as an interpreter's, has no module and no address.
-Record site_record(const read::Site& site) {
-  const read::Module* module = site.frame.module;
-  return {{"function", text_or_null(site.function)},
-          {"file", text_or_null(site.file)},
-          {"line", site.line},
+Record call_record(const read::Call& call) {
+  const read::Module* module = call.frame.module;
+  return {{"function", text_or_null(call.site->function)},
+          {"file", text_or_null(call.site->file)},
+          {"line", call.site->line},
           {"module", module != nullptr ? Value(module->path) : Value()},
-          {"address", module != nullptr ? Value(site.frame.address) : Value()}};
+          {"address", module != nullptr ? Value(call.frame.address) : Value()}};
+}
+
+Value site_record(const Launch& launch) {
+  const std::vector<read::Call> calls = read::calls_of(launch);
+  const auto found = std::ranges::find(calls, read::sites_of(launch).site, &read::Call::site);
+  return found != calls.end() ? call_record(*found) : Value();
+}
+
+Value stack_records(const Launch& launch) {
+  const std::vector<read::Call> calls = read::calls_of(launch);
+  return calls.empty() ? Value() : records_of(calls, call_record);
 }
 
 }  // namespace
@@ -121,16 +131,7 @@ ColumnList<Argument> argument_columns() {
       flag("truncated", &Argument::truncated)};
 }
 
-std::vector<LaunchColumn> built_in_launch_columns(Names names, read::CallSites& sites) {
-  // Describes a launch's call stack with `describe`, or is null if it has none.
-  const auto of_stack = [&sites, mutex = std::make_shared<std::mutex>()](auto describe) {
-    return [&sites, mutex, describe](const Launch& launch) {
-      std::unique_lock lock(*mutex);
-      const std::vector<read::Site>& stack = sites.of(launch);
-      lock.unlock();
-      return stack.empty() ? Value() : describe(stack);
-    };
-  };
+std::vector<LaunchColumn> built_in_launch_columns(Names names) {
   using One = const Launch&;
   return {
       key(kAnything, "id", kInteger, &Launch::id),
@@ -201,9 +202,8 @@ std::vector<LaunchColumn> built_in_launch_columns(Names names, read::CallSites& 
       key(kMarks, "dumps", kNone,
           [](One one) { return one.dumps != nullptr ? list_of(*one.dumps) : List(); }),
       key(kArguments, "args", kNone, arguments),
-      key(kSetup, "site", kNone, of_stack([](const auto& stack) { return site_record(stack[0]); })),
-      key(kSetup, "stack", kNone,
-          of_stack([](const auto& all) { return records_of(all, site_record); })),
+      key(kSetup, "site", kNone, site_record),
+      key(kSetup, "stack", kNone, stack_records),
       fact("expression", kText, KERNTAP_FACT_EXPRESSION),
       fact("height", kCount, KERNTAP_FACT_HEIGHT),
       key(kSetup, "cut", kText, [](One one) { return read::cut_name(one.fact(KERNTAP_FACT_CUT)); }),
@@ -212,18 +212,17 @@ std::vector<LaunchColumn> built_in_launch_columns(Names names, read::CallSites& 
   };
 }
 
-std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& trace, Names names,
-                                                         read::CallSites& sites) {
-  std::vector<LaunchColumn> columns = built_in_launch_columns(names, sites);
+std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& trace, Names names) {
+  std::vector<LaunchColumn> columns = built_in_launch_columns(names);
   for (Column<Launch>& column : attribute_columns(trace)) {
     columns.push_back({kSetup, std::move(column)});
   }
   return columns;
 }
 
-ColumnList<Launch> launch_columns(const read::Trace& trace, Names names, read::CallSites& sites) {
+ColumnList<Launch> launch_columns(const read::Trace& trace, Names names) {
   ColumnList<Launch> columns;
-  for (const LaunchColumn& one : launch_columns_with_dependence(trace, names, sites)) {
+  for (const LaunchColumn& one : launch_columns_with_dependence(trace, names)) {
     columns += one.column;
   }
   return columns;

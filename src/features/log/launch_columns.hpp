@@ -9,15 +9,12 @@
 #include "output/style.hpp"
 #include "query/selection.hpp"
 #include "read/arguments.hpp"
-#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool {
 
 /// The keys of all back ends, and then one for each of the trace's attributes. A launch's JSON has
-/// only those of its own back end. `sites` must outlive the columns, which several threads may use
-/// at once.
-ColumnList<read::Launch> launch_columns(const read::Trace& trace, Names names,
-                                        read::CallSites& sites);
+/// only those of its own back end. Several threads may use the columns at once.
+ColumnList<read::Launch> launch_columns(const read::Trace& trace, Names names);
 
 /// A column for each of the trace's attributes. Its key is the attribute's name, with underscores
 /// added if `log` or an export already has that key. Keys stay valid until the program ends.
@@ -41,11 +38,10 @@ struct LaunchColumn {
 };
 
 /// The columns that every trace has, which are those before the attributes.
-std::vector<LaunchColumn> built_in_launch_columns(Names names, read::CallSites& sites);
+std::vector<LaunchColumn> built_in_launch_columns(Names names);
 
 /// The same columns as `launch_columns`, each with what it depends on.
-std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& trace, Names names,
-                                                         read::CallSites& sites);
+std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& trace, Names names);
 
 /// A hash of each part of the launch, in the order of DependsOn from kSetup on. The hashes are made
 /// of addresses, so two can be compared only while both launches, or copies of them, exist.
@@ -53,7 +49,6 @@ std::array<uint64_t, 3> fingerprints_of(const read::Launch& launch);
 
 /// Writes the selected launches as the batches from which Python makes a data frame. It uses all
 /// cores. See output/columnar.hpp.
-void write_launch_batches(const Selection& selection, Names names, read::CallSites& sites,
-                          const Sink& sink);
+void write_launch_batches(const Selection& selection, Names names, const Sink& sink);
 
 }  // namespace kerntap::tool

@@ -15,6 +15,7 @@
 #include "output/text.hpp"
 #include "output/units.hpp"
 #include "read/arguments.hpp"
+#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -150,18 +151,6 @@ std::string id_text(uint64_t id) {
              : fmt::format("{}:{}", id / read::kIdsPerProcess, id % read::kIdsPerProcess);
 }
 
-std::string site_text(const read::Site& site) {
-  std::string place = site.file;
-  if (site.line) {
-    place += fmt::format(":{}", *site.line);
-  } else if (site.frame.module != nullptr) {
-    place = fmt::format("{}+{:#x}", site.frame.module->path, site.frame.address);
-  }
-  return printable(site.function.empty() || place.empty()
-                       ? site.function + place
-                       : fmt::format("{} ({})", site.function, place));
-}
-
 std::string LaunchTable::header() {
   return fmt::format(kColumns, "ID", "PID", "START ms", "TIME", "WHERE", "LAUNCH");
 }
@@ -216,8 +205,8 @@ std::string LaunchTable::describe(const Launch& launch) {
     }
   }
   text += context_text(launch) + dumps_text(launch);
-  if (const std::vector<read::Site>& stack = sites_.of(launch); !stack.empty()) {
-    text += " at " + site_text(stack.front());
+  if (const read::Site* site = read::sites_of(launch).site) {
+    text += " at " + printable(site->text());
   }
   return text;
 }

@@ -15,9 +15,6 @@ namespace kerntap::tool {
 /// A launch's id for people: "15" in the first process, and "2:15" for 2 × kIdsPerProcess + 15.
 std::string id_text(uint64_t id);
 
-/// "function (file:line)", or as much of that as is known.
-std::string site_text(const read::Site& site);
-
 /// One line of the log, about a launch or an event. Its texts are printable.
 struct LogLine {
   std::string id;
@@ -37,8 +34,8 @@ struct LogLine {
 
 class LaunchTable {
  public:
-  LaunchTable(const read::Trace& trace, Names names, read::CallSites& sites)
-      : names_(trace, names), sites_(sites), attributes_(attribute_columns(trace)) {}
+  LaunchTable(const read::Trace& trace, Names names)
+      : names_(trace, names), attributes_(attribute_columns(trace)) {}
 
   /// Takes in the attributes that a growing trace has gained.
   void update(const read::Trace& trace) { attributes_ = attribute_columns(trace); }
@@ -58,7 +55,6 @@ class LaunchTable {
 
  private:
   KernelNames names_;
-  read::CallSites& sites_;
   std::vector<Column<read::Launch>> attributes_;
 };
 

@@ -1,77 +1,162 @@
 #include "read/symbols/call_sites.hpp"
 
-#include <array>
+#include <fmt/core.h>
+
+#include <algorithm>
 
 #include "read/process.hpp"
-#include "read/symbols/name_match.hpp"
+#include "read/symbols/owners.hpp"
 
 namespace kerntap::read {
 namespace {
 
-constexpr std::array kRuntimeLibraries = {"*/libkerntap_*", "*/libcuda.so*", "*/libcudart*",
-                                          "*/libcupti*",    "*/libcublas*",  "*/libnvidia-*",
-                                          "*/libOpenCL*",   "*/libpocl*"};
+Site site_from(const CodeLine& code, Ownership ownership, const Frame& frame) {
+  std::string place = std::move(ownership.short_file);
+  if (code.line) {
+    place += fmt::format(":{}", *code.line);
+  } else if (frame.module != nullptr) {
+    const std::string& path = frame.module->path;
+    place = fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1), frame.address);
+  }
+  return {code, ownership.owner, std::move(ownership.package), std::move(place)};
+}
 
-/// The CUDA runtime is usually linked statically, and nvcc makes stubs around it. kerntap's own
-/// templates are compiled into the program.
-constexpr std::array kRuntimeFunctions = {
-    "libcudart_static_*", "__cudart*",        "cudart::*",   "__cudaLaunch*", "*__device_stub_*",
-    "cudaLaunch*",        "cudaGraphLaunch*", "cudaMemcpy*", "cudaMemset*",   "kerntap::*"};
+LaunchSites choose_sites(const std::vector<Call>& calls) {
+  // A Python line says more than a native function whose line is unknown.
+  const bool has_python =
+      std::ranges::any_of(calls, [](const Call& call) { return call.frame.line != nullptr; });
+  const auto innermost = [&](Owner most_remote) -> const Site* {
+    const auto found = std::ranges::find_if(calls, [&](const Call& call) {
+      return call.site->owner <= most_remote &&
+             (!has_python || call.frame.line != nullptr || call.site->line);
+    });
+    return found != calls.end() ? found->site : nullptr;
+  };
+  const Site* inner = innermost(Owner::kPackage);
+  inner = inner != nullptr ? inner : innermost(Owner::kFramework);
+  const Site* own = innermost(Owner::kUser);
+  return {own != nullptr ? own : inner, inner};
+}
 
-constexpr std::array kRuntimeSources = {"*/kerntap/trace.hpp", "*/include/kerntap/*",
-                                        "*kerntap.f90",        "*/cuda_runtime.h",
-                                        "*/CL/opencl.hpp",     "*/CL/cl.hpp"};
-
-bool is_runtime(const Site& site, const Kernel& kernel) {
-  const bool is_host_stub = kernel.backend == KERNTAP_BACKEND_CUDA && site.function == kernel.name;
-  return is_host_stub || matches_any(kRuntimeFunctions, site.function) ||
-         matches_any(kRuntimeSources, site.file);
+std::string_view stub_name(const Launch& launch) {
+  const Kernel& kernel = launch.kernel();
+  return kernel.backend == KERNTAP_BACKEND_CUDA ? kernel.name : std::string_view();
 }
 
 }  // namespace
 
-const std::vector<Site>& CallSites::of(const Launch& launch) {
-  const Stack* stack = launch.process->catalog().stack(launch.fact(KERNTAP_FACT_STACK));
-  const auto [entry, is_new] =
-      by_stack_.try_emplace({stack, stack != nullptr ? &launch.kernel() : nullptr});
-  std::vector<Site>& sites = entry->second;
-  if (!is_new || stack == nullptr) {
-    return sites;
+const Stack* stack_of(const Launch& launch) {
+  return launch.process->catalog().stack(launch.fact(KERNTAP_FACT_STACK));
+}
+
+LaunchSites sites_of(const Launch& launch) {
+  const Stack* stack = stack_of(launch);
+  if (stack == nullptr) {
+    return {};
   }
+  const StackSites* known = stack->sites.load(std::memory_order_acquire);
+  if (known == nullptr) {
+    known = &launch.process->call_sites().sites_in(*stack, launch.process->catalog());
+    stack->sites.store(known, std::memory_order_release);
+  }
+  return known->possible_stub != nullptr && known->possible_stub->function == stub_name(launch)
+             ? known->without_stub
+             : known->plain;
+}
+
+std::vector<Call> calls_of(const Launch& launch) {
+  const Stack* stack = stack_of(launch);
+  return stack != nullptr ? launch.process->call_sites().calls_in(*stack, launch.process->catalog(),
+                                                                  stub_name(launch))
+                          : std::vector<Call>();
+}
+
+const StackSites& CallSites::sites_in(const Stack& stack, const Catalog& catalog) {
+  const std::scoped_lock lock(mutex_);
+  const std::vector<Call> calls = resolve(stack, catalog, "");
+  StackSites sites{.plain = choose_sites(calls)};
+  const auto named =
+      std::ranges::find_if(calls, [](const Call& call) { return !call.site->function.empty(); });
+  if (named != calls.end() && named->frame.module != nullptr) {
+    sites.possible_stub = named->site;
+    sites.without_stub = choose_sites(resolve(stack, catalog, named->site->function));
+  }
+  return *stack_sites_.insert(sites).first;
+}
+
+std::vector<Call> CallSites::calls_in(const Stack& stack, const Catalog& catalog,
+                                      std::string_view stub) {
+  const std::scoped_lock lock(mutex_);
+  return resolve(stack, catalog, stub);
+}
+
+std::vector<Call> CallSites::resolve(const Stack& stack, const Catalog& catalog,
+                                     std::string_view stub) {
+  std::vector<Call> calls;
+  std::vector<size_t> doubtful;
   bool in_program = false;
-  for (const Frame& frame : *stack) {
-    if (frame.line != nullptr) {
-      sites.push_back({frame.line->function, frame.line->file, frame.line->line, frame});
-      in_program = true;
+  for (const Frame& frame : catalog.frames(stack)) {
+    if (!in_program && frame.module != nullptr && is_runtime_module(frame.module->path)) {
+      calls.clear();
       continue;
     }
-    if (!in_program && matches_any(kRuntimeLibraries, frame.module->path)) {
-      sites.clear();
-      continue;
+    for (const FrameSite& one : sites_at(frame)) {
+      const bool is_stub = frame.module != nullptr && !stub.empty() && one.site->function == stub;
+      if (!in_program && (one.is_runtime || is_stub)) {
+        calls.clear();  // Any nameless frames inside this one were the runtime's too.
+        continue;
+      }
+      if (one.depends_on_neighbours) {
+        doubtful.push_back(calls.size());
+      }
+      calls.push_back({one.site, frame});
+      in_program = in_program || frame.line != nullptr || !one.site->function.empty();
     }
-    for (const Site& site : sites_at(frame)) {
-      if (!in_program && is_runtime(site, launch.kernel())) {
-        sites.clear();  // Any nameless frames inside this one were the runtime's too.
-      } else {
-        sites.push_back(site);
-        in_program = in_program || !site.function.empty();
+  }
+  if (!doubtful.empty()) {
+    std::vector<const Site*> sites(calls.size());
+    std::ranges::transform(calls, sites.begin(), &Call::site);
+    for (const size_t index : doubtful) {
+      if (is_made_by_a_library(sites, index)) {
+        Site generated = *sites[index];
+        generated.owner = Owner::kFramework;
+        generated.package = "generated";
+        calls[index].site = intern(std::move(generated));
       }
     }
   }
-  return sites;
+  return calls;
 }
 
-const std::vector<Site>& CallSites::sites_at(const Frame& frame) {
-  std::vector<Site>& sites = by_frame_[{frame.module, frame.address}];
-  if (sites.empty()) {
-    const Module& module = *frame.module;
-    sites =
-        files_.try_emplace({module.path, module.build_id}, module).first->second.sites_at(frame);
+const std::vector<CallSites::FrameSite>& CallSites::sites_at(const Frame& frame) {
+  std::vector<FrameSite>& sites =
+      frame.line != nullptr ? by_line_[frame.line] : by_address_[{frame.module, frame.address}];
+  if (!sites.empty()) {
+    return sites;
+  }
+  if (frame.line != nullptr) {
+    const CodeLine code{frame.line->function, frame.line->file, frame.line->line};
+    const Site* site = intern(site_from(code, python_ownership(code, directory_), frame));
+    sites.push_back({.site = site, .depends_on_neighbours = depends_on_neighbours(*site)});
+    return sites;
+  }
+  const Module& module = *frame.module;
+  const DebugInfo& file = files_.try_emplace({module.path, module.build_id}, module).first->second;
+  for (const CodeLine& code : file.lines_at(frame.address)) {
+    sites.push_back(
+        {.site = intern(site_from(code, native_ownership(code, module.path, directory_), frame)),
+         .is_runtime = is_runtime_code(code)});
   }
   return sites;
 }
 
+const Site* CallSites::intern(Site site) {
+  auto key = std::tuple(site.place, site.function, site.file, site.owner);
+  return &sites_.try_emplace(std::move(key), std::move(site)).first->second;
+}
+
 std::set<std::string> CallSites::problems() const {
+  const std::scoped_lock lock(mutex_);
   std::set<std::string> all;
   for (const auto& [key, file] : files_) {
     if (!file.problem().empty()) {

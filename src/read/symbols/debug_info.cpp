@@ -46,8 +46,8 @@ std::optional<uint64_t> number(Dwarf_Die& entry, unsigned key) {
              : std::nullopt;
 }
 
-Site caller_of(Dwarf_Die& inlined, Dwarf_Die& unit, const Frame& frame) {
-  Site site{.line = number(inlined, DW_AT_call_line), .frame = frame};
+CodeLine caller_of(Dwarf_Die& inlined, Dwarf_Die& unit) {
+  CodeLine site{.line = number(inlined, DW_AT_call_line)};
   Dwarf_Files* files = nullptr;
   if (const auto file = number(inlined, DW_AT_call_file);
       file && KERNTAP_DW(dwarf_getsrcfiles)(&unit, &files, nullptr) == 0) {
@@ -56,7 +56,7 @@ Site caller_of(Dwarf_Die& inlined, Dwarf_Die& unit, const Frame& frame) {
   return site;
 }
 
-void add_lines(std::vector<Site>& sites, Dwarf_Die& unit, Dwarf_Addr address) {
+void add_lines(std::vector<CodeLine>& sites, Dwarf_Die& unit, Dwarf_Addr address) {
   Dwarf_Line* line = KERNTAP_DW(dwarf_getsrc_die)(&unit, address);
   if (int row = 0; line != nullptr && KERNTAP_DW(dwarf_lineno)(line, &row) == 0 && row > 0) {
     sites.back().file = text_or_empty(KERNTAP_DW(dwarf_linesrc)(line, nullptr, nullptr));
@@ -82,7 +82,7 @@ void add_lines(std::vector<Site>& sites, Dwarf_Die& unit, Dwarf_Addr address) {
     }
     if (tag == DW_TAG_inlined_subroutine) {
       sites.back().function = function_name(scope);
-      sites.push_back(caller_of(scope, unit, sites.back().frame));
+      sites.push_back(caller_of(scope, unit));
     }
   }
 }
@@ -116,8 +116,8 @@ DebugInfo::DebugInfo(const Module& module) {
   module_ = opened;
 }
 
-std::vector<Site> DebugInfo::sites_at(const Frame& frame) const {
-  std::vector<Site> sites = {{.frame = frame}};
+std::vector<CodeLine> DebugInfo::lines_at(uint64_t address) const {
+  std::vector<CodeLine> sites(1);
   if (module_ == nullptr) {
     return sites;
   }
@@ -126,14 +126,13 @@ std::vector<Site> DebugInfo::sites_at(const Frame& frame) const {
   const auto next_unit = KERNTAP_DW(dwfl_module_nextcu);
   const auto has_address = KERNTAP_DW(dwarf_haspc);
   for (Dwarf_Die* unit = nullptr; (unit = next_unit(module_, unit, &bias)) != nullptr;) {
-    if (has_address(unit, frame.address - bias) > 0) {
-      add_lines(sites, *unit, frame.address - bias);
+    if (has_address(unit, address - bias) > 0) {
+      add_lines(sites, *unit, address - bias);
       break;
     }
   }
   // A C++ function's symbol has its class and namespaces, which its debug information may lack.
-  const std::string symbol =
-      text_or_empty(KERNTAP_DW(dwfl_module_addrname)(module_, frame.address));
+  const std::string symbol = text_or_empty(KERNTAP_DW(dwfl_module_addrname)(module_, address));
   if (sites.back().function.empty() || symbol.starts_with("_Z")) {
     sites.back().function = demangle(symbol).name;
   }

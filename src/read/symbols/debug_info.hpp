@@ -3,24 +3,16 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "read/catalog.hpp"
+#include "read/symbols/site.hpp"
 
 struct Dwfl;
 struct Dwfl_Module;
 
 namespace kerntap::read {
-
-/// A place in a program. What is unknown is empty.
-struct Site {
-  std::string function;
-  std::string file;
-  std::optional<uint64_t> line;
-  Frame frame;
-};
 
 /// The symbols and lines of a module's file, through libdw. It loads that when it is first needed,
 /// so the command runs on hosts that lack it.
@@ -28,8 +20,8 @@ class DebugInfo {
  public:
   explicit DebugInfo(const Module& module);
 
-  /// The frame's place, and then the calls that it was inlined into. There is at least one.
-  [[nodiscard]] std::vector<Site> sites_at(const Frame& frame) const;
+  /// The place of an address, and then the calls that it was inlined into. There is at least one.
+  [[nodiscard]] std::vector<CodeLine> lines_at(uint64_t address) const;
 
   /// Why it can tell nothing, or empty.
   [[nodiscard]] const std::string& problem() const { return problem_; }

@@ -37,8 +37,7 @@ void record_attributes() {
 }
 
 std::string text_in(Format format, const read::Trace& trace, const read::Launch& launch) {
-  read::CallSites sites;
-  const tool::RowFormatter formatter(format, tool::launch_columns(trace, {}, sites).erased());
+  const tool::RowFormatter formatter(format, tool::launch_columns(trace, {}).erased());
   std::string out = formatter.heading();
   formatter.append(out, &launch);
   return out + '\n';
@@ -59,8 +58,7 @@ TEST(LaunchColumns, NewAttributesAreKeysOfJsonAndCsvAndNeverReplaceOthers) {
 TEST(LaunchColumns, TheTableShowsNewAttributesInTheirUnits) {
   Recorded recorded(record_attributes);
   const std::vector<read::Launch> launches = recorded.launches();
-  read::CallSites sites;
-  tool::LaunchTable table(recorded.trace(), {}, sites);
+  tool::LaunchTable table(recorded.trace(), {});
   EXPECT_THAT(table.describe(launches.at(0)),
               EndsWith(" Name_=aten::mm cooperative=yes power=0.25 W priority=-3 spill=2.05 kB"));
   EXPECT_THAT(table.describe(launches.at(1)), testing::Not(HasSubstr("=")));
@@ -82,8 +80,7 @@ TEST(LaunchColumns, ABinaryBlobIsHexadecimalAndABlobOfTextStaysText) {
   EXPECT_THAT(text_in(Format::kJsonLines, recorded.trace(), only),
               HasSubstr(R"("code":"hex:7f454c4600000000000000000000000000000000",)"
                         R"("latin":"hex:e974e9","ptx":"ret;\n// \u00b5"})"));
-  read::CallSites sites;
-  EXPECT_THAT(tool::LaunchTable(recorded.trace(), {}, sites).describe(only),
+  EXPECT_THAT(tool::LaunchTable(recorded.trace(), {}).describe(only),
               EndsWith(R"( code=<7f454c4600000000… 20 B> latin=<e974e9> ptx=ret;\n// µ)"));
 }
 
@@ -92,8 +89,7 @@ TEST(LaunchColumns, TheExportsAndPythonGetNewAttributes) {
   const tool::Selection selection(recorded.open());
   std::string bytes;
   const tool::Sink sink = [&bytes](std::string_view more) { bytes += more; };
-  read::CallSites sites;
-  tool::write_launch_batches(selection, {}, sites, sink);
+  tool::write_launch_batches(selection, {}, sink);
   EXPECT_THAT(bytes, HasSubstr(R"({"key":"power","group":1,"is_real":true)"));
 
   bytes.clear();
@@ -123,10 +119,9 @@ TEST(LaunchColumns, LaunchesWithEqualFingerprintsHaveEqualValues) {
     }
   });
   const std::vector<read::Launch> launches = recorded.launches();
-  read::CallSites sites;
   size_t repeats = 0;
   for (const auto& [depends_on, column] :
-       tool::launch_columns_with_dependence(recorded.trace(), {}, sites)) {
+       tool::launch_columns_with_dependence(recorded.trace(), {})) {
     if (depends_on == tool::DependsOn::kAnything) {
       continue;
     }
@@ -155,8 +150,7 @@ TEST(LaunchColumns, ASymbolicFrameHasNoModuleOrAddress) {
   EXPECT_THAT(text_in(Format::kJsonLines, recorded.trace(), only),
               HasSubstr(R"("site":{"function":"forward","file":"model.py","line":12,)"
                         R"("module":null,"address":null})"));
-  read::CallSites sites;
-  EXPECT_THAT(tool::LaunchTable(recorded.trace(), {}, sites).describe(only),
+  EXPECT_THAT(tool::LaunchTable(recorded.trace(), {}).describe(only),
               EndsWith(" at forward (model.py:12)"));
 }
 
