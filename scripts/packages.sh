@@ -11,6 +11,7 @@ test_packages=(
   gfortran libblas-dev liblapack-dev liblapacke-dev libblas-test libopenblas0-pthread libopenblas64-0-pthread
   libblis4-serial mumps-test python3-numpy python3-scipy liblttng-ust-dev
   openmpi-bin libopenmpi-dev pkgconf python3-pandas file dpkg-dev libomp5 r-base-core valgrind
+  libpython3-dev
 )
 # Ubuntu has Chromium only as a snap. The page's tests take any Chromium or Chrome on the PATH.
 if grep -qx 'ID=debian' /etc/os-release 2>/dev/null; then
@@ -69,4 +70,26 @@ install_newer_pocl() {
   if [[ ! -e .venv/pocl/lib/libpocl.so.2 ]] && command -v micromamba >/dev/null; then
     micromamba create --yes --quiet --prefix "$PWD/.venv/pocl" --channel conda-forge pocl-cpu=7.1
   fi
+}
+
+# Each version of CPython whose frames kerntap reads, and one that it must leave alone. One of them
+# also gets PyTorch for the CPU, and Jupyter's kernel.
+install_pythons() {
+  local name packages
+  while read -r name packages; do
+    if [[ ! -x .venv/pythons/$name/bin/python ]] && command -v micromamba >/dev/null; then
+      # shellcheck disable=SC2086
+      micromamba create --yes --quiet --no-pyc --prefix "$PWD/.venv/pythons/$name" \
+        --channel conda-forge $packages </dev/null
+    fi
+  done <<'LIST'
+3.8 python=3.8 numpy
+3.9 python=3.9 numpy pyopencl
+3.10 python=3.10 numpy pyopencl
+3.11 python=3.11 numpy pyopencl
+3.12 python=3.12 numpy pyopencl ipykernel pytorch=2.13=cpu_generic*
+3.13 python=3.13 numpy pyopencl
+3.14 python=3.14 numpy pyopencl
+3.14t python-freethreading=3.14 numpy
+LIST
 }

@@ -56,6 +56,12 @@ kerntap_add_tap(takeover)
 kerntap_add_tap(blas)
 target_compile_options(kerntap_blas PRIVATE -ftls-model=initial-exec)
 
+# PyTorch's exceptions pass through this tap's frames, so it must use the same unwinder.
+kerntap_add_tap(pytorch)
+get_target_property(options kerntap_pytorch LINK_OPTIONS)
+list(REMOVE_ITEM options -static-libgcc)
+set_target_properties(kerntap_pytorch PROPERTIES LINK_OPTIONS "${options}")
+
 # It links to nothing, and is optimized in every build so that it calls no helper of the compiler's.
 add_library(kerntap_watcher MODULE taps/watcher/watcher.cpp)
 target_include_directories(kerntap_watcher PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -10,7 +10,7 @@ TAP = ("record/recorder.h", "taps/common/", "taps/hook/", "probes/", "format/set
 
 ALLOWED = {
     "format/": (),
-    "record/": ("format/",),
+    "record/": ("format/", "taps/hook/"),
     "taps/hook/": (),
     "taps/common/": ("record/recorder.h",),
     "probes/": ("record/recorder.h", "taps/common/", "format/"),
@@ -19,6 +19,7 @@ ALLOWED = {
     "taps/cuda/": TAP,
     "taps/opencl/": TAP,
     "taps/blas/": TAP,
+    "taps/pytorch/": TAP,
     "compute/": (),
     "array/": ("compute/",),
     "read/": ("format/",),

@@ -17,9 +17,15 @@ inline constexpr const char* kOnlyVariable = "KERNTAP_ONLY";
 /// The highest level of marks to record. Without it, all are.
 inline constexpr const char* kLevelVariable = "KERNTAP_LEVEL";
 
-/// If set: start paused; record call stacks.
+/// If set: start paused; record native call stacks.
 inline constexpr const char* kPausedVariable = "KERNTAP_PAUSED";
 inline constexpr const char* kStacksVariable = "KERNTAP_STACKS";
+
+/// If set: record neither Python's lines nor the frameworks' operators.
+inline constexpr const char* kNoLinesVariable = "KERNTAP_NO_LINES";
+
+/// If set: record the tensors of PyTorch's operators.
+inline constexpr const char* kShapesVariable = "KERNTAP_SHAPES";
 
 /// The size in bytes at which a process's file stops growing, and the one at which it starts to
 /// write over its oldest launches instead. With neither, it does the latter at the default size.

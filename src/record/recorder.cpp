@@ -9,7 +9,7 @@
 #include "format/records.hpp"
 #include "record/catalog/compiles.hpp"
 #include "record/clock.hpp"
-#include "record/context/call_stack.hpp"
+#include "record/context/caller.hpp"
 #include "record/context/runtime_state.hpp"
 #include "record/fields.hpp"
 #include "record/guarded.hpp"
@@ -57,8 +57,12 @@ uint32_t define_kernel(Session& session, const kerntap_kernel& kernel) {
                                              .parameters = parameters.bytes()});
 }
 
-/// Adds the call stack, and what a runtime has said of the launch.
-[[gnu::noinline]] uint64_t write_runtime_launch(Session& session, kerntap_launch launch) {
+/// Adds where the launch comes from, and what a runtime has said of it.
+[[gnu::noinline]] uint64_t write_completed_launch(Session& session, kerntap_launch launch,
+                                                  bool needs_context) {
+  if (needs_context) {
+    launch.context = context_of(session, launch);
+  }
   std::vector<kerntap_fact> facts;
   if (const kerntap_fusion* fusion = std::exchange(runtime_state.fusion, nullptr)) {
     facts.assign(launch.facts, launch.facts + launch.fact_count);
@@ -70,22 +74,22 @@ uint32_t define_kernel(Session& session, const kerntap_kernel& kernel) {
   }
   kerntap_order* order = std::exchange(runtime_state.order, nullptr);
   if (order == nullptr) {
-    return session.writer().launch(with_stack(session, launch), 0);
+    return session.writer().launch(launch, 0);
   }
   launch.deps = order->deps;
   launch.dep_count = order->dep_count;
-  return order->launch = session.writer().launch(with_stack(session, launch), order->launch);
+  return order->launch = session.writer().launch(launch, order->launch);
 }
 
 uint64_t write_launch(Session& session, const kerntap_launch& launch) {
   if (ThreadMarks* marks = ThreadMarks::existing()) {
     marks->write_held_ranges();
   }
-  if (runtime_state.order == nullptr && runtime_state.fusion == nullptr && !session.wants_stacks())
-      [[likely]] {
+  const bool needs_context = ContextSources::may_have_any() && launch.context == 0;
+  if (runtime_state.order == nullptr && runtime_state.fusion == nullptr && !needs_context) {
     return session.writer().launch(launch, 0);
   }
-  return write_runtime_launch(session, launch);
+  return write_completed_launch(session, launch, needs_context);
 }
 
 uint32_t define_stack(Session& session, std::span<const kerntap_source_line> lines) {

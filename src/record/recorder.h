@@ -70,7 +70,7 @@ typedef struct kerntap_launch {
   size_t arg_count;
   const uint64_t* deps;
   size_t dep_count;
-  uint32_t context; /* from kerntap_recorder_context, or 0 */
+  uint32_t context; /* where it comes from, or 0 for the calling thread's own context */
 } kerntap_launch;
 
 typedef struct kerntap_source_line {
@@ -78,6 +78,34 @@ typedef struct kerntap_source_line {
   const char* file;
   uint32_t line;
 } kerntap_source_line;
+
+/** What a framework says of the operators that the calling thread is in: the outermost one, which
+ * the program called, and the innermost. What it does not know is null. */
+typedef struct kerntap_operators {
+  const char* name;
+  const char* inner_name;
+  const char* tensors; /* this text and the next must also tell the operators apart */
+  const char* inner_tensors;
+} kerntap_operators;
+
+typedef struct kerntap_framework {
+  /* The operator whose code holds an address, or null. It is asked once for each new stack. */
+  const char* (*operator_at)(uintptr_t address);
+  /* It may be null. It is asked at every launch, and if it gives a name, the first is not. */
+  void (*describe)(kerntap_operators* operators);
+} kerntap_framework;
+
+/** A step of a framework that a tap sees begin and end, such as a node of a backward pass. It is
+ * the operator of the launches inside it. The tap may change it while it is open. */
+typedef struct kerntap_operation {
+  const char* name;
+  const char* inner_name; /* it may be null */
+  int is_named_by_python; /* if it calls a Python method, it takes the name of that one's class */
+  uint32_t cause;         /* from kerntap_recorder_current_cause, or 0 */
+  /* The recorder's own. */
+  const char* python_frame;
+  struct kerntap_operation* outer;
+} kerntap_operation;
 
 typedef struct kerntap_outcome {
   uint64_t launch;
@@ -139,6 +167,20 @@ uint32_t kerntap_recorder_stack(const kerntap_source_line* lines, size_t count);
 
 /** The same for the facts that say where launches come from, such as their stack. */
 uint32_t kerntap_recorder_context(const kerntap_fact* facts, size_t count);
+
+/** The context that a launch of the calling thread would get now, for one that is written later. */
+uint32_t kerntap_recorder_current_context(void);
+
+/** The calling thread's stack, as the cause of an operation that is still to come. The launches of
+ * that operation get these frames inside their own thread's, as if it had been called from here. */
+uint32_t kerntap_recorder_current_cause(void);
+
+/** Has a framework name the operators of all later launches. The struct must last for ever. */
+void kerntap_recorder_set_framework(const kerntap_framework* framework);
+
+/** An operation must end on its own thread, and stay at its address until then. */
+void kerntap_recorder_operation_begin(kerntap_operation* operation);
+void kerntap_recorder_operation_end(const kerntap_operation* operation);
 
 /** The key for the facts of a new attribute. Its name becomes a column of `log`, SQLite and Python,
  * with no change to them. `unit` is "ns", "bytes", another word, or null. Ask once:
@@ -203,11 +245,11 @@ void kerntap_recorder_call_abandon(kerntap_mark call);
 #define KERNTAP_UNKNOWN_FLOPS UINT64_MAX
 void kerntap_recorder_count_call(uint32_t kernel, uint64_t flops);
 
-/** A team is the threads of a parallel region. Its workers' launches lie inside the marks and
- * ranges of the thread that began the region. That thread calls the first and the last of these
- * around the region, and each thread of the team calls the second as it starts. A worker stays in
- * the team until it joins another, because it may still run tasks after its part of the region has
- * returned.
+/** A team is the threads of a parallel region or of a backward pass. Its workers' launches lie
+ * inside the marks, ranges and frames of the thread that began the region. That thread calls the
+ * first and the last of these around the region, and each thread of the team calls the second as it
+ * starts. A worker stays in the team until it joins another, because it may still run tasks after
+ * its part of the region has returned.
  *
  * The first returns null if the process has nothing to pass on. Then the others are not needed. */
 typedef struct kerntap_team kerntap_team;

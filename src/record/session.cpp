@@ -32,7 +32,9 @@ Session* Session::instance() {
 }
 
 Session::Session(std::string folder)
-    : folder_(std::move(folder)), wants_stacks_(!setting(format::kStacksVariable).empty()) {
+    : folder_(std::move(folder)),
+      wants_stacks_(!setting(format::kStacksVariable).empty()),
+      wants_lines_(setting(format::kNoLinesVariable).empty()) {
   read_number(format::kLevelVariable, level_);
   limit_.keeps_last = read_number(format::kKeepLastVariable, limit_.bytes) ||
                       !read_number(format::kMaxSizeVariable, limit_.bytes);

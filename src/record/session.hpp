@@ -54,18 +54,8 @@ class Session {
 
   [[nodiscard]] bool wants_stacks() const { return wants_stacks_; }
 
-  /// The id of a context, by a key that stands for it. `define` gives that of a new one.
-  template <typename Define>
-  uint32_t context_id(const std::string& key, Define define) {
-    std::unique_lock lock(mutex_);
-    if (const auto known = context_ids_.find(key); known != context_ids_.end()) {
-      return known->second;
-    }
-    lock.unlock();
-    const uint32_t id = define();
-    lock.lock();
-    return context_ids_[key] = id;
-  }
+  /// Whether the user wants Python's lines and the frameworks' operators.
+  [[nodiscard]] bool wants_lines() const { return wants_lines_; }
 
   /// Whether the user wants launches of this kernel.
   [[nodiscard]] bool wants(kerntap_kind kind, std::string_view symbol) const;
@@ -83,6 +73,17 @@ class Session {
       output().catalog.add(record);
     }
     return static_cast<uint32_t>(record.id);
+  }
+
+  /// The same, but it does not make the process's file. If there is none yet, the record is written
+  /// when a launch makes it.
+  template <typename Record>
+  uint32_t define_for_later(Record record) {
+    if (const std::scoped_lock lock(mutex_); output_ == nullptr && !has_transients_) {
+      definitions_.assign_id(record, false);
+      return static_cast<uint32_t>(record.id);
+    }
+    return define(record);
   }
 
   /// A captured work has its id from its beginning, and is written at its end.
@@ -156,6 +157,7 @@ class Session {
   std::vector<std::string> only_;
   int32_t level_ = INT32_MAX;
   bool wants_stacks_;
+  bool wants_lines_;
   SizeLimit limit_;
   uint64_t dump_buffer_bytes_ = format::kDefaultDumpBufferBytes;
   pthread_key_t writer_key_{};
@@ -165,7 +167,6 @@ class Session {
   Output* inherited_ = nullptr;  ///< A list of the outputs of ancestors.
   Definitions definitions_;
   bool has_transients_ = false;
-  std::unordered_map<std::string, uint32_t> context_ids_;
 };
 
 }  // namespace kerntap::record

@@ -124,6 +124,8 @@ Environment recording_environment(const RecordingPlan& plan, const fs::path& fol
       {format::kPinpointVariable, flag(options.pinpoint)},
       {format::kPausedVariable, flag(options.paused)},
       {format::kStacksVariable, flag(options.stacks)},
+      {format::kShapesVariable, flag(options.shapes)},
+      {format::kNoLinesVariable, flag(options.no_lines)},
       {format::kBlasVariable, blas_letters(plan)},
       {format::kOpenClArgInfoVariable, flag(options.opencl_arg_info)},
       {format::kNoDriverCallsVariable, flag(options.no_driver_calls)}};

@@ -25,6 +25,8 @@ struct RecordOptions {
   bool pinpoint = false;
   bool paused = false;
   bool stacks = false;
+  bool shapes = false;
+  bool no_lines = false;
   bool blas_level1 = false;
   bool opencl_arg_info = false;
   bool no_driver_calls = false;

@@ -1,7 +1,9 @@
-# The unit tests of what the taps share.
+# The unit tests of code that runs inside a traced program, and that its libraries do not export.
 
-kerntap_sources(sources probes taps)
-add_executable(tap_tests ${sources} "${PROJECT_SOURCE_DIR}/src/probes/hooks.cpp")
+kerntap_sources(sources context probes taps)
+set(tested probes/hooks.cpp record/context/native_stacks.cpp taps/pytorch/costs.cpp taps/pytorch/values.cpp)
+list(TRANSFORM tested PREPEND "${PROJECT_SOURCE_DIR}/src/")
+add_executable(tap_tests ${sources} ${tested})
 target_include_directories(tap_tests PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(tap_tests PRIVATE kerntap_trace GTest::gmock_main)
 target_compile_options(tap_tests PRIVATE -O0)

@@ -21,7 +21,14 @@ inline void add_record_options(CLI::App& command, RecordOptions& options) {
       "Record up to this level: 0 phases, 1 kernels, 2 their inner steps; all by default");
   command.add_flag("--paused", options.paused,
                    "Record nothing until kerntap_resume() or cudaProfilerStart()");
-  command.add_flag("--stacks", options.stacks, "Record where each launch was called from");
+  command.add_flag(
+      "--stacks", options.stacks,
+      "Also record each launch's native call stack, for the lines of C, C++ and Fortran");
+  auto* shapes = command.add_flag("--shapes", options.shapes,
+                                  "Record the tensors of PyTorch's operators, for their flops and "
+                                  "bytes, and tie backward launches to their forward lines");
+  command.add_flag("--no-lines", options.no_lines, "Record no Python lines and no operators")
+      ->excludes(shapes);
   auto* max_size =
       add_quantity(
           command, "--max-size", options.max_bytes, parse_file_bytes,

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "record/clock.hpp"
+#include "record/context/caller.hpp"
 #include "record/guarded.hpp"
 #include "record/marks/thread_marks.hpp"
 
@@ -10,14 +11,25 @@ namespace kerntap::record {
 
 using format::SpanBeginRecord;
 
+namespace {
+
+uint32_t context_for_workers() {
+  Session* session = ContextSources::may_have_any() ? Session::instance() : nullptr;
+  return session != nullptr ? Caller::current(*session).context(Caller::Use::kWorkers) : 0;
+}
+
+}  // namespace
+
 Team& ThreadMarks::begin_team() {
   if (open_teams_ == led_teams_.size()) {
-    led_teams_.emplace_back().leader = this;
+    led_teams_.emplace_back();
   }
   if (Session::recorded_level() >= 0) {
     write_held_ranges();  // The leader may itself be a worker of an outer region.
   }
+  const uint32_t context = context_for_workers();
   Team& team = led_teams_[open_teams_++];
+  team.context = context;
   const Writer* writer = Session::existing_writer();
   if (writer != tid_writer_) {
     tid_writer_ = writer;
@@ -33,8 +45,12 @@ Team& ThreadMarks::begin_team() {
 }
 
 void ThreadMarks::join_team(Team& team) {
-  if (team.leader == this) {
+  // A thread that leads a team, this one or another, stays inside its own marks and frames.
+  if (open_teams_ > 0) {
     return;
+  }
+  if (session_ != nullptr && ContextSources::may_have_any()) {
+    Caller::current(*session_).work_for(team.context);
   }
   calls_.hand_over();  // What it has counted so far is not this team's.
   joined_team_.store(&team, std::memory_order_relaxed);
@@ -103,7 +119,8 @@ kerntap_team* kerntap_recorder_team_begin() {
   // Once a worker has joined a team, it has to join each later one, to leave the earlier.
   static constinit std::atomic<bool> has_had_team = false;
   if (!has_had_team) {
-    if (Session::existing_writer() == nullptr) {
+    if (Session::existing_writer() == nullptr &&
+        or_lose(KERNTAP_COUNTER_LOST_CATALOG, context_for_workers) == 0) {
       return nullptr;
     }
     has_had_team = true;

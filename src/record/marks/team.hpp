@@ -15,11 +15,11 @@ class ThreadMarks;
 }  // namespace kerntap::record
 
 /// Its leader owns it, and uses it again for later regions. It is never freed.
-struct kerntap_team {  // NOLINT(readability-identifier-naming): recorder.h declares it for C.
-  const kerntap::record::ThreadMarks* leader = nullptr;
+struct kerntap_team {       // NOLINT(readability-identifier-naming): recorder.h declares it for C.
   uint64_t leader_tid = 0;  ///< 0 if the leader has recorded nothing, and so encloses nothing.
   uint64_t mark_id = 0;     ///< The leader's innermost mark in the file, or 0.
   int64_t begin_ns = 0;
+  uint32_t context = 0;  ///< Where the leader began the region.
   /// Whether a worker may have counted calls, whose flops the leader's marks may own.
   std::atomic<bool> has_active_workers = false;
   std::atomic<uint64_t> flops_of_ended_workers = 0;

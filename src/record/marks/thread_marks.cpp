@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "record/context/call_stack.hpp"
+#include "record/context/caller.hpp"
 #include "record/fields.hpp"
 #include "record/marks/amounts.hpp"
 #include "record/session.hpp"
@@ -42,8 +42,7 @@ uint64_t stored_level(const kerntap_facts& facts) {
 
 ThreadMarks::ThreadMarks(uint64_t number)
     : latest_(number << 48),  // So that another thread's mark is not taken for one's own.
-      session_(Session::instance()),
-      wants_stacks_(session_ != nullptr && session_->wants_stacks()) {
+      session_(Session::instance()) {
   top_ = frames_.data();
 }
 
@@ -202,10 +201,12 @@ void ThreadMarks::write_begin(Frame& frame, SpanBeginRecord record, const kernta
   }
   const bool is_launch = frame.kind == KERNTAP_MARK_CPU_LAUNCH;
   kerntap_launch described;
-  if (wants_stacks_ && (launch != nullptr || is_launch)) [[unlikely]] {
-    const kerntap_launch bare{.kernel = static_cast<uint32_t>(record.kernel)};
-    described = with_stack(*session_, launch != nullptr ? *launch : bare);
-    launch = &described;
+  if (ContextSources::may_have_any() && (is_launch || frame.kind == Frame::kHostOnly) &&
+      (launch == nullptr || launch->context == 0)) {
+    described = launch != nullptr ? *launch
+                                  : kerntap_launch{.kernel = static_cast<uint32_t>(record.kernel)};
+    described.context = context_of(*session_, described);
+    launch = launch != nullptr || described.context != 0 ? &described : nullptr;
   }
   record.stated.flags |=
       frame.kind == Frame::kHostOnly ? SpanBeginRecord::kHostOnly : uint64_t{frame.kind} << 5;
@@ -256,7 +257,9 @@ void ThreadMarks::set(kerntap_mark mark, const kerntap_facts& late) {
   if (session_ != nullptr) {
     details_of(*frame).late.restate(amounts_of(late, late.given));
   }
-  if ((late.given & KERNTAP_GIVEN_FLOPS) != 0) {
+  // The flop totals leave out a tap's marks, which have no account.
+  if ((late.given & KERNTAP_GIVEN_FLOPS) != 0 &&
+      (frame->account != nullptr || frame->kind == KERNTAP_MARK_RANGE)) {
     frame->flops = late.flops;
     frame->claims |= Frame::kStatesFlops;
   }

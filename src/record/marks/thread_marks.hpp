@@ -14,6 +14,7 @@
 #include "format/layout.hpp"
 #include "format/records.hpp"
 #include "kerntap/trace.h"
+#include "record/context/sources.hpp"
 #include "record/marks/amounts.hpp"
 #include "record/marks/call_counter.hpp"
 #include "record/marks/flop_ledger.hpp"
@@ -56,8 +57,9 @@ class alignas(64) ThreadMarks {
     frame.account = account;
     if constexpr (Recorded) {
       frame.writer = Session::existing_writer();
-      if (frame.writer == nullptr || holds_ranges_ || wants_stacks_ || !is_amount(facts.bytes) ||
-          !frame.writer->try_begin_launch(account->kernel, facts)) [[unlikely]] {
+      if (frame.writer == nullptr || holds_ranges_ || ContextSources::may_have_any() ||
+          !is_amount(facts.bytes) || !frame.writer->try_begin_launch(account->kernel, facts))
+          [[unlikely]] {
         return 0;
       }
       frame.id = frame.writer->last_id();
@@ -228,7 +230,6 @@ class alignas(64) ThreadMarks {
   kerntap_mark latest_;
   Session* session_;
   bool holds_ranges_ = false;
-  bool wants_stacks_;
   size_t refused_ = 0;  ///< Open marks past the greatest depth.
   CallCounter calls_;
   FlopLedger ledger_;

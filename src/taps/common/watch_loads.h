@@ -8,12 +8,15 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /** In the watcher: has it call `on_load` whenever a library has been relocated, before that
- * library's constructors run. It keeps only one such function. */
+ * library's constructors run. It keeps up to four such functions. */
 void kerntap_watch_loads(void (*on_load)());
 
 /** In the BLAS tap: taps the libraries that were loaded since its last call. If it is `too_late`
  * for that, it notes them as gaps. */
 void kerntap_blas_tap_new_libraries(int too_late);
+
+/** In the PyTorch tap: starts it, if the process has PyTorch and that has not been done yet. */
+void kerntap_pytorch_attach(void);
 
 /** In the takeover library: sends the calls of every other copy of libkerntap_trace in the process
  * to the recorder that the taps use. */

@@ -15,7 +15,10 @@
 #include "format/settings.hpp"
 #include "probes/hooks.hpp"
 #include "record/recorder.h"
+#include "taps/common/own_path.hpp"
+#include "taps/common/pytorch_files.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/common/watch_loads.h"
 #include "taps/cuda/api.hpp"
 #include "taps/cuda/calls.hpp"
 #include "taps/cuda/cupti/activity.hpp"
@@ -23,6 +26,7 @@
 #include "taps/cuda/cupti/flusher.hpp"
 #include "taps/cuda/cupti/give_way.hpp"
 #include "taps/cuda/cupti/record_buffers.hpp"
+#include "taps/hook/loaded_object.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -125,7 +129,22 @@ void start_users_injection() {
   }
 }
 
+/// The watcher has done this already, unless the user chose taps that do not need it.
+void start_pytorch_tap() {
+  bool has_pytorch = false;
+  hook::for_each_loaded_object([&has_pytorch](const hook::LoadedObject& object) {
+    has_pytorch =
+        has_pytorch || std::string_view(object.dynamic().soname()) == taps::kPyTorchSoname;
+  });
+  const std::string path = taps::own_folder() + '/' + taps::kPyTorchTap;
+  void* library = has_pytorch ? dlopen(path.c_str(), RTLD_NOW) : nullptr;
+  if (void* entry = library != nullptr ? dlsym(library, taps::kPyTorchTapEntry) : nullptr) {
+    reinterpret_cast<decltype(&kerntap_pytorch_attach)>(entry)();
+  }
+}
+
 void start_tap() {
+  start_pytorch_tap();
   const int version = driver_version();
   const bool program_has_cupti = !loaded_cupti().empty();
   void* library = open_cupti(version);

@@ -8,12 +8,30 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 namespace kerntap::hook {
 
 inline bool is_defined(const Elf64_Sym& symbol, int type = STT_FUNC) {
   return symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == type;
 }
+
+/// The symbols from `first_hashed` on are sorted into chains. A bucket names the start of a chain.
+struct GnuHashTable {
+  explicit GnuHashTable(const uint32_t* words)
+      : first_hashed(words[1]), buckets(words + 4 + (size_t{2} * words[2]), words[0]) {}
+
+  [[nodiscard]] uint32_t end_of_chain(uint32_t symbol) const {
+    const uint32_t* chains = buckets.data() + buckets.size();
+    while ((chains[symbol - first_hashed] & 1) == 0) {
+      ++symbol;
+    }
+    return symbol + 1;
+  }
+
+  uint32_t first_hashed;
+  std::span<const uint32_t> buckets;
+};
 
 /// The tables by which the dynamic loader links one loaded object.
 class DynamicSection {
@@ -34,6 +52,39 @@ class DynamicSection {
   }
   [[nodiscard]] const char* name_of(const Elf64_Rela& relocation) const {
     return name_of(symbols_[ELF64_R_SYM(relocation.r_info)]);
+  }
+
+  /// The symbol that it exports under a name, or null. This uses the loader's hash table.
+  [[nodiscard]] Elf64_Sym* find(std::string_view name) const {
+    for (Elf64_Sym& symbol : candidates_for(name)) {
+      if (symbol.st_shndx != SHN_UNDEF && equals(name_of(symbol), name)) {
+        return &symbol;
+      }
+    }
+    return nullptr;
+  }
+
+  /// Whether it links directly to the library of that name.
+  [[nodiscard]] bool needs(std::string_view library) const {
+    for (const Elf64_Dyn* entry = entries_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == DT_NEEDED && equals(names_ + entry->d_un.d_val, library)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// A library is listed as soon as it is mapped, but its functions may only be called once the
+  /// loader has done its relocations. The loader does those of calls last.
+  [[nodiscard]] bool is_relocated() const {
+    for (const auto list : {relocations()[1], relocations()[0]}) {
+      if (!list.empty()) {
+        // In the file, the word holds zero or an offset within the library.
+        const uintptr_t word = *reinterpret_cast<const uintptr_t*>(base_ + list.back().r_offset);
+        return word > UINT32_MAX || word >= base_;
+      }
+    }
+    return true;
   }
 
   /// The name that programs link to it by. It is empty if the object has none.
@@ -66,6 +117,34 @@ class DynamicSection {
   }
 
  private:
+  /// It does not measure `text` first, since C++ symbols are long and seldom match.
+  static bool equals(const char* text, std::string_view name) {
+    for (const char letter : name) {
+      if (*text++ != letter) {
+        return false;
+      }
+    }
+    return *text == '\0';
+  }
+
+  /// The symbols in the name's bucket of the GNU hash table, or all of them if there is none.
+  [[nodiscard]] std::span<Elf64_Sym> candidates_for(std::string_view name) const {
+    const auto* table_words = table<const uint32_t>(DT_GNU_HASH);
+    if (table_words == nullptr || table_words[0] == 0) {
+      return symbols();
+    }
+    uint32_t hash = 5381;
+    for (const char letter : name) {
+      hash = (hash * 33) + static_cast<unsigned char>(letter);
+    }
+    const GnuHashTable index(table_words);
+    const uint32_t first = index.buckets[hash % index.buckets.size()];
+    if (first < index.first_hashed) {
+      return {};
+    }
+    return {symbols_ + first, index.end_of_chain(first) - first};
+  }
+
   [[nodiscard]] uint64_t value(int64_t tag) const {
     for (const Elf64_Dyn* entry = entries_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
       if (entry->d_tag == tag) {
@@ -91,17 +170,9 @@ class DynamicSection {
     if (hash == nullptr || hash[0] == 0) {
       return 0;
     }
-    const uint32_t first_hashed = hash[1];
-    const std::span buckets(hash + 4 + (size_t{2} * hash[2]), hash[0]);
-    const uint32_t* chains = buckets.data() + buckets.size();
-    uint32_t last = std::ranges::max(buckets);
-    if (last < first_hashed) {
-      return first_hashed;
-    }
-    while ((chains[last - first_hashed] & 1) == 0) {
-      ++last;
-    }
-    return last + 1;
+    const GnuHashTable index(hash);
+    const uint32_t last = std::ranges::max(index.buckets);
+    return last < index.first_hashed ? index.first_hashed : index.end_of_chain(last);
   }
 
   uintptr_t base_;

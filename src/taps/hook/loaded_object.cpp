@@ -4,17 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 namespace kerntap::hook {
-namespace {
-
-/// Does not measure `text` first, since C++ symbols are long and seldom match.
-bool is_named(const char* text, std::string_view name) {
-  return std::strncmp(text, name.data(), name.size()) == 0 && text[name.size()] == '\0';
-}
-
-}  // namespace
 
 LoadedObject::LoadedObject(const dl_phdr_info& info)
     : path_(info.dlpi_name),
@@ -64,12 +55,8 @@ std::vector<std::string_view> LoadedObject::function_names() const {
 }
 
 Elf64_Sym* LoadedObject::find_function(std::string_view name) const {
-  for (Elf64_Sym& symbol : dynamic_.symbols()) {
-    if (is_defined(symbol) && is_named(dynamic_.name_of(symbol), name)) {
-      return &symbol;
-    }
-  }
-  return nullptr;
+  Elf64_Sym* symbol = dynamic_.find(name);
+  return symbol != nullptr && is_defined(*symbol) ? symbol : nullptr;
 }
 
 }  // namespace kerntap::hook

@@ -1,6 +1,6 @@
 // The one library that kerntap preloads. It watches which libraries a process loads. When one has
-// BLAS routines it loads the BLAS tap, and when one is a copy of the recorder it has that taken
-// over.
+// BLAS routines it loads the BLAS tap, when one is PyTorch it loads the PyTorch tap, and when one
+// is a copy of the recorder it has that taken over.
 //
 // It enters every process of a traced job, whatever C library that has, and must stop none from
 // starting. So it needs no library, no symbol version and no thread-local storage: the few
@@ -32,6 +32,7 @@
 
 #include "format/layout.hpp"
 #include "format/settings.hpp"
+#include "taps/common/pytorch_files.hpp"
 #include "taps/common/recorder_file.hpp"
 #include "taps/common/watch_loads.h"
 #include "taps/hook/dynamic_section.hpp"
@@ -43,8 +44,9 @@ namespace {
 using Text = std::array<char, 4096>;
 
 constinit hook::NewLibraries unchecked_for_routines;
-constinit hook::NewLibraries unchecked_for_recorder;
-constinit std::atomic<void (*)()> other_watcher = nullptr;
+constinit hook::NewLibraries unchecked_by_name;
+/// The recorder and the CUDA tap listen for loads.
+constinit std::array<std::atomic<void (*)()>, 4> listeners{};
 constinit std::atomic<bool> busy = false;
 decltype(&kerntap_blas_tap_new_libraries) tap_new_libraries = nullptr;
 constinit bool gave_up = false;
@@ -153,21 +155,30 @@ bool is_taps_recorder(const char* path) {
          own.st_ino == other.st_ino;
 }
 
-/// If the takeover cannot be loaded, neither can the taps, and the copy records by itself.
-void take_over_new_recorders() {
-  bool found = false;
-  unchecked_for_recorder.visit([&found](const dl_phdr_info& library) {
-    const char* soname = hook::DynamicSection(library).soname();
-    found = found || (after(soname, taps::kRecorderSonamePrefix) != nullptr &&
-                      !is_taps_recorder(library.dlpi_name));
-  });
-  if (!found) {
-    return;
-  }
-  if (void* entry = load_function("libkerntap_takeover.so", "kerntap_take_over_copies")) {
-    reinterpret_cast<decltype(&kerntap_take_over_copies)>(entry)();
+/// Calls a function of one of kerntap's libraries, unless that cannot be loaded.
+void load_and_call(const char* file, const char* name) {
+  if (void* entry = load_function(file, name)) {
+    reinterpret_cast<void (*)()>(entry)();
   }
   dlerror();  // The program must not find an error of kerntap's there.
+}
+
+/// If the takeover cannot be loaded, neither can the taps, and the copy records by itself.
+void look_at_new_names() {
+  bool has_recorder = false;
+  bool has_pytorch = false;
+  unchecked_by_name.visit([&](const dl_phdr_info& library) {
+    const char* soname = hook::DynamicSection(library).soname();
+    has_recorder = has_recorder || (after(soname, taps::kRecorderSonamePrefix) != nullptr &&
+                                    !is_taps_recorder(library.dlpi_name));
+    has_pytorch = has_pytorch || after(soname, taps::kPyTorchSoname) != nullptr;
+  });
+  if (has_recorder) {
+    load_and_call("libkerntap_takeover.so", "kerntap_take_over_copies");
+  }
+  if (has_pytorch) {
+    load_and_call(taps::kPyTorchTap, taps::kPyTorchTapEntry);
+  }
 }
 
 /// The C library sets `environ` as it starts, and dlopen must not be called before that.
@@ -186,7 +197,7 @@ bool wants_blas() {
     return;  // One of kerntap's own libraries is being loaded.
   }
   if (has_setting(format::kTraceVariable) && can_load()) {
-    take_over_new_recorders();
+    look_at_new_names();
   }
   if (wants_blas() && find_new_blas_library() != nullptr) {
     if (tap_new_libraries == nullptr) {
@@ -216,7 +227,11 @@ bool wants_blas() {
 }  // namespace kerntap::watcher
 
 void kerntap_watch_loads(void (*on_load)()) {
-  kerntap::watcher::other_watcher = on_load;
+  for (auto& listener : kerntap::watcher::listeners) {
+    if (void (*none)() = nullptr; listener.compare_exchange_strong(none, on_load)) {
+      return;
+    }
+  }
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
@@ -226,8 +241,10 @@ void kerntap_watch_loads(void (*on_load)()) {
 /// search depends on its caller, and no one can have stored a routine's address yet.
 extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
   kerntap::watcher::look_at_new_libraries();
-  if (const auto other = kerntap::watcher::other_watcher.load()) {
-    other();
+  for (const auto& listener : kerntap::watcher::listeners) {
+    if (const auto on_load = listener.load()) {
+      on_load();
+    }
   }
 }
 

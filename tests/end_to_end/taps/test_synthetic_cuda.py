@@ -82,6 +82,15 @@ def test_nvtx_domains_nest_apart_and_the_program_sees_no_tool(kerntap, program):
     assert column(kerntap.log(), "range") == ["étape/inner", "inner", None]
 
 
+def test_launches_and_graph_nodes_keep_the_xla_operation_around_them(kerntap, program):
+    assert column(kerntap.launches(program, "xla_operations"), "op", "inner_op") == [
+        ("jit(f)/einsum(ij,jk)", "custom-call.8"),
+        (None, None),
+        ("jit(f)/sub", "fusion"),
+        ("copy.1", "copy.1"),
+    ]
+
+
 def test_nvtx_ranges_open_and_close_with_payloads(kerntap):
     assert column(kerntap.launches(kerntap.program("nvtx_payloads")), "range") == [
         *("outer/as in NCCL", "outer"),

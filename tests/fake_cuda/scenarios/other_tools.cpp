@@ -23,6 +23,33 @@ void ranges(Arguments /*arguments*/) {
   launch(2);
 }
 
+/// As XLA does, this opens a range around each launch, and around each node that it adds to a
+/// graph.
+void xla_operations(Arguments /*arguments*/) {
+  inject();
+  nvtxRangePushA("Thunk:#name=jit(f)/einsum(ij,jk),hlo_op=custom-call.8,unique_hlo_op_id=4#");
+  launch(0);
+  nvtxRangePop();
+  launch(1);
+
+  nvtxRangePushA("Thunk:#hlo_op=command_buffer#");
+  int tag = 2;
+  void* pointer = &tag;
+  fake::Graph nodes(2, {.kernel = {.func = handle<CUfunction>(mark), .kernelParams = &pointer}});
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    nvtxRangePushA(index == 0 ? "Thunk:#name=jit(f)/sub,hlo_op=fusion#" : "Thunk:#hlo_op=copy.1#");
+    CUpti_GraphData created{.node = handle<CUgraphNode>(nodes[index])};
+    fake::resource_event(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &created);
+    nvtxRangePop();
+  }
+  auto* executable = handle<CUgraphExec>(tag);
+  const cuGraphInstantiateWithFlags_params instantiate{&executable, handle<CUgraph>(nodes)};
+  fake::call("cuGraphInstantiateWithFlags", &instantiate);
+  const cuGraphLaunch_params replay{executable, handle<CUstream>(first)};
+  fake::call("cuGraphLaunch", &replay);
+  nvtxRangePop();
+}
+
 /// Subscribes "before" CUDA starts or after: "linked", through "dlsym", or through the copy of
 /// CUPTI at the path given.
 void own_profiler(Arguments arguments) {
@@ -54,7 +81,10 @@ void own_v2_profiler(Arguments /*arguments*/) {
 }  // namespace
 
 std::vector<Scenario> other_tool_scenarios() {
-  return {{"ranges", ranges}, {"own_profiler", own_profiler}, {"own_v2_profiler", own_v2_profiler}};
+  return {{"ranges", ranges},
+          {"xla_operations", xla_operations},
+          {"own_profiler", own_profiler},
+          {"own_v2_profiler", own_v2_profiler}};
 }
 
 }  // namespace test

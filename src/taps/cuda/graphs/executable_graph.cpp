@@ -68,9 +68,12 @@ ExecutableGraph::Replay ExecutableGraph::replay(const Destination& destination) 
       continue;
     }
     taps::FactList facts = node.work->work().facts;
+    if (node.origin.work != 0) {
+      facts.add(KERNTAP_FACT_CAPTURED_WORK, node.origin.work);
+    }
     destination.add_facts(facts);
     facts.add(KERNTAP_FACT_GRAPH, number_);
-    replay.launches[index] = node.work->work().write(facts, host_ns, deps);
+    replay.launches[index] = node.work->work().write(facts, host_ns, deps, node.origin.context);
     ++replay.unmatched;
     replay.dumps |= node.work->work().dump_port != 0;
   }
@@ -161,7 +164,9 @@ void ExecutableGraph::update(CUgraphNode node, std::vector<PlanNode> plan) {
   // If the two do not line up, the nodes lose their work and are recorded from CUPTI's records.
   has_unseen_work_ = has_unseen_work_ || plan.size() != count;
   for (size_t index = 0; index < count; ++index) {
-    plan_[first + index].work = plan.size() == count ? std::move(plan[index].work) : std::nullopt;
+    PlanNode& own = plan_[first + index];
+    own.work = plan.size() == count ? std::move(plan[index].work) : std::nullopt;
+    own.origin = plan.size() == count ? plan[index].origin : NodeOrigin();
   }
 }
 

@@ -9,7 +9,7 @@
 
 #include "taps/cuda/code/kernels.hpp"
 #include "taps/cuda/code/loaded_code.hpp"
-#include "taps/cuda/graphs/node_work.hpp"
+#include "taps/cuda/graphs/node_origin.hpp"
 #include "taps/cuda/launches/transfers.hpp"
 
 namespace kerntap::cuda {
@@ -122,9 +122,7 @@ std::vector<size_t> append_graph(std::vector<PlanNode>& plan, CUgraph graph, uin
     driver().node_type(node.handle, &type);
     node.work = save_node(node.handle, type, ordinal);
     node.unseen = !node.work && std::ranges::count(kIdleNodes, type) == 0;
-    if (const uint64_t captured_in = NodeWork::of(node.handle); captured_in != 0 && node.work) {
-      node.work->add_fact(KERNTAP_FACT_CAPTURED_WORK, captured_in);
-    }
+    node.origin = NodeOrigin::of(node.handle);
     const size_t position = plan.size();
     plan.push_back(std::move(node));
 

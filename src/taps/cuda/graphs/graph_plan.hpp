@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "taps/cuda/api.hpp"
+#include "taps/cuda/graphs/node_origin.hpp"
 #include "taps/cuda/launches/work.hpp"
 
 namespace kerntap::cuda {
@@ -22,7 +23,6 @@ class SavedWork {
   ~SavedWork() = default;
 
   [[nodiscard]] const Work& work() const { return work_; }
-  void add_fact(kerntap_fact_key key, uint64_t value) { work_.facts.add(key, value); }
 
  private:
   Work work_;
@@ -33,6 +33,7 @@ class SavedWork {
 struct PlanNode {
   CUgraphNode handle = nullptr;
   std::optional<SavedWork> work;
+  NodeOrigin origin;
   std::vector<size_t> after;
   /// For a child graph: how many of the following nodes are inside it.
   size_t child_nodes = 0;

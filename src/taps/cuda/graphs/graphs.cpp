@@ -12,7 +12,7 @@
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/devices.hpp"
-#include "taps/cuda/graphs/node_work.hpp"
+#include "taps/cuda/graphs/node_origin.hpp"
 #include "taps/cuda/launches/probing.hpp"
 #include "taps/cuda/streams/unseen.hpp"
 
@@ -222,10 +222,9 @@ void finish_replay(const Call& call) {
 void note_node_event(CUpti_CallbackId event, const CUpti_GraphData& data) {
   const bool cloned = event == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
   if (event == CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING) {
-    NodeWork::set(data.node, 0);
+    NodeOrigin::set(data.node, {});
   } else if (cloned_nodes == nullptr) {
-    NodeWork::set(data.node,
-                  cloned ? NodeWork::of(data.originalNode) : kerntap_recorder_capture_work());
+    NodeOrigin::set(data.node, cloned ? NodeOrigin::of(data.originalNode) : NodeOrigin::here());
   } else if (uint64_t id = 0;
              cloned && cupti().cuptiGetGraphNodeId(data.node, &id) == CUPTI_SUCCESS) {
     cloned_nodes->emplace(data.originalNode, id);

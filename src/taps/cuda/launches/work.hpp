@@ -51,9 +51,10 @@ struct Work {
   taps::FactList facts;
   Arguments arguments;
 
-  /// Writes a launch of this work, with `all_facts` in place of its own.
+  /// Writes a launch of this work, with `all_facts` in place of its own. `context` is as in
+  /// kerntap_launch.
   [[nodiscard]] uint64_t write(const taps::FactList& all_facts, int64_t host_ns,
-                               std::span<const uint64_t> deps) const;
+                               std::span<const uint64_t> deps, uint32_t context = 0) const;
 
   [[nodiscard]] probes::LaunchDetails details() const;
 };

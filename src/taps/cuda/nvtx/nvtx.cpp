@@ -16,6 +16,7 @@
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/nvtx/nvtx_payload.hpp"
+#include "taps/cuda/nvtx/xla_operation.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -29,8 +30,13 @@ struct Strings {
   std::set<std::string> all;
 };
 
+struct PushedRange {
+  uint64_t id;
+  std::unique_ptr<XlaOperation> operation;
+};
+
 /// A thread's open ranges. Each domain nests its own.
-using Stacks = std::map<nvtxDomainHandle_t, std::vector<uint64_t>>;
+using Stacks = std::map<nvtxDomainHandle_t, std::vector<PushedRange>>;
 
 Stacks& thread_stacks() {
   // A thread_local would be destroyed before the exit handlers that may still push and pop.
@@ -138,8 +144,11 @@ void end_in(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t range) {
 
 template <typename Message>
 int push_in(nvtxDomainHandle_t domain, Message message) {
-  taps::or_count(KERNTAP_COUNTER_LOST_RANGES,
-                 [&] { thread_stacks()[domain].push_back(start(message)); });
+  taps::or_count(KERNTAP_COUNTER_LOST_RANGES, [&] {
+    const std::string name = text_of(message);
+    thread_stacks()[domain].push_back(
+        {kerntap_recorder_range_begin(name.c_str()), XlaOperation::of_range(name)});
+  });
   return kNoTracking;
 }
 
@@ -154,8 +163,8 @@ int push(Message message) {
 
 int pop_in(nvtxDomainHandle_t domain) {
   taps::or_count(KERNTAP_COUNTER_LOST_RANGES, [domain] {
-    if (std::vector<uint64_t>& stack = thread_stacks()[domain]; !stack.empty()) {
-      kerntap_recorder_range_end(stack.back());
+    if (std::vector<PushedRange>& stack = thread_stacks()[domain]; !stack.empty()) {
+      kerntap_recorder_range_end(stack.back().id);
       stack.pop_back();
     }
   });

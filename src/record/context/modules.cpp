@@ -1,44 +1,15 @@
-#include "record/context/call_stack.hpp"
+#include "record/context/modules.hpp"
 
 #include <link.h>
-#include <unwind.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <memory>
 #include <span>
 #include <string>
 
-#include "format/codec.hpp"
-
 namespace kerntap::record {
 namespace {
-
-struct Stack {
-  /// How many libraries had been unloaded, after which an address may mean something else.
-  uint64_t unloads = 0;
-  std::array<uintptr_t, format::kMaxStackFrames> addresses;
-  size_t size = 0;
-};
-
-Stack unwind() {
-  Stack stack;
-  _Unwind_Backtrace(
-      [](_Unwind_Context* context, void* out) {
-        auto& found = *static_cast<Stack*>(out);
-        found.addresses[found.size++] = _Unwind_GetIP(context) - 1;
-        return found.size < found.addresses.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
-      },
-      &stack);
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t /*size*/, void* out) {
-        static_cast<Stack*>(out)->unloads = info->dlpi_subs;
-        return 1;
-      },
-      &stack);
-  return stack;
-}
 
 std::string_view build_id_of(const dl_phdr_info& module) {
   for (const Elf64_Phdr& segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
@@ -86,33 +57,16 @@ std::string path_of(const dl_phdr_info& module) {
   return path ? path.get() : module.dlpi_name;
 }
 
-uint32_t define_stack(Session& session, const Stack& stack) {
-  format::ListBuilder frames;
-  for (const uintptr_t address : std::span(stack.addresses).first(stack.size)) {
-    if (const auto module = module_at(address)) {
-      const uint32_t id = session.define(
-          format::ModuleRecord{.path = path_of(*module), .build_id = build_id_of(*module)});
-      frames.add(format::FrameItem{.module = id, .address = address - module->dlpi_addr});
-    }
-  }
-  return session.define(format::StackRecord{.frames = frames.bytes()});
-}
-
 }  // namespace
 
-uint32_t stack_context(Session& session, const kerntap_launch& launch) {
-  if (std::ranges::count(std::span(launch.facts, launch.fact_count), KERNTAP_FACT_SEEN_LATE,
-                         &kerntap_fact::key) > 0) {
-    return 0;
+std::optional<format::FrameItem> native_frame(Session& session, uintptr_t address) {
+  const std::optional<dl_phdr_info> module = module_at(address);
+  if (!module) {
+    return std::nullopt;
   }
-  const Stack stack = unwind();
-  const std::string key(reinterpret_cast<const char*>(&stack),
-                        offsetof(Stack, addresses) + (stack.size * sizeof(uintptr_t)));
-  return session.context_id(key, [&] {
-    format::ListBuilder facts;
-    facts.add(format::FactItem{.key = KERNTAP_FACT_STACK, .value = define_stack(session, stack)});
-    return session.define(format::ContextRecord{.facts = facts.bytes()});
-  });
+  const uint32_t id = session.define_for_later(
+      format::ModuleRecord{.path = path_of(*module), .build_id = build_id_of(*module)});
+  return format::FrameItem{.module = id, .address = address - module->dlpi_addr};
 }
 
 }  // namespace kerntap::record

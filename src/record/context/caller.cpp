@@ -1,0 +1,238 @@
+#include "record/context/caller.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <span>
+
+#include "record/context/modules.hpp"
+#include "record/context/python/source_lines.hpp"
+#include "record/guarded.hpp"
+
+namespace kerntap::record {
+namespace {
+
+using Frames = std::vector<format::FrameItem>;
+
+/// The first of the texts that is neither null nor empty.
+std::string first_of(std::initializer_list<const char*> texts) {
+  const auto* found = std::ranges::find_if(
+      texts, [](const char* text) { return text != nullptr && *text != '\0'; });
+  return found != texts.end() ? *found : "";
+}
+
+/// Leaves out the outer frames that `frames` shares with `others`.
+void drop_common_callers(Frames& frames, const Frames& others) {
+  for (auto other = others.rbegin();
+       other != others.rend() && frames.size() > 1 && frames.back().module == other->module &&
+       frames.back().address == other->address;
+       ++other) {
+    frames.pop_back();
+  }
+}
+
+}  // namespace
+
+Caller::Caller(Session& session)
+    : session_(session),
+      sources_(ContextSources::instance(session)),
+      // The Python frames stand for all that lies beyond the interpreter's first native frame.
+      native_stacks_([this](uintptr_t address) {
+        const python::Interpreter* python = sources_.python();
+        return python != nullptr && python->holds(address);
+      }) {}
+
+Caller& Caller::create(Session& session) {
+  // Unlike a thread_local's destructor, a key's does not run at exit, when handlers still launch.
+  static const pthread_key_t key = [] {
+    pthread_key_t created{};
+    pthread_key_create(&created, [](void* /*caller*/) { delete std::exchange(current_, nullptr); });
+    return created;
+  }();
+  current_ = new Caller(session);
+  pthread_setspecific(key, current_);
+  return *current_;
+}
+
+uint32_t Caller::context(Use use) {
+  sources_.refresh();
+  if (use == Use::kLaunch) {
+    sources_.tell_of_unknown_interpreter();
+  }
+  if (const uint64_t generation = sources_.generation(); generation != generation_) [[unlikely]] {
+    generation_ = generation;
+    contexts_.clear();
+    native_stacks_.clear();
+  }
+  Reading reading{.python = sources_.python(),
+                  .framework = use != Use::kLater ? sources_.framework() : nullptr};
+  uint64_t hash = mix(python::SourceLines::epoch(), (uint64_t{leader_} << 8) | uint64_t(use));
+  if (const python::Interpreter* python = reading.python) {
+    reading.top = python->top_frame();
+    python->for_each_frame(reading.top, [&](python::Frame frame) {
+      hash =
+          mix(hash + python->place_in(frame), reinterpret_cast<uintptr_t>(python->code_of(frame)));
+    });
+  }
+  if (operation_ != nullptr) {
+    reading.operation = use != Use::kLater ? name_of_operation(reading) : nullptr;
+    hash = mix_text(mix(hash, operation_->cause), reading.operation);
+    reading.operators.inner_name = operation_->inner_name;
+    hash = mix_text(hash, operation_->inner_name);
+  }
+  if (reading.framework != nullptr && reading.framework->describe != nullptr) {
+    reading.framework->describe(&reading.operators);
+    hash = mix_text(mix_text(hash, reading.operators.tensors), reading.operators.inner_tensors);
+  }
+  if (session_.wants_stacks() ||
+      (reading.framework != nullptr && reading.operators.name == nullptr)) {
+    reading.native = &native_stacks_.current();
+    hash = mix(hash, reading.native->hash);
+  }
+  if (const uint32_t known = contexts_.find(hash); known != 0) [[likely]] {
+    return known - 1;
+  }
+  const uint32_t id = define(reading, use);
+  contexts_.insert(hash, id + 1);
+  return id;
+}
+
+const char* Caller::name_of_operation(const Reading& reading) const {
+  if (operation_->is_named_by_python == 0 || reading.top == nullptr) {
+    return operation_->name;
+  }
+  python::Frame first = nullptr;
+  bool is_inside = true;
+  reading.python->for_each_frame(reading.top, [&](python::Frame frame) {
+    is_inside = is_inside && frame != operation_->python_frame;
+    first = is_inside && reading.python->runs_python_code(frame) ? frame : first;
+  });
+  const python::Object self = first != nullptr ? reading.python->self_of(first) : nullptr;
+  return self != nullptr ? reading.python->type_name(self) : operation_->name;
+}
+
+uint32_t Caller::define(const Reading& reading, Use use) {
+  const Context leader = Contexts::instance().kept(leader_);
+  Context context;
+  add_frames(context, reading, leader);
+  if (use != Use::kLater) {
+    add_operators(context, reading, leader);
+  }
+  return Contexts::instance().define(session_, std::move(context), use != Use::kLaunch);
+}
+
+/// The frames of an operation's cause go between those inside the operation and those around it.
+void Caller::add_frames(Context& context, const Reading& reading, const Context& leader) {
+  Frames& inside = context.frames;
+  Frames around;
+  if (session_.wants_stacks()) {
+    for (const uintptr_t address : reading.native->calls) {
+      if (const std::optional<format::FrameItem> frame = native_frame(session_, address)) {
+        inside.push_back(*frame);
+      }
+    }
+  }
+  if (reading.python != nullptr) {
+    Frames* frames = &inside;
+    reading.python->for_each_frame(reading.top, [&](python::Frame frame) {
+      frames = operation_ != nullptr && frame == operation_->python_frame ? &around : frames;
+      if (const uint32_t line = python::SourceLines::instance().line_of(session_, *reading.python,
+                                                                        frame, reading.top)) {
+        frames->push_back({.address = line});
+      }
+    });
+  }
+  around.insert(around.end(), leader.frames.begin(), leader.frames.end());
+  Frames cause = Contexts::instance().kept(operation_ != nullptr ? operation_->cause : 0).frames;
+  drop_common_callers(cause, around);
+  inside.insert(inside.end(), cause.begin(), cause.end());
+  inside.insert(inside.end(), around.begin(), around.end());
+}
+
+void Caller::add_operators(Context& context, const Reading& reading, const Context& leader) {
+  kerntap_operators own = reading.operators;
+  if (reading.framework != nullptr && own.name == nullptr) {
+    for (const uintptr_t address : reading.native->calls) {
+      if (const char* name = reading.framework->operator_at(address)) {
+        own.name = name;
+        own.inner_name = own.inner_name != nullptr ? own.inner_name : name;
+      }
+    }
+  }
+  context.op = first_of({reading.operation, leader.op.c_str(), own.name});
+  context.inner_op = first_of({own.inner_name, leader.inner_op.c_str()});
+  context.tensors = first_of({leader.tensors.c_str(), own.tensors});
+  context.inner_tensors = first_of({own.inner_tensors, leader.inner_tensors.c_str()});
+}
+
+void Caller::begin_operation(kerntap_operation& operation) {
+  sources_.expect_operations();
+  sources_.refresh();
+  const python::Interpreter* python = sources_.python();
+  operation.python_frame = python != nullptr ? python->top_frame() : nullptr;
+  operation.outer = std::exchange(operation_, &operation);
+}
+
+void Caller::end_operation(const kerntap_operation& operation) {
+  for (kerntap_operation** link = &operation_; *link != nullptr; link = &(*link)->outer) {
+    if (*link == &operation) {
+      *link = operation.outer;
+      return;
+    }
+  }
+}
+
+uint32_t context_of(Session& session, const kerntap_launch& launch) {
+  if (std::ranges::count(std::span(launch.facts, launch.fact_count), KERNTAP_FACT_SEEN_LATE,
+                         &kerntap_fact::key) > 0) {
+    return 0;
+  }
+  return Caller::current(session).context(Caller::Use::kLaunch);
+}
+
+}  // namespace kerntap::record
+
+using kerntap::record::Caller;
+using kerntap::record::ContextSources;
+using kerntap::record::Session;
+
+namespace {
+
+/// Runs `work` on the calling thread's Caller if the process records contexts, and otherwise gives
+/// zero.
+template <typename Work>
+auto with_caller(Work work) {
+  return kerntap::record::or_lose(KERNTAP_COUNTER_LOST_CATALOG, [&] {
+    Session* session = Session::instance();
+    using Result = decltype(work(Caller::current(*session)));
+    return session != nullptr && (session->wants_lines() || session->wants_stacks())
+               ? work(Caller::current(*session))
+               : Result();
+  });
+}
+
+}  // namespace
+
+uint32_t kerntap_recorder_current_context() {
+  return ContextSources::may_have_any()
+             ? with_caller([](Caller& caller) { return caller.context(Caller::Use::kLaunch); })
+             : 0;
+}
+
+uint32_t kerntap_recorder_current_cause() {
+  return with_caller([](Caller& caller) { return caller.context(Caller::Use::kLater); });
+}
+
+void kerntap_recorder_set_framework(const kerntap_framework* framework) {
+  with_caller([framework](Caller& /*caller*/) {
+    ContextSources::instance(*Session::instance()).set_framework(framework);
+  });
+}
+
+void kerntap_recorder_operation_begin(kerntap_operation* operation) {
+  with_caller([operation](Caller& caller) { caller.begin_operation(*operation); });
+}
+
+void kerntap_recorder_operation_end(const kerntap_operation* operation) {
+  with_caller([operation](Caller& caller) { caller.end_operation(*operation); });
+}

@@ -1,0 +1,78 @@
+// Works out where the calling thread's launch comes from: its Python frames, its operator, its
+// native frames on request, and those of the thread that it works for.
+//
+// Nearly every launch comes from a place that the thread has launched from before. So a launch only
+// hashes the addresses in its frames, and looks its context up by that hash. Names and lines are
+// read once for each new place.
+#pragma once
+
+#include <cstdint>
+
+#include "record/context/contexts.hpp"
+#include "record/context/hash_cache.hpp"
+#include "record/context/native_stacks.hpp"
+#include "record/context/sources.hpp"
+#include "record/recorder.h"
+#include "record/session.hpp"
+
+namespace kerntap::record {
+
+/// Each thread has its own.
+class Caller {
+ public:
+  /// What a context is for.
+  enum class Use : uint8_t {
+    kLaunch,
+    kWorkers,  ///< The launches of other threads build on it.
+    kLater,    ///< A later launch builds on its frames. It has no operator.
+  };
+
+  static Caller& current(Session& session) {
+    return current_ != nullptr ? *current_ : create(session);
+  }
+
+  /// The id of the thread's context, or 0 if nothing is known.
+  uint32_t context(Use use);
+
+  /// From now on the thread works for another, which had this context for its workers.
+  void work_for(uint32_t leader) { leader_ = leader; }
+
+  void begin_operation(kerntap_operation& operation);
+  void end_operation(const kerntap_operation& operation);
+
+ private:
+  /// What was read of the thread for one context. The pointers may be null.
+  struct Reading {
+    const python::Interpreter* python = nullptr;
+    python::Frame top = nullptr;
+    const NativeStack* native = nullptr;
+    const kerntap_framework* framework = nullptr;
+    const char* operation = nullptr;
+    kerntap_operators operators{};
+  };
+
+  explicit Caller(Session& session);
+  [[gnu::cold, gnu::noinline]] static Caller& create(Session& session);
+
+  [[nodiscard]] const char* name_of_operation(const Reading& reading) const;
+  [[gnu::cold, gnu::noinline]] uint32_t define(const Reading& reading, Use use);
+  void add_frames(Context& context, const Reading& reading, const Context& leader);
+  static void add_operators(Context& context, const Reading& reading, const Context& leader);
+
+  // NOLINTNEXTLINE(readability-identifier-naming)
+  static inline constinit thread_local Caller* current_ = nullptr;
+
+  Session& session_;
+  ContextSources& sources_;
+  uint64_t generation_ = 0;
+  uint32_t leader_ = 0;
+  kerntap_operation* operation_ = nullptr;  ///< The innermost one.
+  HashCache<uint32_t> contexts_;            ///< One more than their ids.
+  NativeStacks native_stacks_;
+};
+
+/// The context of a launch that the calling thread is issuing. It is 0 for one that no thread
+/// issued.
+uint32_t context_of(Session& session, const kerntap_launch& launch);
+
+}  // namespace kerntap::record

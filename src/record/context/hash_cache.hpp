@@ -1,0 +1,69 @@
+// A table that finds a value by a 64-bit hash, and usually reads one cache line to do so. It keeps
+// no other part of the key: among a million keys, two share a hash in one run out of 30 million.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace kerntap::record {
+
+inline uint64_t mix(uint64_t first, uint64_t second) {
+  const __uint128_t product =
+      __uint128_t{first ^ 0x9e3779b97f4a7c15} * (second ^ 0xd1b54a32d192ed03);
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+/// Mixes in a text, which may be null.
+inline uint64_t mix_text(uint64_t hash, const char* text) {
+  return mix(hash, text != nullptr ? std::hash<std::string_view>()(text) : 0);
+}
+
+/// `Value()` stands for a missing value. The table starts over when it has reached its limit.
+template <typename Value>
+class HashCache {
+ public:
+  [[nodiscard]] Value find(uint64_t hash) const { return slots_[index_of(hash)].second; }
+
+  void insert(uint64_t hash, Value value) {
+    if (2 * ++size_ > slots_.size()) {
+      grow();
+    }
+    slots_[index_of(hash)] = {hash, value};
+  }
+
+  void clear() { *this = HashCache(); }
+
+ private:
+  using Slot = std::pair<uint64_t, Value>;
+  static constexpr size_t kMostSlots = size_t{1} << 17;
+
+  [[nodiscard]] size_t index_of(uint64_t hash) const {
+    const size_t mask = slots_.size() - 1;
+    size_t index = hash & mask;
+    while (slots_[index].first != hash && slots_[index].second != Value()) {
+      index = (index + 1) & mask;
+    }
+    return index;
+  }
+
+  void grow() {
+    if (slots_.size() == kMostSlots) {
+      clear();
+      size_ = 1;
+      return;
+    }
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+      if (slot.second != Value()) {
+        slots_[index_of(slot.first)] = slot;
+      }
+    }
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(16);
+  size_t size_ = 0;
+};
+
+}  // namespace kerntap::record

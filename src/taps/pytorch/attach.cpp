@@ -1,0 +1,48 @@
+// Starts the PyTorch tap. It records no launch itself, but tells the recorder which operator the
+// other taps' launches belong to. It is built without PyTorch's headers, and serves every version.
+#include <atomic>
+#include <cstdlib>
+#include <optional>
+
+#include "format/settings.hpp"
+#include "record/recorder.h"
+#include "taps/common/pytorch_files.hpp"
+#include "taps/common/survive.hpp"
+#include "taps/common/watch_loads.h"
+#include "taps/hook/loaded_object.hpp"
+#include "taps/pytorch/autograd.hpp"
+#include "taps/pytorch/observer.hpp"
+#include "taps/pytorch/operator_symbols.hpp"
+
+namespace kerntap::pytorch {
+namespace {
+
+void attach() {
+  static std::atomic<bool> is_attached = false;
+  std::optional<hook::LoadedObject> library;
+  hook::for_each_loaded_object([&library](const hook::LoadedObject& object) {
+    if (!library && std::string_view(object.dynamic().soname()) == taps::kPyTorchSoname) {
+      library = object;
+    }
+  });
+  if (!library || is_attached.exchange(true)) {
+    return;
+  }
+  static kerntap_framework framework{.operator_at = operator_at};
+  find_operators_in(*library);
+  watch_backward_passes(*library);
+  if (std::getenv(format::kShapesVariable) != nullptr && observe_operators(*library)) {
+    framework.describe = describe_operators;
+  }
+  kerntap_recorder_set_framework(&framework);
+}
+
+}  // namespace
+}  // namespace kerntap::pytorch
+
+void kerntap_pytorch_attach() {
+  if (kerntap_recorder_enabled() != 0 &&
+      std::getenv(kerntap::format::kNoLinesVariable) == nullptr) {
+    kerntap::taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, kerntap::pytorch::attach);
+  }
+}

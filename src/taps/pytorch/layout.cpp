@@ -1,0 +1,84 @@
+#include "taps/pytorch/layout.hpp"
+
+#include <string_view>
+#include <typeinfo>
+
+namespace kerntap::pytorch {
+namespace {
+
+constexpr uint32_t kTensorTag = 1;
+
+struct TensorImpl {
+  virtual ~TensorImpl() = default;
+};
+
+}  // namespace
+
+std::optional<Layout> Layout::of_version(unsigned major, unsigned minor) {
+  if (major != 2 || minor < kOldestMinor || minor > kNewestMinor) {
+    return std::nullopt;
+  }
+  Layout layout;
+  layout.list_tag_ = minor < 9 ? 13 : 14;
+  layout.sizes_and_strides_ = minor < 13 ? 64 : 56;
+  return layout;
+}
+
+void Layout::read_inputs(const void* call, Values& values) const {
+  read({field<const Boxed*>(call, call::kInputs), field<size_t>(call, call::kInputs + 8)}, values);
+}
+
+void Layout::read_outputs(const void* call, Values& values) const {
+  read({field<const Boxed*>(call, call::kOutputs), field<const Boxed*>(call, call::kOutputs + 8)},
+       values);
+}
+
+void Layout::read(std::span<const Boxed> all, Values& values) const {
+  constexpr size_t kItemsInList = 16;
+  values.clear();
+  for (const Boxed& boxed : all) {
+    Value value{.first_tensor = values.tensors.size(), .is_list = boxed.tag == list_tag_};
+    const std::span<const Boxed> items =
+        value.is_list ? std::span(field<const Boxed*>(boxed.payload, kItemsInList),
+                                  field<const Boxed*>(boxed.payload, kItemsInList + 8))
+                      : std::span(&boxed, 1);
+    for (size_t index = 0; index < items.size(); ++index) {
+      if (items[index].tag == kTensorTag) {
+        add_tensor(items[index].payload, values);
+      } else {
+        value.flags |= (field<uint8_t>(&items[index], 0) & uint64_t{1}) << (index % 64);
+      }
+    }
+    value.tensor_count = values.tensors.size() - value.first_tensor;
+    values.values.push_back(value);
+  }
+}
+
+/// It reads fields and calls nothing, since a tensor's methods may throw or run Python code.
+void Layout::add_tensor(const void* tensor, Values& values) const {
+  constexpr size_t kInlineRank = 5;
+  constexpr size_t kType = 104;
+  constexpr size_t kDeviceType = 106;
+  constexpr size_t kHasDevice = 108;
+  constexpr uint8_t kCuda = 1;
+  const char* fields = static_cast<const char*>(tensor) + sizes_and_strides_;
+  if (!field<bool>(fields, kHasDevice)) {
+    return;  // It is undefined, as a missing bias is.
+  }
+  const auto rank = field<size_t>(fields, 0);
+  // Sparse and nested tensors have subclasses of their own.
+  const std::string_view type = typeid(*static_cast<const TensorImpl*>(tensor)).name();
+  values.tensors.push_back({.identity = tensor,
+                            .type = field<uint16_t>(fields, kType),
+                            .is_on_gpu = field<uint8_t>(fields, kDeviceType) == kCuda,
+                            .is_dense = type == "N3c1010TensorImplE",
+                            .rank = rank,
+                            .first_extent = values.extents.size()});
+  const int64_t* sizes = rank <= kInlineRank ? reinterpret_cast<const int64_t*>(fields + 8)
+                                             : field<const int64_t*>(fields, 8);
+  const int64_t* strides = sizes + std::max(rank, kInlineRank);
+  values.extents.insert(values.extents.end(), sizes, sizes + rank);
+  values.extents.insert(values.extents.end(), strides, strides + rank);
+}
+
+}  // namespace kerntap::pytorch

@@ -1,0 +1,77 @@
+"""PyTorch's launches name their operators. On the CPU, the launches are its calls of BLAS."""
+
+import sys
+from collections import Counter
+
+import pytest
+from launches import column
+from pythons import WITH_TORCH, PROGRAMS, line_with, python, site_line
+
+MODEL = PROGRAMS / "torch_model.py"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def model(request, kerntap):
+    if request.param == "cpu":
+        return python(WITH_TORCH), MODEL, "cpu"
+    request.getfixturevalue("gpu")
+    pytest.importorskip("torch")
+    return sys.executable, MODEL, "cuda"
+
+
+def products(kerntap):
+    return [launch for launch in kerntap.kernels() if launch["flops"] and launch["k"]]
+
+
+def places(launches):
+    return Counter((one["op"], one["inner_op"], site_line(one)) for one in launches)
+
+
+def at(text):
+    return line_with(MODEL, f"# {text}")
+
+
+FORWARD = {
+    ("aten::linear", "aten::mm", at("linear")): 2,
+    ("aten::mm", "aten::mm", at("product")): 2,
+    ("aten::matmul", "aten::mm", at("custom forward")): 2,
+    ("ProjectBackward", "aten::mm", at("custom backward")): 2,
+}
+
+
+@pytest.mark.parametrize("flags", [[], ["--stacks"]])
+def test_operators_and_nodes_are_named_by_default(kerntap, model, flags):
+    printed = kerntap.run(*model, flags=flags).stdout
+    assert printed == kerntap.execute(*model).stdout and "failed on purpose" in printed
+    launches = products(kerntap)
+    assert places(launches) == FORWARD | {("MmBackward0", "aten::mm", at("backward call")): 8}
+    assert {launch.get("tensors") for launch in launches} == {None}
+
+
+def test_shapes_give_tensors_and_tie_nodes_to_their_forward_lines(kerntap, model):
+    assert kerntap.run(*model, flags=["--shapes"]).stdout == kerntap.execute(*model).stdout
+    launches = products(kerntap)
+    assert places(launches) == FORWARD | {
+        ("MmBackward0", "aten::mm", at("linear")): 4,
+        ("MmBackward0", "aten::mm", at("product")): 4,
+    }
+    assert column(launches[:1], "tensors", "inner_tensors") == [
+        (
+            "aten::linear(float32[40, 48], float32[56, 48])",
+            "aten::mm(float32[40, 48], float32[48, 56] strides [1, 48])",
+        )
+    ]
+    for launch in launches:
+        own = [frame["line"] for frame in launch["stack"] if frame["file"] == str(MODEL)]
+        if launch["op"] == "ProjectBackward":
+            assert own[:2] == [at("custom backward"), at("custom call")]
+        assert (own[-1] == at("backward call")) == ("Backward" in launch["op"])
+    assert kerntap.report()["gaps"] == []
+
+
+def test_shapes_leave_an_unknown_version_alone(kerntap):
+    library = kerntap.program("future_pytorch") / "libtorch_cpu.so"
+    script = f"import ctypes; print(ctypes.CDLL('{library}').callback_count())"
+    assert kerntap.run(sys.executable, "-c", script, flags=["--shapes"]).stdout == "0\n"
+    (gap,) = kerntap.report()["gaps"]
+    assert gap["reason"] == "no_shapes" and "PyTorch 3.1" in gap["message"]

@@ -1,0 +1,30 @@
+# Programs that embed the system's CPython in each way.
+
+find_package(PkgConfig)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(python IMPORTED_TARGET python3-embed)
+endif()
+if(python_FOUND)
+  find_library(KERNTAP_TEST_STATIC_PYTHON libpython${python_VERSION}.a)
+  foreach(name embeds_shared embeds_static embeds_late)
+    add_executable(${name} programs/python/embedder.cpp)
+    target_include_directories(${name} SYSTEM PRIVATE ${python_INCLUDE_DIRS})
+    target_compile_options(${name} PRIVATE -g -O0)
+    target_link_libraries(${name} PRIVATE kerntap::trace)
+  endforeach()
+  target_link_libraries(embeds_shared PRIVATE PkgConfig::python)
+  # It exports none of the interpreter's symbols.
+  target_link_libraries(embeds_static PRIVATE ${KERNTAP_TEST_STATIC_PYTHON} expat z)
+  target_link_options(embeds_static PRIVATE -no-pie)
+  target_compile_definitions(embeds_late PRIVATE LOADS_LATE)
+  set_target_properties(embeds_static embeds_late PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endif()
+
+if(TARGET openmp_regions)
+  add_library(parallel_products MODULE programs/python/parallel_products.cpp)
+  target_include_directories(parallel_products PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(parallel_products PRIVATE ${KERNTAP_TEST_BLAS} OpenMP::OpenMP_CXX)
+endif()
+
+add_library(future_pytorch SHARED programs/python/future_pytorch.cpp)
+set_target_properties(future_pytorch PROPERTIES OUTPUT_NAME torch_cpu LIBRARY_OUTPUT_DIRECTORY future_pytorch)
