@@ -7,6 +7,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,6 +18,7 @@ from frames import frames
 from lttng import lttng_daemon
 from models import Models
 from readers import LAUNCHES, Readers
+from training import measure_training
 from verdicts import measure_verdicts
 
 
@@ -237,6 +239,19 @@ class Bench:
             f" (from {min(added_ns):.1f} to {max(added_ns):.1f})"
         )
 
+    def python_stack(self) -> None:
+        print(f"A stack of 30 frames in Python {sys.version.split()[0]}")
+        for how in ("plain", "through-c"):
+            program = [sys.executable, str(Path(__file__).parent / "programs/python_stack.py"), how]
+            without, default = (self.traced(program, 399_999, *f) for f in (["--no-lines"], []))
+            compete([without, default], self.options.rounds)
+            pairs = zip(default.samples, without.samples, strict=True)
+            added = statistics.median(a["ns_per_launch"] - b["ns_per_launch"] for a, b in pairs)
+            print(f"  {how}: it adds {added:.0f} ns, {ratio(default, without, 'ns_per_launch')}")
+
+    def training(self) -> None:
+        measure_training(self.build, self.scratch, self.options.rounds, self.options.nsys)
+
     def memory(self, backend: str) -> None:
         print(f"The traced program's peak memory, {backend}")
         for launches in (1_000_000, 10_000_000):
@@ -266,12 +281,14 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "steps": Bench.steps,
     "dgemm": Bench.dgemm,
     "level1": Bench.level1,
+    "python-stack": Bench.python_stack,
     "compute": Bench.compute,
     "models": lambda bench: bench.models.accuracy("openblas", 450),
     "model-speed": lambda bench: bench.models.speed(),
     "diff": lambda bench: measure_verdicts(bench.build, bench.scratch, bench.options.rounds),
     "cublas-models": lambda bench: bench.models.accuracy("cublas", 750),
     "cuda": Bench.cuda,
+    "training": Bench.training,
     "pinpoint": Bench.pinpoint,
     "dumps": Bench.dumps,
     "cuda-memory": lambda bench: bench.memory("cuda"),
