@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "query/range_counters.hpp"
 #include "read/process.hpp"
 #include "read/symbols/name_match.hpp"
 
@@ -11,6 +12,19 @@ namespace {
 template <typename List, typename Value>
 bool allows(const List& list, const Value& value) {
   return list.empty() || std::ranges::find(list, value) != list.end();
+}
+
+/// A name matches as it is, and also as the report shows it, without a framework's ids.
+bool matches_range_name(const std::string& pattern, const std::string& name) {
+  return format::glob_matches(pattern, name) ||
+         (name.find('=') != std::string::npos && format::glob_matches(pattern, without_ids(name)));
+}
+
+bool is_range(const read::RangePath& range, const std::string& pattern) {
+  return matches_range_name(pattern, range.name) ||
+         (pattern.find('/') != std::string::npos &&
+          (matches_range_name(pattern, range.text()) ||
+           matches_range_name("*/" + pattern, range.text())));
 }
 
 }  // namespace
@@ -32,13 +46,9 @@ bool Filter::admits(const std::shared_ptr<const read::RangePath>& path) {
   }
   last_path_ = path;
   for (const read::RangePath* range = path.get(); range != nullptr; range = range->outer.get()) {
-    for (const std::string& pattern : criteria_.ranges) {
-      if (format::glob_matches(pattern, range->name) ||
-          (pattern.find('/') != std::string::npos &&
-           (format::glob_matches(pattern, range->text()) ||
-            format::glob_matches("*/" + pattern, range->text())))) {
-        return admits_last_path_ = true;
-      }
+    const auto matches = [range](const std::string& pattern) { return is_range(*range, pattern); };
+    if (std::ranges::any_of(criteria_.ranges, matches)) {
+      return admits_last_path_ = true;
     }
   }
   return admits_last_path_ = false;

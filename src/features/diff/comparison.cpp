@@ -153,6 +153,8 @@ void judge_kernels(Diff& diff) {
 Diff compare_traces(read::Trace& before, read::Trace& after,
                     const std::array<DiffScope, 2>& scopes) {
   Diff diff{.sides = {runs_of(before, scopes[0]), runs_of(after, scopes[1])}};
+  diff.sides[0].name_ranges(diff.sides[1].path_times.counters());
+  diff.sides[1].name_ranges(diff.sides[0].path_times.counters());
   for (const TraceRuns& side : diff.sides) {
     diff.overflow.kernels |= side.overflow.kernels;
     diff.overflow.shapes |= side.overflow.shapes;

@@ -58,6 +58,7 @@ RunCollector RunCollector::fork(const read::Part& part) const {
   RunCollector fork(TraceRuns{all_.trace, all_.scope, all_.runs});
   fork.run_ = all_.trace->run_of(*part.process);
   fork.is_taken_ = fork.run_ < all_.runs && fork.run_ == only_run_.value_or(fork.run_);
+  fork.in_ranges_ = RangeTally(all_.scope.most_rows, part.process);
   fork.wall_.begin_part(part, fork.run_);
   return fork;
 }
@@ -70,18 +71,23 @@ void RunCollector::add(const read::Launch& launch) {
   ++all_.launches;
   untimed_ += !launch.duration_ns && launch.status != read::Status::kFailed ? 1 : 0;
   if (launch.kernel().kind == KERNTAP_KIND_KERNEL) {
-    kernels_in_ranges_.add(launch);
+    in_ranges_.add(launch);
     add_kernel(launch);
   } else {
-    transfers_in_ranges_.add(launch);
+    in_ranges_.add_transfer(launch);
     add_to_run(all_.whole.transfers, run_, launch.self_ns());
   }
 }
 
 void RunCollector::add(const read::RangeSpan& span) {
+  if (!is_taken_) {
+    return;
+  }
   // A range's wall time says nothing about launches that a filter picks from among its others.
-  if (is_taken_ && wall_.clock() != WallClock::kLaunches) {
-    kernels_in_ranges_.add(span);
+  if (wall_.clock() == WallClock::kLaunches) {
+    in_ranges_.observe(span);
+  } else {
+    in_ranges_.add(span);
     wall_.add(span);
   }
 }
@@ -122,18 +128,16 @@ void RunCollector::add_call(CallRuns& row, const read::Launch& launch, uint64_t 
 }
 
 void RunCollector::end_part() {
-  const auto take = [this](RangeTally tally, RunTimes ScopeRuns::* launch_time) {
-    for (const RangeSummary& range : tally.finish()) {
-      if (range.path) {
-        ScopeRuns& scope = ranges_[PathKey{range.path->text()}];
-        add_to_run(scope.*launch_time, run_, range.self_ns);
-        add_to_run(scope.wall, run_, range.wall_ns);
-      }
-    }
-    all_.overflow.ranges |= tally.others().has_value();
-  };
-  take(std::move(kernels_in_ranges_), &ScopeRuns::kernels);
-  take(std::move(transfers_in_ranges_), &ScopeRuns::transfers);
+  GroupedRanges<RangeSummary>& ranges = in_ranges_.unfinished();
+  all_.path_times.counters() = ranges.counters();
+  for (const auto& row : ranges.rows().rows()) {
+    ScopeRuns& scope = all_.path_times[row.key.path];
+    add_to_run(scope.kernels, run_, row.sums.self_ns);
+    add_to_run(scope.transfers, run_, row.sums.transfers_ns);
+    add_to_run(scope.wall, run_, row.sums.wall_ns);
+  }
+  all_.overflow.ranges = in_ranges_.others().has_value();
+  in_ranges_ = RangeTally();
 }
 
 void RunCollector::merge(RunCollector&& later) {
@@ -143,7 +147,7 @@ void RunCollector::merge(RunCollector&& later) {
   wall_.merge(std::move(later.wall_));
   kernels_.merge(std::move(later.kernels_));
   shapes_.merge(std::move(later.shapes_));
-  ranges_.merge(std::move(later.ranges_));
+  all_.path_times.merge(std::move(later.all_.path_times));
   all_.overflow.ranges |= later.all_.overflow.ranges;
   all_.whole.add(later.all_.whole);
   all_.launches += later.all_.launches;
@@ -154,12 +158,10 @@ TraceRuns RunCollector::finish() && {
   const read::Trace& trace = *all_.trace;
   all_.overflow = {.kernels = kernels_.others().has_value(),
                    .shapes = shapes_.others().has_value(),
-                   .ranges = all_.overflow.ranges || ranges_.others()};
+                   .ranges = all_.overflow.ranges || all_.path_times.rows().others()};
   finish_kernels();
   wall_.finish(all_);
-  for (auto& row : ranges_.rows()) {
-    all_.ranges.emplace(std::move(row.key.path), std::move(row.sums));
-  }
+  all_.path_times.regroup();
   if (all_.scope.is_everything()) {
     all_.counted_calls = all_.in_a_run(static_cast<double>(count_calls(trace, all_.runs).calls));
   }

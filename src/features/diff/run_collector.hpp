@@ -48,13 +48,6 @@ class RunCollector {
     static ShapeKey of(const read::Launch& launch) { return {ByShape::of(launch)}; }
     static const void* token(const read::Launch& launch) { return CallKey::token(launch); }
   };
-  struct PathKey {
-    std::string path;
-
-    [[nodiscard]] size_t hash() const { return hash_of(path); }
-    bool operator==(const PathKey&) const = default;
-  };
-
   explicit RunCollector(TraceRuns empty) : all_(std::move(empty)) {}
 
   void add_kernel(const read::Launch& launch);
@@ -64,7 +57,6 @@ class RunCollector {
   TraceRuns all_;  ///< The group-bys' rows move into it at the end.
   GroupBy<CallKey, CallRuns> kernels_{all_.scope.most_rows};
   GroupBy<ShapeKey, ShapeRuns> shapes_{all_.scope.most_rows};
-  GroupBy<PathKey, ScopeRuns> ranges_{all_.scope.most_rows};
   WallTimer wall_{all_.scope.wall_clock()};
   uint64_t untimed_ = 0;
   std::optional<size_t> only_run_;
@@ -72,8 +64,7 @@ class RunCollector {
   // Only a fork uses these.
   size_t run_ = 0;
   bool is_taken_ = false;  ///< Whether the part belongs to a run that is compared.
-  RangeTally kernels_in_ranges_{all_.scope.most_rows};
-  RangeTally transfers_in_ranges_{all_.scope.most_rows};
+  RangeTally in_ranges_;
 };
 
 /// Reads each selected launch once.

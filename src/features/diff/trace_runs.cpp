@@ -88,6 +88,15 @@ WallClock DiffScope::wall_clock() const {
   return !last && criteria == whole_processes ? WallClock::kRanges : WallClock::kLaunches;
 }
 
+void TraceRuns::name_ranges(const RangeCounters& of_other_trace) {
+  path_times.counters().adopt(of_other_trace);
+  path_times.regroup();
+  for (const auto& row : path_times.rows().rows()) {
+    ranges[row.key.path->text()].add(row.sums);
+  }
+  path_times.rows() = GroupBy<ByRange, ScopeRuns>();
+}
+
 void TraceRuns::add_up_kernels() {
   double host_ns = 0;
   const auto count = [&](const CallRuns& calls) {

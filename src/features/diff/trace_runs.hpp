@@ -9,6 +9,7 @@
 #include "features/diff/circumstances.hpp"
 #include "query/dimensions.hpp"
 #include "query/filter.hpp"
+#include "query/grouped_ranges.hpp"
 #include "query/sums/durations.hpp"
 #include "read/trace.hpp"
 
@@ -111,7 +112,8 @@ struct TraceRuns {
   size_t runs = 0;                  ///< The last of several runs is left out if it was cut short.
   std::vector<KernelRuns> kernels;  ///< In the order of their first launches.
   CallRuns other_kernels;           ///< The sums of the kernels that were not kept.
-  std::map<std::string, ScopeRuns> ranges;  ///< By path.
+  GroupedRanges<ScopeRuns> path_times{scope.most_rows};  ///< `name_ranges` empties it.
+  std::map<std::string, ScopeRuns> ranges;               ///< By path.
   Overflow overflow;
 
   ScopeRuns whole;  ///< `add_up_kernels` sets its kernel time.
@@ -137,6 +139,10 @@ struct TraceRuns {
   [[nodiscard]] double small_row_ns() const {
     return in_a_run(sum_of(whole.kernels) + sum_of(whole.transfers)) / 1000;
   }
+
+  /// Sets `ranges`. A number that is a counter in the other trace is one here too, even if this
+  /// trace has too few passages to tell.
+  void name_ranges(const RangeCounters& of_other_trace);
 
   /// Sets the kernel time of the whole, and all undisturbed times. A kernel that lacks shapes has
   /// no usual call, so it counts as measured.

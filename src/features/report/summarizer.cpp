@@ -72,6 +72,7 @@ Summarizer Summarizer::fork(const read::Part& part) const {
   Summarizer fork(*selection_, view_);
   fork.part_ = part;
   fork.own_process_.process = part.process;
+  fork.ranges_ = RangeTally(kMostGroupedRows, part.process);
   fork.shapes_ = ShapeTally::fork(part);
   return fork;
 }

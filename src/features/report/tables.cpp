@@ -47,7 +47,10 @@ ColumnList<RangeSummary> range_columns() {
       Column<Row>("range", "RANGE", kText,
                   [](const Row& row) { return row.path ? Value(row.path->text()) : Value(); },
                   {.is_label = true})
-          .shown_as(label),
+          .shown_as(label)
+          .noted_if_any(
+              &Row::has_counter,
+              "A * stands for a counter. To see one passage, give its real name to --range."),
       {"name", kText, [](const Row& row) { return row.path ? Value(row.path->name) : Value(); }},
       {"depth", kInteger, [](const Row& row) { return row.path ? row.path->depth - 1 : 0; }},
       {"calls",

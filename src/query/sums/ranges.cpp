@@ -9,13 +9,15 @@ void RangeSummary::add(const RangeSummary& other) {
   LaunchSums::add(other);
   calls += other.calls;
   add_time(wall_ns, other.wall_ns);
+  add_time(transfers_ns, other.transfers_ns);
 }
 
 double RangeSummary::weight() const {
-  return LaunchSums::weight() + weight_of(wall_ns, calls);
+  return LaunchSums::weight() + weight_of(wall_ns, calls) + weight_of(transfers_ns, 0);
 }
 
 void RangeTally::add(const read::RangeSpan& span) {
+  observe(span);
   RangeSummary& summary = enter(span.path);
   ++summary.calls;
   ++passages_;
@@ -28,23 +30,25 @@ RangeSummary& RangeTally::enter(const std::shared_ptr<const read::RangePath>& pa
   if (!path) {
     return outside_;
   }
-  if (path->depth <= entered_.size() && entered_[path->depth - 1].key.path == path) {
+  if (path->depth <= entered_.size() && entered_[path->depth - 1].path == path) {
     leave_to(path->depth);
   } else {
     enter(path->outer);
     leave_to(path->depth - 1);
-    entered_.push_back({.key = {path, entered_.empty() ? 0 : entered_.back().key.hash()}});
+    entered_.push_back({.path = path});
   }
   return entered_.back().gained;
 }
 
 void RangeTally::leave_to(size_t depth) {
   for (; entered_.size() > depth; entered_.pop_back()) {
-    auto& [key, gained] = entered_.back();
+    const auto& [path, gained] = entered_.back();
     if (entered_.size() > 1) {
-      entered_[entered_.size() - 2].gained.LaunchSums::add(gained);
+      RangeSummary& outer = entered_[entered_.size() - 2].gained;
+      outer.LaunchSums::add(gained);
+      add_time(outer.transfers_ns, gained.transfers_ns);
     }
-    ranges_[std::move(key)].add(gained);
+    ranges_[path].add(gained);
   }
 }
 
@@ -59,8 +63,9 @@ void RangeTally::merge(RangeTally&& later) {
 std::vector<RangeSummary> RangeTally::finish() {
   using Row = GroupBy<ByRange, RangeSummary>::Row;
   leave_to(0);
+  ranges_.regroup();
   std::unordered_map<size_t, std::vector<const Row*>> inner_rows;
-  for (const Row& row : ranges_.rows() | std::views::reverse) {
+  for (const Row& row : ranges_.rows().rows() | std::views::reverse) {
     inner_rows[row.key.outer_hash].push_back(&row);
   }
   std::vector<RangeSummary> rows;
@@ -68,6 +73,7 @@ std::vector<RangeSummary> RangeTally::finish() {
     const Row& row = *to_visit.back();
     to_visit.pop_back();
     rows.emplace_back(row.sums).path = row.key.path;
+    rows.back().has_counter = ranges_.counters().has_counter(row.key.path->name);
     if (const auto inner = inner_rows.extract(row.hash)) {
       to_visit.insert(to_visit.end(), inner.mapped().begin(), inner.mapped().end());
     }

@@ -109,7 +109,7 @@ def test_rows_past_the_limit_leave_totals_exact_and_the_heavy_row_listed(kerntap
 
 
 def test_inner_ranges_that_are_left_out_are_counted(kerntap):
-    steps = [in_range(f"step{number}", [kernel("k", 1000)]) for number in range(40_000)]
+    steps = [in_range(f"n={number}", [kernel("k", 1000)]) for number in range(40_000)]
     record(kerntap, [in_range("train", steps)])
     done = kerntap("report", "trace", "--by", "range", "--format", "json")
     report = json.loads(done.stdout)
