@@ -57,6 +57,11 @@ def in_range(name, lines):
     return "\n".join([f"push {name}", *lines, "pop"])
 
 
+def called_from(op, frames, lines):
+    """Each frame is `FILE:LINE:FUNCTION`, and the innermost comes first."""
+    return "\n".join([f"from {op} {' '.join(frames)}", *lines, "from -"])
+
+
 def scripted_command(kerntap, runs, device=H100, name="H100"):
     """Each run is a list of lines. The command plays the next one each time that it is started."""
     scripts = [kerntap.folder / f"script{number}" for number in range(len(runs))]

@@ -21,6 +21,7 @@ struct DiffOptions {
   std::string before;
   std::string after;
   Style style;
+  DiffView view = DiffView::kKernel;
   DiffScope scope;
   std::optional<double> fail_over_percent;
 };
@@ -71,7 +72,7 @@ int diff(const DiffOptions& options) {
     require_launches(result, side);
   }
   const Style style = at_terminal_width(options.style);
-  print_document(diff_document(result, style), style);
+  print_document(diff_document(result, style, options.view), style);
   if (!options.fail_over_percent) {
     return 0;
   }
@@ -91,6 +92,9 @@ Action define_diff(CLI::App& command) {
   command.add_option("BEFORE", options.before, "The trace to compare with")->required();
   command.add_option("AFTER", options.after, "The trace to judge")->required();
   add_style(command, options.style);
+  add_choice(command, "--by", options.view,
+             {{"kernel", DiffView::kKernel}, {"op", DiffView::kOperator}},
+             "What the rows below the totals are; kernel by default");
   add_quantity(command, "--fail-over", options.fail_over_percent, parse_percent,
                "Exit 1 if the whole, or a kernel that matters to it, is surely slower by more "
                "than this")

@@ -47,7 +47,7 @@ int show(const ShowOptions& options) {
     criteria.names = {options.kernel};
   }
   const Selection selection(trace, with_patterns(trace, criteria), options.last);
-  Profiler profiler(kMostGroupedRows, choice);
+  Profiler profiler(kMostGroupedRows, choice, has_origins(trace));
   scan(selection, "reading the kernels", profiler);
   const std::optional<Profile> profile = profiler.leading_profile(trace, options.peaks);
   if (!profile) {

@@ -134,6 +134,17 @@ ShownTable::ShownTable(const ResultTable& table, size_t width, Format format)
   if (!columns_.empty()) {
     fit();
   }
+  // Only the columns that remain have their notes.
+  for (const AnyColumn* column : columns_) {
+    if (column->note) {
+      visit_shown_rows([&](const void* row) {
+        const std::string_view note = column->note(row);
+        if (!note.empty() && std::ranges::count(notes_, note) == 0) {
+          notes_.push_back(note);
+        }
+      });
+    }
+  }
 }
 
 void ShownTable::visit_shown_rows(const ResultTable::Visit& visit) const {
@@ -145,7 +156,7 @@ void ShownTable::visit_shown_rows(const ResultTable::Visit& visit) const {
   });
 }
 
-/// Finds the widths and the notes, and removes the columns that would say nothing.
+/// Finds the widths, and removes the columns that would say nothing.
 void ShownTable::measure() {
   std::vector<ColumnSurvey> surveys(columns_.size());
   table_.for_each_row([&](const void* row) {
@@ -164,10 +175,6 @@ void ShownTable::measure() {
       }
       survey.all_alike &= cell == survey.first_cell;
       survey.is_worth_showing |= column.is_worth_showing && column.is_worth_showing(row);
-      const std::string_view note = column.note ? column.note(row) : "";
-      if (!note.empty() && std::ranges::count(notes_, note) == 0) {
-        notes_.push_back(note);
-      }
     }
   });
   for (size_t index = 0; const AnyColumn* column : std::exchange(columns_, {})) {

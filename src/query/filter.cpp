@@ -1,9 +1,11 @@
 #include "query/filter.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "query/range_counters.hpp"
 #include "read/process.hpp"
+#include "read/symbols/call_sites.hpp"
 #include "read/symbols/name_match.hpp"
 
 namespace kerntap::tool {
@@ -29,11 +31,41 @@ bool is_range(const read::RangePath& range, const std::string& pattern) {
 
 }  // namespace
 
+bool is_operator(const std::string& op, const std::string& pattern) {
+  const size_t scope = op.rfind("::");
+  return format::glob_matches(pattern, op) ||
+         (scope != std::string::npos && format::glob_matches(pattern, op.substr(scope + 2)));
+}
+
+bool is_at_line(const read::Site& site, const std::string& pattern) {
+  const auto is_in_file = [&site](std::string file) {
+    file.erase(0, file.starts_with("./") ? 2 : 0);
+    const std::string shown = site.place.substr(0, site.place.rfind(':'));
+    return format::glob_matches(file, site.file) || format::glob_matches(file, shown) ||
+           site.file.ends_with('/' + file) || format::glob_matches("*/" + file, site.file);
+  };
+  if (const size_t colon = pattern.rfind(':'); colon != std::string::npos) {
+    const char* end = pattern.data() + pattern.size();
+    uint64_t first = 0;
+    std::from_chars_result parsed = std::from_chars(&pattern[colon + 1], end, first);
+    uint64_t last = first;
+    if (parsed.ec == std::errc() && *parsed.ptr == '-') {
+      parsed = std::from_chars(parsed.ptr + 1, end, last);
+    }
+    if (parsed.ec == std::errc() && parsed.ptr == end) {
+      return site.line && first <= *site.line && *site.line <= last &&
+             is_in_file(pattern.substr(0, colon));
+    }
+  }
+  return is_in_file(pattern);
+}
+
 bool Filter::admits(const read::Launch& launch) {
   const read::Kernel& kernel = launch.kernel();
   return allows(criteria_.backends, read::name_of(kernel.backend)) &&
          allows(criteria_.kinds, read::name_of(kernel.kind)) && admits(launch.range) &&
          (admits_name(kernel) || (launch.work && admits_name(*launch.work->definition))) &&
+         (!criteria_.asks_for_origin() || admits_origin(launch)) &&
          admits_event(*launch.process, launch.status, launch.start_ns.value_or(launch.recorded_ns));
 }
 
@@ -80,6 +112,30 @@ bool Filter::admits_name(const read::Kernel& kernel) {
     verdict->second = criteria_.names.empty() || std::ranges::any_of(criteria_.names, matches);
   }
   return verdict->second;
+}
+
+bool Filter::admits_origin(const read::Launch& launch) {
+  const auto meets = [this](const auto* item, const auto& patterns, auto is_match) {
+    const auto [verdict, is_new] = verdicts_.try_emplace(item);
+    if (is_new && item != nullptr) {
+      verdict->second = std::ranges::any_of(
+          patterns, [&](const std::string& pattern) { return is_match(*item, pattern); });
+    }
+    return verdict->second;
+  };
+  const auto has_op = [&](kerntap_fact_key key) {
+    return meets(launch.text(key), criteria_.ops, is_operator);
+  };
+  if (!criteria_.ops.empty() && !has_op(KERNTAP_FACT_OPERATOR) &&
+      !has_op(KERNTAP_FACT_INNER_OPERATOR)) {
+    return false;
+  }
+  if (criteria_.lines.empty()) {
+    return true;
+  }
+  const read::LaunchSites sites = read::sites_of(launch);
+  return meets(sites.site, criteria_.lines, is_at_line) ||
+         meets(sites.inner, criteria_.lines, is_at_line);
 }
 
 bool Filter::admits_event(const read::Process& process, read::Status status,

@@ -9,6 +9,7 @@
 
 #include "read/events.hpp"
 #include "read/launch.hpp"
+#include "read/symbols/site.hpp"
 
 namespace kerntap::tool {
 
@@ -23,12 +24,23 @@ struct Criteria {
   std::vector<std::string> hosts;
   /// Patterns for the name or the path of any range around it, such as `forward` or `step/forward`.
   std::vector<std::string> ranges;
+  std::vector<std::string> ops;    ///< Patterns for its operator or its inner operator.
+  std::vector<std::string> lines;  ///< For its site or its inner site; see `is_at_line`.
   /// On its start or, if that is unknown, its issue. `from_ns` is included and `to_ns` is not.
   std::optional<int64_t> from_ns;
   std::optional<int64_t> to_ns;
 
+  [[nodiscard]] bool asks_for_origin() const { return !ops.empty() || !lines.empty(); }
+
   bool operator==(const Criteria&) const = default;
 };
+
+/// Whether a pattern matches an operator's name, with or without its namespace.
+bool is_operator(const std::string& op, const std::string& pattern);
+
+/// Whether a site is at `FILE`, `FILE:N` or `FILE:N-M`. The file is a pattern, and may leave out
+/// the outer folders.
+bool is_at_line(const read::Site& site, const std::string& pattern);
 
 class Filter {
  public:
@@ -46,11 +58,12 @@ class Filter {
 
  private:
   bool admits_name(const read::Kernel& kernel);
+  bool admits_origin(const read::Launch& launch);
   [[nodiscard]] bool admits_event(const read::Process& process, read::Status status,
                                   int64_t time_ns) const;
 
   Criteria criteria_;
-  std::unordered_map<const read::Kernel*, bool> verdicts_;
+  std::unordered_map<const void*, bool> verdicts_;  ///< On kernels, sites and operators.
   std::shared_ptr<const read::RangePath> last_path_;
   bool admits_last_path_ = false;
 };

@@ -177,6 +177,7 @@ class Catalog {
   [[nodiscard]] const std::string* text(std::optional<uint64_t> id) const;
   [[nodiscard]] const Stack* stack(std::optional<uint64_t> id) const;
   [[nodiscard]] const Facts* context(uint64_t id) const { return contexts_by_id_[id]; }
+  [[nodiscard]] bool has_contexts() const { return !contexts_.empty(); }
   [[nodiscard]] const CapturedWork* captured_work(uint64_t id) const;
 
   /// Innermost first.

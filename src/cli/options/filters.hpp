@@ -30,6 +30,16 @@ inline void add_filters(CLI::App& command, Criteria& criteria, std::optional<siz
                   "Only what is inside this range, by its name or its path; * and ? are wildcards")
       ->allow_extra_args(false)
       ->type_name("NAME");
+  command
+      .add_option("--op", criteria.ops,
+                  "Only the launches of this operator, such as aten::linear; * and ? are wildcards")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  command
+      .add_option("--line", criteria.lines,
+                  "Only the launches from this file or line, such as model.py:42 or model.py:40-60")
+      ->allow_extra_args(false)
+      ->type_name("FILE[:N]");
   add_time(command, "--from", criteria.from_ns,
            "Only from this time in the trace on, such as 1.5s");
   add_time(command, end_flag, criteria.to_ns, "Only before this time");

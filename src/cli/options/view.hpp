@@ -9,6 +9,9 @@ namespace kerntap::tool {
 inline void add_view(CLI::App& command, View& view) {
   add_choice(command, "--by", view,
              {{"kernel", View::kKernel},
+              {"line", View::kLine},
+              {"inner-line", View::kInnerLine},
+              {"op", View::kOperator},
               {"shape", View::kShape},
               {"range", View::kRange},
               {"group", View::kGroup},

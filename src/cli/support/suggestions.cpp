@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <map>
 #include <span>
+#include <unordered_set>
 
 #include "cli/support/output.hpp"
 #include "features/common/kernel_names.hpp"
 #include "output/text.hpp"
 #include "query/scan.hpp"
 #include "query/similar_names.hpp"
+#include "read/symbols/call_sites.hpp"
 #include "read/symbols/name_match.hpp"
 
 namespace kerntap::tool {
@@ -82,6 +84,85 @@ class RangeSearch {
   std::set<std::string> names_;
 };
 
+/// A collector of some of the operators and lines that launches have, to suggest those.
+class OriginSearch {
+ public:
+  explicit OriginSearch(const Criteria& criteria) : criteria_(&criteria) {}
+
+  [[nodiscard]] OriginSearch fork(const read::Part& /*part*/) const {
+    return OriginSearch(*criteria_);
+  }
+
+  void add(const read::Launch& launch) {
+    for (const auto key : {KERNTAP_FACT_OPERATOR, KERNTAP_FACT_INNER_OPERATOR}) {
+      if (const std::string* op = launch.text(key); op != nullptr && seen_.insert(op).second) {
+        ops_.note(*op, bare_name(*op), criteria_->ops, is_operator);
+      }
+    }
+    const read::LaunchSites sites = read::sites_of(launch);
+    for (const read::Site* site : {sites.site, sites.inner}) {
+      if (site != nullptr && seen_.insert(site).second) {
+        lines_.note(*site, site->place, criteria_->lines, is_at_line);
+      }
+    }
+  }
+
+  void merge(OriginSearch&& later) {
+    ops_.merge(later.ops_);
+    lines_.merge(later.lines_);
+  }
+
+  void tell_unmatched(const read::Trace& trace) const {
+    ops_.tell_unmatched(trace, criteria_->ops, "operator", "op");
+    lines_.tell_unmatched(trace, criteria_->lines, "line", "line");
+  }
+
+ private:
+  struct Found {
+    static constexpr size_t kMostNames = 1000;
+
+    std::set<std::string> matched;
+    std::set<std::string> names;
+
+    void note(const auto& item, const std::string& name, const std::vector<std::string>& patterns,
+              auto is_match) {
+      for (const std::string& pattern : patterns) {
+        if (is_match(item, pattern)) {
+          matched.insert(pattern);
+        }
+      }
+      if (names.size() < kMostNames) {
+        names.insert(name);
+      }
+    }
+
+    void merge(Found& later) {
+      matched.merge(later.matched);
+      if (names.size() < kMostNames) {
+        names.merge(later.names);
+      }
+    }
+
+    void tell_unmatched(const read::Trace& trace, const std::vector<std::string>& patterns,
+                        const char* what, const char* view) const {
+      const std::string otherwise = names.empty()
+                                        ? "the trace has none"
+                                        : fmt::format("`kerntap report --by {}` lists them", view);
+      for (const std::string& pattern : patterns) {
+        if (!matched.contains(pattern)) {
+          tell(fmt::format("{}: no launch's {} matches {}; {}", trace.folder().string(), what,
+                           pattern, suggestion(pattern, names, otherwise)));
+        }
+      }
+    }
+  };
+
+  const Criteria* criteria_;
+  std::unordered_set<const void*> seen_;
+  Found ops_;
+  Found lines_;
+};
+
 }  // namespace
 
 std::string name_printed_as(const std::set<std::string>& names, const std::string& typed) {
@@ -137,6 +218,11 @@ void tell_unmatched(read::Trace& trace, const Criteria& criteria, bool has_found
   if (criteria.ranges.size() > (has_found ? 1 : 0)) {
     RangeSearch search(criteria.ranges);
     scan(Selection(trace), "looking for the range", search);
+    search.tell_unmatched(trace);
+  }
+  if (std::max(criteria.ops.size(), criteria.lines.size()) > (has_found ? 1 : 0)) {
+    OriginSearch search(criteria);
+    scan(Selection(trace), "looking for the line or operator", search);
     search.tell_unmatched(trace);
   }
 }

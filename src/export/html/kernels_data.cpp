@@ -2,7 +2,9 @@
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
 #include "features/common/kernel_names.hpp"
+#include "features/common/origin_columns.hpp"
 #include "features/common/shared_columns.hpp"
+#include "output/prose.hpp"
 
 namespace kerntap::tool::html {
 namespace {
@@ -22,10 +24,35 @@ Value histogram_data(const Profile& profile) {
                 {"counts", records_of(bins, [](const Bin& bin) { return bin.count; })}};
 }
 
+List origin_tables_data(const Profile& profile) {
+  List tables;
+  for (const Facet facet : {Facet::kLine, Facet::kInnerLine, Facet::kOperator}) {
+    ResultTable table = origin_table(profile, facet, {.width = kColumns});
+    table.options.lister = "`kerntap show --format json`";
+    if (table.options.is_shown) {
+      tables.push_back(table_data(std::move(table)));
+    }
+  }
+  return tables;
+}
+
+/// The row's main operator and line as people see them, or nulls.
+Record origin_cells(const Profile& profile) {
+  constexpr size_t kOriginColumns = 36;
+  const MainOrigin main = main_origin(profile.origins, profile.self_ns);
+  const auto cell = [&main](Facet facet) {
+    return main.origin.id(facet) != 0 || main[facet].others > 0
+               ? Value(plain_text(facet_cell(main, facet, kOriginColumns)))
+               : Value();
+  };
+  return {{"op", cell(Facet::kOperator)}, {"line", cell(Facet::kLine)}};
+}
+
 Record details_data(const Profile& profile, size_t place, KernelNames& names) {
   constexpr size_t kMemberNameColumns = 60;
   return {{"place", place},
           {"headline", bounded(profile_headline(profile))},
+          {"origins", origin_tables_data(profile)},
           {"resources", lines_data(resource_lines(profile))},
           {"histogram", histogram_data(profile)},
           {"setups", table_data(setup_table(profile, names, kMemberNameColumns))},
@@ -61,7 +88,7 @@ Record kernels_data(const PageContents& contents, const KernelIndex& index, Kern
                           {"long_name", bounded(long_label(*profile.definition, names.style()))},
                           {"backend", read::name_of(profile.backend)},
                           {"is_work", profile.is_work()}},
-                         columns.record(timed)))) {
+                         joined(columns.record(timed), origin_cells(profile))))) {
       ++left_out;
     } else {
       has_room = has_room && for_details.add(details, details_data(profile, place, names));

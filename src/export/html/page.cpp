@@ -14,7 +14,7 @@ PageContents scan_for_page(const Selection& selection, const Peaks& peaks,
   constexpr size_t kMostProfileRows = 4096;  // About as many as the page has room for.
   const read::Trace& trace = selection.trace();
   Summarizer summarizer(selection, View::kPage);
-  Profiler profiler(kMostProfileRows);
+  Profiler profiler(kMostProfileRows, {}, has_origins(trace));
   TimelineCollector timeline(selection, limits);
   SampleCollector samples(trace, kPlotSampleLimits);
   DumpOriginCollector dump_origins(trace);

@@ -38,10 +38,36 @@ List workers_data(const Imbalance& imbalance) {
   return workers.size() > 1 && workers.size() <= kMostWorkers ? workers : List();
 }
 
+/// The tables of lines and operators that say something, each with its sentences.
+List origins_data(const Summary& summary, Names names) {
+  List views;
+  const auto add = [&](View view, const char* title, std::vector<std::string> remarks) {
+    const Facet facet = facet_of(view).value_or(Facet::kLine);
+    if (has_facet(summary, facet)) {
+      remarks.insert(remarks.begin(), coverage_sentence(summary, facet));
+      views.emplace_back(
+          Record{{"title", title},
+                 {"table", table_data(view_table(summary, view, {.names = names, .width = kColumns},
+                                                 kMostTableRows))},
+                 {"remarks", records_of(remarks, plain_text)}});
+    }
+  };
+  add(View::kLine, "Your lines", {backward_advice(summary), transfers_sentence(summary)});
+  if (std::ranges::any_of(summary.origins.kernels, [](const OriginTime& one) {
+        return one.origin.inner != one.origin.site;
+      })) {
+    add(View::kInnerLine, "Innermost lines outside the framework", {});
+  }
+  add(View::kOperator, "Operators", {});
+  return views;
+}
+
 Record tables_data(const Summary& summary, Names names) {
   constexpr size_t kViewColumns = 130;  // It leaves a kernel's name about what it has elsewhere.
   const auto view = [&](View which, bool has_rows) {
-    return has_rows ? table_data(view_table(summary, which, names, kMostTableRows), kViewColumns)
+    return has_rows ? table_data(view_table(summary, which, {.names = names, .width = kViewColumns},
+                                            kMostTableRows),
+                                 kViewColumns)
                     : Value();
   };
   const bool has_ranges = std::ranges::any_of(
@@ -99,6 +125,7 @@ Record summary_data(const Summary& summary, KernelNames& names) {
           {"builds", builds_sentence(summary)},
           {"job", list_of(job_sentences(summary))},
           {"workers", workers_data(summary.imbalance)},
+          {"origins", origins_data(summary, names.style())},
           {"tables", tables_data(summary, names.style())}};
 }
 

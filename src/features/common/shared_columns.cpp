@@ -37,18 +37,6 @@ std::string total_flops_cell(const Costs& costs) {
   return (is_part ? "≥ " : "") + flops_text(costs.flops);
 }
 
-ColumnList<Costs> cost_columns() {
-  return {
-      Column<Costs>("flops", "FLOPS", kFlops, &Costs::flops,
-                    {.drop_rank = 3, .hide = Hide::kIfAllUnknown})
-          .shown_as(total_flops_cell),
-      {"bytes", kBytes, &Costs::bytes},
-      rate_column("flops_per_second", "FLOP/S", kFlopRate, &Costs::flop_rate, 1),
-      rate_column("bytes_per_second", "BYTES/S", kByteRate, &Costs::byte_rate, 4),
-      {"flops_coverage", kShare, [](const Costs& costs) { return costs.flop_rate.coverage(); }},
-      {"bytes_coverage", kShare, [](const Costs& costs) { return costs.byte_rate.coverage(); }}};
-}
-
 Column<CallSums> time_column(std::string_view key, const char* title,
                              int64_t DurationStats::* which, int drop_rank) {
   const auto get = [which](const CallSums& row) { return part_of(row.time, which); };
@@ -91,6 +79,18 @@ ColumnList<Shape> shape_columns() {
           {"types", kText, [](const Shape& shape) { return text_or_null(shape.types); }},
           {"grid", [](const Shape& shape) { return extents_or_null(shape.grid); }},
           {"block", [](const Shape& shape) { return extents_or_null(shape.block); }}};
+}
+
+ColumnList<Costs> cost_columns() {
+  return {
+      Column<Costs>("flops", "FLOPS", kFlops, &Costs::flops,
+                    {.drop_rank = 3, .hide = Hide::kIfAllUnknown})
+          .shown_as(total_flops_cell),
+      {"bytes", kBytes, &Costs::bytes},
+      rate_column("flops_per_second", "FLOP/S", kFlopRate, &Costs::flop_rate, 1),
+      rate_column("bytes_per_second", "BYTES/S", kByteRate, &Costs::byte_rate, 4),
+      {"flops_coverage", kShare, [](const Costs& costs) { return costs.flop_rate.coverage(); }},
+      {"bytes_coverage", kShare, [](const Costs& costs) { return costs.byte_rate.coverage(); }}};
 }
 
 ColumnList<CallSums> call_sum_columns() {

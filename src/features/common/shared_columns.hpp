@@ -20,6 +20,9 @@ ColumnList<read::Kernel> kernel_build_column();
 /// The sizes and the geometry, for programs only. People get `shape_text` instead.
 ColumnList<Shape> shape_columns();
 
+/// The flops and bytes, and their rates.
+ColumnList<Costs> cost_columns();
+
 /// The counts, times and costs of one kernel's launches.
 ColumnList<CallSums> call_sum_columns();
 

@@ -97,6 +97,10 @@ void judge_kernel(const Diff& diff, KernelDiff& kernel, std::span<const Series* 
       row.slowdown_ns =
           (calls * after.time_ns.value_or(0)) - (before.calls * before.time_ns.value_or(0));
     }
+    const bool has_changed =
+        row.is_changed() || row.total.is_changed() || before.calls != after.calls;
+    row.origin =
+        diff.origin_of(before.origins, after.origins, has_changed ? row.total.gained_ns() : 0);
   };
 
   // Each kernel may raise an equal part of the false alarms. If its summary says something else
@@ -159,6 +163,7 @@ Diff compare_traces(read::Trace& before, read::Trace& after,
     diff.overflow.kernels |= side.overflow.kernels;
     diff.overflow.shapes |= side.overflow.shapes;
     diff.overflow.ranges |= side.overflow.ranges;
+    diff.overflow.ops |= side.overflow.ops;
   }
   measure_kernels(diff);
   judge_totals(diff, explained_in(diff.kernels));

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "features/diff/ratio_test.hpp"
+#include "features/diff/row_origin.hpp"
 #include "features/diff/trace_runs.hpp"
 
 namespace kerntap::tool {
@@ -19,6 +20,7 @@ struct TimeChange {
   std::optional<Ratio> ratio;  ///< Nothing unless both sides have a time.
   Judgement verdict = Judgement::kUnclear;
 
+  [[nodiscard]] bool is_changed() const { return verdict < Judgement::kUnclear; }
   [[nodiscard]] bool is_slower_by(double percent) const {
     return verdict == Judgement::kSlower && ratio && ratio->value > 1 + (percent / 100);
   }
@@ -38,12 +40,17 @@ struct TotalChange : TimeChange {
   [[nodiscard]] double gained_ns() const { return time_ns[1] - time_ns[0]; }
 };
 
-/// The totals of the whole program, or of one path of ranges.
+/// The totals of the whole program, of one path of ranges, or of one operator.
 struct ScopeChange {
-  std::string range;  ///< Empty for the whole program.
+  std::string name;  ///< Empty for the whole program, and for the launches without an operator.
   TotalChange kernel_time;
   TotalChange transfer_time;
   TotalChange wall_time;
+};
+
+/// An operator has no wall time.
+struct OperatorChange : ScopeChange {
+  RowOrigin origin;
 };
 
 /// One shape of a kernel, or all its shapes together. The ratio and the verdict are about one call.
@@ -53,6 +60,7 @@ struct DiffRow : TimeChange {
     double calls = 0;               ///< In the average run.
     std::optional<double> time_ns;  ///< The time of one call.
     Circumstances circumstances;
+    Origins origins;
     RunTimes total;
     std::map<size_t, double> timed_calls;  ///< By run.
   };
@@ -72,6 +80,7 @@ struct DiffRow : TimeChange {
   /// What slower calls cost a run. It leaves out extra calls, and is less where calls were saved.
   double slowdown_ns = 0;
   TotalChange total;
+  RowOrigin origin;
 
   [[nodiscard]] bool is_on_both_sides() const { return !usual[0].empty() && !usual[1].empty(); }
 
@@ -111,7 +120,8 @@ struct Diff {
 
   ScopeChange whole;
   TotalChange warm_wall_time;
-  std::vector<ScopeChange> ranges;  ///< The largest change comes first, here and in `kernels`.
+  std::vector<ScopeChange> ranges;  ///< The largest change comes first, here and in the next two.
+  std::vector<OperatorChange> ops;
   std::vector<KernelDiff> kernels;
 
   [[nodiscard]] const DiffScope& scope() const { return sides[0].scope; }
@@ -120,6 +130,13 @@ struct Diff {
 
   /// Whether the numbers of calls, and so the totals, say anything about the program.
   [[nodiscard]] bool are_totals_comparable() const { return !is_partial() && !scope().is_window(); }
+
+  /// See row_origin.hpp.
+  [[nodiscard]] RowOrigin origin_of(const Origins& before, const Origins& after,
+                                    double gained_ns) const {
+    return row_origin({SideOrigins{before, sides[0].runs}, SideOrigins{after, sides[1].runs}},
+                      gained_ns);
+  }
 
   /// The time that all launches took in a run.
   [[nodiscard]] double launch_time_ns(size_t side) const {
@@ -133,7 +150,7 @@ struct Diff {
 /// Aligns the kernels of the two sides, and turns them into rows that have times but no verdicts.
 void measure_kernels(Diff& diff);
 
-/// Compares the whole program and each range.
+/// Compares the whole program, each range and each operator.
 void judge_totals(Diff& diff, double explained);
 
 /// Compares one total. `tests` is as for `test_ratio`.

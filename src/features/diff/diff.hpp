@@ -18,8 +18,11 @@ namespace kerntap::tool {
 Diff compare_traces(read::Trace& before, read::Trace& after,
                     const std::array<DiffScope, 2>& scopes = {});
 
+/// What the rows below the totals are.
+enum class DiffView : uint8_t { kKernel, kOperator };
+
 /// It refers to the comparison. The style must have the width that it will be printed at.
-Document diff_document(const Diff& diff, const Style& style);
+Document diff_document(const Diff& diff, const Style& style, DiffView view = DiffView::kKernel);
 
 /// A total, with the prose that people read for it.
 struct NamedTotal {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "features/common/kernel_names.hpp"
+#include "features/common/origin_columns.hpp"
 #include "features/common/shape_text.hpp"
 #include "features/common/shared_columns.hpp"
 #include "output/prose.hpp"
@@ -149,6 +150,30 @@ ColumnList<ScopeChange> scope_columns() {
           nested("wall_time", &ScopeChange::wall_time)};
 }
 
+ColumnList<RowOrigin> row_origin_keys() {
+  using Row = RowOrigin;
+  const auto side = [](const Row& row) -> Value {
+    const char* name = row.is_from_before ? "before" : "after";
+    return row.main.origin.site != nullptr ? name : Value();
+  };
+  return main_origin_keys().within<Row>(&Row::main) + Column<Row>("site_trace", kText, side);
+}
+
+ColumnList<RowOrigin> row_origin_column(Facet facet, const Style& style, TableHints hints) {
+  using Row = RowOrigin;
+  ColumnList<Row> columns =
+      ColumnList<MainOrigin>(facet_column(facet, style, hints)).within<Row>(&Row::main);
+  if (facet == Facet::kLine) {
+    AnyColumn& line = columns["LINE"];
+    line.cell = [place = line.cell](const void* row) {
+      const Row& own = *static_cast<const Row*>(row);
+      return place(row) +
+             (own.is_from_before && own.main.origin.site != nullptr ? " (before)" : "");
+    };
+  }
+  return columns;
+}
+
 ColumnList<DiffRow> row_columns(Names names) {
   using Row = DiffRow;
   const ColumnList<Row> kernel = {
@@ -179,7 +204,8 @@ ColumnList<DiffRow> row_columns(Names names) {
       }).shown_as([](const Row& row) { return gain_text(row.total); })};
   return kernel + ratio_columns().within<Row>(&Row::ratio) + kind +
          shape_columns().within<Row>(&Row::shape) + times +
-         kernel_build_column().within<Row>([](const Row& row) { return row.call.kernel; });
+         kernel_build_column().within<Row>([](const Row& row) { return row.call.kernel; }) +
+         row_origin_keys().within<Row>(&Row::origin);
 }
 
 std::optional<std::string> other_cause(const DiffRow& row) {

@@ -15,6 +15,12 @@ ColumnList<TotalChange> total_columns();
 /// `kernel_time`, `transfer_time` and `wall_time`, for programs only.
 ColumnList<ScopeChange> scope_columns();
 
+/// `site`, `inner_site`, `op` and so on, for programs only.
+ColumnList<RowOrigin> row_origin_keys();
+
+/// The column of the operator, the line or the inner line, for people only.
+ColumnList<RowOrigin> row_origin_column(Facet facet, const Style& style, TableHints hints);
+
 /// People see no name and no shape in these, since those depend on the other rows of the table.
 ColumnList<DiffRow> row_columns(Names names);
 

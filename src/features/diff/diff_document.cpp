@@ -9,6 +9,7 @@
 #include <set>
 
 #include "features/common/kernel_names.hpp"
+#include "features/common/origin_columns.hpp"
 #include "features/common/shape_text.hpp"
 #include "features/diff/diff.hpp"
 #include "features/diff/diff_columns.hpp"
@@ -63,13 +64,54 @@ std::vector<std::string_view> overflowed(const Diff& diff) {
   std::vector<std::string_view> kinds;
   for (const auto& [kind, has_too_many] : {std::pair("kernels", diff.overflow.kernels),
                                            {"shapes", diff.overflow.shapes},
-                                           {"ranges", diff.overflow.ranges}}) {
+                                           {"ranges", diff.overflow.ranges},
+                                           {"ops", diff.overflow.ops}}) {
     kinds.insert(kinds.end(), has_too_many ? 1 : 0, kind);
   }
   return kinds;
 }
 
-void add_records(Document& document, const Diff& diff, Names names) {
+/// One row of the operators for each of their two times that is not zero.
+struct OperatorRow {
+  const OperatorChange* op;
+  const TotalChange* change;
+
+  [[nodiscard]] bool is_of_transfers() const { return change == &op->transfer_time; }
+};
+
+ResultTable operator_table(const Diff& diff, const Style& style, TableOptions options) {
+  using Row = OperatorRow;
+  std::vector<Row> rows;
+  for (const OperatorChange& op : diff.ops) {
+    for (const TotalChange* change : {&op.kernel_time, &op.transfer_time}) {
+      if (std::ranges::max(change->time_ns) > 0) {
+        rows.push_back({&op, change});
+      }
+    }
+  }
+  std::ranges::stable_sort(rows, std::greater(),
+                           [](const Row& row) { return std::abs(row.change->gained_ns()); });
+  const auto label = [](const Row& row) {
+    return (row.op->name.empty() ? "(no operator)" : literal(row.op->name)) +
+           (row.is_of_transfers() ? ", transfers" : "");
+  };
+  const ColumnList<Row> own = {
+      Column<Row>("op", "OPERATOR", Unit::kText,
+                  [](const Row& row) { return text_or_null(row.op->name); },
+                  {.place = 1, .is_label = true})
+          .shown_as(label),
+      {"time", Unit::kText,
+       [](const Row& row) { return row.is_of_transfers() ? "transfer" : "kernel"; }}};
+  const ColumnList<RowOrigin> origin =
+      row_origin_keys().without({"op", "op_share", "other_ops"}) +
+      row_origin_column(Facet::kLine, style, {.drop_rank = 1, .place = 2}) +
+      row_origin_column(Facet::kInnerLine, style, {.drop_rank = 2, .place = 3});
+  return {own + total_columns().within<Row>(&Row::change) +
+              origin.within<Row>([](const Row& row) { return &row.op->origin; }),
+          std::move(rows), std::move(options)};
+}
+
+void add_records(Document& document, const Diff& diff, const Style& style, DiffView view) {
   const bool is_of_program = diff.scope().wall_clock() == WallClock::kProgram;
   const Value warm_wall_time =
       is_of_program ? total_columns().record(diff.warm_wall_time) : Value();
@@ -78,7 +120,7 @@ void add_records(Document& document, const Diff& diff, Names names) {
   document.field("overall",
                  joined(scope_columns().record(diff.whole), {{"warm_wall_time", warm_wall_time}}));
   document.table(
-      ColumnList<ScopeChange>{{"range", Unit::kText, &ScopeChange::range}} + scope_columns(),
+      ColumnList<ScopeChange>{{"range", Unit::kText, &ScopeChange::name}} + scope_columns(),
       diff.ranges, {.key = "ranges"});
   Rows shapes;
   Rows totals;
@@ -92,10 +134,14 @@ void add_records(Document& document, const Diff& diff, Names names) {
   }
   std::ranges::stable_sort(shapes, std::greater(),
                            [](const DiffRow* row) { return std::abs(row->total.gained_ns()); });
-  const ColumnList<DiffRow> columns = row_columns(names);
+  const ColumnList<DiffRow> columns = row_columns(style.names);
+  const bool is_main = view == DiffView::kKernel;
   document.table(columns, std::move(shapes),
-                 {.key = "kernels", .is_main = true, .is_shown = false});
-  document.table(columns, std::move(totals), {.key = "totals", .is_main = true, .is_shown = false});
+                 {.key = "kernels", .is_main = is_main, .is_shown = false});
+  document.table(columns, std::move(totals),
+                 {.key = "totals", .is_main = is_main, .is_shown = false});
+  document.table(
+      operator_table(diff, style, {.key = "ops", .is_main = !is_main, .is_shown = false}));
   document.field("too_many", list_of(overflowed(diff)));
 }
 
@@ -142,7 +188,7 @@ size_t add_totals(Document& document, const Diff& diff) {
       // Libraries open small ranges of their own, which would bury the user's.
       const double most_ns = std::ranges::max(change->time_ns);
       if (ranges < kMaxRanges && most_ns > 0 && is_noticeable(diff, most_ns)) {
-        totals.push_back({fmt::format("{} in {}", name, literal(scope.range)), change});
+        totals.push_back({fmt::format("{} in {}", name, literal(scope.name)), change});
       }
     }
     ranges += totals.size() > lines ? 1 : 0;
@@ -181,6 +227,14 @@ Rows listed_rows(const Diff& diff) {
   return rows;
 }
 
+/// The operator and the lines. The inner line is the first to give way.
+ColumnList<DiffRow> origin_columns(const Style& style, int drop_rank) {
+  return (row_origin_column(Facet::kOperator, style, {.drop_rank = drop_rank, .place = 2}) +
+          row_origin_column(Facet::kLine, style, {.drop_rank = drop_rank, .place = 3}) +
+          row_origin_column(Facet::kInnerLine, style, {.drop_rank = drop_rank + 1, .place = 4}))
+      .within<DiffRow>(&DiffRow::origin);
+}
+
 ColumnList<DiffRow> kernel_table_columns(const Diff& diff, const Rows& rows, const Style& style) {
   const bool is_markdown = style.format == Format::kMarkdown;
   const auto shape = [&diff, is_markdown](const DiffRow& row) {
@@ -211,10 +265,26 @@ void add_kernels(Document& document, const Diff& diff, const Rows& rows, const S
   document.paragraph(
       "Kernels, by the change in their total time in a run. The ratio and the times are for one "
       "call.");
-  const ResultTable table(kernel_table_columns(diff, rows, style), Rows(rows));
-  document.table(table);
+  const ColumnList<DiffRow> columns = kernel_table_columns(diff, rows, style);
+  const ResultTable wide(columns + origin_columns(style, 0), Rows(rows));
   if (style.format == Format::kMarkdown) {
+    document.table(wide);
     return;
+  }
+  // Where the origins would crowd out other columns, they get a table of their own.
+  const ResultTable narrow(columns, Rows(rows));
+  const ShownTable unlimited(wide, SIZE_MAX / 2);
+  const ShownTable shown(wide, style.width);
+  const bool names_origins =
+      unlimited.columns().size() > ShownTable(narrow, SIZE_MAX / 2).columns().size();
+  const bool fits = shown.columns().size() == unlimited.columns().size();
+  const ResultTable& table = fits ? wide : narrow;
+  document.table(table);
+  if (names_origins && !fits) {
+    document.paragraph("Where they are launched from:");
+    ColumnList<DiffRow> brief = columns.showing_only({"change_ns", "SHAPE", "KERNEL"});
+    brief["SHAPE"].hints.drop_rank = 2;
+    document.table(brief + origin_columns(style, 0), Rows(rows), {.has_gap = false});
   }
   // A terminal has no room for a column of what changed alongside, so sentences say it.
   const Cells names =
@@ -270,7 +340,7 @@ std::string doubt_text(const Diff& diff, const Rows& rows) {
 }
 
 /// Adds what people see.
-void add_overview(Document& document, const Diff& diff, const Style& style) {
+void add_overview(Document& document, const Diff& diff, const Style& style, DiffView view) {
   const auto& [before, after] = diff.sides;
   const auto side_text = [](const TraceRuns& side) {
     return fmt::format("{} ({})", literal(side.trace->folder().string()),
@@ -279,7 +349,11 @@ void add_overview(Document& document, const Diff& diff, const Style& style) {
   document.sentence(fmt::format("From {} to {}:", side_text(before), side_text(after)));
   const size_t more_ranges = diff.ranges.size() - add_totals(document, diff);
   const Rows rows = listed_rows(diff);
-  if (!rows.empty()) {
+  if (view == DiffView::kOperator && !diff.ops.empty()) {
+    document.paragraph("Operators, by the change in their total time in a run.");
+    document.table(
+        operator_table(diff, style, {.max_rows = kMaxKernels, .lister = "`--by op --format csv`"}));
+  } else if (view == DiffView::kKernel && !rows.empty()) {
     add_kernels(document, diff, rows, style);
   }
 
@@ -295,7 +369,7 @@ void add_overview(Document& document, const Diff& diff, const Style& style) {
     closing.push_back(left_out_text(counted(more_ranges, "smaller range is", "smaller ranges are"),
                                     "json", diff.overflow.ranges));
   }
-  if (diff.kernels.size() > kMaxKernels) {
+  if (view == DiffView::kKernel && diff.kernels.size() > kMaxKernels) {
     closing.push_back(left_out_text(
         counted(diff.kernels.size() - kMaxKernels, "more kernel is", "more kernels are"), "csv",
         diff.overflow.kernels));
@@ -315,8 +389,9 @@ Cells named_changes(const Diff& diff, const Rows& rows, Names names) {
   for (const std::string& name : row_names(diff, named, names, kNameColumns)) {
     const DiffRow& row = *named[parts.size()];
     const std::string shape = row.shape ? shape_cell(row) : "";
-    parts.push_back(
-        fmt::format("{}{}{} ({})", name, shape.empty() ? "" : " at ", shape, gain_text(row.total)));
+    const std::string origin = origin_phrase(row.origin.main.origin);
+    parts.push_back(fmt::format("{}{}{} ({}){}{}", name, shape.empty() ? "" : " at ", shape,
+                                gain_text(row.total), origin.empty() ? "" : " from ", origin));
   }
   if (const size_t more = rows.size() - named.size(); more > 0) {
     parts.push_back(counted(more, "more kernel", "more kernels"));
@@ -326,13 +401,18 @@ Cells named_changes(const Diff& diff, const Rows& rows, Names names) {
 
 }  // namespace
 
-Document diff_document(const Diff& diff, const Style& style) {
+Document diff_document(const Diff& diff, const Style& style, DiffView view) {
   Document document;
-  add_records(document, diff, style.names);
+  add_records(document, diff, style, view);
   if (is_for_people(style.format)) {
-    add_overview(document, diff, style);
+    add_overview(document, diff, style, view);
   }
   document.gap();
+  if (view == DiffView::kOperator && diff.ops.empty()) {
+    document.notice(
+        "Operators can be compared only if both traces have them. They are recorded for PyTorch "
+        "and JAX.");
+  }
   document.notice(filter_notice(diff));
   document.notice(overflow_notice(diff));
   return document;

@@ -21,6 +21,7 @@ void take_calls(KernelDiff& kernel, DiffRow& row, size_t side, CallRuns& calls, 
   }
   own.calls = static_cast<double>(calls.calls) / static_cast<double>(runs);
   own.total = calls.total;
+  own.origins = std::move(calls.origins);
   kernel.timing = calls.is_on_host ? Timing::kHost : kernel.timing;
 }
 
@@ -95,8 +96,10 @@ void sum_shapes(KernelDiff& kernel) {
     if (all.call.kernel == nullptr || shape.verdict != Judgement::kRemoved) {
       all.call = shape.call;
     }
-    add_times(all.sides[0].total, shape.sides[0].total);
-    add_times(all.sides[1].total, shape.sides[1].total);
+    for (size_t side = 0; side < all.sides.size(); ++side) {
+      add_times(all.sides.at(side).total, shape.sides.at(side).total);
+      append(all.sides.at(side).origins, shape.sides.at(side).origins);
+    }
     const double shape_ns = shape.undisturbed_ns(0) + shape.undisturbed_ns(1);
     all_ns += shape_ns;
     disturbed_ns += shape_ns * shape.disturbance;

@@ -52,10 +52,11 @@ const void* RunCollector::CallKey::token(const read::Launch& launch) {
 }
 
 RunCollector::RunCollector(const read::Trace& trace, const DiffScope& scope)
-    : all_{&trace, scope, trace.runs() - (trace.runs() > 1 && read::is_cut_short(trace) ? 1 : 0)} {}
+    : all_{&trace, scope, trace.runs() - (trace.runs() > 1 && read::is_cut_short(trace) ? 1 : 0)},
+      has_origins_(has_origins(trace)) {}
 
 RunCollector RunCollector::fork(const read::Part& part) const {
-  RunCollector fork(TraceRuns{all_.trace, all_.scope, all_.runs});
+  RunCollector fork(TraceRuns{all_.trace, all_.scope, all_.runs}, has_origins_);
   fork.run_ = all_.trace->run_of(*part.process);
   fork.is_taken_ = fork.run_ < all_.runs && fork.run_ == only_run_.value_or(fork.run_);
   fork.in_ranges_ = RangeTally(all_.scope.most_rows, part.process);
@@ -70,7 +71,13 @@ void RunCollector::add(const read::Launch& launch) {
   wall_.add(launch);
   ++all_.launches;
   untimed_ += !launch.duration_ns && launch.status != read::Status::kFailed ? 1 : 0;
-  if (launch.kernel().kind == KERNTAP_KIND_KERNEL) {
+  const bool is_kernel = launch.kernel().kind == KERNTAP_KIND_KERNEL;
+  if (has_origins_) {
+    ScopeRuns& op = ops_[launch];
+    add_to_run(is_kernel ? op.kernels : op.transfers, run_, launch.self_ns());
+    origins_.add(0, launch, launch.self_ns().value_or(0));
+  }
+  if (is_kernel) {
     in_ranges_.add(launch);
     add_kernel(launch);
   } else {
@@ -101,10 +108,15 @@ void RunCollector::add_kernel(const read::Launch& launch) {
       shape.known_setups.clear();
     }
     shape.known_setups.push_back(setup);
-    shape.shape_hash = shape.launches == 0 ? Shape::of(launch).hash() : shape.shape_hash;
+    if (shape.launches == 0) {
+      const ByShape key = ByShape::of(launch);
+      shape.shape_hash = key.shape.hash();
+      shape.key_hash = has_origins_ ? key.hash() : 0;
+    }
     add_setup(shape, launch);
   }
   add_call(shape, launch, shape.shape_hash);
+  shape_origins_.add(shape.key_hash, launch, launch.self_ns().value_or(0));
 
   CallRuns& kernel = kernels_[launch];
   if (kernel.launches == 0) {
@@ -128,6 +140,8 @@ void RunCollector::add_call(CallRuns& row, const read::Launch& launch, uint64_t 
 }
 
 void RunCollector::end_part() {
+  origins_.end_part();
+  shape_origins_.end_part();
   GroupedRanges<RangeSummary>& ranges = in_ranges_.unfinished();
   all_.path_times.counters() = ranges.counters();
   for (const auto& row : ranges.rows().rows()) {
@@ -146,6 +160,9 @@ void RunCollector::merge(RunCollector&& later) {
   }
   wall_.merge(std::move(later.wall_));
   kernels_.merge(std::move(later.kernels_));
+  origins_.merge(std::move(later.origins_));
+  shape_origins_.merge(std::move(later.shape_origins_));
+  ops_.merge(std::move(later.ops_));
   shapes_.merge(std::move(later.shapes_));
   all_.path_times.merge(std::move(later.all_.path_times));
   all_.overflow.ranges |= later.all_.overflow.ranges;
@@ -158,8 +175,11 @@ TraceRuns RunCollector::finish() && {
   const read::Trace& trace = *all_.trace;
   all_.overflow = {.kernels = kernels_.others().has_value(),
                    .shapes = shapes_.others().has_value(),
-                   .ranges = all_.overflow.ranges || all_.path_times.rows().others()};
-  finish_kernels();
+                   .ranges = all_.overflow.ranges || all_.path_times.rows().others(),
+                   .ops = ops_.others().has_value()};
+  const Origins origins = origins_.finish()[0];
+  finish_kernels(origins);
+  finish_operators(origins);
   wall_.finish(all_);
   all_.path_times.regroup();
   if (all_.scope.is_everything()) {
@@ -174,13 +194,24 @@ TraceRuns RunCollector::finish() && {
   return std::move(all_);
 }
 
-void RunCollector::finish_kernels() {
+void RunCollector::finish_operators(const Origins& origins) {
+  const OriginIndex by_op = index_by(Facet::kOperator, origins);
+  for (auto& row : ops_.rows()) {
+    const std::string* name = row.key.origin.op;
+    all_.ops[name != nullptr ? *name : ""] = {std::move(row.sums), by_op[row.key.id]};
+  }
+}
+
+void RunCollector::finish_kernels(const Origins& origins) {
+  const OriginIndex by_kernel = index_by(Facet::kKernel, origins);
+  const OriginIndex by_shape = shape_origins_.finish();
   all_.other_kernels = std::move(kernels_.others()).value_or(CallRuns());
   for (auto& row : kernels_.rows()) {
     all_.kernels.push_back(
         {.call = static_cast<const ByKernel&>(row.key), .all = std::move(row.sums)});
   }
   for (auto& row : shapes_.rows()) {
+    row.sums.origins = by_shape[row.hash];
     if (const auto* kernel = kernels_.find({row.key.call})) {
       all_.kernels[static_cast<size_t>(kernel - kernels_.rows().data())].shapes.emplace_back(
           std::move(row.key.shape), std::move(row.sums));
@@ -193,6 +224,15 @@ void RunCollector::finish_kernels() {
       launches += calls.launches;
     }
     kernel.has_all_shapes = launches == kernel.all.launches;
+    if (has_origins_ && !kernel.has_all_shapes) {
+      kernel.all.origins = by_kernel[Origin{.kernel = kernel.call.kernel}.id(Facet::kKernel)];
+    }
+    // A work's launches are those of other kernels, so only its shapes know their origins.
+    if (kernel.all.origins.empty()) {
+      for (const auto& [shape, calls] : kernel.shapes) {
+        append(kernel.all.origins, calls.origins);
+      }
+    }
   }
 }
 

@@ -17,6 +17,7 @@ namespace kerntap::tool {
 /// The calls of one shape, while they are being collected.
 struct ShapeRuns : CallRuns {
   uint64_t shape_hash = 0;
+  uint64_t key_hash = 0;               ///< Of the kernel and the shape together.
   std::vector<uint64_t> known_setups;  ///< The fingerprints of the setups in its circumstances.
 };
 
@@ -48,13 +49,19 @@ class RunCollector {
     static ShapeKey of(const read::Launch& launch) { return {ByShape::of(launch)}; }
     static const void* token(const read::Launch& launch) { return CallKey::token(launch); }
   };
-  explicit RunCollector(TraceRuns empty) : all_(std::move(empty)) {}
+  RunCollector(TraceRuns empty, bool with_origins)
+      : all_(std::move(empty)), has_origins_(with_origins) {}
 
   void add_kernel(const read::Launch& launch);
   void add_call(CallRuns& row, const read::Launch& launch, uint64_t shape_hash) const;
-  void finish_kernels();
+  void finish_kernels(const Origins& origins);
+  void finish_operators(const Origins& origins);
 
   TraceRuns all_;  ///< The group-bys' rows move into it at the end.
+  bool has_origins_;
+  OriginTally origins_{has_origins_};  ///< Of all launches.
+  OriginTally shape_origins_{has_origins_};
+  GroupBy<ByFacet<Facet::kOperator>, ScopeRuns> ops_{all_.scope.most_rows};
   GroupBy<CallKey, CallRuns> kernels_{all_.scope.most_rows};
   GroupBy<ShapeKey, ShapeRuns> shapes_{all_.scope.most_rows};
   WallTimer wall_{all_.scope.wall_clock()};

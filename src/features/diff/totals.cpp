@@ -57,36 +57,66 @@ void judge_wall_time_to_exit(Diff& diff, double explained) {
   wall.verdict = wall.ratio->verdict();
 }
 
-void judge_ranges(Diff& diff, double explained) {
-  const ScopeRuns absent;
-  std::map<std::string_view, std::array<const ScopeRuns*, 2>> by_path;
+/// Compares the ranges or the operators of the two sides by their names. `finish` gets each change
+/// and its two sides. The largest change comes first.
+template <typename Change, typename Runs>
+std::vector<Change> judge_by_name(const Diff& diff, std::map<std::string, Runs> TraceRuns::* rows,
+                                  bool Overflow::* had_too_many, double explained,
+                                  const auto& finish) {
+  const Runs absent;
+  std::map<std::string_view, std::array<const Runs*, 2>> by_name;
   for (size_t side = 0; side < diff.sides.size(); ++side) {
-    for (const auto& [path, scope] : diff.sides.at(side).ranges) {
-      by_path.try_emplace(path, std::array{&absent, &absent}).first->second.at(side) = &scope;
+    for (const auto& [name, scope] : diff.sides.at(side).*rows) {
+      by_name.try_emplace(name, std::array{&absent, &absent}).first->second.at(side) = &scope;
     }
   }
-  std::erase_if(by_path, [&diff](const auto& entry) {
+  std::erase_if(by_name, [&](const auto& entry) {
     const auto& [before, after] = entry.second;
-    return diff.overflow.ranges && !diff.sides[0].is_large(before->weight()) &&
+    return diff.overflow.*had_too_many && !diff.sides[0].is_large(before->weight()) &&
            !diff.sides[1].is_large(after->weight());
   });
-  for (const auto& [path, scopes] : by_path) {
-    ScopeChange& change = diff.ranges.emplace_back(
-        compare_scopes(diff, *scopes[0], *scopes[1], kTestsOfRange * by_path.size(), explained));
-    change.range = path;
+  std::vector<Change> changes;
+  for (const auto& [name, scopes] : by_name) {
+    Change& change = changes.emplace_back(Change{
+        compare_scopes(diff, *scopes[0], *scopes[1], kTestsOfRange * by_name.size(), explained)});
+    change.name = name;
     const size_t side = scopes[0] == &absent ? 0 : 1;
-    if (scopes.at(side) == &absent && diff.sides.at(side).overflow.ranges) {
+    if (scopes.at(side) == &absent && diff.sides.at(side).overflow.*had_too_many) {
       for (TotalChange* total : {&change.kernel_time, &change.transfer_time, &change.wall_time}) {
         total->verdict = Judgement::kUnclear;
         total->left_out_side = side;
       }
     }
+    finish(change, *scopes[0], *scopes[1]);
   }
-  std::ranges::stable_sort(diff.ranges, std::greater(), [](const ScopeChange& range) {
-    return std::max({std::abs(range.kernel_time.gained_ns()),
-                     std::abs(range.transfer_time.gained_ns()),
-                     std::abs(range.wall_time.gained_ns())});
+  std::ranges::stable_sort(changes, std::greater(), [](const ScopeChange& change) {
+    return std::max({std::abs(change.kernel_time.gained_ns()),
+                     std::abs(change.transfer_time.gained_ns()),
+                     std::abs(change.wall_time.gained_ns())});
   });
+  return changes;
+}
+
+void judge_ranges_and_operators(Diff& diff, double explained) {
+  diff.ranges = judge_by_name<ScopeChange>(diff, &TraceRuns::ranges, &Overflow::ranges, explained,
+                                           [](const auto&... /*change_and_sides*/) {});
+  // If one trace has no operators, those of the other would all seem to be new.
+  const auto has_ops = [](const TraceRuns& side) {
+    return !side.ops.empty() && !side.ops.rbegin()->first.empty();
+  };
+  if (!std::ranges::all_of(diff.sides, has_ops)) {
+    return;
+  }
+  const auto set_origin = [&diff](OperatorChange& change, const OperatorRuns& before,
+                                  const OperatorRuns& after) {
+    double gained_ns = 0;
+    for (const TotalChange* total : {&change.kernel_time, &change.transfer_time}) {
+      gained_ns += total->is_changed() ? total->gained_ns() : 0;
+    }
+    change.origin = diff.origin_of(before.origins, after.origins, gained_ns);
+  };
+  diff.ops =
+      judge_by_name<OperatorChange>(diff, &TraceRuns::ops, &Overflow::ops, explained, set_origin);
 }
 
 }  // namespace
@@ -136,7 +166,7 @@ void judge_totals(Diff& diff, double explained) {
   if (diff.scope().wall_clock() == WallClock::kProgram) {
     judge_wall_time_to_exit(diff, explained);
   }
-  judge_ranges(diff, explained);
+  judge_ranges_and_operators(diff, explained);
 }
 
 }  // namespace kerntap::tool

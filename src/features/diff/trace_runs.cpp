@@ -124,6 +124,10 @@ void TraceRuns::add_up_kernels() {
       discount_as(*times, whole.kernels);
     }
   }
+  for (auto& [name, op] : ops) {
+    discount_as(op.kernels, whole.kernels);
+    discount_as(op.transfers, whole.kernels);
+  }
 }
 
 }  // namespace kerntap::tool

@@ -11,6 +11,7 @@
 #include "query/filter.hpp"
 #include "query/grouped_ranges.hpp"
 #include "query/sums/durations.hpp"
+#include "query/sums/origins.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {
@@ -50,6 +51,7 @@ struct CallRuns {
   bool is_on_host = false;
   bool is_product = false;  ///< Whether it multiplies an m by k matrix with a k by n one.
   Circumstances circumstances;
+  Origins origins;  ///< Of all runs. The collector sets them at the end.
 
   void add(CallRuns&& other);
   [[nodiscard]] double weight() const { return sum_of(total) + static_cast<double>(launches); }
@@ -79,11 +81,17 @@ struct ScopeRuns {
   [[nodiscard]] double weight() const { return sum_of(kernels) + sum_of(transfers) + sum_of(wall); }
 };
 
+/// The launches of one operator. They have no wall time.
+struct OperatorRuns : ScopeRuns {
+  Origins origins;  ///< The collector sets them at the end.
+};
+
 /// The kinds of rows that a trace had too many of to keep them all. Its totals are still exact.
 struct Overflow {
   bool kernels = false;
   bool shapes = false;
   bool ranges = false;
+  bool ops = false;
 };
 
 /// What a wall time measures, which depends on the filters.
@@ -114,6 +122,7 @@ struct TraceRuns {
   CallRuns other_kernels;           ///< The sums of the kernels that were not kept.
   GroupedRanges<ScopeRuns> path_times{scope.most_rows};  ///< `name_ranges` empties it.
   std::map<std::string, ScopeRuns> ranges;               ///< By path.
+  std::map<std::string, OperatorRuns> ops;  ///< By name. The launches without one have no name.
   Overflow overflow;
 
   ScopeRuns whole;  ///< `add_up_kernels` sets its kernel time.

@@ -69,6 +69,7 @@ class Finder {
                           gaps.count,
                           idle_ns,
                           {.device = device.device}});
+        found_.back().origins = device.short_gaps.origins;
       }
     }
   }
@@ -186,6 +187,21 @@ class Finder {
     return ratio_of(exposed_ns, transfers_ns);
   }
 
+  void add_origins(Origins& origins, const SetupTime& time, uint32_t band_number) const {
+    if (activity_.setup_origins != nullptr) {
+      append(origins, (*activity_.setup_origins)[time.origins_key(band_number)]);
+    }
+  }
+
+  [[nodiscard]] Origins origins_of(const SetupTime& time) const {
+    Origins origins;
+    add_origins(origins, time, 0);
+    for (const SetupTime::Band& band : time.bands) {
+      add_origins(origins, time, band.number);
+    }
+    return origins;
+  }
+
   /// Adds to the finding of the same kind and kernel. The setup with the most at stake stands for
   /// all.
   void add_to_merged(Finding more) {
@@ -198,6 +214,7 @@ class Finder {
     all.count += more.count;
     all.total_ns += more.total_ns;
     all.processes += more.processes;
+    append(all.origins, more.origins);
     if (more.stake_ns >= merged.most_ns) {
       merged.most_ns = more.stake_ns;
       all.evidence = std::move(more.evidence);
@@ -214,7 +231,7 @@ class Finder {
         spared_ns + (setup.direction ? 0 : kLaunchFloorNs * static_cast<double>(time.count));
     if (time.total_ns > floor_ns) {
       add_to_merged({std::move(evidence), share * (time.total_ns - floor_ns), time.count,
-                     time.total_ns, setup, time.processes, time.side_by_side()});
+                     time.total_ns, setup, time.processes, time.side_by_side(), origins_of(time)});
     }
   }
 
@@ -226,6 +243,7 @@ class Finder {
     for (const SetupTime::Band& band : time.bands) {
       if (band.total_ns > 0 &&
           band.total_ns >= kSlowFactor * usual_ns * static_cast<double>(band.count)) {
+        add_origins(slow.origins, time, band.number);
         slow.count += band.count;
         slow.total_ns += band.total_ns;
         slow.stake_ns += band.total_ns - (usual_ns * static_cast<double>(band.count));

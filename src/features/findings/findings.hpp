@@ -29,6 +29,7 @@ struct Activity {
   size_t runs = 1;         ///< How often `run --repeat` started the program.
   double launches_ns = 0;  ///< The own time of all launches, whether or not `setups` has them.
   std::span<const SetupTime> setups;
+  const OriginIndex* setup_origins = nullptr;  ///< By SetupTime::origins_key. It may be null.
   /// For each process, the time from the start of its first launch to the end of its last.
   std::vector<read::Interval> processes;
   std::vector<DeviceActivity> devices;
@@ -79,6 +80,8 @@ struct Finding {
   Setup setup;
   uint64_t processes = 0;   ///< At most this many processes have the problem.
   double side_by_side = 1;  ///< How many kernels ran at a time during the launches of `setup`.
+  /// Where the launches concerned come from. For gaps, those are the launches after them.
+  Origins origins;
 };
 
 /// Returns at most five. The one with the most time at stake comes first.

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "features/common/kernel_names.hpp"
+#include "features/common/origin_columns.hpp"
 #include "features/common/shape_text.hpp"
 #include "features/common/shared_columns.hpp"
 #include "features/findings/findings.hpp"
@@ -190,8 +191,39 @@ class FindingWriter {
   KernelNames& names_;
 };
 
+MainOrigin main_origin_of(const Finding& finding) {
+  return main_origin(finding.origins, whole_ns(finding.total_ns));
+}
+
+/// Says where the launches come from. It begins with a space, unless it is empty.
+std::string origin_sentence(const Finding& finding) {
+  const MainOrigin main = main_origin_of(finding);
+  const bool has_line = main.origin.site != nullptr;
+  if (!has_line && main.origin.op == nullptr) {
+    return "";
+  }
+  const MainOrigin::Standing& standing = main[has_line ? Facet::kLine : Facet::kOperator];
+  // A line's operator and inner line are named only if they have most of the line's time.
+  Origin named = main.origin;
+  const double least_share = standing.share.value_or(0) / 2;
+  named.op = main[Facet::kOperator].share > least_share ? named.op : nullptr;
+  named.inner = main[Facet::kInnerLine].share > least_share ? named.inner : nullptr;
+
+  const bool is_gap = std::holds_alternative<Finding::IdleDevice>(finding.evidence);
+  if (standing.others == 0) {
+    const char* subject = finding.count == 1 ? "It comes" : "They come";
+    return fmt::format(" {} from {}.", is_gap ? "The launches come" : subject,
+                       origin_phrase(named));
+  }
+  return fmt::format(" The largest part of {} time, {}, {} from {}.", is_gap ? "the idle" : "their",
+                     percent_text(standing.share), is_gap ? "is before launches" : "comes",
+                     origin_phrase(named));
+}
+
 Words words_of(const Finding& finding, KernelNames& names) {
-  return std::visit(FindingWriter(finding, names), finding.evidence);
+  Words words = std::visit(FindingWriter(finding, names), finding.evidence);
+  words.evidence += origin_sentence(finding);
+  return words;
 }
 
 }  // namespace
@@ -211,7 +243,7 @@ List finding_records(const std::vector<Finding>& findings, KernelNames& names) {
                    {"total_ns", whole_ns(finding.total_ns)},
                    {"evidence", words.evidence},
                    {"remedy", words.remedy}},
-                  build.record(setup));
+                  joined(build.record(setup), main_origin_keys().record(main_origin_of(finding))));
   });
 }
 

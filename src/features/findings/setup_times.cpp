@@ -12,6 +12,11 @@ namespace {
 /// The tag of the launches whose setups are not timed.
 constexpr uint64_t kOtherSetup = 1;
 
+/// A band's number is a float's exponent and the first bit of its fraction. It is never 0.
+uint32_t band_number_of(int64_t duration_ns) {
+  return std::bit_cast<uint32_t>(static_cast<float>(std::max<int64_t>(duration_ns, 1))) >> 22;
+}
+
 /// Many kernels' arguments have no known types, so a word is taken for an address by its value.
 uint64_t hash_of_scalars(const read::Launch& launch) {
   uint64_t hash = 0;
@@ -54,9 +59,7 @@ SetupTime::Band& SetupTime::band(uint32_t number) {
 }
 
 void SetupTally::add_repeat(int64_t duration_ns, uint64_t id) {
-  // The band's number is a float's exponent and the first bit of its fraction.
-  Band& own =
-      band(std::bit_cast<uint32_t>(static_cast<float>(std::max<int64_t>(duration_ns, 1))) >> 22);
+  Band& own = band(band_number_of(duration_ns));
   ++own.count;
   own.total_ns += static_cast<double>(duration_ns);
   if (duration_ns > longest_ns || (duration_ns == longest_ns && id < longest_id)) {
@@ -112,6 +115,10 @@ uint64_t SetupTimes::add(const read::Launch& launch) {
   const int64_t duration_ns = *launch.duration_ns - launch.overlap_ns;
   if (tally.count++ > 0) {
     tally.add_repeat(duration_ns, launch.id);
+    if (origin_tally_.is_on()) {
+      origin_tally_.add(tally.origins_key(band_number_of(duration_ns)), launch,
+                        launch.self_ns().value_or(0));
+    }
     return tally.tag;
   }
   tally.processes = 1;
@@ -119,6 +126,9 @@ uint64_t SetupTimes::add(const read::Launch& launch) {
   tally.last_process = launch.process;
   tally.first_duration_ns = duration_ns;
   tally.first_id = launch.id;
+  if (origin_tally_.is_on()) {
+    tally.first_origin = {Origin::of(launch), 1, launch.self_ns().value_or(0)};
+  }
   tally.setup = Setup::of(launch);
   return tally.tag = std::max(tally.setup.hash(), kOtherSetup + 1);
 }
@@ -134,8 +144,18 @@ bool SetupTimes::passes_over(const read::Launch& launch, read::ByHash fingerprin
          recent_.find(fingerprint) == nullptr;
 }
 
+/// Once a tally joins an earlier one, it is known whether its first launch warmed the setup up.
+void SetupTimes::file_first_origin(const SetupTally& later) {
+  if (const auto* earlier = origin_tally_.is_on() ? setups_.find({later.tag}) : nullptr) {
+    const bool is_repeat = earlier->sums.last_process == later.last_process;
+    origin_tally_.add(later.origins_key(is_repeat ? band_number_of(later.first_duration_ns) : 0),
+                      later.first_origin);
+  }
+}
+
 void SetupTimes::file_recent() {
   for (auto& row : recent_.rows()) {
+    file_first_origin(row.sums);
     setups_[read::ByHash{row.sums.tag}].add(std::move(row.sums));
   }
   recent_ = GroupBy<read::ByHash, SetupTally>();
@@ -144,6 +164,10 @@ void SetupTimes::file_recent() {
 void SetupTimes::merge(SetupTimes&& part) {
   total_ns_ += part.total_ns_;
   part.file_recent();
+  for (const auto& row : part.setups_.rows()) {
+    file_first_origin(row.sums);
+  }
+  origin_tally_.merge(std::move(part.origin_tally_));
   setups_.merge(std::move(part.setups_));
 }
 
@@ -153,8 +177,10 @@ void SetupTimes::finish(const BusyTime::TimeByTag& shared_ns) {
   for (auto& row : setups_.rows()) {
     const auto shared = shared_ns.find(row.sums.tag);
     row.sums.shared_ns = shared != shared_ns.end() ? shared->second : 0;
+    origin_tally_.add(row.sums.origins_key(0), row.sums.first_origin);
     times_.push_back(std::move(static_cast<SetupTime&>(row.sums)));
   }
+  origins_ = origin_tally_.finish();
 }
 
 }  // namespace kerntap::tool

@@ -8,6 +8,7 @@
 #include "hardware/setup.hpp"
 #include "query/group_by.hpp"
 #include "query/sums/busy_time.hpp"
+#include "query/sums/origins.hpp"
 #include "read/support/hashing.hpp"
 
 namespace kerntap::tool {
@@ -22,6 +23,7 @@ struct SetupTime {
   };
 
   Setup setup;
+  uint64_t tag = 0;  ///< It identifies the setup in every process.
   uint64_t count = 0;
   uint64_t processes = 0;
   double total_ns = 0;   ///< Their own time.
@@ -36,6 +38,9 @@ struct SetupTime {
 
   Band& band(uint32_t number);
 
+  /// The key in SetupTimes::origins of one band's launches. Band 0 has those that warm up.
+  [[nodiscard]] uint64_t origins_key(uint32_t band_number) const { return tag + band_number; }
+
   /// The time of the band that holds the median launch, or the mean if no launch was repeated.
   [[nodiscard]] double usual_ns() const;
 
@@ -48,10 +53,10 @@ struct SetupTime {
 /// A part cannot know whether its first launch of a setup is the process's first, so it keeps
 /// that launch out of the bands until it is merged.
 struct SetupTally : SetupTime {
-  uint64_t tag = 0;
   const read::Process* last_process = nullptr;
   int64_t first_duration_ns = 0;
   uint64_t first_id = 0;
+  OriginTime first_origin;
 
   void add_repeat(int64_t duration_ns, uint64_t id);
   void add(SetupTally&& later);
@@ -61,9 +66,12 @@ struct SetupTally : SetupTime {
 /// One of these takes the launches of a part, and another merges the parts and finishes.
 class SetupTimes {
  public:
+  explicit SetupTimes(bool has_origins = false) : origin_tally_(has_origins) {}
+
   /// Returns a tag for BusyTime that identifies the launch's setup. It is never 0.
   uint64_t add(const read::Launch& launch);
 
+  void end_part() { origin_tally_.end_part(); }
   void merge(SetupTimes&& part);
 
   /// Takes the time that each tag shared with other kernels. The functions below need it.
@@ -71,6 +79,8 @@ class SetupTimes {
 
   /// Where there are very many setups, those with little time are missing.
   [[nodiscard]] std::span<const SetupTime> all() const { return times_; }
+  [[nodiscard]] const OriginIndex& origins() const { return origins_; }
+
   /// The own time of all launches, whether or not their setups are listed.
   [[nodiscard]] double total_ns() const { return total_ns_; }
 
@@ -80,6 +90,7 @@ class SetupTimes {
 
   bool passes_over(const read::Launch& launch, read::ByHash fingerprint);
   void file_recent();
+  void file_first_origin(const SetupTally& later);
 
   // A launch is added to the row of its fingerprint, which is cheap to find. But one setup can have
   // many fingerprints, for example one for each stream. So those rows are later filed by their
@@ -87,6 +98,8 @@ class SetupTimes {
   GroupBy<read::ByHash, SetupTally> recent_;
   GroupBy<read::ByHash, SetupTally> setups_{kMostSetups};
   std::vector<SetupTime> times_;
+  OriginTally origin_tally_;
+  OriginIndex origins_;
   uint64_t launches_ = 0;
   double total_ns_ = 0;
 };

@@ -59,6 +59,9 @@ void add_totals(Document& document, const Summary& summary) {
   const read::Trace& trace = *summary.trace;
   document.sentence(fmt::format("{}: {}", literal(trace.folder().string()),
                                 fmt::join(report_totals(summary), ", ")));
+  const auto coverage = [&](Facet facet) {
+    return summary.kernel_ns > 0 && !has_origins(trace) ? 0.0 : summary.origins.coverage(facet);
+  };
   document.fields({{"trace", trace.folder().string()},
                    {"start_unix_ns", trace.start_unix_ns()},
                    {"runs", trace.runs()},
@@ -69,6 +72,8 @@ void add_totals(Document& document, const Summary& summary) {
                    {"untimed", summary.untimed},
                    {"flops", summary.flops},
                    {"flops_coverage", summary.flops_coverage},
+                   {"line_coverage", coverage(Facet::kLine)},
+                   {"op_coverage", coverage(Facet::kOperator)},
                    {"filtered", summary.loss.filtered},
                    {"overwritten", summary.loss.overwritten},
                    {"pauses", summary.loss.pauses},
@@ -78,14 +83,34 @@ void add_totals(Document& document, const Summary& summary) {
                    {"mistakes", mistakes_record(summary.loss.mistakes)}});
 }
 
+/// These follow the table that they are about.
+void add_origin_remarks(Document& document, const Summary& summary) {
+  if (const std::optional<Facet> facet = facet_of(summary.view)) {
+    const std::string coverage = coverage_sentence(summary, *facet);
+    document.gap();
+    if (has_facet(summary, *facet)) {
+      document.sentence(coverage);
+    } else {
+      document.notice(coverage);
+    }
+  }
+  if (summary.view == View::kLine || summary.view == View::kInnerLine) {
+    document.sentence(backward_advice(summary));
+  }
+  if (summary.view == View::kLine || summary.view == View::kKernel) {
+    document.sentence(inner_lines_advice(summary));
+  }
+}
+
 /// JSON always has the kernels, beside the rows that were asked for.
-void add_view(Document& document, const Summary& summary, Names names, size_t max_rows) {
+void add_view(Document& document, const Summary& summary, const Style& style, size_t max_rows) {
   if (summary.view != View::kKernel) {
-    ResultTable kernels = view_table(summary, View::kKernel, names, max_rows);
+    ResultTable kernels = view_table(summary, View::kKernel, style, max_rows);
     kernels.options.is_main = kernels.options.is_shown = false;
     document.table(std::move(kernels));
   }
-  document.table(view_table(summary, summary.view, names, max_rows));
+  document.table(view_table(summary, summary.view, style, max_rows));
+  add_origin_remarks(document, summary);
   document.field("others", records_of(summary.left_out, left_out_record));
 }
 
@@ -131,9 +156,10 @@ void add_remarks(Document& document, const Summary& summary) {
 Document report_document(const Summary& summary, const Style& style, size_t max_rows) {
   Document document;
   add_totals(document, summary);
-  add_view(document, summary, style.names, max_rows);
+  add_view(document, summary, style, max_rows);
   document.table(counted_calls_table(summary.counted));
   document.table(transfer_table(summary));
+  document.sentence(transfers_sentence(summary));
   document.field("counted",
                  summary.omits_counted_calls ? Value() : counted_calls_record(summary.counted));
   document.table(device_table(summary));

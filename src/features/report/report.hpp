@@ -1,5 +1,5 @@
-// The report: where a program's time went, by kernel, shape, range, group or process. This is the
-// feature's public header.
+// The report: where a program's time went, by kernel, line, operator, shape, range, group or
+// process. This is the feature's public header.
 //
 // `summarize`, or a Summarizer on a shared scan, makes a Summary. `report_document` describes it
 // for the text formats, and the HTML page arranges the same tables and sentences in its own way.
@@ -7,6 +7,7 @@
 
 #include <string>
 
+#include "features/report/origin_views.hpp"
 #include "features/report/sentences.hpp"
 #include "features/report/summarizer.hpp"
 #include "features/report/summary.hpp"

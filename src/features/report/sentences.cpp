@@ -79,11 +79,12 @@ std::string narrowing_sentence(const Summary& summary) {
 }
 
 std::string left_out_sentence(const LeftOutRows& rows) {
+  std::string table(rows.table == "imbalance" ? "each process's kernels" : rows.table);
+  std::ranges::replace(table, '_', ' ');
   std::string text = fmt::format(
       "The table of {} is too long to keep whole. It has every row with over 1/{} of the time, and "
       "some of the others. A row may lack a few of its launches.",
-      rows.table == "imbalance" ? "each process's kernels" : rows.table,
-      count_text(kMostGroupedRows / 2));
+      table, count_text(kMostGroupedRows / 2));
   if (rows.calls > 0) {
     text += fmt::format(" It leaves out {} of ranges.",
                         counted(rows.calls.value_or(0), "call", "calls"));
@@ -150,6 +151,11 @@ std::vector<std::string> report_notices(const Summary& summary) {
     all.push_back(narrowing_sentence(summary));
   }
   std::ranges::transform(summary.left_out, std::back_inserter(all), left_out_sentence);
+  if (!summary.origins.is_whole) {
+    all.emplace_back(
+        "The launches come from too many places to keep them all. A row may have more lines, "
+        "operators or kernels than are counted beside it, and a small row may show none.");
+  }
   if (std::ranges::any_of(summary.devices, [](const DeviceSummary& row) {
         return row.time && !row.time->is_exact;
       })) {

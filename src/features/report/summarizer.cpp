@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "features/common/origin_columns.hpp"
 #include "features/findings/findings.hpp"
 #include "query/scan.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 Narrowing narrowing_of(const Selection& selection) {
   const Criteria& criteria = selection.criteria();
   if (!criteria.names.empty() || !criteria.backends.empty() || !criteria.kinds.empty() ||
-      !criteria.statuses.empty()) {
+      !criteria.statuses.empty() || criteria.asks_for_origin()) {
     return Narrowing::kToLaunches;
   }
   if (!criteria.ranges.empty()) {
@@ -51,8 +52,10 @@ auto ranked_rows(GroupBy<Key, Sums>& grouped, const auto& make_row) {
 }
 
 Activity activity_of(const Summary& summary, const SetupTimes& setups) {
-  Activity activity{
-      .runs = summary.trace->runs(), .launches_ns = setups.total_ns(), .setups = setups.all()};
+  Activity activity{.runs = summary.trace->runs(),
+                    .launches_ns = setups.total_ns(),
+                    .setups = setups.all(),
+                    .setup_origins = &setups.origins()};
   for (const ProcessSummary& process : summary.processes) {
     activity.processes.push_back({process.first_start_ns, process.last_end_ns});
   }
@@ -65,11 +68,14 @@ Activity activity_of(const Summary& summary, const SetupTimes& setups) {
 
 }  // namespace
 
-Summarizer::Summarizer(const Selection& selection, View view)
-    : selection_(&selection), view_(view), narrowing_(narrowing_of(selection)) {}
+Summarizer::Summarizer(const Selection& selection, View view, bool with_origins)
+    : selection_(&selection),
+      view_(view),
+      narrowing_(narrowing_of(selection)),
+      has_origins_(with_origins) {}
 
 Summarizer Summarizer::fork(const read::Part& part) const {
-  Summarizer fork(*selection_, view_);
+  Summarizer fork(*selection_, view_, has_origins_);
   fork.part_ = part;
   fork.own_process_.process = part.process;
   fork.ranges_ = RangeTally(kMostGroupedRows, part.process);
@@ -85,6 +91,7 @@ void Summarizer::add(const read::Launch& launch) {
   } else {
     transfers_.add(launch);
   }
+  origins_.add(launch);
   const uint64_t setup_tag = setups_.add(launch);
   if (launch.device != nullptr) {
     devices_.add(launch, setup_tag);
@@ -102,6 +109,9 @@ void Summarizer::add_kernel(const read::Launch& launch) {
   }
   if (view_ == View::kShape) {
     shapes_.add(launch);
+    if (has_origins_) {
+      shape_origins_.add(ByShape::of(launch).hash(), launch, launch.self_ns().value_or(0));
+    }
   }
   if (has(View::kRange)) {
     ranges_.add(launch);
@@ -133,6 +143,10 @@ void Summarizer::add(const read::RangeSpan& span) {
 }
 
 void Summarizer::end_part() {
+  origins_.end_part();
+  shape_origins_.end_part();
+  setups_.end_part();
+  devices_.end_part();
   if (part_.is_first && narrowing_ <= Narrowing::kToProcesses) {
     devices_.add_peak_memory(*part_.process);
   }
@@ -155,6 +169,8 @@ void Summarizer::merge(Summarizer&& part) {
   add_time(without_flops_ns_, part.without_flops_ns_);
   kernels_.merge(std::move(part.kernels_));
   shapes_.merge(std::move(part.shapes_));
+  shape_origins_.merge(std::move(part.shape_origins_));
+  origins_.merge(std::move(part.origins_));
   ranges_.merge(std::move(part.ranges_));
   groups_.merge(std::move(part.groups_));
   transfers_.merge(part.transfers_);
@@ -166,8 +182,11 @@ void Summarizer::finish_tables(Summary& summary) {
   summary.kernels = ranked_rows(kernels_, [](const ByKernel& key, CallTally& tally) {
     return KernelSummary{tally.finish(), key.kernel};
   });
-  summary.shapes = ranked_rows(shapes_.shapes, [](ByShape& key, CallTally& tally) {
-    return ShapeSummary{tally.finish(), key.call.kernel, key.call.backend, std::move(key.shape)};
+  const OriginIndex shape_origins = shape_origins_.finish();
+  summary.shapes = ranked_rows(shapes_.shapes, [&](ByShape& key, CallTally& tally) {
+    const MainOrigin main = main_origin(shape_origins[key.hash()], tally.self_ns);
+    return ShapeSummary{tally.finish(), key.call.kernel, key.call.backend, std::move(key.shape),
+                        main};
   });
   summary.groups = ranked_rows(groups_, [](const ByGroup& key, const LaunchSums& sums) {
     return GroupSummary{sums, key.name};
@@ -203,6 +222,8 @@ void Summarizer::finish_tables(Summary& summary) {
     all.add(kernel);
   }
   all.add(kernels_.others().value_or(CallTally()));
+  summary.kernel_ns = all.self_ns;
+  finish_origins(summary);
   set_shares(summary.kernels, all.self_ns);
   set_shares(summary.shapes, all.self_ns);
   set_shares(summary.ranges, all.self_ns);
@@ -214,6 +235,22 @@ void Summarizer::finish_tables(Summary& summary) {
   if (summary.flops && all.self_ns > 0 && !has_cut_flops_) {
     summary.flops_coverage = 1 - (static_cast<double>(without_flops_ns_.value_or(0)) /
                                   static_cast<double>(all.self_ns.value_or(1)));
+  }
+}
+
+void Summarizer::finish_origins(Summary& summary) {
+  summary.origins = origins_.finish(*summary.trace, summary.kernel_ns);
+  for (const Facet facet : {Facet::kLine, Facet::kInnerLine, Facet::kOperator}) {
+    if (const auto& others = summary.origins[facet].others) {
+      summary.left_out.push_back({origin_table_key(facet), others->launches, others->self_ns});
+    }
+  }
+  if (has_origins_) {
+    const OriginIndex by_kernel = index_by(Facet::kKernel, summary.origins.kernels);
+    for (KernelSummary& row : summary.kernels) {
+      row.main =
+          main_origin(by_kernel[Origin{.kernel = row.kernel}.id(Facet::kKernel)], row.self_ns);
+    }
   }
 }
 

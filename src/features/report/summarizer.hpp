@@ -12,7 +12,8 @@ namespace kerntap::tool {
 class Summarizer {
  public:
   /// The selection must outlive it.
-  Summarizer(const Selection& selection, View view);
+  Summarizer(const Selection& selection, View view)
+      : Summarizer(selection, view, has_origins(selection.trace())) {}
 
   [[nodiscard]] Summarizer fork(const read::Part& part) const;
   void add(const read::Launch& launch);
@@ -26,14 +27,18 @@ class Summarizer {
   /// Enough for a thousand ranks with five hundred kernels each.
   static constexpr size_t kMostProcessKernels = size_t{1} << 19;
 
+  Summarizer(const Selection& selection, View view, bool with_origins);
+
   [[nodiscard]] bool has(View view) const { return view_ == view || view_ == View::kPage; }
   void add_kernel(const read::Launch& launch);
   void finish_tables(Summary& summary);
+  void finish_origins(Summary& summary);
   void finish_processes(Summary& summary);
 
   const Selection* selection_;
   View view_;
   Narrowing narrowing_;
+  bool has_origins_;
 
   // Only a fork has these.
   read::Part part_;
@@ -45,12 +50,15 @@ class Summarizer {
   std::optional<int64_t> without_flops_ns_;  ///< Nothing if all kernels' flops are known.
   GroupBy<ByKernel, CallTally> kernels_;
   ShapeTally shapes_;
+  OriginTally shape_origins_{has_origins_};
+  OriginSummarizer origins_{has_origins_,
+                            {has(View::kLine), has(View::kInnerLine), has(View::kOperator)}};
   RangeTally ranges_;
   GroupBy<ByGroup, LaunchSums> groups_;
   GroupBy<ByBoth<ByProcess, ByKernel>, KernelTime> process_kernels_{kMostProcessKernels};
   TransferTally transfers_;
-  DeviceTally devices_;
-  SetupTimes setups_;
+  DeviceTally devices_{has_origins_};
+  SetupTimes setups_{has_origins_};
   std::vector<ProcessSummary> processes_;
 };
 

@@ -11,6 +11,7 @@
 #include "features/report/clocks.hpp"
 #include "features/report/device_times.hpp"
 #include "features/report/imbalance.hpp"
+#include "features/report/origin_summary.hpp"
 #include "query/counted_calls.hpp"
 #include "query/dimensions.hpp"
 #include "query/loss.hpp"
@@ -28,8 +29,25 @@ enum class View : uint8_t {
   kRange,
   kGroup,
   kProcess,
-  kPage,  ///< Ranges, groups and processes. A page has its shapes from the kernels' profiles.
+  kLine,
+  kInnerLine,
+  kOperator,
+  kPage,  ///< All but the shapes, which a page has from the kernels' profiles.
 };
+
+/// The facet that a view's rows go by, if they go by one.
+inline std::optional<Facet> facet_of(View view) {
+  switch (view) {
+    case View::kLine:
+      return Facet::kLine;
+    case View::kInnerLine:
+      return Facet::kInnerLine;
+    case View::kOperator:
+      return Facet::kOperator;
+    default:
+      return std::nullopt;
+  }
+}
 
 /// How far filters have narrowed a report. Each step may include the filters of those before it.
 enum class Narrowing : uint8_t {
@@ -37,13 +55,13 @@ enum class Narrowing : uint8_t {
   kToProcesses,
   kToTimes,
   kToRanges,
-  kToLaunches,  ///< By name, back end, kind or status, which says nothing of the ranges around
-                ///< them.
+  kToLaunches,  ///< By what they are or come from, which says nothing of their ranges.
 };
 
 /// All launches of one kernel.
 struct KernelSummary : CallSums {
   const read::Kernel* kernel = nullptr;
+  MainOrigin main;
 };
 
 /// One shape of a kernel or, for the members of a work, of that work.
@@ -51,6 +69,7 @@ struct ShapeSummary : CallSums {
   const read::Kernel* definition = nullptr;
   kerntap_backend backend{};
   Shape shape;
+  MainOrigin main;
 };
 
 struct GroupSummary : LaunchSums {
@@ -74,6 +93,7 @@ struct Summary {
   Narrowing narrowing = Narrowing::kNone;
   Calls calls;
   uint64_t untimed = 0;                  ///< Launches that finished, but whose time is in no total.
+  std::optional<int64_t> kernel_ns;      ///< The own time of all kernels.
   std::optional<double> flops;           ///< With those that ranges state.
   bool lacks_flops = false;              ///< Whether a kernel ran whose flops are not among those.
   std::optional<double> flops_coverage;  ///< The share of the kernel time that `flops` covers.
@@ -81,6 +101,7 @@ struct Summary {
   std::vector<ShapeSummary> shapes;
   std::vector<RangeSummary> ranges;
   std::vector<GroupSummary> groups;
+  OriginSummary origins;
   std::vector<LeftOutRows> left_out;
   std::vector<TransferSummary> transfers;
   std::vector<DeviceSummary> devices;

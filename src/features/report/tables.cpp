@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "features/common/origin_columns.hpp"
 #include "features/common/process_text.hpp"
 #include "features/common/shape_text.hpp"
 #include "features/common/shared_columns.hpp"
+#include "features/report/origin_views.hpp"
 #include "output/prose.hpp"
 #include "output/text.hpp"
 
@@ -15,13 +17,32 @@ namespace {
 
 using enum Unit;
 
-ColumnList<KernelSummary> kernel_row_columns(const ColumnList<read::Kernel>& identity) {
-  using Row = KernelSummary;
-  return identity.within<Row>(&Row::kernel) + call_sum_columns() +
-         kernel_build_column().within<Row>(&Row::kernel);
+/// A terminal of this width keeps a kernel's operator and line, and drops its quantiles and rates.
+constexpr size_t kOrdinaryWidth = 80;
+
+ColumnList<MainOrigin> main_origin_columns(const Style& style, int op_rank, int line_rank) {
+  return main_origin_keys() +
+         facet_column(Facet::kOperator, style, {.drop_rank = op_rank, .place = 3}) +
+         facet_column(Facet::kLine, style, {.drop_rank = line_rank, .place = 4}) +
+         facet_column(Facet::kInnerLine, style, {.drop_rank = 4, .place = 5});
 }
 
-ColumnList<ShapeSummary> shape_row_columns(const ColumnList<read::Kernel>& identity) {
+ColumnList<KernelSummary> kernel_row_columns(const ColumnList<read::Kernel>& identity,
+                                             const Summary& summary, const Style& style) {
+  using Row = KernelSummary;
+  const bool is_narrow = style.width < kOrdinaryWidth;
+  ColumnList<Row> columns =
+      identity.within<Row>(&Row::kernel) + call_sum_columns() +
+      kernel_build_column().within<Row>(&Row::kernel) +
+      main_origin_columns(style, is_narrow ? 3 : 0, is_narrow ? 1 : 0).within<Row>(&Row::main);
+  if (!is_narrow && !summary.origins.kernels.empty()) {
+    columns["share"].hints.drop_rank = columns["failed"].hints.drop_rank = 0;
+  }
+  return columns;
+}
+
+ColumnList<ShapeSummary> shape_row_columns(const ColumnList<read::Kernel>& identity,
+                                           const Style& style) {
   using Row = ShapeSummary;
   ColumnList<Row> columns = identity.without({"symbol"}).within<Row>(&Row::definition);
   // A work has no back end of its own, and goes by that of its members.
@@ -34,7 +55,8 @@ ColumnList<ShapeSummary> shape_row_columns(const ColumnList<read::Kernel>& ident
   };
   return columns + shape_columns().within<Row>(&Row::shape) + call_sum_columns() +
          prose_column<Row>("SHAPE", kText, shape_cell, {.place = 2}) +
-         kernel_build_column().within<Row>(&Row::definition);
+         kernel_build_column().within<Row>(&Row::definition) +
+         main_origin_columns(style, 4, 2).within<Row>(&Row::main);
 }
 
 ColumnList<RangeSummary> range_columns() {
@@ -60,6 +82,41 @@ ColumnList<RangeSummary> range_columns() {
        {.drop_rank = 1}},
       {"wall_ns", "WALL", kNanoseconds, &Row::wall_ns}};
   return columns + launch_sum_columns();
+}
+
+/// Compilers and frameworks open thousands of brief ranges that launch nothing. In a long table,
+/// those would bury the rest, so people do not see them.
+ResultTable range_table(const Summary& summary, const Style& style, TableOptions options) {
+  constexpr size_t kLongTable = 100;
+  if (!is_for_people(style.format) || summary.ranges.size() <= kLongTable) {
+    return {range_columns(), summary.ranges, std::move(options)};
+  }
+  std::vector<const RangeSummary*> rows;
+  int64_t outermost_ns = 0;
+  for (const RangeSummary& row : summary.ranges) {
+    rows.push_back(&row);
+    if (row.path && row.path->depth == 1) {
+      outermost_ns = saturating_add(outermost_ns, row.wall_ns.value_or(0));
+    }
+  }
+  // A row that stays keeps the rows around it, which come before it.
+  std::vector<bool> stays(rows.size());
+  for (size_t place = rows.size(), needed_depth = 0; place-- > 0;) {
+    const RangeSummary& row = *rows[place];
+    const size_t depth = row.path ? row.path->depth : 0;
+    stays[place] = row.launches > 0 || row.costs.flops || row.costs.bytes || depth < needed_depth ||
+                   row.wall_ns.value_or(INT64_MAX) >= outermost_ns / 100;
+    needed_depth = stays[place] ? depth : needed_depth;
+  }
+  const auto hidden = std::ranges::stable_partition(rows, [&](const RangeSummary* row) -> bool {
+    return stays[static_cast<size_t>(row - summary.ranges.data())];
+  });
+  if (!hidden.empty()) {
+    const size_t shown = rows.size() - hidden.size();
+    options.max_rows = std::min(options.max_rows, shown);
+    options.lister = "`kerntap report --by range --format csv`";
+  }
+  return {range_columns(), std::move(rows), std::move(options)};
 }
 
 ColumnList<GroupSummary> group_columns() {
@@ -106,19 +163,28 @@ List taps_of(const read::Process& process) {
 
 }  // namespace
 
-ResultTable view_table(const Summary& summary, View view, Names names, size_t max_rows) {
-  const ColumnList<read::Kernel> identity = kernel_columns(*summary.trace, names);
+ResultTable view_table(const Summary& summary, View view, const Style& style, size_t max_rows) {
+  const ColumnList<read::Kernel> identity = kernel_columns(*summary.trace, style.names);
   const auto options = [&](std::string_view key, const char* flags) {
     return TableOptions{.key = key,
                         .is_main = true,
                         .max_rows = max_rows,
                         .lister = fmt::format("`kerntap report{}`", flags)};
   };
+  const auto by_facet = [&](Facet facet, const char* flags) {
+    return facet_table(summary, facet, style, options(origin_table_key(facet), flags));
+  };
   switch (view) {
+    case View::kLine:
+      return by_facet(Facet::kLine, " --by line");
+    case View::kInnerLine:
+      return by_facet(Facet::kInnerLine, " --by inner-line");
+    case View::kOperator:
+      return by_facet(Facet::kOperator, " --by op");
     case View::kShape:
-      return {shape_row_columns(identity), summary.shapes, options("shapes", " --by shape")};
+      return {shape_row_columns(identity, style), summary.shapes, options("shapes", " --by shape")};
     case View::kRange:
-      return {range_columns(), summary.ranges, options("ranges", " --by range")};
+      return range_table(summary, style, options("ranges", " --by range"));
     case View::kGroup:
       return {group_columns(), summary.groups, options("groups", " --by group")};
     case View::kProcess:
@@ -128,7 +194,7 @@ ResultTable view_table(const Summary& summary, View view, Names names, size_t ma
     case View::kPage:
       break;
   }
-  return {kernel_row_columns(identity), summary.kernels, options("kernels", "")};
+  return {kernel_row_columns(identity, summary, style), summary.kernels, options("kernels", "")};
 }
 
 ColumnList<Balance> balance_columns(const Imbalance& imbalance) {

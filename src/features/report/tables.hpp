@@ -10,8 +10,8 @@
 
 namespace kerntap::tool {
 
-/// The kernels, the shapes, the ranges, the groups, or each kernel's imbalance.
-ResultTable view_table(const Summary& summary, View view, Names names, size_t max_rows);
+/// The rows of one view. For the view by process, those are each kernel's imbalance.
+ResultTable view_table(const Summary& summary, View view, const Style& style, size_t max_rows);
 
 ResultTable transfer_table(const Summary& summary);
 ResultTable device_table(const Summary& summary);

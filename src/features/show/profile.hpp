@@ -7,6 +7,7 @@
 
 #include "hardware/occupancy.hpp"
 #include "hardware/roofline.hpp"
+#include "query/sums/origins.hpp"
 #include "query/sums/tally.hpp"
 #include "read/trace.hpp"
 
@@ -25,6 +26,7 @@ struct Profile : CallSums {
   std::optional<Spread> spread;
   /// The one with the most time comes first. A work has the setups of its kernels.
   std::vector<SetupProfile> setups;
+  Origins origins;                   ///< Empty if the trace has no lines and no operators.
   uint64_t launches_past_limit = 0;  ///< The launches that are in none of `setups`.
   /// A kernel may run in several precisions and on several devices, each with its own ceilings. The
   /// roofline covers only the launches of the pair that took the most time.

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "features/common/kernel_names.hpp"
+#include "features/common/origin_columns.hpp"
 #include "features/common/shared_columns.hpp"
 #include "features/show/show.hpp"
 #include "output/text.hpp"
@@ -15,6 +16,7 @@ namespace {
 using enum Unit;
 
 constexpr size_t kMostOthers = 5;
+constexpr size_t kMostOriginRows = 10;
 constexpr size_t kKindColumns = 9;
 constexpr size_t kMemberColumns = 28;
 constexpr uint64_t kBarColumns = 40;
@@ -66,6 +68,18 @@ void add_heading(Document& document, const Profile& profile, const Style& style)
   // The name is never wrapped, so that it can be copied.
   document.lines(long_label(definition, style.names) + '\n');
   document.sentence(profile_headline(profile));
+}
+
+void add_origins(Document& document, const Profile& profile, const Style& style) {
+  bool is_first = true;
+  for (const Facet facet : {Facet::kLine, Facet::kInnerLine, Facet::kOperator}) {
+    ResultTable table = origin_table(profile, facet, style);
+    if (table.options.is_shown && std::exchange(is_first, false)) {
+      document.paragraph(strong("Launched from"));
+      table.options.has_gap = false;
+    }
+    document.table(std::move(table));
+  }
 }
 
 void add_times(Document& document, const Profile& profile, size_t width) {
@@ -126,9 +140,27 @@ void add_other_matches(Document& document, std::span<const read::Kernel* const> 
 
 }  // namespace
 
+ResultTable origin_table(const Profile& profile, Facet facet, const Style& style) {
+  const bool is_telling = std::ranges::any_of(profile.origins, [facet](const OriginTime& one) {
+    return facet == Facet::kInnerLine ? one.origin.inner != one.origin.site
+                                      : one.origin.id(facet) != 0;
+  });
+  ColumnList<OriginRow> columns = origin_row_columns(facet, style);
+  if (facet != Facet::kOperator) {
+    columns += function_column(facet, style, {.drop_rank = 2, .place = 6});
+  }
+  return {columns,
+          origin_rows(facet, profile.origins, profile.self_ns),
+          {.key = origin_table_key(facet),
+           .is_shown = is_telling,
+           .max_rows = kMostOriginRows,
+           .lister = "`--format json`"}};
+}
+
 Document profile_document(const Profile& profile, KernelNames& names, const Style& style) {
   Document document;
   add_heading(document, profile, style);
+  add_origins(document, profile, style);
   add_section(document, "Resources", aligned(resource_lines(profile), style.width));
   add_times(document, profile, style.width);
   document.table(setup_table(profile, names, kMemberColumns));

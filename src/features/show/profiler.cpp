@@ -98,6 +98,13 @@ void Profiler::add(const read::Launch& launch) {
   if (route.kernel || route.work) {
     route.CallTally::add(launch);
   }
+  if (origins_.is_on()) {
+    for (const std::optional<read::ByHash>& owner : {route.kernel, route.work}) {
+      if (owner) {
+        origins_.add(owner->value, launch, launch.self_ns().value_or(0));
+      }
+    }
+  }
   // A work's calls and times are not the sums of its members', so they bypass the route.
   if (route.work) {
     Match& match = match_for(*route.work, *launch.work->definition, route);
@@ -166,6 +173,7 @@ void Profiler::file_routes() {
 }
 
 void Profiler::merge(Profiler&& later) {
+  origins_.merge(std::move(later.origins_));
   matches_.merge(std::move(later.matches_));
   setups_.merge(std::move(later.setups_));
   for (const auto& [key, peaks] : later.best_) {
@@ -184,8 +192,10 @@ std::vector<Profiler::Match*> Profiler::ranked() {
       }
     }
   }
+  const OriginIndex origins = origins_.finish();
   std::vector<Match*> matches;
   for (auto& row : matches_.rows()) {
+    row.sums.origins = origins[row.key.value];
     row.sums.setups = std::move(setups_by_owner[row.key.value]);
     matches.push_back(&row.sums);
   }
@@ -212,6 +222,7 @@ Profile Profiler::profile_of(Match& match, int most_bins, const read::Trace& tra
                              const Peaks& given) {
   Profile profile{match.finish(), match.definition, match.backend,
                   match.durations.spread(most_bins)};
+  profile.origins = std::move(match.origins);
   profile.is_among_too_many = matches_.others().has_value();
   profile.launches_past_limit = match.launches;
   profile.setups.reserve(match.setups.size());

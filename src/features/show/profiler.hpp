@@ -60,7 +60,9 @@ struct Match : CallTally {
   kerntap_backend backend{};
   uint64_t launches = 0;  ///< For a work, those of its kernels.
   std::map<RateKey, RatedCalls> rated;
-  std::vector<SetupTally*> setups;  ///< The profiler sets them at the end.
+  // The profiler sets these two at the end.
+  std::vector<SetupTally*> setups;
+  Origins origins;
 
   void add(const Match& later);
 };
@@ -84,14 +86,18 @@ class Profiler {
  public:
   /// Past `most_rows` setups it keeps those with the most time, and the kernels' own totals stay
   /// exact. It keeps as many kernels.
-  explicit Profiler(size_t most_rows = kMostGroupedRows, KernelChoice choice = {})
-      : most_rows_(most_rows), choice_(std::move(choice)) {}
+  explicit Profiler(size_t most_rows = kMostGroupedRows, KernelChoice choice = {},
+                    bool has_origins = false)
+      : most_rows_(most_rows), choice_(std::move(choice)), origins_(has_origins) {}
 
   [[nodiscard]] Profiler fork(const read::Part& /*part*/) const {
-    return Profiler(most_rows_, choice_);
+    return Profiler(most_rows_, choice_, origins_.is_on());
   }
   void add(const read::Launch& launch);
-  void end_part() { file_routes(); }
+  void end_part() {
+    file_routes();
+    origins_.end_part();
+  }
   void merge(Profiler&& later);
 
   // A roofline needs the device's peak rates. If the kernel ran on this host's CPU and the user has
@@ -119,6 +125,7 @@ class Profiler {
 
   size_t most_rows_;
   KernelChoice choice_;
+  OriginTally origins_;                  ///< By the keys of `matches_`.
   GroupBy<read::ByHash, Route> routes_;  ///< By fingerprint.
   GroupBy<read::ByHash, Match> matches_{most_rows_};
   GroupBy<read::ByHash, SetupTally> setups_{most_rows_};

@@ -37,7 +37,11 @@ std::string source_text(const Ceiling& ceiling, bool is_memory);
 /// outlive the table.
 ResultTable setup_table(const Profile& profile, KernelNames& names, size_t member_columns);
 
-/// Empty if each launch is in some row of that table.
+/// The lines, the inner lines or the operators that it is launched from. People see the table only
+/// if it says something.
+ResultTable origin_table(const Profile& profile, Facet facet, const Style& style);
+
+/// Empty if each launch is in some row of the table of setups.
 std::string past_limit_text(const Profile& profile);
 
 }  // namespace kerntap::tool

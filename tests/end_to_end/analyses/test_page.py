@@ -103,6 +103,22 @@ def test_summary_has_the_totals_and_findings(kerntap, open_page):
     expect(page.locator("#blame, .notice")).to_have_count(0)
 
 
+def test_lines_and_operators_have_tables_and_stand_beside_the_kernels(kerntap, open_page):
+    def at(line, name):
+        frames = [f"/app/{HOSTILE}.py:{line}:f"]
+        return scripted.called_from(f"op{line}", frames, [scripted.kernel(name, 1000 * line)])
+
+    scripted.record(kerntap, [at(1, "a"), at(2, "a"), at(7, "b")])
+    page = open_page()
+    expect(page.locator("#lines h3")).to_contain_text(["Your lines", "Operators"])
+    expect(page.locator("#lines tbody tr").first).to_contain_text(f"{HOSTILE}.py:7")
+    page.locator("#kernels input[type=search]").fill("op2")
+    expect(names(page)).to_have_text(["a"])
+    expect(page.locator("#kernels .row")).to_contain_text(".py:2 +1")
+    names(page).click()
+    expect(page.locator("#kernels .details")).to_contain_text(f"{HOSTILE}.py:1")
+
+
 def test_filters_narrow_the_whole_page(kerntap, open_page):
     inside = scripted.in_range("forward", [scripted.kernel("inside", 1000)] * 3)
     scripted.record(kerntap, [scripted.kernel("outside", 1000), inside, scripted.upload(64, 1000)])

@@ -41,3 +41,11 @@ def test_diff_groups_both_traces_alike(kerntap):
             "step_*/layer_0": 2,
             "step_*/layer_1": 2,
         }
+
+
+def test_people_do_not_see_the_brief_and_empty_ranges_of_a_long_table(kerntap):
+    empty = [in_range(f"pass{number}", []) for number in range(2000) if number % 4 == 0]
+    record(kerntap, [in_range("compile", empty), in_range("run", [kernel("k", 1000)])])
+    assert len(rows(kerntap)) == 502
+    text = kerntap("report", "trace", "--by", "range").stdout
+    assert text.count("pass") <= 100 and "  run\n" in text and "--format csv` lists them" in text

@@ -60,6 +60,7 @@ export function kernelDetails(kernel, details, timeline) {
           : paragraph(details.roofline, "muted"),
       ),
     ),
+    details.origins.map((table, index) => textTable(index === 0 ? "Launched from" : "", table)),
     textTable("Shapes", details.setups),
     paragraph(details.past_limit, "muted"),
   ];

@@ -34,6 +34,8 @@ const KERNEL_COLUMNS = [
     isText: true,
     isTelling: (row, first) => row.backend !== first.backend,
   },
+  { title: "Operator", key: "op", isText: true, isTelling: (row) => row.op !== null },
+  { title: "Line", key: "line", isText: true, isTelling: (row) => row.line !== null },
   { title: "Calls", key: "calls", text: countText },
   { title: "Failed", key: "failed", text: countText, isTelling: (row) => row.failed > 0 },
   { title: "No end", key: "unknown", text: countText, isTelling: (row) => row.unknown > 0 },
@@ -149,7 +151,7 @@ class KernelTable {
 
   static cell({ key, text, isText }, kernel, name) {
     if (isText) {
-      return element("td", { class: "text" }, key === "name" ? name : kernel[key]);
+      return element("td", { class: "text" }, key === "name" ? name : (kernel[key] ?? "-"));
     }
     const looks =
       key === "share" ? { class: "share", style: `--share: ${100 * kernel.share}%` } : {};
@@ -173,11 +175,11 @@ class KernelTable {
   }
 }
 
-/** Every word must be in the name, in any case. A star separates words, as a space does. */
+/** Each word must be in the name, operator or line, in any case. A star separates words too. */
 function placesMatching(rows, query) {
   const words = query.toLowerCase().split(/[\s*]+/);
   const matches = (row) => {
-    const names = `${row.long_name} ${row.name}`.toLowerCase();
+    const names = [row.long_name, row.name, row.op, row.line].join(" ").toLowerCase();
     return words.every((word) => names.includes(word));
   };
   return new Set(rows.filter(matches).map((row) => row.place));

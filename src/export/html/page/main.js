@@ -4,6 +4,7 @@ import { element } from "./dom.js";
 import { dumpsSection } from "./dumps.js";
 import { jobSection } from "./job.js";
 import { kernelsSection } from "./kernels.js";
+import { linesSection } from "./lines.js";
 import { modelsSection } from "./models.js";
 import { rooflineSection } from "./roofline.js";
 import { rangesSection, summarySection } from "./summary.js";
@@ -17,6 +18,7 @@ function buildPage(data) {
     blameSection(data.blame, timeline),
     summarySection(data.summary),
     timeline.section(),
+    linesSection(data.summary),
     kernelsSection(data.kernels, timeline),
     jobSection(data.summary),
     rangesSection(data.summary),

@@ -1,0 +1,35 @@
+// What people read in a report about lines and operators, in the text formats and on the page.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "features/report/summary.hpp"
+#include "output/result_table.hpp"
+#include "output/style.hpp"
+
+namespace kerntap::tool {
+
+/// The table of the lines, the inner lines or the operators. It refers to the summary.
+ResultTable facet_table(const Summary& summary, Facet facet, const Style& style,
+                        TableOptions options);
+
+/// Whether the table of that facet has a row besides the one for the launches that lack it.
+bool has_facet(const Summary& summary, Facet facet);
+
+/// Says how much of the time has a line or an operator, or else how to record them.
+std::string coverage_sentence(const Summary& summary, Facet facet);
+
+/// Names the line or operator that most of the transfers' time comes from, if that time matters.
+std::string transfers_sentence(const Summary& summary);
+
+/// Whether much of the kernel time comes from inside packages that the user's lines only call.
+bool has_thin_callers(const Summary& summary);
+
+/// Suggests `--by inner-line` if there are such callers, and is otherwise empty.
+std::string inner_lines_advice(const Summary& summary);
+
+/// Suggests `run --shapes` if one line has a whole backward pass, and is otherwise empty.
+std::string backward_advice(const Summary& summary);
+
+}  // namespace kerntap::tool
