@@ -65,7 +65,8 @@ inline bool symbol_matches(std::string_view pattern, std::string_view symbol) {
   if (glob_matches(std::string(pattern), std::string(symbol))) {
     return true;
   }
-  if (!symbol.starts_with("_Z")) {
+  // nvcc puts the second of these before the mangled name of a static kernel.
+  if (!symbol.starts_with("_Z") && !symbol.starts_with("__nv_static_")) {
     return false;
   }
   while (true) {

@@ -8,6 +8,7 @@
 
 #include "format/argument_words.hpp"
 #include "format/dumps.hpp"
+#include "read/symbols/numba_symbol.hpp"
 
 namespace kerntap::read {
 namespace {
@@ -49,6 +50,28 @@ constexpr auto kScalars = std::to_array<Scalar>({
     {"std::bfloat16_t", KERNTAP_TYPE_BFLOAT16},
     {"c10::BFloat16", KERNTAP_TYPE_BFLOAT16},
     {"cutlass::bfloat16_t", KERNTAP_TYPE_BFLOAT16},
+    // Triton's.
+    {"i1", KERNTAP_TYPE_BOOL},
+    {"i8", KERNTAP_TYPE_INT8},
+    {"i16", KERNTAP_TYPE_INT16},
+    {"i32", KERNTAP_TYPE_INT32},
+    {"i64", KERNTAP_TYPE_INT64},
+    {"fp16", KERNTAP_TYPE_FLOAT16},
+    {"bf16", KERNTAP_TYPE_BFLOAT16},
+    {"fp32", KERNTAP_TYPE_FLOAT32},
+    {"fp64", KERNTAP_TYPE_FLOAT64},
+    // Numba's. OpenCL's vectors int8 and int16 are told from these by their size.
+    {"int8", KERNTAP_TYPE_INT8},
+    {"int16", KERNTAP_TYPE_INT16},
+    {"int32", KERNTAP_TYPE_INT32},
+    {"int64", KERNTAP_TYPE_INT64},
+    {"uint8", KERNTAP_TYPE_UINT8},
+    {"uint16", KERNTAP_TYPE_UINT16},
+    {"uint32", KERNTAP_TYPE_UINT32},
+    {"uint64", KERNTAP_TYPE_UINT64},
+    {"float16", KERNTAP_TYPE_FLOAT16},
+    {"float32", KERNTAP_TYPE_FLOAT32},
+    {"float64", KERNTAP_TYPE_FLOAT64},
 });
 
 uint64_t bits_of(std::string_view bytes) {
@@ -101,13 +124,49 @@ void unpack(std::string_view bytes, const std::vector<Parameter>& parameters,
   }
 }
 
+/// The 64 bits of each of `fields`, or fewer values if one was not recorded as such.
+std::vector<int64_t> words_of(std::span<const Argument> fields) {
+  std::vector<int64_t> words;
+  for (const Argument& field : fields) {
+    if (const auto* raw = std::get_if<RawBytes>(&field.value);
+        raw != nullptr && raw->bytes.size() == sizeof(int64_t)) {
+      words.push_back(static_cast<int64_t>(bits_of(raw->bytes)));
+    }
+  }
+  return words;
+}
+
+void join_numba_arrays(std::vector<Argument>& arguments) {
+  for (auto first = arguments.begin(); first != arguments.end(); ++first) {
+    const std::optional<size_t> dimensions = numba_array_dimensions(first->type);
+    if (!dimensions) {
+      continue;
+    }
+    const size_t count = kArrayFields + (2 * *dimensions);
+    const std::span rest(first, arguments.end());
+    const std::vector<int64_t> words = words_of(rest.first(std::min(count, rest.size())));
+    if (words.size() == count) {
+      const auto shape = words.begin() + kArrayFields;
+      const auto strides = shape + static_cast<ptrdiff_t>(*dimensions);
+      first->size = count * sizeof(int64_t);
+      first->value = Address{static_cast<uint64_t>(words[kData])};
+      first->array = {.shape = {shape, strides}, .strides = {strides, words.end()}};
+      arguments.erase(first + 1, first + static_cast<ptrdiff_t>(count));
+    }
+  }
+}
+
 }  // namespace
 
 Value decode_value(std::string_view type, std::string_view bytes) {
+  if (type.empty()) {
+    return RawBytes{bytes};
+  }
   for (const std::string_view qualifier : {" restrict", " volatile", " const"}) {
     type.remove_suffix(type.ends_with(qualifier) ? qualifier.size() : 0);
   }
-  if (type.ends_with('*') && bytes.size() == sizeof(uint64_t)) {
+  // Triton writes a pointer's type as `*fp32`.
+  if ((type.ends_with('*') || type.starts_with('*')) && bytes.size() == sizeof(uint64_t)) {
     return Address{bits_of(bytes)};
   }
   if (type == "character" && bytes.size() == 1) {
@@ -160,6 +219,7 @@ std::optional<std::vector<Argument>> arguments_of(const Launch& launch) {
     }
     arguments.push_back(std::move(argument));
   });
+  join_numba_arrays(arguments);
   if (launch.pointees) {
     for (const Pointee& pointee : *launch.pointees) {
       arguments.at(pointee.argument).pointee = &pointee;

@@ -33,6 +33,12 @@ struct LocalMemory {};
 using Value = std::variant<std::monostate, Number, std::vector<Number>, Address, RawBytes, Letter,
                            LocalMemory>;
 
+/// The layout of one of Numba's arrays, whose value is the address of its data.
+struct ArrayLayout {
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;  ///< In bytes.
+};
+
 struct Argument {
   std::string_view name;  ///< Empty where unknown, as is the type.
   std::string_view type;
@@ -40,12 +46,15 @@ struct Argument {
   bool truncated;
   Value value;
   const Pointee* pointee = nullptr;
+  std::optional<ArrayLayout> array;
 };
 
-/// Reads `bytes` as the C++ or OpenCL C type of that name, if they are of its size.
+/// Reads `bytes` as the type of that name in C++, OpenCL C, Triton or Numba, if they are of its
+/// size.
 Value decode_value(std::string_view type, std::string_view bytes);
 
 /// A launch's arguments, or nothing if they could not be recorded. They point into the launch.
+/// The many parameters that pass one of Numba's arrays make one argument.
 std::optional<std::vector<Argument>> arguments_of(const Launch& launch);
 
 }  // namespace kerntap::read

@@ -63,10 +63,10 @@ def test_launch_has_its_geometry_resources_and_typed_arguments(kerntap, api, cup
         True,
         1.5,
         [1, 2, 3, 4.5],
-        "0100000002000000",
+        "bytes:01 00 00 00 02 00 00 00",
     ]
     assert column(rich["args"], "type")[:3] == ["float*", "int", "float"]
-    assert column(plain["args"], "type", "value") == [(None, "02010000")]
+    assert column(plain["args"], "type", "value") == [(None, "bytes:02 01 00 00")]
     assert (cupti or "libcupti") in kerntap.report()["processes"][0]["taps"][0]["through"]
 
 

@@ -30,7 +30,13 @@ uint64_t hash_of_scalars(const read::Launch& launch) {
       word = 0;
       std::memcpy(&word, raw->bytes.data(), raw->bytes.size());
     }
-    hash = word <= UINT32_MAX ? (hash + word + 1) * 0x9e3779b97f4a7c15 : hash;
+    const auto mix = [&hash](uint64_t value) { hash = (hash + value + 1) * 0x9e3779b97f4a7c15; };
+    if (word <= UINT32_MAX) {
+      mix(word);
+    } else if (argument.array) {
+      std::ranges::for_each(argument.array->shape, mix);
+      std::ranges::for_each(argument.array->strides, mix);
+    }
   }
   return hash;
 }

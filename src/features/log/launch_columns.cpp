@@ -112,6 +112,12 @@ ColumnList<Argument> argument_columns() {
   const auto flag = [](std::string_view name, auto test) {
     return Column<Argument>(name, kTruth, test).present_if(test);
   };
+  const auto of_array = [](std::string_view name, auto member) {
+    const auto get = [member](const Argument& one) { return list_of(*one.array.*member); };
+    return Column<Argument>(name, kNone, get).present_if([](const Argument& one) {
+      return one.array.has_value();
+    });
+  };
   using read::Buffer;
   using read::Pointee;
   return {
@@ -128,7 +134,9 @@ ColumnList<Argument> argument_columns() {
                  [](const Pointee& to) { return to.buffer ? Value(to.offset) : Value(); }),
       flag("suspicious",
            [](const Argument& one) { return one.pointee != nullptr && one.pointee->suspicious; }),
-      flag("truncated", &Argument::truncated)};
+      flag("truncated", &Argument::truncated),
+      of_array("shape", &read::ArrayLayout::shape),
+      of_array("strides", &read::ArrayLayout::strides)};
 }
 
 std::vector<LaunchColumn> built_in_launch_columns(Names names) {

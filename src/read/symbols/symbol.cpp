@@ -4,8 +4,11 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
+#include <charconv>
 #include <stdexcept>
 #include <string_view>
+
+#include "read/symbols/numba_symbol.hpp"
 
 namespace kerntap::read {
 namespace {
@@ -62,11 +65,30 @@ std::optional<std::vector<std::string>> parameter_types(std::string_view signatu
   return std::nullopt;
 }
 
+/// In relocatable device code, such as NCCL's, nvcc makes the symbol of a static kernel unique. It
+/// puts `__nv_static_N_` in front, and then N letters that stand for the source file, and a `_`.
+std::string without_static_prefix(const std::string& symbol) {
+  constexpr std::string_view kPrefix = "__nv_static_";
+  if (!symbol.starts_with(kPrefix)) {
+    return symbol;
+  }
+  size_t letters = 0;
+  const char* end = symbol.data() + symbol.size();
+  const std::string_view rest(std::from_chars(symbol.data() + kPrefix.size(), end, letters).ptr,
+                              end);
+  const bool fits = letters < rest.size() && letters + 2 < rest.size() && rest[letters + 1] == '_';
+  return fits ? std::string(rest.substr(letters + 2)) : symbol;
+}
+
 }  // namespace
 
-Symbol demangle(const std::string& symbol) {
+Symbol demangle(const std::string& stored) {
+  const std::string symbol = without_static_prefix(stored);
   if (!symbol.starts_with("_Z") || symbol.size() > kMaxMangledBytes) {
     return {.name = symbol};
+  }
+  if (std::optional<Symbol> numbas = read_numba_symbol(symbol)) {
+    return std::move(*numbas);
   }
   const auto name = demangled(symbol, DMGL_ANSI);
   const auto signature = demangled(symbol, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP);

@@ -11,10 +11,10 @@ namespace kerntap::read {
 struct Symbol {
   /// With its namespaces and template arguments, but no parameters. A C name stays as it is.
   std::string name;
-  /// Nothing unless the symbol is mangled.
+  /// One for each of the kernel's parameters. Nothing unless the symbol is mangled.
   std::optional<std::vector<std::string>> parameter_types;
 };
 
-Symbol demangle(const std::string& symbol);
+Symbol demangle(const std::string& stored);
 
 }  // namespace kerntap::read

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "read/symbols/numba_symbol.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::read {
@@ -85,7 +86,10 @@ void name_variants(const Trace& trace) {
     const ProgramCopy copy(trace.run_of(*process), process->rank());
     for (const auto& [id, kernel] : process->catalog().kernels()) {
       if (!kernel.code.empty()) {
-        by_symbol.at(kernel.backend)[kernel.symbol][copy].push_back(&kernel);
+        // Closures that Numba compiles from one function differ only in the tags of their symbols,
+        // which their name leaves out.
+        const std::string& shared = read_numba_symbol(kernel.symbol) ? kernel.name : kernel.symbol;
+        by_symbol.at(kernel.backend)[shared][copy].push_back(&kernel);
       }
     }
   }

@@ -79,7 +79,7 @@ def test_arguments_that_were_stored_as_changes_are_those_that_the_program_passed
     launches = stored("far-store").log("--name", "put")[:68]
     passed = [
         [
-            int.from_bytes(bytes.fromhex(argument["value"]), "little")
+            int.from_bytes(bytes.fromhex(argument["value"].removeprefix("bytes:")), "little")
             for argument in launch["args"][1:]
         ]
         for launch in launches

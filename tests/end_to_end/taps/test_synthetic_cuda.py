@@ -44,7 +44,7 @@ def test_filtered_launches_do_not_come_back_with_their_records(kerntap, program)
 def test_packed_arguments_and_a_handle_that_is_reused(kerntap, program):
     packed, reused = kerntap.launches(program, "arguments")
     assert (packed["name"], packed["stream"], values(packed)) == ("old", 8, [5, 6])
-    assert (reused["name"], values(reused)) == ("wide", 40 * ["07000000"])
+    assert (reused["name"], values(reused)) == ("wide", 40 * ["bytes:07 00 00 00"])
 
 
 def test_cooperative_launch_and_priority_are_stated_only_where_they_apply(kerntap, program):

@@ -80,8 +80,10 @@ TEST(LaunchColumns, ABinaryBlobIsHexadecimalAndABlobOfTextStaysText) {
   EXPECT_THAT(text_in(Format::kJsonLines, recorded.trace(), only),
               HasSubstr(R"("code":"hex:7f454c4600000000000000000000000000000000",)"
                         R"("latin":"hex:e974e9","ptx":"ret;\n// \u00b5"})"));
-  EXPECT_THAT(tool::LaunchTable(recorded.trace(), {}).describe(only),
-              EndsWith(R"( code=<7f454c4600000000… 20 B> latin=<e974e9> ptx=ret;\n// µ)"));
+  EXPECT_THAT(
+      tool::LaunchTable(recorded.trace(), {}).describe(only),
+      EndsWith(
+          R"( code=<bytes 7f 45 4c 46 00 00 00 00… 20 B> latin=<bytes e9 74 e9> ptx=ret;\n// µ)"));
 }
 
 TEST(LaunchColumns, TheExportsAndPythonGetNewAttributes) {
