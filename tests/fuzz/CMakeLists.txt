@@ -8,7 +8,9 @@ set(programs_sources ${src}/run/preload.cpp ${routine_tables})
 set(runtime_inputs_sources
   ${src}/compute/programs/cache_sweep.cpp ${src}/compute/cuda/signature.cpp ${src}/compute/programs/disk_cache.cpp
   ${src}/compute/programs/includes.cpp)
-set(typed_text_sources ${src}/cli/options/quantities.cpp ${src}/taps/opencl/twins/dump_include.cpp)
+file(GLOB opencl_source_sources CONFIGURE_DEPENDS ${src}/taps/opencl/source/*.cpp)
+set(typed_text_sources ${src}/cli/options/quantities.cpp ${src}/taps/opencl/twins/dump_include.cpp
+  ${src}/taps/opencl/source/build_options.cpp)
 
 file(GLOB targets CONFIGURE_DEPENDS *.cpp)
 foreach(file IN LISTS targets)

@@ -51,10 +51,12 @@ def test_launch_has_its_geometry_arguments_and_work_group_facts(kerntap, api, pl
         assert "the driver of NVIDIA CUDA" in routes and "a loader's layer" not in routes
 
 
-def test_arguments_are_bytes_where_the_driver_has_no_types(kerntap, api):
-    launch, _ = kerntap.launches(api, "rich", "")
-    assert column(launch["args"], "name", "type", "value")[2] == (None, None, "f9ffffff")
-    assert "--opencl-arg-info" in kerntap("log").stderr
+def test_arguments_have_names_and_types_where_the_driver_has_none(kerntap, api):
+    (asked, _), (read, _) = (
+        kerntap.launches(api, "rich", options) for options in ("-cl-kernel-arg-info", "")
+    )
+    assert column(read["args"], "name", "type") == column(asked["args"], "name", "type")
+    assert values(read)[1:] == values(asked)[1:] and kerntap("log").stderr == ""
 
 
 def test_names_and_types_can_be_asked_of_the_driver(kerntap, api):

@@ -52,7 +52,7 @@ def test_clpeak_launches_20002_kernels(kerntap):
 @pytest.mark.usefixtures("lives")
 def test_pyopencl_program(kerntap):
     pytest.importorskip("pyopencl")
-    done = kerntap.run(sys.executable, "-c", PYOPENCL, flags=["--opencl-arg-info"])
+    done = kerntap.run(sys.executable, "-c", PYOPENCL)
     assert done.stdout == "16128.0 0\n"
     launches = kerntap.log()
     assert column(launches, "name") == [

@@ -5,11 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <iterator>
 
-#include "taps/opencl/whole_file.hpp"
+#include "taps/common/whole_file.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -29,7 +30,8 @@ std::string digest(std::string_view bytes) {
 }
 
 std::string file_name(std::string_view binary, CacheEntry kind) {
-  return digest(binary) + (kind == CacheEntry::kCodeHash ? ".code" : "");
+  constexpr std::array kSuffixes = {"", ".code", ".parameters"};
+  return digest(binary) + kSuffixes.at(static_cast<size_t>(kind));
 }
 
 }  // namespace
@@ -60,7 +62,7 @@ std::string load_for_binary(std::string_view binary, CacheEntry kind) {
   if (struct stat status{}; stat(folder.c_str(), &status) != 0 || status.st_uid != geteuid()) {
     return "";
   }
-  const std::string entry = read_whole_file(folder + file_name(binary, kind));
+  const std::string entry = taps::read_whole_file(folder + file_name(binary, kind));
   const std::string contents = entry.substr(entry.find('\n') + 1);
   return entry.starts_with(digest(contents) + '\n') ? contents : "";
 }

@@ -12,6 +12,7 @@ namespace kerntap::opencl {
 enum class CacheEntry : uint8_t {
   kTwinBinary,  ///< The binary of the program's twin.
   kCodeHash,    ///< The hash of the code that the binary was built from.
+  kSignatures,  ///< The parameters of its kernels, as that code's source declares them.
 };
 
 void save_for_binary(std::string_view binary, CacheEntry kind, std::string_view contents);

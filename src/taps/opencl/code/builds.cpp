@@ -127,9 +127,14 @@ BuildResult record_build(const Dispatch& next, const char* function, cl_int fail
   std::optional<std::string> options;
   taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, [&] {
     options = compilation != nullptr ? changed_options(next, *compilation) : std::nullopt;
+    const auto signatures =
+        compilation != nullptr
+            ? signatures_after_build(next, *compilation,
+                                     options ? options->c_str() : request.options)
+            : nullptr;
     build = std::make_shared<Build>(next, function, failure, request);
     build->code = compilation != nullptr
-                      ? code_after_build(*compilation, build->begin_ns)
+                      ? code_after_build(*compilation, build->begin_ns, signatures)
                       : code_after_link(request.options, inputs, build->begin_ns);
     request.options = options ? options->c_str() : request.options;
     if (request.notify != nullptr) {

@@ -110,6 +110,13 @@ uintptr_t set_unknown(const ExtensionCall& call) {
   return call.forward();
 }
 
+/// What the driver says counts most, but it gives a typedef's name in place of its type.
+Parameter best_of(const Parameter& drivers, const Parameter& sources) {
+  const bool resolves_typedef =
+      drivers.name == sources.name && !sources.type.empty() && !is_built_in(drivers.type);
+  return drivers.type.empty() || resolves_typedef ? sources : drivers;
+}
+
 }  // namespace
 
 Kernel* Kernel::of(cl_kernel handle) {
@@ -120,6 +127,8 @@ void Kernel::reset(const Dispatch& next, cl_kernel handle, size_t argument_count
                    CodeByDevice code) {
   next_ = &next;
   handle_ = handle;
+  name_and_count_ = {query_text(next.clGetKernelInfo, handle, CL_KERNEL_FUNCTION_NAME),
+                     argument_count};
   code_ = std::move(code);
   arguments_ = Arguments(argument_count);
   id_ = 0;
@@ -135,17 +144,36 @@ void Kernel::mark_arguments_unreadable() {
   arguments_.mark_unreadable();
 }
 
+/// The parameters as the source declares them, or none if that is not known.
+std::span<const Parameter> Kernel::declared_parameters(cl_device_id device) const {
+  const Code* code = code_.find(device);
+  if (code == nullptr || !code->signatures) {
+    return {};
+  }
+  const auto found = code->signatures->find(name_and_count_);
+  return found != code->signatures->end() ? found->second : std::span<const Parameter>();
+}
+
+/// Whether a pointer is known not to be one to local memory.
+bool Kernel::is_buffer(size_t index) const {
+  const auto space = next_->clGetKernelArgInfo == nullptr
+                         ? 0
+                         : query<cl_kernel_arg_address_qualifier>(
+                               next_->clGetKernelArgInfo, handle_, static_cast<cl_uint>(index),
+                               CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+  if (space != 0) {
+    return space != CL_KERNEL_ARG_ADDRESS_LOCAL;
+  }
+  const std::span<const Parameter> declared = declared_parameters(nullptr);
+  return index < declared.size() && declared[index].space == AddressSpace::kOther;
+}
+
 void Kernel::set_argument(size_t index, kerntap_arg_form form, size_t size, const void* bytes) {
   // A null value of a pointer's size is either a null buffer or that much local memory.
   static constexpr const void* kNull = nullptr;
-  if (form == KERNTAP_ARG_LOCAL && size == sizeof(cl_mem) && next_->clGetKernelArgInfo != nullptr) {
-    const auto space = query<cl_kernel_arg_address_qualifier>(next_->clGetKernelArgInfo, handle_,
-                                                              static_cast<cl_uint>(index),
-                                                              CL_KERNEL_ARG_ADDRESS_QUALIFIER);
-    if (space != 0 && space != CL_KERNEL_ARG_ADDRESS_LOCAL) {
-      form = KERNTAP_ARG_POINTER;
-      bytes = static_cast<const void*>(&kNull);
-    }
+  if (form == KERNTAP_ARG_LOCAL && size == sizeof(cl_mem) && is_buffer(index)) {
+    form = KERNTAP_ARG_POINTER;
+    bytes = static_cast<const void*>(&kNull);
   }
   const std::scoped_lock lock(mutex_);
   if (form == KERNTAP_ARG_LOCAL && index < arguments_.all().size() &&
@@ -200,21 +228,20 @@ void Kernel::define_for(cl_device_id device) {
     facts.add(KERNTAP_FACT_BUILD_NS, static_cast<uint64_t>(code->build_ns));
   }
 
-  std::vector<std::string> texts;
-  texts.reserve(2 * arguments_.all().size());
+  const std::span<const Parameter> declared = declared_parameters(device);
+  std::vector<Parameter> known(arguments_.all().size());
   std::vector<kerntap_parameter> parameters;
-  for (cl_uint index = 0; index < arguments_.all().size(); ++index) {
-    const auto text = [&](cl_kernel_arg_info name) {
-      return texts.emplace_back(query_text(next_->clGetKernelArgInfo, handle_, index, name))
-          .c_str();
-    };
-    parameters.push_back({.name = text(CL_KERNEL_ARG_NAME), .type = text(CL_KERNEL_ARG_TYPE_NAME)});
+  for (cl_uint index = 0; index < known.size(); ++index) {
+    known[index] = best_of(
+        {.name = query_text(next_->clGetKernelArgInfo, handle_, index, CL_KERNEL_ARG_NAME),
+         .type = query_text(next_->clGetKernelArgInfo, handle_, index, CL_KERNEL_ARG_TYPE_NAME)},
+        index < declared.size() ? declared[index] : Parameter());
+    parameters.push_back({.name = known[index].name.c_str(), .type = known[index].type.c_str()});
   }
 
-  const std::string name = query_text(next_->clGetKernelInfo, handle_, CL_KERNEL_FUNCTION_NAME);
   const kerntap_kernel kernel{.backend = KERNTAP_BACKEND_OPENCL,
                               .kind = KERNTAP_KIND_KERNEL,
-                              .symbol = name.c_str(),
+                              .symbol = name_and_count_.first.c_str(),
                               .facts = facts.data(),
                               .fact_count = facts.size(),
                               .parameters = parameters.data(),

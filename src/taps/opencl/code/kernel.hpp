@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <span>
+#include <string>
+#include <utility>
 
 #include "record/recorder.h"
 #include "taps/opencl/code/arguments.hpp"
@@ -40,11 +43,14 @@ class Kernel {
   void write_launch(Enqueue& enqueue, taps::FactList& facts);
 
  private:
+  [[nodiscard]] std::span<const Parameter> declared_parameters(cl_device_id device) const;
+  [[nodiscard]] bool is_buffer(size_t index) const;
   void prepare_for(cl_device_id device);
   void define_for(cl_device_id device);
 
   const Dispatch* next_ = nullptr;
   cl_kernel handle_ = nullptr;
+  std::pair<std::string, size_t> name_and_count_;  ///< The count is that of its parameters.
   CodeByDevice code_;
   std::mutex mutex_;
   Arguments arguments_;

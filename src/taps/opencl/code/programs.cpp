@@ -10,7 +10,9 @@
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/code/binary_cache.hpp"
+#include "taps/opencl/code/pyopencl_cache.hpp"
 #include "taps/opencl/entry/extensions.hpp"
+#include "taps/opencl/source/signatures.hpp"
 #include "taps/opencl/twins/twins.hpp"
 
 namespace kerntap::opencl {
@@ -46,6 +48,7 @@ struct Program {
   uint64_t contents = 0;                  ///< The hash of what it was created from.
   std::map<cl_uint, uint64_t> constants;  ///< The hashes of its specialization constants.
   std::optional<CodeByDevice> origin;     ///< The code that its binaries came from, if known.
+  std::shared_ptr<const std::string> cached_source;  ///< That of its binaries, if PyOpenCL has it.
   CodeByDevice built;
 };
 
@@ -62,9 +65,12 @@ taps::HandleMap<Code>& taken_binaries() {
   return taps::immortal<taps::HandleMap<Code>>();
 }
 
-void remember_binary(std::string_view binary, Code code) {
+void remember_binary(std::string_view binary, const Code& code) {
   taken_binaries().assign(Hash().append(binary).value(), code);
   save_for_binary(binary, CacheEntry::kCodeHash, std::to_string(code.hash));
+  if (code.signatures) {
+    save_for_binary(binary, CacheEntry::kSignatures, packed(*code.signatures));
+  }
 }
 
 /// The hash is 0 if no traced process took this binary from a program.
@@ -73,6 +79,9 @@ Code origin_of(std::string_view binary, uint64_t binary_hash) {
   if (code.hash == 0) {
     const std::string saved = load_for_binary(binary, CacheEntry::kCodeHash);
     std::from_chars(saved.data(), saved.data() + saved.size(), code.hash);
+    if (const std::string text = load_for_binary(binary, CacheEntry::kSignatures); !text.empty()) {
+      code.signatures = std::make_shared<const Signatures>(unpacked(text));
+    }
   }
   return code;
 }
@@ -140,8 +149,11 @@ cl_program create_from_binaries(const Dispatch& next, cl_context context, cl_uin
       all_known = all_known && code.hash != 0;
     }
     load_twin_binaries(next, handle, context, devices, binaries);
-    return Program{.contents = contents.value(),
-                   .origin = all_known ? std::optional(origin) : std::nullopt};
+    const std::string source = count > 0 ? pyopencl_source_of(binaries.back()) : "";
+    return Program{
+        .contents = contents.value(),
+        .origin = all_known ? std::optional(origin) : std::nullopt,
+        .cached_source = source.empty() ? nullptr : std::make_shared<const std::string>(source)};
   });
 }
 
@@ -201,12 +213,30 @@ uint64_t hash_of_build(const Program& program, const Compilation& given) {
   return hash.value();
 }
 
+/// The names of the extensions that all of a build's devices have.
+std::string common_extensions(const Dispatch& next, const Compilation& given) {
+  const std::vector<cl_device_id> devices =
+      query_array<cl_device_id>(next.clGetProgramInfo, given.program, CL_PROGRAM_DEVICES);
+  std::map<std::string, size_t> users;
+  for (cl_device_id device : devices) {
+    std::string list = query_text(next.clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS);
+    for (const Token& extension : tokens_of(list)) {
+      ++users[std::string(extension.text)];
+    }
+  }
+  std::string common;
+  for (const auto& [extension, count] : users) {
+    common += count >= devices.size() ? extension + ' ' : "";
+  }
+  return common;
+}
+
 }  // namespace
 
 void CodeByDevice::assign(cl_device_id device, Code code) {
   std::erase_if(entries_,
                 [device](const auto& entry) { return device == nullptr || entry.first == device; });
-  entries_.emplace_back(device, code);
+  entries_.emplace_back(device, std::move(code));
 }
 
 const Code* CodeByDevice::find(cl_device_id device) const {
@@ -218,7 +248,30 @@ const Code* CodeByDevice::find(cl_device_id device) const {
   return found;
 }
 
-CodeByDevice code_after_build(const Compilation& given, int64_t begin_ns) {
+std::shared_ptr<const Signatures> signatures_after_build(const Dispatch& next,
+                                                         const Compilation& given,
+                                                         const char* options) {
+  const auto cached = program_at(given.program).cached_source;
+  Compilable compilable{
+      .source =
+          cached ? *cached : query_text(next.clGetProgramInfo, given.program, CL_PROGRAM_SOURCE),
+      .options = options != nullptr ? options : ""};
+  if (compilable.source.empty()) {
+    return nullptr;
+  }
+  const bool has_headers = given.headers != nullptr && given.header_names != nullptr;
+  for (cl_uint index = 0; has_headers && index < given.header_count; ++index) {
+    if (const char* name = given.header_names[index]) {
+      compilable.headers.emplace(
+          name, query_text(next.clGetProgramInfo, given.headers[index], CL_PROGRAM_SOURCE));
+    }
+  }
+  compilable.extensions = common_extensions(next, given);
+  return std::make_shared<const Signatures>(read_signatures(std::move(compilable)));
+}
+
+CodeByDevice code_after_build(const Compilation& given, int64_t begin_ns,
+                              const std::shared_ptr<const Signatures>& signatures) {
   Program program = program_at(given.program);
   const uint64_t hash = hash_of_build(program, given);
   static constexpr cl_device_id kAll = nullptr;
@@ -227,6 +280,7 @@ CodeByDevice code_after_build(const Compilation& given, int64_t begin_ns) {
     const Code* origin = program.origin ? program.origin->find(device) : nullptr;
     Code code = origin != nullptr ? *origin : Code{.hash = hash};
     code.build_ns = code.build_ns != 0 ? code.build_ns : begin_ns;
+    code.signatures = signatures ? signatures : code.signatures;
     program.built.assign(device, code);
   }
   return std::move(program.built);
@@ -236,15 +290,19 @@ CodeByDevice code_after_link(const char* options, std::span<const cl_program> in
                              int64_t begin_ns) {
   Hash hash;
   hash.add_text(options);
+  const auto signatures = std::make_shared<Signatures>();
   for (cl_program handle : inputs) {
     // An object or a library that was loaded from a binary is linked without a build of its own.
     const Program input = program_at(handle);
     const Code* code = input.built.find(nullptr);
     code = code == nullptr && input.origin ? input.origin->find(nullptr) : code;
     hash.add(code != nullptr ? code->hash : input.contents);
+    if (code != nullptr && code->signatures) {
+      signatures->insert(code->signatures->begin(), code->signatures->end());
+    }
   }
   CodeByDevice linked;
-  linked.assign(nullptr, {.hash = hash.value(), .build_ns = begin_ns});
+  linked.assign(nullptr, {.hash = hash.value(), .build_ns = begin_ns, .signatures = signatures});
   return linked;
 }
 
@@ -259,6 +317,7 @@ CodeByDevice code_of(cl_program program) {
 }
 
 void add_program_handlers(Handlers& handlers) {
+  watch_pyopencl_cache();
   Dispatch& table = handlers.table;
   table.clCreateProgramWithSource = kEntry<create_from_source>;
   add_core<&Dispatch::clCreateProgramWithIL, create_from_il>(table);

@@ -6,17 +6,20 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "taps/opencl/entry/dispatch.hpp"
+#include "taps/opencl/source/declarations.hpp"
 
 namespace kerntap::opencl {
 
-/// The result of one build, as KERNTAP_FACT_CODE and KERNTAP_FACT_BUILD_NS state it.
+/// The result of one build. The first two are KERNTAP_FACT_CODE and KERNTAP_FACT_BUILD_NS.
 struct Code {
   uint64_t hash = 0;
-  int64_t build_ns = 0;  ///< 0 if the build was in another process.
+  int64_t build_ns = 0;                          ///< 0 if the build was in another process.
+  std::shared_ptr<const Signatures> signatures;  ///< Null if its source is not known.
 };
 
 /// A program can be built separately for each of its devices.
@@ -44,8 +47,14 @@ struct Compilation {
   const char** header_names = nullptr;
 };
 
+/// Reads the program's source, as the driver will with `options`. Null if the source is not known.
+std::shared_ptr<const Signatures> signatures_after_build(const Dispatch& next,
+                                                         const Compilation& given,
+                                                         const char* options);
+
 /// These return the code that a build or a link, which begins at `begin_ns`, is going to make.
-CodeByDevice code_after_build(const Compilation& given, int64_t begin_ns);
+CodeByDevice code_after_build(const Compilation& given, int64_t begin_ns,
+                              const std::shared_ptr<const Signatures>& signatures);
 CodeByDevice code_after_link(const char* options, std::span<const cl_program> inputs,
                              int64_t begin_ns);
 

@@ -14,9 +14,9 @@
 #include "record/recorder.h"
 #include "taps/common/matching_paths.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/common/whole_file.hpp"
 #include "taps/opencl/entry/path_list.hpp"
 #include "taps/opencl/entry/routes.hpp"
-#include "taps/opencl/whole_file.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -24,7 +24,7 @@ namespace {
 constexpr const char* kListPlatforms = "clIcdGetPlatformIDsKHR";
 
 std::string first_line(const std::string& path) {
-  const std::string line = read_whole_file(path);
+  const std::string line = taps::read_whole_file(path);
   return line.substr(0, line.find_first_of(std::string_view("\r\n\0", 3)));
 }
 

@@ -8,30 +8,14 @@
 #include <utility>
 
 #include "taps/common/own_path.hpp"
-#include "taps/opencl/whole_file.hpp"
+#include "taps/common/whole_file.hpp"
+#include "taps/opencl/source/build_options.hpp"
 
 namespace kerntap::opencl {
 namespace {
 
 constexpr std::string_view kHeader = "kerntap/dump.cl";
 constexpr size_t kMostFiles = 1024;
-
-std::vector<std::string> include_folders(std::string_view options) {
-  std::vector<std::string> folders = {"."};
-  while (!options.empty()) {
-    options.remove_prefix(std::min(options.find_first_not_of(' '), options.size()));
-    const bool is_folder = options.starts_with("-I");
-    options.remove_prefix(is_folder ? std::min(options.find_first_not_of(' ', 2), options.size())
-                                    : 0);
-    const size_t quotes = options.starts_with('"') ? 1 : 0;
-    const size_t end = std::min(options.find(quotes > 0 ? '"' : ' ', quotes), options.size());
-    if (is_folder) {
-      folders.emplace_back(options.substr(quotes, end - quotes));
-    }
-    options.remove_prefix(std::min(end + 1, options.size()));
-  }
-  return folders;
-}
 
 /// The file names that follow `include`, even in code that the preprocessor would skip.
 std::vector<std::string> included_names(std::string_view source) {
@@ -51,7 +35,7 @@ std::vector<std::string> included_names(std::string_view source) {
 }  // namespace
 
 DumpInclude find_dump_include(std::vector<std::string> sources, const std::string& options) {
-  std::vector<std::string> folders = include_folders(options);
+  std::vector<std::string> folders = BuildOptions(options).folders;
   std::set<std::pair<dev_t, ino_t>> seen;
   for (size_t index = 0; index < sources.size() && seen.size() < kMostFiles; ++index) {
     for (const std::string& name : included_names(std::exchange(sources[index], {}))) {
@@ -65,7 +49,7 @@ DumpInclude find_dump_include(std::vector<std::string> sources, const std::strin
         return found ? DumpInclude::kOwn : DumpInclude::kMissing;
       }
       if (found && seen.emplace(status.st_dev, status.st_ino).second) {
-        sources.push_back(read_whole_file(path));
+        sources.push_back(taps::read_whole_file(path));
         folders.push_back(path.substr(0, path.rfind('/')));
       }
     }

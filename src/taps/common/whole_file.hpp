@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-namespace kerntap::opencl {
+namespace kerntap::taps {
 
 /// Empty if the file cannot be read. A stream would more than double the tap's size, and could leak
 /// its descriptor into a child that another thread starts.
@@ -21,4 +21,4 @@ inline std::string read_whole_file(const std::string& path) {
   return bytes;
 }
 
-}  // namespace kerntap::opencl
+}  // namespace kerntap::taps
