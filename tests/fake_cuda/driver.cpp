@@ -49,9 +49,13 @@ CUresult cuFuncGetName(const char** name, CUfunction function) {
 }
 
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
-  *offset = index * sizeof(int);
-  *size = sizeof(int);
-  return index < kernel_of(function).parameter_count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+  const fake::Kernel& kernel = kernel_of(function);
+  if (index >= kernel.parameter_count) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  *offset = index * (kernel.parameter_sizes != nullptr ? sizeof(uint64_t) : sizeof(int));
+  *size = kernel.parameter_sizes != nullptr ? kernel.parameter_sizes[index] : sizeof(int);
+  return CUDA_SUCCESS;
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {

@@ -11,12 +11,13 @@
 
 namespace fake {
 
-/// What a CUfunction points to. Its parameters are all ints.
+/// What a CUfunction points to.
 struct Kernel {
   const char* symbol;
   size_t parameter_count = 1;
   bool includes_dump_header = false;
   uint64_t dump_port = 0;  ///< The variable that its module then has. A CUmodule points here too.
+  const size_t* parameter_sizes = nullptr;  ///< Without these, its parameters are all ints.
 };
 
 /// What a CUstream points to.

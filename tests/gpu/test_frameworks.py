@@ -58,7 +58,7 @@ def test_same_kernels_as_an_independent_tool(kerntap, framework):
         assert {k["build"] for k in kernels if "at::native" in k["name"]} == {None}
         assert kerntap.report()["gaps"] == []
     if framework == "triton":
-        assert [values(k)[1] for k in kernels if k["name"] == "add_one"] == 3 * ["e8030000"]
+        assert [values(k)[1] for k in kernels if k["name"] == "add_one"] == 3 * [1000]
 
 
 @pytest.mark.parametrize("framework", ["torch", "triton", "jax"])

@@ -21,6 +21,7 @@
 #include "taps/common/watch_loads.h"
 #include "taps/cuda/api.hpp"
 #include "taps/cuda/calls.hpp"
+#include "taps/cuda/code/triton_cache.hpp"
 #include "taps/cuda/cupti/activity.hpp"
 #include "taps/cuda/cupti/find_cupti.hpp"
 #include "taps/cuda/cupti/flusher.hpp"
@@ -178,6 +179,7 @@ void start_tap() {
   tap.flusher.emplace();
   std::atexit(collect_at_exit);
   watch_for_profilers(give_way);
+  watch_triton_cache();
 }
 
 }  // namespace

@@ -9,12 +9,6 @@
 namespace test {
 namespace {
 
-/// Calls a function whose first two parameters are a new handle and what it is made from.
-void make_handle(const char* function, const void* made, const void* source) {
-  const std::array<const void*, 2> parameters = {static_cast<const void*>(&made), source};
-  fake::call(function, &parameters);
-}
-
 /// For each file, it loads the image in it in four ways, and launches a kernel of the same name.
 /// The handles are used again each time. Last comes a kernel that nvcc compiled in.
 void loads(Arguments arguments) {

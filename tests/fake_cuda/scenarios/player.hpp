@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 
+#include <array>
 #include <vector>
 
 #include "fake_cuda/fake.hpp"
@@ -33,6 +34,12 @@ inline void inject() {
     require(reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))() ==
             1);
   }
+}
+
+/// Calls a function whose first two parameters are a new handle and what it is made from.
+inline void make_handle(const char* function, const void* made, const void* source) {
+  const std::array<const void*, 2> parameters = {static_cast<const void*>(&made), source};
+  fake::call(function, &parameters);
 }
 
 inline cuLaunchKernel_params launch_of(fake::Kernel& kernel, fake::Stream& stream) {

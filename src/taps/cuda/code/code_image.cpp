@@ -5,10 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <fstream>
 #include <span>
-#include <sstream>
-#include <string>
 #include <string_view>
 
 #include "taps/hook/new_objects.hpp"
@@ -84,18 +81,26 @@ uint64_t hash_of_cubin(const ImageBytes& image) {
   return hash;
 }
 
-uint64_t hash_of(const ImageBytes& image) {
+/// A cubin ends with its tables of sections and segments.
+std::string_view whole_cubin(const ImageBytes& image) {
+  const auto header = image.read<Elf64_Ehdr>(0);
+  return image.part(0, std::max(header.e_shoff + (uint64_t{header.e_shnum} * header.e_shentsize),
+                                header.e_phoff + (uint64_t{header.e_phnum} * header.e_phentsize)));
+}
+
+CodeImage describe_image(const ImageBytes& image) {
   switch (image.read<uint32_t>(0)) {
     case kElfMagic:
-      return hash_of_cubin(image);
+      return {.hash = hash_of_cubin(image), .cubin = whole_cubin(image)};
     case kFatbinMagic: {
       const auto header = image.read<FatbinHeader>(0);
-      return add_to_hash(kFatbinMagic, image.part(header.header_bytes, header.body_bytes));
+      return {.hash =
+                  add_to_hash(kFatbinMagic, image.part(header.header_bytes, header.body_bytes))};
     }
     default: {
       // PTX ends at a zero byte. A binary format that is not known here has no end to be found.
       const std::string_view text(image.data, strnlen(image.data, image.size));
-      return text.find(".version") != std::string_view::npos ? add_to_hash(0, text) : 0;
+      return {.hash = text.find(".version") != std::string_view::npos ? add_to_hash(0, text) : 0};
     }
   }
 }
@@ -114,19 +119,16 @@ bool is_in_loaded_object(const void* pointer) {
 
 }  // namespace
 
-uint64_t hash_of_image(const void* image) {
-  const ImageBytes bytes{.data = static_cast<const char*>(image)};
+CodeImage image_at(const void* start) {
+  const ImageBytes bytes{.data = static_cast<const char*>(start)};
   const auto magic = bytes.read<uint32_t>(0);
   const bool is_compiled_in =
-      magic == kFatbinWrapperMagic || (magic == kFatbinMagic && is_in_loaded_object(image));
-  return is_compiled_in ? 0 : hash_of(bytes);
+      magic == kFatbinWrapperMagic || (magic == kFatbinMagic && is_in_loaded_object(start));
+  return is_compiled_in ? CodeImage() : describe_image(bytes);
 }
 
-uint64_t hash_of_image_file(const char* path) {
-  std::ostringstream stream;
-  stream << std::ifstream(path, std::ios::binary).rdbuf();
-  const std::string contents = std::move(stream).str();
-  return hash_of({.data = contents.data(), .size = contents.size()});
+CodeImage image_in_file(std::string_view contents) {
+  return describe_image({.data = contents.data(), .size = contents.size()});
 }
 
 }  // namespace kerntap::cuda

@@ -2,15 +2,22 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace kerntap::cuda {
 
-/// Returns the hash of an image in memory, which the driver must have accepted. It is 0 for code
-/// that nvcc compiled into the program or a library. There the symbol already names the code, and
-/// one template kernel is often part of many images.
-uint64_t hash_of_image(const void* image);
+struct CodeImage {
+  /// It is 0 for code that nvcc compiled into the program or a library. There the symbol already
+  /// names the code, and one template kernel is often part of many images.
+  uint64_t hash = 0;
+  /// All of the image's bytes if it is a cubin, and otherwise none.
+  std::string_view cubin;
+};
 
-/// Returns the hash of an image in a file, or 0 if that cannot be read.
-uint64_t hash_of_image_file(const char* path);
+/// Describes an image in memory, which the driver must have accepted.
+CodeImage image_at(const void* start);
+
+/// Describes the contents of an image's file.
+CodeImage image_in_file(std::string_view contents);
 
 }  // namespace kerntap::cuda

@@ -1,5 +1,6 @@
 #include "taps/cuda/code/kernels.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -102,10 +103,25 @@ void add_code_facts(const Code& code, taps::FactList& facts) {
   }
 }
 
+/// Names the parameters, provided that the driver's account of them agrees with Triton's.
+void add_triton_names(const TritonSignature& triton, const std::string& symbol,
+                      std::vector<kerntap_parameter>& parameters) {
+  const auto fits = [](const TritonParameter& named, const kerntap_parameter& real) {
+    return named.size == 0 || named.size == real.size;
+  };
+  if (triton.kernel == symbol && std::ranges::equal(triton.parameters, parameters, fits)) {
+    for (size_t index = 0; index < parameters.size(); ++index) {
+      parameters[index].name = triton.parameters[index].name.c_str();
+      parameters[index].type = triton.parameters[index].type.c_str();
+    }
+  }
+}
+
 Kernel inquire(const void* handle, const char* symbol, uint32_t ordinal) {
   Kernel kernel;
   taps::FactList facts;
   std::vector<kerntap_parameter> parameters;
+  const Code code = code_of(handle);
   if (handle != nullptr) {
     const Inquiry inquiry(handle, ordinal);
     symbol = symbol != nullptr ? symbol : inquiry.symbol();
@@ -118,7 +134,7 @@ Kernel inquire(const void* handle, const char* symbol, uint32_t ordinal) {
         kernel.has_resources = true;
       }
     }
-    add_code_facts(code_of(handle), facts);
+    add_code_facts(code, facts);
     if (kernel.has_resources) {
       kernel.parameters = inquiry.parameters();
       if (const auto blocks = inquiry.warp_blocks()) {
@@ -130,6 +146,9 @@ Kernel inquire(const void* handle, const char* symbol, uint32_t ordinal) {
     parameters.push_back({.size = slot.size});
   }
   kernel.symbol = symbol != nullptr ? symbol : "";
+  if (code.triton) {
+    add_triton_names(*code.triton, kernel.symbol, parameters);
+  }
   const kerntap_kernel record{.backend = KERNTAP_BACKEND_CUDA,
                               .kind = KERNTAP_KIND_KERNEL,
                               .symbol = symbol != nullptr ? symbol : "(invalid kernel)",

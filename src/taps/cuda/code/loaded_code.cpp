@@ -8,9 +8,11 @@
 
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
+#include "taps/common/whole_file.hpp"
 #include "taps/cuda/calls.hpp"
 #include "taps/cuda/code/code_image.hpp"
 #include "taps/cuda/code/kernels.hpp"
+#include "taps/cuda/code/triton_cache.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -86,9 +88,11 @@ void add_handles(const Call& call, Scope scope, std::span<const void* const> han
   }
 }
 
-void add_image(const Call& call, Scope scope, uint64_t hash) {
-  if (hash != 0) {
-    const Code code{.hash = hash, .build_ns = kerntap_recorder_compile_ns()};
+void add_image(const Call& call, Scope scope, const CodeImage& image, const char* path = nullptr) {
+  if (image.hash != 0) {
+    const Code code{.hash = image.hash,
+                    .build_ns = kerntap_recorder_compile_ns(),
+                    .triton = find_triton_signature(image.cubin, path)};
     add_handles(call, scope, {call.parameters<MakingParameters>().made, 1},
                 std::make_shared<LoadedImage>(LoadedImage{.code = code}));
   }
@@ -96,13 +100,13 @@ void add_image(const Call& call, Scope scope, uint64_t hash) {
 
 template <Scope Of>
 void loaded(const Call& call) {
-  add_image(call, Of, hash_of_image(call.parameters<MakingParameters>().source));
+  add_image(call, Of, image_at(call.parameters<MakingParameters>().source));
 }
 
 template <Scope Of>
 void loaded_file(const Call& call) {
   const auto* path = static_cast<const char*>(call.parameters<MakingParameters>().source);
-  add_image(call, Of, hash_of_image_file(path));
+  add_image(call, Of, image_in_file(taps::read_whole_file(path)), path);
 }
 
 template <Scope Of>

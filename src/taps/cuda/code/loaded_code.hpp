@@ -7,15 +7,18 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "taps/cuda/api.hpp"
+#include "taps/cuda/code/triton_signature.hpp"
 
 namespace kerntap::cuda {
 
-/// The values of KERNTAP_FACT_CODE and KERNTAP_FACT_BUILD_NS.
+/// What is known of an image. The first two are KERNTAP_FACT_CODE and KERNTAP_FACT_BUILD_NS.
 struct Code {
-  uint64_t hash = 0;     ///< 0 if the code was compiled ahead of time.
-  int64_t build_ns = 0;  ///< 0 unless kerntap's own runtime built it.
+  uint64_t hash = 0;                              ///< 0 if the code was compiled ahead of time.
+  int64_t build_ns = 0;                           ///< 0 unless kerntap's own runtime built it.
+  std::shared_ptr<const TritonSignature> triton;  ///< Null unless Triton's cache has the image.
 };
 
 /// The handle is a CUfunction or a CUkernel.
