@@ -74,11 +74,11 @@ NumbaType array_type(const std::vector<NumbaType>& parts) {
   if (dimensions > 0 && parts[2].text != "A") {
     (parts[2].text == "C" ? axes.back() : axes.front()) = "::1";
   }
-  NumbaType array = in_one_parameter(fmt::format(
-      "{}{}{}[{}]", parts[3].text == "readonly" ? "readonly " : "",
-      parts[4].text == "unaligned" ? "unaligned " : "", parts[0].text, fmt::join(axes, ", ")));
-  array.parameters->resize(kArrayFields + (2 * dimensions));
-  return array;
+  std::vector<std::string> parameters(kArrayFields + (2 * dimensions));
+  parameters.front() = fmt::format("{}{}{}[{}]", parts[3].text == "readonly" ? "readonly " : "",
+                                   parts[4].text == "unaligned" ? "unaligned " : "", parts[0].text,
+                                   fmt::join(axes, ", "));
+  return {.text = parameters.front(), .parameters = parameters};
 }
 
 /// Numba writes a letter that a symbol cannot hold as `_` and its code. Only these are put back,

@@ -59,7 +59,7 @@ class Macros::Input {
       if (depth < 0) {
         break;
       }
-      if (token == "," && depth == 0 && !(is_variadic && arguments.size() == count)) {
+      if (token == "," && depth == 0 && (!is_variadic || arguments.size() != count)) {
         arguments.emplace_back();
       } else {
         arguments.back().push_back(token);
@@ -175,26 +175,31 @@ Tokens Macros::substitute(const Macro& macro, const std::vector<Tokens>& argumen
       piece = stays ? *argument : expand(*argument, depth + 1, nullptr);
     }
     budget_.spend(piece.size());
-    auto rest = piece.begin();
-    if (!is_pasted) {
-      operand_start = result.size();
-    } else if (result.size() > operand_start && result.back() == ",") {
-      // GNU C's `, ## __VA_ARGS__` pastes nothing, and drops the comma if there are no arguments.
-      result.resize(result.size() - (piece.empty() ? 1 : 0));
-    } else if (result.size() > operand_start && !piece.empty()) {
-      paste(result.back(), *rest++);
+    operand_start = is_pasted ? operand_start : result.size();
+    if (result.size() > operand_start) {
+      paste(result, piece);
+    } else {
+      result.insert(result.end(), piece.begin(), piece.end());
     }
-    result.insert(result.end(), rest, piece.end());
   }
   return result;
 }
 
 // NOLINTEND(misc-no-recursion)
 
-void Macros::paste(Token& left, const Token& right) {
-  left.text = made_texts_.emplace_back(std::string(left.text).append(right.text));
-  left.is_final = false;
-  budget_.spend(left.text.size());
+/// Appends `right` to `left`, and makes one token of the two that meet.
+void Macros::paste(Tokens& left, std::span<const Token> right) {
+  Token& last = left.back();
+  if (last == ",") {
+    // GNU C's `, ## __VA_ARGS__` pastes nothing, and drops the comma if there are no arguments.
+    left.resize(left.size() - (right.empty() ? 1 : 0));
+  } else if (!right.empty()) {
+    last.text = made_texts_.emplace_back(std::string(last.text).append(right.front().text));
+    last.is_final = false;
+    budget_.spend(last.text.size());
+    right = right.subspan(1);
+  }
+  left.insert(left.end(), right.begin(), right.end());
 }
 
 }  // namespace kerntap::opencl

@@ -58,7 +58,7 @@ class Macros {
   Tokens expand(std::span<const Token> tokens, int depth, int* open_braces);
   bool replace(Token& name, Input& input, int depth);
   Tokens substitute(const Macro& macro, const std::vector<Tokens>& arguments, int depth);
-  void paste(Token& left, const Token& right);
+  void paste(Tokens& left, std::span<const Token> right);
 
   TokenBudget& budget_;
   std::unordered_map<std::string_view, Macro> by_name_;
