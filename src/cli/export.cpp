@@ -1,4 +1,4 @@
-// `kerntap export`: writes a trace for Perfetto, SQLite or PaStiX.
+// `kerntap export`: writes a trace for Perfetto, SQLite, flame-graph tools or PaStiX.
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
@@ -58,17 +58,20 @@ int export_to(const ExportOptions& options) {
     return export_to_pastix(options);
   }
   if (options.inputs.size() > 1) {
-    throw Failure("Perfetto and SQLite take one trace at a time");
+    throw Failure("Perfetto, SQLite and folded stacks take one trace at a time");
   }
   read::Trace trace(choose_trace(options.inputs.empty() ? "" : options.inputs[0]));
   OutputFile file(options.output);
   Selection selection(trace, with_patterns(trace, options.criteria), options.last);
   if (options.target == ExportOptions::Target::kPerfetto) {
     export_to_perfetto(selection, file);
+  } else if (options.target == ExportOptions::Target::kFolded) {
+    tell(write_folded(selection, [&file](std::string_view text) { file.write(text); }));
   } else {
     export_to_sqlite(selection, file, options.output);
   }
   file.finish();
+  tell_problems(trace);
   tell_unmatched(selection);
   const bool is_empty = has_no_launch_records(trace);
   if (selection.launches_taken() == 0 && !is_empty) {
@@ -86,15 +89,16 @@ Action define_export(CLI::App& command) {
   using enum ExportOptions::Target;
   command.add_option("TRACE", options.inputs,
                      "The latest trace by default; for PaStiX, any traces and sample tables");
-  add_choice(command, "--to", options.target,
-             {{"perfetto", kPerfetto}, {"sqlite", kSqlite}, {"pastix", kPastix}},
-             "The tool that is to read it")
+  add_choice(
+      command, "--to", options.target,
+      {{"perfetto", kPerfetto}, {"sqlite", kSqlite}, {"folded", kFolded}, {"pastix", kPastix}},
+      "The format; flame-graph tools read folded stacks")
       ->required();
   command.add_option("-o,--output", options.output, "The file to write")
       ->type_name("FILE")
       ->required();
 
-  CLI::App& launches = *command.add_option_group("Perfetto and SQLite");
+  CLI::App& launches = *command.add_option_group("Perfetto, SQLite and folded stacks");
   add_filters(launches, options.criteria, options.last, "--until");
   CLI::App& samples = *command.add_option_group("PaStiX");
   samples.add_flag("--samples", options.writes_samples,
@@ -106,9 +110,10 @@ Action define_export(CLI::App& command) {
     for (const CLI::Option* option :
          (options.target == kPastix ? launches : samples).get_options()) {
       if (option->count() > 0) {
-        throw CLI::ValidationError(option->get_name(), options.target == kPastix
-                                                           ? "it is for --to perfetto and sqlite"
-                                                           : "it is for --to pastix");
+        throw CLI::ValidationError(option->get_name(),
+                                   options.target == kPastix
+                                       ? "it is for --to perfetto, sqlite and folded"
+                                       : "it is for --to pastix");
       }
     }
   });

@@ -7,7 +7,7 @@
 namespace kerntap::tool {
 
 struct ExportOptions {
-  enum class Target : uint8_t { kPerfetto, kSqlite, kPastix };
+  enum class Target : uint8_t { kPerfetto, kSqlite, kFolded, kPastix };
 
   std::vector<std::string> inputs;
   std::string output;

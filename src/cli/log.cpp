@@ -29,6 +29,12 @@ struct LogOptions {
   bool follow = false;
   bool builds = false;
   bool is_columnar = false;
+  std::optional<StackFrames> frames;
+
+  /// In CSV, a framework's frames would be nearly all of the file.
+  [[nodiscard]] StackFrames stack_frames() const {
+    return frames.value_or(style.format == Format::kCsv ? StackFrames::kOwn : StackFrames::kAll);
+  }
 };
 
 volatile std::sig_atomic_t interrupted = 0;
@@ -67,10 +73,12 @@ void print_lines(read::Trace& trace, const LogOptions& options) {
   const bool can_seek = options.topics.kernel && !options.follow;
   const Selection selection(trace, can_seek ? with_patterns(trace, options.criteria) : Criteria(),
                             can_seek ? options.last : std::nullopt);
-  LaunchFeed feed(trace, options.criteria, options.topics, options.style, options.follow, stdout,
-                  [&](const read::Process& process) {
-                    return can_seek ? selection.window(process) : read::Window();
-                  });
+  LaunchFeed feed(
+      trace, options.criteria, options.topics, options.style, options.follow, stdout,
+      [&](const read::Process& process) {
+        return can_seek ? selection.window(process) : read::Window();
+      },
+      options.stack_frames());
   {
     const read::Step step = selection.reading("reading the trace");
     feed.print(options.last);
@@ -126,7 +134,7 @@ void print_columnar(read::Trace& trace, const LogOptions& options) {
 
   if (options.topics.kernel && !options.builds) {
     const Selection selection(trace, with_patterns(trace, options.criteria), options.last);
-    write_launch_batches(selection, options.style.names, sink);
+    write_launch_batches(selection, options.style.names, sink, options.stack_frames());
     tell_problems(trace);
     tell_unmatched(selection);
   }
@@ -154,6 +162,9 @@ Action define_log(CLI::App& command) {
   add_trace(command, options.trace);
   add_style(command, options.style);
   add_filters(command, options.criteria, options.last);
+  add_choice(command, "--frames", options.frames,
+             {{"all", StackFrames::kAll}, {"own", StackFrames::kOwn}, {"none", StackFrames::kNone}},
+             "The frames in each `stack`; by default all in JSON, and your own in CSV");
   auto* events =
       add_quantity(command, "--events", options.topics, topics_in,
                    "Launches, compiles and memory: kernel, jit, mem or all; kernel by default")

@@ -135,7 +135,8 @@ int run(const RunOptions& options) {
   std::unique_ptr<NewTrace> trace;
   const Environment environment = prepare_trace(trace, options, plan, shared);
   const fs::path folder = trace->folder();
-  const RunOutput output(folder, options, shared ? std::optional(shared->task) : std::nullopt);
+  const auto task = shared ? std::optional(shared->task) : std::nullopt;
+  const RunOutput output(folder, options, task);
   const Ending ending = record(options, *trace, environment, shared, output);
 
   const Ticker ticker;
@@ -144,6 +145,9 @@ int run(const RunOptions& options) {
     adopt_progress_pages(folder);
     trim_dump_buffers(folder);
   });
+  if (plan.manifest.stacks) {
+    print_or_tell([&] { save_symbols(folder, task); });
+  }
   print_or_tell([&] {
     const bool is_last = trace->slot() == nullptr || trace->slot()->leave();
     trace.reset();

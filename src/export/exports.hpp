@@ -1,9 +1,11 @@
-// A trace in other tools' formats. docs/export.md describes both.
+// A trace in other tools' formats. docs/export.md describes them.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <stdexcept>
+#include <string>
+#include <vector>
 
 #include "output/style.hpp"
 #include "query/selection.hpp"
@@ -12,6 +14,9 @@ namespace kerntap::tool {
 
 /// Streams Perfetto's protobuf. Returns how many dependencies got no arrow.
 uint64_t write_perfetto(const Selection& selection, Sink sink);
+
+/// Writes a line for each stack, with its device time. Returns remarks on what those lack.
+std::vector<std::string> write_folded(const Selection& selection, const Sink& sink);
 
 /// Its message is SQLite's own, and does not name the file.
 class DatabaseError : public std::runtime_error {

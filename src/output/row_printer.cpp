@@ -47,6 +47,37 @@ RowFormatter::RowFormatter(Format format, AnyColumns columns)
   for (const AnyColumn& column : columns_) {
     json_keys_.push_back(json_text(column.key) + ':');
   }
+  memories_.resize(columns_.size());
+}
+
+void RowFormatter::remember(std::string_view key, uint64_t (*fingerprint)(const void* row)) {
+  for (size_t index = 0; index < columns_.size(); ++index) {
+    if (columns_[index].key == key) {
+      memories_[index].fingerprint = fingerprint;
+    }
+  }
+}
+
+void RowFormatter::append_value(std::string& out, size_t index, const void* row) const {
+  constexpr size_t kMostRememberedBytes = size_t{32} << 20;
+  const auto append_to = [&](std::string& text) {
+    const Value value = columns_[index].value(row);
+    format_ == Format::kCsv ? append_csv_cell(text, value) : append_json(text, value);
+  };
+  Memory& memory = memories_[index];
+  if (memory.fingerprint == nullptr) {
+    append_to(out);
+    return;
+  }
+  if (memory.bytes > kMostRememberedBytes) {
+    memory = {.fingerprint = memory.fingerprint};
+  }
+  const auto [entry, is_new] = memory.texts.try_emplace(memory.fingerprint(row));
+  if (is_new) {
+    append_to(entry->second);
+    memory.bytes += entry->second.capacity() + sizeof *entry;
+  }
+  out += entry->second;
 }
 
 std::string RowFormatter::heading() const {
@@ -74,7 +105,7 @@ void RowFormatter::append(std::string& out, const void* row) const {
     for (const AnyColumn& column : columns_) {
       out.append(&column != columns_.data() ? 1 : 0, ',');
       if (!column.has_key || column.has_key(row)) {
-        append_csv_cell(out, column.value(row));
+        append_value(out, static_cast<size_t>(&column - columns_.data()), row);
       }
     }
   } else {
@@ -83,7 +114,7 @@ void RowFormatter::append(std::string& out, const void* row) const {
     for (size_t index = 0; index < columns_.size(); ++index) {
       if (const AnyColumn& column = columns_[index]; !column.has_key || column.has_key(row)) {
         out.append(out.size() > begin ? 1 : 0, ',').append(json_keys_[index]);
-        append_json(out, column.value(row));
+        append_value(out, index, row);
       }
     }
     out += '}';

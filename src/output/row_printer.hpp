@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "output/column.hpp"
@@ -19,13 +20,26 @@ class RowFormatter {
   /// The header of CSV or Markdown. Empty for JSON.
   [[nodiscard]] std::string heading() const;
 
+  /// Says that rows with equal fingerprints have the same value for a key, so that a long value is
+  /// worked out only once. From then on, only one thread at a time may append rows.
+  void remember(std::string_view key, uint64_t (*fingerprint)(const void* row));
+
   /// Appends the row, without a newline.
   void append(std::string& out, const void* row) const;
 
  private:
+  struct Memory {
+    uint64_t (*fingerprint)(const void* row) = nullptr;  ///< Null if the column has no memory.
+    std::unordered_map<uint64_t, std::string> texts;
+    size_t bytes = 0;
+  };
+
+  void append_value(std::string& out, size_t index, const void* row) const;
+
   Format format_;
-  AnyColumns columns_;                  ///< Only those that the format has.
-  std::vector<std::string> json_keys_;  ///< Quoted, and with the colon.
+  AnyColumns columns_;                    ///< Only those that the format has.
+  std::vector<std::string> json_keys_;    ///< Quoted, and with the colon.
+  mutable std::vector<Memory> memories_;  ///< One for each column.
 };
 
 /// What goes before, between and after rows: a header, newlines, or the brackets of a JSON array.

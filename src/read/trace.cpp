@@ -7,6 +7,7 @@
 #include <fstream>
 #include <map>
 
+#include "format/symbol_file.hpp"
 #include "read/dumps/dump_index.hpp"
 #include "read/error.hpp"
 #include "read/support/in_parallel.hpp"
@@ -42,7 +43,7 @@ Trace::Trace(fs::path folder, std::optional<uint32_t> only_task)
     : folder_(std::move(folder)),
       only_task_(only_task),
       manifest_(Manifest::load(folder_)),
-      call_sites_(std::make_shared<CallSites>(manifest_ ? manifest_->directory : "")) {
+      call_sites_(std::make_shared<CallSites>(folder_, manifest_ ? manifest_->directory : "")) {
   if (manifest_) {
     start_unix_ns_ = manifest_->start_unix_ns;
   }
@@ -61,6 +62,7 @@ bool Trace::owns(const fs::path& file) {
        format::kStoppedFileName, format::kSummaryTurnFileName, format::kBlameTurnFileName,
        format::kLimitTurnFileName});
   return is_process_file(file) || file.extension() == format::kDumpBufferSuffix ||
+         file.extension() == format::SymbolFile::kSuffix ||
          std::ranges::count(kNames, file.filename().string()) > 0 ||
          file.filename().string().find(
              std::string(format::kProcessFileSuffix).append(format::ProgressPage::kFileSuffix)) !=

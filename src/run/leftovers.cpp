@@ -1,9 +1,14 @@
 #include "run/leftovers.hpp"
 
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstring>
 #include <thread>
 
 #include "format/side_files.hpp"
@@ -12,6 +17,10 @@
 #include "read/file/file.hpp"
 #include "read/process.hpp"
 #include "read/support/this_host.hpp"
+#include "read/symbols/saved_symbols.hpp"
+#include "read/trace.hpp"
+#include "run/failure.hpp"
+#include "run/folder/trace_folder.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -100,6 +109,31 @@ void trim_dump_buffers(const fs::path& folder) {
       const uint64_t used = KERNTAP_DUMP_RECORDS_OFFSET + (control.cursor * format::kDumpUnitBytes);
       fs::resize_file(path, control.epoch != 0 ? std::min(used, file.size()) : 0, ignored);
     }
+  }
+}
+
+void save_symbols(const fs::path& folder, std::optional<uint32_t> task) {
+  const read::Step step("looking up the lines of native frames");
+  const read::NativeFrames frames(read::Trace(folder, task));
+  const fs::path path = folder / frames.file_name();
+  std::error_code ignored;
+  const std::string bytes = fs::exists(path, ignored) ? "" : frames.resolve();
+  if (bytes.empty()) {
+    return;
+  }
+  // Another rank with the same frames may have been quicker.
+  const int file = open_private(path, O_WRONLY | O_CREAT | O_EXCL);
+  if (file < 0 && errno == EEXIST) {
+    return;
+  }
+  const int cause = file >= 0 && write_whole(file, bytes, 0) ? 0 : errno;
+  close(file);
+  if (cause != 0) {
+    fs::remove(path, ignored);
+    throw Failure(
+        fmt::format("{}: cannot save the lines of native frames: {}; they will be read from the "
+                    "program's files",
+                    folder.string(), std::strerror(cause)));
   }
 }
 

@@ -1,7 +1,9 @@
 // Tidies up what a traced process leaves behind when it ends, and above all when it is killed.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 namespace kerntap::tool {
@@ -22,5 +24,9 @@ void adopt_progress_pages(const std::filesystem::path& folder);
 /// A killed process leaves its dump buffers in the trace at their full size. This gives back their
 /// unused disk space, and keeps their dumps.
 void trim_dump_buffers(const std::filesystem::path& folder);
+
+/// Saves the functions and lines of native frames into the trace. With `task`, it takes only the
+/// frames of that task of a job. Throws Failure if it cannot write them.
+void save_symbols(const std::filesystem::path& folder, std::optional<uint32_t> task);
 
 }  // namespace kerntap::tool

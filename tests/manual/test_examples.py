@@ -17,7 +17,7 @@ COMMANDS = {
     ("README.md", "solve.py"): "true",
     ("README.md", "kerntap doctor"): "for t in old new; do kerntap run -o $t -- ./solver; done",
     ("docs/blame.md", "$ kerntap blame"): "! kerntap run -- python examples/smooth.py crash",
-    ("docs/blame.md", "--pinpoint --stacks"): "true",
+    ("docs/blame.md", "run --pinpoint"): "true",
     ("docs/blas.md", "solve.py"): "true",
     ("docs/commands.md", "eval"): "true",
     ("docs/commands.md", "log --last 2"): "kerntap run -- build/examples/heat",

@@ -6,6 +6,7 @@
 #include "cli/support/suggestions.hpp"
 #include "hardware/backends.hpp"
 #include "read/attributes.hpp"
+#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -24,11 +25,24 @@ bool lacks_types(const read::Kernel& kernel) {
   return !kernel.parameters.empty() && kernel.parameters.front().type.empty();
 }
 
+/// A Python program's stacks are most of each row, and few of them differ.
+RowFormatter launch_formatter(const read::Trace& trace, const Style& style, StackFrames frames) {
+  RowFormatter formatter(style.format, launch_columns(trace, style.names, frames).erased());
+  for (const LaunchColumn& one : built_in_launch_columns(style.names)) {
+    if (one.depends_on == DependsOn::kStack) {
+      formatter.remember(one.column.key, [](const void* row) {
+        return read::calls_fingerprint(*static_cast<const read::Launch*>(row));
+      });
+    }
+  }
+  return formatter;
+}
+
 }  // namespace
 
 LaunchFeed::LaunchFeed(read::Trace& trace, Criteria criteria, const Topics& topics,
                        const Style& style, bool follow, std::FILE* stream,
-                       read::TraceReader::WindowOf window_of)
+                       read::TraceReader::WindowOf window_of, StackFrames frames)
     : reader_(trace, in_flight_rule(style.format, follow), {.contents = true},
               std::move(window_of)),
       topics_(topics),
@@ -37,8 +51,9 @@ LaunchFeed::LaunchFeed(read::Trace& trace, Criteria criteria, const Topics& topi
       attributes_(read::attributes_of(trace).size()),
       filter_(criteria_),
       style_(style),
+      frames_(frames),
       table_(trace, style.names),
-      launches_as_rows_(style.format, launch_columns(trace, style.names).erased()),
+      launches_as_rows_(launch_formatter(trace, style, frames)),
       events_as_rows_(style.format, event_columns().erased()),
       lines_as_rows_(style.format, LogLine::columns().erased()),
       rows_(style.format),
@@ -106,7 +121,7 @@ void LaunchFeed::take_new_attributes() {
     return;
   }
   table_.update(trace_);
-  launches_as_rows_ = RowFormatter(style_.format, launch_columns(trace_, style_.names).erased());
+  launches_as_rows_ = launch_formatter(trace_, style_, frames_);
 }
 
 void LaunchFeed::print(std::optional<size_t> last) {

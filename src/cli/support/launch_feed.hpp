@@ -27,7 +27,8 @@ class LaunchFeed {
  public:
   /// With `window_of`, the reader may skip the launches outside each process's window.
   LaunchFeed(read::Trace& trace, Criteria criteria, const Topics& topics, const Style& style,
-             bool follow, std::FILE* stream, read::TraceReader::WindowOf window_of = {});
+             bool follow, std::FILE* stream, read::TraceReader::WindowOf window_of = {},
+             StackFrames frames = StackFrames::kAll);
 
   /// Prints the launches that are there, or only the last ones of them.
   void print(std::optional<size_t> last = std::nullopt);
@@ -64,6 +65,7 @@ class LaunchFeed {
   size_t attributes_;         ///< How many the trace had when the columns were made.
   Filter filter_;
   Style style_;
+  StackFrames frames_;
   LaunchTable table_;
   RowFormatter launches_as_rows_;
   RowFormatter events_as_rows_;

@@ -5,23 +5,17 @@
 #include "export/html/parts.hpp"
 #include "features/blame/blame.hpp"
 #include "features/log/log.hpp"
-#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool::html {
 namespace {
 
 constexpr size_t kMostShown = 5;
-constexpr size_t kMostShownFrames = 12;
 
 Record suspect_data(const read::Launch& launch, LaunchTable& launches) {
-  const std::vector<read::Call> stack = read::calls_of(launch);
   return {{"id", id_text(launch.id)},
-          {"text", bounded(launches.describe(launch))},
+          {"text", bounded(launches.describe_without_origin(launch))},
           {"time_ns", launch.start_ns.value_or(launch.recorded_ns)},
-          {"stack", records_of(std::span(stack).first(std::min(stack.size(), kMostShownFrames)),
-                               [](const read::Call& call) {
-                                 return bounded(printable(call.site->text()));
-                               })}};
+          {"origin", records_of(origin_lines(launch), bounded)}};
 }
 
 List endings_data(const Blame& blame) {

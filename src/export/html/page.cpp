@@ -1,5 +1,7 @@
 #include "export/html/page.hpp"
 
+#include <algorithm>
+
 #include "export/html/allowance.hpp"
 #include "export/html/parts.hpp"
 #include "query/scan.hpp"
@@ -18,13 +20,20 @@ PageContents scan_for_page(const Selection& selection, const Peaks& peaks,
   TimelineCollector timeline(selection, limits);
   SampleCollector samples(trace, kPlotSampleLimits);
   DumpOriginCollector dump_origins(trace);
-  scan(selection, "reading the trace", summarizer, profiler, timeline, samples, dump_origins);
+  constexpr size_t kMostCallPaths = 32'768;
+  const bool has_stacks = std::ranges::any_of(
+      trace.processes(), [](const auto& process) { return !process->catalog().stacks().empty(); });
+  CallTreeCollector calls(has_stacks ? kMostCallPaths : 0);
+  scan(selection, "reading the trace", summarizer, profiler, timeline, samples, dump_origins,
+       calls);
 
   PageContents contents{.summary = summarizer.finish(),
                         .profiles = profiler.all_profiles(trace, peaks),
                         .models = plot_models(std::move(samples)),
                         .dump_rows = DumpRows(selection, std::move(dump_origins))};
   contents.timeline = timeline.finish(contents.summary);
+  KernelNames names(trace, Names::kDefault);
+  contents.calls = calls.finish(names);
   return contents;
 }
 
@@ -40,6 +49,7 @@ std::string page_text(const PageContents& contents, Names names) {
   add("blame", contents.blame != nullptr ? html::blame_data(*contents.blame, names) : Value());
   add("kernels", html::kernels_data(contents, index, shown));
   add("timeline", html::timeline_data(contents.timeline, index, trace, names));
+  add("flame", html::flame_data(contents.calls));
   add("rooflines", html::roofline_data(contents.profiles, index));
   add("models", html::models_data(contents.models, index));
   add("dumps", html::dumps_data(contents));

@@ -1,14 +1,15 @@
 // The report as one HTML file, which docs/html.md describes.
 //
 // `scan_for_page` reads the trace once, with the collectors of the report, of `show`, of the
-// models, of the dumps and of the timeline. `page_text` turns the results into JSON, and puts that
-// into the page's skeleton, whose scripts in page/ draw it.
+// models, of the dumps, of the flame graph and of the timeline. `page_text` turns the results into
+// JSON, and puts that into the page's skeleton, whose scripts in page/ draw it.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "export/folded/call_tree.hpp"
 #include "export/html/timeline.hpp"
 #include "features/blame/blame.hpp"
 #include "features/dumps/dumps.hpp"
@@ -23,6 +24,7 @@ struct PageContents {
   Summary summary;
   std::vector<Profile> profiles;
   Timeline timeline;
+  CallTree calls;
   ModelPlots models;
   DumpRows dump_rows;
   // The caller sets these two, since they depend on a reference and on the program's processes.

@@ -19,6 +19,7 @@ Record blame_data(const Blame& blame, Names names);
 Record kernels_data(const PageContents& contents, const KernelIndex& index, KernelNames& names);
 List roofline_data(const std::vector<Profile>& profiles, const KernelIndex& index);
 Record models_data(const ModelPlots& models, const KernelIndex& index);
+Value flame_data(const CallTree& tree);  ///< Null if no launch with a time has a stack.
 Record dumps_data(const PageContents& contents);
 Record timeline_data(const Timeline& timeline, const KernelIndex& index, const read::Trace& trace,
                      Names names);

@@ -1,6 +1,7 @@
 // Writes a trace for Perfetto: the processes, then each one's slices, and then the memory counters.
 #include <algorithm>
 #include <memory>
+#include <unordered_map>
 
 #include "export/exports.hpp"
 #include "export/perfetto/tracks.hpp"
@@ -8,6 +9,8 @@
 #include "features/common/shape_text.hpp"
 #include "features/log/log.hpp"
 #include "output/shown_table.hpp"
+#include "read/support/hashing.hpp"
+#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool::perfetto {
 namespace {
@@ -31,6 +34,10 @@ struct AnnotationKeys {
   uint64_t group = intern("group");
   uint64_t options = intern("options");
   uint64_t stated_flops = intern("stated_flops");
+  uint64_t op = intern("op");
+  uint64_t inner_op = intern("inner_op");
+  uint64_t site = intern("site");
+  uint64_t inner_site = intern("inner_site");
 
   [[nodiscard]] uint64_t intern(const std::string& key) const {
     return packets.intern(Table::kKeys, key);
@@ -61,6 +68,7 @@ class SliceWriter {
     held.begin_ns = launch.start_ns.value_or(launch.recorded_ns);
     held.duration_ns = launch.start_ns ? launch.duration_ns.value_or(0) : 0;
     held.fields = shared.fields;
+    held.fields += origin_fields(launch);
     EventFields fields(packets_, held.fields);
     fields.add_count(keys_.id, launch.id);
     if (launch.kernel().kind != KERNTAP_KIND_KERNEL) {
@@ -138,6 +146,7 @@ class SliceWriter {
  private:
   static constexpr size_t kHeldLaunches = size_t{1} << 16;
   static constexpr size_t kCachedDescriptions = 1021;
+  static constexpr size_t kMostOrigins = 16'384;
 
   /// The fields that launches with the same description and arguments have in common.
   struct SharedFields {
@@ -186,6 +195,28 @@ class SliceWriter {
     return known;
   }
 
+  /// The operator and the sites.
+  const std::string& origin_fields(const read::Launch& launch) {
+    if (origins_.size() == kMostOrigins) {
+      origins_.clear();
+    }
+    const auto [entry, is_new] =
+        origins_.try_emplace(read::mix(read::calls_fingerprint(launch), launch.context));
+    if (is_new) {
+      EventFields fields(packets_, entry->second);
+      add_if_any(fields, keys_.op, launch.text(KERNTAP_FACT_OPERATOR));
+      add_if_any(fields, keys_.inner_op, launch.text(KERNTAP_FACT_INNER_OPERATOR));
+      const read::LaunchSites sites = read::sites_of(launch);
+      if (sites.site != nullptr) {
+        fields.add_text(keys_.site, sites.site->text());
+      }
+      if (sites.inner != sites.site) {
+        fields.add_text(keys_.inner_site, sites.inner->text());
+      }
+    }
+    return entry->second;
+  }
+
   /// `owned` has the part of the stated amounts that counts for this slice, if any does.
   void add_amounts(EventFields& fields, const read::Amounts& stated,
                    const read::OwnedAmounts* owned) const {
@@ -232,6 +263,7 @@ class SliceWriter {
   std::vector<Column<read::Launch>> attributes_;
   std::vector<SharedFields> cache_;
   std::vector<HeldSlice> held_;  ///< Indexed by the low bits of the launch's id.
+  std::unordered_map<uint64_t, std::string> origins_;  ///< By a hash of the context and the calls.
   std::string call_;
   uint64_t flows_ = 0;
   uint64_t missing_arrows_ = 0;

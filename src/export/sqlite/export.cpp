@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <map>
+#include <unordered_map>
 
 #include "export/exports.hpp"
 #include "export/sqlite/database.hpp"
@@ -14,6 +15,7 @@
 #include "features/log/log.hpp"
 #include "query/loss.hpp"
 #include "read/events.hpp"
+#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -22,20 +24,22 @@ namespace {
 constexpr std::string_view kSchema = R"(
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 BEGIN;
 CREATE TABLE trace (folder TEXT, start_unix_ns INTEGER, command TEXT);
 CREATE TABLE notices (message TEXT);
 CREATE TABLE processes (id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, parent_pid INTEGER, command TEXT, exit_code INTEGER, rank INTEGER, how TEXT, signal INTEGER);
 CREATE TABLE kernels (id INTEGER PRIMARY KEY, name TEXT, symbol TEXT, backend TEXT, kind TEXT, build TEXT);
-CREATE TABLE launches (id INTEGER, process INTEGER REFERENCES processes, kernel INTEGER REFERENCES kernels, {launches});
+CREATE TABLE launches (id INTEGER, process INTEGER REFERENCES processes, kernel INTEGER REFERENCES kernels, stack_id INTEGER REFERENCES stacks, {launches});
+CREATE TABLE stacks (id INTEGER PRIMARY KEY, inner_site TEXT, stack TEXT);
 CREATE TABLE arguments (launch INTEGER, position INTEGER, name TEXT, type TEXT, size INTEGER, value, memory TEXT, buffer INTEGER, buffer_bytes INTEGER, "offset" INTEGER);
 CREATE TABLE dependencies (launch INTEGER, waits_for INTEGER);
 CREATE TABLE ranges (process INTEGER REFERENCES processes, tid INTEGER, name TEXT, path TEXT, depth INTEGER, start_ns INTEGER, duration_ns INTEGER, flops REAL, bytes INTEGER, "group" TEXT);
 CREATE TABLE builds (process INTEGER REFERENCES processes, {builds});
 CREATE TABLE events (process INTEGER REFERENCES processes, {events});
-CREATE VIEW log AS SELECT host, pid, rank, name, symbol, backend, kind, launches.* FROM launches
-  JOIN processes ON processes.id = process JOIN kernels ON kernels.id = kernel;
+CREATE VIEW log AS SELECT host, pid, rank, name, symbol, backend, kind, launches.*, inner_site, stack FROM launches
+  JOIN processes ON processes.id = process JOIN kernels ON kernels.id = kernel
+  LEFT JOIN stacks ON stacks.id = stack_id;
 )";
 
 constexpr const char* kIndexes = R"(
@@ -61,6 +65,11 @@ std::string own_columns(const AnyColumns& columns,
   return fmt::to_string(fmt::join(own, ", "));
 }
 
+AnyColumns without_id(AnyColumns columns) {
+  std::erase_if(columns, [](const AnyColumn& column) { return column.key == "id"; });
+  return columns;
+}
+
 uint64_t process_id(const read::Process& process) {
   return process.first_id() / read::kIdsPerProcess;
 }
@@ -69,10 +78,14 @@ uint64_t process_id(const read::Process& process) {
 class LaunchTables {
  public:
   LaunchTables(sqlite::Database& database, const AnyColumns& of_launches)
-      : database_(database), launches_(database, "launches", of_launches) {}
+      : database_(database),
+        launches_(database, "launches", of_launches),
+        stacks_(database, "stacks", without_id(of_launches)) {}
 
   void add(const read::Launch& launch) {
-    launches_.add({{"process", process_id(*launch.process)}, {"kernel", id_of(launch.kernel())}},
+    launches_.add({{"process", process_id(*launch.process)},
+                   {"kernel", id_of(launch.kernel())},
+                   {"stack_id", stack_id_of(launch)}},
                   &launch);
     if (const auto arguments = read::arguments_of(launch)) {
       for (size_t position = 0; const read::Argument& argument : *arguments) {
@@ -113,10 +126,25 @@ class LaunchTables {
     return entry->second;
   }
 
+  /// Launches with the same calls share a row, since a stack is many times the size of a launch.
+  Value stack_id_of(const read::Launch& launch) {
+    if (read::site_calls_of(launch) == nullptr) {
+      return {};
+    }
+    const auto [entry, is_new] =
+        stack_ids_.try_emplace(read::calls_fingerprint(launch), stack_ids_.size() + 1);
+    if (is_new) {
+      stacks_.add({{"id", entry->second}}, &launch);
+    }
+    return entry->second;
+  }
+
   sqlite::Database& database_;
+  std::unordered_map<uint64_t, size_t> stack_ids_;
   std::map<std::tuple<read::Kernel::Key, kerntap_backend, kerntap_kind>, size_t> ids_;
   sqlite::Rows kernels_{database_, "kernels", kernel_build_column().erased()};
   sqlite::Rows launches_;
+  sqlite::Rows stacks_;
   sqlite::Rows arguments_{database_, "arguments", argument_columns().erased()};
   sqlite::Rows dependencies_{database_, "dependencies"};
   sqlite::Rows ranges_{database_, "ranges"};
@@ -184,8 +212,9 @@ void write_sqlite(const Selection& selection, const std::filesystem::path& file)
   const AnyColumns of_launches = launch_columns(selection.trace(), Names::kFull).erased();
   database.execute(fmt::format(
       kSchema,
-      fmt::arg("launches", own_columns(of_launches, {"id", "host", "pid", "rank", "name", "symbol",
-                                                     "backend", "kind", "args", "deps"})),
+      fmt::arg("launches",
+               own_columns(of_launches, {"id", "host", "pid", "rank", "name", "symbol", "backend",
+                                         "kind", "args", "deps", "inner_site", "stack"})),
       fmt::arg("builds", own_columns(build_columns().erased(), {"host", "pid", "rank"})),
       fmt::arg("events", own_columns(event_columns().erased(), {"host", "pid", "rank"}))));
   add_processes(selection, database, of_launches);

@@ -16,8 +16,7 @@
 namespace kerntap::tool {
 
 /// All that `blame` prints. For people it cuts long lists, and ends with the verdict. Its main rows
-/// are the launches in flight and each stream's last finished one. `blame` must outlive
-/// it.
+/// are the launches in flight and each stream's last finished one. `blame` must outlive it.
 Document blame_document(const Blame& blame, const Style& style);
 
 /// That document as text, in the style's format.
@@ -41,6 +40,9 @@ std::string ending_text(const read::Ending& ending);
 
 /// A command line, printable and cut short.
 std::string command_text(const std::vector<std::string>& words);
+
+/// Whether any suspect has a stack, as those of a Python program do without `--stacks`.
+bool suspects_have_sites(const Blame& blame);
 
 std::string ending_sentence(const ProcessBlame& blame);
 std::string fault_sentence(const read::Fault& fault);

@@ -12,6 +12,7 @@
 #include "features/common/process_text.hpp"
 #include "features/common/shared_columns.hpp"
 #include "features/log/log.hpp"
+#include "output/prose.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
 #include "read/memory/pointer_history.hpp"
@@ -26,7 +27,6 @@ using LaunchSet = std::unordered_set<const Launch*>;
 
 constexpr size_t kMaxProcesses = 8;
 constexpr size_t kMaxStreams = 8;
-constexpr size_t kMaxFrames = 12;
 constexpr size_t kMaxSuspectKernels = 40;
 // The rows for one stream's launches in flight.
 constexpr size_t kSuspectRows = 10;
@@ -134,7 +134,7 @@ std::vector<const Item*> weightiest(const std::vector<Item>& all, size_t most, W
   return items;
 }
 
-/// The suspects that are launches of one kernel.
+/// The suspects that are launches of one kernel from one site.
 struct SuspectKernel {
   const Launch* first = nullptr;
   size_t launches = 0;
@@ -143,9 +143,10 @@ struct SuspectKernel {
 /// In the order of their first launches.
 std::vector<SuspectKernel> group_by_kernel(const std::vector<const Launch*>& suspects) {
   std::vector<SuspectKernel> kernels;
-  std::map<read::Kernel::Key, size_t> places;
+  std::map<std::pair<read::Kernel::Key, const read::Site*>, size_t> places;
   for (const Launch* suspect : suspects) {
-    const auto [entry, is_new] = places.try_emplace(suspect->kernel().key(), kernels.size());
+    const auto [entry, is_new] = places.try_emplace(
+        {suspect->kernel().key(), read::sites_of(*suspect).site}, kernels.size());
     if (is_new) {
       kernels.push_back({.first = suspect});
     }
@@ -286,8 +287,11 @@ class BlameWriter {
     say(strong(verdict_text(blame_)));
     if (blame_.suspects.size() == 1) {
       add_suspect(*blame_.suspects.front());
-    } else if (blame_.suspects.size() > kSuspectRows) {
-      add_suspect_kernels();
+    } else if (!blame_.suspects.empty()) {
+      if (blame_.suspects.size() > kSuspectRows) {
+        add_suspect_kernels();
+      }
+      add_shared_origin();
     }
     for (const Doubt doubt : blame_.doubts) {
       say(std::string(wording_of(doubt).sentence));
@@ -296,7 +300,8 @@ class BlameWriter {
     if (const std::optional<Rerun> rerun = rerun_advice(blame_)) {
       say(std::string(rerun->sentence));
       lines_ += "  " + printable(rerun->command) + '\n';
-    } else if (!blame_.suspects.empty() && manifest && !manifest->stacks) {
+    } else if (!blame_.suspects.empty() && manifest && !manifest->stacks &&
+               !suspects_have_sites(blame_)) {
       say("Record with --stacks to see where each launch was called from.");
     }
   }
@@ -307,10 +312,16 @@ class BlameWriter {
     std::vector<Row> kernels = group_by_kernel(blame_.suspects);
     const size_t left_out = kernels.size() - std::min(kernels.size(), kMaxSuspectKernels);
     kernels.resize(kernels.size() - left_out);
-    const ColumnList<Row> counts = {{"", "SUSPECTS", kCount, &Row::launches},
-                                    prose_column<Row>("FIRST ID", kInteger, [](const Row& row) {
-                                      return id_text(row.first->id);
-                                    })};
+    ColumnList<Row> counts = {{"", "SUSPECTS", kCount, &Row::launches},
+                              prose_column<Row>("FIRST ID", kInteger, [](const Row& row) {
+                                return id_text(row.first->id);
+                              })};
+    if (suspects_have_sites(blame_)) {
+      counts += prose_column<Row>("LINE", kText, [](const Row& row) {
+        const read::Site* site = read::sites_of(*row.first).site;
+        return literal(site != nullptr ? printable(site->place) : std::string(kUnknownText));
+      });
+    }
     const auto kernel = [](const Row& row) { return &row.first->kernel(); };
     document_.table(
         counts + kernel_columns(*blame_.trace, names_).showing_only({"name"}).within<Row>(kernel),
@@ -320,10 +331,27 @@ class BlameWriter {
   }
 
   void add_suspect(const Launch& launch) {
-    lines_ += "  " + launches_.describe(launch) + '\n';
-    const std::vector<read::Call> stack = read::calls_of(launch);
-    for (size_t index = 1; index < std::min(stack.size(), kMaxFrames); ++index) {
-      lines_ += "    from " + printable(stack[index].site->text()) + '\n';
+    lines_ += "  " + launches_.describe_without_origin(launch) + '\n';
+    add_origin(launch);
+  }
+
+  void add_origin(const Launch& launch) {
+    for (const std::string& line : origin_lines(launch)) {
+      lines_ += "    " + line + '\n';
+    }
+  }
+
+  /// The user's line may be certain even when the launch is not.
+  void add_shared_origin() {
+    const Launch& first = *blame_.suspects.front();
+    const auto has_same_origin = [&first](const Launch* other) {
+      return read::calls_fingerprint(*other) == read::calls_fingerprint(first) &&
+             operator_text(*other) == operator_text(first);
+    };
+    if (read::sites_of(first).site != nullptr &&
+        std::ranges::all_of(blame_.suspects, has_same_origin)) {
+      say("All suspects were launched from the same place:");
+      add_origin(first);
     }
   }
 

@@ -10,6 +10,7 @@
 #include "features/common/process_text.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
+#include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -199,6 +200,12 @@ std::string verdict_text(const Blame& blame) {
                                   cause.event);
 }
 
+bool suspects_have_sites(const Blame& blame) {
+  return std::ranges::any_of(blame.suspects, [](const read::Launch* suspect) {
+    return read::stack_of(*suspect) != nullptr;
+  });
+}
+
 std::optional<Rerun> rerun_advice(const Blame& blame) {
   const read::Manifest manifest = blame.trace->manifest().value_or(read::Manifest());
   if (blame.stop) {
@@ -211,8 +218,9 @@ std::optional<Rerun> rerun_advice(const Blame& blame) {
   if (!blame.doubts.contains(Doubt::kNoMarkers) || manifest.pinpoint) {
     return std::nullopt;
   }
+  const bool wants_stacks = manifest.stacks || !suspects_have_sites(blame);
   return Rerun{"To find the very launch, run it again with progress markers:",
-               recording_command("--pinpoint --stacks", manifest)};
+               recording_command(wants_stacks ? "--pinpoint --stacks" : "--pinpoint", manifest)};
 }
 
 }  // namespace kerntap::tool

@@ -77,7 +77,7 @@ Column<read::Launch> column_of(const read::Attribute& attribute, std::string_vie
 /// The keys that an attribute must not take. Python puts those of launches, events and builds into
 /// one frame, and SQLite and `blame` add a few of their own.
 std::set<std::string> reserved_keys() {
-  std::set<std::string> keys = {"", "process", "kernel", "role"};
+  std::set<std::string> keys = {"", "process", "kernel", "stack_id", "role"};
   for (const LaunchColumn& one : built_in_launch_columns(Names::kFull)) {
     keys.emplace(one.column.key);
   }

@@ -52,9 +52,10 @@ class LaunchBatches {
 
 }  // namespace
 
-void write_launch_batches(const Selection& selection, Names names, const Sink& sink) {
+void write_launch_batches(const Selection& selection, Names names, const Sink& sink,
+                          StackFrames frames) {
   std::vector<ColumnarBatch::Source> sources;
-  for (const LaunchColumn& one : launch_columns_with_dependence(selection.trace(), names)) {
+  for (const LaunchColumn& one : launch_columns_with_dependence(selection.trace(), names, frames)) {
     sources.push_back({one.column, static_cast<size_t>(one.depends_on)});
   }
   LaunchBatches batches(sources, sink);

@@ -91,14 +91,28 @@ Record call_record(const read::Call& call) {
           {"address", module != nullptr ? Value(call.frame.address) : Value()}};
 }
 
-Value site_record(const Launch& launch) {
-  const std::vector<read::Call> calls = read::calls_of(launch);
-  const auto found = std::ranges::find(calls, read::sites_of(launch).site, &read::Call::site);
-  return found != calls.end() ? call_record(*found) : Value();
+LaunchColumn site_column(std::string_view name, read::Call read::SiteCalls::* which) {
+  return key(kStack, name, kNone, [which](const Launch& launch) {
+    const read::SiteCalls* calls = read::site_calls_of(launch);
+    return calls != nullptr ? call_record(calls->*which) : Value();
+  });
 }
 
-Value stack_records(const Launch& launch) {
-  const std::vector<read::Call> calls = read::calls_of(launch);
+Value site_place(const Launch& launch) {
+  const read::Site* site = read::sites_of(launch).site;
+  return site != nullptr ? Value(site->place) : Value();
+}
+
+Value stack_records(const Launch& launch, StackFrames frames) {
+  if (frames == StackFrames::kNone) {
+    return {};
+  }
+  std::vector<read::Call> calls = read::calls_of(launch);
+  if (frames == StackFrames::kOwn) {
+    std::erase_if(calls, [site = read::sites_of(launch).site](const read::Call& call) {
+      return call.site->owner != read::Owner::kUser && call.site != site;
+    });
+  }
   return calls.empty() ? Value() : records_of(calls, call_record);
 }
 
@@ -139,7 +153,7 @@ ColumnList<Argument> argument_columns() {
       of_array("strides", &read::ArrayLayout::strides)};
 }
 
-std::vector<LaunchColumn> built_in_launch_columns(Names names) {
+std::vector<LaunchColumn> built_in_launch_columns(Names names, StackFrames frames) {
   using One = const Launch&;
   return {
       key(kAnything, "id", kInteger, &Launch::id),
@@ -210,33 +224,39 @@ std::vector<LaunchColumn> built_in_launch_columns(Names names) {
       key(kMarks, "dumps", kNone,
           [](One one) { return one.dumps != nullptr ? list_of(*one.dumps) : List(); }),
       key(kArguments, "args", kNone, arguments),
-      key(kSetup, "site", kNone, site_record),
-      key(kSetup, "stack", kNone, stack_records),
+      site_column("site", &read::SiteCalls::site),
+      key(kStack, "stack", kNone, [frames](One one) { return stack_records(one, frames); }),
       fact("expression", kText, KERNTAP_FACT_EXPRESSION),
       fact("height", kCount, KERNTAP_FACT_HEIGHT),
       key(kSetup, "cut", kText, [](One one) { return read::cut_name(one.fact(KERNTAP_FACT_CUT)); }),
       key(kSetup, "rank", kInteger, [](One one) { return one.process->rank(); }),
       key(kSetup, "build", kText, [](One one) { return text_or_null(one.kernel().build()); }),
+      fact("op", kText, KERNTAP_FACT_OPERATOR),
+      fact("inner_op", kText, KERNTAP_FACT_INNER_OPERATOR),
+      key(kStack, "place", kText, site_place),
+      site_column("inner_site", &read::SiteCalls::inner),
+      key(kAnything, "stated_bytes", kBytes, [](One one) { return one.stated().bytes(); }),
   };
 }
 
-std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& trace, Names names) {
-  std::vector<LaunchColumn> columns = built_in_launch_columns(names);
+std::vector<LaunchColumn> launch_columns_with_dependence(const read::Trace& trace, Names names,
+                                                         StackFrames frames) {
+  std::vector<LaunchColumn> columns = built_in_launch_columns(names, frames);
   for (Column<Launch>& column : attribute_columns(trace)) {
     columns.push_back({kSetup, std::move(column)});
   }
   return columns;
 }
 
-ColumnList<Launch> launch_columns(const read::Trace& trace, Names names) {
+ColumnList<Launch> launch_columns(const read::Trace& trace, Names names, StackFrames frames) {
   ColumnList<Launch> columns;
-  for (const LaunchColumn& one : launch_columns_with_dependence(trace, names)) {
+  for (const LaunchColumn& one : launch_columns_with_dependence(trace, names, frames)) {
     columns += one.column;
   }
   return columns;
 }
 
-std::array<uint64_t, 3> fingerprints_of(const Launch& launch) {
+std::array<uint64_t, 4> fingerprints_of(const Launch& launch) {
   const read::Kernel* work = launch.work ? launch.work->definition : nullptr;
   const uint64_t of_work = launch.is_member ? read::mix_all(0, work, launch.work->facts.hash()) : 0;
   const uint64_t of_setup = read::mix_all(
@@ -245,7 +265,8 @@ std::array<uint64_t, 3> fingerprints_of(const Launch& launch) {
   // Arguments depend on the setup too, since the kernel gives them their names, and a fact says
   // whether they could be read.
   return {of_setup, read::mix_all(of_setup, launch.arguments.get(), launch.pointees.get()),
-          read::mix_all(0, launch.range.get(), work, launch.group, launch.dumps)};
+          read::mix_all(0, launch.range.get(), work, launch.group, launch.dumps),
+          read::calls_fingerprint(launch)};
 }
 
 }  // namespace kerntap::tool

@@ -9,12 +9,14 @@
 #include "features/common/notices.hpp"
 #include "features/common/process_text.hpp"
 #include "features/common/shape_text.hpp"
+#include "features/log/stack_text.hpp"
 #include "hardware/backends.hpp"
 #include "output/prose.hpp"
 #include "output/shown_table.hpp"
 #include "output/text.hpp"
 #include "output/units.hpp"
 #include "read/arguments.hpp"
+#include "read/support/hashing.hpp"
 #include "read/symbols/call_sites.hpp"
 
 namespace kerntap::tool {
@@ -194,6 +196,19 @@ void LaunchTable::append(std::string& out, const Launch& launch) {
 }
 
 std::string LaunchTable::describe(const Launch& launch) {
+  constexpr size_t kMostOrigins = 16'384;
+  if (origins_.size() == kMostOrigins) {
+    origins_.clear();
+  }
+  const auto [origin, is_new] =
+      origins_.try_emplace(read::mix(read::calls_fingerprint(launch), launch.context));
+  if (is_new) {
+    origin->second = origin_text(launch);
+  }
+  return describe_without_origin(launch) + origin->second;
+}
+
+std::string LaunchTable::describe_without_origin(const Launch& launch) {
   std::string text = names_.of(launch.kernel(), kNameWidth);
   text += launch.kernel().kind == KERNTAP_KIND_KERNEL
               ? call_geometry_text(launch) + arguments_text(launch)
@@ -204,11 +219,7 @@ std::string LaunchTable::describe(const Launch& launch) {
                           elide_end(cell_of(attribute, &launch), kAttributeWidth));
     }
   }
-  text += context_text(launch) + dumps_text(launch);
-  if (const read::Site* site = read::sites_of(launch).site) {
-    text += " at " + printable(site->text());
-  }
-  return text;
+  return text + context_text(launch) + dumps_text(launch);
 }
 
 }  // namespace kerntap::tool

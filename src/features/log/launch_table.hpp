@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "features/common/kernel_names.hpp"
@@ -50,12 +51,16 @@ class LaunchTable {
   /// Appends that line for a terminal.
   void append(std::string& out, const read::Launch& launch);
 
-  /// The last column: the kernel, its geometry and arguments, and what surrounds it.
+  /// The last column: the kernel, its geometry and arguments, what surrounds it, and its origin.
   std::string describe(const read::Launch& launch);
+
+  /// The same without the operator and the site, for where `origin_lines` follow.
+  std::string describe_without_origin(const read::Launch& launch);
 
  private:
   KernelNames names_;
   std::vector<Column<read::Launch>> attributes_;
+  std::unordered_map<uint64_t, std::string> origins_;  ///< By a hash of the context and the calls.
 };
 
 }  // namespace kerntap::tool

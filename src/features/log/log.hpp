@@ -6,6 +6,7 @@
 
 #include "features/log/launch_columns.hpp"
 #include "features/log/launch_table.hpp"
+#include "features/log/stack_text.hpp"
 #include "output/document.hpp"
 #include "query/filter.hpp"
 #include "read/events.hpp"

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "read/process.hpp"
+#include "read/support/hashing.hpp"
 #include "read/symbols/owners.hpp"
 
 namespace kerntap::read {
@@ -21,25 +22,30 @@ Site site_from(const CodeLine& code, Ownership ownership, const Frame& frame) {
   return {code, ownership.owner, std::move(ownership.package), std::move(place)};
 }
 
-LaunchSites choose_sites(const std::vector<Call>& calls) {
+SiteCalls choose_sites(const std::vector<Call>& calls) {
   // A Python line says more than a native function whose line is unknown.
   const bool has_python =
       std::ranges::any_of(calls, [](const Call& call) { return call.frame.line != nullptr; });
-  const auto innermost = [&](Owner most_remote) -> const Site* {
+  const auto innermost = [&](Owner most_remote, const Call& otherwise) {
     const auto found = std::ranges::find_if(calls, [&](const Call& call) {
-      return call.site->owner <= most_remote &&
-             (!has_python || call.frame.line != nullptr || call.site->line);
+      return call.site->owner <= most_remote && (!has_python || call.site->line);
     });
-    return found != calls.end() ? found->site : nullptr;
+    return found != calls.end() ? *found : otherwise;
   };
-  const Site* inner = innermost(Owner::kPackage);
-  inner = inner != nullptr ? inner : innermost(Owner::kFramework);
-  const Site* own = innermost(Owner::kUser);
-  return {own != nullptr ? own : inner, inner};
+  const Call inner = innermost(Owner::kPackage, innermost(Owner::kFramework, {}));
+  return {innermost(Owner::kUser, inner), inner};
 }
 
-std::string_view stub_name(const Launch& launch) {
-  const Kernel& kernel = launch.kernel();
+uint64_t hash_of_sites(const StackSites& sites) {
+  uint64_t hash = mix(0, sites.possible_stub);
+  for (const Call& call :
+       {sites.plain.site, sites.plain.inner, sites.without_stub.site, sites.without_stub.inner}) {
+    hash = mix_all(hash, call.site, call.frame.module, call.frame.address);
+  }
+  return hash;
+}
+
+std::string_view stub_name(const Kernel& kernel) {
   return kernel.backend == KERNTAP_BACKEND_CUDA ? kernel.name : std::string_view();
 }
 
@@ -49,26 +55,38 @@ const Stack* stack_of(const Launch& launch) {
   return launch.process->catalog().stack(launch.fact(KERNTAP_FACT_STACK));
 }
 
-LaunchSites sites_of(const Launch& launch) {
+const SiteCalls* site_calls_of(const Launch& launch) {
   const Stack* stack = stack_of(launch);
   if (stack == nullptr) {
-    return {};
+    return nullptr;
   }
   const StackSites* known = stack->sites.load(std::memory_order_acquire);
   if (known == nullptr) {
     known = &launch.process->call_sites().sites_in(*stack, launch.process->catalog());
     stack->sites.store(known, std::memory_order_release);
   }
-  return known->possible_stub != nullptr && known->possible_stub->function == stub_name(launch)
-             ? known->without_stub
-             : known->plain;
+  const Site* stub = known->possible_stub;
+  const SiteCalls& calls = stub != nullptr && stub->function == stub_name(launch.kernel())
+                               ? known->without_stub
+                               : known->plain;
+  return calls.site.site != nullptr ? &calls : nullptr;
+}
+
+LaunchSites sites_of(const Launch& launch) {
+  const SiteCalls* calls = site_calls_of(launch);
+  return calls != nullptr ? LaunchSites{calls->site.site, calls->inner.site} : LaunchSites();
 }
 
 std::vector<Call> calls_of(const Launch& launch) {
   const Stack* stack = stack_of(launch);
   return stack != nullptr ? launch.process->call_sites().calls_in(*stack, launch.process->catalog(),
-                                                                  stub_name(launch))
+                                                                  launch.definition)
                           : std::vector<Call>();
+}
+
+uint64_t calls_fingerprint(const Launch& launch) {
+  const Stack* stack = stack_of(launch);
+  return stack != nullptr ? mix_all(0, stack, site_calls_of(launch)) : 0;
 }
 
 const StackSites& CallSites::sites_in(const Stack& stack, const Catalog& catalog) {
@@ -81,13 +99,13 @@ const StackSites& CallSites::sites_in(const Stack& stack, const Catalog& catalog
     sites.possible_stub = named->site;
     sites.without_stub = choose_sites(resolve(stack, catalog, named->site->function));
   }
-  return *stack_sites_.insert(sites).first;
+  return stack_sites_.try_emplace(hash_of_sites(sites), sites).first->second;
 }
 
 std::vector<Call> CallSites::calls_in(const Stack& stack, const Catalog& catalog,
-                                      std::string_view stub) {
+                                      const Kernel* kernel) {
   const std::scoped_lock lock(mutex_);
-  return resolve(stack, catalog, stub);
+  return resolve(stack, catalog, stub_name(*kernel));
 }
 
 std::vector<Call> CallSites::resolve(const Stack& stack, const Catalog& catalog,
@@ -96,9 +114,20 @@ std::vector<Call> CallSites::resolve(const Stack& stack, const Catalog& catalog,
   std::vector<size_t> doubtful;
   bool in_program = false;
   for (const Frame& frame : catalog.frames(stack)) {
-    if (!in_program && frame.module != nullptr && is_runtime_module(frame.module->path)) {
-      calls.clear();
+    // A worker's frames are followed by those of the thread that it works for, which begin in
+    // kerntap again.
+    if (in_program && frame.module != nullptr && is_kerntap_module(frame.module->path)) {
       continue;
+    }
+    if (!in_program && frame.module != nullptr) {
+      const auto [is_runtime, is_new] = is_runtime_module_.try_emplace(frame.module);
+      if (is_new) {
+        is_runtime->second = is_runtime_module(frame.module->path);
+      }
+      if (is_runtime->second) {
+        calls.clear();
+        continue;
+      }
     }
     for (const FrameSite& one : sites_at(frame)) {
       const bool is_stub = frame.module != nullptr && !stub.empty() && one.site->function == stub;
@@ -120,7 +149,7 @@ std::vector<Call> CallSites::resolve(const Stack& stack, const Catalog& catalog,
       if (is_made_by_a_library(sites, index)) {
         Site generated = *sites[index];
         generated.owner = Owner::kFramework;
-        generated.package = "generated";
+        generated.package = Site::kGenerated;
         calls[index].site = intern(std::move(generated));
       }
     }
@@ -141,13 +170,22 @@ const std::vector<CallSites::FrameSite>& CallSites::sites_at(const Frame& frame)
     return sites;
   }
   const Module& module = *frame.module;
-  const DebugInfo& file = files_.try_emplace({module.path, module.build_id}, module).first->second;
-  for (const CodeLine& code : file.lines_at(frame.address)) {
+  for (const CodeLine& code : lines_at(frame)) {
     sites.push_back(
         {.site = intern(site_from(code, native_ownership(code, module.path, directory_), frame)),
          .is_runtime = is_runtime_code(code)});
   }
   return sites;
+}
+
+std::vector<CodeLine> CallSites::lines_at(const Frame& frame) {
+  const Module& module = *frame.module;
+  const SavedSymbols& saved = saved_ ? *saved_ : saved_.emplace(folder_);
+  if (const auto* lines = saved.find({module.path, module.build_id}, frame.address)) {
+    return *lines;
+  }
+  const DebugInfo& file = files_.try_emplace({module.path, module.build_id}, module).first->second;
+  return file.lines_at(frame.address);
 }
 
 const Site* CallSites::intern(Site site) {

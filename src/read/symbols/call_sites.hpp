@@ -3,9 +3,10 @@
 // Any thread may call these functions. What they return is valid as long as the trace is.
 #pragma once
 
-#include <deque>
+#include <filesystem>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <tuple>
@@ -15,6 +16,7 @@
 
 #include "read/launch.hpp"
 #include "read/symbols/debug_info.hpp"
+#include "read/symbols/saved_symbols.hpp"
 #include "read/symbols/site.hpp"
 
 namespace kerntap::read {
@@ -38,6 +40,13 @@ struct Call {
 /// After the first launch with a given stack, this costs two table look-ups and takes no lock.
 LaunchSites sites_of(const Launch& launch);
 
+/// The same two sites with their frames, or null if the launch has no stack.
+struct SiteCalls {
+  Call site{};
+  Call inner{};
+};
+const SiteCalls* site_calls_of(const Launch& launch);
+
 /// The stack that the launch was recorded with, or null. Its address can serve as a key.
 const Stack* stack_of(const Launch& launch);
 
@@ -45,26 +54,28 @@ const Stack* stack_of(const Launch& launch);
 /// are left off. It builds the list each time, so keep the result by `stack_of`.
 std::vector<Call> calls_of(const Launch& launch);
 
+/// A hash that is equal for launches for which `calls_of` gives the same.
+uint64_t calls_fingerprint(const Launch& launch);
+
 /// A stack's sites. nvcc gives a kernel's stub on the host the kernel's own name, so the innermost
 /// function is no site if the launch is of a kernel with that name.
 struct StackSites {
-  LaunchSites plain;
+  SiteCalls plain;
   const Site* possible_stub = nullptr;
-  LaunchSites without_stub;
-
-  auto operator<=>(const StackSites&) const = default;
+  SiteCalls without_stub;
 };
 
 /// Holds a trace's sites. Each Trace has one.
 class CallSites {
  public:
-  /// `directory` is where the program ran.
-  explicit CallSites(std::string directory) : directory_(std::move(directory)) {}
+  /// `folder` is the trace's, and `directory` is where the program ran.
+  CallSites(std::filesystem::path folder, std::string directory)
+      : folder_(std::move(folder)), directory_(std::move(directory)) {}
 
   const StackSites& sites_in(const Stack& stack, const Catalog& catalog);
 
-  /// `stub` is the name of the launch's kernel if it may have a stub on the host, or else empty.
-  std::vector<Call> calls_in(const Stack& stack, const Catalog& catalog, std::string_view stub);
+  /// What `calls_of` gives for a launch of that kernel.
+  std::vector<Call> calls_in(const Stack& stack, const Catalog& catalog, const Kernel* kernel);
 
   /// Why some native frames have had only an address.
   [[nodiscard]] std::set<std::string> problems() const;
@@ -73,21 +84,25 @@ class CallSites {
   /// What is known of a frame, whichever stack it is in.
   struct FrameSite {
     const Site* site;
-    bool is_runtime = false;
+    bool is_runtime = false;  ///< Whether it is code of kerntap or of a vendor's runtime.
     bool depends_on_neighbours = false;
   };
 
   std::vector<Call> resolve(const Stack& stack, const Catalog& catalog, std::string_view stub);
   const std::vector<FrameSite>& sites_at(const Frame& frame);
+  std::vector<CodeLine> lines_at(const Frame& frame);
   const Site* intern(Site site);
 
   mutable std::mutex mutex_;
+  std::filesystem::path folder_;
   std::string directory_;
+  std::optional<SavedSymbols> saved_;  ///< They are read when a native frame first needs them.
   std::map<std::pair<std::string_view, std::string_view>, DebugInfo> files_;
   std::map<std::tuple<std::string, std::string, std::string, Owner>, Site> sites_;
   std::unordered_map<const SourceLine*, std::vector<FrameSite>> by_line_;
   std::map<std::pair<const Module*, uint64_t>, std::vector<FrameSite>> by_address_;
-  std::set<StackSites> stack_sites_;
+  std::unordered_map<const Module*, bool> is_runtime_module_;
+  std::unordered_map<uint64_t, StackSites> stack_sites_;  ///< By a hash of their contents.
 };
 
 }  // namespace kerntap::read

@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <span>
@@ -87,7 +88,66 @@ void add_lines(std::vector<CodeLine>& sites, Dwarf_Die& unit, Dwarf_Addr address
   }
 }
 
+/// The addresses of a function or of a compilation unit.
+template <typename Item>
+struct AddressSpan {
+  uint64_t begin;
+  uint64_t end;
+  Item item;
+};
+
+/// Of spans that begin together, the one that was added first stays.
+template <typename Item>
+void sort_spans(std::vector<AddressSpan<Item>>& spans) {
+  std::ranges::stable_sort(spans, {}, &AddressSpan<Item>::begin);
+  spans.erase(std::ranges::unique(spans, {}, &AddressSpan<Item>::begin).begin(), spans.end());
+}
+
+template <typename Item>
+const Item* item_at(const std::vector<AddressSpan<Item>>& spans, uint64_t address) {
+  const auto later = std::ranges::upper_bound(spans, address, {}, &AddressSpan<Item>::begin);
+  return later != spans.begin() && address < std::prev(later)->end ? &std::prev(later)->item
+                                                                   : nullptr;
+}
+
 }  // namespace
+
+/// libdw goes through all of a file's symbols for each address, and libtorch has hundreds of
+/// thousands. Clang also writes no table of the units' addresses. So both are sorted here, once.
+struct DebugInfo::Index {
+  std::vector<AddressSpan<const char*>> functions;
+  std::vector<AddressSpan<Dwarf_Die*>> units;
+  Dwarf_Addr bias = 0;
+
+  explicit Index(Dwfl_Module* module) {
+    // Global symbols come last in a file. Going backwards prefers them to their local aliases.
+    const auto symbol_at = KERNTAP_DW(dwfl_module_getsym_info);
+    for (int index = KERNTAP_DW(dwfl_module_getsymtab)(module) - 1; index > 0; --index) {
+      GElf_Sym symbol{};
+      GElf_Addr address = 0;
+      const char* name = symbol_at(module, index, &symbol, &address, nullptr, nullptr, nullptr);
+      if (name != nullptr && symbol.st_size > 0 && symbol.st_shndx != SHN_UNDEF &&
+          GELF_ST_TYPE(symbol.st_info) != STT_TLS) {
+        functions.push_back({address, address + symbol.st_size, name});
+      }
+    }
+    const auto next_unit = KERNTAP_DW(dwfl_module_nextcu);
+    const auto next_range = KERNTAP_DW(dwarf_ranges);
+    for (Dwarf_Die* unit = nullptr; (unit = next_unit(module, unit, &bias)) != nullptr;) {
+      Dwarf_Addr base = 0;
+      Dwarf_Addr begin = 0;
+      Dwarf_Addr end = 0;
+      for (ptrdiff_t at = 0; (at = next_range(unit, at, &base, &begin, &end)) > 0;) {
+        // The linker gives the address 0 to code that it has discarded.
+        if (begin != 0 && begin < end) {
+          units.push_back({begin, end, unit});
+        }
+      }
+    }
+    sort_spans(functions);
+    sort_spans(units);
+  }
+};
 
 DebugInfo::DebugInfo(const Module& module) {
   if (libdw() == nullptr) {
@@ -113,26 +173,20 @@ DebugInfo::DebugInfo(const Module& module) {
     problem_ = module.path + " has changed since it was traced";
     return;
   }
-  module_ = opened;
+  index_ = std::make_shared<const Index>(opened);
 }
 
 std::vector<CodeLine> DebugInfo::lines_at(uint64_t address) const {
   std::vector<CodeLine> sites(1);
-  if (module_ == nullptr) {
+  if (index_ == nullptr) {
     return sites;
   }
-  // Clang writes no table of the compilation units' addresses, so each unit has to be asked.
-  Dwarf_Addr bias = 0;
-  const auto next_unit = KERNTAP_DW(dwfl_module_nextcu);
-  const auto has_address = KERNTAP_DW(dwarf_haspc);
-  for (Dwarf_Die* unit = nullptr; (unit = next_unit(module_, unit, &bias)) != nullptr;) {
-    if (has_address(unit, address - bias) > 0) {
-      add_lines(sites, *unit, address - bias);
-      break;
-    }
+  if (Dwarf_Die* const* unit = item_at(index_->units, address - index_->bias)) {
+    add_lines(sites, **unit, address - index_->bias);
   }
   // A C++ function's symbol has its class and namespaces, which its debug information may lack.
-  const std::string symbol = text_or_empty(KERNTAP_DW(dwfl_module_addrname)(module_, address));
+  const char* const* name = item_at(index_->functions, address);
+  const std::string symbol = name != nullptr ? *name : "";
   if (sites.back().function.empty() || symbol.starts_with("_Z")) {
     sites.back().function = demangle(symbol).name;
   }

@@ -10,7 +10,6 @@
 #include "read/symbols/site.hpp"
 
 struct Dwfl;
-struct Dwfl_Module;
 
 namespace kerntap::read {
 
@@ -27,8 +26,10 @@ class DebugInfo {
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
+  struct Index;
+
   std::shared_ptr<Dwfl> session_;
-  Dwfl_Module* module_ = nullptr;
+  std::shared_ptr<const Index> index_;  ///< Null if there is a problem.
   std::string problem_;
 };
 

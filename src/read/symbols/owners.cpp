@@ -10,9 +10,6 @@
 namespace kerntap::read {
 namespace {
 
-constexpr std::string_view kStandardLibrary = "python";
-constexpr std::string_view kGenerated = "generated";
-
 /// The packages that launch kernels for others, or that only wrap calls. A line in them says less
 /// than the operator's name does.
 constexpr std::array kFrameworkPackages = {"torch",          "functorch",
@@ -43,14 +40,13 @@ constexpr std::array kFrameworkFiles = {
     "triton/runtime/*",   "triton/compiler/*",      "triton/backends/*",   "jax/_src/*",
     "kerntap/_marks.py",  "kerntap/_trace.py"};
 
-constexpr std::array kGeneratedFiles = {"<eval_with_key>*",
-                                        "<__array_function__ internals>",
+constexpr std::array kGeneratedFiles = {"<__array_function__ internals>",
                                         "<generated*",
                                         "<pyopencl*",
                                         "<decorator-gen-*",
                                         "<attrs generated*",
                                         "<lambdifygenerated-*",
-                                        "*/torchinductor_*/*",
+                                        "*fx_generated_*.py",
                                         "*/torch_compile_cache/*",
                                         "*/__autograph_generated_file*"};
 
@@ -61,36 +57,54 @@ constexpr std::array kGeneratedMethods = {"__create_fn__.*", "__init__", "__new_
 constexpr std::array kStandardFolders = {"python[23].[0-9]*", "python[23][0-9]*.zip", "pypy[23]*"};
 
 /// Where compilers, toolkits and package managers keep their headers.
-constexpr std::array kIncludeFolders = {
-    "/usr/include/*",      "/usr/local/include/*", "/usr/lib*/*",
-    "/opt/*/include/*",    "*/include/c++/*",      "*/lib/gcc/*",
-    "*/lib/clang/*",       "*/cuda*/include/*",    "*/targets/*/include/*",
-    "*conda*/include/*",   "*mamba*/include/*",    "*/miniforge*/include/*",
-    "*/.pixi/*/include/*", "*/spack/*/include/*",  "/nix/store/*/include/*",
-    "*/vcpkg_installed/*", "*/.conan*/*",          "*/_deps/*-src/*"};
+constexpr std::array kIncludeFolders = {"/usr/include/*",
+                                        "/usr/local/include/*",
+                                        "/usr/lib*/*",
+                                        "/usr/local/cuda*/*",
+                                        "/opt/cuda*/*",
+                                        "/opt/nvidia/*",
+                                        "/opt/rocm*/*",
+                                        "/opt/intel/*",
+                                        "/opt/rh/*",
+                                        "*/include/c++/*",
+                                        "*/lib/gcc/*",
+                                        "*/lib/clang/*",
+                                        "*/targets/*-linux/include/*",
+                                        "*conda/include/*",
+                                        "*conda[23]/include/*",
+                                        "*/miniforge3/include/*",
+                                        "*/envs/*/include/*",
+                                        "*/opt/spack/*/include/*",
+                                        "/nix/store/*/include/*",
+                                        "*/vcpkg_installed/*",
+                                        "*/.conan*/*",
+                                        "*/_deps/*-src/*"};
 
 /// Libraries of templates, which projects often copy into their own tree. Each is known by its
-/// folder, or by its namespace where the program has no lines.
+/// namespace. Debug information gives lambdas and some inlined functions no namespace, so those are
+/// known by their files.
 struct HeaderLibrary {
-  std::string_view folder;
+  std::string_view name;
   std::string_view prefix;
+  const char* files;
 };
-constexpr auto kHeaderLibraries = std::to_array<HeaderLibrary>({{"viennacl", "viennacl::"},
-                                                                {"thrust", "thrust::"},
-                                                                {"cub", "cub::"},
-                                                                {"Eigen", "Eigen::"},
-                                                                {"kokkos", "Kokkos::"},
-                                                                {"RAJA", "RAJA::"},
-                                                                {"boost", "boost::"},
-                                                                {"vexcl", "vex::"},
-                                                                {"cutlass", "cutlass::"},
-                                                                {"armadillo_bits", "arma::"},
-                                                                {"pybind11", "pybind11::"},
-                                                                {"nanobind", "nanobind::"},
-                                                                {"ATen", "at::"},
-                                                                {"c10", "c10::"},
-                                                                {"c++", "std::"},
-                                                                {"c++", "__gnu_cxx::"}});
+constexpr auto kHeaderLibraries =
+    std::to_array<HeaderLibrary>({{"viennacl", "viennacl::", "*/viennacl/*.hpp"},
+                                  {"thrust", "thrust::", "*/thrust/*detail/*"},
+                                  {"cub", "cub::", "*/cub/device/*"},
+                                  {"Eigen", "Eigen::", "*/Eigen/*src/*.h"},
+                                  {"Kokkos", "Kokkos::", "*/Kokkos_*.hpp"},
+                                  {"RAJA", "RAJA::", "*/include/RAJA/*"},
+                                  {"boost", "boost::", "*/boost/*.hpp"},
+                                  {"vexcl", "vex::", "*/vexcl/*.hpp"},
+                                  {"cutlass", "cutlass::", "*/include/cutlass/*"},
+                                  {"armadillo_bits", "arma::", "*/armadillo_bits/*"},
+                                  {"pybind11", "pybind11::", "*/include/pybind11/*"},
+                                  {"nanobind", "nanobind::", "*/include/nanobind/*"},
+                                  {"ATen", "at::", "*/ATen/*"},
+                                  {"c10", "c10::", "*/include/c10/*"},
+                                  {"c++", "std::", "*/include/c++/*"},
+                                  {"c++", "__gnu_cxx::", "*/include/c++/*"}});
 
 constexpr std::array kFrameworkModules = {
     "libtorch*",   "libc10*",      "libcudnn*",    "libcufft*",    "libcusolver*", "libcusparse*",
@@ -103,9 +117,9 @@ constexpr std::array kFrameworkModules = {
 constexpr std::array kInstalledModules = {"/usr/lib*/*", "/lib*/*", "/usr/local/lib*/*",
                                           "/usr/local/cuda*/*"};
 
-constexpr std::array kRuntimeLibraries = {"*/libkerntap_*", "*/libcuda.so*", "*/libcudart*",
-                                          "*/libcupti*",    "*/libcublas*",  "*/libnvidia-*",
-                                          "*/libOpenCL*",   "*/libpocl*"};
+constexpr std::array kRuntimeLibraries = {"*/libcuda.so*", "*/libcudart*",  "*/libcupti*",
+                                          "*/libcublas*",  "*/libnvidia-*", "*/libOpenCL*",
+                                          "*/libpocl*"};
 
 /// The CUDA runtime is usually linked statically, and nvcc makes stubs around it. kerntap's own
 /// templates are compiled into the program.
@@ -170,9 +184,9 @@ std::optional<Ownership> in_standard_library(const std::string& path) {
     return matches_any(kStandardFolders, name) &&
            (before.ends_with("/lib/") || before.ends_with("/lib64/") || name.ends_with(".zip"));
   });
-  return inside
-             ? std::optional(Ownership{Owner::kFramework, std::string(kStandardLibrary), *inside})
-             : std::nullopt;
+  return inside ? std::optional(
+                      Ownership{Owner::kFramework, std::string(Site::kStandardLibrary), *inside})
+                : std::nullopt;
 }
 
 /// torch.compile names a file by a hash, and puts it in a folder named by two of its letters, as in
@@ -185,14 +199,10 @@ bool is_inductor_file(const std::filesystem::path& path) {
 }
 
 std::optional<Ownership> in_header_library(const CodeLine& code, const std::string& path) {
-  // A project may itself lie in a folder called "thrust", so the folder alone proves nothing.
-  for (const auto& [folder, prefix] : kHeaderLibraries) {
-    const size_t at = path.rfind('/' + std::string(folder) + '/');
-    const bool is_source = matches_any(std::array{"*.c", "*.cc", "*.cpp", "*.cxx", "*.cu"}, path);
-    const bool has_scope = code.function.find("::") != std::string::npos;
-    if (code.function.starts_with(prefix) || (at != std::string::npos && !is_source && !has_scope &&
-                                              path.find("/examples/", at) == std::string::npos)) {
-      return Ownership{Owner::kFramework, std::string(folder),
+  for (const auto& [name, prefix, files] : kHeaderLibraries) {
+    if (code.function.starts_with(prefix) || format::glob_matches(files, path)) {
+      const size_t at = path.rfind('/' + std::string(name) + '/');
+      return Ownership{Owner::kFramework, std::string(name),
                        at != std::string::npos ? path.substr(at + 1) : last_name(path)};
     }
   }
@@ -217,17 +227,29 @@ bool is_launcher(const Site& script, const Site& callee) {
          normal_path(callee.file).starts_with((prefix / "lib").lexically_normal().string());
 }
 
+/// multiprocessing starts its workers with `python -c`.
+bool is_multiprocessing_worker(std::span<const Site* const> stack) {
+  return stack.size() > 1 && stack.back()->file == "<string>" &&
+         (stack[stack.size() - 2]->function == "spawn_main" ||
+          stack[stack.size() - 2]->file.ends_with("/multiprocessing/forkserver.py"));
+}
+
 /// Whether a library's frame may call any function that the user gave it.
 bool calls_back(const Site& caller) {
-  return caller.package == kStandardLibrary || caller.file.ends_with("/nn/modules/module.py") ||
-         caller.package == "IPython";
+  return caller.package == Site::kStandardLibrary || caller.package == "kerntap" ||
+         caller.file.ends_with("/nn/modules/module.py") || caller.package == "IPython";
 }
 
 }  // namespace
 
 Ownership python_ownership(const CodeLine& code, std::string_view directory) {
   if (code.file.starts_with("<frozen ")) {
-    return {Owner::kFramework, std::string(kStandardLibrary), code.file};
+    return {Owner::kFramework, std::string(Site::kStandardLibrary), code.file};
+  }
+  // torch.fx may add " from FILE:LINE" to the name.
+  if (code.file.starts_with("<eval_with_key>")) {
+    return {Owner::kFramework, std::string(Site::kGenerated),
+            code.file.substr(0, code.file.find(' '))};
   }
   const std::string path = is_without_a_file(code.file) ? code.file : normal_path(code.file);
   if (auto installed = in_installed_package(path)) {
@@ -236,9 +258,13 @@ Ownership python_ownership(const CodeLine& code, std::string_view directory) {
   if (auto standard = in_standard_library(path)) {
     return *std::move(standard);
   }
-  if (matches_any(kGeneratedFiles, path) || is_inductor_file(path) ||
-      (path == "<string>" && matches_any(kGeneratedMethods, code.function))) {
-    return {Owner::kFramework, std::string(kGenerated), last_name(path)};
+  if (is_inductor_file(path)) {
+    constexpr size_t kShownLetters = 8;
+    return {Owner::kFramework, std::string(Site::kGenerated),
+            last_name(path).substr(0, kShownLetters) + "….py"};
+  }
+  if (matches_any(kGeneratedFiles, path)) {
+    return {Owner::kFramework, std::string(Site::kGenerated), last_name(path)};
   }
   for (size_t at = path.find('/'); at != std::string::npos; at = path.find('/', at + 1)) {
     if (const std::string rest = path.substr(at + 1); matches_any(kFrameworkFiles, rest)) {
@@ -252,10 +278,11 @@ Ownership native_ownership(const CodeLine& code, const std::string& module,
                            std::string_view directory) {
   const std::string path = normal_path(code.file);
   const std::string library = last_name(module);
-  if (auto installed = in_installed_package(module)) {
-    return {installed->owner, installed->package, last_name(path)};
+  const std::optional<Ownership> package = in_installed_package(module);
+  if (package && package->owner == Owner::kFramework) {
+    return {package->owner, package->package, last_name(path)};
   }
-  if (matches_any(kFrameworkModules, library) || in_standard_library(module) ||
+  if (matches_any(kFrameworkModules, library) || (!package && in_standard_library(module)) ||
       code.function == "_start") {
     return {Owner::kFramework, code.function == "_start" ? "libc" : first_name(library),
             last_name(path)};
@@ -266,10 +293,12 @@ Ownership native_ownership(const CodeLine& code, const std::string& module,
   if (auto installed = in_installed_package(path)) {
     return *std::move(installed);
   }
-  if (matches_any(kInstalledModules, module)) {
-    return {Owner::kPackage, first_name(library), last_name(path)};
+  // The user may have installed their own library, whose source then lies where the program ran.
+  std::string relative = relative_to(directory, path);
+  if (relative == path && (package || matches_any(kInstalledModules, module))) {
+    return {Owner::kPackage, package ? package->package : first_name(library), last_name(path)};
   }
-  return {Owner::kUser, "", relative_to(directory, path)};
+  return {Owner::kUser, "", std::move(relative)};
 }
 
 bool depends_on_neighbours(const Site& site) {
@@ -282,25 +311,25 @@ bool is_made_by_a_library(std::span<const Site* const> stack, size_t index) {
     return index > 0 && is_launcher(site, *stack[index - 1]);
   }
   // The outermost frame from this text tells who ran it.
+  const bool is_worker = is_multiprocessing_worker(stack);
   size_t outermost = index;
-  for (size_t outer = index; outer < stack.size(); ++outer) {
-    const bool starts_a_worker = outer > 0 && stack[outer - 1]->package == kStandardLibrary &&
-                                 stack[outer - 1]->place.starts_with("multiprocessing/");
-    if (starts_a_worker && outer + 1 == stack.size()) {
-      if (outer == index && site.function == "<module>" &&
-          matches_any(std::array{"spawn_main", "main"}, stack[outer - 1]->function)) {
-        return true;  // multiprocessing starts its workers with `python -c`.
-      }
-    } else if (stack[outer]->file == site.file && stack[outer]->owner == Owner::kUser) {
-      outermost = outer;
-    }
+  for (size_t outer = index; outer < stack.size() - (is_worker ? 1 : 0); ++outer) {
+    outermost = stack[outer]->file == site.file ? outer : outermost;
   }
-  const Site* caller = outermost + 1 < stack.size() ? stack[outermost + 1] : nullptr;
-  return caller != nullptr && caller->owner != Owner::kUser && !calls_back(*caller);
+  if (outermost + 1 == stack.size()) {
+    return is_worker;
+  }
+  const Site& caller = *stack[outermost + 1];
+  return (outermost == index && matches_any(kGeneratedMethods, site.function)) ||
+         (caller.owner != Owner::kUser && !calls_back(caller));
 }
 
 bool is_runtime_module(const std::string& module) {
-  return matches_any(kRuntimeLibraries, module);
+  return is_kerntap_module(module) || matches_any(kRuntimeLibraries, module);
+}
+
+bool is_kerntap_module(std::string_view module) {
+  return module.substr(module.rfind('/') + 1).starts_with("libkerntap_");
 }
 
 bool is_runtime_code(const CodeLine& code) {

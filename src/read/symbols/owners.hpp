@@ -36,5 +36,6 @@ bool is_made_by_a_library(std::span<const Site* const> stack, size_t index);
 /// program's call and the tap, and no stack shows them.
 bool is_runtime_module(const std::string& module);
 bool is_runtime_code(const CodeLine& code);
+bool is_kerntap_module(std::string_view module);
 
 }  // namespace kerntap::read

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace kerntap::read {
 
@@ -26,9 +27,12 @@ struct CodeLine {
 /// A trace has one Site for each place, whichever of its processes and stacks name that place. So a
 /// Site's address can serve as a key. Its texts come from the program, and may hold any bytes.
 struct Site : CodeLine {
+  static constexpr std::string_view kStandardLibrary = "python";
+  static constexpr std::string_view kGenerated = "generated";
+
   Owner owner = Owner::kUser;
-  /// The installed package or library that holds the code, such as "torch". It is "python" for the
-  /// standard library, "generated" for generated code, and empty for the user's own.
+  /// The installed package or library that holds the code, such as "torch". It may also be one of
+  /// the two names above, and is empty for the user's own code.
   std::string package;
   /// The short text for people: "train.py:42", relative to the folder in which the program ran, or
   /// "timm/layers/mlp.py:44" in a package. Native code without lines has "libsolver.so+0x1a2b".

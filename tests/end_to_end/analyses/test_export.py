@@ -118,6 +118,17 @@ def test_perfetto_shows_kernels_that_overlap_on_one_stream(kerntap):
     assert [one["stated_flops"] for one in found.launches if "flops" not in one] == [512] * 29
 
 
+def test_perfetto_has_each_launchs_operator_and_line(kerntap):
+    stacks = ["aten::mm /v/site-packages/timm/a.py:1:f train.py:2:main", "aten::mm net.py:3:g", "-"]
+    scripted.record(kerntap, [f"from {stack}\n{scripted.kernel('k', 1000)}" for stack in stacks])
+    found = perfetto(kerntap).launches
+    assert [(one.get("op"), one.get("site"), one.get("inner_site")) for one in found] == [
+        ("aten::mm", "main (train.py:2)", "f (timm/a.py:1)"),
+        ("aten::mm", "g (net.py:3)", None),
+        (None, None, None),
+    ]
+
+
 def test_perfetto_nests_marks_and_has_their_ranges(kerntap):
     launches = kerntap.launches(kerntap.build / "examples/cholesky")
     found = perfetto(kerntap)
@@ -190,7 +201,9 @@ def test_queries_of_the_manual(kerntap, diamond):
         r"```sql\n(.*?)```", (kerntap.source / "docs/export.md").read_text(), re.DOTALL
     )
     with database(kerntap) as db:
-        totals, idle, by_argument, before = ([tuple(row) for row in db.execute(q)] for q in queries)
+        results = [[tuple(row) for row in db.execute(query)] for query in queries]
+    totals, by_line, idle, by_argument, before = results
+    assert by_line == [(None, None, sum(column(diamond, "duration_ns")))]
     assert totals == column(kerntap.report()["kernels"], "name", "calls", "total_ns")
     assert idle[0][1] > 0
     kernels = [one for one in diamond if one["kind"] == "kernel"]

@@ -40,12 +40,14 @@ def test_range_that_matches_nothing_gets_a_remark(steps, command):
 
 
 def test_a_taps_new_attributes_reach_every_format(kerntap):
-    stated = attribute("spill", 2048, "bytes") + attribute("op", "=mm") + attribute("rung", -3)
+    stated = attribute("spill", 2048, "bytes") + attribute("mode", "=mm") + attribute("rung", -3)
     record(kerntap, [kernel("a", 1000) + stated, kernel("b", 1000)])
-    keys, values = ("op", "rung", "spill"), [("=mm", -3, 2048), (None, None, None)]
-    assert " op==mm rung=-3 spill=2.05 kB" in kerntap("log", "trace").stdout
+    keys, values = ("mode", "rung", "spill"), [("=mm", -3, 2048), (None, None, None)]
+    assert " mode==mm rung=-3 spill=2.05 kB" in kerntap("log", "trace").stdout
     assert column(kerntap.log(), *keys) == values
     assert column(kerntap.csv("log", "trace"), *keys) == [("'=mm", "-3", "2048"), ("", "", "")]
     kerntap("export", "trace", "--to", "sqlite", "-o", "t.db")
     with closing(sqlite3.connect(kerntap.folder / "t.db")) as database:
-        assert database.execute("SELECT op, rung, spill FROM log ORDER BY id").fetchall() == values
+        assert (
+            database.execute("SELECT mode, rung, spill FROM log ORDER BY id").fetchall() == values
+        )

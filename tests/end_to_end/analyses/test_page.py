@@ -461,3 +461,38 @@ def test_empty_trace_says_why(kerntap, open_page):
     page = open_page()
     expect(page.locator("section")).to_have_count(1)
     expect(page.locator(".notice").first).to_contain_text("No")
+
+
+def test_flame_graph_folds_frameworks_and_zooms_by_pointer_and_keys(kerntap, open_page):
+    torch = "/v/site-packages/torch/a.py"
+    lines = []
+    for stack, name, ns in [
+        (f"aten::mm net.py:7:forward {torch}:1:call train.py:3:main", "gemm", 4000),
+        (f"aten::mm net.py:7:forward {torch}:2:call train.py:3:main", "gemm", 2000),
+        (f"aten::relu train.py:4:{HOSTILE}", "relu", 2000),
+    ]:
+        lines += [f"from {stack}", scripted.kernel(name, ns)]
+    scripted.record(kerntap, lines)
+    page = open_page()
+    frames, chosen = page.locator(".flame .frame"), page.locator("#flame-chosen")
+    first = ["all", "main (train.py:3)", "forward (net.py:7)", "aten::mm", "gemm"]
+    second = [f"{HOSTILE} (train.py:4)", "aten::relu", "relu"]
+    expect(frames).to_have_text(first + second)
+    widths = [frames.nth(index).bounding_box()["width"] for index in (0, 4)]
+    assert widths[1] == pytest.approx(0.75 * widths[0], abs=1)
+
+    frames.nth(5).click()
+    expect(frames).to_have_text(["all", *second])
+    for key in ("Escape", "ArrowDown", "ArrowRight", "ArrowLeft", "ArrowDown", "Enter"):
+        page.locator(".flame").press(key)
+    expect(frames).to_have_text(first)
+    expect(chosen).to_have_text(re.compile(r"forward .* 6.00 µs · 75.0% of all · 2 launches"))
+
+    page.get_by_label("Frames to show").select_option("All frames")
+    expect(page.locator(".flame .framework")).to_have_text(
+        ["call (torch/a.py:1)", "call (torch/a.py:2)"]
+    )
+
+
+def test_page_without_stacks_has_no_flame_graph(page):
+    expect(page.locator("#flame")).to_have_count(0)

@@ -1,12 +1,13 @@
 // The launch that crashed or hung.
-import { bold, code, div, element, lines, paragraph, section } from "./dom.js";
+import { bold, code, div, element, paragraph, section } from "./dom.js";
 import { counted } from "./units.js";
 
 function suspectBox(suspect, timeline) {
   return div(
     "suspect",
     div("bar", bold(`Launch ${suspect.id}`), timeline.launchButton(suspect)),
-    code(lines([suspect.text, ...suspect.stack.slice(1).map((site) => `from ${site}`)])),
+    code(suspect.text),
+    suspect.origin.length > 0 && element("pre", {}, suspect.origin.join("\n")),
   );
 }
 

@@ -2,6 +2,7 @@
 import { blameSection } from "./blame.js";
 import { element } from "./dom.js";
 import { dumpsSection } from "./dumps.js";
+import { flameSection } from "./flame.js";
 import { jobSection } from "./job.js";
 import { kernelsSection } from "./kernels.js";
 import { linesSection } from "./lines.js";
@@ -20,6 +21,7 @@ function buildPage(data) {
     timeline.section(),
     linesSection(data.summary),
     kernelsSection(data.kernels, timeline),
+    flameSection(data.flame),
     jobSection(data.summary),
     rangesSection(data.summary),
     data.kernels.rows.length > 0 && rooflineSection(data.rooflines),
