@@ -79,16 +79,22 @@ Value site_value(const read::Site* site) {
 
 std::string place_text(const read::Site& site, size_t width) {
   const std::string whole = printable(site.place.empty() ? site.function : site.place);
-  std::string text = whole;
-  for (size_t slash = whole.find('/', 1); display_width(text) > width && slash != std::string::npos;
-       slash = whole.find('/', slash + 1)) {
-    text = "…" + whole.substr(slash);
+  if (display_width(whole) <= width) {
+    return whole;
   }
-  if (display_width(text) <= width) {
-    return text;
+  const size_t slash = whole.rfind('/');
+  const std::string name = whole.substr(slash + 1);
+  // A name such as `__init__.py` says nothing without its folder.
+  const size_t folder = name.starts_with("__") && slash > 0 ? whole.rfind('/', slash - 1) : slash;
+  for (const size_t cut : {folder, slash}) {
+    if (cut != std::string::npos && display_width(whole.substr(cut)) < width) {
+      return "…" + whole.substr(cut);
+    }
+  }
+  if (display_width(name) <= width) {
+    return name;
   }
   // The file's own name is cut last, and its line's number never.
-  const std::string name = whole.substr(whole.rfind('/') + 1);
   const size_t colon = std::min(name.rfind(':'), name.size());
   const size_t room = width - std::min(width, name.size() - colon);
   return room > 1 ? elide_end(name.substr(0, colon), room) + name.substr(colon)

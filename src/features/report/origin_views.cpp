@@ -93,8 +93,11 @@ ColumnList<FacetRow> transfer_sum_columns(const Summary& summary) {
 void add_line_columns(ColumnList<FacetRow>& columns, const Summary& summary, Facet facet,
                       const Style& style) {
   using Row = FacetRow;
-  const bool has_source = std::ranges::any_of(summary.origins[facet].rows,
-                                              [](const Row& row) { return !row.source.empty(); });
+  const std::vector<Row>& rows = summary.origins[facet].rows;
+  const auto sources =
+      std::ranges::count_if(rows, [](const Row& row) { return !row.source.empty(); });
+  // Where most lines have no text, their functions say more.
+  const bool has_source = sources > 0 && 2 * sources + 1 >= std::ssize(rows);
   const bool is_markdown = style.format == Format::kMarkdown;
   columns += ColumnList<OriginRow>(function_column(
       facet, style, {.drop_rank = has_source ? 5 : 3, .place = late_place(style, 6)}));
@@ -105,9 +108,11 @@ void add_line_columns(ColumnList<FacetRow>& columns, const Summary& summary, Fac
   const auto whole_source = [source](const Row& row) {
     return row.source.empty() ? "" : literal(source(row, kMostPlaceColumns));
   };
-  columns += Column<Row>("source", has_source ? "SOURCE" : "", kText,
+  columns += Column<Row>("source", sources > 0 ? "SOURCE" : "", kText,
                          [](const Row& row) { return text_or_null(row.source); },
-                         {.place = late_place(style, 7), .is_label = has_source && !is_markdown})
+                         {.drop_rank = has_source ? 0 : 7,
+                          .place = late_place(style, 7),
+                          .is_label = has_source && !is_markdown})
                  .shown_as(whole_source)
                  .fitted_by(source);
 

@@ -97,15 +97,21 @@ MainOrigin standing_of(const Origin& origin, const Origins& origins,
   return main;
 }
 
-void OriginTally::add_to_recent(uint64_t owner, const read::Launch& launch, int64_t time_ns) {
-  OwnedTime& row = recent_[read::ByHash{read::mix(owner, Origin::token(launch))}];
-  row.time.time_ns = saturating_add(row.time.time_ns, time_ns);
-  if (row.time.launches++ == 0) [[unlikely]] {
-    row.owner = owner;
-    row.time.origin = Origin::of(launch);
-    if (recent_.rows().size() == kMostRecent) {
-      end_part();
-    }
+// This runs for every launch, and nearly always finds the row.
+[[gnu::flatten]] void OriginTally::add_to_recent(uint64_t owner, const read::Launch& launch,
+                                                 int64_t time_ns) {
+  const read::ByHash key{read::mix(owner, Origin::token(launch))};
+  if (const auto* found = recent_.find(key)) [[likely]] {
+    OriginTime& time = recent_.rows()[static_cast<size_t>(found - recent_.rows().data())].sums.time;
+    ++time.launches;
+    time.time_ns = saturating_add(time.time_ns, time_ns);
+  } else {
+    [&]() __attribute__((noinline)) {
+      if (recent_.rows().size() == kMostRecent) {
+        end_part();
+      }
+      recent_[key] = {owner, {Origin::of(launch), 1, time_ns}};
+    }();
   }
 }
 

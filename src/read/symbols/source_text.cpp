@@ -39,6 +39,18 @@ bool is_unchanged_since(const std::filesystem::path& file, int64_t unix_ns) {
   return true;
 }
 
+/// Containers and virtual machines often share a host name. But a trace that was copied here has a
+/// manifest that came into this file system later than the trace began.
+bool was_recorded_here(const Trace& trace) {
+  constexpr int64_t kSlackNs = 1'000'000'000;
+  const std::string host = this_host_name();
+  struct stat status{};
+  return std::ranges::all_of(trace.processes(),
+                             [&host](const auto& process) { return process->host() == host; }) &&
+         stat((trace.folder() / Manifest::kFileName).c_str(), &status) == 0 &&
+         unix_ns_of(status.st_ctim) - kSlackNs < trace.start_unix_ns();
+}
+
 /// Masks credentials as in a command line. But in Python only a string can be one, so `key = f(x)`
 /// must stay. The masker therefore sees a NUL for each sign that assigns anything but a string.
 std::string without_secrets(std::string line) {
@@ -74,10 +86,7 @@ std::string without_secrets(std::string line) {
 }  // namespace
 
 SourceText::SourceText(const Trace& trace)
-    : ran_here_(std::ranges::all_of(
-          trace.processes(),
-          [host = this_host_name()](const auto& one) { return one->host() == host; })),
-      start_unix_ns_(trace.start_unix_ns()) {}
+    : ran_here_(was_recorded_here(trace)), start_unix_ns_(trace.start_unix_ns()) {}
 
 std::vector<std::string> SourceText::lines_if_unchanged(const std::string& file) {
   std::error_code error;

@@ -1,6 +1,9 @@
 """Lines and operators in the report, `show`, `diff`, the findings and the filters."""
 
+import json
 import os
+import shutil
+import time
 
 import pytest
 from scripted import called_from, kernel, record, upload, work
@@ -120,6 +123,12 @@ def test_source_text_is_shown_only_while_the_file_is_the_one_that_ran(kerntap):
     masked = "m = load('x', token='***')"
     assert picked(kerntap.view("line"), "source") == [(text[0],), (masked,), (None,)]
     assert text[0] in kerntap("report", "trace", "--by", "line").stdout
+    # A copy may come from another machine with the same name. This one arrives over a second late.
+    manifest = shutil.copytree(kerntap.trace, kerntap.folder / "copy") / "kerntap-trace.json"
+    began = json.loads(manifest.read_text())["start_unix_ns"]
+    time.sleep(max(0, began + 1.1e9 - time.time_ns()) / 1e9)
+    manifest.touch()
+    assert text[0] not in kerntap("report", "copy", "--by", "line").stdout
     before = file.stat()
     file.write_text("edited\n" * 3)
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
