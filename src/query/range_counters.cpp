@@ -134,8 +134,9 @@ std::string without_ids(std::string name) {
   for (const std::string_view key : kIdKeys) {
     for (size_t at = name.find(key); at != std::string::npos; at = name.find(key, at)) {
       const size_t value = at + key.size();
-      const size_t end = name[value] == '[' ? std::min(name.find(']', value), name.size() - 1) + 1
-                                            : name.find_first_not_of(kDigits, value);
+      const size_t end = name[value] == '['
+                             ? std::min(name.find(']', value), name.size() - 1) + 1
+                             : std::min(name.find_first_not_of(kDigits, value), name.size());
       if (end == value) {
         at = value;
       } else {

@@ -108,8 +108,9 @@ std::string facet_cell(const MainOrigin& main, Facet facet, size_t width) {
   if (const read::Site* site = main.origin.line(facet)) {
     return literal(place_text(*site, room)) + more;
   }
+  const char* none = others > 0 ? "(none)" : kUnknownText;
   const bool has_op = facet == Facet::kOperator && main.origin.op != nullptr;
-  return (has_op ? literal(operator_text(*main.origin.op, room)) : kUnknownText) + more;
+  return (has_op ? literal(operator_text(*main.origin.op, room)) : none) + more;
 }
 
 Column<MainOrigin> facet_column(Facet facet, const Style& style, TableHints hints) {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "features/common/origin_columns.hpp"
 #include "features/common/process_text.hpp"
@@ -20,10 +22,36 @@ using enum Unit;
 /// A terminal of this width keeps a kernel's operator and line, and drops its quantiles and rates.
 constexpr size_t kOrdinaryWidth = 80;
 
-ColumnList<MainOrigin> main_origin_columns(const Style& style, int op_rank, int line_rank) {
+/// Kernels' names need the room, so a line has only its file's name, unless two files share that.
+Column<MainOrigin> brief_line_column(const Summary& summary, const Style& style, TableHints hints) {
+  const auto name_of = [](const read::Site& site) {
+    return std::string_view(site.file).substr(site.file.rfind('/') + 1);
+  };
+  std::map<std::string_view, std::set<std::string_view>> files;
+  for (const OriginTime& one : summary.origins.kernels) {
+    if (const read::Site* site = one.origin.site) {
+      files[name_of(*site)].insert(site->file);
+    }
+  }
+  const auto cell = [name_of, files = std::move(files),
+                     width = room_for_name(style, 5)](MainOrigin main) {
+    read::Site brief;
+    if (const read::Site* site = main.origin.site) {
+      const auto found = files.find(name_of(*site));
+      const bool is_unique = found != files.end() && found->second.size() == 1;
+      brief.place = site->place.substr(is_unique ? site->place.rfind('/') + 1 : 0);
+      main.origin.site = &brief;
+    }
+    return facet_cell(main, Facet::kLine, width);
+  };
+  return facet_column(Facet::kLine, style, hints).shown_as(cell);
+}
+
+ColumnList<MainOrigin> main_origin_columns(const Summary& summary, const Style& style, int op_rank,
+                                           int line_rank) {
   return main_origin_keys() +
          facet_column(Facet::kOperator, style, {.drop_rank = op_rank, .place = 3}) +
-         facet_column(Facet::kLine, style, {.drop_rank = line_rank, .place = 4}) +
+         brief_line_column(summary, style, {.drop_rank = line_rank, .place = 4}) +
          facet_column(Facet::kInnerLine, style, {.drop_rank = 4, .place = 5});
 }
 
@@ -34,7 +62,8 @@ ColumnList<KernelSummary> kernel_row_columns(const ColumnList<read::Kernel>& ide
   ColumnList<Row> columns =
       identity.within<Row>(&Row::kernel) + call_sum_columns() +
       kernel_build_column().within<Row>(&Row::kernel) +
-      main_origin_columns(style, is_narrow ? 3 : 0, is_narrow ? 1 : 0).within<Row>(&Row::main);
+      main_origin_columns(summary, style, is_narrow ? 3 : 0, is_narrow ? 1 : 0)
+          .within<Row>(&Row::main);
   if (!is_narrow && !summary.origins.kernels.empty()) {
     columns["share"].hints.drop_rank = columns["failed"].hints.drop_rank = 0;
   }
@@ -42,7 +71,7 @@ ColumnList<KernelSummary> kernel_row_columns(const ColumnList<read::Kernel>& ide
 }
 
 ColumnList<ShapeSummary> shape_row_columns(const ColumnList<read::Kernel>& identity,
-                                           const Style& style) {
+                                           const Summary& summary, const Style& style) {
   using Row = ShapeSummary;
   ColumnList<Row> columns = identity.without({"symbol"}).within<Row>(&Row::definition);
   // A work has no back end of its own, and goes by that of its members.
@@ -56,7 +85,7 @@ ColumnList<ShapeSummary> shape_row_columns(const ColumnList<read::Kernel>& ident
   return columns + shape_columns().within<Row>(&Row::shape) + call_sum_columns() +
          prose_column<Row>("SHAPE", kText, shape_cell, {.place = 2}) +
          kernel_build_column().within<Row>(&Row::definition) +
-         main_origin_columns(style, 4, 2).within<Row>(&Row::main);
+         main_origin_columns(summary, style, 4, 2).within<Row>(&Row::main);
 }
 
 ColumnList<RangeSummary> range_columns() {
@@ -182,7 +211,8 @@ ResultTable view_table(const Summary& summary, View view, const Style& style, si
     case View::kOperator:
       return by_facet(Facet::kOperator, " --by op");
     case View::kShape:
-      return {shape_row_columns(identity, style), summary.shapes, options("shapes", " --by shape")};
+      return {shape_row_columns(identity, summary, style), summary.shapes,
+              options("shapes", " --by shape")};
     case View::kRange:
       return range_table(summary, style, options("ranges", " --by range"));
     case View::kGroup:

@@ -242,3 +242,11 @@ def test_a_column_that_does_not_fit_leaves_no_note(kerntap):
     for width, has_rate in (200, True), (60, False):
         text = kerntap("report", "trace", "--by", "line", env={"COLUMNS": width}).stdout
         assert ("FLOP/S" in text) == ("“for N%”" in text) == has_rate
+
+
+def test_a_kernels_line_has_its_folder_only_if_two_files_share_a_name(kerntap):
+    files = ["/a/net.py", "/b/net.py", "/c/loss.py"]
+    text = record(
+        kerntap, [at(1, "op", kernel(f"k{file}", MS), file=file) for file in files]
+    ).stderr
+    assert all(f" {place}:1 " in text for place in ("/a/net.py", "/b/net.py", "loss.py"))
