@@ -78,12 +78,12 @@ Value site_value(const read::Site* site) {
 }
 
 std::string place_text(const read::Site& site, size_t width) {
-  const std::string whole = printable(site.place.empty() ? site.function : site.place);
+  std::string whole = printable(site.place.empty() ? site.function : site.place);
   if (display_width(whole) <= width) {
     return whole;
   }
   const size_t slash = whole.rfind('/');
-  const std::string name = whole.substr(slash + 1);
+  std::string name = whole.substr(slash + 1);
   // A name such as `__init__.py` says nothing without its folder.
   const size_t folder = name.starts_with("__") && slash > 0 ? whole.rfind('/', slash - 1) : slash;
   for (const size_t cut : {folder, slash}) {

@@ -97,7 +97,7 @@ void add_line_columns(ColumnList<FacetRow>& columns, const Summary& summary, Fac
   const auto sources =
       std::ranges::count_if(rows, [](const Row& row) { return !row.source.empty(); });
   // Where most lines have no text, their functions say more.
-  const bool has_source = sources > 0 && 2 * sources + 1 >= std::ssize(rows);
+  const bool has_source = sources > 0 && (2 * sources) + 1 >= std::ssize(rows);
   const bool is_markdown = style.format == Format::kMarkdown;
   columns += ColumnList<OriginRow>(function_column(
       facet, style, {.drop_rank = has_source ? 5 : 3, .place = late_place(style, 6)}));

@@ -80,6 +80,15 @@ void add_origins(Document& document, const Profile& profile, const Style& style)
     }
     document.table(std::move(table));
   }
+  uint64_t listed = 0;
+  for (const OriginTime& one : profile.origins) {
+    listed += one.launches;
+  }
+  if (listed > 0 && listed < profile.calls.all) {
+    document.notice(
+        "It is launched from too many places to keep them all, so its lines and operators lack "
+        "some launches. `kerntap report --by line --name NAME` has the exact sums.");
+  }
 }
 
 void add_times(Document& document, const Profile& profile, size_t width) {

@@ -26,7 +26,8 @@ bool is_unchanged_since(const std::filesystem::path& file, int64_t unix_ns) {
   std::filesystem::path path;
   for (const std::filesystem::path& name : file) {
     struct stat status{};
-    if (lstat((path /= name).c_str(), &status) != 0) {
+    path /= name;
+    if (lstat(path.c_str(), &status) != 0) {
       return false;
     }
     // A folder's two times move together when it gains or loses a file, but not when it is moved.

@@ -150,6 +150,7 @@ def test_lines_stay_exact_when_there_are_too_many_origins_to_keep(kerntap):
     done = kerntap("report", "trace", "--by", "line")
     assert done.stdout.count("35,000  35.0 ms  50.0%") == 2
     assert "too many places" in done.stdout
+    assert "too many places" in kerntap("show", "trace", "--kernel", "k").stdout
 
 
 @pytest.mark.parametrize(
