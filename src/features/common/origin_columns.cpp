@@ -94,10 +94,10 @@ std::string place_text(const read::Site& site, size_t width) {
   if (display_width(name) <= width) {
     return name;
   }
-  // The file's own name is cut last, and its line's number never.
-  const size_t colon = std::min(name.rfind(':'), name.size());
-  const size_t room = width - std::min(width, name.size() - colon);
-  return room > 1 ? elide_end(name.substr(0, colon), room) + name.substr(colon)
+  // The file's own name is cut last, and its line's number or its address never.
+  const size_t number = std::min(name.find_last_of(":+"), name.size());
+  const size_t room = width - std::min(width, name.size() - number);
+  return room > 1 ? elide_end(name.substr(0, number), room) + name.substr(number)
                   : elide(name, width);
 }
 
