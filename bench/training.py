@@ -62,7 +62,7 @@ def measure_training(build: Path, scratch: Path, rounds: int, nsys: str | None) 
         command: list[str | Path] = [kerntap, "run", "--quiet", "-o", trace, *flags, "--"]
         entries.append((Contestant(" ".join(["kerntap", *flags]), command), []))
     if nsys:
-        options = "-t cuda -s none --cpuctxsw none --cuda-graph-trace node".split()
+        options = ["-t", "cuda", "-s", "none", "--cpuctxsw", "none", "--cuda-graph-trace", "node"]
         peer: list[str | Path] = [nsys, "profile", *options, "-o", scratch / "peer"]
         entries.append((Contestant("Nsight Systems", peer), []))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from launches import column
-from pythons import WITH_TORCH, PROGRAMS, line_with, python, site_line
+from pythons import PROGRAMS, WITH_TORCH, line_with, python, site_line
 
 VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
 PLACES = ["plain", "generators", "threads", "executed", "freed", "deep"]

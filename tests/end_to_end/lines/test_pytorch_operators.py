@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from launches import column
-from pythons import WITH_TORCH, PROGRAMS, line_with, python, site_line
+from pythons import PROGRAMS, WITH_TORCH, line_with, python, site_line
 
 MODEL = PROGRAMS / "torch_model.py"
 

@@ -1,4 +1,4 @@
-"""Launches that are far from the line that causes them: a graph, torch.compile and other threads."""
+"""Launches that are far from their lines: in a graph, under torch.compile and on other threads."""
 
 import threading
 
