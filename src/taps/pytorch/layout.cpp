@@ -1,6 +1,7 @@
 #include "taps/pytorch/layout.hpp"
 
-#include <string_view>
+#include <algorithm>
+#include <cstring>
 #include <typeinfo>
 
 namespace kerntap::pytorch {
@@ -24,19 +25,20 @@ std::optional<Layout> Layout::of_version(unsigned major, unsigned minor) {
   return layout;
 }
 
-void Layout::read_inputs(const void* call, Values& values) const {
-  read({field<const Boxed*>(call, call::kInputs), field<size_t>(call, call::kInputs + 8)}, values);
-}
-
-void Layout::read_outputs(const void* call, Values& values) const {
-  read({field<const Boxed*>(call, call::kOutputs), field<const Boxed*>(call, call::kOutputs + 8)},
+void Layout::read_inputs(const void* call, size_t count, Values& values) const {
+  read({field<const Boxed*>(call, call::kInputs), field<size_t>(call, call::kInputs + 8)}, count,
        values);
 }
 
-void Layout::read(std::span<const Boxed> all, Values& values) const {
+void Layout::read_outputs(const void* call, size_t count, Values& values) const {
+  read({field<const Boxed*>(call, call::kOutputs), field<const Boxed*>(call, call::kOutputs + 8)},
+       count, values);
+}
+
+void Layout::read(std::span<const Boxed> all, size_t count, Values& values) const {
   constexpr size_t kItemsInList = 16;
   values.clear();
-  for (const Boxed& boxed : all) {
+  for (const Boxed& boxed : all.last(std::min(count, all.size()))) {
     Value value{.first_tensor = values.tensors.size(), .is_list = boxed.tag == list_tag_};
     const std::span<const Boxed> items =
         value.is_list ? std::span(field<const Boxed*>(boxed.payload, kItemsInList),
@@ -67,18 +69,21 @@ void Layout::add_tensor(const void* tensor, Values& values) const {
   }
   const auto rank = field<size_t>(fields, 0);
   // Sparse and nested tensors have subclasses of their own.
-  const std::string_view type = typeid(*static_cast<const TensorImpl*>(tensor)).name();
+  const char* type = typeid(*static_cast<const TensorImpl*>(tensor)).name();
   values.tensors.push_back({.identity = tensor,
                             .type = field<uint16_t>(fields, kType),
                             .is_on_gpu = field<uint8_t>(fields, kDeviceType) == kCuda,
-                            .is_dense = type == "N3c1010TensorImplE",
+                            .is_dense = std::strcmp(type, "N3c1010TensorImplE") == 0,
                             .rank = rank,
                             .first_extent = values.extents.size()});
   const int64_t* sizes = rank <= kInlineRank ? reinterpret_cast<const int64_t*>(fields + 8)
                                              : field<const int64_t*>(fields, 8);
   const int64_t* strides = sizes + std::max(rank, kInlineRank);
-  values.extents.insert(values.extents.end(), sizes, sizes + rank);
-  values.extents.insert(values.extents.end(), strides, strides + rank);
+  for (const int64_t* extents : {sizes, strides}) {
+    for (const int64_t extent : std::span(extents, rank)) {
+      values.extents.push_back(extent);
+    }
+  }
 }
 
 }  // namespace kerntap::pytorch

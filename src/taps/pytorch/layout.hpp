@@ -22,11 +22,17 @@ Field field(const void* object, size_t offset) {
 namespace call {
 inline constexpr size_t kThread = 88;
 inline constexpr size_t kScope = 96;
+inline constexpr size_t kNeedsOutputs = 98;
 inline constexpr size_t kSequenceNumber = 200;
 inline constexpr size_t kInputs = 208;   ///< A pointer and a count. They last only while it starts.
 inline constexpr size_t kOutputs = 280;  ///< A std::vector.
 inline constexpr size_t kForwardThread = 304;
 }  // namespace call
+
+/// Has PyTorch keep the results of a call that is starting. Doing so for every call would be slow.
+inline void ask_for_outputs(const void* call) {
+  static_cast<bool*>(const_cast<void*>(call))[call::kNeedsOutputs] = true;
+}
 
 /// What differs between the versions.
 class Layout {
@@ -36,8 +42,9 @@ class Layout {
 
   static std::optional<Layout> of_version(unsigned major, unsigned minor);
 
-  void read_inputs(const void* call, Values& values) const;
-  void read_outputs(const void* call, Values& values) const;
+  /// TorchScript passes its whole stack, of which only the last `count` values are the operator's.
+  void read_inputs(const void* call, size_t count, Values& values) const;
+  void read_outputs(const void* call, size_t count, Values& values) const;
 
  private:
   /// A c10::IValue.
@@ -46,7 +53,7 @@ class Layout {
     uint32_t tag;
   };
 
-  void read(std::span<const Boxed> all, Values& values) const;
+  void read(std::span<const Boxed> all, size_t count, Values& values) const;
   void add_tensor(const void* tensor, Values& values) const;
 
   uint32_t list_tag_ = 0;

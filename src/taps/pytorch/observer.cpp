@@ -3,19 +3,18 @@
 #include <pthread.h>
 
 #include <array>
-#include <cstring>
-#include <deque>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "taps/common/survive.hpp"
 #include "taps/hook/redirect.hpp"
 #include "taps/pytorch/autograd.hpp"
 #include "taps/pytorch/costs.hpp"
 #include "taps/pytorch/forward_lines.hpp"
+#include "taps/pytorch/known_calls.hpp"
 #include "taps/pytorch/layout.hpp"
 
 namespace kerntap::pytorch {
@@ -30,34 +29,29 @@ struct Callbacks {
   double probability = 1;
   std::array<bool, 10> scopes = {true, true};
   bool needs_inputs = true;
-  bool needs_outputs = true;
+  bool needs_outputs = false;
   bool needs_ids = false;
 };
 
 struct PyTorch {
   Layout layout;
   const char* (*name_of)(const void* call);
+  size_t (*input_count)(const void* call);
+  size_t (*output_count)(const void* call);
   uint64_t (*next_node_number)();
 };
 
 constinit PyTorch pytorch{};
 constinit ForwardLines forward_lines;
 
-/// An operator that has costs, with its kernel id as a device work.
-struct CostedOperator {
-  CostRule rule;
-  uint32_t kernel;
-};
-
 /// A call that a thread is in.
 struct OpenCall {
   const void* call = nullptr;
   uint64_t first_node = 0;
-  const char* name = nullptr;  ///< Null if it is no operator, but a function of the program's.
+  KnownCall* known = nullptr;
   Values inputs;
-  std::string text;  ///< It is made when a launch first needs it.
-  const CostedOperator* costed = nullptr;
-  kerntap_mark work = 0;
+  std::string text;       ///< It is made when a launch first needs it.
+  kerntap_mark work = 0;  ///< It is 0 if the call has no costs.
   bool is_wrapper = false;
 };
 
@@ -78,18 +72,19 @@ class OpenCalls {
   }
 
   void begin(const void* call) {
-    calls_.resize(std::max(calls_.size(), depth_ + 1));
+    if (depth_ == calls_.size()) {
+      calls_.emplace_back();
+    }
     OpenCall& open = calls_[depth_];
-    const char* name = pytorch.name_of(call);
-    const bool is_operator = std::strchr(name, ':') != nullptr && std::strchr(name, ' ') == nullptr;
     open.call = call;
     open.first_node = pytorch.next_node_number();
-    open.name = is_operator ? name : nullptr;
+    open.known = &known_.named(pytorch.name_of(call));
+    open.inputs.clear();
     open.text.clear();
-    open.costed = nullptr;
-    if (is_operator) {
-      pytorch.layout.read_inputs(call, open.inputs);
-      if (has_costs(open.inputs)) {
+    open.work = 0;
+    if (open.known->is_operator && !open.known->is_view) {
+      pytorch.layout.read_inputs(call, pytorch.input_count(call), open.inputs);
+      if (open.known->costs && has_costs(open.inputs)) {
         begin_work(open);
       }
     }
@@ -103,7 +98,7 @@ class OpenCalls {
       if (const OpenCall& open = calls_[depth]; open.call == call) {
         depth_ = depth;
         note_new_nodes(open);
-        if (open.costed != nullptr) {
+        if (open.work != 0) {
           end_work(open);
         }
         return;
@@ -115,12 +110,12 @@ class OpenCalls {
     OpenCall* outermost = nullptr;
     OpenCall* innermost = nullptr;
     for (size_t depth = 0; depth < depth_; ++depth) {
-      innermost = calls_[depth].name != nullptr ? &calls_[depth] : innermost;
+      innermost = calls_[depth].known->is_operator ? &calls_[depth] : innermost;
       outermost = outermost != nullptr ? outermost : innermost;
     }
     if (outermost != nullptr) {
-      operators = {.name = outermost->name,
-                   .inner_name = innermost->name,
+      operators = {.name = outermost->known->name.c_str(),
+                   .inner_name = innermost->known->name.c_str(),
                    .tensors = text_of(*outermost),
                    .inner_tensors = text_of(*innermost)};
     }
@@ -129,7 +124,7 @@ class OpenCalls {
  private:
   static const char* text_of(OpenCall& open) {
     if (open.text.empty()) {
-      open.text.append(open.name).append("(");
+      open.text.append(open.known->name).append("(");
       open.inputs.append_text(open.text);
       open.text += ')';
     }
@@ -149,45 +144,34 @@ class OpenCalls {
     }
   }
 
-  const CostedOperator* costed_operator(std::string_view name) {
-    auto known = operators_.find(name);
-    if (known == operators_.end()) {
-      known = operators_.emplace(name, std::nullopt).first;
-      if (const std::optional<CostRule> rule = CostRule::of(name)) {
-        const kerntap_kernel kernel{.backend = KERNTAP_BACKEND_CPU,
-                                    .kind = KERNTAP_KIND_WORK,
-                                    .symbol = known->first.c_str()};
-        known->second = {*rule, kerntap_recorder_kernel(&kernel)};
-      }
-    }
-    return known->second ? &*known->second : nullptr;
-  }
-
   void begin_work(OpenCall& open) {
-    open.costed = costed_operator(open.name);
-    if (open.costed == nullptr) {
-      return;
+    KnownCall& known = *open.known;
+    if (known.work == 0) {
+      const kerntap_kernel kernel{
+          .backend = KERNTAP_BACKEND_CPU, .kind = KERNTAP_KIND_WORK, .symbol = known.name.c_str()};
+      known.work = kerntap_recorder_kernel(&kernel);
     }
+    ask_for_outputs(open.call);
     // A tensor subclass such as DTensor takes an operator with the sizes of the whole, and calls
     // the same operator on its own part. Only the inner call's costs are real.
     for (size_t depth = 0; depth < depth_; ++depth) {
-      calls_[depth].is_wrapper |= calls_[depth].costed == open.costed;
+      calls_[depth].is_wrapper |= calls_[depth].known == &known;
     }
     open.is_wrapper = false;
     const char* precision =
-        open.costed->rule.flops != nullptr ? precision_of(open.inputs.tensors.front()) : nullptr;
+        known.costs->flops != nullptr ? precision_of(open.inputs.tensors.front()) : nullptr;
     const kerntap_fact types{KERNTAP_FACT_TYPES,
                              precision != nullptr ? kerntap_recorder_text(precision) : 0};
     const kerntap_launch work{
-        .kernel = open.costed->kernel, .facts = &types, .fact_count = types.value != 0 ? 1U : 0U};
+        .kernel = known.work, .facts = &types, .fact_count = types.value != 0 ? 1U : 0U};
     const kerntap_facts none{};
     open.work = kerntap_recorder_call_begin(KERNTAP_MARK_DEVICE_WORK, &work, &none);
   }
 
   /// The costs depend on the results, so they are stated at the end.
   void end_work(const OpenCall& open) {
-    const CostRule& rule = open.costed->rule;
-    pytorch.layout.read_outputs(open.call, outputs_);
+    const CostRule& rule = *open.known->costs;
+    pytorch.layout.read_outputs(open.call, pytorch.output_count(open.call), outputs_);
     const bool has_returned = !outputs_.values.empty() || rule.written_lists != 0;
     if (has_returned && !open.is_wrapper) {
       const std::optional<double> flops =
@@ -204,10 +188,10 @@ class OpenCalls {
   // NOLINTNEXTLINE(readability-identifier-naming)
   static inline constinit thread_local OpenCalls* current_ = nullptr;
 
-  std::deque<OpenCall> calls_;  ///< Those from `depth_` on have ended, and keep their memory.
+  std::vector<OpenCall> calls_;  ///< Those from `depth_` on have ended, and keep their memory.
   size_t depth_ = 0;
   Values outputs_;
-  std::map<std::string, std::optional<CostedOperator>, std::less<>> operators_;
+  KnownCalls known_;
 };
 
 std::unique_ptr<char> on_start(const void* call) {
@@ -241,6 +225,8 @@ bool observe_operators(const hook::LoadedObject& library) {
   const auto minor = static_cast<unsigned>(version >> 48) & 0xff;
   const std::optional<Layout> layout = Layout::of_version(major, minor);
   if (layout && find(library, "_ZNK2at14RecordFunction4nameEv", pytorch.name_of) &&
+      find(library, "_ZNK2at14RecordFunction10num_inputsEv", pytorch.input_count) &&
+      find(library, "_ZNK2at14RecordFunction11num_outputsEv", pytorch.output_count) &&
       find(library, "_ZN2at15sequence_number4peekEv", pytorch.next_node_number) &&
       find(library, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE", add_callbacks)) {
     pytorch.layout = *layout;
