@@ -84,9 +84,9 @@ def test_nvtx_domains_nest_apart_and_the_program_sees_no_tool(kerntap, program):
 
 def test_launches_and_graph_nodes_keep_the_xla_operation_around_them(kerntap, program):
     assert column(kerntap.launches(program, "xla_operations"), "op", "inner_op") == [
-        ("jit(f)/einsum(ij,jk)", "custom-call.8"),
+        ("jit(f)/ij,jk->ik/dot_general", "custom-call.8"),
         (None, None),
-        ("jit(f)/sub", "fusion"),
+        ("jit(f)/fusion", "fusion"),
         ("copy.1", "copy.1"),
     ]
 

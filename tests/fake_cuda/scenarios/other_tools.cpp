@@ -27,7 +27,8 @@ void ranges(Arguments /*arguments*/) {
 /// graph.
 void xla_operations(Arguments /*arguments*/) {
   inject();
-  nvtxRangePushA("Thunk:#name=jit(f)/einsum(ij,jk),hlo_op=custom-call.8,unique_hlo_op_id=4#");
+  nvtxRangePushA(
+      "Thunk:#name=jit(f)/ij,jk->ik/dot_general,hlo_op=custom-call.8,unique_hlo_op_id=4#");
   launch(0);
   nvtxRangePop();
   launch(1);
@@ -37,7 +38,7 @@ void xla_operations(Arguments /*arguments*/) {
   void* pointer = &tag;
   fake::Graph nodes(2, {.kernel = {.func = handle<CUfunction>(mark), .kernelParams = &pointer}});
   for (size_t index = 0; index < nodes.size(); ++index) {
-    nvtxRangePushA(index == 0 ? "Thunk:#name=jit(f)/sub,hlo_op=fusion#" : "Thunk:#hlo_op=copy.1#");
+    nvtxRangePushA(index == 0 ? "Thunk:#name=jit(f),hlo_op=fusion#" : "Thunk:#hlo_op=copy.1#");
     CUpti_GraphData created{.node = handle<CUgraphNode>(nodes[index])};
     fake::resource_event(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &created);
     nvtxRangePop();

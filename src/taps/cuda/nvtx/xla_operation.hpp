@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "record/recorder.h"
 
@@ -27,14 +28,20 @@ class XlaOperation {
     instruction = instruction.substr(0, instruction.find_first_of(",#"));
     // The name in the user's program may hold commas. An operation that XLA made itself has none.
     const std::string_view front = range.substr(kPrefix.size(), at - kPrefix.size());
-    const bool has_source = front.starts_with(kSource) && front.size() > kSource.size() + 1;
-    return std::make_unique<XlaOperation>(
-        has_source ? front.substr(kSource.size(), front.size() - kSource.size() - 1) : instruction,
-        instruction);
+    std::string name;
+    if (front.starts_with(kSource) && front.size() > kSource.size() + 1) {
+      name = front.substr(kSource.size(), front.size() - kSource.size() - 1);
+    }
+    // A fusion of several operations is named only for the scope that they share, as in
+    // "jit(step)".
+    if (name.empty() || name.ends_with(')')) {
+      name.append(name.empty() ? "" : "/").append(instruction);
+    }
+    return std::make_unique<XlaOperation>(std::move(name), instruction);
   }
 
-  XlaOperation(std::string_view name, std::string_view instruction)
-      : name_(name), instruction_(instruction) {
+  XlaOperation(std::string name, std::string_view instruction)
+      : name_(std::move(name)), instruction_(instruction) {
     kerntap_recorder_operation_begin(&operation_);
   }
 
