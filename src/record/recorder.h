@@ -100,8 +100,10 @@ typedef struct kerntap_framework {
 typedef struct kerntap_operation {
   const char* name;
   const char* inner_name; /* it may be null */
-  int is_named_by_python; /* if it calls a Python method, it takes the name of that one's class */
-  uint32_t cause;         /* from kerntap_recorder_current_cause, or 0 */
+  /* If it calls a Python method of a class whose name ends like this, it takes that class's name.
+   * It may be null. */
+  const char* class_suffix;
+  uint32_t cause; /* from kerntap_recorder_current_cause, or 0 */
   /* The recorder's own. */
   const char* python_frame;
   struct kerntap_operation* outer;

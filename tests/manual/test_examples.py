@@ -26,6 +26,9 @@ COMMANDS = {
     ("docs/fusion.md", "$ build/examples/fuse"): "true",
     ("docs/fusion.md", "--live"): "true",
     ("docs/html.md", "--format html"): "kerntap run -- ./solver",
+    ("docs/lines.md", "report --by op"): "true",
+    ("docs/lines.md", "--shapes"): "true",
+    ("docs/lines.md", "--stacks"): "true",
     ("docs/jobs.md", "$ kerntap report"): "mpirun kerntap run -o job -- ./solver",
 }
 

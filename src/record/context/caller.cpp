@@ -75,7 +75,10 @@ uint32_t Caller::context(Use use) {
     });
   }
   if (operation_ != nullptr) {
-    reading.operation = use != Use::kLater ? name_of_operation(reading) : nullptr;
+    if (operation_->class_suffix != nullptr && reading.top != nullptr) {
+      name_operation_by_class(reading);
+    }
+    reading.operation = operation_->name;
     hash = mix_text(mix(hash, operation_->cause), reading.operation);
     reading.operators.inner_name = operation_->inner_name;
     hash = mix_text(hash, operation_->inner_name);
@@ -97,10 +100,7 @@ uint32_t Caller::context(Use use) {
   return id;
 }
 
-const char* Caller::name_of_operation(const Reading& reading) const {
-  if (operation_->is_named_by_python == 0 || reading.top == nullptr) {
-    return operation_->name;
-  }
+void Caller::name_operation_by_class(const Reading& reading) {
   python::Frame first = nullptr;
   bool is_inside = true;
   reading.python->for_each_frame(reading.top, [&](python::Frame frame) {
@@ -108,7 +108,11 @@ const char* Caller::name_of_operation(const Reading& reading) const {
     first = is_inside && reading.python->runs_python_code(frame) ? frame : first;
   });
   const python::Object self = first != nullptr ? reading.python->self_of(first) : nullptr;
-  return self != nullptr ? reading.python->type_name(self) : operation_->name;
+  if (const char* name = self != nullptr ? reading.python->type_name(self) : "";
+      std::string_view(name).ends_with(operation_->class_suffix)) {
+    operation_->name = name;
+    operation_->class_suffix = nullptr;
+  }
 }
 
 uint32_t Caller::define(const Reading& reading, Use use) {
@@ -166,6 +170,9 @@ void Caller::add_operators(Context& context, const Reading& reading, const Conte
 }
 
 void Caller::begin_operation(kerntap_operation& operation) {
+  if (!session_.wants_lines()) {
+    return;
+  }
   sources_.expect_operations();
   sources_.refresh();
   const python::Interpreter* python = sources_.python();

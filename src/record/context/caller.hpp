@@ -54,7 +54,7 @@ class Caller {
   explicit Caller(Session& session);
   [[gnu::cold, gnu::noinline]] static Caller& create(Session& session);
 
-  [[nodiscard]] const char* name_of_operation(const Reading& reading) const;
+  void name_operation_by_class(const Reading& reading);
   [[gnu::cold, gnu::noinline]] uint32_t define(const Reading& reading, Use use);
   void add_frames(Context& context, const Reading& reading, const Context& leader);
   static void add_operators(Context& context, const Reading& reading, const Context& leader);

@@ -14,6 +14,9 @@ namespace {
 /// each. So past this many, a stack keeps only the innermost of the frames that it repeats.
 constexpr uint32_t kMostWholeStacks = 1 << 16;
 
+/// The same goes for a program whose tensors have new sizes in every step.
+constexpr uint32_t kMostContextsWithTensors = 1 << 18;
+
 void drop_repeats(std::vector<format::FrameItem>& frames) {
   std::set<std::pair<uint64_t, uint64_t>> seen;
   std::erase_if(frames, [&seen](format::FrameItem frame) {
@@ -62,6 +65,9 @@ uint32_t Contexts::define(Session& session, Context context, bool is_kept) {
   add_text(KERNTAP_FACT_OPERATOR, context.op);
   add_text(KERNTAP_FACT_INNER_OPERATOR, context.inner_op);
   if (!context.tensors.empty()) {
+    if (context_count_ >= kMostContextsWithTensors) {
+      context.tensors = context.inner_tensors = format::kTruncationMark;
+    }
     add_text(key_of("tensors"), context.tensors);
     add_text(key_of("inner_tensors"), context.inner_tensors);
   }
@@ -69,6 +75,7 @@ uint32_t Contexts::define(Session& session, Context context, bool is_kept) {
     return 0;
   }
   const uint32_t id = session.define_for_later(format::ContextRecord{.facts = facts.bytes()});
+  context_count_ = std::max(context_count_, id & ~format::kTransientId);
   if (is_kept) {
     kept_.try_emplace(id, std::move(context));
   }

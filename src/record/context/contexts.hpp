@@ -39,6 +39,7 @@ class Contexts {
   std::mutex mutex_;
   std::unordered_map<uint32_t, Context> kept_;
   uint32_t stack_count_ = 0;
+  uint32_t context_count_ = 0;
 };
 
 }  // namespace kerntap::record

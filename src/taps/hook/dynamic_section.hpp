@@ -77,14 +77,15 @@ class DynamicSection {
   /// A library is listed as soon as it is mapped, but its functions may only be called once the
   /// loader has done its relocations. The loader does those of calls last.
   [[nodiscard]] bool is_relocated() const {
-    for (const auto list : {relocations()[1], relocations()[0]}) {
-      if (!list.empty()) {
-        // In the file, the word holds zero or an offset within the library.
-        const uintptr_t word = *reinterpret_cast<const uintptr_t*>(base_ + list.back().r_offset);
-        return word > UINT32_MAX || word >= base_;
-      }
-    }
-    return true;
+    const auto [data, calls] = relocations();
+    const std::span<const Elf64_Rela> last = calls.empty() ? data : calls;
+    // In the file, such a word holds zero or an offset within the library. A few stay zero, because
+    // they refer to weak symbols that nothing defines.
+    return std::ranges::any_of(
+        last.last(std::min<size_t>(last.size(), 8)), [this](const auto& one) {
+          const uintptr_t word = *reinterpret_cast<const uintptr_t*>(base_ + one.r_offset);
+          return word > UINT32_MAX || word >= base_;
+        });
   }
 
   /// The name that programs link to it by. It is empty if the object has none.

@@ -45,7 +45,8 @@ constexpr const char* kEvaluateSymbol =
     "_ZN5torch8autograd6Engine17evaluate_functionERSt10shared_ptrINS0_9GraphTaskEEPNS0_4NodeERNS0_"
     "11InputBufferERKS2_INS0_10ReadyQueueEE";
 
-/// The type of a node that calls a torch.autograd.Function.
+/// The type of a node that calls a torch.autograd.Function. For a function F, PyTorch makes the
+/// class FBackward, whose method the node calls.
 constexpr std::string_view kPythonNode = "torch::autograd::PyNode";
 
 struct Engine {
@@ -124,7 +125,7 @@ class OpenNode {
         name = name_of(typeid(node));
       }
       operation_.name = name.c_str();
-      operation_.is_named_by_python = name == kPythonNode ? 1 : 0;
+      operation_.class_suffix = name == kPythonNode ? "Backward" : nullptr;
     });
     kerntap_recorder_operation_begin(&operation_);
   }

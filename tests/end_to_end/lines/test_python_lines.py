@@ -107,16 +107,17 @@ def test_host_of_an_embedded_interpreter_keeps_its_native_frames(kerntap):
 
 def test_daemon_threads_may_launch_while_the_interpreter_ends(kerntap):
     script = (
-        "import threading, time, numpy as np\n"
-        "a = np.ones((100_000, 2, 2))\n"
+        "import ctypes, sys, threading, time\n"
+        "library = ctypes.CDLL(sys.argv[1])\n"
         "def work():\n"
-        "    while True: a @ a\n"
+        "    library.mark_for_ever()\n"
         "for _ in range(2): threading.Thread(target=work, daemon=True).start()\n"
         "time.sleep(0.05)\n"
     )
-    for version in ("3.9", "3.12", "3.14"):
-        kerntap.run(python(version), "-c", script, flags=["--quiet"])
-        assert {line["line"] for line in kerntap.view("line")} - {None} == {4}
+    library = kerntap.program("libparallel_products.so")
+    for version in ("3.9", "3.11", "3.14", "3.14t"):
+        kerntap.run(python(version), "-c", script, library, flags=["--quiet"])
+        assert set(column(kerntap.view("line"), "line")) - {None} == {4}
 
 
 def test_notebook_cells_are_named_as_in_tracebacks(kerntap):
@@ -136,3 +137,18 @@ def test_openmp_workers_have_the_line_that_opened_the_region(kerntap):
         assert {site_line(launch) for launch in by_size[size]} == {line_with(script, text)}
         assert {Path(launch["site"]["file"]) for launch in by_size[size]} == {script}
     assert column(by_size[4], "site", "range") == [(None, None)]
+
+
+def test_recursion_past_the_limit_on_stacks_keeps_its_sites(kerntap):
+    script = (
+        "import numpy as np\n"
+        "a = np.ones((2, 3))\n"
+        "def split(depth):\n"
+        "    if depth == 0: return a @ a.T\n"
+        "    split(depth - 1)\n"
+        "    split(depth - 1)\n"
+        "split(17)\n"
+    )
+    kerntap.run(sys.executable, "-c", script, flags=["--quiet"])
+    assert column(kerntap.view("line"), "line", "calls") == [(4, 2**17)]
+    assert [frame[2] for frame in frames(kerntap.log("--last", 1)[0])] == [4, 6, 7]

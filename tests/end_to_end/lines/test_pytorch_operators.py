@@ -36,6 +36,7 @@ FORWARD = {
     ("aten::mm", "aten::mm", at("product")): 2,
     ("aten::matmul", "aten::mm", at("custom forward")): 2,
     ("ProjectBackward", "aten::mm", at("custom backward")): 2,
+    ("torch::autograd::PyNode", "aten::mm", at("hook")): 2,
 }
 
 
@@ -65,7 +66,7 @@ def test_shapes_give_tensors_and_tie_nodes_to_their_forward_lines(kerntap, model
         own = [frame["line"] for frame in launch["stack"] if frame["file"] == str(MODEL)]
         if launch["op"] == "ProjectBackward":
             assert own[:2] == [at("custom backward"), at("custom call")]
-        assert (own[-1] == at("backward call")) == ("Backward" in launch["op"])
+        assert (own[-1] == at("backward call")) == (not launch["op"].startswith("aten::"))
     assert kerntap.report()["gaps"] == []
 
 

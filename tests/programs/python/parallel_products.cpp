@@ -1,4 +1,5 @@
-// A library that multiplies matrices on threads that run no Python code.
+// A library that launches on threads that run no Python code, or that never return to it.
+#include <kerntap/trace.hpp>
 #include <thread>
 #include <vector>
 
@@ -23,4 +24,10 @@ extern "C" [[gnu::visibility("default")]] void in_region(int size) {
 
 extern "C" [[gnu::visibility("default")]] void in_own_thread(int size) {
   std::thread(multiply, size).join();
+}
+
+extern "C" [[gnu::visibility("default")]] void mark_for_ever() {
+  while (true) {
+    const kerntap::CpuLaunch launch("again");
+  }
 }

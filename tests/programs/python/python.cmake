@@ -23,7 +23,7 @@ endif()
 if(TARGET openmp_regions)
   add_library(parallel_products MODULE programs/python/parallel_products.cpp)
   target_include_directories(parallel_products PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_link_libraries(parallel_products PRIVATE ${KERNTAP_TEST_BLAS} OpenMP::OpenMP_CXX)
+  target_link_libraries(parallel_products PRIVATE kerntap::trace ${KERNTAP_TEST_BLAS} OpenMP::OpenMP_CXX)
 endif()
 
 add_library(future_pytorch SHARED programs/python/future_pytorch.cpp)

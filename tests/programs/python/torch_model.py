@@ -39,7 +39,9 @@ fixed = torch.rand(64, 72, device=device)
 def forward():
     hidden = functional.linear(x, first)  # linear
     hidden = torch.mm(hidden, second)  # product
-    return Project.apply(hidden, fixed).sum()  # custom call
+    result = Project.apply(hidden, fixed)  # custom call
+    result.register_hook(lambda gradient: gradient @ torch.eye(72, device=device))  # hook
+    return result.sum()
 
 
 try:
