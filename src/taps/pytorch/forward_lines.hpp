@@ -13,19 +13,20 @@ struct NodeId {
   uint64_t number;
 };
 
-/// It holds a cause for each of the latest nodes, and any thread may use it.
+/// It holds a cause for each of the latest nodes, and any thread may use it. It must be static,
+/// so that it starts as zeros and takes memory only as it is used.
 class ForwardLines {
  public:
   static constexpr uint64_t kNodes = uint64_t{1} << 20;
 
   /// Returns 0 if the node is not known.
-  [[nodiscard]] uint32_t find(NodeId node) const {
-    const uint64_t slot = slots_[index_of(node)].load(std::memory_order_relaxed);
+  [[nodiscard]] uint32_t find(NodeId node) {
+    const uint64_t slot = std::atomic_ref(slots_[index_of(node)]).load(std::memory_order_relaxed);
     return slot >> 32 == tag_of(node) ? static_cast<uint32_t>(slot) : 0;
   }
 
   void set(NodeId node, uint32_t cause) {
-    slots_[index_of(node)].store((tag_of(node) << 32) | cause, std::memory_order_relaxed);
+    std::atomic_ref(slots_[index_of(node)]).store((tag_of(node) << 32) | cause, std::memory_order_relaxed);
   }
 
  private:
@@ -36,7 +37,7 @@ class ForwardLines {
     return ((node.thread << 16) + (node.number / kNodes)) & UINT32_MAX;
   }
 
-  std::array<std::atomic<uint64_t>, kNodes> slots_{};
+  std::array<uint64_t, kNodes> slots_;
 };
 
 }  // namespace kerntap::pytorch

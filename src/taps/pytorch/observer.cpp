@@ -41,8 +41,8 @@ struct PyTorch {
   uint64_t (*next_node_number)();
 };
 
-constinit PyTorch pytorch{};
-constinit ForwardLines forward_lines;
+PyTorch pytorch;
+ForwardLines forward_lines;
 
 /// A call that a thread is in.
 struct OpenCall {
