@@ -51,9 +51,11 @@ def check_trace(kerntap: Path, trace: Path, has_lines: bool) -> None:
 
 def measure_training(build: Path, scratch: Path, rounds: int, nsys: str | None) -> None:
     kerntap = build / "bin/kerntap"
+    bare_cupti = build / "bench/libbare_cupti.so"
     entries: list[tuple[Contestant, list[str]]] = [
         (Contestant("untraced", []), []),
         (Contestant("untraced again", []), []),
+        (Contestant("bare CUPTI", ["env", f"CUDA_INJECTION64_PATH={bare_cupti}"]), []),
         (Contestant("torch.profiler", []), ["profile"]),
         (Contestant("torch.profiler with stacks", []), ["profile-stacks"]),
     ]

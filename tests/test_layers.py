@@ -19,7 +19,7 @@ ALLOWED = {
     "taps/cuda/": TAP,
     "taps/opencl/": TAP,
     "taps/blas/": TAP,
-    "taps/pytorch/": TAP,
+    "taps/pytorch/": (*TAP, "format/hashing.hpp"),
     "compute/": (),
     "array/": ("compute/",),
     "read/": ("format/",),

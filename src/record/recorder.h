@@ -84,15 +84,17 @@ typedef struct kerntap_source_line {
 typedef struct kerntap_operators {
   const char* name;
   const char* inner_name;
-  const char* tensors; /* this text and the next must also tell the operators apart */
+  const char* tensors;
   const char* inner_tensors;
 } kerntap_operators;
 
 typedef struct kerntap_framework {
   /* The operator whose code holds an address, or null. It is asked once for each new stack. */
   const char* (*operator_at)(uintptr_t address);
-  /* It may be null. It is asked at every launch, and if it gives a name, the first is not. */
-  void (*describe)(kerntap_operators* operators);
+  /* These two may be null. The first is asked at every launch, for a hash of all that the second
+   * would say, or 0 if it knows of no operator. Only then is `operator_at` used instead. */
+  uint64_t (*hash_operators)(void);
+  void (*describe_operators)(kerntap_operators* operators);
 } kerntap_framework;
 
 /** A step of a framework that a tap sees begin and end, such as a node of a backward pass. It is

@@ -2,6 +2,7 @@
 
 import pytest
 from launches import column
+from pythons import line_with
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -42,6 +43,7 @@ def test_fault_of_a_triton_kernel_is_blamed_with_its_named_arguments(kerntap, tr
     print(done.stderr)
     printed = kerntap("blame", kerntap.trace).stdout
     assert "x_ptr=buf1(" in printed and "n=1000, stride=268435456, factor=0.5" in printed
+    assert f"triton_parameters.py:{line_with(triton_program[1], '# The faulting')}" in printed
     assert column(kerntap.blame()["suspects"], "name") == ["scale"]
 
 

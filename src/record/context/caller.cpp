@@ -5,12 +5,16 @@
 #include <algorithm>
 #include <span>
 
+#include "format/hashing.hpp"
 #include "record/context/modules.hpp"
 #include "record/context/python/source_lines.hpp"
 #include "record/guarded.hpp"
 
 namespace kerntap::record {
 namespace {
+
+using format::mix;
+using format::mix_text;
 
 using Frames = std::vector<format::FrameItem>;
 
@@ -78,17 +82,15 @@ uint32_t Caller::context(Use use) {
     if (operation_->class_suffix != nullptr && reading.top != nullptr) {
       name_operation_by_class(reading);
     }
-    reading.operation = operation_->name;
-    hash = mix_text(mix(hash, operation_->cause), reading.operation);
-    reading.operators.inner_name = operation_->inner_name;
-    hash = mix_text(hash, operation_->inner_name);
+    hash = mix_text(mix(hash, operation_->cause), operation_->name);
+    hash = operation_->inner_name != nullptr ? mix_text(hash, operation_->inner_name) : hash;
   }
-  if (reading.framework != nullptr && reading.framework->describe != nullptr) {
-    reading.framework->describe(&reading.operators);
-    hash = mix_text(mix_text(hash, reading.operators.tensors), reading.operators.inner_tensors);
+  if (reading.framework != nullptr && reading.framework->hash_operators != nullptr) {
+    const uint64_t operators = reading.framework->hash_operators();
+    reading.is_described = operators != 0;
+    hash = mix(hash, operators);
   }
-  if (session_.wants_stacks() ||
-      (reading.framework != nullptr && reading.operators.name == nullptr)) {
+  if (session_.wants_stacks() || (reading.framework != nullptr && !reading.is_described)) {
     reading.native = &native_stacks_.current();
     hash = mix(hash, reading.native->hash);
   }
@@ -153,9 +155,12 @@ void Caller::add_frames(Context& context, const Reading& reading, const Context&
   inside.insert(inside.end(), around.begin(), around.end());
 }
 
-void Caller::add_operators(Context& context, const Reading& reading, const Context& leader) {
-  kerntap_operators own = reading.operators;
-  if (reading.framework != nullptr && own.name == nullptr) {
+void Caller::add_operators(Context& context, const Reading& reading, const Context& leader) const {
+  const kerntap_operation operation = operation_ != nullptr ? *operation_ : kerntap_operation();
+  kerntap_operators own{};
+  if (reading.is_described) {
+    reading.framework->describe_operators(&own);
+  } else if (reading.framework != nullptr) {
     for (const uintptr_t address : reading.native->calls) {
       if (const char* name = reading.framework->operator_at(address)) {
         own.name = name;
@@ -163,8 +168,8 @@ void Caller::add_operators(Context& context, const Reading& reading, const Conte
       }
     }
   }
-  context.op = first_of({reading.operation, leader.op.c_str(), own.name});
-  context.inner_op = first_of({own.inner_name, leader.inner_op.c_str()});
+  context.op = first_of({operation.name, leader.op.c_str(), own.name});
+  context.inner_op = first_of({own.inner_name, operation.inner_name, leader.inner_op.c_str()});
   context.tensors = first_of({leader.tensors.c_str(), own.tensors});
   context.inner_tensors = first_of({own.inner_tensors, leader.inner_tensors.c_str()});
 }

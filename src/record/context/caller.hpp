@@ -47,8 +47,7 @@ class Caller {
     python::Frame top = nullptr;
     const NativeStack* native = nullptr;
     const kerntap_framework* framework = nullptr;
-    const char* operation = nullptr;
-    kerntap_operators operators{};
+    bool is_described = false;  ///< Whether the framework knows the operators without the stack.
   };
 
   explicit Caller(Session& session);
@@ -57,7 +56,7 @@ class Caller {
   void name_operation_by_class(const Reading& reading);
   [[gnu::cold, gnu::noinline]] uint32_t define(const Reading& reading, Use use);
   void add_frames(Context& context, const Reading& reading, const Context& leader);
-  static void add_operators(Context& context, const Reading& reading, const Context& leader);
+  void add_operators(Context& context, const Reading& reading, const Context& leader) const;
 
   // NOLINTNEXTLINE(readability-identifier-naming)
   static inline constinit thread_local Caller* current_ = nullptr;

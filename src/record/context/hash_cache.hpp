@@ -3,23 +3,10 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 namespace kerntap::record {
-
-inline uint64_t mix(uint64_t first, uint64_t second) {
-  const __uint128_t product =
-      __uint128_t{first ^ 0x9e3779b97f4a7c15} * (second ^ 0xd1b54a32d192ed03);
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-}
-
-/// Mixes in a text, which may be null.
-inline uint64_t mix_text(uint64_t hash, const char* text) {
-  return mix(hash, text != nullptr ? std::hash<std::string_view>()(text) : 0);
-}
 
 /// `Value()` stands for a missing value. The table starts over when it has reached its limit.
 template <typename Value>

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <span>
 
+#include "format/hashing.hpp"
 #include "format/layout.hpp"
 
 namespace kerntap::record {
 namespace {
+
+using format::mix;
 
 /// A frame as the unwinder reports it.
 struct UnwoundFrame {

@@ -10,6 +10,14 @@ namespace {
 /// About what a record takes beside its facts or its changes.
 constexpr size_t kRecordBytes = 6;
 
+void prefetch(SlotTable::Key words) {
+  constexpr size_t kWordsInLine = 8;
+  constexpr size_t kMostWords = 16 * kWordsInLine;
+  for (size_t index = 0; index < std::min(words.size(), kMostWords); index += kWordsInLine) {
+    __builtin_prefetch(&words[index]);
+  }
+}
+
 size_t count_changes(SlotTable::Key base, SlotTable::Key words) {
   const size_t shared = std::min(base.size(), words.size());
   size_t count = words.size() - shared;
@@ -24,6 +32,11 @@ size_t count_changes(SlotTable::Key base, SlotTable::Key words) {
 LaunchSlots::Choice LaunchSlots::look_up(const kerntap_launch& launch) {
   new_description_.reset();
   new_arguments_.reset();
+  // A training step pushes all of this out of the caches between two uses. The list that is
+  // expected will be needed as the base, and can arrive while the new one is built.
+  if (!lists_.empty()) {
+    prefetch(arguments_.key(lists_[last_].next));
+  }
   const uint32_t description = description_of(launch);
   const SlotTable::Key words = build(ArgumentsKey{launch}, key_);
   const std::optional<uint32_t> known = arguments_.find(words);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string_view>
 
+#include "format/hashing.hpp"
 #include "format/layout.hpp"
 
 namespace kerntap::record {
@@ -20,8 +21,7 @@ constexpr size_t kMinBuckets = 64;
 }  // namespace
 
 std::optional<uint32_t> SlotTable::find(Key key) {
-  const std::string_view bytes(reinterpret_cast<const char*>(key.data()), key.size_bytes());
-  missed_hash_ = static_cast<uint32_t>(std::hash<std::string_view>{}(bytes));
+  missed_hash_ = static_cast<uint32_t>(format::mix_words(0, key));
   if (buckets_.empty()) {
     return std::nullopt;
   }

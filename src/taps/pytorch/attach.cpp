@@ -32,7 +32,8 @@ void attach() {
   find_operators_in(*library);
   watch_backward_passes(*library);
   if (std::getenv(format::kShapesVariable) != nullptr && observe_operators(*library)) {
-    framework.describe = describe_operators;
+    framework.hash_operators = hash_operators;
+    framework.describe_operators = describe_operators;
   }
   kerntap_recorder_set_framework(&framework);
 }

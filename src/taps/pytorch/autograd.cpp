@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
@@ -60,12 +61,26 @@ struct Engine {
 
   std::mutex mutex;
   std::unordered_map<const void*, Pass> passes;  ///< By task.
-  uint64_t pass_count = 0;
-  std::unordered_map<const std::type_info*, std::string> node_names;
+  std::atomic<uint64_t> pass_count = 0;
+  std::unordered_map<const void*, std::string> node_names;  ///< By virtual table.
 };
 
-constinit thread_local uint64_t joined_pass = 0;
-constinit thread_local kerntap_operation* running_node = nullptr;
+struct NodeType {
+  const void* virtual_table;
+  const char* name;
+  bool calls_python;
+};
+
+/// What a thread remembers of the nodes that it has run, so that the next one needs no lock.
+struct Worker {
+  const void* task;
+  uint64_t pass_count;  ///< While no other pass begins, the address of `task` has the same meaning.
+  uint64_t joined_pass;
+  kerntap_operation* running_node;
+  std::array<NodeType, 61> types;
+};
+
+constinit thread_local Worker worker{};
 
 /// The name that PyTorch gives a node is that of its type. Asking the node itself would take the
 /// interpreter's lock.
@@ -75,6 +90,36 @@ std::string name_of(const std::type_info& type) {
       abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
   const std::string_view name = demangled ? demangled.get() : type.name();
   return std::string(name.starts_with(kGenerated) ? name.substr(kGenerated.size()) : name);
+}
+
+const NodeType& type_of(const Node& node, Worker& own) {
+  const void* table = *reinterpret_cast<const void* const*>(&node);
+  NodeType& type = own.types.at(reinterpret_cast<uintptr_t>(table) % own.types.size());
+  if (type.virtual_table != table) {
+    auto& engine = taps::immortal<Engine>();
+    const std::scoped_lock lock(engine.mutex);
+    std::string& name = engine.node_names[table];
+    if (name.empty()) {
+      name = name_of(typeid(node));
+    }
+    type = {table, name.c_str(), name == kPythonNode};
+  }
+  return type;
+}
+
+void join_pass(const void* task, Worker& own) {
+  auto& engine = taps::immortal<Engine>();
+  if (task == own.task && engine.pass_count == own.pass_count) {
+    return;
+  }
+  const std::scoped_lock lock(engine.mutex);
+  own.task = task;
+  own.pass_count = engine.pass_count;
+  if (const auto pass = engine.passes.find(task);
+      pass != engine.passes.end() && pass->second.number != own.joined_pass) {
+    own.joined_pass = pass->second.number;
+    kerntap_recorder_team_join(pass->second.team);
+  }
 }
 
 /// A backward pass, on the thread that called for it. An error may leave it as an exception.
@@ -111,21 +156,13 @@ class OpenPass {
 /// A node, on the thread that runs it. It also covers the adding up of the node's gradients.
 class OpenNode {
  public:
-  OpenNode(const void* task, const Node& node) : outer_(std::exchange(running_node, &operation_)) {
+  OpenNode(const void* task, const Node& node)
+      : own_(worker), outer_(std::exchange(own_.running_node, &operation_)) {
     taps::or_count(KERNTAP_COUNTER_LOST_RANGES, [&] {
-      auto& engine = taps::immortal<Engine>();
-      const std::scoped_lock lock(engine.mutex);
-      if (const auto pass = engine.passes.find(task);
-          pass != engine.passes.end() && pass->second.number != joined_pass) {
-        joined_pass = pass->second.number;
-        kerntap_recorder_team_join(pass->second.team);
-      }
-      std::string& name = engine.node_names[&typeid(node)];
-      if (name.empty()) {
-        name = name_of(typeid(node));
-      }
-      operation_.name = name.c_str();
-      operation_.class_suffix = name == kPythonNode ? "Backward" : nullptr;
+      join_pass(task, own_);
+      const NodeType& type = type_of(node, own_);
+      operation_.name = type.name;
+      operation_.class_suffix = type.calls_python ? "Backward" : nullptr;
     });
     kerntap_recorder_operation_begin(&operation_);
   }
@@ -137,10 +174,11 @@ class OpenNode {
 
   ~OpenNode() {
     kerntap_recorder_operation_end(&operation_);
-    running_node = outer_;
+    own_.running_node = outer_;
   }
 
  private:
+  Worker& own_;
   kerntap_operation operation_{};
   kerntap_operation* outer_;
 };
@@ -177,8 +215,8 @@ void watch_backward_passes(const hook::LoadedObject& library) {
 }
 
 void set_cause_of_node(uint32_t cause) {
-  if (running_node != nullptr) {
-    running_node->cause = cause;
+  if (worker.running_node != nullptr) {
+    worker.running_node->cause = cause;
   }
 }
 

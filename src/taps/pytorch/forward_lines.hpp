@@ -26,7 +26,8 @@ class ForwardLines {
   }
 
   void set(NodeId node, uint32_t cause) {
-    std::atomic_ref(slots_[index_of(node)]).store((tag_of(node) << 32) | cause, std::memory_order_relaxed);
+    std::atomic_ref(slots_[index_of(node)])
+        .store((tag_of(node) << 32) | cause, std::memory_order_relaxed);
   }
 
  private:

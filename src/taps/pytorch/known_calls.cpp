@@ -7,9 +7,9 @@ namespace {
 
 constexpr auto kViews = std::to_array<std::string_view>(
     {"aten::_reshape_alias", "aten::_unsafe_view", "aten::alias", "aten::as_strided",
-     "aten::detach", "aten::expand", "aten::narrow", "aten::permute", "aten::resolve_conj",
-     "aten::result_type", "aten::select", "aten::slice", "aten::squeeze", "aten::t",
-     "aten::transpose", "aten::unsqueeze", "aten::view"});
+     "aten::detach", "aten::expand", "aten::narrow", "aten::permute", "aten::result_type",
+     "aten::select", "aten::slice", "aten::squeeze", "aten::t", "aten::transpose",
+     "aten::unsqueeze", "aten::view"});
 
 }  // namespace
 
@@ -22,6 +22,7 @@ KnownCall& KnownCalls::look_up(std::string_view name) {
   if (known == operators_.end()) {
     known = operators_
                 .emplace(name, KnownCall{.name = std::string(name),
+                                         .hash = std::hash<std::string_view>()(name),
                                          .is_operator = true,
                                          .is_view = std::ranges::count(kViews, name) > 0,
                                          .costs = CostRule::of(name)})

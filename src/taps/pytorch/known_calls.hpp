@@ -15,8 +15,9 @@ namespace kerntap::pytorch {
 
 struct KnownCall {
   std::string name;
-  bool is_operator = false;  ///< If not, it is one of the program's functions, or of the engine's.
-  bool is_view = false;      ///< Such an operator launches nothing, so its tensors are not read.
+  uint64_t hash = 0;  ///< Of its name.
+  bool is_operator = false;
+  bool is_view = false;  ///< Such an operator launches nothing, so its tensors are not read.
   std::optional<CostRule> costs;
   uint32_t work = 0;  ///< Its kernel id as a device work, once it has been one.
 };

@@ -15,24 +15,34 @@ struct TensorImpl {
 
 }  // namespace
 
-std::optional<Layout> Layout::of_version(unsigned major, unsigned minor) {
-  if (major != 2 || minor < kOldestMinor || minor > kNewestMinor) {
+Version version_of(const hook::LoadedObject& library) {
+  uint64_t (*get)() = nullptr;
+  const uint64_t version = find_function(library, "aoti_torch_abi_version", get) ? get() : 0;
+  return {static_cast<unsigned>(version >> 56), static_cast<unsigned>(version >> 48) & 0xff};
+}
+
+std::optional<Layout> Layout::of(const hook::LoadedObject& library) {
+  const auto [major, minor] = version_of(library);
+  Layout layout;
+  if (major != 2 || minor < kOldestMinor || minor > kNewestMinor ||
+      !find_function(library, "_ZNK2at14RecordFunction4nameEv", layout.name_) ||
+      !find_function(library, "_ZNK2at14RecordFunction10num_inputsEv", layout.input_count_) ||
+      !find_function(library, "_ZNK2at14RecordFunction11num_outputsEv", layout.output_count_)) {
     return std::nullopt;
   }
-  Layout layout;
   layout.list_tag_ = minor < 9 ? 13 : 14;
   layout.sizes_and_strides_ = minor < 13 ? 64 : 56;
   return layout;
 }
 
-void Layout::read_inputs(const void* call, size_t count, Values& values) const {
-  read({field<const Boxed*>(call, call::kInputs), field<size_t>(call, call::kInputs + 8)}, count,
-       values);
+void Layout::read_inputs(const void* call, Values& values) const {
+  read({field<const Boxed*>(call, call::kInputs), field<size_t>(call, call::kInputs + 8)},
+       input_count_(call), values);
 }
 
-void Layout::read_outputs(const void* call, size_t count, Values& values) const {
+void Layout::read_outputs(const void* call, Values& values) const {
   read({field<const Boxed*>(call, call::kOutputs), field<const Boxed*>(call, call::kOutputs + 8)},
-       count, values);
+       output_count_(call), values);
 }
 
 void Layout::read(std::span<const Boxed> all, size_t count, Values& values) const {

@@ -1,6 +1,13 @@
-// With --shapes, the tap has PyTorch call it around every operator, through the same interface that
-// torch.profiler uses. Unlike a dispatch mode, that is invisible to torch.compile.
+// With --shapes, the tap has PyTorch call it around every operator, with the same callbacks that
+// torch.profiler gets. Unlike a dispatch mode, those are invisible to torch.compile.
+//
+// It does not register them, because PyTorch then copies and rebuilds its list of callbacks for
+// every node of a backward pass. It intercepts the function through which each operator asks for
+// its callbacks, and adds its own to the answer. That also lets it leave out the calls inside
+// views.
 #pragma once
+
+#include <cstdint>
 
 #include "record/recorder.h"
 #include "taps/hook/loaded_object.hpp"
@@ -10,6 +17,8 @@ namespace kerntap::pytorch {
 /// Returns false, and writes a note, for a version of PyTorch that it does not know.
 bool observe_operators(const hook::LoadedObject& library);
 
+// These are for kerntap_framework.
+uint64_t hash_operators();
 void describe_operators(kerntap_operators* operators);
 
 }  // namespace kerntap::pytorch

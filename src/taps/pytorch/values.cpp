@@ -5,6 +5,8 @@
 #include <charconv>
 #include <utility>
 
+#include "format/hashing.hpp"
+
 namespace kerntap::pytorch {
 namespace {
 
@@ -85,6 +87,17 @@ double Values::bytes(const Tensor& tensor) const {
     count *= static_cast<double>(strides(tensor)[axis] != 0 || size == 0 ? size : 1);
   }
   return count;
+}
+
+uint64_t Values::mixed_into(uint64_t hash) const {
+  for (const Value& value : values) {
+    hash = format::mix(hash, (2 * value.tensor_count) + (value.is_list ? 1 : 0));
+  }
+  for (const Tensor& tensor : tensors) {
+    hash = format::mix(
+        hash, (tensor.rank << 17) | (size_t{tensor.type} << 1) | (tensor.is_dense ? 1 : 0));
+  }
+  return format::mix_words(hash, std::span(extents));
 }
 
 void Values::append_text(std::string& text) const {

@@ -57,6 +57,9 @@ struct Values {
   /// The memory that it covers, in which a broadcast element counts once.
   [[nodiscard]] double bytes(const Tensor& tensor) const;
 
+  /// Mixes in all that `append_text` shows.
+  [[nodiscard]] uint64_t mixed_into(uint64_t hash) const;
+
   /// Appends the tensors, as in "bfloat16[4, 512], float32[8, 8] strides [1, 8]".
   void append_text(std::string& text) const;
 };

@@ -72,7 +72,22 @@ def test_shapes_give_tensors_and_tie_nodes_to_their_forward_lines(kerntap, model
 
 def test_shapes_leave_an_unknown_version_alone(kerntap):
     library = kerntap.program("future_pytorch") / "libtorch_cpu.so"
-    script = f"import ctypes; print(ctypes.CDLL('{library}').callback_count())"
-    assert kerntap.run(sys.executable, "-c", script, flags=["--shapes"]).stdout == "0\n"
+    symbol = "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
+    script = f"import ctypes; print(ctypes.CDLL('{library}').{symbol}(0, 0))"
+    assert kerntap.run(sys.executable, "-c", script, flags=["--shapes"]).stdout == "42\n"
     (gap,) = kerntap.report()["gaps"]
     assert gap["reason"] == "no_shapes" and "PyTorch 3.1" in gap["message"]
+
+
+def test_pytorchs_own_profiler_sees_the_same_beside_shapes(kerntap):
+    script = (
+        "import torch\n"
+        "x = torch.rand(40, 40, requires_grad=True)\n"
+        "with torch.profiler.profile(record_shapes=True) as profile:\n"
+        "    (x.t() @ x).sum().backward()\n"
+        "print([(event.name, event.input_shapes) for event in profile.events()])\n"
+    )
+    program = python(WITH_TORCH), "-c", script
+    assert kerntap.run(*program, flags=["--shapes"]).stdout == kerntap.execute(*program).stdout
+    assert column(products(kerntap), "op") == ["aten::matmul", "MmBackward0", "MmBackward0"]
+    assert all(launch["tensors"] for launch in products(kerntap))

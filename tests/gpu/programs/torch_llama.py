@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 
 import torch
+from torch.autograd import DeviceType
 from transformers import LlamaConfig, LlamaForCausalLM
 
 torch.manual_seed(0)
@@ -45,13 +46,13 @@ if "profile" in sys.argv:
     with torch.profiler.profile() as profile:
         step()
         torch.cuda.synchronize()
+    # The profiler also lists copies, fills and its own buffers among an operator's kernels.
+    on_gpu = {event.name for event in profile.events() if event.device_type == DeviceType.CUDA}
+    kernels = {name for name in on_gpu if not name.startswith(("Memcpy", "Memset"))}
     counts = Counter()
     for event in profile.events():
-        if (names := operators_around(event)) and event.kernels:
-            kernels = [
-                one for one in event.kernels if not one.name.startswith(("Memcpy", "Memset"))
-            ]
-            counts[f"{names[0]} {names[-1]}"] += len(kernels)
+        if names := operators_around(event):
+            counts[f"{names[0]} {names[-1]}"] += sum(one.name in kernels for one in event.kernels)
     print(json.dumps(+counts))
 else:
     with torch.cuda.nvtx.range("step"):

@@ -5,26 +5,40 @@
 // NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
 namespace at {
 
-int callbacks = 0;
-
-struct RecordFunctionCallback {};
+enum class RecordScope : uint8_t {};
 
 struct RecordFunction {
-  [[nodiscard]] const char* name() const;
+  [[nodiscard]] int name() const;
+  [[nodiscard]] int num_inputs() const;
+  [[nodiscard]] int num_outputs() const;
+  static int currentThreadId();
 
-  const char* text;
+  int value;
 };
 
-const char* RecordFunction::name() const {
-  return text;
+int RecordFunction::name() const {
+  return value;
 }
 
-void addGlobalCallback(RecordFunctionCallback /*callback*/) {
-  ++callbacks;
+int RecordFunction::num_inputs() const {
+  return value;
+}
+
+int RecordFunction::num_outputs() const {
+  return value;
+}
+
+int RecordFunction::currentThreadId() {
+  return 1;
+}
+
+/// Unlike today's, it takes no place for its result. Intercepting it would crash.
+int getStepCallbacksUnlessEmpty(RecordScope /*scope*/) {
+  return 42;
 }
 
 namespace sequence_number {
-uint64_t peek() {
+int get_and_increment() {
   return 0;
 }
 }  // namespace sequence_number
@@ -33,10 +47,6 @@ uint64_t peek() {
 
 extern "C" uint64_t aoti_torch_abi_version() {
   return (uint64_t{3} << 56) | (uint64_t{1} << 48);
-}
-
-extern "C" int callback_count() {
-  return at::callbacks;
 }
 // NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
 #pragma GCC visibility pop

@@ -1,0 +1,52 @@
+// The operators that a thread is in, with their tensors. Those that have costs become device works.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "record/recorder.h"
+#include "taps/pytorch/known_calls.hpp"
+#include "taps/pytorch/layout.hpp"
+#include "taps/pytorch/values.hpp"
+
+namespace kerntap::pytorch {
+
+/// A `call` is an at::RecordFunction.
+class OpenCalls {
+ public:
+  explicit OpenCalls(const Layout& layout) : layout_(layout) {}
+
+  void begin(const void* call);
+  void end(const void* call);
+
+  [[nodiscard]] bool is_in_view() const { return depth_ > 0 && calls_[depth_ - 1].known->is_view; }
+
+  /// See kerntap_framework.
+  [[nodiscard]] uint64_t hash() const;
+  void describe(kerntap_operators& operators);
+
+ private:
+  struct OpenCall {
+    const void* call = nullptr;
+    KnownCall* known = nullptr;
+    Values inputs;
+    kerntap_mark work = 0;  ///< It is 0 if the call has no costs.
+    bool is_wrapper = false;
+  };
+
+  void begin_work(OpenCall& open);
+  void end_work(const OpenCall& open);
+
+  const Layout& layout_;
+  std::vector<OpenCall> calls_;  ///< Those from `depth_` on have ended, and keep their memory.
+  size_t depth_ = 0;
+  Values outputs_;
+  KnownCalls known_;
+  std::string outer_text_;
+  std::string inner_text_;
+};
+
+}  // namespace kerntap::pytorch
