@@ -11,11 +11,11 @@ namespace {
 
 constexpr size_t kMostShown = 5;
 
-Record suspect_data(const read::Launch& launch, LaunchTable& launches) {
+Record suspect_data(const read::Launch& launch, LaunchTable& launches, const read::Trace& trace) {
   return {{"id", id_text(launch.id)},
           {"text", bounded(launches.describe_without_origin(launch))},
           {"time_ns", launch.start_ns.value_or(launch.recorded_ns)},
-          {"origin", records_of(origin_lines(launch), bounded)}};
+          {"origin", records_of(origin_lines(launch, trace), bounded)}};
 }
 
 List endings_data(const Blame& blame) {
@@ -41,9 +41,10 @@ Record blame_data(const Blame& blame, Names names) {
   return {
       {"verdict", verdict_text(blame)},
       {"endings", endings_data(blame)},
-      {"suspects",
-       records_of(suspects,
-                  [&](const read::Launch* launch) { return suspect_data(*launch, launches); })},
+      {"suspects", records_of(suspects,
+                              [&](const read::Launch* launch) {
+                                return suspect_data(*launch, launches, *blame.trace);
+                              })},
       {"more_suspects", blame.suspects.size() - suspects.size()},
       {"doubts", records_of(blame.doubts, [](auto doubt) { return wording_of(doubt).sentence; })},
       {"rerun", rerun ? bounded(printable(rerun->command)) : Value()},

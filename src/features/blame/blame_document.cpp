@@ -291,7 +291,7 @@ class BlameWriter {
       if (blame_.suspects.size() > kSuspectRows) {
         add_suspect_kernels();
       }
-      add_shared_origin();
+      add_first_origin();
     }
     for (const Doubt doubt : blame_.doubts) {
       say(std::string(wording_of(doubt).sentence));
@@ -336,23 +336,25 @@ class BlameWriter {
   }
 
   void add_origin(const Launch& launch) {
-    for (const std::string& line : origin_lines(launch)) {
+    for (const std::string& line : origin_lines(launch, *blame_.trace)) {
       lines_ += "    " + line + '\n';
     }
   }
 
   /// The user's line may be certain even when the launch is not.
-  void add_shared_origin() {
+  void add_first_origin() {
     const Launch& first = *blame_.suspects.front();
+    if (read::sites_of(first).site == nullptr) {
+      return;
+    }
     const auto has_same_origin = [&first](const Launch* other) {
       return read::calls_fingerprint(*other) == read::calls_fingerprint(first) &&
              operator_text(*other) == operator_text(first);
     };
-    if (read::sites_of(first).site != nullptr &&
-        std::ranges::all_of(blame_.suspects, has_same_origin)) {
-      say("All suspects were launched from the same place:");
-      add_origin(first);
-    }
+    say(std::ranges::all_of(blame_.suspects, has_same_origin)
+            ? "All suspects were launched from the same place:"
+            : fmt::format("The first suspect, {}, was launched from here:", id_text(first.id)));
+    add_origin(first);
   }
 
   Document document_;

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "output/text.hpp"
 #include "output/units.hpp"
 #include "read/symbols/call_sites.hpp"
+#include "read/symbols/source_text.hpp"
 
 namespace kerntap::tool {
 namespace {
@@ -92,7 +94,8 @@ std::string origin_text(const read::Launch& launch) {
   return text;
 }
 
-std::vector<std::string> origin_lines(const read::Launch& launch) {
+std::vector<std::string> origin_lines(const read::Launch& launch, const read::Trace& trace) {
+  constexpr size_t kSourceWidth = 100;
   std::vector<std::string> lines;
   if (const std::string op = operator_text(launch); !op.empty()) {
     lines.push_back("by   " + op);
@@ -116,7 +119,11 @@ std::vector<std::string> origin_lines(const read::Launch& launch) {
     const read::Site* site = calls[index++].site;
     const std::string_view before_site = site == sites.site ? "at" : "in";
     lines.push_back(fmt::format("{:5}{}", is_past_site ? "from" : before_site, frame_text(*site)));
-    is_past_site = is_past_site || site == sites.site;
+    if (site == sites.site && !std::exchange(is_past_site, true)) {
+      if (const std::string source = read::SourceText(trace).of(*site); !source.empty()) {
+        lines.push_back("       " + elide_end(printable(source), kSourceWidth));
+      }
+    }
   }
   return lines;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "read/launch.hpp"
+#include "read/trace.hpp"
 
 namespace kerntap::tool {
 
@@ -21,10 +22,11 @@ std::string origin_text(const read::Launch& launch);
 ///     by   aten::embedding
 ///     …    4 frames in torch
 ///     at   Net.forward (train.py:12)
+///            x = self.embedding(ids)
 ///     …    2 frames in torch
 ///     from main (train.py:30)
 ///
-/// Frames inside the site begin with "in".
-std::vector<std::string> origin_lines(const read::Launch& launch);
+/// Frames inside the site begin with "in". The site's text follows it if the file is unchanged.
+std::vector<std::string> origin_lines(const read::Launch& launch, const read::Trace& trace);
 
 }  // namespace kerntap::tool

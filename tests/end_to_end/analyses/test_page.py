@@ -489,9 +489,7 @@ def test_flame_graph_folds_frameworks_and_zooms_by_pointer_and_keys(kerntap, ope
     expect(chosen).to_have_text(re.compile(r"forward .* 6.00 µs · 75.0% of all · 2 launches"))
 
     page.get_by_label("Frames to show").select_option("All frames")
-    expect(page.locator(".flame .framework")).to_have_text(
-        ["call (torch/a.py:1)", "call (torch/a.py:2)"]
-    )
+    expect(page.locator(".flame .framework")).to_have_text(["call (a.py:1)", "call (a.py:2)"])
 
 
 def test_page_without_stacks_has_no_flame_graph(page):

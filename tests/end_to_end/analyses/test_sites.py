@@ -5,6 +5,7 @@ import json
 import shutil
 import signal
 import sqlite3
+import sys
 
 import pytest
 import scripted
@@ -89,6 +90,33 @@ def test_folded_stacks_run_from_the_root_to_the_kernel(kerntap, model):
 def test_names_cannot_break_a_folded_line(kerntap):
     scripted.record(kerntap, ["from a;b x;\x1b.py:1:#f", scripted.kernel("k", 10)])
     assert folded(kerntap)[0] == [r"\x23f (x\x3b\x1b.py:1);a\x3bb;k 10"]
+
+
+def test_blame_shows_the_users_line_among_folded_frames(kerntap):
+    package = kerntap.folder / "site-packages"
+    package.mkdir()
+    library = next(kerntap.build.glob("lib*/libkerntap_trace.so"))
+    (package / "torch.py").write_text(
+        "import ctypes, os\n"
+        "def call(function): function()\n"
+        "def crash():\n"
+        f"    ctypes.CDLL('{library}').kerntap_cpu_launch_begin(b'gather', None)\n"
+        "    os.abort()\n"
+    )
+    (package / "timm.py").write_text("import torch\ndef forward(): torch.call(torch.crash)\n")
+    (kerntap.folder / "train.py").write_text("import timm, torch\ntorch.call(timm.forward)\n")
+    kerntap.run(
+        sys.executable, "train.py", env={"PYTHONPATH": package}, status=128 + signal.SIGABRT
+    )
+    shown = kerntap("blame").stdout
+    assert "--stacks" not in shown
+    assert shown.partition("\n  gather\n")[2].splitlines()[:5] == [
+        "    …    2 frames in torch",
+        "    in   forward (timm.py:2)",
+        "    …    1 frame in torch",
+        "    at   <module> (train.py:2)",
+        "           torch.call(timm.forward)",
+    ]
 
 
 CRASH = """\

@@ -65,6 +65,9 @@ function calleesOf(box) {
   return box.callees;
 }
 
+/** Shortens "f (nets/mlp.py:7)" to "f (mlp.py:7)", so that a narrow box still shows the line. */
+const withoutFolders = (text) => text.replace(/ \([^()]*\/([^/()]*:\d+\))$/, " ($1");
+
 class FlameGraph {
   constructor(data) {
     this.data = data;
@@ -126,7 +129,7 @@ class FlameGraph {
         click: () => this.zoom(box === this.focus ? (box.parent ?? box) : box),
         mousemove: (event) => showTip(event, lines(this.words(box))),
       },
-      width > 0.02 && box.text,
+      width > 0.02 && withoutFolders(box.text),
     );
     this.drawn.set(box, node);
     return node;
