@@ -124,10 +124,11 @@ CallTree CallTreeCollector::finish(KernelNames& names) const {
     const Path& path = row.key;
     uint32_t node = 0;
     if (path.stack != nullptr) {
-      const std::vector<read::Call> calls =
+      std::vector<read::Call> calls =
           path.process->call_sites().calls_in(*path.stack, path.process->catalog(), path.kernel);
-      for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
-        node = builder.child(node, *call->site);
+      std::ranges::reverse(calls);
+      for (const read::Call& call : calls) {
+        node = builder.child(node, *call.site);
       }
     }
     node = node != 0 ? node : builder.child(node, "[no stack]", kOther);

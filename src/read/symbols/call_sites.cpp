@@ -119,15 +119,9 @@ std::vector<Call> CallSites::resolve(const Stack& stack, const Catalog& catalog,
     if (in_program && frame.module != nullptr && is_kerntap_module(frame.module->path)) {
       continue;
     }
-    if (!in_program && frame.module != nullptr) {
-      const auto [is_runtime, is_new] = is_runtime_module_.try_emplace(frame.module);
-      if (is_new) {
-        is_runtime->second = is_runtime_module(frame.module->path);
-      }
-      if (is_runtime->second) {
-        calls.clear();
-        continue;
-      }
+    if (!in_program && frame.module != nullptr && is_runtime(*frame.module)) {
+      calls.clear();
+      continue;
     }
     for (const FrameSite& one : sites_at(frame)) {
       const bool is_stub = frame.module != nullptr && !stub.empty() && one.site->function == stub;
@@ -143,18 +137,30 @@ std::vector<Call> CallSites::resolve(const Stack& stack, const Catalog& catalog,
     }
   }
   if (!doubtful.empty()) {
-    std::vector<const Site*> sites(calls.size());
-    std::ranges::transform(calls, sites.begin(), &Call::site);
-    for (const size_t index : doubtful) {
-      if (is_made_by_a_library(sites, index)) {
-        Site generated = *sites[index];
-        generated.owner = Owner::kFramework;
-        generated.package = Site::kGenerated;
-        calls[index].site = intern(std::move(generated));
-      }
-    }
+    judge_by_neighbours(calls, doubtful);
   }
   return calls;
+}
+
+bool CallSites::is_runtime(const Module& module) {
+  const auto [entry, is_new] = is_runtime_module_.try_emplace(&module);
+  if (is_new) {
+    entry->second = is_runtime_module(module.path);
+  }
+  return entry->second;
+}
+
+void CallSites::judge_by_neighbours(std::vector<Call>& calls, const std::vector<size_t>& doubtful) {
+  std::vector<const Site*> sites(calls.size());
+  std::ranges::transform(calls, sites.begin(), &Call::site);
+  for (const size_t index : doubtful) {
+    if (is_made_by_a_library(sites, index)) {
+      Site generated = *sites[index];
+      generated.owner = Owner::kFramework;
+      generated.package = Site::kGenerated;
+      calls[index].site = intern(generated);
+    }
+  }
 }
 
 const std::vector<CallSites::FrameSite>& CallSites::sites_at(const Frame& frame) {
@@ -188,9 +194,9 @@ std::vector<CodeLine> CallSites::lines_at(const Frame& frame) {
   return file.lines_at(frame.address);
 }
 
-const Site* CallSites::intern(Site site) {
+const Site* CallSites::intern(const Site& site) {
   auto key = std::tuple(site.place, site.function, site.file, site.owner);
-  return &sites_.try_emplace(std::move(key), std::move(site)).first->second;
+  return &sites_.try_emplace(std::move(key), site).first->second;
 }
 
 std::set<std::string> CallSites::problems() const {

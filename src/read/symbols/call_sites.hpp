@@ -91,7 +91,9 @@ class CallSites {
   std::vector<Call> resolve(const Stack& stack, const Catalog& catalog, std::string_view stub);
   const std::vector<FrameSite>& sites_at(const Frame& frame);
   std::vector<CodeLine> lines_at(const Frame& frame);
-  const Site* intern(Site site);
+  bool is_runtime(const Module& module);
+  void judge_by_neighbours(std::vector<Call>& calls, const std::vector<size_t>& doubtful);
+  const Site* intern(const Site& site);
 
   mutable std::mutex mutex_;
   std::filesystem::path folder_;

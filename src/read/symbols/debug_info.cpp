@@ -88,6 +88,8 @@ void add_lines(std::vector<CodeLine>& sites, Dwarf_Die& unit, Dwarf_Addr address
   }
 }
 
+}  // namespace
+
 /// The addresses of a function or of a compilation unit.
 template <typename Item>
 struct AddressSpan {
@@ -95,6 +97,8 @@ struct AddressSpan {
   uint64_t end;
   Item item;
 };
+
+namespace {
 
 /// Of spans that begin together, the one that was added first stays.
 template <typename Item>
