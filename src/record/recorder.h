@@ -91,10 +91,12 @@ typedef struct kerntap_operators {
 typedef struct kerntap_framework {
   /* The operator whose code holds an address, or null. It is asked once for each new stack. */
   const char* (*operator_at)(uintptr_t address);
-  /* These two may be null. The first is asked at every launch, for a hash of all that the second
-   * would say, or 0 if it knows of no operator. Only then is `operator_at` used instead. */
+  /* The first is asked at every launch, for a hash of all that the second would say. It returns 0
+   * if it knows of no operator. */
   uint64_t (*hash_operators)(void);
   void (*describe_operators)(kerntap_operators* operators);
+  /* If not, the stack may hold further operators inside those that it describes. */
+  int describes_all;
 } kerntap_framework;
 
 /** A step of a framework that a tap sees begin and end, such as a node of a backward pass. It is

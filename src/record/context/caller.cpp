@@ -85,12 +85,13 @@ uint32_t Caller::context(Use use) {
     hash = mix_text(mix(hash, operation_->cause), operation_->name);
     hash = operation_->inner_name != nullptr ? mix_text(hash, operation_->inner_name) : hash;
   }
-  if (reading.framework != nullptr && reading.framework->hash_operators != nullptr) {
+  if (reading.framework != nullptr) {
     const uint64_t operators = reading.framework->hash_operators();
     reading.is_described = operators != 0;
+    reading.has_operators_on_stack = !reading.is_described || reading.framework->describes_all == 0;
     hash = mix(hash, operators);
   }
-  if (session_.wants_stacks() || (reading.framework != nullptr && !reading.is_described)) {
+  if (session_.wants_stacks() || reading.has_operators_on_stack) {
     reading.native = &native_stacks_.current();
     hash = mix(hash, reading.native->hash);
   }
@@ -160,16 +161,20 @@ void Caller::add_operators(Context& context, const Reading& reading, const Conte
   kerntap_operators own{};
   if (reading.is_described) {
     reading.framework->describe_operators(&own);
-  } else if (reading.framework != nullptr) {
+  }
+  const char* outermost = nullptr;
+  const char* innermost = nullptr;
+  if (reading.has_operators_on_stack) {
     for (const uintptr_t address : reading.native->calls) {
       if (const char* name = reading.framework->operator_at(address)) {
-        own.name = name;
-        own.inner_name = own.inner_name != nullptr ? own.inner_name : name;
+        outermost = name;
+        innermost = innermost != nullptr ? innermost : name;
       }
     }
   }
-  context.op = first_of({operation.name, leader.op.c_str(), own.name});
-  context.inner_op = first_of({own.inner_name, operation.inner_name, leader.inner_op.c_str()});
+  context.op = first_of({operation.name, leader.op.c_str(), own.name, outermost});
+  context.inner_op =
+      first_of({innermost, own.inner_name, operation.inner_name, leader.inner_op.c_str()});
   context.tensors = first_of({leader.tensors.c_str(), own.tensors});
   context.inner_tensors = first_of({own.inner_tensors, leader.inner_tensors.c_str()});
 }

@@ -47,7 +47,8 @@ class Caller {
     python::Frame top = nullptr;
     const NativeStack* native = nullptr;
     const kerntap_framework* framework = nullptr;
-    bool is_described = false;  ///< Whether the framework knows the operators without the stack.
+    bool is_described = false;  ///< Whether the framework has operators to describe.
+    bool has_operators_on_stack = false;
   };
 
   explicit Caller(Session& session);

@@ -21,6 +21,23 @@ void* function_address(const LoadedObject& library, std::string_view name);
 /// are.
 bool redirect(const LoadedObject& library, std::string_view name, void* replacement);
 
+/// Sets `function` to the library's function `name`. Returns false if it has none.
+template <typename Function>
+bool find_function(const LoadedObject& library, std::string_view name, Function& function) {
+  function = reinterpret_cast<Function>(function_address(library, name));
+  return function != nullptr;
+}
+
+/// Keeps the library's function in `original`, and then redirects it, if the library has it.
+template <typename Function>
+void intercept(const LoadedObject& library, std::string_view name, Function& original,
+               Function replacement) {
+  if (Function found = nullptr; find_function(library, name, found)) {
+    original = found;
+    redirect(library, name, reinterpret_cast<void*>(replacement));
+  }
+}
+
 struct Redirection {
   Elf64_Sym* definition;
   void* replacement;

@@ -28,12 +28,15 @@ void attach() {
   if (!library || is_attached.exchange(true)) {
     return;
   }
-  static kerntap_framework framework{.operator_at = operator_at};
+  static kerntap_framework framework{.operator_at = operator_at,
+                                     .hash_operators = hash_operators,
+                                     .describe_operators = describe_operators};
   find_operators_in(*library);
   watch_backward_passes(*library);
-  if (std::getenv(format::kShapesVariable) != nullptr && observe_operators(*library)) {
-    framework.hash_operators = hash_operators;
-    framework.describe_operators = describe_operators;
+  if (std::getenv(format::kShapesVariable) == nullptr) {
+    observe_operators_without_entry_points(*library);
+  } else if (observe_all_operators(*library)) {
+    framework.describes_all = 1;
   }
   kerntap_recorder_set_framework(&framework);
 }

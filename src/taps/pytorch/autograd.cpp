@@ -193,15 +193,6 @@ void evaluate(void* engine, const Task* task, const Node* node, void* inputs, vo
   taps::immortal<Engine>().evaluate(engine, task, node, inputs, queue);
 }
 
-template <typename Function>
-void intercept(const hook::LoadedObject& library, const char* symbol, Function& original,
-               Function replacement) {
-  if (void* address = hook::function_address(library, symbol)) {
-    original = reinterpret_cast<Function>(address);
-    hook::redirect(library, symbol, reinterpret_cast<void*>(replacement));
-  }
-}
-
 }  // namespace
 
 void watch_backward_passes(const hook::LoadedObject& library) {
@@ -209,9 +200,9 @@ void watch_backward_passes(const hook::LoadedObject& library) {
   const auto unlock = [] { taps::immortal<Engine>().mutex.unlock(); };
   pthread_atfork([] { taps::immortal<Engine>().mutex.lock(); }, unlock, unlock);
   for (const char* symbol : kExecuteSymbols) {
-    intercept<Execute>(library, symbol, engine.execute, execute);
+    hook::intercept(library, symbol, engine.execute, execute);
   }
-  intercept<Evaluate>(library, kEvaluateSymbol, engine.evaluate, evaluate);
+  hook::intercept(library, kEvaluateSymbol, engine.evaluate, evaluate);
 }
 
 void set_cause_of_node(uint32_t cause) {

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <typeinfo>
 
+#include "taps/hook/redirect.hpp"
+
 namespace kerntap::pytorch {
 namespace {
 
@@ -17,7 +19,7 @@ struct TensorImpl {
 
 Version version_of(const hook::LoadedObject& library) {
   uint64_t (*get)() = nullptr;
-  const uint64_t version = find_function(library, "aoti_torch_abi_version", get) ? get() : 0;
+  const uint64_t version = hook::find_function(library, "aoti_torch_abi_version", get) ? get() : 0;
   return {static_cast<unsigned>(version >> 56), static_cast<unsigned>(version >> 48) & 0xff};
 }
 
@@ -25,9 +27,10 @@ std::optional<Layout> Layout::of(const hook::LoadedObject& library) {
   const auto [major, minor] = version_of(library);
   Layout layout;
   if (major != 2 || minor < kOldestMinor || minor > kNewestMinor ||
-      !find_function(library, "_ZNK2at14RecordFunction4nameEv", layout.name_) ||
-      !find_function(library, "_ZNK2at14RecordFunction10num_inputsEv", layout.input_count_) ||
-      !find_function(library, "_ZNK2at14RecordFunction11num_outputsEv", layout.output_count_)) {
+      !hook::find_function(library, "_ZNK2at14RecordFunction4nameEv", layout.name_) ||
+      !hook::find_function(library, "_ZNK2at14RecordFunction10num_inputsEv", layout.input_count_) ||
+      !hook::find_function(library, "_ZNK2at14RecordFunction11num_outputsEv",
+                           layout.output_count_)) {
     return std::nullopt;
   }
   layout.list_tag_ = minor < 9 ? 13 : 14;

@@ -1,5 +1,5 @@
-// Where PyTorch keeps what --shapes reads. These are no stable interface, so only the versions that
-// were checked against their headers are listed, and any other is left alone.
+// Where PyTorch keeps what the tap's callbacks read. These are no stable interface, so only the
+// versions that were checked against their headers are listed, and any other is left alone.
 #pragma once
 
 #include <array>
@@ -10,7 +10,7 @@
 #include <optional>
 #include <span>
 
-#include "taps/hook/redirect.hpp"
+#include "taps/hook/loaded_object.hpp"
 #include "taps/pytorch/values.hpp"
 
 namespace kerntap::pytorch {
@@ -20,12 +20,6 @@ Field field(const void* object, size_t offset) {
   Field value{};
   std::memcpy(&value, static_cast<const char*>(object) + offset, sizeof value);
   return value;
-}
-
-template <typename Function>
-bool find_function(const hook::LoadedObject& library, const char* symbol, Function& function) {
-  function = reinterpret_cast<Function>(hook::function_address(library, symbol));
-  return function != nullptr;
 }
 
 /// It is 0.0 before 2.7, which do not tell.

@@ -13,6 +13,7 @@
 #include "taps/pytorch/forward_lines.hpp"
 #include "taps/pytorch/layout.hpp"
 #include "taps/pytorch/open_calls.hpp"
+#include "taps/pytorch/operator_symbols.hpp"
 
 namespace kerntap::pytorch {
 namespace {
@@ -26,6 +27,8 @@ struct PyTorch {
   StepCallbacks* (*callbacks_for)(StepCallbacks* result, Scope scope);
   uint64_t (*new_node_number)();
   uint64_t (*thread_id)();
+  bool has_shapes;
+  AddressRange entry_points;
 };
 
 PyTorch pytorch;
@@ -40,7 +43,7 @@ OpenCalls& calls_of_this_thread() {
       pthread_key_create(&created, [](void*) { delete std::exchange(open_calls, nullptr); });
       return created;
     }();
-    open_calls = new OpenCalls(pytorch.layout);
+    open_calls = new OpenCalls(pytorch.layout, pytorch.has_shapes);
     pthread_setspecific(key, open_calls);
   }
   return *open_calls;
@@ -61,7 +64,16 @@ std::unique_ptr<char> begin_node(const void* call) {
   return nullptr;
 }
 
-StepCallbacks* callbacks_for(StepCallbacks* result, Scope scope) {
+StepCallbacks* callbacks_by_default(StepCallbacks* result, Scope scope) {
+  const auto caller = reinterpret_cast<uintptr_t>(__builtin_return_address(0));
+  pytorch.callbacks_for(result, scope);
+  if (scope == Scope::kFunction && !pytorch.entry_points.holds(caller)) {
+    result->add({begin_operator, end_operator}, scope, pytorch.thread_id);
+  }
+  return result;
+}
+
+StepCallbacks* callbacks_with_shapes(StepCallbacks* result, Scope scope) {
   pytorch.callbacks_for(result, scope);
   if (scope == Scope::kBackwardNode) {
     result->add({begin_node, nullptr}, scope, pytorch.thread_id);
@@ -89,20 +101,31 @@ void note_unknown_version(Version version) {
   kerntap_recorder_note(KERNTAP_BACKEND_CPU, KERNTAP_NOTE_NO_SHAPES, cause.c_str());
 }
 
+bool is_known_version(const hook::LoadedObject& library) {
+  const std::optional<Layout> layout = Layout::of(library);
+  pytorch.layout = layout.value_or(Layout());
+  return layout && hook::find_function(library, kThreadSymbol, pytorch.thread_id) &&
+         library.find_function(kCallbacksSymbol) != nullptr;
+}
+
 }  // namespace
 
-bool observe_operators(const hook::LoadedObject& library) {
-  const std::optional<Layout> layout = Layout::of(library);
-  if (!layout || !find_function(library, kCallbacksSymbol, pytorch.callbacks_for) ||
-      !find_function(library, kNodeNumberSymbol, pytorch.new_node_number) ||
-      !find_function(library, kThreadSymbol, pytorch.thread_id)) {
+bool observe_all_operators(const hook::LoadedObject& library) {
+  if (!is_known_version(library)) {
     note_unknown_version(version_of(library));
     return false;
   }
-  pytorch.layout = *layout;
-  hook::redirect(library, kCallbacksSymbol, reinterpret_cast<void*>(callbacks_for));
-  hook::redirect(library, kNodeNumberSymbol, reinterpret_cast<void*>(new_node_number));
+  pytorch.has_shapes = true;
+  hook::intercept(library, kCallbacksSymbol, pytorch.callbacks_for, callbacks_with_shapes);
+  hook::intercept(library, kNodeNumberSymbol, pytorch.new_node_number, new_node_number);
   return true;
+}
+
+void observe_operators_without_entry_points(const hook::LoadedObject& library) {
+  if (is_known_version(library)) {
+    pytorch.entry_points = range_of_entry_points(library);
+    hook::intercept(library, kCallbacksSymbol, pytorch.callbacks_for, callbacks_by_default);
+  }
 }
 
 uint64_t hash_operators() {

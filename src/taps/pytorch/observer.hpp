@@ -1,5 +1,5 @@
-// With --shapes, the tap has PyTorch call it around every operator, with the same callbacks that
-// torch.profiler gets. Unlike a dispatch mode, those are invisible to torch.compile.
+// Has PyTorch call the tap around operators, with the same callbacks that torch.profiler gets.
+// Unlike a dispatch mode, those are invisible to torch.compile.
 //
 // It does not register them, because PyTorch then copies and rebuilds its list of callbacks for
 // every node of a backward pass. It intercepts the function through which each operator asks for
@@ -14,8 +14,12 @@
 
 namespace kerntap::pytorch {
 
-/// Returns false, and writes a note, for a version of PyTorch that it does not know.
-bool observe_operators(const hook::LoadedObject& library);
+/// This is for --shapes. It returns false, and writes a note, for a version that it does not know.
+bool observe_all_operators(const hook::LoadedObject& library);
+
+/// This is the default. It observes only the calls that a native stack cannot name: those of custom
+/// operators, and those through torch.ops or TorchScript. It too leaves an unknown version alone.
+void observe_operators_without_entry_points(const hook::LoadedObject& library);
 
 // These are for kerntap_framework.
 uint64_t hash_operators();

@@ -19,7 +19,7 @@ void OpenCalls::begin(const void* call) {
   open.known = &known;
   open.work = 0;
   open.inputs.clear();
-  if (!known.is_view) {
+  if (reads_tensors_ && !known.is_view) {
     layout_.read_inputs(call, open.inputs);
     if (known.costs && has_costs(open.inputs)) {
       begin_work(open);
@@ -47,10 +47,10 @@ uint64_t OpenCalls::hash() const {
 }
 
 void OpenCalls::describe(kerntap_operators& operators) {
-  const auto write = [](const OpenCall& open, std::string& text) {
+  const auto write = [this](const OpenCall& open, std::string& text) {
     text = open.known->name + '(';
     open.inputs.append_text(text);
-    return text.append(")").c_str();
+    return reads_tensors_ ? text.append(")").c_str() : nullptr;
   };
   const OpenCall& outermost = calls_.front();
   const OpenCall& innermost = calls_[depth_ - 1];

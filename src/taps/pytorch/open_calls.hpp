@@ -1,4 +1,5 @@
-// The operators that a thread is in, with their tensors. Those that have costs become device works.
+// The operators that a thread is in, and their tensors if it is to read those. The ones that then
+// have costs become device works.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +18,8 @@ namespace kerntap::pytorch {
 /// A `call` is an at::RecordFunction.
 class OpenCalls {
  public:
-  explicit OpenCalls(const Layout& layout) : layout_(layout) {}
+  OpenCalls(const Layout& layout, bool reads_tensors)
+      : layout_(layout), reads_tensors_(reads_tensors) {}
 
   void begin(const void* call);
   void end(const void* call);
@@ -41,6 +43,7 @@ class OpenCalls {
   void end_work(const OpenCall& open);
 
   const Layout& layout_;
+  bool reads_tensors_;
   std::vector<OpenCall> calls_;  ///< Those from `depth_` on have ended, and keep their memory.
   size_t depth_ = 0;
   Values outputs_;

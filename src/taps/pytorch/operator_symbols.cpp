@@ -46,11 +46,10 @@ std::unordered_map<std::string, std::string> registered_operators(
     const char* const* end;
     const char* const* capacity;
   } list{};
-  const auto dispatcher = reinterpret_cast<void* (*)()>(
-      hook::function_address(library, "_ZN3c1010Dispatcher13realSingletonEv"));
-  const auto get_names = reinterpret_cast<void (*)(void*, void*)>(
-      hook::function_address(library, "_ZN3c1010Dispatcher13getAllOpNamesEv"));
-  if (dispatcher != nullptr && get_names != nullptr) {
+  void* (*dispatcher)() = nullptr;
+  void (*get_names)(void* result, void* dispatcher) = nullptr;
+  if (hook::find_function(library, "_ZN3c1010Dispatcher13realSingletonEv", dispatcher) &&
+      hook::find_function(library, "_ZN3c1010Dispatcher13getAllOpNamesEv", get_names)) {
     get_names(&list, dispatcher());
   }
   // Wheels up to 2.6 have the older kind of string. Both kinds begin with a pointer to their text.
@@ -86,6 +85,17 @@ std::vector<EntryPoint> entry_points_of(const hook::LoadedObject& library) {
 }
 
 }  // namespace
+
+AddressRange range_of_entry_points(const hook::LoadedObject& library) {
+  AddressRange range{.begin = UINTPTR_MAX};
+  for (const Elf64_Sym& symbol : library.dynamic().symbols()) {
+    if (hook::is_defined(symbol) && struct_in(library.dynamic().name_of(symbol))) {
+      range.begin = std::min(range.begin, library.base() + symbol.st_value);
+      range.end = std::max(range.end, library.base() + symbol.st_value + symbol.st_size);
+    }
+  }
+  return range;
+}
 
 void find_operators_in(const hook::LoadedObject& library) {
   taps::immortal<std::optional<hook::LoadedObject>>() = library;

@@ -9,6 +9,16 @@
 
 namespace kerntap::pytorch {
 
+struct AddressRange {
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+
+  [[nodiscard]] bool holds(uintptr_t address) const { return address >= begin && address < end; }
+};
+
+/// The entry points are generated together, so they lie side by side in the library.
+AddressRange range_of_entry_points(const hook::LoadedObject& library);
+
 /// It only remembers the library, whose symbols are read when the first stack needs them.
 void find_operators_in(const hook::LoadedObject& library);
 

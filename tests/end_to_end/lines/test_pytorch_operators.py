@@ -91,3 +91,22 @@ def test_pytorchs_own_profiler_sees_the_same_beside_shapes(kerntap):
     assert kerntap.run(*program, flags=["--shapes"]).stdout == kerntap.execute(*program).stdout
     assert column(products(kerntap), "op") == ["aten::matmul", "MmBackward0", "MmBackward0"]
     assert all(launch["tensors"] for launch in products(kerntap))
+
+
+@pytest.mark.parametrize("flags", [[], ["--shapes"]])
+def test_operators_that_python_calls_by_name(kerntap, flags):
+    script = (
+        "import torch\n"
+        "x = torch.rand(40, 40)\n"
+        "@torch.library.custom_op('mine::square', mutates_args=())\n"
+        "def square(x: torch.Tensor) -> torch.Tensor: return x @ x\n"
+        "torch.ops.aten.mm(x, x)\n"
+        "torch.ops.aten.linear.default(x, x)\n"
+        "square(x)\n"
+        "try: torch.ops.aten.mm.default(x, x[1:])\n"
+        "except RuntimeError: x @ x\n"
+    )
+    kerntap.run(python(WITH_TORCH), "-c", script, flags=flags)
+    assert column(products(kerntap), "op", "inner_op") == [
+        (name, "aten::mm") for name in ("aten::mm", "aten::linear", "mine::square", "aten::matmul")
+    ]
