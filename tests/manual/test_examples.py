@@ -9,12 +9,12 @@ import pytest
 from conftest import SOURCE
 from launches import column
 from pages import FRAMES, PAGES, PLACE, block, blocks, filled
+from pythons import WITH_TORCH, python
 
 GUIDES = [page for page in PAGES if page.parent.name == "guide"]
 
 #: Blocks of commands, by their page and some words, with what must have run before them.
 COMMANDS = {
-    ("README.md", "solve.py"): "true",
     ("README.md", "kerntap doctor"): "for t in old new; do kerntap run -o $t -- ./solver; done",
     ("docs/blame.md", "$ kerntap blame"): "! kerntap run -- python examples/smooth.py crash",
     ("docs/blame.md", "run --pinpoint"): "true",
@@ -53,6 +53,7 @@ NOT_RUN = {
     ("docs/models.md", "--to pastix"): "a synopsis",
     ("docs/show.md", "kerntap show"): "CUDA",
 }
+FIRST_EXAMPLE = ("README.md", "$ kerntap run --shapes")
 SAMPLE_TABLE = ("docs/models.md", "kernel,m,n,k,time")
 
 
@@ -133,6 +134,15 @@ def test_commands(user, page, words):
     type_in(user, text)
 
 
+def test_first_example_with_pytorch_on_the_cpu(user):
+    (user.folder / "train.py").unlink()
+    shutil.copy(SOURCE / "examples/train.py", user.folder)
+    user.environment["PATH"] = f"{python(WITH_TORCH).parent}:{user.environment['PATH']}"
+    user.environment["COLUMNS"] = "200"
+    type_in(user, block(*FIRST_EXAMPLE))
+    assert "Block.forward" in column(user.json("report", "--by", "line")["lines"], "function")
+
+
 def test_cpp_and_opencl(user):
     rows = [
         f"{name},{size},{precision},{size * ns}"
@@ -194,7 +204,7 @@ def test_sample_table(user):
 
 def test_no_example_is_forgotten():
     placed = [found[1:] for file in FRAMES.iterdir() for found in PLACE.findall(file.read_text())]
-    known = {block(*key) for key in [*COMMANDS, *NOT_RUN, SAMPLE_TABLE, *placed]}
+    known = {block(*key) for key in [*COMMANDS, *NOT_RUN, FIRST_EXAMPLE, SAMPLE_TABLE, *placed]}
     known.update(*(blocks(guide, "console") for guide in GUIDES))
     known.update(blocks("docs/export.md", "sql"))  # end_to_end/analyses/test_export.py runs them.
     assert [text for page in PAGES for text in blocks(page) if text not in known] == []

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "read/process.hpp"
 #include "read/support/hashing.hpp"
@@ -22,18 +23,33 @@ Site site_from(const CodeLine& code, Ownership ownership, const Frame& frame) {
   return {code, ownership.owner, std::move(ownership.package), std::move(place)};
 }
 
+std::vector<const Site*> places_of(const std::vector<Call>& calls) {
+  std::vector<const Site*> sites(calls.size());
+  std::ranges::transform(calls, sites.begin(), &Call::site);
+  return sites;
+}
+
 SiteCalls choose_sites(const std::vector<Call>& calls) {
   // A Python line says more than a native function whose line is unknown.
   const bool has_python =
       std::ranges::any_of(calls, [](const Call& call) { return call.frame.line != nullptr; });
-  const auto innermost = [&](Owner most_remote, const Call& otherwise) {
-    const auto found = std::ranges::find_if(calls, [&](const Call& call) {
+  const auto innermost = [&](Owner most_remote, size_t from) {
+    const auto found = std::ranges::find_if(calls | std::views::drop(from), [&](const Call& call) {
       return call.site->owner <= most_remote && (!has_python || call.site->line);
     });
-    return found != calls.end() ? *found : otherwise;
+    return static_cast<size_t>(found - calls.begin());
   };
-  const Call inner = innermost(Owner::kPackage, innermost(Owner::kFramework, {}));
-  return {innermost(Owner::kUser, inner), inner};
+  const auto call_at = [&calls](size_t index, const Call& otherwise) {
+    return index < calls.size() ? calls[index] : otherwise;
+  };
+  const Call inner =
+      call_at(innermost(Owner::kPackage, 0), call_at(innermost(Owner::kFramework, 0), {}));
+  const size_t own = innermost(Owner::kUser, 0);
+  if (own == calls.size()) {
+    return {inner, inner};
+  }
+  const size_t caller = innermost(Owner::kUser, skip_compiled_function(places_of(calls), own));
+  return {call_at(caller, calls[own]), inner};
 }
 
 uint64_t hash_of_sites(const StackSites& sites) {
@@ -151,8 +167,7 @@ bool CallSites::is_runtime(const Module& module) {
 }
 
 void CallSites::judge_by_neighbours(std::vector<Call>& calls, const std::vector<size_t>& doubtful) {
-  std::vector<const Site*> sites(calls.size());
-  std::ranges::transform(calls, sites.begin(), &Call::site);
+  const std::vector<const Site*> sites = places_of(calls);
   for (const size_t index : doubtful) {
     if (is_made_by_a_library(sites, index)) {
       Site generated = *sites[index];

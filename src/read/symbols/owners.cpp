@@ -324,6 +324,19 @@ bool is_made_by_a_library(std::span<const Site* const> stack, size_t index) {
          (caller.owner != Owner::kUser && !calls_back(caller));
 }
 
+size_t skip_compiled_function(std::span<const Site* const> stack, size_t index) {
+  // One wrapper from this file enters the function, and another one runs the compiled code.
+  const auto is_wrapper = [](const Site* site) {
+    return site->file.ends_with("/torch/_dynamo/eval_frame.py");
+  };
+  if (index == 0 || !is_wrapper(stack[index - 1]) || !stack[index - 1]->function.ends_with("_fn")) {
+    return index;
+  }
+  const std::span outer = stack.subspan(index);
+  const auto entry = std::ranges::find_if(outer, is_wrapper);
+  return entry != outer.end() ? index + static_cast<size_t>(entry - outer.begin()) + 1 : index;
+}
+
 bool is_runtime_module(const std::string& module) {
   return is_kerntap_module(module) || matches_any(kRuntimeLibraries, module);
 }

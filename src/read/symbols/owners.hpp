@@ -32,6 +32,12 @@ bool depends_on_neighbours(const Site& site);
 /// Decides that for the frame at `index` of a stack, which has its innermost frame first.
 bool is_made_by_a_library(std::span<const Site* const> stack, size_t index);
 
+/// torch.compile rewrites a function so that it calls compiled code in place of its own lines. Such
+/// a frame has the line of the function's definition, and not that of any call. If the frame at
+/// `index` is one, this returns the index of the frame that called the compiled function, and
+/// otherwise `index` itself.
+size_t skip_compiled_function(std::span<const Site* const> stack, size_t index);
+
 /// Whether native code belongs to kerntap or to a vendor's runtime. Such frames lie between the
 /// program's call and the tap, and no stack shows them.
 bool is_runtime_module(const std::string& module);

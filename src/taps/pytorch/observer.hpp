@@ -3,8 +3,7 @@
 //
 // It does not register them, because PyTorch then copies and rebuilds its list of callbacks for
 // every node of a backward pass. It intercepts the function through which each operator asks for
-// its callbacks, and adds its own to the answer. That also lets it leave out the calls inside
-// views.
+// its callbacks, and adds its own to the answer. That also lets it choose which calls to observe.
 #pragma once
 
 #include <cstdint>

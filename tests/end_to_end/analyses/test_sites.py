@@ -176,3 +176,19 @@ def test_ranks_with_the_same_frames_share_their_symbols(kerntap, native):
     native.unlink()
     assert column(kerntap.log(), "rank", "place") == [(0, "main.c:4"), (1, "main.c:4")]
     assert len(list(kerntap.trace.glob("*.ktsym"))) == 1
+
+
+def test_compiled_code_leads_back_to_the_call_of_the_compiled_function(kerntap):
+    wrapper = f"{PACKAGES}/torch/_dynamo/eval_frame.py"
+    runs_graph = f"<eval_with_key>.1:5:forward {wrapper}:1263:_fn"
+    called = f"{wrapper}:1024:compile_wrapper {CALL} /p/train.py:30:main"
+    stacks = [
+        f"{runs_graph} /p/net.py:7:forward {called}",
+        f"{runs_graph} /p/net.py:9:torch_dynamo_resume_in_forward_at_9 /p/net.py:9:forward {called}",
+        f"/p/net.py:9:forward {called}",  # It runs this line itself, between two graphs.
+        f"{LINEAR} {wrapper}:1263:_fn /p/train.py:31:main",  # It has only turned compiling off.
+    ]
+    script = [line for stack in stacks for line in (f"from - {stack}", scripted.kernel("k", 10))]
+    scripted.record(kerntap, script)
+    found = [(launch["site"]["line"], launch["inner_site"]["line"]) for launch in kerntap.log()]
+    assert found == [(30, 7), (30, 9), (9, 9), (31, 31)]
