@@ -279,7 +279,7 @@ std::string RangeCounters::grouped(const std::string& name) const {
   if (const auto family = families_.find(parts.family); family != families_.end()) {
     for (size_t place = std::min(parts.numbers.size(), family->second.size()); place-- > 0;) {
       if (family->second[place].is_counter) {
-        text.replace(parts.numbers[place].begin, parts.numbers[place].length, "*");
+        text.replace(parts.numbers[place].begin, parts.numbers[place].length, 1, '*');
       }
     }
   }
