@@ -42,11 +42,11 @@ class Resident:
 
 def check_trace(kerntap: Path, trace: Path, has_lines: bool) -> None:
     """A run counts only if it timed every launch, and knows the lines that it should."""
-    command: list[str | Path] = [kerntap, "report", trace, "--by", "line", "--format", "json"]
+    command: list[str | Path] = [kerntap, "report", trace, "--format", "json"]
     report = json.loads(subprocess.check_output(command))
-    calls = sum(row["calls"] for row in report["lines"] if row["line"] is not None)
-    if report["unknown"] != 0 or (has_lines and calls < 0.99 * report["launches"]):
-        raise SystemExit(f"{trace} is not whole: {calls} of {report['launches']} have a line")
+    coverage = min(report["line_coverage"], report["op_coverage"]) if has_lines else 1
+    if report["unknown"] != 0 or coverage < 0.99:
+        raise SystemExit(f"{trace} is not whole, so the figures above do not count")
 
 
 def measure_training(build: Path, scratch: Path, rounds: int, nsys: str | None) -> None:
@@ -82,11 +82,11 @@ def measure_training(build: Path, scratch: Path, rounds: int, nsys: str | None) 
         resident.channel.close()
     for resident in residents:
         resident.process.wait()
-    for flags, trace in zip(FLAGS, traces, strict=True):
-        check_trace(kerntap, trace, "--no-lines" not in flags)
 
     untraced = entries[0][0]
     for key, title in WORKLOADS.items():
         print(f"{title}: {untraced.median(key) / 1e6:.2f} ms untraced")
         for contestant, _ in entries[1:]:
             print(f"  {contestant.name}: {ratio(contestant, untraced, key)}")
+    for flags, trace in zip(FLAGS, traces, strict=True):
+        check_trace(kerntap, trace, "--no-lines" not in flags)

@@ -46,12 +46,13 @@ if "profile" in sys.argv:
     with torch.profiler.profile() as profile:
         step()
         torch.cuda.synchronize()
-    # The profiler also lists copies, fills and its own buffers among an operator's kernels.
+    # The profiler lists copies and fills among an operator's kernels. It also lists a kernel again
+    # under any event of its own that falls inside the operator, such as a request for a buffer.
     on_gpu = {event.name for event in profile.events() if event.device_type == DeviceType.CUDA}
     kernels = {name for name in on_gpu if not name.startswith(("Memcpy", "Memset"))}
     counts = Counter()
     for event in profile.events():
-        if names := operators_around(event):
+        if "::" in event.name and (names := operators_around(event)):
             counts[f"{names[0]} {names[-1]}"] += sum(one.name in kernels for one in event.kernels)
     print(json.dumps(+counts))
 else:
