@@ -105,11 +105,13 @@ typedef struct kerntap_operation {
   const char* name;
   const char* inner_name; /* it may be null */
   /* If it calls a Python method of a class whose name ends like this, it takes that class's name.
-   * It may be null. */
+   * Launches from any other Python code that it calls back keep their own operator. It may be null.
+   */
   const char* class_suffix;
   uint32_t cause; /* from kerntap_recorder_current_cause, or 0 */
   /* The recorder's own. */
   const char* python_frame;
+  int has_class_name;
   struct kerntap_operation* outer;
 } kerntap_operation;
 

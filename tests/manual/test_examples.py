@@ -35,6 +35,7 @@ COMMANDS = {
 #: The blocks that nothing here runs, and why.
 NOT_RUN = {
     ("README.md", "scripts/demo"): "it runs these tests",
+    ("docs/arguments.md", "scale<<<"): "output; gpu/test_arguments.py has the launch",
     ("docs/commands.md", "[OPTIONS]"): "a synopsis",
     ("docs/compute-memory.md", "pool: "): "output",
     ("docs/diff.md", "bf16 fp32"): "CUDA; guide/gate.md has the same commands",

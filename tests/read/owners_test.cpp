@@ -74,6 +74,8 @@ TEST(Owners, NativeCodeIsJudgedByItsFileFunctionAndModule) {
   EXPECT_EQ(owner("forward", "/ci/op.cu", "/v/lib/python3.12/site-packages/op/_C.so"), kPackage);
   EXPECT_EQ(owner("solve", "", "/usr/lib/x86_64-linux-gnu/libpetsc.so.3"), kPackage);
   EXPECT_EQ(owner("any", "/usr/include/any/library.h"), kFramework);
+  EXPECT_EQ(owner("__pyx_pf_3ext_go", "/p/ext.c", "/p/ext.so"), kFramework);
+  EXPECT_EQ(owner("__pyx_pf_3ext_go", "/p/ext.pyx", "/p/ext.so"), kUser);
   EXPECT_EQ(owner("operator()", "/usr/local/cuda/bin/../include/a.h"), kFramework);
   EXPECT_EQ(owner("operator()", "/p/external/Eigen/src/Core/Assign.h"), kFramework);
   EXPECT_EQ(owner("execute", "/p/tpl/core/src/Cuda/Kokkos_Cuda_Parallel.hpp"), kFramework);

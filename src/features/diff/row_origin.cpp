@@ -17,8 +17,8 @@ std::pair<std::string_view, std::string_view> lasting_part(const read::Site* sit
   return {std::string_view(site->file).substr(site->file.rfind('/') + 1), site->function};
 }
 
-uint64_t line_number_of(const read::Site* site) {
-  return site != nullptr ? site->line.value_or(0) : 0;
+int64_t line_number_of(const read::Site* site) {
+  return site != nullptr ? static_cast<uint32_t>(site->line.value_or(0)) : 0;
 }
 
 /// The launches of one line, with their time in a run.
@@ -27,8 +27,12 @@ struct LineTime {
   double time_ns = 0;
 };
 
-/// The lines of one function that have the same operator, by their numbers, on each side.
-using AlikeLines = std::array<std::map<std::pair<uint64_t, uint64_t>, LineTime>, 2>;
+/// The numbers of a line and of its inner line.
+using LineNumbers = std::array<int64_t, 2>;
+using Lines = std::map<LineNumbers, LineTime>;
+
+/// The lines of one function that have the same operator, on each side.
+using AlikeLines = std::array<Lines, 2>;
 
 struct LineChange {
   Origin origin;
@@ -36,20 +40,53 @@ struct LineChange {
   double gained_ns = 0;
 };
 
+/// If lines were only added or only removed, the others keep their distances. This finds the least
+/// move of the shorter side's lines that puts each of them on a line of the longer side.
+std::optional<LineNumbers> find_shift(const Lines& fewer, const Lines& more) {
+  constexpr size_t kMostLines = 256;  // The search takes quadratic time.
+  std::optional<LineNumbers> best;
+  if (fewer.empty() || more.size() > kMostLines) {
+    return best;
+  }
+  const auto size_of = [](LineNumbers shift) { return std::abs(shift[0]) + std::abs(shift[1]); };
+  for (const auto& [numbers, line] : more) {
+    const LineNumbers shift = {numbers[0] - fewer.begin()->first[0],
+                               numbers[1] - fewer.begin()->first[1]};
+    const auto fits = [&](const auto& own) {
+      return more.contains({own.first[0] + shift[0], own.first[1] + shift[1]});
+    };
+    if (std::ranges::all_of(fewer, fits) && (!best || size_of(shift) < size_of(*best))) {
+      best = shift;
+    }
+  }
+  return best;
+}
+
 /// The change in the lines' time in the direction of `sign`, and the line that has most of it.
 LineChange change_in(const AlikeLines& alike, double sign) {
-  const auto& [before, after] = alike;
-  // If lines were added or removed, nothing says which, and the heaviest stands for them.
-  LineChange change{.side = after.empty() ? size_t{0} : 1};
+  const size_t longer = alike[0].size() > alike[1].size() ? 0 : 1;
+  const Lines& more = alike.at(longer);
+  const Lines& fewer = alike.at(1 - longer);
+  const bool is_paired_in_order = more.size() == fewer.size();
+  const std::optional<LineNumbers> shift =
+      is_paired_in_order ? std::nullopt : find_shift(fewer, more);
+  LineChange change;
   double most_ns = -std::numeric_limits<double>::infinity();
-  auto partner = before.begin();
-  for (const auto& [numbers, line] : alike.at(change.side)) {
-    const double own_ns = before.size() == after.size()
-                              ? sign * (line.time_ns - (partner++)->second.time_ns)
-                              : line.time_ns;
+  auto next = fewer.begin();
+  for (const auto& [numbers, line] : more) {
+    auto partner = is_paired_in_order ? next++ : fewer.end();
+    if (shift) {
+      partner = fewer.find({numbers[0] - (*shift)[0], numbers[1] - (*shift)[1]});
+    }
+    const bool has_partner = partner != fewer.end();
+    const double more_ns = line.time_ns - (has_partner ? partner->second.time_ns : 0);
+    // If nothing says which lines are the same, the heaviest stands for them.
+    const double own_ns =
+        is_paired_in_order || shift ? (longer == 1 ? sign : -sign) * more_ns : line.time_ns;
     if (own_ns > most_ns) {
       most_ns = own_ns;
-      change.origin = line.origin;
+      change.origin = has_partner && longer == 0 ? partner->second.origin : line.origin;
+      change.side = has_partner ? 1 : longer;
     }
   }
   for (size_t side = 0; side < alike.size(); ++side) {

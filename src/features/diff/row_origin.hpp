@@ -3,7 +3,7 @@
 // A kernel may be launched from many lines, of which a change touches only one. So a row that
 // changed names the line whose time moved most. Lines move when a file is edited, so those of the
 // two traces are matched by their file's name, their function and their operator, and then by their
-// order, but never by their numbers.
+// order and the distances between them.
 #pragma once
 
 #include <array>

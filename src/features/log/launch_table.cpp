@@ -26,6 +26,7 @@ using read::Launch;
 
 constexpr size_t kNameWidth = 64;
 constexpr size_t kAttributeWidth = 40;
+constexpr size_t kTensorsWidth = 200;
 constexpr size_t kExpressionWidth = 120;
 constexpr std::string_view kColumns = "{:>8} {:>7} {:>12} {:>9}  {:<11} {}\n";
 
@@ -214,9 +215,10 @@ std::string LaunchTable::describe_without_origin(const Launch& launch) {
               ? call_geometry_text(launch) + arguments_text(launch)
               : transfer_text(launch);
   for (const Column<Launch>& attribute : attributes_) {
-    if (!attribute.value(&launch).is_null()) {
-      text += fmt::format(" {}={}", attribute.key,
-                          elide_end(cell_of(attribute, &launch), kAttributeWidth));
+    // The tensors of the innermost operator are those that the kernel works on.
+    if (!attribute.value(&launch).is_null() && attribute.key != "tensors") {
+      const size_t width = attribute.key == "inner_tensors" ? kTensorsWidth : kAttributeWidth;
+      text += fmt::format(" {}={}", attribute.key, elide_end(cell_of(attribute, &launch), width));
     }
   }
   return text + context_text(launch) + dumps_text(launch);

@@ -159,6 +159,12 @@ std::string coverage_sentence(const Summary& summary, Facet facet) {
     return "";
   }
   if (!has_facet(summary, facet)) {
+    const auto explains = [](const Gap& gap) {
+      return gap.note.code == KERNTAP_NOTE_NO_PYTHON_LINES;
+    };
+    if (!is_op && std::ranges::any_of(summary.loss.gaps, explains)) {
+      return "No launch has a line, for the reason below.";
+    }
     const char* launch = summary.narrowing == Narrowing::kNone ? "launch" : "selected launch";
     return is_op ? fmt::format(
                        "No {} has an operator. Those are recorded for PyTorch and JAX. For other "
@@ -175,6 +181,17 @@ std::string coverage_sentence(const Summary& summary, Facet facet) {
   const std::optional<double> coverage = summary.origins.coverage(facet);
   if (!coverage) {
     return "";
+  }
+  const double in_addresses = kernel_share_of(
+      summary, origins_where(summary.origins.kernels, [facet](const Origin& origin) {
+        return origin.line(facet) != nullptr && !origin.line(facet)->line;
+      }));
+  if (in_addresses > 0) {
+    return fmt::format(
+        "{} of the kernel time has a line, and {} has only an address. Build the program with -g "
+        "to "
+        "get lines in place of those.",
+        percent_text(std::max(*coverage - in_addresses, 0.0)), percent_text(in_addresses));
   }
   if (lacking == 0) {
     return fmt::format("All of the kernel time has {}.", what);

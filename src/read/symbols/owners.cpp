@@ -287,6 +287,10 @@ Ownership native_ownership(const CodeLine& code, const std::string& module,
     return {Owner::kFramework, code.function == "_start" ? "libc" : first_name(library),
             last_name(path)};
   }
+  // Cython's C file says less than the Python line that called it.
+  if (format::glob_matches("__[pP]yx_*", code.function) && !path.ends_with(".pyx")) {
+    return {Owner::kFramework, std::string(Site::kGenerated), last_name(path)};
+  }
   if (auto header = in_header_library(code, path)) {
     return *std::move(header);
   }

@@ -79,10 +79,12 @@ uint32_t Caller::context(Use use) {
     });
   }
   if (operation_ != nullptr) {
-    if (operation_->class_suffix != nullptr && reading.top != nullptr) {
-      name_operation_by_class(reading);
+    if (reading.top != operation_->python_frame && reading.top != nullptr) {
+      reading.is_in_callback = operation_->has_class_name == 0 && !name_operation_by_class(reading);
     }
-    hash = mix_text(mix(hash, operation_->cause), operation_->name);
+    hash =
+        mix_text(mix(hash, (uint64_t{operation_->cause} << 1) | (reading.is_in_callback ? 1 : 0)),
+                 operation_->name);
     hash = operation_->inner_name != nullptr ? mix_text(hash, operation_->inner_name) : hash;
   }
   if (reading.framework != nullptr) {
@@ -103,7 +105,10 @@ uint32_t Caller::context(Use use) {
   return id;
 }
 
-void Caller::name_operation_by_class(const Reading& reading) {
+bool Caller::name_operation_by_class(const Reading& reading) {
+  if (operation_->class_suffix == nullptr) {
+    return false;
+  }
   python::Frame first = nullptr;
   bool is_inside = true;
   reading.python->for_each_frame(reading.top, [&](python::Frame frame) {
@@ -114,8 +119,9 @@ void Caller::name_operation_by_class(const Reading& reading) {
   if (const char* name = self != nullptr ? reading.python->type_name(self) : "";
       std::string_view(name).ends_with(operation_->class_suffix)) {
     operation_->name = name;
-    operation_->class_suffix = nullptr;
+    operation_->has_class_name = 1;
   }
+  return operation_->has_class_name != 0;
 }
 
 uint32_t Caller::define(const Reading& reading, Use use) {
@@ -157,7 +163,8 @@ void Caller::add_frames(Context& context, const Reading& reading, const Context&
 }
 
 void Caller::add_operators(Context& context, const Reading& reading, const Context& leader) const {
-  const kerntap_operation operation = operation_ != nullptr ? *operation_ : kerntap_operation();
+  const kerntap_operation operation =
+      operation_ != nullptr && !reading.is_in_callback ? *operation_ : kerntap_operation();
   kerntap_operators own{};
   if (reading.is_described) {
     reading.framework->describe_operators(&own);

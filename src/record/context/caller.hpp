@@ -49,12 +49,16 @@ class Caller {
     const kerntap_framework* framework = nullptr;
     bool is_described = false;  ///< Whether the framework has operators to describe.
     bool has_operators_on_stack = false;
+    /// Whether the operation has called other Python code, such as a hook or a checkpoint's
+    /// function.
+    bool is_in_callback = false;
   };
 
   explicit Caller(Session& session);
   [[gnu::cold, gnu::noinline]] static Caller& create(Session& session);
 
-  void name_operation_by_class(const Reading& reading);
+  /// Returns whether the operation now has the name of a class.
+  bool name_operation_by_class(const Reading& reading);
   [[gnu::cold, gnu::noinline]] uint32_t define(const Reading& reading, Use use);
   void add_frames(Context& context, const Reading& reading, const Context& leader);
   void add_operators(Context& context, const Reading& reading, const Context& leader) const;

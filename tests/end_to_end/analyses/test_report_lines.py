@@ -208,6 +208,18 @@ def test_diff_names_the_line_that_changed_although_all_lines_moved(kerntap):
     assert "from /app/model.py:12 (aten::add)" in said
 
 
+@pytest.mark.parametrize("moved", [0, 7])
+def test_diff_names_a_light_line_that_was_removed_or_added(kerntap, moved):
+    def run(*lines):
+        return [at(line, "aten::add", *9 * [kernel("k", ns)]) for line, ns in lines]
+
+    record(kerntap, *3 * [run((10, 3 * MS), (11, 2 * MS), (14, 4 * MS))], trace="long")
+    record(kerntap, *3 * [run((10 + moved, 3 * MS), (14 + moved, 4 * MS))], trace="short")
+    for sides, side in ((("long", "short"), "before"), (("short", "long"), "after")):
+        (row,) = kerntap.json("diff", *sides)["kernels"]
+        assert (row["site"]["line"], row["site_trace"]) == (11, side)
+
+
 def test_diff_compares_no_operators_with_a_trace_that_has_none(kerntap):
     record(kerntap, [kernel("k", MS)], trace="before")
     record(kerntap, [at(1, "op", kernel("k", MS))], trace="after")
@@ -251,3 +263,10 @@ def test_a_kernels_line_has_its_folder_only_if_two_files_share_a_name(kerntap):
         kerntap, [at(1, "op", kernel(f"k{file}", MS), file=file) for file in files]
     ).stderr
     assert all(f" {place}:1 " in text for place in ("/a/net.py", "/b/net.py", "loss.py"))
+
+
+def test_addresses_do_not_pass_for_lines(kerntap):
+    kerntap.execute("strip", "-o", "stripped", kerntap.program("marks_c"))
+    kerntap.run("./stripped", flags=["--stacks"])
+    text = kerntap("report", "trace", "--by", "line", env={"COLUMNS": 200}).stdout
+    assert "0.0% of the kernel time has a line, and 100.0% has only an address" in text

@@ -10,12 +10,16 @@ import pytest
 
 
 def has_draft(process, folder):
-    """Whether it has a file open in `folder`, with a name or without."""
+    """Whether it has a file open in `folder`: one without a name, or one that it has locked."""
     try:
-        files = [link.readlink() for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+        for link in Path(f"/proc/{process.pid}/fd").iterdir():
+            if (file := link.readlink()).parent == folder:
+                details = Path(f"/proc/{process.pid}/fdinfo/{link.name}").read_text()
+                if not file.name.startswith(".") or "lock:" in details:
+                    return True
     except FileNotFoundError:
-        return False
-    return any(file.parent == folder for file in files)
+        pass
+    return False
 
 
 @pytest.fixture

@@ -175,7 +175,7 @@ def test_long_frame_is_whole_and_its_columns_are_its_own(kerntap, module):
 
 
 def test_a_taps_new_attributes_are_columns_of_their_own_types(kerntap, module):
-    values = {"flag": True, "huge": 2**64 - 1, "op": "mm", "power": 0.25, "rung": -3}
+    values = {"flag": True, "huge": 2**64 - 1, "phase": "mm", "power": 0.25, "rung": -3}
     stated = "".join(attribute(name, value) for name, value in values.items())
     record(kerntap, [kernel("a", 1000), kernel("a", 1000) + stated, kernel("b", 1000)])
     frame = module.load("trace").launches

@@ -57,6 +57,7 @@ def test_unknown_interpreter_is_left_alone_and_named(kerntap):
     assert traced.keys() == printed.keys()
     assert set(column(traced.values(), "site")) == {None}
     assert column(kerntap.report()["gaps"], "reason") == ["no_python_lines"]
+    assert "--stacks" not in kerntap("report", kerntap.trace, "--by", "line").stdout
     assert (
         "no Python lines, because it runs CPython 3.8." in kerntap("report", kerntap.trace).stdout
     )

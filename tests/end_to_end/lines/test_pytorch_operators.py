@@ -36,7 +36,7 @@ FORWARD = {
     ("aten::mm", "aten::mm", at("product")): 2,
     ("aten::matmul", "aten::mm", at("custom forward")): 2,
     ("ProjectBackward", "aten::mm", at("custom backward")): 2,
-    ("torch::autograd::PyNode", "aten::mm", at("hook")): 2,
+    ("aten::matmul", "aten::mm", at("hook")): 2,
 }
 
 
@@ -66,7 +66,9 @@ def test_shapes_give_tensors_and_tie_nodes_to_their_forward_lines(kerntap, model
         own = [frame["line"] for frame in launch["stack"] if frame["file"] == str(MODEL)]
         if launch["op"] == "ProjectBackward":
             assert own[:2] == [at("custom backward"), at("custom call")]
-        assert (own[-1] == at("backward call")) == (not launch["op"].startswith("aten::"))
+        assert (own[-1] == at("backward call")) == (
+            "Backward" in launch["op"] or own[0] == at("hook")
+        )
     assert kerntap.report()["gaps"] == []
 
 
@@ -110,3 +112,18 @@ def test_operators_that_python_calls_by_name(kerntap, flags):
     assert column(products(kerntap), "op", "inner_op") == [
         (name, "aten::mm") for name in ("aten::mm", "aten::linear", "mine::square", "aten::matmul")
     ]
+
+
+@pytest.mark.parametrize("flags", [[], ["--shapes"]])
+def test_forward_pass_that_a_checkpoint_repeats_keeps_its_operators(kerntap, flags):
+    script = (
+        "import torch, torch.utils.checkpoint as saving\n"
+        "x = torch.rand(40, 40, requires_grad=True)\n"
+        "def layer(x): return (x @ x).tanh()\n"
+        "saving.checkpoint(layer, x, use_reentrant=False).sum().backward()\n"
+    )
+    kerntap.run(python(WITH_TORCH), "-c", script, flags=flags)
+    assert places(products(kerntap)) == {
+        ("aten::matmul", "aten::mm", 3): 2,
+        ("MmBackward0", "aten::mm", 3 if flags else 4): 2,
+    }
