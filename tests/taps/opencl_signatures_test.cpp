@@ -148,7 +148,7 @@ TEST(OpenClSignatures, HeadersAreIncludedOnce) {
   const Signatures signatures = read_signatures(
       {.source = "#define QUOTE(x) #x\n#include <drivers_own.h>\n#include QUOTE(sub/a.h)\n"
                  "#undef T\n#define T int\n#include \"sub/a.h\"\nkernel void k(T x, U y) {}",
-       .headers = {{"sub/a.h", "#pragma once\r\n#define T half\r\ntypedef T \\\r\nU;"}}});
+       .headers = {{"sub/a.h", "#pragma once\r\n#define T half\rtypedef T \\\r\nU;"}}});
   EXPECT_EQ(declared(signatures), "k(int x, half y)");
 }
 

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include "record/context/python/source_lines.hpp"
-#include "taps/hook/new_objects.hpp"
 
 // The watcher defines it, where that is preloaded. See taps/common/watch_loads.h.
 extern "C" [[gnu::weak, gnu::visibility("default")]] void kerntap_watch_loads(void (*on_load)());
@@ -30,17 +29,6 @@ ContextSources::ContextSources(Session& session) : session_(session) {
   }
 }
 
-uint64_t ContextSources::count_unloads() {
-  uint64_t count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t /*size*/, void* out) {
-        *static_cast<uint64_t*>(out) = info->dlpi_subs;
-        return 1;
-      },
-      &count);
-  return count;
-}
-
 void ContextSources::ask_for_look() {
   ++requests_;
   may_have_any_ = true;
@@ -62,7 +50,7 @@ void ContextSources::expect_operations() {
 void ContextSources::look() {
   const std::scoped_lock lock(mutex_);
   const uint64_t request = requests_;
-  const uint64_t unloads = count_unloads();
+  const uint64_t unloads = hook::load_counts().unloads;
   const bool has_unloaded = unloads != unloads_;
   const python::Interpreter* before = python_;
   if (session_.wants_lines() &&

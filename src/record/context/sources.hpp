@@ -12,6 +12,7 @@
 #include "record/context/python/interpreter.hpp"
 #include "record/recorder.h"
 #include "record/session.hpp"
+#include "taps/hook/new_objects.hpp"
 
 namespace kerntap::record {
 
@@ -27,7 +28,7 @@ class ContextSources {
   /// Looks for an interpreter if libraries have come or gone.
   void refresh() {
     if (requests_.load(std::memory_order_relaxed) != answered_.load(std::memory_order_acquire) ||
-        (minds_unloads_.load(std::memory_order_relaxed) && count_unloads() != unloads_))
+        (minds_unloads_.load(std::memory_order_relaxed) && hook::load_counts().unloads != unloads_))
         [[unlikely]] {
       look();
     }
@@ -56,7 +57,6 @@ class ContextSources {
  private:
   explicit ContextSources(Session& session);
 
-  static uint64_t count_unloads();
   static void ask_for_look();
   [[gnu::cold, gnu::noinline]] void look();
   void look_for_interpreter();

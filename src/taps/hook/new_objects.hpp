@@ -20,13 +20,31 @@ void for_each_object_info(Visit visit) {
       &visit);
 }
 
+struct LoadCounts {
+  uint64_t loads;
+  uint64_t unloads;
+};
+
+/// How many libraries the process has ever loaded and unloaded. Every object's info has these
+/// counts, so it stops at the first.
+inline LoadCounts load_counts() {
+  LoadCounts counts{};
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t /*size*/, void* context) {
+        *static_cast<LoadCounts*>(context) = {info->dlpi_adds, info->dlpi_subs};
+        return 1;
+      },
+      &counts);
+  return counts;
+}
+
 /// Finds the shared libraries that were loaded since it last looked.
 class NewLibraries {
  public:
   /// After an unload it may also visit some that it has visited before.
   template <typename Visit>
   void visit(Visit visit) {
-    const uint64_t added = count_of_loads();
+    const uint64_t added = load_counts().loads;
     const uint64_t fresh = added - added_;
     added_ = added;
     if (fresh == 0) {
@@ -45,19 +63,6 @@ class NewLibraries {
   }
 
  private:
-  /// Every object's info has this count. The watcher asks for it as each library starts, so it
-  /// stops at the first object.
-  static uint64_t count_of_loads() {
-    uint64_t count = 0;
-    dl_iterate_phdr(
-        [](dl_phdr_info* info, size_t /*size*/, void* context) {
-          *static_cast<uint64_t*>(context) = info->dlpi_adds;
-          return 1;
-        },
-        &count);
-    return count;
-  }
-
   uint64_t added_ = 0;
 };
 

@@ -184,7 +184,7 @@ def test_compiled_code_leads_back_to_the_call_of_the_compiled_function(kerntap):
     called = f"{wrapper}:1024:compile_wrapper {CALL} /p/train.py:30:main"
     stacks = [
         f"{runs_graph} /p/net.py:7:forward {called}",
-        f"{runs_graph} /p/net.py:9:torch_dynamo_resume_in_forward_at_9 /p/net.py:9:forward {called}",
+        f"{runs_graph} /p/net.py:9:resume_in_forward /p/net.py:9:forward {called}",
         f"/p/net.py:9:forward {called}",  # It runs this line itself, between two graphs.
         f"{LINEAR} {wrapper}:1263:_fn /p/train.py:31:main",  # It has only turned compiling off.
     ]

@@ -20,10 +20,14 @@ bool is_word_letter(char letter) {
 }
 
 void join_lines(std::string& source) {
+  // A compiler also ends a line at a lone carriage return.
+  for (size_t at = source.find('\r'); at != std::string::npos; at = source.find('\r', at + 1)) {
+    source[at] = source[at + 1] == '\n' ? ' ' : '\n';
+  }
   std::string joined;
   size_t from = source.starts_with("\xef\xbb\xbf") ? 3 : 0;
   for (size_t at = source.find('\\'); at != std::string::npos; at = source.find('\\', at + 1)) {
-    const size_t end = source.find_first_not_of(" \t\r", at + 1);
+    const size_t end = source.find_first_not_of(" \t", at + 1);
     if (end != std::string::npos && source[end] == '\n') {
       joined.append(source, from, at - from);
       from = end + 1;
