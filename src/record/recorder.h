@@ -11,7 +11,7 @@
  * This interface is private, and changes freely: the taps and the recorder ship together. */
 #pragma once
 
-/* NOLINTBEGIN(modernize-use-using, modernize-deprecated-headers, readability-identifier-naming) */
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming) */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -296,4 +296,4 @@ void kerntap_recorder_count(kerntap_counter counter, uint64_t amount);
 #ifdef __cplusplus
 }
 #endif
-/* NOLINTEND(modernize-use-using, modernize-deprecated-headers, readability-identifier-naming) */
+/* NOLINTEND(modernize-*, readability-identifier-naming) */

@@ -56,7 +56,7 @@ class RandomCalls {
   std::set<const NativeStack*> distinct;
 
  private:
-  std::minstd_rand random_{1};  // NOLINT(cert-msc32-c, cert-msc51-cpp)
+  std::minstd_rand random_{1};  // NOLINT(bugprone-random-generator-seed)
   NativeStacks remembered_{never};
 };
 

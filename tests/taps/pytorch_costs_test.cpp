@@ -51,7 +51,8 @@ Values values_of(const std::vector<Argument>& arguments) {
 
 double flops(std::string_view name, const std::vector<Argument>& in,
              const std::vector<Argument>& out = {}) {
-  return CostRule::of(name).value_or(CostRule()).flops(values_of(in), values_of(out)).value_or(-1);
+  const CostRule::Flops count = CostRule::of(name).value_or(CostRule()).flops;
+  return count != nullptr ? count(values_of(in), values_of(out)).value_or(-1) : -1;
 }
 
 double bytes(std::string_view name, const std::vector<Argument>& in,

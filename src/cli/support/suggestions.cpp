@@ -220,7 +220,7 @@ void tell_unmatched(read::Trace& trace, const Criteria& criteria, bool has_found
     scan(Selection(trace), "looking for the range", search);
     search.tell_unmatched(trace);
   }
-  if (std::max(criteria.ops.size(), criteria.lines.size()) > (has_found ? 1 : 0)) {
+  if (std::max(criteria.ops.size(), criteria.lines.size()) > (has_found ? 1U : 0U)) {
     OriginSearch search(criteria);
     scan(Selection(trace), "looking for the line or operator", search);
     search.tell_unmatched(trace);

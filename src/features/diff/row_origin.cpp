@@ -62,31 +62,40 @@ std::optional<LineNumbers> find_shift(const Lines& fewer, const Lines& more) {
   return best;
 }
 
+/// For each line of `more`, the same line in `fewer`, or null. It is empty if nothing says which
+/// lines are the same.
+std::vector<const LineTime*> partners_of(const Lines& more, const Lines& fewer) {
+  std::vector<const LineTime*> partners;
+  if (more.size() == fewer.size()) {
+    for (const auto& [numbers, line] : fewer) {
+      partners.push_back(&line);
+    }
+  } else if (const std::optional<LineNumbers> shift = find_shift(fewer, more)) {
+    for (const auto& [numbers, line] : more) {
+      const auto same = fewer.find({numbers[0] - (*shift)[0], numbers[1] - (*shift)[1]});
+      partners.push_back(same != fewer.end() ? &same->second : nullptr);
+    }
+  }
+  return partners;
+}
+
 /// The change in the lines' time in the direction of `sign`, and the line that has most of it.
 LineChange change_in(const AlikeLines& alike, double sign) {
   const size_t longer = alike[0].size() > alike[1].size() ? 0 : 1;
-  const Lines& more = alike.at(longer);
-  const Lines& fewer = alike.at(1 - longer);
-  const bool is_paired_in_order = more.size() == fewer.size();
-  const std::optional<LineNumbers> shift =
-      is_paired_in_order ? std::nullopt : find_shift(fewer, more);
+  std::vector<const LineTime*> partners = partners_of(alike.at(longer), alike.at(1 - longer));
+  // Without partners, the heaviest line stands for them all.
+  const double weight = partners.empty() ? 1 : sign * (longer == 1 ? 1 : -1);
+  partners.resize(alike.at(longer).size());
   LineChange change;
   double most_ns = -std::numeric_limits<double>::infinity();
-  auto next = fewer.begin();
-  for (const auto& [numbers, line] : more) {
-    auto partner = is_paired_in_order ? next++ : fewer.end();
-    if (shift) {
-      partner = fewer.find({numbers[0] - (*shift)[0], numbers[1] - (*shift)[1]});
-    }
-    const bool has_partner = partner != fewer.end();
-    const double more_ns = line.time_ns - (has_partner ? partner->second.time_ns : 0);
-    // If nothing says which lines are the same, the heaviest stands for them.
-    const double own_ns =
-        is_paired_in_order || shift ? (longer == 1 ? sign : -sign) * more_ns : line.time_ns;
+  auto next = partners.begin();
+  for (const auto& [numbers, line] : alike.at(longer)) {
+    const LineTime* partner = *next++;
+    const double own_ns = weight * (line.time_ns - (partner != nullptr ? partner->time_ns : 0));
     if (own_ns > most_ns) {
       most_ns = own_ns;
-      change.origin = has_partner && longer == 0 ? partner->second.origin : line.origin;
-      change.side = has_partner ? 1 : longer;
+      change = partner != nullptr && longer == 0 ? LineChange{partner->origin, 1}
+                                                 : LineChange{line.origin, longer};
     }
   }
   for (size_t side = 0; side < alike.size(); ++side) {

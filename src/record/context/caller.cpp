@@ -70,7 +70,8 @@ uint32_t Caller::context(Use use) {
   }
   Reading reading{.python = sources_.python(),
                   .framework = use != Use::kLater ? sources_.framework() : nullptr};
-  uint64_t hash = mix(python::SourceLines::epoch(), (uint64_t{leader_} << 8) | uint64_t(use));
+  uint64_t hash =
+      mix(python::SourceLines::epoch(), (uint64_t{leader_} << 8) | static_cast<uint64_t>(use));
   if (const python::Interpreter* python = reading.python) {
     reading.top = python->top_frame();
     python->for_each_frame(reading.top, [&](python::Frame frame) {

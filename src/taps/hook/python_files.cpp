@@ -47,6 +47,7 @@ void note_file(FileWatch& watch, const char* path) noexcept {
 /// On x86-64, the optional third argument of `open` is passed as a declared one is.
 int open_and_note(const char* path, int flags, mode_t mode) {
   FileWatch& watch = file_watch();
+  // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it is set before this hook is.
   const int file = watch.next_open(path, flags, mode);
   if (file >= 0 && (flags & O_ACCMODE) == O_RDONLY &&
       std::string_view(path).ends_with(watch.suffix) && getpid() == watch.owner) {

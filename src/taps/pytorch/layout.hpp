@@ -18,7 +18,8 @@ namespace kerntap::pytorch {
 template <typename Field>
 Field field(const void* object, size_t offset) {
   Field value{};
-  std::memcpy(&value, static_cast<const char*>(object) + offset, sizeof value);
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the field may be a pointer.
+  std::memcpy(static_cast<void*>(&value), static_cast<const char*>(object) + offset, sizeof value);
   return value;
 }
 

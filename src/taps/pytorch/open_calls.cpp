@@ -22,7 +22,7 @@ void OpenCalls::begin(const void* call) {
   if (reads_tensors_ && !known.is_view) {
     layout_.read_inputs(call, open.inputs);
     if (known.costs && has_costs(open.inputs)) {
-      begin_work(open);
+      begin_work(open, *known.costs);
     }
   }
   ++depth_;
@@ -60,7 +60,7 @@ void OpenCalls::describe(kerntap_operators& operators) {
                .inner_tensors = write(innermost, inner_text_)};
 }
 
-void OpenCalls::begin_work(OpenCall& open) {
+void OpenCalls::begin_work(OpenCall& open, const CostRule& rule) {
   KnownCall& known = *open.known;
   if (known.work == 0) {
     const kerntap_kernel kernel{
@@ -75,7 +75,7 @@ void OpenCalls::begin_work(OpenCall& open) {
   }
   open.is_wrapper = false;
   const char* precision =
-      known.costs->flops != nullptr ? precision_of(open.inputs.tensors.front()) : nullptr;
+      rule.flops != nullptr ? precision_of(open.inputs.tensors.front()) : nullptr;
   const kerntap_fact types{KERNTAP_FACT_TYPES,
                            precision != nullptr ? kerntap_recorder_text(precision) : 0};
   const kerntap_launch work{
@@ -86,7 +86,7 @@ void OpenCalls::begin_work(OpenCall& open) {
 
 /// The costs depend on the results, so they are stated at the end.
 void OpenCalls::end_work(const OpenCall& open) {
-  const CostRule& rule = *open.known->costs;
+  const CostRule rule = open.known->costs.value_or(CostRule());
   layout_.read_outputs(open.call, outputs_);
   const bool has_returned = !outputs_.values.empty() || rule.written_lists != 0;
   if (has_returned && !open.is_wrapper) {

@@ -39,7 +39,7 @@ class OpenCalls {
     bool is_wrapper = false;
   };
 
-  void begin_work(OpenCall& open);
+  void begin_work(OpenCall& open, const CostRule& rule);
   void end_work(const OpenCall& open);
 
   const Layout& layout_;

@@ -14,6 +14,8 @@
 namespace kerntap::pytorch {
 namespace {
 
+const hook::LoadedObject* core_library = nullptr;
+
 struct EntryPoint {
   uintptr_t begin;
   uintptr_t end;
@@ -59,10 +61,10 @@ std::unordered_map<std::string, std::string> registered_operators(
   std::unordered_map<std::string, std::string> operators;
   for (const char* const* pair = list.begin; pair < list.end; pair += 2 * string_words) {
     const std::string_view name = pair[0];
-    const std::string overload = pair[string_words];
+    const std::string_view overload = pair[string_words];
     if (name.starts_with(kPrefix)) {
-      const std::string joined(name.substr(kPrefix.size()));
-      operators.emplace(overload.empty() ? joined : joined + '_' + overload, name);
+      std::string joined(name.substr(kPrefix.size()));
+      operators.emplace(joined.append(overload.empty() ? "" : "_").append(overload), name);
     }
   }
   return operators;
@@ -98,12 +100,12 @@ AddressRange range_of_entry_points(const hook::LoadedObject& library) {
 }
 
 void find_operators_in(const hook::LoadedObject& library) {
-  taps::immortal<std::optional<hook::LoadedObject>>() = library;
+  core_library = new hook::LoadedObject(library);
 }
 
 const char* operator_at(uintptr_t address) {
   // Waiting for a frame inside the library ensures that its operators have been registered.
-  static const hook::LoadedObject& library = *taps::immortal<std::optional<hook::LoadedObject>>();
+  const hook::LoadedObject& library = *core_library;
   static const uintptr_t end = library.end();
   const char* name = nullptr;
   if (address >= library.base() && address < end) {

@@ -52,7 +52,7 @@ void append_numbers(std::string& text, std::span<const int64_t> numbers) {
 bool is_contiguous(std::span<const int64_t> sizes, std::span<const int64_t> strides) {
   uint64_t expected = 1;
   for (size_t axis = sizes.size(); axis-- > 0; expected *= static_cast<uint64_t>(sizes[axis])) {
-    if (sizes[axis] != 1 && static_cast<uint64_t>(strides[axis]) != expected) {
+    if (sizes[axis] != 1 && std::cmp_not_equal(strides[axis], expected)) {
       return expected == 0;
     }
   }

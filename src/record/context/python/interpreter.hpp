@@ -24,7 +24,8 @@ using Frame = const char*;
 template <typename Value>
 Value field(const char* object, size_t offset) {
   Value value{};
-  std::memcpy(&value, object + offset, sizeof value);
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the field may be a pointer.
+  std::memcpy(static_cast<void*>(&value), object + offset, sizeof value);
   return value;
 }
 

@@ -53,7 +53,7 @@ inline constexpr std::array kLayouts = {
 
 inline constexpr int kFirstFreeThreadedVersion = 13;
 
-inline constexpr Layout free_threaded(Layout layout) {
+constexpr Layout free_threaded(Layout layout) {
   layout.header_bytes = 32;
   if (layout.minor_version >= 14) {
     layout.owner += 4;
