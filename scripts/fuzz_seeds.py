@@ -61,6 +61,8 @@ TEXTS = {
     ],
 }
 
+TEXTS["symbol_file"] = [b"\1a\0\6\1\1f\1g\2"]
+
 TEXTS["npy_file"] = [
     b"\x93NUMPY\1\0\x40\0"
     + (b"{'descr': '%s', 'fortran_order': %s, 'shape': (2, 3), }" % (descr, order)).ljust(64)

@@ -49,11 +49,11 @@ class Kerntap:
         return path
 
     def framework_script(self, name):
-        """The command for a script in gpu/programs, whose name begins with its framework's."""
+        """The command for a script in gpu/scripts, whose name begins with its framework's."""
         framework = name.partition("_")[0]
         if importlib.util.find_spec(framework) is None:
             pytest.skip(f"needs {framework}")
-        return sys.executable, SOURCE / "tests/gpu/programs" / name
+        return sys.executable, SOURCE / "tests/gpu/scripts" / name
 
     def start(self, *words, env=None, **options):
         options = {
