@@ -130,13 +130,17 @@ def kerntap(tmp_path):
     return Kerntap(tmp_path)
 
 
-@pytest.fixture(scope="session")
-def h100(tmp_path_factory):
-    """A folder with the traces of real programs that tests/traces/README.md describes."""
-    folder = tmp_path_factory.mktemp("h100")
-    with tarfile.open(SOURCE / "tests/traces/h100.tar.xz") as archive:
+def unpack_traces(name, folder):
+    """Unpacks one of the archives that tests/traces/README.md describes, and returns the folder."""
+    with tarfile.open(SOURCE / "tests/traces" / name) as archive:
         archive.extractall(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def h100(tmp_path_factory):
+    """A folder with the traces of real programs from an H100."""
+    return unpack_traces("h100.tar.xz", tmp_path_factory.mktemp("h100"))
 
 
 @pytest.fixture(scope="session")

@@ -95,7 +95,7 @@ struct NumberedName {
   std::vector<Number> numbers;
 
   explicit NumberedName(std::string_view name) {
-    // All that follows this in a name from `emit_nvtx` is the sizes of tensors.
+    // PyTorch's `emit_nvtx` ends a name with the sizes of tensors. Those numbers are not counters.
     const std::string_view text = name.substr(0, name.find(", sizes = "));
     size_t copied = 0;
     size_t end = 0;

@@ -43,12 +43,6 @@ double kernel_share_of(const Summary& summary, const Origins& origins) {
              : 0;
 }
 
-/// The kernels' origins whose inner line is in a package that the line only calls.
-Origins inside_packages(const Summary& summary) {
-  return origins_where(summary.origins.kernels,
-                       [](const Origin& origin) { return origin.inner != origin.site; });
-}
-
 /// A place for long texts after the figures. Markdown would put a positive one before those.
 int late_place(const Style& style, int place) {
   return style.format == Format::kMarkdown ? 0 : place;
@@ -189,8 +183,7 @@ std::string coverage_sentence(const Summary& summary, Facet facet) {
   if (in_addresses > 0) {
     return fmt::format(
         "{} of the kernel time has a line, and {} has only an address. Build the program with -g "
-        "to "
-        "get lines in place of those.",
+        "to get lines in place of those.",
         percent_text(std::max(*coverage - in_addresses, 0.0)), percent_text(in_addresses));
   }
   if (lacking == 0) {
@@ -215,17 +208,13 @@ std::string transfers_sentence(const Summary& summary) {
       literal(origin_phrase(main.origin)));
 }
 
-bool has_thin_callers(const Summary& summary) {
-  const Origins inside = inside_packages(summary);
-  return kernel_share_of(summary, inside) >= kLeastAdvisedShare &&
-         ranked_by(Facet::kInnerLine, inside).size() > 1;
-}
-
 std::string inner_lines_advice(const Summary& summary) {
-  if (!has_thin_callers(summary)) {
+  const Origins inside = origins_where(
+      summary.origins.kernels, [](const Origin& origin) { return origin.inner != origin.site; });
+  const double share = kernel_share_of(summary, inside);
+  if (share < kLeastAdvisedShare || ranked_by(Facet::kInnerLine, inside).size() < 2) {
     return "";
   }
-  const Origins inside = inside_packages(summary);
   std::map<std::string_view, double> by_package;
   for (const OriginTime& one : inside) {
     by_package[one.origin.inner->package] += static_cast<double>(one.time_ns);
@@ -234,8 +223,7 @@ std::string inner_lines_advice(const Summary& summary) {
   return fmt::format(
       "{} of the kernel time comes from inside {}{}, which your code only calls. `kerntap report "
       "--by inner-line` shows the lines in there.",
-      percent_text(kernel_share_of(summary, inside)),
-      by_package.size() > 1 ? "packages such as " : "", literal(most->first));
+      percent_text(share), by_package.size() > 1 ? "packages such as " : "", literal(most->first));
 }
 
 std::string backward_advice(const Summary& summary) {

@@ -23,10 +23,8 @@ std::string coverage_sentence(const Summary& summary, Facet facet);
 /// Names the line or operator that most of the transfers' time comes from, if that time matters.
 std::string transfers_sentence(const Summary& summary);
 
-/// Whether much of the kernel time comes from inside packages that the user's lines only call.
-bool has_thin_callers(const Summary& summary);
-
-/// Suggests `--by inner-line` if there are such callers, and is otherwise empty.
+/// Suggests `--by inner-line` if much of the kernel time comes from several lines inside packages
+/// that the user's code only calls. Otherwise the result is empty.
 std::string inner_lines_advice(const Summary& summary);
 
 /// Suggests `run --shapes` if one line has a whole backward pass, and is otherwise empty.

@@ -74,7 +74,7 @@ class CallSites {
 
   const StackSites& sites_in(const Stack& stack, const Catalog& catalog);
 
-  /// What `calls_of` gives for a launch of that kernel.
+  /// Returns the calls in the stack of a launch of `kernel`, as `calls_of` describes them.
   std::vector<Call> calls_in(const Stack& stack, const Catalog& catalog, const Kernel* kernel);
 
   /// Why some native frames have had only an address.

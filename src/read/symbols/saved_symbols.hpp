@@ -24,7 +24,7 @@ class Trace;
 /// A module's path and build id.
 using ModuleKey = std::pair<std::string, std::string>;
 
-/// All that a trace's files of symbols hold.
+/// Reads the functions and lines that `kerntap run` saved in a trace's folder.
 class SavedSymbols {
  public:
   /// It passes over whatever is damaged.

@@ -1,8 +1,7 @@
 """What the commands make of traces that the CUDA tap recorded on a real GPU."""
 
-import tarfile
-
 import pytest
+from conftest import unpack_traces
 from launches import column
 
 
@@ -10,8 +9,7 @@ from launches import column
 def stored(kerntap):
     """Makes one of the traces from an H200 the current trace."""
     for path in kerntap.source.glob("tests/traces/h200*.tar.xz"):
-        with tarfile.open(path) as archive:
-            archive.extractall(kerntap.folder)
+        unpack_traces(path.name, kerntap.folder)
 
     def choose(name):
         kerntap.trace = kerntap.folder / name

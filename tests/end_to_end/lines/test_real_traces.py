@@ -1,19 +1,14 @@
 """Lines and operators in traces from a real GPU. tests/traces/README.md has the known answers."""
 
-import tarfile
-
 import pytest
-from conftest import SOURCE
+from conftest import unpack_traces
 from launches import column
 from pythons import site_line
 
 
 @pytest.fixture(scope="module")
 def traces(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lines")
-    with tarfile.open(SOURCE / "tests/traces/h200-lines.tar.xz") as archive:
-        archive.extractall(folder)
-    return folder
+    return unpack_traces("h200-lines.tar.xz", tmp_path_factory.mktemp("lines"))
 
 
 def step_by(kerntap, trace, view):

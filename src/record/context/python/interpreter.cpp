@@ -7,7 +7,8 @@
 namespace kerntap::record::python {
 namespace {
 
-/// Python decodes a byte of a file's name that is not UTF-8 to a lone surrogate. This undoes that.
+/// Appends one character as UTF-8. If a file's name has a byte that is not valid UTF-8, Python
+/// keeps it as a character from U+DC80 to U+DCFF. Such a character becomes the original byte again.
 void append_utf8(std::string& text, uint32_t point) {
   if (point < 0x80 || (point >= 0xdc80 && point <= 0xdcff)) {
     text += static_cast<char>(point);

@@ -113,7 +113,8 @@ class Interpreter {
   /// A string as UTF-8. It is empty for any other object.
   [[nodiscard]] std::string text_of(Object string) const;
 
-  /// Calls `visit(referent, data)` for the objects that `object` refers to, until one returns 1.
+  /// Calls `visit` with each object that `object` holds a reference to, and passes `data` along.
+  /// It stops as soon as `visit` returns anything but 0.
   void for_each_referent(Object object, int (*visit)(Object, void*), void* data) const;
 
   using Deallocator = void (*)(Object);

@@ -22,7 +22,8 @@ namespace kerntap::cuda {
 /// Call it once, when the tap starts.
 void watch_triton_cache();
 
-/// Null if the cubin is not found. `path` is the file that it was loaded from, or null.
+/// Looks a compiled kernel up in Triton's cache, and returns its signature, or null if it is not
+/// there. `path` is the file that the cubin was loaded from, or null if it came from memory.
 std::shared_ptr<const TritonSignature> find_triton_signature(std::string_view cubin,
                                                              const char* path);
 

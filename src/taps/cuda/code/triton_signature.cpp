@@ -69,7 +69,8 @@ TritonParameter of_type(std::string_view type) {
           .size = is_pointer ? sizeof(void*) : found.size};
 }
 
-/// The name in `loc("n"(#loc))`. A location such as `loc("add.py":5:0)` has none.
+/// Returns the name of a parameter, which Triton writes into the location of its declaration, as in
+/// `loc("n"(#loc))`. The result is empty if the location is only a place, as in `loc("a.py":5:0)`.
 std::string name_in(std::string_view declaration) {
   const std::string_view location = after(declaration, " loc(\"");
   std::string_view quoted = location.substr(0, location.find('"'));

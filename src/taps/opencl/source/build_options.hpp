@@ -1,4 +1,4 @@
-// What a build's options mean to the preprocessor.
+// Reads the options of an OpenCL build that affect the preprocessor, such as -D and -I.
 #pragma once
 
 #include <string>

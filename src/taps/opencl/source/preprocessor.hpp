@@ -17,7 +17,7 @@
 
 namespace kerntap::opencl {
 
-/// All that a compiler is given.
+/// A program's source, with the other inputs that decide what the preprocessor makes of it.
 struct Compilable {
   std::string source;
   std::string options;
