@@ -7,6 +7,7 @@
 #include "features/common/notices.hpp"
 #include "features/dumps/dumps.hpp"
 #include "features/findings/findings.hpp"
+#include "features/report/origin_views.hpp"
 #include "features/report/report.hpp"
 #include "output/text.hpp"
 
@@ -60,7 +61,7 @@ void add_totals(Document& document, const Summary& summary) {
   document.sentence(fmt::format("{}: {}", literal(trace.folder().string()),
                                 fmt::join(report_totals(summary), ", ")));
   const auto coverage = [&](Facet facet) {
-    return summary.kernel_ns > 0 && !has_origins(trace) ? 0.0 : summary.origins.coverage(facet);
+    return summary.kernel_ns > 0 && !has_origins(trace) ? 0.0 : coverage_of(summary, facet);
   };
   document.fields({{"trace", trace.folder().string()},
                    {"start_unix_ns", trace.start_unix_ns()},

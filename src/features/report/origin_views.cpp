@@ -43,6 +43,14 @@ double kernel_share_of(const Summary& summary, const Origins& origins) {
              : 0;
 }
 
+/// The share of the kernel time that comes from native code whose lines are unknown.
+double address_share(const Summary& summary, Facet facet) {
+  return kernel_share_of(summary,
+                         origins_where(summary.origins.kernels, [facet](const Origin& origin) {
+                           return origin.line(facet) != nullptr && !origin.line(facet)->line;
+                         }));
+}
+
 /// A place for long texts after the figures. Markdown would put a positive one before those.
 int late_place(const Style& style, int place) {
   return style.format == Format::kMarkdown ? 0 : place;
@@ -146,6 +154,11 @@ bool has_facet(const Summary& summary, Facet facet) {
   return !rows.empty() && rows.front().main.origin.id(facet) != 0;
 }
 
+std::optional<double> coverage_of(const Summary& summary, Facet facet) {
+  const std::optional<double> known = summary.origins.coverage(facet);
+  return known ? std::max(*known - address_share(summary, facet), 0.0) : known;
+}
+
 std::string coverage_sentence(const Summary& summary, Facet facet) {
   const bool is_op = facet == Facet::kOperator;
   const std::vector<FacetRow>& rows = summary.origins[facet].rows;
@@ -172,19 +185,16 @@ std::string coverage_sentence(const Summary& summary, Facet facet) {
   }
   const char* what = is_op ? "an operator" : "a line";
   const uint64_t lacking = rows.back().main.origin.id(facet) == 0 ? rows.back().launches : 0;
-  const std::optional<double> coverage = summary.origins.coverage(facet);
+  const std::optional<double> coverage = coverage_of(summary, facet);
   if (!coverage) {
     return "";
   }
-  const double in_addresses = kernel_share_of(
-      summary, origins_where(summary.origins.kernels, [facet](const Origin& origin) {
-        return origin.line(facet) != nullptr && !origin.line(facet)->line;
-      }));
+  const double in_addresses = address_share(summary, facet);
   if (in_addresses > 0) {
     return fmt::format(
         "{} of the kernel time has a line, and {} has only an address. Build the program with -g "
         "to get lines in place of those.",
-        percent_text(std::max(*coverage - in_addresses, 0.0)), percent_text(in_addresses));
+        percent_text(coverage), percent_text(in_addresses));
   }
   if (lacking == 0) {
     return fmt::format("All of the kernel time has {}.", what);
@@ -209,8 +219,10 @@ std::string transfers_sentence(const Summary& summary) {
 }
 
 std::string inner_lines_advice(const Summary& summary) {
-  const Origins inside = origins_where(
-      summary.origins.kernels, [](const Origin& origin) { return origin.inner != origin.site; });
+  // Under torch.compile, an inner line can also be the user's own compiled function.
+  const Origins inside = origins_where(summary.origins.kernels, [](const Origin& origin) {
+    return origin.inner != origin.site && origin.inner->owner != read::Owner::kUser;
+  });
   const double share = kernel_share_of(summary, inside);
   if (share < kLeastAdvisedShare || ranked_by(Facet::kInnerLine, inside).size() < 2) {
     return "";

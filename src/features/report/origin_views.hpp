@@ -1,6 +1,7 @@
 // What people read in a report about lines and operators, in the text formats and on the page.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ ResultTable facet_table(const Summary& summary, Facet facet, const Style& style,
 
 /// Whether the table of that facet has a row besides the one for the launches that lack it.
 bool has_facet(const Summary& summary, Facet facet);
+
+/// The share of the kernel time that has a line or an operator. A bare address is not a line.
+std::optional<double> coverage_of(const Summary& summary, Facet facet);
 
 /// Says how much of the time has a line or an operator, or else how to record them.
 std::string coverage_sentence(const Summary& summary, Facet facet);

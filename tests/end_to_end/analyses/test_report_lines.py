@@ -115,6 +115,21 @@ def test_a_thin_caller_leads_to_the_inner_lines(kerntap):
     assert kerntap.json("report", "trace", "--line", "llama.py:41")["launches"] == 1
 
 
+def test_the_users_compiled_functions_do_not_pass_for_a_package(kerntap):
+    wrapper = "/v/lib/python3.12/site-packages/torch/_dynamo/eval_frame.py"
+
+    def compiled(line):
+        function = f"/app/net.py:{line}:forward"
+        frames = [f"{wrapper}:1263:_fn", function, f"{wrapper}:1024:enter", "/app/main.py:7:main"]
+        return called_from("aten::mm", frames, [kernel("k", MS)])
+
+    record(kerntap, [compiled(3), compiled(9)])
+    rows = kerntap.json("report", "trace", "--by", "inner-line")["inner_lines"]
+    assert picked(kerntap.view("line"), "line", "calls") == [(7, 2)] and len(rows) == 2
+    text = " ".join(kerntap("report", "trace", "--by", "line").stdout.split())
+    assert "comes from inside" not in text
+
+
 def test_source_text_is_shown_only_while_the_file_is_the_one_that_ran(kerntap):
     file = kerntap.folder / "model.py"
     text = ["key = f(k, 'b h', token=t)", "m = load('x', token='hf_abcDEF123abcDEF123abcDEF')"]
@@ -270,3 +285,4 @@ def test_addresses_do_not_pass_for_lines(kerntap):
     kerntap.run("./stripped", flags=["--stacks"])
     text = kerntap("report", "trace", "--by", "line", env={"COLUMNS": 200}).stdout
     assert "0.0% of the kernel time has a line, and 100.0% has only an address" in text
+    assert kerntap.json("report", "trace")["line_coverage"] == 0
