@@ -5,6 +5,8 @@ import signal
 import sys
 from contextlib import contextmanager
 
+from launches import column
+
 
 def script(kerntap):
     return kerntap.source / "tests/fake_nccl/ranks.py"
@@ -39,3 +41,14 @@ def stopped_job(kerntap, scenario, ranks=4, place="device", flags=()):
             yield run
         finally:
             os.killpg(run.pid, signal.SIGKILL)
+
+
+def assert_calls_of_torch_script(rows):
+    """The rows of a report for the five marked lines of gpu/scripts/torch_nccl.py."""
+    assert column(rows, "collective", "calls", "timed_calls", "mean_bytes") == [
+        ("AllReduce", 3, 0, 1 << 24),
+        ("AllGather", 3, 3, 1 << 24),
+        ("AllReduce", 3, 3, 1 << 24),
+        ("SendRecv", 1, 1, 1 << 24),
+        ("AllGather", 4, 4, 1 << 24),
+    ]

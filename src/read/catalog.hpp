@@ -187,6 +187,8 @@ class Catalog {
   [[nodiscard]] const Stack* stack(std::optional<uint64_t> id) const;
   [[nodiscard]] const Facts* context(uint64_t id) const { return contexts_by_id_[id]; }
   [[nodiscard]] bool has_contexts() const { return !contexts_.empty(); }
+  /// It is false for a process that made none, and for a trace from before they were recorded.
+  [[nodiscard]] bool has_host_calls() const { return !host_functions_.empty(); }
   [[nodiscard]] const CapturedWork* captured_work(uint64_t id) const;
 
   /// Innermost first.

@@ -2,12 +2,10 @@
 
 import pytest
 from launches import column
+from nccl_jobs import assert_calls_of_torch_script
+from pythons import line_with
 
 pytestmark = pytest.mark.usefixtures("gpu")
-
-
-def line_with(script, words):
-    return next(n for n, line in enumerate(script.read_text().splitlines(), 1) if words in line)
 
 
 @pytest.mark.parametrize("nonblocking", [0, 1])
@@ -19,13 +17,7 @@ def test_calls_of_pytorch_have_their_launches_and_lines(kerntap, nonblocking):
         rows[line_with(script, words)]
         for words in ("# In place", "# A copy", "# A kernel", "# One kernel", "# Captured")
     ]
-    assert column(found, "collective", "calls", "timed_calls", "mean_bytes") == [
-        ("AllReduce", 3, 0, 1 << 24),
-        ("AllGather", 3, 3, 1 << 24),
-        ("AllReduce", 3, 3, 1 << 24),
-        ("SendRecv", 1, 1, 1 << 24),
-        ("AllGather", 4, 4, 1 << 24),
-    ]
+    assert_calls_of_torch_script(found)
     assert len({row["communicator"] for row in rows.values()}) == 2
     assert not any(row["communicator"].startswith("local") for row in rows.values())
 

@@ -23,9 +23,8 @@
 
 namespace kerntap::tool {
 
-/// It is the test that `--by step` makes.
 inline bool is_slow(const Step& step, const PhaseSummary& phase) {
-  return step.is_steady && step.each_ns() >= 1.5 * phase.median_ns;
+  return step.is_steady && phase.is_slow(step.each_ns());
 }
 
 /// A step, and how it stands among all steps.

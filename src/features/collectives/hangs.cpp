@@ -187,7 +187,8 @@ class HangFinder {
     return call.is_unfinished || (is_surely_missing && needs_others);
   }
 
-  /// How long the member waited in the call, until it gave up, its job ended, or now.
+  /// How long the member waited in the call. The wait lasts until the member gave up or its job
+  /// ended. In a job that still runs, it lasts until now.
   [[nodiscard]] std::optional<int64_t> waited_ns(size_t index, const CallOutcome& call) const {
     const read::Process& process = *member(index).process;
     std::optional<int64_t> until_ns = member_progress_[index]->left_ns;

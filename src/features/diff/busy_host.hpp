@@ -5,7 +5,7 @@
 #pragma once
 
 #include "features/diff/ratio_test.hpp"
-#include "features/diff/trace_runs.hpp"
+#include "features/diff/runs/trace_runs.hpp"
 
 namespace kerntap::tool {
 

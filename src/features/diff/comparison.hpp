@@ -12,7 +12,7 @@
 
 #include "features/diff/ratio_test.hpp"
 #include "features/diff/row_origin.hpp"
-#include "features/diff/trace_runs.hpp"
+#include "features/diff/runs/trace_runs.hpp"
 
 namespace kerntap::tool {
 

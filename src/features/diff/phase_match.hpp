@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "features/diff/comparison.hpp"
-#include "features/diff/phase_runs.hpp"
+#include "features/diff/runs/phase_runs.hpp"
 
 namespace kerntap::tool {
 

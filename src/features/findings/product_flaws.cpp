@@ -10,7 +10,8 @@
 namespace kerntap::tool {
 namespace {
 
-/// The model is not exact, so a product must take this many times as long as it should.
+/// The estimate of a product's best time is rough. So a product is reported only if it takes this
+/// many times as long.
 constexpr double kLeastSlowdown = 1.25;
 /// The time of a tiny product depends on latencies, which no remedy here shortens.
 constexpr double kLeastSavingNs = 10'000;

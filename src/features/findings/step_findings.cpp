@@ -34,14 +34,11 @@ double wasted_in(const PhaseSummary& phase, const Finding& finding) {
   return wasted_ns;
 }
 
-/// An old trace has waits that were not recorded, which a replay would take for the host's own
-/// work. A program may also not wait at all, but then its samples show that the trace is not old.
+/// A trace without host calls hides the program's waits, which a replay would take for the host's
+/// own work.
 bool can_replay_faster_kernels(const PhaseSummary& phase) {
-  if (!phase.breakdown || phase.breakdown->device == nullptr) {
-    return false;
-  }
-  const StepStretch& stretch = phase.replays.front().stretch();
-  return !stretch.calls.empty() || !read::host_samples(*stretch.process).threads().empty();
+  return phase.breakdown && phase.breakdown->device != nullptr &&
+         phase.replays.front().stretch().process->catalog().has_host_calls();
 }
 
 /// The steps of a phase's sample that ran one after the other.

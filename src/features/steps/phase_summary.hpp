@@ -1,7 +1,8 @@
 // All that a report says about one phase of a program, over all the processes that have it.
 #pragma once
 
-#include <deque>
+#include <algorithm>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -50,6 +51,10 @@ struct PhaseSummary {
   std::optional<Breakdown> breakdown;
   std::vector<Replay> replays;
 
+  /// Whether a steady step that takes this long counts as a slow one.
+  [[nodiscard]] bool is_slow(double step_ns) const {
+    return step_ns >= 1.5 * std::max(median_ns, 1.0);
+  }
   /// How much a change would shorten each step.
   [[nodiscard]] double saving_ns(const Change& change) const;
 };

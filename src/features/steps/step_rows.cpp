@@ -27,7 +27,7 @@ struct StepRow {
 
   [[nodiscard]] double each(double sum) const { return sum / static_cast<double>(count); }
   [[nodiscard]] double ratio() const { return each(total_ns) / std::max(phase->median_ns, 1.0); }
-  [[nodiscard]] bool is_slow() const { return is_steady && ratio() >= 1.5; }
+  [[nodiscard]] bool is_slow() const { return is_steady && phase->is_slow(each(total_ns)); }
   [[nodiscard]] bool is_like(const StepRow& other) const {
     return process == other.process && phase == other.phase && is_steady == other.is_steady;
   }

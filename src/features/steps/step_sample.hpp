@@ -32,7 +32,7 @@ class StretchCollector {
   explicit StretchCollector(const Selection& sample);
 
   [[nodiscard]] StretchCollector fork(const read::Part& part) const;
-  /// The tag is what a Change will know the launch by.
+  /// A Change uses the tag to say which launches it shortens.
   void add(const read::Launch& launch, uint64_t tag);
   void add(const read::HostCall& call);
   void merge(StretchCollector&& part);

@@ -17,7 +17,7 @@ class RemoteMemory {
   /// `tid` is any thread of the process.
   explicit RemoteMemory(pid_t tid) : tid_(tid) {}
 
-  /// What cannot be read becomes zeros. It then returns false, and errno has the cause.
+  /// Bytes that cannot be read become zeros. The function then returns false, and sets errno.
   bool read(uintptr_t address, void* out, size_t bytes) const;
 
   template <typename Value>

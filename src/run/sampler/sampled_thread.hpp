@@ -6,12 +6,12 @@
 #include <optional>
 
 #include "format/live_threads.hpp"
-#include "run/sampler/python_stacks.hpp"
 #include "run/sampler/run_encoder.hpp"
 #include "run/sampler/settings.hpp"
-#include "run/sampler/stack_timer.hpp"
+#include "run/sampler/stacks/python_stacks.hpp"
+#include "run/sampler/stacks/stack_timer.hpp"
+#include "run/sampler/stacks/unwinder.hpp"
 #include "run/sampler/thread_status.hpp"
-#include "run/sampler/unwinder.hpp"
 
 namespace kerntap::sampler {
 

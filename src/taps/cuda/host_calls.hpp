@@ -20,7 +20,7 @@ struct HostCallRow {
   void (*describe)(const Call&, taps::FactList&) = nullptr;
 };
 
-/// The row with the longest prefix that fits a function, or null.
+/// Of the rows whose prefix begins the function's name, the one with the longest; or null.
 const HostCallRow* host_call_row(std::string_view name);
 
 /// What the tap keeps about the call that one thread is in.

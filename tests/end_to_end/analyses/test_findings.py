@@ -101,10 +101,13 @@ def only_finding(kerntap, lines):
 def test_kernels_that_overlap_put_their_time_at_stake_once(kerntap, stream):
     lines = [
         kernel("k", 1000 * MS, gap=-500 * MS if n else 0, block=16, stream=n * stream)
-        for n in range(10)
+        for n in range(101)
     ]
-    # The stake is that of ten steady steps, and so lacks some of the first, which ran alone.
-    assert only_finding(kerntap, lines)["stake_ns"] == pytest.approx(5500 * MS / 2, rel=0.1)
+    # A kernel runs for 1,000 ms, but a steady step lasts 500 ms, of which half is wasted. The first
+    # of the 100 steady kernels may also count the time that it shared with the warm-up.
+    finding = only_finding(kerntap, lines)
+    assert finding["step_stake_ns"] == pytest.approx(250 * MS, rel=0.011)
+    assert finding["stake_ns"] == pytest.approx(101 * 250 * MS, rel=0.011)
 
 
 def side_by_side(names):

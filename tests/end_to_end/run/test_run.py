@@ -117,10 +117,10 @@ def test_never_overwrites_unasked_and_never_other_files(kerntap, lives):
 
 def test_only_its_owner_can_read_a_trace(kerntap, lives):
     kerntap.run(lives, "count", 1, umask=0)
-    modes = [
-        stat.S_IMODE(path.stat().st_mode) for path in (kerntap.trace, *kerntap.trace.iterdir())
-    ]
-    assert modes[0] == 0o700 and len(modes) >= 5 and set(modes[1:]) == {0o600}
+    assert stat.S_IMODE(kerntap.trace.stat().st_mode) == 0o700
+    modes = {(path.suffix, stat.S_IMODE(path.stat().st_mode)) for path in kerntap.trace.iterdir()}
+    suffixes = (".json", ".ktr", ".ktsym", ".samples", ".status", ".txt")
+    assert modes == {(suffix, 0o600) for suffix in suffixes}
 
 
 def test_commands_default_to_the_latest_trace(kerntap, lives, tmp_path_factory):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from conftest import unpack_traces
 from launches import column
-from nccl_jobs import line_of, program, start_ranks
+from nccl_jobs import assert_calls_of_torch_script, line_of, program, start_ranks
 
 MS = 1_000_000
 
@@ -177,14 +177,7 @@ def real(tmp_path_factory):
 @pytest.mark.parametrize("name", ["torch", "nonblocking"])
 def test_stored_trace_of_pytorch_has_each_call_with_its_line(kerntap, real, name):
     rows = {row["site"]["line"]: row for row in kerntap.json("report", real / name)["collectives"]}
-    found = [rows[line] for line in (14, 15, 16, 18, 26)]
-    assert column(found, "collective", "calls", "timed_calls", "mean_bytes") == [
-        ("AllReduce", 3, 0, 1 << 24),
-        ("AllGather", 3, 3, 1 << 24),
-        ("AllReduce", 3, 3, 1 << 24),
-        ("SendRecv", 1, 1, 1 << 24),
-        ("AllGather", 4, 4, 1 << 24),
-    ]
+    assert_calls_of_torch_script([rows[line] for line in (14, 15, 16, 18, 26)])
 
 
 def test_stored_trace_of_cupy_numbers_the_replays_of_a_graph(kerntap, real):

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "features/diff/diff.hpp"
-#include "features/diff/run_collector.hpp"
+#include "features/diff/runs/run_collector.hpp"
 #include "features/in_parts.hpp"
 #include "kerntap/trace.h"
 

@@ -1,4 +1,4 @@
-#include "features/diff/phase_runs.hpp"
+#include "features/diff/runs/phase_runs.hpp"
 
 #include <algorithm>
 #include <numeric>

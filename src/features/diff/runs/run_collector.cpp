@@ -1,4 +1,4 @@
-#include "features/diff/run_collector.hpp"
+#include "features/diff/runs/run_collector.hpp"
 
 #include <algorithm>
 

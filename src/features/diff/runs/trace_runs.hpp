@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "features/diff/circumstances.hpp"
+#include "features/diff/runs/circumstances.hpp"
 #include "query/dimensions.hpp"
 #include "query/filter.hpp"
 #include "query/grouped_ranges.hpp"

@@ -1,4 +1,4 @@
-#include "features/diff/trace_runs.hpp"
+#include "features/diff/runs/trace_runs.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "features/diff/circumstances.hpp"
+#include "features/diff/runs/circumstances.hpp"
 
 #include <algorithm>
 

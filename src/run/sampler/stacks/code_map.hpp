@@ -10,7 +10,7 @@
 #include <string>
 
 #include "run/sampler/remote_memory.hpp"
-#include "run/sampler/unwind_table.hpp"
+#include "run/sampler/stacks/unwind_table.hpp"
 
 namespace kerntap::sampler {
 

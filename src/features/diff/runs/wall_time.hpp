@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "features/diff/trace_runs.hpp"
+#include "features/diff/runs/trace_runs.hpp"
 #include "query/sums/busy_time.hpp"
 #include "read/launch.hpp"
 #include "read/parts/part.hpp"

@@ -1,4 +1,4 @@
-#include "run/sampler/python_stacks.hpp"
+#include "run/sampler/stacks/python_stacks.hpp"
 
 #include <algorithm>
 #include <ranges>

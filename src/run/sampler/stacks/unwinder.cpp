@@ -1,4 +1,4 @@
-#include "run/sampler/unwinder.hpp"
+#include "run/sampler/stacks/unwinder.hpp"
 
 #include <array>
 #include <cstring>

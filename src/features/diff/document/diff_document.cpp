@@ -6,14 +6,13 @@
 #include <cmath>
 #include <map>
 #include <memory>
-#include <set>
 
 #include "features/common/kernel_names.hpp"
 #include "features/common/origin_columns.hpp"
-#include "features/common/shape_text.hpp"
 #include "features/diff/diff.hpp"
-#include "features/diff/diff_columns.hpp"
-#include "features/diff/step_overview.hpp"
+#include "features/diff/document/diff_columns.hpp"
+#include "features/diff/document/row_names.hpp"
+#include "features/diff/document/step_overview.hpp"
 #include "output/shown_table.hpp"
 #include "output/text.hpp"
 
@@ -21,7 +20,6 @@ namespace kerntap::tool {
 namespace {
 
 using Cells = std::vector<std::string>;
-using Rows = std::vector<const DiffRow*>;
 
 constexpr size_t kMaxKernels = 15;
 constexpr size_t kMaxShapesOfKernel = 3;
@@ -32,30 +30,6 @@ constexpr double kLeastShare = 0.01;
 /// What the totals are for.
 std::string_view unit_of(const Diff& diff) {
   return diff.is_by_step() ? "step" : "run";
-}
-
-std::string shape_cell(const DiffRow& row) {
-  return row.shape ? shape_text(*row.shape, row.call.backend) : "all shapes";
-}
-
-/// Names each row's kernel as its own trace does, so that the name can be typed in. If two then
-/// look alike, it names them as if both traces were one.
-Cells row_names(const Diff& diff, const Rows& rows, Names style, size_t width) {
-  KernelNames before(*diff.sides[0].trace, style);
-  KernelNames after(*diff.sides[1].trace, style);
-  Cells names;
-  std::set<read::Kernel::Key> kernels;
-  for (const DiffRow* row : rows) {
-    const std::string* name = after.of_own(*row->call.kernel, width);
-    names.push_back(name != nullptr ? *name : before.of(*row->call.kernel, width));
-    kernels.insert(row->call.kernel->key());
-  }
-  if (std::set(names.begin(), names.end()).size() < kernels.size()) {
-    KernelNames both(*diff.sides[0].trace, *diff.sides[1].trace, style);
-    std::ranges::transform(rows, names.begin(),
-                           [&](const DiffRow* row) { return both.of(*row->call.kernel, width); });
-  }
-  return names;
 }
 
 Record side_record(const TraceRuns& side) {
@@ -125,8 +99,8 @@ void add_records(Document& document, const Diff& diff, const Style& style, DiffV
   document.table(
       ColumnList<ScopeChange>{{"range", Unit::kText, &ScopeChange::name}} + scope_columns(),
       diff.ranges, {.key = "ranges"});
-  Rows shapes;
-  Rows totals;
+  DiffRows shapes;
+  DiffRows totals;
   for (const KernelDiff& kernel : diff.kernels) {
     for (const DiffRow& row : kernel.shapes) {
       shapes.push_back(&row);
@@ -221,8 +195,8 @@ size_t add_totals(Document& document, const Diff& diff) {
 
 /// The kernels that changed most. A kernel's summary speaks for its shapes, but those that matter
 /// by themselves follow it.
-Rows listed_rows(const Diff& diff) {
-  Rows rows;
+DiffRows listed_rows(const Diff& diff) {
+  DiffRows rows;
   for (const KernelDiff& kernel :
        std::span(diff.kernels).first(std::min(kMaxKernels, diff.kernels.size()))) {
     const DiffRow& all = *rows.emplace_back(&kernel.summary());
@@ -252,7 +226,8 @@ ColumnList<DiffRow> origin_columns(const Style& style, int drop_rank) {
       .within<DiffRow>(&DiffRow::origin);
 }
 
-ColumnList<DiffRow> kernel_table_columns(const Diff& diff, const Rows& rows, const Style& style) {
+ColumnList<DiffRow> kernel_table_columns(const Diff& diff, const DiffRows& rows,
+                                         const Style& style) {
   const bool is_markdown = style.format == Format::kMarkdown;
   const auto shape = [&diff, is_markdown](const DiffRow& row) {
     const auto is_summary = [&row](const KernelDiff& kernel) { return &kernel.summary() == &row; };
@@ -278,19 +253,19 @@ ColumnList<DiffRow> kernel_table_columns(const Diff& diff, const Rows& rows, con
   return columns;
 }
 
-void add_kernels(Document& document, const Diff& diff, const Rows& rows, const Style& style) {
+void add_kernels(Document& document, const Diff& diff, const DiffRows& rows, const Style& style) {
   document.paragraph(fmt::format(
       "Kernels, by the change in their total time in a {}. The ratio and the times are for one "
       "call.",
       unit_of(diff)));
   const ColumnList<DiffRow> columns = kernel_table_columns(diff, rows, style);
-  const ResultTable wide(columns + origin_columns(style, 0), Rows(rows));
+  const ResultTable wide(columns + origin_columns(style, 0), DiffRows(rows));
   if (style.format == Format::kMarkdown) {
     document.table(wide);
     return;
   }
   // Where the origins would crowd out other columns, they get a table of their own.
-  const ResultTable narrow(columns, Rows(rows));
+  const ResultTable narrow(columns, DiffRows(rows));
   const ShownTable unlimited(wide, SIZE_MAX / 2);
   const ShownTable shown(wide, style.width);
   const bool names_origins =
@@ -302,7 +277,7 @@ void add_kernels(Document& document, const Diff& diff, const Rows& rows, const S
     document.paragraph("Where they are launched from:");
     ColumnList<DiffRow> brief = columns.showing_only({"change_ns", "SHAPE", "KERNEL"});
     brief["SHAPE"].hints.drop_rank = 2;
-    document.table(brief + origin_columns(style, 0), Rows(rows), {.has_gap = false});
+    document.table(brief + origin_columns(style, 0), DiffRows(rows), {.has_gap = false});
   }
   // A terminal has no room for a column of what changed alongside, so sentences say it.
   const Cells names =
@@ -329,7 +304,7 @@ std::string left_out_text(const std::string& rows, std::string_view format, bool
 }
 
 /// Says why verdicts are unclear, and what to do about it. It is empty if there is nothing to say.
-std::string doubt_text(const Diff& diff, const Rows& rows) {
+std::string doubt_text(const Diff& diff, const DiffRows& rows) {
   const TotalChange& kernel_time = diff.whole.kernel_time;
   const auto is_unclear = [](const TimeChange* change) {
     return change->ratio && change->verdict == Judgement::kUnclear;
@@ -357,26 +332,6 @@ std::string doubt_text(const Diff& diff, const Rows& rows) {
                                   : "";
 }
 
-/// The first few rows by their names, each with the change in its total.
-Cells named_changes(const Diff& diff, const Rows& rows, Names names) {
-  constexpr size_t kMostNamed = 3;
-  constexpr size_t kNameColumns = 50;
-  Rows named = rows;
-  named.resize(std::min(named.size(), kMostNamed));
-  Cells parts;
-  for (const std::string& name : row_names(diff, named, names, kNameColumns)) {
-    const DiffRow& row = *named[parts.size()];
-    const std::string shape = row.shape ? shape_cell(row) : "";
-    const std::string origin = origin_phrase(row.origin.main.origin);
-    parts.push_back(fmt::format("{}{}{} ({}){}{}", name, shape.empty() ? "" : " at ", shape,
-                                gain_text(row.total), origin.empty() ? "" : " from ", origin));
-  }
-  if (const size_t more = rows.size() - named.size(); more > 0) {
-    parts.push_back(counted(more, "more kernel", "more kernels"));
-  }
-  return parts;
-}
-
 /// Says what a comparison of steps would otherwise hide: another length, a slower warm-up, and
 /// slower kernels in other phases or outside the steps.
 std::string beside_steps_text(const Diff& diff, Names names) {
@@ -389,16 +344,16 @@ std::string beside_steps_text(const Diff& diff, Names names) {
       warm_up.gained_ns() >= kLeastShare * diff.whole_runs->whole.wall_time.time_ns[0]) {
     sentences.push_back(fmt::format("The warm-up is slower ({}).", gain_text(warm_up)));
   }
-  const auto named = [&](const Rows& rows) {
+  const auto named = [&](const DiffRows& rows) {
     return literal(fmt::to_string(fmt::join(named_changes(diff, rows, names), ", ")));
   };
   for (const Diff& phase : diff.other_phases) {
-    if (const Rows rows = apply_gate(phase, 0).kernels; !rows.empty()) {
+    if (const DiffRows rows = apply_gate(phase, 0).kernels; !rows.empty()) {
       sentences.push_back(
           fmt::format("Slower in a step of {}: {}.", phase_name(phase), named(rows)));
     }
   }
-  if (const Rows rows = slower_outside_steps(diff, 0); !rows.empty()) {
+  if (const DiffRows rows = slower_outside_steps(diff, 0); !rows.empty()) {
     sentences.push_back(fmt::format(
         "Slower outside the steady steps: {}. `--whole` lists those kernels too.", named(rows)));
   }
@@ -417,7 +372,7 @@ void add_overview(Document& document, const Diff& diff, const Style& style, Diff
       fmt::format("From {} to {}:", side_text(diff.sides[0]), side_text(diff.sides[1])));
   const size_t more_ranges = diff.ranges.size() - add_totals(document, diff);
   document.paragraph(beside_steps_text(diff, style.names));
-  const Rows rows = listed_rows(diff);
+  const DiffRows rows = listed_rows(diff);
   if (view == DiffView::kOperator && !diff.ops.empty()) {
     document.paragraph(
         fmt::format("Operators, by the change in their total time in a {}.", unit_of(diff)));
@@ -469,30 +424,6 @@ Document diff_document(const Diff& diff, const Style& style, DiffView view) {
   document.notice(filter_notice(diff));
   document.notice(overflow_notice(diff));
   return document;
-}
-
-std::string gate_text(const Diff& diff, const GateResult& result, double percent, Names names) {
-  const Diff& source = *result.source;
-  if (!result.fails()) {
-    const Cells kernels = named_changes(diff, result.uncompared, names);
-    return fmt::format(
-        "the gate cannot pass, because the {} that were left out could hide a regression{}{}; "
-        "compare fewer launches at a time, with --name, --range or --last",
-        source.overflow.kernels ? "kernels" : "shapes", kernels.empty() ? "" : " in ",
-        fmt::join(kernels, ", "));
-  }
-  Cells parts;
-  for (const auto& [name, change] : result.totals) {
-    parts.push_back(fmt::format("{} ({})", name, gain_text(*change)));
-  }
-  std::ranges::move(named_changes(diff, result.kernels, names), std::back_inserter(parts));
-  std::string where;
-  if (source.is_by_step()) {
-    where = &source == &diff ? " in a step" : " in a step of " + phase_name(source);
-  } else if (diff.is_by_step()) {
-    where = " in a whole run, though not in a steady step";
-  }
-  return fmt::format("slower by more than {}%{}: {}", percent, where, fmt::join(parts, ", "));
 }
 
 }  // namespace kerntap::tool

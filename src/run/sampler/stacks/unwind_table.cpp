@@ -1,4 +1,4 @@
-#include "run/sampler/unwind_table.hpp"
+#include "run/sampler/stacks/unwind_table.hpp"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

@@ -12,7 +12,7 @@
 #include <optional>
 #include <vector>
 
-#include "run/sampler/unwinder.hpp"
+#include "run/sampler/stacks/unwinder.hpp"
 
 namespace kerntap::sampler {
 

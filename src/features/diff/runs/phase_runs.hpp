@@ -9,7 +9,7 @@
 #include <map>
 #include <vector>
 
-#include "features/diff/run_collector.hpp"
+#include "features/diff/runs/run_collector.hpp"
 #include "query/steps/steps.hpp"
 
 namespace kerntap::tool {

@@ -1,4 +1,4 @@
-#include "features/diff/diff_columns.hpp"
+#include "features/diff/document/diff_columns.hpp"
 
 #include <fmt/format.h>
 

@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "features/diff/trace_runs.hpp"
-#include "features/diff/wall_time.hpp"
+#include "features/diff/runs/trace_runs.hpp"
+#include "features/diff/runs/wall_time.hpp"
 #include "query/group_by.hpp"
 #include "query/sums/ranges.hpp"
 

@@ -1,4 +1,4 @@
-#include "features/diff/step_overview.hpp"
+#include "features/diff/document/step_overview.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "features/common/kernel_names.hpp"
-#include "features/diff/diff_columns.hpp"
+#include "features/diff/document/diff_columns.hpp"
 #include "output/prose.hpp"
 #include "output/units.hpp"
 

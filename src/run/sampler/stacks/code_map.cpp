@@ -1,4 +1,4 @@
-#include "run/sampler/code_map.hpp"
+#include "run/sampler/stacks/code_map.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-#include "features/diff/wall_time.hpp"
+#include "features/diff/runs/wall_time.hpp"
 
 #include <algorithm>
 

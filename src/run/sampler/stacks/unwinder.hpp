@@ -12,8 +12,8 @@
 #include <optional>
 #include <vector>
 
-#include "run/sampler/code_map.hpp"
 #include "run/sampler/sample_writer.hpp"
+#include "run/sampler/stacks/code_map.hpp"
 
 namespace kerntap::sampler {
 

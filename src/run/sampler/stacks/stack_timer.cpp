@@ -1,4 +1,4 @@
-#include "run/sampler/stack_timer.hpp"
+#include "run/sampler/stacks/stack_timer.hpp"
 
 #include <asm/perf_regs.h>
 #include <linux/perf_event.h>
