@@ -30,7 +30,7 @@ class Facts {
   void clear() {
     list_.clear();
     values_.clear();
-    keys_ = hash_ = 0;
+    keys_ = other_keys_ = hash_ = 0;
   }
 
   [[nodiscard]] bool empty() const { return list_.empty(); }
@@ -38,11 +38,16 @@ class Facts {
   /// Equal lists have equal hashes.
   [[nodiscard]] uint64_t hash() const { return hash_; }
 
+  /// It is exact for the usual keys. For the others, it may be true although `find` finds nothing.
+  [[nodiscard]] bool may_have(kerntap_fact_key key) const {
+    return ((key < kIndexedKeys ? keys_ : other_keys_) >> (key % kIndexedKeys) & 1) != 0;
+  }
+
   [[nodiscard]] std::optional<uint64_t> find(kerntap_fact_key key) const {
-    if (key >= kIndexedKeys) [[unlikely]] {
-      return search(key);
+    if (!may_have(key)) {
+      return std::nullopt;
     }
-    return (keys_ >> key & 1) != 0 ? std::optional(values_[rank_of(key)]) : std::nullopt;
+    return key < kIndexedKeys ? values_[rank_of(key)] : search(key);
   }
 
  private:
@@ -54,7 +59,7 @@ class Facts {
 
   void index() {
     format::for_each_item<format::FactItem>(list_, [this](const format::FactItem& fact) {
-      keys_ |= fact.key < kIndexedKeys ? uint64_t{1} << fact.key : 0;
+      (fact.key < kIndexedKeys ? keys_ : other_keys_) |= uint64_t{1} << (fact.key % kIndexedKeys);
     });
     values_.resize(static_cast<size_t>(std::popcount(keys_)));
     format::for_each_item<format::FactItem>(list_, [this](const format::FactItem& fact) {
@@ -75,6 +80,7 @@ class Facts {
   uint64_t hash_ = 0;
   uint64_t keys_ = 0;             ///< A bit for each indexed key that the list has.
   std::vector<uint64_t> values_;  ///< Their values, in the order of the keys.
+  uint64_t other_keys_ = 0;       ///< A bit for each other key, modulo 64.
 };
 
 }  // namespace kerntap::read

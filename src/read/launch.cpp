@@ -5,15 +5,18 @@
 namespace kerntap::read {
 
 std::optional<uint64_t> Launch::fact(kerntap_fact_key key) const {
-  const Work* own_work = is_member ? work.get() : nullptr;
-  for (const Facts* facts : {&outcome_facts, &description->facts, context, &kernel().facts,
-                             own_work != nullptr ? &own_work->facts : nullptr,
-                             own_work != nullptr ? &own_work->definition->facts : nullptr}) {
-    if (const auto value = facts != nullptr && !facts->empty() ? facts->find(key) : std::nullopt) {
-      return value;
+  for (const Facts* facts : {&outcome_facts, &description->facts, context, &kernel().facts}) {
+    if (facts != nullptr && facts->may_have(key)) {
+      if (const auto value = facts->find(key)) {
+        return value;
+      }
     }
   }
-  return std::nullopt;
+  if (!is_member) {
+    return std::nullopt;
+  }
+  const auto value = work->facts.find(key);
+  return value ? value : work->definition->facts.find(key);
 }
 
 const std::string* Launch::text(kerntap_fact_key key) const {

@@ -96,6 +96,19 @@ bool restate_for_steps(Finding& finding, const StepSummary& steps) {
   return true;
 }
 
+/// The share of a step that a delay must put at stake.
+double least_share_for(const Finding::HostDelay& delay) {
+  const IdleCause cause = delay.culprit.cause;
+  // Every step has some work on the host.
+  if (cause == IdleCause::kHostBusy || cause == IdleCause::kHostUnseen) {
+    return 2 * kLeastStepShare;
+  }
+  // A healthy step may wait to read its loss, but it has no need to wait again and again.
+  constexpr double kManyWaits = 4;
+  const bool keeps_waiting = cause == IdleCause::kWait && delay.count_in_step >= kManyWaits;
+  return keeps_waiting ? 0.4 * kLeastStepShare : kLeastStepShare;
+}
+
 /// The delays of one phase that are worth telling.
 std::vector<Finding> telling_delays(const PhaseSummary& phase, size_t place) {
   std::vector<Finding> delays = find_host_delays(phase);
@@ -114,13 +127,10 @@ std::vector<Finding> telling_delays(const PhaseSummary& phase, size_t place) {
   std::erase_if(delays, [&](const Finding& finding) {
     const double stake_ns =
         std::max(finding.step_stake_ns.value_or(0), delay_of(finding)->saving_alone_ns);
-    const IdleCause cause = delay_of(finding)->culprit.cause;
-    // Every step has some work on the host, so that needs a larger share.
-    const double share =
-        (cause == IdleCause::kHostBusy || cause == IdleCause::kHostUnseen ? 2 : 1) *
-        kLeastStepShare;
+    const double share = least_share_for(*delay_of(finding));
     // One or two gaps that nothing explains are more likely the machine's than the program's.
-    const bool is_by_chance = cause == IdleCause::kHostUnseen && finding.count < 3;
+    const bool is_by_chance =
+        delay_of(finding)->culprit.cause == IdleCause::kHostUnseen && finding.count < 3;
     return is_by_chance || stake_ns < share * (stake_ns == largest_ns ? step_ns : rest_ns) ||
            finding.stake_ns < kLeastRunStakeNs;
   });

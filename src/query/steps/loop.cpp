@@ -269,6 +269,7 @@ int64_t pause_before(Issues issues, size_t place) {
 
 std::vector<Stretch> Loop::iterations_in(Issues issues) const {
   std::vector<Stretch> iterations;
+  iterations.reserve(issues.size() / std::max<size_t>(period, 1));
   size_t free_from = 0;
   std::optional<size_t> begin;
   // Only the first iterations may be far longer than the rest, since they tune and initialize.

@@ -25,6 +25,9 @@ StepFinder StepFinder::fork(const read::Part& part) const {
   fork.part_ = part;
   if (part.is_first) {
     fork.search_ = std::make_unique<ProcessStepFinder>(*part.process, most_entries_);
+  } else {
+    // This is more than a usual part has, so the list never moves. Unused room takes no memory.
+    fork.issues_.reserve(2 * ProcessStepFinder::kWindow);
   }
   return fork;
 }

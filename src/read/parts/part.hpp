@@ -34,8 +34,9 @@ struct Part {
   bool is_last = true;
 };
 
-/// Cuts a part into smaller ones, in order of time, each with about `bytes` of launches. The cuts
-/// depend only on the file, so that results do not depend on the number of cores.
+/// Cuts a part into smaller ones, in order of time, each with about `bytes` of launches, where a
+/// launch counts as at least 16 bytes. The cuts depend only on the file, so that results do not
+/// depend on the number of cores.
 std::vector<Part> split(const Part& whole, size_t bytes = size_t{2} << 20);
 
 /// About how many bytes its launches take. That is how far the meter goes when they are read.

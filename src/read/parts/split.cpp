@@ -50,6 +50,15 @@ std::optional<int64_t> cut_within(const Process& process, const TimedChunk& time
   return std::nullopt;
 }
 
+/// A launch that repeats another takes only a few bytes, but no less memory or time to read.
+uint64_t weight_of(const Chunk& chunk) {
+  constexpr uint64_t kLeastLaunchBytes = 16;
+  const uint64_t launches = chunk.summary ? chunk.summary->count : 0;
+  return std::max<uint64_t>(
+      chunk.committed_bytes,
+      kLeastLaunchBytes * std::min<uint64_t>(launches, chunk.committed_bytes));
+}
+
 }  // namespace
 
 bool can_seek(const Process& process) {
@@ -92,7 +101,7 @@ std::vector<Part> split(const Part& whole, size_t bytes) {
       }
     }
     for (uint64_t* sum : {&own_run_bytes, &all_run_bytes, &part_bytes}) {
-      *sum += timed.chunk().committed_bytes;
+      *sum += weight_of(timed.chunk());
     }
   }
   return parts;

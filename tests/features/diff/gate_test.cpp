@@ -123,10 +123,15 @@ TEST(Gate, FindsALateRegressionAmongTooManyKernels) {
   EXPECT_EQ(compared.gate.kernels[0]->call.kernel->name, "late");
 }
 
+/// Ranges with numbers in their names would be steps, whose warm-up depends on the real clock.
+std::string letters_for(int index) {
+  return {static_cast<char>('a' + (index / 26)), static_cast<char>('a' + (index % 26))};
+}
+
 /// What people read about twenty large kernels in ranges of their own, which follow `others`.
 std::string text_after(std::vector<Calls> others) {
   for (int index = 0; index < 20; ++index) {
-    others.push_back({"large" + std::to_string(index), 1, 100'000'000'000, 1, false, true});
+    others.push_back({"large_" + letters_for(index), 1, 100'000'000'000, 1, false, true});
   }
   const Compared compared(others, others);
   const tool::Style style{.width = 1000};
@@ -136,7 +141,7 @@ std::string text_after(std::vector<Calls> others) {
 std::vector<Calls> too_many_small_kernels(bool have_own_ranges) {
   std::vector<Calls> all;
   for (int index = 0; index < 300; ++index) {
-    all.push_back({"small" + std::to_string(index), 1, 100, 1, false, have_own_ranges});
+    all.push_back({"small_" + letters_for(index), 1, 100, 1, false, have_own_ranges});
   }
   return all;
 }
