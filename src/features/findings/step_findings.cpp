@@ -166,18 +166,25 @@ std::optional<Finding> small_launches_of(const PhaseSummary& phase, size_t place
 }
 
 /// What a program does only before or after its steps is worth telling if it is a large part of the
-/// whole run, with the time that the program took to start.
-std::vector<Finding> findings_outside(const Activity& whole, const StepSummary& steps) {
+/// whole run, with the time that the program took to start. If it has more launches than all steps,
+/// it is no mere preparation for them, and it is compared with their time.
+std::vector<Finding> findings_outside(const Activity& whole, const StepSummary& steps,
+                                      double steps_ns) {
   constexpr double kLeastRunShare = 0.1;
   const auto run_ns =
       static_cast<double>(std::ranges::max(whole.processes, {}, &read::Interval::end_ns).end_ns);
+  double launches_in_steps = 0;
+  for (const PhaseSummary& phase : steps.phases) {
+    launches_in_steps += phase.launches_each * static_cast<double>(phase.count);
+  }
   std::vector<Finding> found = find_launch_findings(whole);
   std::erase_if(found, [&](const Finding& finding) {
     const auto is_in = [&finding](const PhaseSummary& phase) {
       return wasted_in(phase, finding) > 0;
     };
-    return finding.stake_ns < kLeastRunShare * run_ns || finding.wasted.empty() ||
-           std::ranges::any_of(steps.phases, is_in);
+    const bool outnumbers_steps = static_cast<double>(finding.count) > launches_in_steps;
+    return finding.stake_ns < kLeastRunShare * (outnumbers_steps ? steps_ns : run_ns) ||
+           finding.wasted.empty() || std::ranges::any_of(steps.phases, is_in);
   });
   return found;
 }
@@ -203,18 +210,18 @@ void merge_builds(std::vector<Finding>& found) {
 
 std::vector<Finding> find_step_findings(const Activity& sample, const Activity& whole,
                                         const StepSummary& steps) {
-  std::vector<Finding> found = findings_outside(whole, steps);
-  double run_ns = 0;
+  double steps_ns = 0;
   for (const PhaseSummary& phase : steps.phases) {
-    run_ns += phase.mean_ns * phase.steps_in_series;
+    steps_ns += phase.mean_ns * phase.steps_in_series;
   }
+  std::vector<Finding> found = findings_outside(whole, steps, steps_ns);
   for (size_t place = 0; place < steps.phases.size(); ++place) {
     std::vector<Finding> delays = telling_delays(steps.phases[place], place);
     if (std::optional<Finding> small = small_launches_of(steps.phases[place], place, delays)) {
       delays.push_back(std::move(*small));
     }
     std::ranges::copy_if(delays, std::back_inserter(found), [&](const Finding& finding) {
-      return place == 0 || finding.stake_ns >= kLeastStepShare * run_ns;
+      return place == 0 || finding.stake_ns >= kLeastStepShare * steps_ns;
     });
   }
   for (Finding& finding : find_launch_findings(sample)) {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from pythons import line_with
-from scripted import in_range, kernel, record
+from scripted import in_range, kernel, record, upload
 
 MS = 10**6
 
@@ -168,3 +168,13 @@ def test_the_tiles_of_a_factorization_are_no_steps(kerntap):
     script.write_text(TILED_UPDATE)
     kerntap.run(sys.executable, script, env={"OPENBLAS_NUM_THREADS": 1})
     assert kerntap.report()["launches"] > 500 and kerntap.report()["steps"] is None
+
+
+@pytest.mark.parametrize(("steps", "expected"), [(20, ["small_transfers"]), (5000, [])])
+def test_waste_before_the_steps_is_told_if_it_outnumbers_them(kerntap, steps, expected):
+    """The program takes a second to start, beside which the copies are small."""
+    copies = [upload(4, 2000, gap=1000 * MS), *[upload(4, 2000, gap=8000)] * 4095]
+    record(kerntap, [*copies, *[kernel("stream", 4 * MS / steps + 20_000)] * steps])
+    report = kerntap.report()
+    assert report["steps"]["count"] == steps
+    assert kinds(report) == expected
