@@ -278,7 +278,7 @@ void kerntap_recorder_free_end(int refused);
 /** A framework's pool has handed a block to the calling thread, or has taken one back. These are
  * cheap enough for every tensor, because the recorder only keeps sums by context. */
 void kerntap_recorder_pool_take(kerntap_pool pool, uint64_t address, uint64_t bytes);
-void kerntap_recorder_pool_return(kerntap_pool pool, uint64_t address);
+void kerntap_recorder_pool_return(kerntap_pool pool, uint64_t address, uint64_t bytes);
 
 /** Writes that the calling thread was refused memory, and who holds the pools' memory now. */
 void kerntap_recorder_refusal(const kerntap_refusal* refusal);

@@ -167,7 +167,7 @@ void kerntap_note_event(const kerntap_event* event) {
   if (event->kind == KERNTAP_EVENT_POOL_HIT || event->kind == KERNTAP_EVENT_POOL_MISS) {
     kerntap_recorder_pool_take(pool, event->address, event->bytes);
   } else if (event->kind == KERNTAP_EVENT_POOL_HOLD || event->kind == KERNTAP_EVENT_POOL_RELEASE) {
-    kerntap_recorder_pool_return(pool, event->address);
+    kerntap_recorder_pool_return(pool, event->address, event->bytes);
   }
   if (kerntap_recorder_takes_launches() == 0) {
     return;

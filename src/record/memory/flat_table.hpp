@@ -34,6 +34,8 @@ class FlatTable {
     return value.is_used() ? &value : nullptr;
   }
 
+  void prefetch(uint64_t key) const { __builtin_prefetch(&slots_[home_of(key)]); }
+
  private:
   static constexpr uint64_t kNoKey = UINT64_MAX;
   static constexpr size_t kLeastSlots = 1024;
@@ -43,9 +45,13 @@ class FlatTable {
     Value value;
   };
 
+  [[nodiscard]] size_t home_of(uint64_t key) const {
+    return (key * 0x9e3779b97f4a7c15U) >> std::countl_zero(slots_.size() - 1);
+  }
+
   Slot& slot_of(uint64_t key) {
     const size_t mask = slots_.size() - 1;
-    size_t index = (key * 0x9e3779b97f4a7c15U) >> std::countl_zero(mask);
+    size_t index = home_of(key);
     while (slots_[index].key != key && slots_[index].key != kNoKey) {
       index = (index + 1) & mask;
     }
@@ -53,7 +59,7 @@ class FlatTable {
   }
 
   /// It leaves room for at least as many new keys as are in use.
-  void rebuild() {
+  [[gnu::cold, gnu::noinline]] void rebuild() {
     const auto used = static_cast<size_t>(
         std::ranges::count_if(slots_, [](const Slot& slot) { return slot.value.is_used(); }));
     std::vector<Slot> fresh(std::bit_ceil(std::max(4 * used, kLeastSlots)));

@@ -9,14 +9,17 @@ namespace kerntap::record {
 namespace {
 
 /// An allocation can outlive the launches that a full file keeps, so its context must last too.
-uint32_t lasting_context(Session& session, uint32_t context) {
-  if (const Reference reference{format::RecordKind::kContext, context}; reference.is_transient()) {
-    if (!session.memory().admits_transient(context)) {
-      return 0;
-    }
-    session.make_lasting(reference);
+[[gnu::cold, gnu::noinline]] uint32_t keep_transient(Session& session, uint32_t context) {
+  if (!session.memory().admits_transient(context)) {
+    return 0;
   }
+  session.make_lasting({format::RecordKind::kContext, context});
   return context;
+}
+
+uint32_t lasting_context(Session& session, uint32_t context) {
+  const Reference reference{format::RecordKind::kContext, context};
+  return reference.is_transient() ? keep_transient(session, context) : context;
 }
 
 uint32_t allocating_context(Session& session) {
@@ -39,10 +42,19 @@ void write_memory(Write write) {
   guarded(KERNTAP_COUNTER_LOST_MEMORY, write);
 }
 
+/// Both kinds of change share this code, so that it is more often in the processor's caches.
+[[gnu::noinline]] void change_pool(kerntap_pool pool, PoolLedger::Change change) {
+  write_memory([&](Session& session) {
+    change.context = change.is_return ? 0 : context_of_block(session, change.bytes);
+    return session.memory().change_pool(pool, change);
+  });
+}
+
 }  // namespace
 }  // namespace kerntap::record
 
 using kerntap::record::allocating_context;
+using kerntap::record::change_pool;
 using kerntap::record::Session;
 using kerntap::record::write_memory;
 
@@ -71,14 +83,11 @@ void kerntap_recorder_free_owned(uint64_t owner) {
 }
 
 void kerntap_recorder_pool_take(kerntap_pool pool, uint64_t address, uint64_t bytes) {
-  write_memory([&](Session& session) {
-    return session.memory().take(pool, address, bytes,
-                                 kerntap::record::context_of_block(session, bytes));
-  });
+  change_pool(pool, {.address = address, .bytes = bytes});
 }
 
-void kerntap_recorder_pool_return(kerntap_pool pool, uint64_t address) {
-  write_memory([&](Session& session) { return session.memory().give_back(pool, address); });
+void kerntap_recorder_pool_return(kerntap_pool pool, uint64_t address, uint64_t bytes) {
+  change_pool(pool, {.address = address, .bytes = bytes, .is_return = true});
 }
 
 void kerntap_recorder_refusal(const kerntap_refusal* refusal) {

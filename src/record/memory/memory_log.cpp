@@ -105,19 +105,20 @@ bool MemoryLog::free_owned(uint64_t owner) {
   return written;
 }
 
-bool MemoryLog::take(kerntap_pool pool, uint64_t address, uint64_t bytes, uint32_t context) {
+bool MemoryLog::change_pool(kerntap_pool pool, const PoolLedger::Change& change) {
   const std::scoped_lock lock(mutex_);
-  const bool written = !std::exchange(has_new_allocation, false) || claim_for_pool(address, bytes);
-  auto& [key, ledger] = *pools_.try_emplace({pool.backend, pool.device_index}).first;
-  ledger.take(address, bytes, context);
-  return write_when_due(key, ledger) && written;
+  const bool written = change.is_return || !std::exchange(has_new_allocation, false) ||
+                       claim_for_pool(change.address, change.bytes);
+  const PoolKey key(pool.backend, pool.device_index);
+  if (last_ledger_ == nullptr || key != last_pool_) {
+    turn_to_pool(key);
+  }
+  return (!last_ledger_->note(change) || write_when_due(key, *last_ledger_)) && written;
 }
 
-bool MemoryLog::give_back(kerntap_pool pool, uint64_t address) {
-  const std::scoped_lock lock(mutex_);
-  const auto found = pools_.find({pool.backend, pool.device_index});
-  return found == pools_.end() || !found->second.give_back(address) ||
-         write_when_due(found->first, found->second);
+void MemoryLog::turn_to_pool(PoolKey key) {
+  last_ledger_ = &pools_[key];
+  last_pool_ = key;
 }
 
 /// A pool grows on the thread that asks it for a block, and that block lies in the new memory. So
@@ -140,9 +141,6 @@ bool MemoryLog::claim_for_pool(uint64_t address, uint64_t bytes) {
 }
 
 bool MemoryLog::write_when_due(PoolKey key, PoolLedger& ledger) {
-  if (!ledger.may_be_due()) [[likely]] {
-    return true;
-  }
   const int64_t time_ns = now_ns();
   const bool ends_period = ledger.is_period_over(time_ns);
   if (!ends_period && !ledger.claim_turn_for_use(time_ns)) {
@@ -183,6 +181,7 @@ bool MemoryLog::refuse(const kerntap_refusal& refusal, uint32_t context) {
   bool written = true;
   uint64_t in_use_bytes = 0;
   for (auto& [key, ledger] : pools_) {
+    ledger.book();
     // The second period has no length, so the least that a context held in it is what it holds now.
     for (int period = 0; period < 2; ++period) {
       written = write_use(key, ledger, time_ns, true) && written;

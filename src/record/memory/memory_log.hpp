@@ -32,8 +32,7 @@ class MemoryLog {
   bool end_frees(bool refused);
   bool free_owned(uint64_t owner);
 
-  bool take(kerntap_pool pool, uint64_t address, uint64_t bytes, uint32_t context);
-  bool give_back(kerntap_pool pool, uint64_t address);
+  bool change_pool(kerntap_pool pool, const PoolLedger::Change& change);
   bool refuse(const kerntap_refusal& refusal, uint32_t context);
   bool note_free_memory(uint32_t device, uint64_t bytes);
   bool note(const format::EventRecord& event);
@@ -61,14 +60,17 @@ class MemoryLog {
   bool write(Record record);
   bool keep(Live live);
   bool release(Lives::iterator live);
-  bool claim_for_pool(uint64_t address, uint64_t bytes);
+  [[gnu::cold, gnu::noinline]] void turn_to_pool(PoolKey key);
+  [[gnu::cold, gnu::noinline]] bool claim_for_pool(uint64_t address, uint64_t bytes);
   [[nodiscard]] uint64_t bytes_of_objects(std::span<const uint64_t> handles) const;
-  bool write_when_due(PoolKey key, PoolLedger& ledger);
+  [[gnu::noinline]] bool write_when_due(PoolKey key, PoolLedger& ledger);
   bool write_use(PoolKey key, PoolLedger& ledger, int64_t time_ns, bool ends_period);
   bool write_holders(PoolKey key, std::span<const format::HolderItem> holders);
   void restate_when_due();
 
   std::mutex mutex_;
+  PoolKey last_pool_;
+  PoolLedger* last_ledger_ = nullptr;  ///< That of the pool that changed last.
   Lane lane_;
   Lives by_address_;
   std::multimap<pthread_t, Live> being_freed_;

@@ -1,34 +1,43 @@
 #include "record/memory/pool_ledger.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace kerntap::record {
 
-void PoolLedger::take(uint64_t address, uint64_t bytes, uint32_t context) {
-  KnownContext& known = contexts_[context];
+[[gnu::flatten]] void PoolLedger::book() {
+  const auto changes = std::span(unbooked_).first(std::exchange(unbooked_count_, 0));
+  for (const Change& change : changes) {
+    blocks_.prefetch(change.address);
+    contexts_.prefetch(change.context);
+  }
+  for (const Change& change : changes) {
+    if (!change.is_return) {
+      take(change);
+    } else if (Block* block = blocks_.find(change.address)) {
+      release(*block);
+    }
+  }
+  expected_bytes_ = bytes_;
+}
+
+void PoolLedger::take(const Change& change) {
+  KnownContext& known = contexts_[change.context];
   if (!known.is_used()) [[unlikely]] {
-    known.holder = &holders_.emplace_back(Holder{.context = context});
+    known.holder = &holders_.emplace_back(Holder{.context = change.context});
   }
   Holder& holder = *known.holder;
-  Block& block = blocks_[address];
+  Block& block = blocks_[change.address];
   if (block.is_used()) {
     release(block);
   }
   note_change(holder);
-  block = {&holder, bytes};
-  holder.now = {holder.now.bytes + bytes, holder.now.count + 1};
-  bytes_ += bytes;
+  block = {&holder, change.bytes};
+  holder.now = {holder.now.bytes + change.bytes, holder.now.count + 1};
+  bytes_ += change.bytes;
   most_bytes_ = std::max(most_bytes_, bytes_);
   ++taken_;
-}
-
-bool PoolLedger::give_back(uint64_t address) {
-  Block* block = blocks_.find(address);
-  if (block != nullptr) {
-    release(*block);
-  }
-  return block != nullptr;
 }
 
 void PoolLedger::release(Block& block) {
@@ -54,7 +63,7 @@ bool PoolLedger::is_period_over(int64_t time_ns) const {
 bool PoolLedger::claim_turn_for_use(int64_t time_ns) {
   constexpr int64_t kTurnNs = 1'000'000;
   constexpr int64_t kTurnsAtOnce = 32;
-  if (!has_moved_far() || next_turn_ns_ > time_ns + (kTurnsAtOnce * kTurnNs)) {
+  if (!is_far(bytes_) || next_turn_ns_ > time_ns + (kTurnsAtOnce * kTurnNs)) {
     return false;
   }
   next_turn_ns_ = std::max(next_turn_ns_, time_ns) + kTurnNs;

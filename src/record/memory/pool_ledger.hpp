@@ -7,8 +7,12 @@
 // - At the end of each period, the least that each context held during it. Temporary tensors do not
 //   count towards that, so in a healthy loop it stays the same and takes no room in the trace. What
 //   rises from period to period is memory that the program keeps.
+//
+// Between two changes, a framework runs enough code to push the ledger out of the nearest caches.
+// So the changes are only noted down, and are booked together when a summary may be due.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <vector>
@@ -21,20 +25,33 @@ namespace kerntap::record {
 /// One thread uses it at a time.
 class PoolLedger {
  public:
-  void take(uint64_t address, uint64_t bytes, uint32_t context);
+  /// A block has been handed out, or has come back. One that the ledger has not seen is ignored.
+  struct Change {
+    uint64_t address;
+    uint64_t bytes;    ///< It may be 0 for a block that comes back.
+    uint32_t context;  ///< Of a block that is handed out.
+    bool is_return;
+  };
 
-  /// Returns false if no block at that address is handed out.
-  bool give_back(uint64_t address);
+  /// Returns whether the changes are now booked, and it is worth reading the clock to ask
+  /// `is_period_over` and `claim_turn_for_use`.
+  bool note(const Change& change) {
+    unbooked_[unbooked_count_++] = change;
+    expected_bytes_ += change.is_return ? -change.bytes : change.bytes;
+    if (unbooked_count_ < unbooked_.size() && changes_ + unbooked_count_ < period_end_change_ &&
+        change.bytes != 0 && !is_far(expected_bytes_)) [[likely]] {
+      return false;
+    }
+    book();
+    return true;
+  }
+
+  /// Books the changes that are noted down. The functions below know only of booked ones.
+  [[gnu::noinline]] void book();
 
   [[nodiscard]] uint64_t bytes() const { return bytes_; }
   [[nodiscard]] size_t holder_count() const { return holders_.size(); }
 
-  /// Whether it is worth reading the clock to ask the next two functions.
-  [[nodiscard]] bool may_be_due() const {
-    constexpr uint64_t kChangesBetweenLooks = 32;
-    return changes_ >= period_end_change_ || changes_ % kChangesBetweenLooks == 0 ||
-           has_moved_far();
-  }
   [[nodiscard]] bool is_period_over(int64_t time_ns) const;
 
   /// Whether the total should be written now. It allows a thousand such records a second.
@@ -75,27 +92,33 @@ class PoolLedger {
     [[nodiscard]] bool is_used() const { return holder != nullptr; }
   };
 
-  [[nodiscard]] bool has_moved_far() const {
-    return bytes_ > written_bytes_ + far_bytes_ || bytes_ + far_bytes_ < written_bytes_;
+  [[nodiscard]] bool is_far(uint64_t bytes) const {
+    return bytes > written_bytes_ + far_bytes_ || bytes + far_bytes_ < written_bytes_;
   }
+  void take(const Change& change);
   void release(Block& block);
   void note_change(Holder& holder);
+
+  // `note` reads these, so they lie together.
+  size_t unbooked_count_ = 0;
+  uint64_t expected_bytes_ = 0;  ///< What `bytes_` will be once all changes are booked.
+  uint64_t changes_ = 0;         ///< How many blocks were ever booked as taken or returned.
+  uint64_t period_end_change_ = 0;
+  uint64_t written_bytes_ = 0;  ///< The total that `take_use` last gave.
+  uint64_t far_bytes_ = 0;
+  std::array<Change, 32> unbooked_{};
 
   FlatTable<Block> blocks_;  ///< By address.
   FlatTable<KnownContext> contexts_;
   std::deque<Holder> holders_;
   std::vector<Holder*> changed_;
   uint64_t bytes_ = 0;
-  uint64_t changes_ = 0;  ///< How many blocks were ever taken or returned.
 
   // These go back to the last `take_use`.
-  uint64_t written_bytes_ = 0;
   uint64_t most_bytes_ = 0;
   uint64_t taken_ = 0;
-  uint64_t far_bytes_ = 0;
-  int64_t next_turn_ns_ = 0;
 
-  uint64_t period_end_change_ = 0;
+  int64_t next_turn_ns_ = 0;
   int64_t period_end_ns_ = 0;
 };
 

@@ -33,7 +33,7 @@ void on_usage(void* block, int64_t bytes, size_t in_use, size_t reserved, TorchD
   if (device.is_cuda() && bytes > 0) {
     kerntap_recorder_pool_take(device.pool(), address, static_cast<uint64_t>(bytes));
   } else if (device.is_cuda()) {
-    kerntap_recorder_pool_return(device.pool(), address);
+    kerntap_recorder_pool_return(device.pool(), address, static_cast<uint64_t>(-bytes));
   }
   report_usage(block, bytes, in_use, reserved, device);
 }

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <functional>
+#include <map>
 
 #include "kerntap/trace_runtime.h"
 #include "support/recorded.hpp"
@@ -38,12 +39,14 @@ class Heap {
       return take_from_driver(bytes);
     }
     kerntap_recorder_pool_take(kPool, next_ += kCapacity, bytes);
+    sizes_[next_] = bytes;
     return next_;
   }
 
   void give_back(uint64_t address) const {
     if (is_pool_) {
-      kerntap_recorder_pool_return(kPool, address);
+      kerntap_recorder_pool_return(kPool, address,
+                                   sizes_.contains(address) ? sizes_.at(address) : 0);
     } else {
       kerntap_recorder_free(address, 1);
     }
@@ -62,6 +65,7 @@ class Heap {
   bool is_pool_;
   uint32_t device_ = 0;
   uint64_t next_ = 0;
+  std::map<uint64_t, uint64_t> sizes_;
 };
 
 class GrowthTest : public testing::TestWithParam<bool> {
@@ -180,7 +184,7 @@ TEST(ShortageTest, SegmentsOfAPoolDoNotCountBesideItsBlocks) {
     const uint64_t segment = heap.take_from_driver(100 * kMegabyte);
     kerntap_recorder_pool_take(kPool, segment, 30 * kMegabyte);
     kerntap_recorder_pool_take(kPool, segment + (30 * kMegabyte), 20 * kMegabyte);
-    kerntap_recorder_pool_return(kPool, segment);
+    kerntap_recorder_pool_return(kPool, segment, 30 * kMegabyte);
     refuse_in_pool();
   });
   const auto shortage = shortage_in(recorded);
@@ -245,10 +249,25 @@ TEST(PoolTest, SmallBlocksOfAHealthyLoopTakeLittleRoom) {
   test::Recorded recorded([] {
     for (uint64_t block = 0; block < kBlocks; ++block) {
       kerntap_recorder_pool_take(kPool, 1 + (block % 7), 512);
-      kerntap_recorder_pool_return(kPool, 1 + (block % 7));
+      kerntap_recorder_pool_return(kPool, 1 + (block % 7), 512);
     }
   });
   EXPECT_LT(std::filesystem::file_size(recorded.file()), kBlocks);
+}
+
+TEST(CurveTest, ALargeChangeShowsAlthoughNothingFollowsIt) {
+  test::Recorded recorded([] {
+    Heap heap(true);
+    kerntap_recorder_pool_take(kPool, heap.take_from_driver(900 * kMegabyte), 1000);
+    const uint64_t large = heap.take(500 * kMegabyte);
+    for (int block = 1; block < 1000; ++block) {
+      heap.take(1000);
+    }
+    heap.give_back(large);
+  });
+  const std::vector<MemoryCurve> curves = memory_curves(*recorded.open().processes().front(), 20);
+  ASSERT_EQ(curves.size(), 1U);
+  EXPECT_EQ(curves.front().points.back().in_use_bytes, kMegabyte);
 }
 
 TEST(CurveTest, ThinningKeepsThePeaksAndTheEnd) {
