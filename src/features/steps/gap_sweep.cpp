@@ -120,7 +120,11 @@ void GapSweep::explain_gap(const TimedLaunch& last, const TimedLaunch& next) {
   const int64_t issued_ns = std::max(next.issue_ns, last.end_ns);
   const int64_t delay_ns = next.start_ns - issued_ns;
   if (next.issue_ns < last.end_ns - kUsualLatencyNs && delay_ns <= kUsualLatencyNs) {
-    pieces_.push_back({{IdleCause::kDispatch, next.origin}, {last.end_ns, next.start_ns}});
+    // This is nearly every gap of a busy device, and it is quicker to fill the piece in place.
+    GapPiece& piece = pieces_.emplace_back();
+    piece.cause = IdleCause::kDispatch;
+    piece.origin = next.origin;
+    piece.times = {last.end_ns, next.start_ns};
     return;
   }
   if (issued_ns > last.end_ns) {

@@ -27,7 +27,7 @@ GapPiece as_one_piece(std::span<const GapPiece> pieces) {
 }  // namespace
 
 IdleFinder IdleFinder::fork(const read::Part& part) const {
-  IdleFinder fork(selected_, wishes_, has_origins_);
+  IdleFinder fork(selected_, wishes_);
   fork.process_ = part.process;
   fork.uses_device_ = uses_device(*part.process);
   fork.sweep_.emplace(*part.process, !part.is_first);
@@ -89,7 +89,7 @@ void IdleFinder::add(const read::Launch& launch) {
   if (selected_ != nullptr) {
     enter_step(launch.recorded_ns);
   }
-  if (const auto timed = TimedLaunch::of(launch, has_origins_); timed && sweep_) {
+  if (const auto timed = TimedLaunch::of(launch, origins_); timed && sweep_) {
     sweep_->add(*timed, listener());
   }
 }

@@ -38,7 +38,7 @@ class IdleFinder {
  public:
   /// The selection must outlive it. It must have all the launches of the times that it covers.
   explicit IdleFinder(const Selection& selection, IdleWishes wishes = {})
-      : IdleFinder(selection.criteria().steps.get(), wishes, has_origins(selection.trace())) {}
+      : IdleFinder(selection.criteria().steps.get(), wishes) {}
 
   [[nodiscard]] IdleFinder fork(const read::Part& part) const;
   void add(const read::Launch& launch);
@@ -49,8 +49,7 @@ class IdleFinder {
   IdleTimes finish();
 
  private:
-  IdleFinder(const Steps* selected, IdleWishes wishes, bool with_origins)
-      : selected_(selected), wishes_(wishes), has_origins_(with_origins) {}
+  IdleFinder(const Steps* selected, IdleWishes wishes) : selected_(selected), wishes_(wishes) {}
 
   GapSweep::Listener listener();
   void note_gap(std::span<const GapPiece> pieces, const TimedLaunch& next);
@@ -59,7 +58,7 @@ class IdleFinder {
 
   const Steps* selected_;  ///< If it is not null, the time between its steady steps is left out.
   IdleWishes wishes_;
-  bool has_origins_;
+  OriginCache<Origin> origins_;
   IdleTally tally_;
   IdleTimes found_;
   int64_t least_gap_ns_ = 0;

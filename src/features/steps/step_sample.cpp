@@ -88,11 +88,10 @@ std::shared_ptr<const Steps> choose_sample(const Steps& steps) {
 }
 
 StretchCollector::StretchCollector(const Selection& sample)
-    : sample_(sample.criteria().steps.get()), has_origins_(has_origins(sample.trace())) {}
+    : sample_(sample.criteria().steps.get()) {}
 
 StretchCollector StretchCollector::fork(const read::Part& part) const {
   StretchCollector fork;
-  fork.has_origins_ = has_origins_;
   fork.process_ = part.process;
   if (const ProcessSteps* own = sample_->of(*part.process)) {
     fork.uses_device_ = uses_device(*part.process);
@@ -108,7 +107,7 @@ StepStretch* StretchCollector::stretch_at(int64_t time_ns) {
 }
 
 void StretchCollector::add(const read::Launch& launch, uint64_t tag) {
-  const auto timed = TimedLaunch::of(launch, has_origins_);
+  const auto timed = TimedLaunch::of(launch, origins_);
   if (StepStretch* stretch = stretch_at(launch.recorded_ns);
       stretch != nullptr && timed && (launch.device != nullptr || !uses_device_)) {
     stretch->launches.push_back(*timed);

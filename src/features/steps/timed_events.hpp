@@ -23,7 +23,7 @@ struct TimedLaunch {
   bool waits_for_other_work = false;  ///< Such as an event of another stream.
 
   /// Nothing if the launch has no times.
-  static std::optional<TimedLaunch> of(const read::Launch& launch, bool has_origins);
+  static std::optional<TimedLaunch> of(const read::Launch& launch, OriginCache<Origin>& origins);
 };
 
 struct TimedCall {

@@ -98,7 +98,7 @@ const IssueMaker::Place& IssueMaker::place_of_range(
 }
 
 const IssueMaker::Place& IssueMaker::place_of_stack(const read::Launch& launch) {
-  const read::Stack* stack = has_origins_ ? read::stack_of(launch) : nullptr;
+  const read::Stack* stack = read::stack_of(launch);
   if (stack == nullptr) {
     return nowhere_;
   }
@@ -148,7 +148,8 @@ void IssueMaker::add(const read::Launch& launch, std::vector<Issue>& issues) {
     latest.end_ns = std::max(latest.end_ns, end_ns);
     return;
   }
-  const Place& stack = place_of_stack(launch);
+  const Place& stack =
+      *recent_stacks_.of(launch, [this](const read::Launch& one) { return &place_of_stack(one); });
   const Shape& shape = shape_of(launch);
   // In a trace without stacks, Triton's autotuner shows in how it times each variant of a kernel.
   const bool times_variant = std::exchange(follows_cleared_cache_, shape.clears_cache) &&

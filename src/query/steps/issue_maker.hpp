@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "query/origin.hpp"
 #include "query/steps/issue.hpp"
 #include "read/joins/open_ranges.hpp"
 #include "read/launch.hpp"
@@ -35,8 +36,6 @@ struct Passage {
 /// Takes the launches of one part, in order of issue.
 class IssueMaker {
  public:
-  explicit IssueMaker(bool has_origins) : has_origins_(has_origins) {}
-
   /// Appends an issue or, for another launch of the last one, extends that.
   void add(const read::Launch& launch, std::vector<Issue>& issues);
 
@@ -61,10 +60,10 @@ class IssueMaker {
   const Place& place_of_range(const std::shared_ptr<const read::RangePath>& path);
   const Place& place_of_stack(const read::Launch& launch);
 
-  bool has_origins_;
   const read::Kernel* last_kernel_ = nullptr;
   std::vector<std::pair<std::shared_ptr<const read::RangePath>, Place>> ranges_;  ///< By depth.
   std::unordered_map<const read::Stack*, Place> stacks_;
+  OriginCache<const Place*> recent_stacks_;
   Place nowhere_;
   std::vector<Shape> shapes_;  ///< A cache.
   uint64_t jitted_calls_ = 0;

@@ -69,14 +69,16 @@ std::optional<ProcessSteps> ProcessStepFinder::finish() {
   return list_.finish(process_);
 }
 
-bool ProcessStepFinder::claim(Stretch stretch, std::optional<uint16_t> phase) {
+bool ProcessStepFinder::claim(const Stretch& stretch, const std::optional<uint16_t>& phase) {
   const std::span flags = std::span(is_claimed_).subspan(stretch.begin, stretch.size());
-  if (std::ranges::find(flags, 1) != flags.end()) {
+  if (std::ranges::any_of(flags, std::identity())) {
     return false;
   }
   std::ranges::fill(flags, 1);
   claimed_ += stretch.size();
-  claims_.push_back({stretch, phase});
+  Claim& made = claims_.emplace_back();
+  made.stretch = stretch;
+  made.phase = phase;
   return true;
 }
 

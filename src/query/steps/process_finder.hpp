@@ -45,7 +45,7 @@ class ProcessStepFinder {
   void claim_marked_steps(Issues window);
   void claim_iterations(const KnownLoop& known, Issues issues, const Unclaimed* unclaimed,
                         bool is_new);
-  bool claim(Stretch stretch, std::optional<uint16_t> phase);
+  bool claim(const Stretch& stretch, const std::optional<uint16_t>& phase);
   [[nodiscard]] Unclaimed unclaimed_in(Issues window) const;
   size_t hand_over(Issues window, size_t until);
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "query/origin.hpp"
-
 namespace kerntap::tool {
 namespace {
 
@@ -17,14 +15,16 @@ size_t most_entries_in(const read::Trace& trace) {
 
 }  // namespace
 
-StepFinder::StepFinder(const read::Trace& trace)
-    : StepFinder(has_origins(trace), most_entries_in(trace)) {}
+StepFinder::StepFinder(const read::Trace& trace) : StepFinder(most_entries_in(trace)) {}
 
 StepFinder StepFinder::fork(const read::Part& part) const {
-  StepFinder fork(has_origins_, most_entries_);
+  StepFinder fork(most_entries_);
   fork.part_ = part;
   if (part.is_first) {
     fork.search_ = std::make_unique<ProcessStepFinder>(*part.process, most_entries_);
+  } else if (const std::scoped_lock lock(spare_->mutex); !spare_->lists.empty()) {
+    fork.issues_ = std::move(spare_->lists.back());
+    spare_->lists.pop_back();
   } else {
     // This is more than a usual part has, so the list never moves. Unused room takes no memory.
     fork.issues_.reserve(2 * ProcessStepFinder::kWindow);
@@ -77,6 +77,8 @@ void StepFinder::merge(StepFinder&& part) {
   if (part.part_.is_last) {
     end_process();
   }
+  const std::scoped_lock lock(spare_->mutex);
+  spare_->lists.push_back(std::move(part.issues_));
 }
 
 }  // namespace kerntap::tool

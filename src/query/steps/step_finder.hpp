@@ -9,6 +9,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -28,22 +29,30 @@ class StepFinder {
   void end_part();
   void merge(StepFinder&& part);
 
-  Steps finish() { return std::move(steps_); }
+  Steps finish() {
+    spare_->lists.clear();
+    return std::move(steps_);
+  }
 
  private:
-  StepFinder(bool has_origins, size_t most_entries)
-      : has_origins_(has_origins), most_entries_(most_entries) {}
+  /// The lists of parts that have been merged. New memory for each part would cost a tenth more.
+  struct SpareLists {
+    std::mutex mutex;
+    std::vector<std::vector<Issue>> lists;
+  };
+
+  explicit StepFinder(size_t most_entries) : most_entries_(most_entries) {}
   void end_process();
 
-  bool has_origins_;
   size_t most_entries_;  ///< For each process.
+  std::unique_ptr<SpareLists> spare_ = std::make_unique<SpareLists>();
   Steps steps_;
   /// The fork of a process's first part begins the search, and the merging goes on with it.
   std::unique_ptr<ProcessStepFinder> search_;
 
   // Only a fork has these.
   read::Part part_;
-  IssueMaker maker_{has_origins_};
+  IssueMaker maker_;
   std::vector<Issue> issues_;
   std::vector<Passage> passages_;
 };
