@@ -62,12 +62,6 @@ def called_from(op, frames, lines):
     return "\n".join([f"from {op} {' '.join(frames)}", *lines, "from -"])
 
 
-def sample(state, gap, ns, *frames):
-    """Where the host was from `gap` after the last launch ended. See `called_from` for frames."""
-    number = ("running", "asleep", "io", "preempted").index(state)
-    return f"sample {number} {gap} {round(ns)} {' '.join(frames)}"
-
-
 def scripted_command(kerntap, runs, device=H100, name="H100"):
     """Each run is a list of lines. The command plays the next one each time that it is started."""
     scripts = [kerntap.folder / f"script{number}" for number in range(len(runs))]

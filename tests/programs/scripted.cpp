@@ -6,22 +6,16 @@
 //   begin NAME M N K FLOPS BYTES, end    a work; 0 is for what it does not state
 //   push NAME, pop                       a range
 //   from OPERATOR FILE:LINE:FUNCTION...  the operator, or -, and the stack of later launches
-//   sample STATE GAP_NS NS FILE:LINE:FUNCTION...
-//                                        where the host was, from that long after the last launch
-//                                        ended; STATE is the number of a ThreadState
 //
 // A fact may also be NAME:TYPE:UNIT=VALUE, for an attribute that describes itself. Its VALUE is a
 // word for a text, and otherwise its bits.
 //
 // A device named `host` runs its kernels on the CPU. Kernels of one name are different kernels if
 // their launches state different values of KERNTAP_FACT_CODE.
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <deque>
 #include <fstream>
-#include <iterator>
 #include <kerntap/trace.hpp>
 #include <map>
 #include <optional>
@@ -78,8 +72,6 @@ class Player {
       work_.reset();
     } else if (verb == "from") {
       set_context(name, words);
-    } else if (verb == "sample") {
-      sample(name, words);
     } else if (verb == "push") {
       ranges_.emplace_back(name.c_str());
     } else if (verb == "pop") {
@@ -89,20 +81,10 @@ class Player {
     }
   }
 
-  /// Samples of this program would say nothing of the script, so these replace them even if there
-  /// are none.
+  /// Samples of this program would say nothing of the script, so an empty list replaces them.
   void write_samples() const { samples_.write(); }
 
  private:
-  void sample(const std::string& state, std::istream& words) {
-    int64_t gap_ns = 0;
-    int64_t duration_ns = 0;
-    words >> gap_ns >> duration_ns;
-    samples_.add(static_cast<uint64_t>(gettid()), now_ns_ + gap_ns, now_ns_ + gap_ns + duration_ns,
-                 static_cast<kerntap::format::ThreadState>(std::stoul(state)),
-                 {std::istream_iterator<std::string>(words), {}});
-  }
-
   /// The innermost frame comes first.
   void set_context(const std::string& op, std::istream& words) {
     std::deque<std::string> texts;

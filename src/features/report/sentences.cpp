@@ -216,9 +216,9 @@ std::string outside_sentence(const Summary& summary) {
   const Loss& loss = summary.loss;
   const auto processes = listed_processes(summary, SIZE_MAX);
   const std::optional<read::Manifest>& manifest = summary.trace->manifest();
-  if (summary.narrowing != Narrowing::kNone || processes.size() != 1 || !summary.devices.empty() ||
-      !manifest || manifest->command.empty() || manifest->paused || manifest->level ||
-      summary.trace->runs() > 1 ||
+  if (summary.view == View::kIdle || summary.narrowing != Narrowing::kNone ||
+      processes.size() != 1 || !summary.devices.empty() || !manifest || manifest->command.empty() ||
+      manifest->paused || manifest->level || summary.trace->runs() > 1 ||
       loss.filtered + loss.overwritten + loss.pauses + loss.launches + summary.calls.unknown > 0) {
     return "";
   }

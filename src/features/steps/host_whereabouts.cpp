@@ -136,8 +136,13 @@ void HostWhereabouts::explain(read::Interval times, const TimedLaunch& next,
     if (stretch.stack != nullptr) {
       culprit.origin = {stretch.stack->sites.site, stretch.stack->sites.inner};
     }
-    // A device's host is always busy between two launches. On the CPU, that work is what to find.
-    const bool is_on_its_way = !is_long && next.device != nullptr &&
+    // A device's host is always busy between two launches. That counts only if it takes long, or a
+    // while on a line of its own. On the CPU, that work is what to find.
+    constexpr int64_t kLeastOwnLineNs = 250'000;
+    const bool has_own_line = length_ns >= kLeastOwnLineNs && next.origin.site != nullptr &&
+                              culprit.cause == IdleCause::kHostBusy &&
+                              culprit.origin.site != next.origin.site;
+    const bool is_on_its_way = !is_long && !has_own_line && next.device != nullptr &&
                                culprit.cause != IdleCause::kInput &&
                                culprit.cause != IdleCause::kHostAsleep;
     if (stretch.begin_ns > reached_ns) {

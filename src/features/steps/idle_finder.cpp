@@ -50,7 +50,7 @@ void IdleFinder::note_gap(std::span<const GapPiece> pieces, const TimedLaunch& n
   }
   const ProcessSteps* steps = wishes_.steps != nullptr ? wishes_.steps->of(*process_) : nullptr;
   if (const Step* step = steps != nullptr ? steps->step_at(next.issue_ns) : nullptr) {
-    // A step that follows no other begins only with its first launch.
+    // A step that follows no other may begin inside the gap.
     if (const int64_t own_ns = std::min(gap_ns, next.start_ns - step->begin_ns); own_ns > 0) {
       StepIdleTime& idle = found_.steps[step];
       idle.total_ns += own_ns;

@@ -69,12 +69,15 @@ void IdleTally::merge(IdleTally&& later) {
 
 std::vector<IdleRow> IdleTally::finish() {
   std::vector<IdleRow> rows;
-  std::map<std::tuple<IdleCause, const read::Site*, bool>, size_t> places;
+  // One line may be in two functions, as it is with a comprehension or a lambda.
+  std::map<std::tuple<IdleCause, std::string_view, bool>, size_t> places;
   for (auto& grouped : rows_.rows()) {
     IdleRow& row = grouped.sums;
     row.origins = {{row.origin, std::max<uint64_t>(row.count, 1), whole_ns(row.total_ns)}};
+    const read::Site* site = row.origin.site;
+    const std::string_view line = site != nullptr ? site->place : std::string_view();
     const auto [place, is_new] =
-        places.try_emplace({row.cause, row.origin.site, row.device != nullptr}, rows.size());
+        places.try_emplace({row.cause, line, row.device != nullptr}, rows.size());
     (is_new ? rows.emplace_back() : rows[place->second]).add(row);
   }
   rank_by_time(rows);

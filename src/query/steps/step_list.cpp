@@ -132,6 +132,7 @@ void StepList::Sums::add(Issues more) {
 
 uint16_t StepList::add_phase(Phase phase) {
   phases_.push_back(std::move(phase));
+  leads_ns_.push_back(0);
   return static_cast<uint16_t>(phases_.size() - 1);
 }
 
@@ -170,7 +171,13 @@ void StepList::add_step(uint16_t phase, Issues issues) {
   if (last_ && last_->phase == phase && others_.issues <= std::max(last_issues_ / 2, kFewIssues)) {
     last_->launches += others_.launches;
     last_->issue_end_ns = step.issue_begin_ns;
-    step.begin_ns = last_->end_ns = std::max(last_->end_ns, others_.end_ns);
+    last_->end_ns = std::max(last_->end_ns, others_.end_ns);
+    leads_ns_[phase] = step.begin_ns - last_->end_ns;
+    step.begin_ns = last_->end_ns;
+  } else if (last_) {
+    // The time since other work may hold more than this step's wait for its input.
+    const int64_t pause_ns = step.begin_ns - std::max(last_->end_ns, others_.end_ns);
+    step.begin_ns -= std::max<int64_t>(std::min(pause_ns, leads_ns_[phase]), 0);
   }
   step.end_ns = std::max(step.begin_ns, sums.end_ns);
   file_last();

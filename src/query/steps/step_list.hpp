@@ -42,6 +42,8 @@ class StepList {
   size_t most_entries_;
   uint32_t stride_ = 1;  ///< How many steps an entry may stand for.
   std::vector<Phase> phases_;
+  /// For each phase, the latest time from the end of a step to the first launch of the next.
+  std::vector<int64_t> leads_ns_;
   std::vector<Step> steps_;
   std::optional<Step> last_;  ///< The latest step, which may still grow.
   size_t last_issues_ = 0;

@@ -35,7 +35,8 @@ struct Step {
   int64_t issue_begin_ns = 0;
   int64_t issue_end_ns = 0;
   /// It ends when its last launch does. It begins when the step before it ended, so the wait for
-  /// its input is a part of it. A step that follows no other begins with its first launch.
+  /// its input is a part of it. After other work, it gets no longer a wait than an earlier step
+  /// had.
   int64_t begin_ns = 0;
   int64_t end_ns = 0;
 

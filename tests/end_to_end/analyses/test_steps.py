@@ -35,6 +35,20 @@ for _ in range(15):
     (a @ a) @ a[:, :50]
 """
 
+# The line with the work is in two functions, since it has a generator.
+BUSY_OPENCL_LOOP = """\
+from time import perf_counter as now
+
+import pyopencl as cl
+
+queue = cl.CommandQueue(cl.create_some_context(False))
+nothing = cl.Program(queue.context, "kernel void nothing() {}").build().nothing
+for _ in range(500):
+    nothing(queue, (1,), None).wait()
+    end = now() + 0.0006
+    while any(now() < end for _ in range(9)): pass  # the work
+"""
+
 TILED_UPDATE = """\
 import numpy as np
 
@@ -178,3 +192,29 @@ def test_waste_before_the_steps_is_told_if_it_outnumbers_them(kerntap, steps, ex
     report = kerntap.report()
     assert report["steps"]["count"] == steps
     assert kinds(report) == expected
+
+
+def test_a_step_after_another_phase_has_its_wait_for_input(kerntap):
+    def phase(name, first_gap, gap):
+        return [
+            in_range(name, [kernel(name, MS, gap=gap if step else first_gap), kernel("sum", MS)])
+            for step in range(8)
+        ]
+
+    epoch = [*phase("train_step", 0, 0), *phase("test_step", 500 * MS, 10 * MS)]
+    record(kerntap, epoch * 4)
+    means_ns = {one["range"]: one["mean_ns"] for one in kerntap.report()["steps"]["phases"]}
+    assert means_ns == pytest.approx({"train_step": 2 * MS, "test_step": 12 * MS}, rel=0.01)
+
+
+def test_work_of_under_a_millisecond_between_launches_has_one_row_for_its_line(kerntap):
+    script = kerntap.folder / "loop.py"
+    script.write_text(BUSY_OPENCL_LOOP)
+    kerntap.run(sys.executable, script)
+    rows = [
+        row
+        for row in kerntap.report()["idle"]
+        if row["cause"] == "host_busy" and row["site"]["line"] == line_with(script, "# the work")
+    ]
+    assert len(rows) == 1
+    assert rows[0]["count"] > 100
