@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "read/launch.hpp"
 #include "read/symbols/site.hpp"
@@ -40,34 +39,6 @@ struct Origin {
 
   /// Identifies one facet in all processes of a trace. It is 0 if that is unknown.
   [[nodiscard]] uint64_t id(Facet facet) const;
-};
-
-/// Remembers something that depends only on a launch's origin, for the origins of recent launches.
-/// It serves one part of a trace.
-template <typename Value>
-class OriginCache {
- public:
-  /// `find` is called with the launch if the value is not known. That is valid until the next call.
-  template <typename Find>
-  const Value& of(const read::Launch& launch, Find find) {
-    entries_.resize(kEntries);
-    const uint64_t token = Origin::token(launch);
-    Entry& entry = entries_[token % kEntries];
-    if (entry.token != token) {
-      entry = {token, find(launch)};
-    }
-    return entry.value;
-  }
-
- private:
-  static constexpr size_t kEntries = 1024;
-
-  struct Entry {
-    uint64_t token = 0;
-    Value value{};
-  };
-
-  std::vector<Entry> entries_;
 };
 
 /// Whether any launch may have a line or an operator. If not, collectors skip all work on origins.

@@ -38,13 +38,9 @@ class Facts {
   /// Equal lists have equal hashes.
   [[nodiscard]] uint64_t hash() const { return hash_; }
 
-  /// It is exact for the usual keys. For the others, it may be true although `find` finds nothing.
-  [[nodiscard]] bool may_have(kerntap_fact_key key) const {
-    return ((key < kIndexedKeys ? keys_ : other_keys_) >> (key % kIndexedKeys) & 1) != 0;
-  }
-
   [[nodiscard]] std::optional<uint64_t> find(kerntap_fact_key key) const {
-    if (!may_have(key)) {
+    // A clear bit proves that the key is missing, which saves a search for most other keys.
+    if (((key < kIndexedKeys ? keys_ : other_keys_) >> (key % kIndexedKeys) & 1) == 0) {
       return std::nullopt;
     }
     return key < kIndexedKeys ? values_[rank_of(key)] : search(key);

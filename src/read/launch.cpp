@@ -6,10 +6,8 @@ namespace kerntap::read {
 
 std::optional<uint64_t> Launch::fact(kerntap_fact_key key) const {
   for (const Facts* facts : {&outcome_facts, &description->facts, context, &kernel().facts}) {
-    if (facts != nullptr && facts->may_have(key)) {
-      if (const auto value = facts->find(key)) {
-        return value;
-      }
+    if (const auto value = facts != nullptr ? facts->find(key) : std::nullopt) {
+      return value;
     }
   }
   if (!is_member) {

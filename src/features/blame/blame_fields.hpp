@@ -1,4 +1,4 @@
-// What `blame` gives to programs, as JSON or CSV.
+// Writes the fields and tables that `blame` prints as JSON or CSV.
 #pragma once
 
 #include <vector>

@@ -103,7 +103,8 @@ double least_share_for(const Finding::HostDelay& delay) {
   if (cause == IdleCause::kHostBusy || cause == IdleCause::kHostUnseen) {
     return 2 * kLeastStepShare;
   }
-  // A healthy step may wait to read its loss, but it has no need to wait again and again.
+  // One wait in a step is usual, such as for the loss. Many waits are nearly always a mistake, so
+  // they are reported at a smaller cost.
   constexpr double kManyWaits = 4;
   const bool keeps_waiting = cause == IdleCause::kWait && delay.count_in_step >= kManyWaits;
   return keeps_waiting ? 0.4 * kLeastStepShare : kLeastStepShare;

@@ -58,7 +58,7 @@ class IdleFinder {
 
   const Steps* selected_;  ///< If it is not null, the time between its steady steps is left out.
   IdleWishes wishes_;
-  OriginCache<Origin> origins_;
+  RecentValues<Origin> origins_;
   IdleTally tally_;
   IdleTimes found_;
   int64_t least_gap_ns_ = 0;

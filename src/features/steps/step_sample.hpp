@@ -44,7 +44,7 @@ class StretchCollector {
   StepStretch* stretch_at(int64_t time_ns);
 
   const Steps* sample_ = nullptr;
-  OriginCache<Origin> origins_;
+  RecentValues<Origin> origins_;
   bool uses_device_ = false;
   const read::Process* process_ = nullptr;
   std::vector<StepStretch> stretches_;

@@ -29,7 +29,7 @@ TimedLaunch::Kind kind_of(const read::Launch& launch) {
 }  // namespace
 
 std::optional<TimedLaunch> TimedLaunch::of(const read::Launch& launch,
-                                           OriginCache<Origin>& origins) {
+                                           RecentValues<Origin>& origins) {
   const int64_t start_ns = launch.start_ns.value_or(INT64_MAX);
   const int64_t end_ns = launch.end_ns().value_or(INT64_MAX);
   if (!is_plausible(start_ns) || !is_plausible(end_ns) || !is_plausible(launch.recorded_ns) ||
@@ -38,16 +38,17 @@ std::optional<TimedLaunch> TimedLaunch::of(const read::Launch& launch,
   }
   const bool is_in_graph = launch.description->is_in_graph;
   // The clocks of the host and the device agree only within a few microseconds.
-  return TimedLaunch{.issue_ns = std::min(launch.recorded_ns, start_ns),
-                     .start_ns = start_ns,
-                     .end_ns = end_ns,
-                     .device = launch.device,
-                     .origin = origins.of(launch, Origin::of),
-                     .tid = static_cast<uint32_t>(launch.recorded_tid),
-                     .stream = static_cast<uint32_t>(launch.description->stream.value_or(0)),
-                     .kind = kind_of(launch),
-                     .is_in_graph = is_in_graph,
-                     .waits_for_other_work = !is_in_graph && !launch.deps.empty()};
+  return TimedLaunch{
+      .issue_ns = std::min(launch.recorded_ns, start_ns),
+      .start_ns = start_ns,
+      .end_ns = end_ns,
+      .device = launch.device,
+      .origin = origins.of(Origin::token(launch), [&] { return Origin::of(launch); }),
+      .tid = static_cast<uint32_t>(launch.recorded_tid),
+      .stream = static_cast<uint32_t>(launch.description->stream.value_or(0)),
+      .kind = kind_of(launch),
+      .is_in_graph = is_in_graph,
+      .waits_for_other_work = !is_in_graph && !launch.deps.empty()};
 }
 
 std::optional<TimedCall> TimedCall::of(const read::Launch& span) {

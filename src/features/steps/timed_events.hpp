@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "features/steps/idle_cause.hpp"
+#include "query/recent_values.hpp"
 #include "read/launch.hpp"
 
 namespace kerntap::tool {
@@ -22,8 +23,8 @@ struct TimedLaunch {
   bool is_in_graph = false;
   bool waits_for_other_work = false;  ///< Such as an event of another stream.
 
-  /// Nothing if the launch has no times.
-  static std::optional<TimedLaunch> of(const read::Launch& launch, OriginCache<Origin>& origins);
+  /// Returns nothing if the launch has no times. `origins` is a cache for one part of the trace.
+  static std::optional<TimedLaunch> of(const read::Launch& launch, RecentValues<Origin>& origins);
 };
 
 struct TimedCall {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "query/origin.hpp"
 #include "read/support/folded.hpp"
 #include "read/support/hashing.hpp"
 #include "read/symbols/call_sites.hpp"
@@ -112,19 +113,13 @@ const IssueMaker::Place& IssueMaker::place_of_stack(const read::Launch& launch) 
 
 /// The stream and the graph are no part of a shape, since programs alternate between several.
 const IssueMaker::Shape& IssueMaker::shape_of(const read::Launch& launch) {
-  constexpr size_t kCachedShapes = 1024;
-  shapes_.resize(kCachedShapes);
-  const uint64_t description = read::mix(launch.description->facts.hash(), launch.definition);
-  Shape& shape = shapes_[description % kCachedShapes];
-  if (shape.description != description) {
+  return shapes_.of(read::mix(launch.description->facts.hash(), launch.definition), [&launch] {
     const std::string& name = launch.kernel().name;
-    shape = {description,
-             read::mix_all(0, launch.definition, launch.extents(KERNTAP_FACT_GRID_X),
-                           launch.fact(KERNTAP_FACT_BYTES)),
-             name.starts_with("stream_executor::"),
-             name.find("FillFunctor<int>") != std::string::npos};
-  }
-  return shape;
+    return Shape{read::mix_all(0, launch.definition, launch.extents(KERNTAP_FACT_GRID_X),
+                               launch.fact(KERNTAP_FACT_BYTES)),
+                 name.starts_with("stream_executor::"),
+                 name.find("FillFunctor<int>") != std::string::npos};
+  });
 }
 
 void IssueMaker::add(const read::Launch& launch, std::vector<Issue>& issues) {
@@ -149,7 +144,7 @@ void IssueMaker::add(const read::Launch& launch, std::vector<Issue>& issues) {
     return;
   }
   const Place& stack =
-      *recent_stacks_.of(launch, [this](const read::Launch& one) { return &place_of_stack(one); });
+      *recent_stacks_.of(Origin::token(launch), [&] { return &place_of_stack(launch); });
   const Shape& shape = shape_of(launch);
   // In a trace without stacks, Triton's autotuner shows in how it times each variant of a kernel.
   const bool times_variant = std::exchange(follows_cleared_cache_, shape.clears_cache) &&

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "query/origin.hpp"
+#include "query/recent_values.hpp"
 #include "query/steps/issue.hpp"
 #include "read/joins/open_ranges.hpp"
 #include "read/launch.hpp"
@@ -50,7 +50,6 @@ class IssueMaker {
 
   /// What a launch's description says about it.
   struct Shape {
-    uint64_t description = 0;  ///< A hash, by which the entry is found.
     uint64_t hash = 0;
     bool checks_candidates = false;  ///< Whether it is a kernel of XLA's autotuner.
     bool clears_cache = false;
@@ -63,9 +62,9 @@ class IssueMaker {
   const read::Kernel* last_kernel_ = nullptr;
   std::vector<std::pair<std::shared_ptr<const read::RangePath>, Place>> ranges_;  ///< By depth.
   std::unordered_map<const read::Stack*, Place> stacks_;
-  OriginCache<const Place*> recent_stacks_;
+  RecentValues<const Place*> recent_stacks_;  ///< By the tokens of the launches' origins.
   Place nowhere_;
-  std::vector<Shape> shapes_;  ///< A cache.
+  RecentValues<Shape> shapes_;
   uint64_t jitted_calls_ = 0;
   uint64_t last_jitted_call_ = 0;
   bool follows_cleared_cache_ = false;

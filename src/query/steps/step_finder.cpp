@@ -26,7 +26,8 @@ StepFinder StepFinder::fork(const read::Part& part) const {
     fork.issues_ = std::move(spare_->lists.back());
     spare_->lists.pop_back();
   } else {
-    // This is more than a usual part has, so the list never moves. Unused room takes no memory.
+    // A usual part has fewer issues than this, so the list need not be copied as it grows. The
+    // system gives memory only to the pages that are written.
     fork.issues_.reserve(2 * ProcessStepFinder::kWindow);
   }
   return fork;

@@ -35,7 +35,8 @@ class StepFinder {
   }
 
  private:
-  /// The lists of parts that have been merged. New memory for each part would cost a tenth more.
+  /// The emptied lists of merged parts, for later parts to fill. Faulting in new memory for each
+  /// part would make a report take about a tenth longer.
   struct SpareLists {
     std::mutex mutex;
     std::vector<std::vector<Issue>> lists;

@@ -42,7 +42,8 @@ void write_memory(Write write) {
   guarded(KERNTAP_COUNTER_LOST_MEMORY, write);
 }
 
-/// Both kinds of change share this code, so that it is more often in the processor's caches.
+/// Taking and returning a block share one copy of this function, which is then more likely to be in
+/// the processor's caches.
 [[gnu::noinline]] void change_pool(kerntap_pool pool, PoolLedger::Change change) {
   write_memory([&](Session& session) {
     change.context = change.is_return ? 0 : context_of_block(session, change.bytes);

@@ -70,7 +70,7 @@ class MemoryLog {
 
   std::mutex mutex_;
   PoolKey last_pool_;
-  PoolLedger* last_ledger_ = nullptr;  ///< That of the pool that changed last.
+  PoolLedger* last_ledger_ = nullptr;  ///< The ledger of `last_pool_`, to save looking it up.
   Lane lane_;
   Lives by_address_;
   std::multimap<pthread_t, Live> being_freed_;

@@ -9,7 +9,8 @@
 //   rises from period to period is memory that the program keeps.
 //
 // Between two changes, a framework runs enough code to push the ledger out of the nearest caches.
-// So the changes are only noted down, and are booked together when a summary may be due.
+// So each change is first put on a short list. The list is booked, which means added to the sums,
+// when it is full or when a summary may be due.
 #pragma once
 
 #include <array>
@@ -25,7 +26,8 @@ namespace kerntap::record {
 /// One thread uses it at a time.
 class PoolLedger {
  public:
-  /// A block has been handed out, or has come back. One that the ledger has not seen is ignored.
+  /// The pool has handed out a block, or has taken one back. The return of a block is ignored if
+  /// the ledger never saw it handed out.
   struct Change {
     uint64_t address;
     uint64_t bytes;    ///< It may be 0 for a block that comes back.

@@ -20,7 +20,8 @@ struct HostCallRow {
   void (*describe)(const Call&, taps::FactList&) = nullptr;
 };
 
-/// Of the rows whose prefix begins the function's name, the one with the longest; or null.
+/// Returns the row with the longest prefix that the function's name begins with, or null if it
+/// begins with none.
 const HostCallRow* host_call_row(std::string_view name);
 
 /// What the tap keeps about the call that one thread is in.

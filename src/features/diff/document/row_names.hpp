@@ -18,7 +18,7 @@ std::string shape_cell(const DiffRow& row);
 std::vector<std::string> row_names(const Diff& diff, const DiffRows& rows, Names style,
                                    size_t width);
 
-/// The first few rows by their names, each with the change in its total.
+/// Returns a text for each of the first few rows, with its name and the change in its total time.
 std::vector<std::string> named_changes(const Diff& diff, const DiffRows& rows, Names names);
 
 }  // namespace kerntap::tool
