@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -15,10 +16,11 @@ from pathlib import Path
 
 from contest import MEGABYTE, Contestant, Sample, compete, ratio, spread
 from frames import frames
+from long_run import measure_long_run
 from lttng import lttng_daemon
 from models import Models
 from readers import LAUNCHES, Readers
-from training import measure_training
+from training import measure_overhead, measure_training
 from verdicts import measure_verdicts
 
 
@@ -47,12 +49,13 @@ class Bench:
         return [self.build / f"bench/{backend}_launches", str(launches), str(batch or launches)]
 
     def traced(self, program: Sequence[str | Path], launches: int, *flags: str) -> Contestant:
-        """kerntap with its defaults but for `flags`. A run counts only if it timed every launch."""
+        """kerntap with its defaults but for `flags`. A run counts only if it has every launch."""
 
         def inspect(sample: Sample) -> None:
             command: list[str | Path] = [self.kerntap, "report", self.trace, "--format", "json"]
             report = json.loads(subprocess.check_output(command))
-            if (report["launches"], report["unknown"]) != (launches + 1, 0):
+            untimed = 0 if "--light" in flags else report["untimed"]
+            if (report["launches"], report["unknown"], untimed) != (launches + 1, 0, 0):
                 raise SystemExit(f"the trace is not whole: {report}")
             sample["bytes"] = folder_bytes(self.trace) / launches
 
@@ -79,7 +82,7 @@ class Bench:
                 raise SystemExit(f"the baseline did not see every launch: {sample}")
 
         injection = {"CUDA_INJECTION64_PATH": str(self.build / "bench/libbare_cupti.so")}
-        return Contestant("bare CUPTI", program, injection, check_count)
+        return Contestant("CUPTI's records alone", program, injection, check_count)
 
     def show_launch_costs(self, untraced: Contestant, others: list[Contestant]) -> None:
         compete([untraced, *others], self.options.rounds)
@@ -98,6 +101,7 @@ class Bench:
         program = self.program("opencl", launches)
         bare = {"OPENCL_LAYERS": str(self.build / "bench/libbare_layer.so")}
         others = [Contestant("bare layer", program, bare), self.traced(program, launches)]
+        others.append(self.traced(program, launches, "--light"))
         if self.options.intel_layer:
             layer = self.peer("Intel's layer", program, launches)
             layer.environment = {
@@ -119,7 +123,22 @@ class Bench:
             command = [*nsys, "-o", self.scratch / "peer/trace", *program]
             rivals.append(self.peer("Nsight Systems", command, launches))
         print(f"CUDA, {launches:,} tiny launches")
-        self.show_launch_costs(Contestant("untraced", program), [*rivals, kerntap])
+        light = self.traced(program, launches, "--light")
+        timer = [
+            self.kerntap,
+            "time",
+            self.trace,
+            "--seconds",
+            "0.1",
+            "-f",
+            "-o",
+            self.scratch / "timed",
+        ]
+        switched = Contestant(
+            "kerntap --light, after `kerntap time`",
+            [*light.command, shlex.join(map(str, timer)) + " > /dev/null"],
+        )
+        self.show_launch_costs(Contestant("untraced", program), [*rivals, kerntap, light, switched])
         for rival in rivals:
             print(f"  kerntap a launch: {ratio(kerntap, rival, 'ns_per_launch')}")
 
@@ -252,6 +271,10 @@ class Bench:
     def training(self) -> None:
         measure_training(self.build, self.scratch, self.options.rounds, self.options.nsys)
 
+    def overhead(self) -> None:
+        options = self.options
+        measure_overhead(self.build, self.scratch, options.rounds, options.copies, options.nsys)
+
     def memory(self, backend: str) -> None:
         print(f"The traced program's peak memory, {backend}")
         for launches in (1_000_000, 10_000_000):
@@ -289,6 +312,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "cublas-models": lambda bench: bench.models.accuracy("cublas", 750),
     "cuda": Bench.cuda,
     "training": Bench.training,
+    "overhead": Bench.overhead,
+    "long-run": lambda bench: measure_long_run(bench.kerntap, bench.trace),
     "pinpoint": Bench.pinpoint,
     "dumps": Bench.dumps,
     "cuda-memory": lambda bench: bench.memory("cuda"),
@@ -300,6 +325,7 @@ def main() -> None:
     parser.add_argument("benchmarks", nargs="+", choices=BENCHMARKS)
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--copies", type=int, default=8, help="of each contestant in `overhead`")
     parser.add_argument("--nsys", default=shutil.which("nsys"), help="Nsight Systems' command")
     parser.add_argument("--intel-layer", type=Path, help="libOpenCL.so of Intel's intercept layer")
     options = parser.parse_args()

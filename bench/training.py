@@ -14,6 +14,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from contest import Contestant, ratio
@@ -54,7 +56,12 @@ def check_trace(kerntap: Path, trace: Path, has_lines: bool) -> None:
         raise SystemExit(f"{trace} is not whole, so the figures above do not count")
 
 
-def take_turns(entries: list[tuple[Contestant, list[str]]], scratch: Path, rounds: int) -> None:
+def take_turns(
+    entries: list[tuple[Contestant, list[str]]],
+    scratch: Path,
+    rounds: int,
+    prepare: Callable[[Resident], None] = lambda _: None,
+) -> None:
     """Each entry is a contestant, and the mode that its program is given."""
     residents = [
         Resident(contestant, scratch / f"{number}.socket", *mode)
@@ -62,6 +69,8 @@ def take_turns(entries: list[tuple[Contestant, list[str]]], scratch: Path, round
     ]
     for resident in residents:
         resident.wait_until_ready()
+    with ThreadPoolExecutor(len(residents)) as pool:
+        list(pool.map(prepare, residents))
     shuffler = random.Random(0)
     for _ in range(rounds):
         for resident in shuffler.sample(residents, len(residents)):
@@ -98,13 +107,64 @@ def compare_builds(commands: list[Path], scratch: Path, rounds: int, copies: int
             print(f"  {group[0].name}: {times}; {ratio(pooled('', group), baseline, key)}")
 
 
+def nsight_systems(nsys: str, output: Path) -> list[str | Path]:
+    options = ["-t", "cuda", "-s", "none", "--cpuctxsw", "none", "--cuda-graph-trace", "node"]
+    return [nsys, "profile", *options, "-o", output]
+
+
+def measure_overhead(
+    build: Path, scratch: Path, rounds: int, copies: int, nsys: str | None
+) -> None:
+    """The two modes against their floors. Copies of each even out the luck of a start."""
+    kerntap = build / "bin/kerntap"
+    records, switched = "CUPTI's records alone", "kerntap --light, after `kerntap time`"
+
+    def run(*flags: str) -> Callable[[Path], list[str | Path]]:
+        return lambda trace: [kerntap, "run", "--quiet", *flags, "-o", trace, "--"]
+
+    commands: dict[str, Callable[[Path], list[str | Path]]] = {
+        "untraced": lambda _: [],
+        "kerntap --light": run("--light"),
+        switched: run("--light"),
+        records: lambda _: ["env", f"CUDA_INJECTION64_PATH={build}/bench/libbare_cupti.so"],
+        "kerntap": run(),
+    }
+    if nsys:
+        commands["Nsight Systems"] = lambda output: nsight_systems(nsys, output)
+    groups = {
+        name: [Contestant(name, command(scratch / f"{number}-{copy}")) for copy in range(copies)]
+        for number, (name, command) in enumerate(commands.items())
+    }
+
+    def switch(resident: Resident) -> None:
+        if resident.contestant.name == switched:
+            trace = resident.contestant.command[-2]
+            words = [kerntap, "time", trace, "--seconds", "0.1", "-o", f"{trace}-timed"]
+            with subprocess.Popen(words, stdout=subprocess.DEVNULL) as timer:
+                while timer.poll() is None:
+                    for key in WORKLOADS:
+                        resident.take_turn(key)
+            if timer.returncode != 0:
+                raise SystemExit("`kerntap time` failed")
+
+    take_turns([(one, []) for group in groups.values() for one in group], scratch, rounds, switch)
+    for key, title in WORKLOADS.items():
+        print(f"{title}, in ms for each copy:")
+        for name, group in groups.items():
+            times = " ".join(f"{one.median(key) / 1e6:.3f}" for one in group)
+            baselines = ["untraced", *([records] if name in ("kerntap", "Nsight Systems") else [])]
+            ratios = [ratio(pooled(name, group), pooled(b, groups[b]), key) for b in baselines]
+            print(f"  {name}: {times}; {'; '.join(ratios)}")
+    check_trace(kerntap, Path(groups["kerntap"][0].command[-2]), has_lines=True)
+
+
 def measure_training(build: Path, scratch: Path, rounds: int, nsys: str | None) -> None:
     kerntap = build / "bin/kerntap"
     bare_cupti = build / "bench/libbare_cupti.so"
     entries: list[tuple[Contestant, list[str]]] = [
         (Contestant("untraced", []), []),
         (Contestant("untraced again", []), []),
-        (Contestant("bare CUPTI", ["env", f"CUDA_INJECTION64_PATH={bare_cupti}"]), []),
+        (Contestant("CUPTI's records alone", ["env", f"CUDA_INJECTION64_PATH={bare_cupti}"]), []),
         (Contestant("torch.profiler", []), ["profile"]),
         (Contestant("torch.profiler with stacks", []), ["profile-stacks"]),
     ]
@@ -113,9 +173,7 @@ def measure_training(build: Path, scratch: Path, rounds: int, nsys: str | None) 
         command: list[str | Path] = [kerntap, "run", "--quiet", "-o", trace, *flags, "--"]
         entries.append((Contestant(" ".join(["kerntap", *flags]), command), []))
     if nsys:
-        options = ["-t", "cuda", "-s", "none", "--cpuctxsw", "none", "--cuda-graph-trace", "node"]
-        peer: list[str | Path] = [nsys, "profile", *options, "-o", scratch / "peer"]
-        entries.append((Contestant("Nsight Systems", peer), []))
+        entries.append((Contestant("Nsight Systems", nsight_systems(nsys, scratch / "peer")), []))
 
     take_turns(entries, scratch, rounds)
     untraced = entries[0][0]

@@ -16,7 +16,7 @@ ALLOWED = {
     "probes/": ("record/recorder.h", "taps/common/", "format/"),
     "taps/takeover/": TAP,
     "taps/watcher/": (*TAP, "format/"),
-    "taps/cuda/": TAP,
+    "taps/cuda/": (*TAP, "format/hashing.hpp", "format/side_files.hpp"),
     "taps/opencl/": TAP,
     "taps/blas/": TAP,
     "taps/nccl/": (*TAP, "format/collectives.hpp", "format/hashing.hpp"),

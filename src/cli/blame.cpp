@@ -14,7 +14,7 @@ struct BlameOptions {
 };
 
 int blame(const BlameOptions& options) {
-  const Examination examination(choose_trace(options.trace), Examination::wait_a_second);
+  const Examination examination(choose_whole_trace(options.trace), Examination::wait_a_second);
   examination.print(stdout, options.style);
   return 0;
 }

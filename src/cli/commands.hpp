@@ -23,6 +23,7 @@ Action define_model_fit(CLI::App& command);
 Action define_model_predict(CLI::App& command);
 Action define_report(CLI::App& command);
 Action define_show(CLI::App& command);
+Action define_time(CLI::App& command);
 
 /// The caller fills `program` with the traced program's words before it calls the action.
 Action define_run(CLI::App& command, const std::vector<std::string>& program);

@@ -68,6 +68,10 @@ int diff(const DiffOptions& options) {
   } else if (options.is_whole) {
     scope.extent = Extent::kWholeRuns;
   }
+  if (before.is_excerpt() || after.is_excerpt()) {
+    // Neither side is then timed from the start of its program. An excerpt narrows this to its own.
+    scope.criteria.excerpt = {INT64_MIN, INT64_MAX};
+  }
   std::array scopes = {scope, scope};
   scopes[0].criteria = with_patterns(before, scope.criteria);
   scopes[1].criteria = with_patterns(after, scope.criteria);

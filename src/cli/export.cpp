@@ -77,6 +77,7 @@ int export_to(const ExportOptions& options) {
   if (selection.launches_taken() == 0 && !is_empty) {
     tell(options.output + " holds no launch; `kerntap log` shows what the trace has");
   }
+  tell_of_light_mode(trace);
   tell(notices(trace, measure_loss(trace), is_empty));
   return 0;
 }

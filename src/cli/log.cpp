@@ -166,7 +166,7 @@ int log(LogOptions options) {
         "--steady cannot go with --follow, since a step is known only once it has repeated");
   }
   read::Trace trace(choose_trace(options.trace));
-  options.criteria = with_steps(trace, options.criteria);
+  options.criteria = with_steps(trace, with_excerpt(trace, options.criteria));
   if (options.is_columnar) {
     print_columnar(trace, options);
   } else if (options.builds) {

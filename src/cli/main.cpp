@@ -42,6 +42,8 @@ class CommandLine {
                [this](CLI::App& command) { return define_run(command, program_); });
     add("env", "Print the shell exports that record, where a command can't be wrapped",
         "eval \"$(kerntap env -o trace)\"", define_env);
+    add("time", "Time the launches of a job that runs with --light, for a while",
+        "kerntap time --steps 20", define_time);
     add("log", "List the launches, one line each", "kerntap log --name '*gemm*' --last 20",
         define_log);
     add("report", "Show where the time went, as a table or a page to look at",

@@ -108,11 +108,12 @@ Ending record(const RunOptions& options, const NewTrace& trace, const Environmen
     throw;
   }
   Child::ignore_here(SIGPIPE);
+  sweep_progress_pages();
   if (!job || job->task == 0) {
     print_or_tell([&] { remember_latest_trace(trace.folder()); });
   }
   std::optional<sampler::Sampler> sampler;
-  if (!options.record.no_lines) {
+  if (!options.record.no_lines && !options.record.light) {
     print_or_tell([&] { sampler.emplace(trace.folder(), sampler_settings(options.record, job)); });
   }
   // Each follower has a thread of its own, so that signals are passed on even while standard error

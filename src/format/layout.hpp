@@ -45,6 +45,9 @@ inline constexpr size_t kBlockBytes = 4096;
 /// The most descriptions, and the most lists of arguments, that one writer refers to at a time.
 inline constexpr uint32_t kDescriptionSlots = 8192;
 
+/// The most nodes that one writer's graphs have together, unless a single graph has more.
+inline constexpr size_t kMaxGraphNodes = size_t{1} << 16;
+
 /// The most marks that are open on one thread, and the most frames in a call stack.
 inline constexpr size_t kMaxMarkDepth = 256;
 inline constexpr size_t kMaxStackFrames = 256;
@@ -72,9 +75,11 @@ enum FileFlag : uint32_t {
   /// A detached span ended in another lane than it began in, or was too deep to be restated. So the
   /// open spans at any time are known only by reading from the start.
   kHasStraySpans = 2,
-  kHasLateLaunches = 4,  ///< Some launch was written only after it had run.
-  kHasOtherThreads = 8,  ///< A thread other than the main one has written to an issue lane.
-  kHasUnseenWork = 16,   ///< Some launch states KERNTAP_FACT_BEHIND_UNSEEN.
+  kHasLateLaunches = 4,      ///< Some launch was written only after it had run.
+  kHasOtherThreads = 8,      ///< A thread other than the main one has written to an issue lane.
+  kHasUnseenWork = 16,       ///< Some launch states KERNTAP_FACT_BEHIND_UNSEEN.
+  kIsLight = 32,             ///< It records in light mode, so its counts lane counts every launch.
+  kHasUntimedLaunches = 64,  ///< Some launch states KERNTAP_FACT_UNTIMED.
 };
 
 struct FileHeader {
@@ -100,9 +105,14 @@ struct FileHeader {
   uint32_t task;         ///< 1 plus the slot of the `kerntap run` that it ran under in a job, or 0.
   uint32_t reuse_errno;  ///< Why its oldest chunks are being written over, or 0 until they are.
   uint32_t flags;        ///< Of FileFlag.
-  uint32_t padding;
+  /// The most launches that a CUDA stream has between two progress markers, or 0 if it has none.
+  uint32_t marker_spacing;
   uint64_t live_threads;  ///< The address of the process's LiveThreads, or 0 with --no-lines.
-  std::array<uint8_t, 144> reserved;
+  /// In light mode, launches are timed until this host time. Only `kerntap time` writes it.
+  int64_t timed_until_ns;
+  /// When a driver last answered a thread's poll with "not finished", or 0.
+  int64_t unready_poll_ns;
+  std::array<uint8_t, 128> reserved;
   std::array<uint64_t, 32> counters;  ///< By kerntap_counter.
   std::array<char, 256> host;
   std::array<char, 3328> command;  ///< Each word ends in a NUL.

@@ -35,6 +35,8 @@ enum class RecordKind : uint8_t {
   kArguments = 25,
   kLaunch = 26,
   kCatalogEntry = 27,
+  kGraphNode = 28,
+  kReplay = 29,
   // An outcome lane.
   kOutcome = 32,
   kFinished = 33,
@@ -322,6 +324,33 @@ struct LaunchRecord {
   int64_t id_gap = 0;  ///< One less than the id's delta.
   std::string_view dependencies;
   void fields(auto&& io) { io(time_delta, slot_gap, description, context, id_gap, dependencies); }
+};
+
+/// One launch of a graph, which launches nothing until a ReplayRecord names the graph. Graphs fill
+/// slots of their own in order, and filling slot 0 empties all the others.
+struct GraphNodeRecord {
+  static constexpr RecordKind kKind = RecordKind::kGraphNode;
+  // These three are as in LaunchRecord. A node without a context has that of each replay.
+  int64_t slot_gap = 0;
+  uint64_t description = 0;
+  uint64_t context = 0;
+  /// The distances are to earlier nodes. A distance of 0 stands for all that the replay waits for.
+  std::string_view dependencies;
+  uint64_t begins_graph = 0;  ///< In a graph's first node, one more than the graph's slot.
+  void fields(auto&& io) { io(slot_gap, description, context, dependencies, begins_graph); }
+};
+
+/// Launches all the nodes of a graph at one time, with consecutive ids.
+struct ReplayRecord {
+  static constexpr RecordKind kKind = RecordKind::kReplay;
+  int64_t time_delta = 0;
+  int64_t id_gap = 0;  ///< One less than the delta of the first node's id.
+  uint64_t graph = 0;  ///< Its slot.
+  uint64_t context = 0;
+  std::string_view dependencies;  ///< The distances are from the first node's id.
+  /// A zero byte for each node. So the size of a file bounds the time that it takes to read.
+  std::string_view nodes;
+  void fields(auto&& io) { io(time_delta, id_gap, graph, context, dependencies, nodes); }
 };
 
 /// The beginning of anything that takes time on the host: a CPU launch, a range, a call that issues

@@ -39,8 +39,18 @@ inline constexpr uint64_t kDefaultDumpBufferBytes = uint64_t{128} << 20;
 inline constexpr uint64_t kLeastDumpBufferBytes = uint64_t{1} << 10;
 inline constexpr uint64_t kMostDumpBufferBytes = uint64_t{16} << 30;
 
-/// If set: issue a progress marker after each CUDA launch.
+/// If set: take no device times unless `kerntap time` asks for them, count every launch, and keep a
+/// small file.
+inline constexpr const char* kLightVariable = "KERNTAP_LIGHT";
+inline constexpr uint64_t kLightKeepLastBytes = uint64_t{16} << 20;
+
+/// If set: put a progress marker behind each CUDA launch. Otherwise a stream has one for every
+/// kMarkerSpacing launches.
 inline constexpr const char* kPinpointVariable = "KERNTAP_PINPOINT";
+inline constexpr uint32_t kMarkerSpacing = 64;
+
+/// If set: record the calls of the CUDA driver.
+inline constexpr const char* kCudaVariable = "KERNTAP_CUDA";
 
 /// The routines to tap, as letters: b for BLAS and LAPACK, and c for cuBLAS. With 1, the calls of
 /// BLAS level 1 are recorded as launches, and not only counted.
@@ -55,9 +65,6 @@ inline constexpr const char* kOpenClArgInfoVariable = "KERNTAP_OPENCL_ARG_INFO";
 /// Copies of OPENCL_LAYERS and OCL_ICD_FILENAMES, because OpenCL's loaders split those in place.
 inline constexpr const char* kOpenClLayersVariable = "KERNTAP_OPENCL_LAYERS";
 inline constexpr const char* kOpenClDriversVariable = "KERNTAP_OPENCL_DRIVERS";
-
-/// If set: never call the CUDA driver from one of CUPTI's callbacks.
-inline constexpr const char* kNoDriverCallsVariable = "KERNTAP_CUDA_NO_DRIVER_CALLS";
 
 /// The user's own CUDA_INJECTION64_PATH, which the CUDA tap loads in its turn.
 inline constexpr const char* kNextInjectionVariable = "KERNTAP_CUDA_NEXT_INJECTION";

@@ -56,7 +56,7 @@ static_assert(sizeof(TaskStatus) == 320);
 
 /// Where a device says how far each of a process's streams has come. It lies in shared memory,
 /// which unlike a file on disk the device can write. A link in the trace, named like the process's
-/// file, leads to it until someone copies it in.
+/// file, leads to it until someone copies it in. The process holds a lock on it.
 struct ProgressPage {
   static constexpr std::string_view kFileSuffix = ".progress";
   static constexpr uint64_t kMagic = 0x474f525054'4e'4b'89;
@@ -64,8 +64,13 @@ struct ProgressPage {
 
   /// Where a process keeps it. The numbers are those in the header of its file.
   static std::string shared_path(uint64_t pid, int64_t start_ns) {
-    return "/dev/shm/kerntap-" + std::to_string(pid) + '-' + std::to_string(start_ns);
+    return std::string(kSharedFolder) + "/kerntap-" + std::to_string(pid) + '-' +
+           std::to_string(start_ns);
   }
+
+  static constexpr std::string_view kSharedFolder = "/dev/shm";
+  /// A link with this ending lies beside it there, and leads back to the link in the trace.
+  static constexpr std::string_view kBackLinkSuffix = ".kerntap-trace";
 
   struct Slot {
     uint64_t issued;    ///< The last launch behind which the host put a marker, or 0.

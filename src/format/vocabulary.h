@@ -129,6 +129,7 @@ typedef enum kerntap_fact_key {
   KERNTAP_FACT_OPERATOR = 67,
   KERNTAP_FACT_INNER_OPERATOR = 68,
   KERNTAP_FACT_MEMORY_BYTES = 69, /* how much memory a device has */
+  KERNTAP_FACT_UNTIMED = 70,      /* 1 if a launch gets no outcome unless it fails */
   /* These belong to a call of a collective. format/collectives.hpp explains them. */
   KERNTAP_FACT_COLLECTIVE_GROUP = 80,
   KERNTAP_FACT_COLLECTIVE_FLAGS = 81,
@@ -190,12 +191,15 @@ typedef enum kerntap_note_code {
   KERNTAP_NOTE_GAVE_WAY = 3,    /* the program started a profiler of its own */
   KERNTAP_NOTE_NO_TIMES = 4,    /* a queue could not be profiled */
   KERNTAP_NOTE_NOT_TAPPED = 5,  /* a program or library could not take the BLAS tap */
-  KERNTAP_NOTE_NO_MARKERS = 6,  /* progress markers were asked for, and could not be issued */
+  KERNTAP_NOTE_NO_MARKERS = 6,  /* progress markers could not be issued */
   KERNTAP_NOTE_NO_DUMPS = 7,    /* a kernel ran without its dump buffer */
   /* Kernels may launch others from the device, and those are not recorded. */
   KERNTAP_NOTE_DEVICE_LAUNCHES = 8,
   KERNTAP_NOTE_NO_PYTHON_LINES = 9, /* the process has an interpreter that kerntap does not know */
-  KERNTAP_NOTE_NO_SHAPES = 10       /* --shapes met a version of PyTorch that it does not know */
+  KERNTAP_NOTE_NO_SHAPES = 10,      /* --shapes met a version of PyTorch that it does not know */
+  /* Launches go on being recorded, but without the times that were asked for. The detail is a
+   * clause that says why. */
+  KERNTAP_NOTE_UNTIMED = 11
 } kerntap_note_code;
 
 /** What an allocation is. The first four are on a device, and count towards its peak. */

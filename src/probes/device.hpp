@@ -4,7 +4,6 @@
 // probe go straight to the driver, and are never recorded as the program's.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -31,15 +30,6 @@ struct Refusal {
 /// A request's result is empty if the device did what was asked.
 using Result = std::optional<Refusal>;
 
-/// Host memory that a device can reach.
-struct Mapping {
-  Memory memory = 0;
-  bool is_new = false;  ///< Whether this call made it. It then ends with the present context.
-};
-
-/// The contexts whose kernels can use a Mapping.
-enum class Reach : uint8_t { kThisContext, kEveryContext };
-
 /// A device, as one context sees it. A probe may keep it after the hook that it came from.
 class Device {
  public:
@@ -53,9 +43,8 @@ class Device {
   virtual Result allocate_copy(const void* /*host*/, size_t /*bytes*/, Memory& /*made*/) {
     return Refusal();
   }
-  virtual Result map(void* /*host*/, size_t /*bytes*/, Reach /*reach*/, Mapping& /*made*/) {
-    return Refusal();
-  }
+  /// Lets this context's kernels reach host memory.
+  virtual Result map(void* /*host*/, size_t /*bytes*/, Memory& /*made*/) { return Refusal(); }
   /// Memory that is not released ends with its context.
   virtual void release(Memory /*memory*/) {}
 
@@ -71,16 +60,11 @@ class Completion {
   [[nodiscard]] virtual bool has_ended() const = 0;
 };
 
-/// What the probes remember about a stream. A tap keeps one for each stream, and never looks in it.
-struct StreamNotes {
-  std::atomic<size_t> marker_place = 0;  ///< One more than the index of its marker's slot, or 0.
-};
-
 /// The stream or queue to which a call sends its launches. It lasts for that call's hooks.
 class Stream {
  public:
-  Stream(kerntap_backend its_backend, uint64_t its_number, StreamNotes& its_notes)
-      : backend(its_backend), number(its_number), notes(its_notes) {}
+  Stream(kerntap_backend its_backend, uint64_t its_number)
+      : backend(its_backend), number(its_number) {}
   virtual ~Stream() = default;
 
   [[nodiscard]] virtual Context context() const = 0;
@@ -101,7 +85,6 @@ class Stream {
 
   const kerntap_backend backend;
   const uint64_t number;  ///< As in the trace.
-  StreamNotes& notes;
 };
 
 }  // namespace kerntap::probes

@@ -49,13 +49,6 @@ void collect() noexcept {
   for_each_probe([](Probe& probe) { probe.collect(); });
 }
 
-void collect_periodically() noexcept {
-  for_each_probe([](Probe& probe) {
-    probe.collect_periodically();
-    probe.collect();
-  });
-}
-
 bool collect_last() noexcept {
   bool needs_records = false;
   for_each_probe([&](Probe& probe) { needs_records = probe.collect_last() || needs_records; });

@@ -3,7 +3,7 @@
 //   if (probes::any_on()) {
 //     probes::ProbedCall probed(stream, launches);
 //     status = call_the_driver();
-//     probed.finish({.accepted = status == 0, .last_launch = id});
+//     probed.finish({.accepted = status == 0});
 //   }
 //
 // Each tap has its own copy of this code, and so its own probes. The hooks throw nothing.
@@ -28,9 +28,6 @@ inline bool any_on() {
   return __builtin_expect(static_cast<long>(probe_count.load(std::memory_order_relaxed)), 0) != 0;
 }
 
-/// Turns on the probes that the user's options ask for. A tap calls it once, as it starts.
-void turn_on_requested(kerntap_backend backend);
-
 /// One driver call. The constructor runs each probe's `before`, and `finish` runs its `after`.
 class ProbedCall {
  public:
@@ -45,7 +42,6 @@ class ProbedCall {
 
 /// Each of these calls the Probe function of its name, in every probe that is on.
 void collect() noexcept;
-void collect_periodically() noexcept;
 bool collect_last() noexcept;
 void forget(Context context) noexcept;
 

@@ -1,8 +1,7 @@
 // A probe is work that kerntap does before or after a launch, and only on request.
 //
 // Unlike the rest of the code in a traced program, it may use the device. A probe derives from
-// Probe and is turned on with `turn_on`; one that an option asks for gets a line in requested.cpp.
-// From then on, the taps call it through hooks.hpp.
+// Probe and is turned on with `turn_on`. From then on, the taps call it through hooks.hpp.
 #pragma once
 
 #include <any>
@@ -51,7 +50,6 @@ struct Launch {
 /// What the driver made of a call.
 struct Response {
   bool accepted = false;
-  uint64_t last_launch = 0;  ///< The call's launch that the stream now ends with, or 0.
 };
 
 /// Any thread may call these, and several at once. A probe is never destroyed.
@@ -69,9 +67,6 @@ class Probe {
   /// Writes new results into the trace. It runs whenever the program may have learnt that a launch
   /// has ended, so it must be quick when there are none.
   virtual void collect() {}
-
-  /// Does slower work of that kind. A tap that has a thread of its own calls it from there.
-  virtual void collect_periodically() {}
 
   /// Collects when no more results will come, after a fault or at exit. It returns whether the
   /// reader needs the driver's own records of the launches to make sense of the results.

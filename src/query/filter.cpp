@@ -146,6 +146,8 @@ bool Filter::admits_origin(const read::Launch& launch) {
 bool Filter::admits_event(const read::Process& process, read::Status status, int64_t time_ns,
                           int64_t issue_ns) const {
   return admits(process) &&
+         (!criteria_.excerpt ||
+          (criteria_.excerpt->start_ns <= issue_ns && issue_ns < criteria_.excerpt->end_ns)) &&
          (!criteria_.steps || criteria_.steps->is_steady(process, {issue_ns, issue_ns})) &&
          allows(criteria_.statuses, read::name_of(status)) &&
          (!criteria_.from_ns || time_ns >= *criteria_.from_ns) &&

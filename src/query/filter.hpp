@@ -9,6 +9,7 @@
 
 #include "read/events.hpp"
 #include "read/launch.hpp"
+#include "read/support/interval.hpp"
 #include "read/symbols/site.hpp"
 
 namespace kerntap::tool {
@@ -31,6 +32,9 @@ struct Criteria {
   /// On its start or, if that is unknown, its issue. `from_ns` is included and `to_ns` is not.
   std::optional<int64_t> from_ns;
   std::optional<int64_t> to_ns;
+  /// The times within which it must have been issued. A Selection sets this for a trace that
+  /// `kerntap time` has saved.
+  std::optional<read::Interval> excerpt;
   /// Whether it must be in a steady step. `with_steps` finds the steps that a Filter needs for
   /// that.
   bool steady = false;

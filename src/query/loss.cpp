@@ -74,13 +74,15 @@ Loss measure_loss(const read::Trace& trace) {
     add_counters(loss, process->header().counters);
     add_dumps(loss, process->dumps());
     loss.launches += process->damage().launches;
-    loss.overwritten += process->overwritten_launches();
+    loss.overwritten += trace.is_excerpt() ? 0 : process->overwritten_launches();
+    loss.is_light = loss.is_light || process->is_light();
     loss.cut_bytes += process->cut_bytes();
     loss.damaged_bytes += process->damage().bytes;
     if (process->stop_errno() != 0) {
       loss.causes.insert(process->stop_errno());
     }
-    if (const auto cause = static_cast<int>(process->header().reuse_errno); cause != 0) {
+    if (const auto cause = static_cast<int>(process->header().reuse_errno);
+        cause != 0 && !(process->is_light() && cause == format::kReachedMaxSize)) {
       loss.overwriting_causes.insert(cause);
     }
     for (const read::Note& note : process->catalog().notes()) {

@@ -40,6 +40,7 @@ struct Loss {
   uint64_t dumps_past_buffer = 0;
   uint64_t launches_with_unread_dumps = 0;
   uint64_t overwritten = 0;  ///< Launches that made room for newer ones.
+  bool is_light = false;     ///< Whether they were meant to, because of light mode.
   uint64_t filtered = 0;     ///< Left out on request.
   uint64_t pauses = 0;
   uint64_t cut_bytes = 0;

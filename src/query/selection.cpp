@@ -37,6 +37,13 @@ read::Interval steady_times(const ProcessSteps& own) {
 
 }  // namespace
 
+Criteria with_excerpt(const read::Trace& trace, Criteria criteria) {
+  if (const auto& manifest = trace.manifest(); manifest && manifest->excerpt) {
+    criteria.excerpt = manifest->excerpt->issue_times;
+  }
+  return criteria;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): the selection that finds the steps asks for none.
 Criteria with_steps(read::Trace& trace, Criteria criteria) {
   if (criteria.steady && !criteria.steps) {
@@ -53,7 +60,9 @@ Criteria with_steps(read::Trace& trace, Criteria criteria) {
 
 // NOLINTNEXTLINE(misc-no-recursion): the selection that finds the steps asks for none.
 Selection::Selection(read::Trace& trace, Criteria criteria, std::optional<size_t> last)
-    : trace_(trace), criteria_(with_steps(trace, std::move(criteria))), last_(last) {
+    : trace_(trace),
+      criteria_(with_steps(trace, with_excerpt(trace, std::move(criteria)))),
+      last_(last) {
   if (criteria_.steps) {
     steady_from_ns_ = INT64_MAX;
     for (const ProcessSteps& steps : criteria_.steps->processes) {
@@ -139,7 +148,8 @@ read::Step Selection::reading(const char* activity) const {
 
 bool Selection::overlaps(int64_t time_ns, std::optional<int64_t> duration_ns) const {
   return (!duration_ns || saturating_add(time_ns, *duration_ns) >= begin_ns()) &&
-         time_ns < criteria_.to_ns.value_or(INT64_MAX);
+         time_ns < criteria_.to_ns.value_or(INT64_MAX) &&
+         (!criteria_.excerpt || time_ns < criteria_.excerpt->end_ns);
 }
 
 read::Window Selection::window_of_criteria(const read::Process& process) const {
@@ -147,12 +157,17 @@ read::Window Selection::window_of_criteria(const read::Process& process) const {
     return {};
   }
   read::Window window = read::window_of_starts(process, criteria_.from_ns, criteria_.to_ns);
-  if (const ProcessSteps* steps = criteria_.steps ? criteria_.steps->of(process) : nullptr) {
-    const read::Interval steady = steady_times(*steps);
+  const auto narrow_to = [&](read::Interval issue_times) {
     window.to_ns =
-        std::clamp(steady.end_ns, window.from_ns, std::max(window.from_ns, window.to_ns));
-    window.from_ns = std::clamp(read::window_from(process, steady.start_ns).from_ns, window.from_ns,
-                                window.to_ns);
+        std::clamp(issue_times.end_ns, window.from_ns, std::max(window.from_ns, window.to_ns));
+    window.from_ns = std::clamp(read::window_from(process, issue_times.start_ns).from_ns,
+                                window.from_ns, window.to_ns);
+  };
+  if (criteria_.excerpt) {
+    narrow_to(*criteria_.excerpt);
+  }
+  if (const ProcessSteps* steps = criteria_.steps ? criteria_.steps->of(process) : nullptr) {
+    narrow_to(steady_times(*steps));
   }
   return window;
 }

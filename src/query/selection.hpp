@@ -19,6 +19,9 @@
 
 namespace kerntap::tool {
 
+/// Narrows criteria to the launches that the trace stands for, if `kerntap time` has saved it.
+Criteria with_excerpt(const read::Trace& trace, Criteria criteria);
+
 /// Gives criteria that ask for the steady state the trace's steps, which takes a scan. It throws
 /// read::TraceError if the trace has none.
 Criteria with_steps(read::Trace& trace, Criteria criteria);
@@ -39,7 +42,12 @@ class Selection {
 
   /// The earliest time that it takes.
   [[nodiscard]] int64_t begin_ns() const {
-    return std::max({criteria_.from_ns.value_or(INT64_MIN), steady_from_ns_, first().first});
+    return std::max(
+        {criteria_.from_ns.value_or(INT64_MIN), trace_begin_ns(), steady_from_ns_, first().first});
+  }
+  /// The same if there are no criteria.
+  [[nodiscard]] int64_t trace_begin_ns() const {
+    return criteria_.excerpt ? criteria_.excerpt->start_ns : INT64_MIN;
   }
   /// The steps of the admitted processes, whatever the other criteria are. Finding them takes a
   /// scan.

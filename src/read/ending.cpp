@@ -56,12 +56,13 @@ Program leading_program(const Trace& trace) {
 }
 
 bool is_cut_short(const Trace& trace) {
-  return std::ranges::any_of(programs_of(trace), [&trace](const Program& program) {
-    const Kind kind = program.ending.kind;
-    // `kerntap run` notes the ending unless it was killed itself.
-    return program.ending.is_failure() || program.was_told_to_stop || kind == Kind::kRunning ||
-           (kind == Kind::kUnknown && trace.was_made_by_run());
-  });
+  return !trace.is_excerpt() &&
+         std::ranges::any_of(programs_of(trace), [&trace](const Program& program) {
+           const Kind kind = program.ending.kind;
+           // `kerntap run` notes the ending unless it was killed itself.
+           return program.ending.is_failure() || program.was_told_to_stop ||
+                  kind == Kind::kRunning || (kind == Kind::kUnknown && trace.was_made_by_run());
+         });
 }
 
 std::vector<Ending> process_endings(const Trace& trace) {

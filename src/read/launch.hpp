@@ -31,6 +31,7 @@ struct Description {
   const Device* device = nullptr;
   bool seen_late = false;
   bool is_in_graph = false;
+  bool is_untimed = false;
   uint64_t captured_work = 0;
   std::optional<uint64_t> stream;  ///< The one that it was issued to.
 };

@@ -89,6 +89,11 @@ class Process {
     return (header_.flags & format::kHasOtherThreads) != 0;
   }
 
+  [[nodiscard]] bool is_light() const { return (header_.flags & format::kIsLight) != 0; }
+  [[nodiscard]] bool has_untimed_launches() const {
+    return (header_.flags & format::kHasUntimedLaunches) != 0;
+  }
+
   /// How much shorter the file is than its writer left it.
   [[nodiscard]] uint64_t cut_bytes() const { return cut_bytes_; }
   /// What has been passed over so far. That of the launches is known only after reading them.

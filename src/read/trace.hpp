@@ -64,6 +64,9 @@ class Trace {
   /// the program began or how it ended.
   [[nodiscard]] bool was_made_by_run() const { return manifest() && !manifest()->command.empty(); }
 
+  /// Whether `kerntap time` saved it. See Manifest::Excerpt.
+  [[nodiscard]] bool is_excerpt() const { return manifest() && manifest()->excerpt; }
+
   /// How often `run --repeat` started the program, and in which of those a process began, from 0.
   [[nodiscard]] size_t runs() const { return repeats_unix_ns_.size() + 1; }
   [[nodiscard]] size_t run_of(const Process& process) const;

@@ -10,14 +10,17 @@
 
 namespace kerntap::read {
 
-enum class Status : uint8_t { kDone, kFailed, kUnknown };
+/// A launch is kUntimed if the driver took it and kerntap did not watch for its end, as in light
+/// mode. One that is kUnknown was watched, and no end came.
+enum class Status : uint8_t { kDone, kFailed, kUnknown, kUntimed };
 
 inline constexpr std::array<std::string_view, 3> kBackendNames = {"cpu", "cuda", "opencl"};
 inline constexpr std::array<std::string_view, 3> kKindNames = {"kernel", "copy", "fill"};
-inline constexpr std::array<std::string_view, 3> kStatusNames = {"done", "failed", "unknown"};
-inline constexpr std::array<std::string_view, 11> kNoteNames = {
-    "attached",   "no_library", "call_failed",     "gave_way",        "no_times", "not_tapped",
-    "no_markers", "no_dumps",   "device_launches", "no_python_lines", "no_shapes"};
+inline constexpr std::array<std::string_view, 4> kStatusNames = {"done", "failed", "unknown",
+                                                                 "untimed"};
+inline constexpr std::array<std::string_view, 12> kNoteNames = {
+    "attached",   "no_library", "call_failed",     "gave_way",        "no_times",  "not_tapped",
+    "no_markers", "no_dumps",   "device_launches", "no_python_lines", "no_shapes", "untimed"};
 
 inline std::string_view name_of(kerntap_backend backend) {
   return kBackendNames.at(backend);

@@ -92,6 +92,18 @@ uint64_t write_launch(Session& session, const kerntap_launch& launch) {
   return write_completed_launch(session, launch, needs_context);
 }
 
+uint64_t write_replay(Session& session, const kerntap_replay& replay) {
+  if (ThreadMarks* marks = ThreadMarks::existing()) {
+    marks->write_held_ranges();
+  }
+  const uint32_t context = ContextSources::may_have_any() ? context_of(session, {}) : 0;
+  const uint64_t first = session.writer().replay(replay, context);
+  if (first == 0) {
+    session.count(KERNTAP_COUNTER_LOST_LAUNCHES, replay.node_count - 1);  // The caller counts one.
+  }
+  return first;
+}
+
 uint32_t define_stack(Session& session, std::span<const kerntap_source_line> lines) {
   format::ListBuilder frames;
   for (const kerntap_source_line& line :
@@ -124,7 +136,8 @@ int kerntap_recorder_enabled() {
 }
 
 int64_t kerntap_recorder_now_ns() {
-  return kerntap::record::now_ns();
+  kerntap::record::Writer* writer = Session::existing_writer();
+  return writer != nullptr ? writer->now_ns() : kerntap::record::now_ns();
 }
 
 uint32_t kerntap_recorder_new_clock() {
@@ -201,6 +214,28 @@ uint64_t kerntap_recorder_launch(const kerntap_launch* launch) {
   });
 }
 
+uint64_t kerntap_recorder_replay(const kerntap_replay* replay) {
+  if (kerntap_recorder_takes_launches() == 0) {
+    return 0;
+  }
+  return guarded(KERNTAP_COUNTER_LOST_LAUNCHES,
+                 [&](Session& session) { return kerntap::record::write_replay(session, *replay); });
+}
+
+int kerntap_recorder_wants_times() {
+  return kerntap::record::or_lose(KERNTAP_COUNTER_LOST_CATALOG, [] {
+    Session* session = Session::instance();
+    return session != nullptr && session->wants_times() ? 1 : 0;
+  });
+}
+
+void kerntap_recorder_unready_poll(int64_t time_ns) {
+  guarded(KERNTAP_COUNTER_LOST_CATALOG, [time_ns](Session& session) {
+    session.file().note_unready_poll(time_ns);
+    return true;
+  });
+}
+
 void kerntap_recorder_outcome(const kerntap_outcome* outcome) {
   if (outcome->launch != 0) {
     guarded(KERNTAP_COUNTER_LOST_OUTCOMES,
@@ -228,11 +263,11 @@ void kerntap_recorder_fault(kerntap_backend backend, const char* error, const ch
   });
 }
 
-void* kerntap_recorder_progress_page() {
+void* kerntap_recorder_progress_page(uint32_t spacing) {
   int cause = ENOMEM;
-  void* page = kerntap::record::or_lose(KERNTAP_COUNTER_LOST_CATALOG, [&cause]() -> void* {
+  void* page = kerntap::record::or_lose(KERNTAP_COUNTER_LOST_CATALOG, [&]() -> void* {
     Session* session = Session::instance();
-    void* made = session != nullptr ? session->progress_page() : nullptr;
+    void* made = session != nullptr ? session->progress_page(spacing) : nullptr;
     cause = errno;
     return made;
   });

@@ -73,6 +73,18 @@ typedef struct kerntap_launch {
   uint32_t context; /* where it comes from, or 0 for the calling thread's own context */
 } kerntap_launch;
 
+/** The launches of a graph, which are issued together again and again. */
+typedef struct kerntap_replay {
+  uint64_t version; /* two replays have the same only if their nodes are the same */
+  /* A node's `deps` say how many nodes before it they are, and a 0 stands for the replay's own. Its
+   * `host_ns` is unused, and its kernel is neither 0 nor KERNTAP_FILTERED_KERNEL. */
+  const kerntap_launch* nodes;
+  size_t node_count;
+  int64_t host_ns;
+  const uint64_t* deps;
+  size_t dep_count;
+} kerntap_replay;
+
 typedef struct kerntap_source_line {
   const char* function;
   const char* file;
@@ -249,8 +261,16 @@ kerntap_fact_key kerntap_recorder_attribute(const char* name, kerntap_attribute_
 /** Whether launches are being recorded. They are not in a pause, or with `--level 0`. */
 int kerntap_recorder_takes_launches(void);
 
+/** Whether launches are to get their times on the device. In light mode they are only while
+ * `kerntap time` asks for them. A launch that gets none states KERNTAP_FACT_UNTIMED. */
+int kerntap_recorder_wants_times(void);
+
 /** Writes a launch and returns its id, or 0 if it was left out or lost. */
 uint64_t kerntap_recorder_launch(const kerntap_launch* launch);
+
+/** Writes a launch for each node, of which there is at least one. It returns the first one's id, or
+ * 0 if they were left out or lost. The others have the ids after that. */
+uint64_t kerntap_recorder_replay(const kerntap_replay* replay);
 
 /** Writes how a launch ended. Launch 0 is ignored. */
 void kerntap_recorder_outcome(const kerntap_outcome* outcome);
@@ -258,11 +278,15 @@ void kerntap_recorder_outcome(const kerntap_outcome* outcome);
 /** Writes that a launch, and all before it on its stream, have finished. Launch 0 is ignored. */
 void kerntap_recorder_finished(uint64_t launch);
 
+/** Notes that a driver has answered a poll with "not finished", so the program is waiting. */
+void kerntap_recorder_unready_poll(int64_t time_ns);
+
 /** Writes that a device has faulted. `function` is the call that said so, or null. */
 void kerntap_recorder_fault(kerntap_backend backend, const char* error, const char* function);
 
-/** The process's ProgressPage, which is made at the first call. Null, with errno, on failure. */
-void* kerntap_recorder_progress_page(void);
+/** The process's ProgressPage, which is made at the first call. Null, with errno, on failure. A
+ * stream is to have at most `spacing` launches between two markers. */
+void* kerntap_recorder_progress_page(uint32_t spacing);
 
 /** These take a lock, and record in a pause too. The second frees the allocations that begin in a
  * range, and the third those of an owner. */

@@ -35,7 +35,9 @@ Session* Session::instance() {
 Session::Session(std::string folder)
     : folder_(std::move(folder)),
       wants_stacks_(!setting(format::kStacksVariable).empty()),
-      wants_lines_(setting(format::kNoLinesVariable).empty()) {
+      wants_lines_(setting(format::kNoLinesVariable).empty()),
+      is_light_(!setting(format::kLightVariable).empty()) {
+  limit_.bytes = is_light_ ? format::kLightKeepLastBytes : limit_.bytes;
   read_number(format::kLevelVariable, level_);
   limit_.keeps_last = read_number(format::kKeepLastVariable, limit_.bytes) ||
                       !read_number(format::kMaxSizeVariable, limit_.bytes);
@@ -70,9 +72,10 @@ void Session::note_exit(int status, void* session) {
   }
 }
 
-format::ProgressPage* Session::progress_page() {
+format::ProgressPage* Session::progress_page(uint32_t spacing) {
   const std::scoped_lock lock(mutex_);
   Output& open = output();
+  open.file.set_marker_spacing(spacing);
   return (open.progress ? *open.progress : open.progress.emplace(open.file)).page();
 }
 
@@ -193,6 +196,9 @@ Session::Output& Session::output() {
     definitions_.for_each_lasting([created](Reference reference, const std::string& payload) {
       created->catalog.add(reference.kind, payload);
     });
+    if (is_light_) {
+      created->file.set_flag(format::kIsLight);
+    }
     if (has_transients_) {
       created->file.set_flag(format::kHasEntriesInLanes);
     }
@@ -207,8 +213,8 @@ Writer& Session::acquire_writer() {
   if (open.idle_writers.empty()) {
     const auto number = static_cast<uint32_t>(open.writers.size() + 1);
     open.idle_writers.reserve(number);  // So that release_writer cannot fail.
-    open.writers.push_back(std::make_unique<Writer>(open.file, ids_, open.open_ranges,
-                                                    StatedEntries(definitions_, mutex_), number));
+    open.writers.push_back(std::make_unique<Writer>(
+        open.file, ids_, open.open_ranges, StatedEntries(definitions_, mutex_), number, is_light_));
     open.idle_writers.push_back(open.writers.back().get());
   }
   thread_writer_ = open.idle_writers.back();

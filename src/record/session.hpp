@@ -57,6 +57,9 @@ class Session {
   /// Whether the user wants Python's lines and the frameworks' operators.
   [[nodiscard]] bool wants_lines() const { return wants_lines_; }
 
+  /// Whether the launches of this moment are to get their times on the device.
+  bool wants_times() { return !is_light_ || file().is_asked_for_times(); }
+
   /// Whether the user wants launches of this kernel. Choosing kernels leaves out host calls too.
   [[nodiscard]] bool wants(kerntap_kind kind, std::string_view symbol) const;
 
@@ -113,7 +116,7 @@ class Session {
   MemoryLog& memory() { return open_output().memory; }
   DumpLog& dumps() { return open_output().dumps; }
   [[nodiscard]] uint64_t dump_buffer_bytes() const { return dump_buffer_bytes_; }
-  format::ProgressPage* progress_page();
+  format::ProgressPage* progress_page(uint32_t spacing);
 
   void count(kerntap_counter counter, uint64_t amount = 1);
 
@@ -158,6 +161,7 @@ class Session {
   int32_t level_ = INT32_MAX;
   bool wants_stacks_;
   bool wants_lines_;
+  bool is_light_;
   SizeLimit limit_;
   uint64_t dump_buffer_bytes_ = format::kDefaultDumpBufferBytes;
   pthread_key_t writer_key_{};

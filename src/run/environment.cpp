@@ -58,13 +58,17 @@ void add_opencl(Environment& changes, bool tapped) {
       tapped && drivers.size() > 1 ? joined(drivers) : std::nullopt;
 }
 
-void add_cuda(Environment& changes, bool tapped) {
+void add_cuda(Environment& changes, const RecordingPlan& plan) {
+  const bool tapped = plan.has_tap("cuda");
   std::optional<std::string> injection = joined(users_entries("CUDA_INJECTION64_PATH"));
   injection = injection ? injection : joined(users_entries(format::kNextInjectionVariable));
   const std::optional<std::string> nvtx = users_nvtx_tool();
   const std::string tap = tap_library("cuda");
-  changes["CUDA_INJECTION64_PATH"] = tapped ? tap : injection;
-  changes[format::kNextInjectionVariable] = tapped ? injection : std::nullopt;
+  // Light mode needs the variable only for `kerntap time`, so it leaves it to another profiler.
+  const bool is_injected = tapped && !(plan.options.light && injection && plan.preloads_watcher);
+  changes[format::kCudaVariable] = flag(tapped);
+  changes["CUDA_INJECTION64_PATH"] = is_injected ? tap : injection;
+  changes[format::kNextInjectionVariable] = is_injected ? injection : std::nullopt;
   changes["NVTX_INJECTION64_PATH"] = tapped ? nvtx.value_or(tap) : nvtx;
 }
 
@@ -129,9 +133,9 @@ Environment recording_environment(const RecordingPlan& plan, const fs::path& fol
       {format::kBlasVariable, blas_letters(plan)},
       {format::kNcclVariable, flag(plan.has_tap("nccl"))},
       {format::kOpenClArgInfoVariable, flag(options.opencl_arg_info)},
-      {format::kNoDriverCallsVariable, flag(options.no_driver_calls)}};
+      {format::kLightVariable, flag(options.light)}};
   add_opencl(changes, plan.has_tap("opencl"));
-  add_cuda(changes, plan.has_tap("cuda"));
+  add_cuda(changes, plan);
   add_watcher(changes, plan.preloads_watcher);
   add_sanitizer_options(changes);
   std::erase_if(changes, [](const auto& change) {

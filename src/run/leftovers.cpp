@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -55,6 +56,7 @@ void adopt(const fs::path& link) {
     fs::copy_file(shared, copy);
     fs::rename(copy, link);
     fs::remove(shared);
+    fs::remove(shared.string().append(ProgressPage::kBackLinkSuffix));
   }
 }
 
@@ -88,6 +90,31 @@ void adopt_progress_pages(const fs::path& folder) {
     try {
       if (entry.path().extension() == ProgressPage::kFileSuffix && entry.is_symlink()) {
         adopt(entry.path());
+      }
+    } catch (const std::runtime_error&) {
+      continue;
+    }
+  }
+}
+
+void sweep_progress_pages() {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(ProgressPage::kSharedFolder, ignored)) {
+    const fs::path& back_link = entry.path();
+    const fs::path shared = fs::path(back_link).replace_extension();
+    struct stat status{};
+    try {
+      if (back_link.extension() != ProgressPage::kBackLinkSuffix ||
+          lstat(back_link.c_str(), &status) != 0 || status.st_uid != geteuid() ||
+          (read::is_plain_file(shared) && read::File(shared).is_locked())) {
+        continue;
+      }
+      if (const fs::path link = fs::read_symlink(back_link);
+          fs::is_symlink(link) && fs::exists(shared)) {
+        adopt(link);
+      } else {
+        fs::remove(shared);
+        fs::remove(back_link);
       }
     } catch (const std::runtime_error&) {
       continue;

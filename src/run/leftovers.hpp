@@ -21,6 +21,10 @@ void wait_for_lingering_locks(const std::filesystem::path& folder);
 /// them into the trace's folder. Those that cannot be moved stay where they are.
 void adopt_progress_pages(const std::filesystem::path& folder);
 
+/// The same for all of this user's traces, in case nobody was left to do it. The pages of traces
+/// that are gone are removed.
+void sweep_progress_pages();
+
 /// A killed process leaves its dump buffers in the trace at their full size. This gives back their
 /// unused disk space, and keeps their dumps.
 void trim_dump_buffers(const std::filesystem::path& folder);

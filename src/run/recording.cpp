@@ -61,12 +61,13 @@ void choose_taps(RecordingPlan& plan) {
 }
 
 /// The BLAS and NCCL taps need the watcher. So does a program that may carry a recorder of its own.
+/// The CUDA tap uses it too, but can fall back on CUPTI.
 void choose_preload(RecordingPlan& plan, const fs::path& program) {
   const auto needs_watcher = [](const std::string& tap) {
     return tap.ends_with("blas") || tap == "nccl";
   };
   const bool has_such_tap = std::ranges::any_of(plan.manifest.taps, needs_watcher);
-  if (!has_such_tap && !links_to_kerntap(program)) {
+  if (!has_such_tap && !plan.has_tap("cuda") && !links_to_kerntap(program)) {
     return;
   }
   const PreloadObstacle obstacle = find_preload_obstacle(watcher_library(), program);
@@ -114,6 +115,7 @@ RecordingPlan plan_recording(const RecordOptions& options, std::vector<std::stri
                                   .command = std::move(command),
                                   .only = options.only,
                                   .level = options.level,
+                                  .light = options.light,
                                   .paused = options.paused,
                                   .pinpoint = options.pinpoint,
                                   .stacks = options.stacks}};

@@ -22,6 +22,7 @@ struct RecordOptions {
   std::optional<uint64_t> max_bytes;
   std::optional<uint64_t> keep_last_bytes;
   std::optional<uint64_t> dump_buffer_bytes;
+  bool light = false;
   bool pinpoint = false;
   bool paused = false;
   bool stacks = false;
@@ -29,7 +30,6 @@ struct RecordOptions {
   bool no_lines = false;
   bool blas_level1 = false;
   bool opencl_arg_info = false;
-  bool no_driver_calls = false;
 };
 
 struct RecordingPlan {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -10,72 +11,31 @@
 #include <string>
 #include <utility>
 
-#include "fake_cuda/fake.hpp"
+#include "fake_cuda/calls.hpp"
 
 namespace {
 
 /// The tap matches calls by name, so their ids are just their places here.
-constexpr auto kCalls = std::to_array<const char*>({nullptr,
-                                                    "cuLaunchKernel",
-                                                    "cuLaunchKernel_ptsz",
-                                                    "cuMemcpyAsync",
-                                                    "cuMemsetD32Async",
-                                                    "cuEventRecord",
-                                                    "cuStreamWaitEvent",
-                                                    "cuStreamBeginCapture_v2",
-                                                    "cuStreamEndCapture",
-                                                    "cuGraphInstantiateWithFlags",
-                                                    "cuGraphLaunch",
-                                                    "cuGraphNodeSetEnabled",
-                                                    "cuStreamSynchronize",
-                                                    "cuStreamQuery",
-                                                    "cuMemcpyDtoHAsync_v2",
-                                                    "cuMemAlloc_v2",
-                                                    "cuMemFree_v2",
-                                                    "cuLaunchHostFunc",
-                                                    "cuModuleLoadData",
-                                                    "cuModuleLoad",
-                                                    "cuModuleGetFunction",
-                                                    "cuModuleEnumerateFunctions",
-                                                    "cuModuleUnload",
-                                                    "cuLibraryLoadData",
-                                                    "cuLibraryGetKernel",
-                                                    "cuKernelGetFunction",
-                                                    "cuLaunchKernelEx",
-                                                    "cuLaunchCooperativeKernel",
-                                                    "cuCtxSynchronize",
-                                                    "cuStreamBeginRecaptureToGraph",
-                                                    "cuStreamGetPriority",
-                                                    "cuMemPrefetchAsync_v2",
-                                                    "cuMemcpyWithAttributesAsync",
-                                                    "cuMemBatchDecompressAsync",
-                                                    "cuStreamWriteValue32_v2",
-                                                    "cuCtxWaitEvent",
-                                                    "cuFutureWork",
-                                                    "cuFutureWork_ptsz",
-                                                    "cuFutureQuery",
-                                                    "cuMemAllocAsync",
-                                                    "cuMemAllocFromPoolAsync",
-                                                    "cuMemPoolCreate",
-                                                    "cuDeviceGetDefaultMemPool",
-                                                    "cuMemCreate",
-                                                    "cuMemGetInfo_v2",
-                                                    "cuMemHostAlloc",
-                                                    "cuDevicePrimaryCtxRetain",
-                                                    "cuMemMap"});
+#define FAKE_NAME(name) #name,
+constexpr auto kCalls = std::to_array<const char*>(
+    {nullptr, FAKE_PLAYED_CALLS(FAKE_NAME) FAKE_ANSWERED_CALLS(FAKE_NAME)});
+#undef FAKE_NAME
 
 /// Every record takes this much of a buffer.
 constexpr size_t kRecordBytes = 512;
 
 struct State {
   std::mutex mutex;
+  std::mutex subscriber_mutex;
   CUpti_CallbackFunc callback = nullptr;
+  void* user_data = nullptr;
   std::set<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> enabled;
   CUpti_BuffersCallbackRequestFunc provide = nullptr;
   CUpti_BuffersCallbackCompleteFunc receive = nullptr;
   std::string records;
   uint32_t correlation = 0;
   size_t dropped = 0;
+  std::atomic<bool> has_records_on = false;
   bool wants_cleared = false;
   bool used_old_interface = false;
 };
@@ -86,47 +46,57 @@ State& state() {
 }
 
 void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (state().callback != nullptr && state().enabled.contains({domain, id})) {
-    state().callback(nullptr, domain, id, data);
+  std::unique_lock lock(state().subscriber_mutex);
+  if (const auto callback = state().callback;
+      callback != nullptr && state().enabled.contains({domain, id})) {
+    void* user_data = state().user_data;
+    lock.unlock();
+    callback(user_data, domain, id, data);
   }
 }
 
 }  // namespace
 
-uint32_t fake::call(const char* name, const void* parameters, CUresult result, const char* symbol,
-                    void (*inside)()) {
-  const auto is_it = [name](const char* known) {
-    return known != nullptr && std::strcmp(known, name) == 0;
+uint32_t fake::make_callbacks(const PlayedCall& call) {
+  const auto is_it = [&call](const char* known) {
+    return known != nullptr && std::strcmp(known, call.name) == 0;
   };
   const auto id =
       static_cast<CUpti_CallbackId>(std::ranges::find_if(kCalls, is_it) - kCalls.begin());
-  uint64_t carried = 0xdead;
+  CUresult result = call.result;
   CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
-                          .functionName = name,
-                          .functionParams = parameters,
+                          .functionName = call.name,
+                          .functionParams = call.parameters,
                           .functionReturnValue = &result,
-                          .symbolName = symbol,
-                          .correlationData = &carried,
                           .correlationId = ++state().correlation};
   notify(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
-  if (inside != nullptr) {
-    inside();
+  if (call.inside != nullptr) {
+    call.inside();
   }
   data.callbackSite = CUPTI_API_EXIT;
   notify(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
   return data.correlationId;
 }
 
-void fake::resource_event(CUpti_CallbackIdResource id, void* descriptor) {
-  const CUpti_ResourceData data{.resourceDescriptor = descriptor};
-  notify(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+void fake::clone_node(Node& original, uint64_t id) {
+  Node copy{.id = id};
+  CUpti_GraphData clone{.node = reinterpret_cast<CUgraphNode>(&copy),
+                        .originalNode = reinterpret_cast<CUgraphNode>(&original)};
+  const CUpti_ResourceData data{.resourceDescriptor = &clone};
+  notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &data);
+}
+
+bool fake::has_records_on() {
+  return state().has_records_on;
 }
 
 void fake::add_record(const void* record, size_t bytes) {
   const std::scoped_lock lock(state().mutex);
-  state()
-      .records.append(static_cast<const char*>(record), bytes)
-      .append(kRecordBytes - bytes, '\0');
+  if (has_records_on()) {
+    state()
+        .records.append(static_cast<const char*>(record), bytes)
+        .append(kRecordBytes - bytes, '\0');
+  }
 }
 
 void fake::skip_calls(uint32_t count) {
@@ -139,11 +109,15 @@ void fake::drop_records(size_t count) {
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, readability-named-parameter)
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback, void*) {
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
+                           void* user_data) {
+  const std::scoped_lock lock(state().subscriber_mutex);
   if (state().callback != nullptr) {
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   }
+  *subscriber = reinterpret_cast<CUpti_SubscriberHandle>(&state());
   state().callback = callback;
+  state().user_data = user_data;
   state().used_old_interface = true;
   // The tap must not leave its promise to a profiler that knows nothing of it.
   return state().wants_cleared ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
@@ -160,6 +134,7 @@ CUptiResult cuptiFinalize() {
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
+  const std::scoped_lock lock(state().subscriber_mutex);
   state().callback = nullptr;
   state().enabled.clear();
   return CUPTI_SUCCESS;
@@ -167,6 +142,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
 
 CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
+  const std::scoped_lock lock(state().subscriber_mutex);
   state().enabled.emplace(domain, id);
   return CUPTI_SUCCESS;
 }
@@ -219,25 +195,17 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t* dropp
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind) {
+  state().has_records_on = true;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind) {
-  return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* device) {
-  *device = context != nullptr ? *reinterpret_cast<uint32_t*>(context) : 0;
+  state().has_records_on = false;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) {
   *id = reinterpret_cast<fake::Node*>(node)->id;
-  return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, uint8_t per_thread, uint32_t* id) {
-  *id = stream != nullptr ? reinterpret_cast<fake::Stream*>(stream)->id : 7U + per_thread;
   return CUPTI_SUCCESS;
 }
 

@@ -1,12 +1,34 @@
 // The calls that the tap makes of the driver, as those of a driver from CUDA 12.4 would answer.
+#include <dlfcn.h>
+
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
-#include "fake_cuda/fake.hpp"
+#include "fake_cuda/calls.hpp"
 
 namespace {
+
+std::atomic<bool> has_started = false;
+
+/// A CUcontext points to the number of its device.
+std::array<CUdevice, 3> contexts = {0, 1, 2};
+thread_local CUcontext pushed_context = nullptr;
+
+CUcontext context_of(uint32_t device) {
+  return reinterpret_cast<CUcontext>(&contexts.at(device));
+}
+
+fake::Stream& stream_of(CUstream handle) {
+  static fake::Stream legacy{.id = 7};
+  static fake::Stream per_thread{.id = 8};
+  if (handle == CU_STREAM_PER_THREAD) {
+    return per_thread;
+  }
+  return handle == CU_STREAM_LEGACY ? legacy : *reinterpret_cast<fake::Stream*>(handle);
+}
 
 const fake::Kernel& kernel_of(CUfunction function) {
   return *reinterpret_cast<const fake::Kernel*>(function);
@@ -26,6 +48,56 @@ size_t size_of(CUgraph graph) {
 // NOLINTBEGIN(readability-identifier-naming)
 #pragma GCC visibility push(default)
 extern "C" {
+
+CUresult cuInit(unsigned) {
+  const char* path = std::getenv("CUDA_INJECTION64_PATH");
+  if (!has_started.exchange(true) && path != nullptr) {
+    reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))();
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = 13000;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  *context = pushed_context != nullptr ? pushed_context : context_of(0);
+  return has_started ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext context) {
+  pushed_context = context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext*) {
+  return cuCtxPushCurrent_v2(nullptr);
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  *device = pushed_context != nullptr ? *reinterpret_cast<CUdevice*>(pushed_context) : 0;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
+  *id = reinterpret_cast<uintptr_t>(context);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
+  *id = stream_of(stream).id;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*,
+                                   const CUgraphNode** nodes, const CUgraphEdgeData**,
+                                   size_t* count) {
+  *nodes = &stream_of(stream).last_node;
+  *count = **nodes != nullptr ? 1 : 0;
+  return CUDA_SUCCESS;
+}
 
 CUresult cuDeviceGetName(char* name, int size, CUdevice) {
   std::snprintf(name, static_cast<size_t>(size), "Fake GPU");
@@ -69,14 +141,13 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, s
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-  const bool capturing = reinterpret_cast<fake::Stream*>(stream)->capturing;
+  const bool capturing = stream_of(stream).capturing;
   *status = capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
   return CUDA_SUCCESS;
 }
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
-  uint32_t& device = reinterpret_cast<fake::Stream*>(stream)->device;
-  *context = device != 0 ? reinterpret_cast<CUcontext>(&device) : nullptr;
+  *context = context_of(stream_of(stream).device);
   return CUDA_SUCCESS;
 }
 
@@ -96,7 +167,10 @@ CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr* address, void* host, unsigned
 }
 
 CUresult cuStreamWriteValue32_v2(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned) {
-  const fake::Stream& stream = *reinterpret_cast<fake::Stream*>(handle);
+  if (CUresult result{}; fake::play("cuStreamWriteValue32_v2", result)) {
+    return result;
+  }
+  const fake::Stream& stream = stream_of(handle);
   if (stream.capturing) {
     std::abort();
   }
@@ -107,7 +181,7 @@ CUresult cuStreamWriteValue32_v2(CUstream handle, CUdeviceptr address, cuuint32_
 }
 
 CUresult cuStreamWriteValue64_v2(CUstream handle, CUdeviceptr address, cuuint64_t value, unsigned) {
-  if (reinterpret_cast<fake::Stream*>(handle)->refuses_writes) {
+  if (stream_of(handle).refuses_writes) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   *reinterpret_cast<cuuint64_t*>(address) = value;
@@ -115,6 +189,9 @@ CUresult cuStreamWriteValue64_v2(CUstream handle, CUdeviceptr address, cuuint64_
 }
 
 CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t bytes) {
+  if (CUresult result{}; fake::play("cuMemAlloc_v2", result)) {
+    return result;
+  }
   *address = reinterpret_cast<CUdeviceptr>(std::calloc(1, bytes));
   return CUDA_SUCCESS;
 }

@@ -1,4 +1,4 @@
-// A stand-in for CUPTI and the driver, which lets a test program play their part towards the tap.
+// Stand-ins for the driver and CUPTI, which let a test program play their part towards the tap.
 // It checks the tap's logic. Only the tests in tests/gpu say anything of the real ones.
 #pragma once
 
@@ -25,8 +25,9 @@ struct Stream {
   uint32_t id;
   bool capturing = false;
   bool halted = false;  ///< Until it is, what is sent to it runs at once.
-  uint32_t device = 0;  ///< A CUcontext points to this.
+  uint32_t device = 0;
   bool refuses_writes = false;
+  CUgraphNode last_node = nullptr;  ///< What a launch becomes while the stream is being captured.
 };
 
 /// The only address of pinned memory. The driver takes all others for pageable.
@@ -39,13 +40,31 @@ struct Node {
 };
 using Graph = std::vector<Node>;
 
-/// Makes the callbacks around a driver call, and returns its correlation id. `inside` runs between.
-uint32_t call(const char* name, const void* parameters, CUresult result = CUDA_SUCCESS,
-              const char* symbol = nullptr, void (*inside)() = nullptr);
+/// A call's parameters, as in CUPTI's struct for its function.
+struct Parameters {
+  // NOLINTBEGIN(google-explicit-constructor)
+  Parameters(std::nullptr_t) {}
+  template <typename Struct>
+  Parameters(const Struct* given)
+      : address(static_cast<const void*>(given)), bytes(sizeof(Struct)) {}
+  // NOLINTEND(google-explicit-constructor)
 
-void resource_event(CUpti_CallbackIdResource id, void* descriptor = nullptr);
+  const void* address = nullptr;
+  size_t bytes = 0;
+};
 
-/// Queues a record for the next flush.
+/// Looks a function of the driver up and calls it. The driver makes CUPTI's callbacks, runs
+/// `inside` between them, and answers with `result`. This returns the call's correlation id.
+uint32_t call(const char* name, Parameters parameters, CUresult result = CUDA_SUCCESS,
+              void (*inside)() = nullptr);
+
+/// Tells CUPTI's subscriber that instantiating a graph has copied a node.
+void clone_node(Node& original, uint64_t id);
+
+/// Whether CUPTI has been asked for records.
+bool has_records_on();
+
+/// Queues a record for the next flush, if records are on.
 void add_record(const void* record, size_t bytes);
 
 /// Skips correlation ids, as calls that the tap does not watch do.

@@ -5,7 +5,7 @@
 extern "C" {
 
 void start_driver() {
-  test::inject();
+  test::start_driver();
 }
 
 /// `loader` is the driver's function that takes `source`, which is an image or a path. Each of the
@@ -22,9 +22,9 @@ void load_and_launch(const char* loader, const char* source, const char* symbol,
   }
   cuLaunchKernel_params call = test::launch_of(kernel, test::first);
   call.kernelParams = parameters.data();
-  fake::call("cuLaunchKernel", &call, CUDA_SUCCESS, symbol);
+  fake::call("cuLaunchKernel", &call);
   const void* unloaded = &module;
-  fake::call("cuModuleUnload", static_cast<const void*>(&unloaded));
+  fake::call("cuModuleUnload", &unloaded);
 }
 }
 #pragma GCC visibility pop

@@ -12,12 +12,12 @@ int tag = 0;
 void* tag_address = &tag;
 
 void launch_kernel(fake::Kernel& kernel, fake::Stream& stream, int64_t duration_ns) {
-  const uint32_t correlation = test::launch(tag, stream, kernel);
   if (stream.capturing) {
     nodes.push_back({.kernel = {.func = handle<CUfunction>(kernel), .kernelParams = &tag_address}});
-    CUpti_GraphData created{.node = handle<CUgraphNode>(nodes.back())};
-    fake::resource_event(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &created);
-  } else if (duration_ns >= 0) {
+    stream.last_node = handle<CUgraphNode>(nodes.back());
+  }
+  const uint32_t correlation = test::launch(tag, stream, kernel);
+  if (!stream.capturing && duration_ns >= 0) {
     test::first.id = stream.id;  // The record names that stream.
     test::complete(correlation, static_cast<uint64_t>(duration_ns));
   }
@@ -29,7 +29,7 @@ void launch_kernel(fake::Kernel& kernel, fake::Stream& stream, int64_t duration_
 extern "C" {
 
 void device_start() {
-  test::inject();
+  test::start_driver();
   nodes.reserve(16);  // A node's handle is its address.
 }
 
@@ -62,12 +62,9 @@ void device_end_capture(fake::Stream* stream) {
   fake::call("cuStreamEndCapture", nullptr);
   auto* executable = handle<CUgraphExec>(tag);
   const cuGraphInstantiateWithFlags_params instantiate{&executable, handle<CUgraph>(nodes)};
-  fake::call("cuGraphInstantiateWithFlags", &instantiate, CUDA_SUCCESS, nullptr, [] {
+  fake::call("cuGraphInstantiateWithFlags", &instantiate, CUDA_SUCCESS, [] {
     for (size_t index = 0; index < nodes.size(); ++index) {
-      fake::Node copy{.id = index + 1};
-      CUpti_GraphData clone{.node = handle<CUgraphNode>(copy),
-                            .originalNode = handle<CUgraphNode>(nodes[index])};
-      fake::resource_event(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &clone);
+      fake::clone_node(nodes[index], index + 1);
     }
   });
 }

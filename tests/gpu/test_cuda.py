@@ -156,15 +156,6 @@ def test_only_keeps_the_named_kernel(kerntap, api):
     assert kerntap.report()["filtered"] == 1
 
 
-def test_without_driver_calls_only_the_arguments_are_missing(kerntap, api, graphs):
-    rich, _ = kerntap.launches(api, "typed", flags=["--no-driver-calls"])
-    assert column([rich], "status", "grid", "shared_bytes", "args") == [
-        ("done", [2, 3, 4], 384, None)
-    ]
-    launches = kerntap.launches(graphs, "replays", 5, flags=["--no-driver-calls"])
-    assert column(launches, "name") == 5 * ["first", "second", "third"] and all_timed(launches)
-
-
 def test_graph_of_three_replayed_five_times_is_fifteen_launches(kerntap, graphs):
     launches = kerntap.launches(graphs, "replays", 5)
     assert column(launches, "name") == 5 * ["first", "second", "third"]
@@ -205,14 +196,17 @@ def test_each_pass_of_a_conditional_node_is_a_launch(kerntap, graphs):
     )
 
 
+def statuses_beside_profiler(when):
+    return (["done"] if when == "after" else []) + 3 * ["untimed"]
+
+
 @pytest.mark.parametrize("how", ["subscribe", "records"])
 @pytest.mark.parametrize("when", ["before", "after"])
-def test_gives_way_to_the_programs_own_profiler(kerntap, when, how):
+def test_records_without_times_beside_the_programs_own_profiler(kerntap, when, how):
     done = kerntap.run(kerntap.program("own_profiler"), when, how)
     assert done.stdout == "2\n"
-    assert "gave way" in done.stderr
-    assert column(kerntap.log(), "status") == (["done"] if when == "after" else [])
-    assert column(kerntap.report()["gaps"], "reason") == ["gave_way"]
+    assert column(kerntap.log(), "status") == statuses_beside_profiler(when)
+    assert column(kerntap.report()["gaps"], "reason") == ["untimed"]
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
@@ -224,8 +218,8 @@ def test_gives_way_to_a_profiler_that_uses_the_v2_interface(kerntap, cupti, when
         kerntap.environment["LD_LIBRARY_PATH"] = ":".join(paths)
     skip_if_unsupported(kerntap.execute(*program))
     assert kerntap.run(*program).stdout == "2\n"
-    assert column(kerntap.log(), "status") == (["done"] if when == "after" else [])
-    assert column(kerntap.report()["gaps"], "reason") == ["gave_way"]
+    assert column(kerntap.log(), "status") == statuses_beside_profiler(when)
+    assert column(kerntap.report()["gaps"], "reason") == ["untimed"]
 
 
 def test_kernels_that_share_a_name_are_told_apart_by_their_code(kerntap):

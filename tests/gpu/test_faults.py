@@ -32,10 +32,8 @@ def test_fault_in_launch_2345_of_3000_is_named(kerntap, faults, stream):
     assert all_timed(kerntap.log()[:2000])
 
 
-def test_without_markers_the_suspects_follow_the_last_timed_launch(kerntap, faults):
+def test_without_pinpoint_the_launches_before_the_fault_keep_their_times(kerntap, faults):
     assert "kerntap run --pinpoint" in kerntap.run(faults, "fault", status=3).stderr
-    certain, suspects = kerntap.verdict()
-    assert not certain and 2345 in suspects and min(suspects) > 2000
     assert all_timed(kerntap.log()[:2000])
 
 

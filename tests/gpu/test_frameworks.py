@@ -61,19 +61,6 @@ def test_same_kernels_as_an_independent_tool(kerntap, framework):
         assert [values(k)[1] for k in kernels if k["name"] == "add_one"] == 3 * [1000]
 
 
-@pytest.mark.parametrize("framework", ["torch", "triton", "jax"])
-def test_frameworks_own_profiler_sees_what_it_sees_untraced(kerntap, framework):
-    program = (*kerntap.framework_script(SCRIPTS[framework]), "profile")
-    apart = kerntap.folder / "untraced"  # The profilers write files.
-    apart.mkdir()
-    with ThreadPoolExecutor() as pool:
-        untraced = pool.submit(kerntap.execute, *program, cwd=apart)
-        traced = kerntap.run(*program).stdout
-    assert traced == untraced.result().stdout and int(traced.split()[-1]) > 0
-    assert all_timed(kerntap.log())
-    assert column(kerntap.report()["gaps"], "reason") == ["gave_way"]
-
-
 def test_ranges_of_nccl_end(kerntap):
     kerntap.run(*kerntap.framework_script("torch_collectives.py"))
     own = [k for k in kerntap.kernels() if "sin_kernel" in k["name"] or "cos_kernel" in k["name"]]

@@ -13,7 +13,7 @@ using testing::ElementsAre;
 
 class IdleStream final : public Stream {
  public:
-  explicit IdleStream(StreamNotes& its_notes) : Stream(KERNTAP_BACKEND_CUDA, 1, its_notes) {}
+  IdleStream() : Stream(KERNTAP_BACKEND_CUDA, 1) {}
   [[nodiscard]] Context context() const override { return nullptr; }
   [[nodiscard]] std::shared_ptr<Device> device() const override { return nullptr; }
 };
@@ -47,8 +47,7 @@ class Hooks : public testing::Test {
   void TearDown() override { probe_count = 0; }
 
   std::vector<std::string> log;
-  StreamNotes notes;
-  IdleStream stream{notes};
+  IdleStream stream;
   const Launch launch{.id = 7};
 };
 

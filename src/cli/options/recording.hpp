@@ -11,6 +11,9 @@ inline void add_record_options(CLI::App& command, RecordOptions& options) {
       .add_option("-o,--output", options.output, "The trace's folder; kerntap-PROGRAM-N by default")
       ->type_name("TRACE");
   command.add_flag("-f,--force", options.force, "Replace the trace that is there");
+  command.add_flag("--light", options.light,
+                   "Take no device times and keep only the newest launches, cheaply enough to "
+                   "leave on; `kerntap time` turns the times on for a while");
   add_list(command, "--taps", options.taps, "The APIs to record; all by default")
       ->check(one_of(tap_names()));
   add_list(command, "--only", options.only,
@@ -37,7 +40,8 @@ inline void add_record_options(CLI::App& command, RecordOptions& options) {
           "Stop recording when a process's file has this size, and so keep its first launches")
           ->type_name("SIZE");
   add_quantity(command, "--keep-last", options.keep_last_bytes, parse_file_bytes,
-               "Keep only each process's newest launches, in a file of this size; 4GiB by default")
+               "Keep only each process's newest launches, in a file of this size; 4GiB by default, "
+               "and 16MiB with --light")
       ->type_name("SIZE")
       ->excludes(max_size);
   add_quantity(command, "--dump-buffer", options.dump_buffer_bytes, parse_dump_buffer_bytes,
@@ -47,13 +51,8 @@ inline void add_record_options(CLI::App& command, RecordOptions& options) {
                    "Record each call of BLAS level 1 as a launch, instead of only counting it");
   command.add_flag("--opencl-arg-info", options.opencl_arg_info,
                    "Add -cl-kernel-arg-info to OpenCL builds, for the arguments' names and types");
-  auto* no_driver_calls = command.add_flag(
-      "--no-driver-calls", options.no_driver_calls,
-      "Never call the CUDA driver from a callback; kernel arguments are then unknown");
-  command
-      .add_flag("--pinpoint", options.pinpoint,
-                "Follow each CUDA launch with a progress marker, so that `blame` is exact")
-      ->excludes(no_driver_calls);
+  command.add_flag("--pinpoint", options.pinpoint,
+                   "Follow each CUDA launch with a progress marker, so that `blame` is exact");
 }
 
 }  // namespace kerntap::tool

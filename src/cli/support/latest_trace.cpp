@@ -62,6 +62,16 @@ fs::path choose_trace(const std::string& given) {
   return latest;
 }
 
+fs::path choose_whole_trace(const std::string& given) {
+  const fs::path folder = choose_trace(given);
+  const auto excerpt = read::Manifest::load(folder).value_or(read::Manifest()).excerpt;
+  if (excerpt && !given.empty()) {
+    throw Failure(given + " has only what `kerntap time` saved; the job's own trace is " +
+                  excerpt->source);
+  }
+  return excerpt ? fs::path(excerpt->source) : folder;
+}
+
 void remember_latest_trace(const fs::path& folder) {
   // It is only a convenience, so a home that cannot be written is no error.
   const fs::path link = latest_link();

@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -65,7 +66,15 @@ void tell(const std::vector<std::string>& messages) {
   }
 }
 
+void tell_of_light_mode(const read::Trace& trace) {
+  if (trace.manifest().value_or(read::Manifest()).light && !trace.is_excerpt() &&
+      std::ranges::any_of(trace.processes(), &read::Process::has_untimed_launches)) {
+    tell(trace.folder().string() + ": " + untimed_notice(trace, {}));
+  }
+}
+
 void tell_loss(const read::Trace& trace) {
+  tell_of_light_mode(trace);
   for (const std::string& notice : notices(trace, measure_loss(trace), false)) {
     tell(trace.folder().string() + ": " + notice);
   }

@@ -32,6 +32,9 @@ void buffer_to(std::FILE* stream, std::string_view text);
 void tell(std::string_view message);
 void tell(const std::vector<std::string>& messages);
 
+/// Says that the device times were not taken, if the trace was recorded in light mode.
+void tell_of_light_mode(const read::Trace& trace);
+
 /// Says what the trace lacks, if anything. The trace must have been read to its end.
 void tell_loss(const read::Trace& trace);
 

@@ -21,8 +21,6 @@
 namespace kerntap::tool {
 namespace {
 
-constexpr size_t kRowsInSummary = 15;
-
 bool goes_on(const RunOutput::Ended& ended, std::chrono::milliseconds pause) {
   return ended.wait_for(pause) == std::future_status::timeout;
 }
@@ -84,7 +82,10 @@ std::optional<std::string> news_of_full_file(const std::filesystem::path& folder
       return fmt::format("process {} is no longer recorded: {}; its launches are only counted",
                          header.pid, cause_text(static_cast<int>(header.stop_errno)));
     }
-    if (header.reuse_errno != 0) {
+    // In light mode, a file is meant to reach its limit.
+    if (header.reuse_errno != 0 &&
+        ((header.flags & format::kIsLight) == 0 ||
+         static_cast<int>(header.reuse_errno) != format::kReachedMaxSize)) {
       return fmt::format(
           "the file of process {} {}; its oldest launches now make room for new ones", header.pid,
           overwriting_text(static_cast<int>(header.reuse_errno)));

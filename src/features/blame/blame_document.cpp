@@ -194,6 +194,7 @@ class BlameWriter {
     }
     add_lost_ends(stream.end_not_recorded);
     // Of many suspects, the first few, the last and those with a suspicious pointer tell the most.
+    const char* other_role = stream.may_be_idle ? "issued" : "in flight";
     size_t suspects = 0;
     size_t others = 0;
     size_t flagged = 0;
@@ -206,7 +207,7 @@ class BlameWriter {
                   : ++others <= kOtherRows || stream.is_thread;
       if (fits) {
         add_more(std::exchange(skipped, 0), "launch in flight", "launches in flight");
-        add_row(suspect ? "SUSPECT" : "in flight", launch);
+        add_row(suspect ? "SUSPECT" : other_role, launch);
       } else {
         ++skipped;
       }

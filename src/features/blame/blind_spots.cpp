@@ -26,7 +26,7 @@ constexpr auto kBlindingCounters = std::to_array<std::pair<kerntap_counter, Doub
 /// Only the notes that are known to be harmless are listed, so that a new one is safe by default.
 bool hides_launches(kerntap_note_code code) {
   return code != KERNTAP_NOTE_ATTACHED && code != KERNTAP_NOTE_NO_MARKERS &&
-         code != KERNTAP_NOTE_NO_DUMPS;
+         code != KERNTAP_NOTE_NO_DUMPS && code != KERNTAP_NOTE_UNTIMED;
 }
 
 BlindSpot whole_backend(Doubt doubt, kerntap_backend backend) {

@@ -47,6 +47,14 @@ bool was_likely_killed(const Blame& whole) {
   return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
 }
 
+Doubt why_ends_are_unknown(const StreamProgress& stream) {
+  if (stream.traits().reports_in_batches) {
+    return stream.has_sparse_markers ? Doubt::kSparseMarkers : Doubt::kNoMarkers;
+  }
+  return stream.running.back()->status == read::Status::kUntimed ? Doubt::kUntimed
+                                                                 : Doubt::kLateOutcomes;
+}
+
 /// Works out one process's suspects, and what speaks against being sure of them.
 class Judge {
  public:
@@ -71,6 +79,8 @@ class Judge {
         was_likely_killed(whole)) {
       doubt_recording(blind_spots);
     }
+    doubt(Doubt::kOverwritten,
+          blame_.may_lack_quiet_streams && blame_.certain() && !streams.front()->is_thread);
   }
 
  private:
@@ -92,10 +102,23 @@ class Judge {
     return blame_.cause != Cause::kNone;
   }
 
+  /// Such a stream is always there in light mode, so it takes a sign that something is wrong. In a
+  /// live process, that is a wait during which no stream moves.
+  [[nodiscard]] bool suspects_streams_that_may_be_idle(const StreamPositions& earlier) const {
+    const auto has_moved = [&earlier](const StreamProgress& stream) {
+      return !stream.is_thread && !stream.running.empty() && !earlier.contains(position_of(stream));
+    };
+    return blame_.cause >= Cause::kKilled ||
+           (blame_.waits_for_device &&
+            (blame_.cause != Cause::kRunning || std::ranges::none_of(blame_.streams, has_moved)));
+  }
+
   [[nodiscard]] Streams streams_in_question(const StreamPositions& earlier) const {
+    const bool takes_all = suspects_streams_that_may_be_idle(earlier);
     Streams streams;
     for (const StreamProgress& stream : blame_.streams) {
       if (!stream.running.empty() && can_explain(stream.backend, stream.runs_on_host()) &&
+          (takes_all || !stream.may_be_idle) &&
           (blame_.cause != Cause::kRunning || earlier.contains(position_of(stream)))) {
         streams.push_back(&stream);
       }
@@ -125,11 +148,13 @@ class Judge {
     // After a fault, a crash or a hang, a lone unfinished launch is the culprit. After a kill, it
     // may have finished long before without the driver saying so.
     const bool has_culprit = blame_.cause >= Cause::kHang;
-    doubt(stream.traits().reports_in_batches ? Doubt::kNoMarkers : Doubt::kLateOutcomes,
-          !stream.prompt && (several || among_others || !has_culprit));
+    const bool is_replay = several && stream.is_bounded() &&
+                           are_one_replay(*stream.running.front(), *stream.running.back());
+    doubt(why_ends_are_unknown(stream),
+          !stream.prompt && ((several && !is_replay) || among_others || !has_culprit));
     doubt(Doubt::kOutOfOrder, several && stream.out_of_order);
     doubt(Doubt::kDisordered, several && stream.disordered);
-    doubt(Doubt::kGraph, several && stream.is_exact());
+    doubt(Doubt::kGraph, is_replay);
     doubt(Doubt::kOpenGate,
           stream.traits().has_user_events && process_.counter(KERNTAP_COUNTER_OPEN_GATES) != 0);
   }
@@ -242,7 +267,8 @@ void conclude(Blame& blame) {
   blame.cause = leading_cause(blame.processes);
   for (const ProcessBlame& process : blame.processes) {
     for (const StreamProgress& stream : process.streams) {
-      if (process.ending.kind == Kind::kRunning && !stream.running.empty()) {
+      if (process.ending.kind == Kind::kRunning && !stream.running.empty() &&
+          (!stream.may_be_idle || process.waits_for_device)) {
         blame.positions.insert(position_of(stream));
       }
     }

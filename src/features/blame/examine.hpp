@@ -34,9 +34,11 @@ enum class Cause : uint8_t {
 /// The reasons why `blame` may not be certain. verdict.cpp has a sentence for each, in this order.
 enum class Doubt : uint8_t {
   // The recorded launches leave more than one answer.
-  /// CUDA reports finished launches in batches, and a crash loses the last batch. Without the
-  /// markers of --pinpoint, the trace cannot tell which of those launches had finished.
+  kSparseMarkers,  ///< Without --pinpoint, a CUDA stream has a progress marker only now and then.
+  /// CUDA reports finished launches in batches, and a crash loses the last batch. Without markers,
+  /// the trace cannot tell which of those launches had finished.
   kNoMarkers,
+  kUntimed,       ///< In light mode, the tap watches only a few launches of an OpenCL queue.
   kLateOutcomes,  ///< An OpenCL driver may report them late too.
   kOutOfOrder,    ///< The queue may run its launches in any order.
   kDisordered,    ///< The trace may not have the launches in the order in which they ran.

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <span>
 #include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
 #include "features/blame/lost_ends.hpp"
+#include "read/joins/open_calls.hpp"
 #include "read/memory/pointer_history.hpp"
 
 namespace kerntap::tool {
@@ -75,9 +77,46 @@ struct StreamTrack {
   }
 };
 
-/// Whether its progress markers say how far a stream had come, whatever outcomes are missing.
+/// Whether its progress markers say exactly how far a stream had come, whatever outcomes are
+/// missing.
 bool has_markers(const StreamProgress& stream, const read::Markers& markers) {
-  return stream.traits().reports_in_batches && markers.busy.contains(stream.number);
+  return stream.traits().reports_in_batches && markers.spacing == 1 &&
+         markers.busy.contains(stream.number);
+}
+
+bool is_untimed(const Launch& launch) {
+  return launch.status == Status::kUntimed;
+}
+
+/// How many of a stream's first launches in flight may have begun. The others lie behind a marker
+/// that the device has not passed, and no marker divides a replay.
+size_t count_within_reach(const StreamProgress& stream) {
+  const std::vector<Launch>& launches = stream.in_flight;
+  if (!stream.is_bounded()) {
+    return launches.size();
+  }
+  const size_t most = stream.prompt ? 1 : format::kMarkerSpacing;
+  size_t count = 0;
+  for (size_t end = 1; end <= launches.size() && (count == 0 || end <= most); ++end) {
+    count =
+        end == launches.size() || !are_one_replay(launches[end - 1], launches[end]) ? end : count;
+  }
+  return count;
+}
+
+/// Says what is known of the ends of a stream's launches, once it has those in flight.
+void judge_evidence(StreamProgress& stream, const read::Markers& markers) {
+  const bool has_untimed = std::ranges::any_of(stream.in_flight, is_untimed);
+  const bool tells_promptly = stream.device != nullptr && stream.device->has(KERNTAP_TRAIT_PROMPT);
+  const bool has_page = stream.traits().reports_in_batches;
+  stream.prompt =
+      stream.traits().is_host || has_markers(stream, markers) || (tells_promptly && !has_untimed);
+  stream.has_sparse_markers = !stream.prompt && (has_page ? markers.spacing > 1 : tells_promptly);
+  const auto busy = markers.busy.find(stream.number);
+  const bool awaits_marker = has_page ? busy != markers.busy.end() && busy->second
+                                      : stream.in_flight.size() >= format::kMarkerSpacing;
+  stream.may_be_idle = !stream.prompt && has_untimed && !awaits_marker &&
+                       std::ranges::all_of(stream.in_flight, is_untimed);
 }
 
 /// Takes launches in order of issue, and keeps those that nothing has yet shown to be finished.
@@ -108,12 +147,11 @@ class Tracker {
     std::vector<StreamProgress> streams;
     for (auto& [key, track] : tracks_) {
       StreamProgress& stream = track.stream;
-      stream.prompt = stream.traits().is_host || has_markers(stream, markers) ||
-                      (stream.device != nullptr && stream.device->has(KERNTAP_TRAIT_PROMPT));
       reopen_possible_parent(track);
       sort_open_launches(track, stream.is_thread ? lost_ends.on_thread(stream.number)
                                                  : lost_ends.in_queues(stream.backend) &&
                                                        !has_markers(stream, markers));
+      judge_evidence(stream, markers);
       if (stream.last_finished) {
         pointers_.clear_harmless(*stream.last_finished);
       }
@@ -140,7 +178,7 @@ class Tracker {
     StreamProgress& stream = track.stream;
     for (auto& [place, launch] : track.open) {
       pointers_.clear_harmless(launch);
-      if (loses_ends && launch.status == Status::kUnknown) {
+      if (loses_ends && (launch.status == Status::kUnknown || is_untimed(launch))) {
         stream.end_not_recorded.push_back(std::move(launch));
         continue;
       }
@@ -264,29 +302,38 @@ void find_running(StreamProgress& stream, const std::unordered_set<uint64_t>& un
     stream.running = {&stream.in_flight.back()};
     return;
   }
-  const Launch& first = stream.in_flight.front();
-  const bool waits =
-      std::ranges::any_of(first.deps, [&](uint64_t id) { return unfinished.contains(id); });
-  for (const Launch& launch : stream.in_flight) {
-    const bool at_front = &launch == &first || (launch.recorded_ns == first.recorded_ns &&
-                                                states(launch, KERNTAP_FACT_GRAPH));
-    if (!stream.is_exact() || (at_front && !waits)) {
-      stream.running.push_back(&launch);
+  const auto is_unfinished = [&unfinished](uint64_t id) { return unfinished.contains(id); };
+  for (const Launch& launch : std::span(stream.in_flight).first(count_within_reach(stream))) {
+    const bool begins_call =
+        stream.running.empty() || !are_one_replay(*stream.running.back(), launch);
+    if (stream.is_bounded() && begins_call && std::ranges::any_of(launch.deps, is_unfinished)) {
+      return;
     }
+    stream.running.push_back(&launch);
   }
 }
 
-/// Whether the progress markers rule out an unfinished launch among those that were written over.
-/// They do if each stream that they call busy has a finished launch that is still in the trace.
-bool markers_account_for_all(const std::vector<StreamProgress>& streams,
+/// Whether the progress markers rule out an unfinished launch among a back end's that were written
+/// over. They do if each stream that they call busy has a finished launch that is still in the
+/// trace.
+bool markers_account_for_all(const read::Process& process, kerntap_backend backend,
+                             const std::vector<StreamProgress>& streams,
                              const read::Markers& markers) {
-  std::map<uint64_t, bool> unexplained = markers.busy;
+  // OpenCL has markers only in light mode, and no page that lists its queues.
+  const bool has_page = traits_of(backend).reports_in_batches;
+  if (!has_page && !process.has_untimed_launches()) {
+    return false;
+  }
+  std::map<uint64_t, bool> unexplained = has_page ? markers.busy : std::map<uint64_t, bool>();
   for (const StreamProgress& stream : streams) {
-    if (has_markers(stream, markers)) {
-      unexplained[stream.number] &= !stream.last_finished;
-    } else if (stream.traits().reports_in_batches) {
+    if (stream.backend != backend) {
+      continue;
+    }
+    if (!stream.prompt && !stream.has_sparse_markers) {
       return false;
     }
+    bool& is_unexplained = unexplained.try_emplace(stream.number, !has_page).first->second;
+    is_unexplained = is_unexplained && !stream.last_finished;
   }
   return !unexplained.empty() &&
          std::ranges::none_of(unexplained, [](const auto& entry) { return entry.second; });
@@ -312,9 +359,9 @@ std::set<kerntap_backend> overwritten_backends(const read::Process& process,
       backends.insert(stream.backend);
     }
   }
-  if (markers_account_for_all(streams, markers)) {
-    std::erase_if(backends, [](auto backend) { return traits_of(backend).reports_in_batches; });
-  }
+  std::erase_if(backends, [&](kerntap_backend backend) {
+    return markers_account_for_all(process, backend, streams, markers);
+  });
   return backends;
 }
 
@@ -324,6 +371,21 @@ uint64_t stream_number(const Launch& launch) {
   return launch.is_on_its_thread()
              ? launch.recorded_tid
              : launch.description->facts.find(KERNTAP_FACT_STREAM).value_or(0);
+}
+
+bool are_one_replay(const Launch& a, const Launch& b) {
+  return a.recorded_ns == b.recorded_ns && states(a, KERNTAP_FACT_GRAPH) &&
+         states(b, KERNTAP_FACT_GRAPH);
+}
+
+bool waits_for_device(read::Process& process, int64_t now_ns) {
+  constexpr int64_t kLongestPollPauseNs = 500'000'000;
+  const int64_t polled_ns = process.header().unready_poll_ns;
+  return (polled_ns != 0 && process.alive() &&
+          now_ns - process.trace_time(polled_ns) < kLongestPollPauseNs) ||
+         std::ranges::any_of(read::open_host_calls(process), [](const Launch& call) {
+           return !traits_of(call.kernel().backend).is_host;
+         });
 }
 
 Frontier find_frontier(const Selection& selection, const read::Part& part, read::Markers markers) {
@@ -344,16 +406,18 @@ Frontier find_frontier(const Selection& selection, const read::Part& part, read:
     frontier.several_threads |= process.had_other_threads();
   }
   if (has_note(process, KERNTAP_NOTE_NO_MARKERS)) {
-    markers.busy.clear();  // Some launches got no marker, so the markers cannot speak for all.
+    markers.spacing = 0;  // Some launches got no marker, so the markers cannot speak for all.
   }
   frontier.streams = tracker.take_streams(markers);
 
   std::unordered_set<uint64_t> unfinished;
   for (const StreamProgress& stream : frontier.streams) {
-    for (const Launch& launch : stream.in_flight) {
+    const size_t begun = count_within_reach(stream);
+    for (size_t place = 0; place < stream.in_flight.size(); ++place) {
       // A graph's node may have finished, and released those that wait for it, before the marker
       // behind the whole graph is passed.
-      if (stream.is_exact() && !states(launch, KERNTAP_FACT_GRAPH)) {
+      const Launch& launch = stream.in_flight[place];
+      if (place >= begun || (stream.is_exact() && !states(launch, KERNTAP_FACT_GRAPH))) {
         unfinished.insert(launch.id);
       }
     }
@@ -361,7 +425,10 @@ Frontier find_frontier(const Selection& selection, const read::Part& part, read:
   for (StreamProgress& stream : frontier.streams) {
     find_running(stream, unfinished);
   }
+  frontier.waits_for_device = std::ranges::any_of(frontier.streams, &StreamProgress::may_be_idle) &&
+                              waits_for_device(*part.process, selection.trace().updated_ns());
   frontier.overwritten_backends = overwritten_backends(process, frontier.streams, markers);
+  frontier.may_lack_quiet_streams = markers.spacing != 1 && process.overwritten_launches() > 0;
   return frontier;
 }
 

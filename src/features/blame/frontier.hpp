@@ -23,6 +23,11 @@ struct StreamProgress {
 
   /// Whether every launch that has finished is known to have, because no outcome is held back.
   bool prompt = false;
+  /// Whether it has a progress marker for every format::kMarkerSpacing launches.
+  bool has_sparse_markers = false;
+  /// Whether its launches in flight may all have finished long ago. They are untimed, and no marker
+  /// or wait has followed them.
+  bool may_be_idle = false;
   bool out_of_order = false;
   /// Whether its launches may have run in another order than the trace has them in.
   bool disordered = false;
@@ -40,7 +45,11 @@ struct StreamProgress {
 
   [[nodiscard]] const BackendTraits& traits() const { return traits_of(backend); }
   /// Whether its first unfinished launch is the one that was running.
-  [[nodiscard]] bool is_exact() const { return prompt && !out_of_order && !disordered; }
+  [[nodiscard]] bool is_exact() const { return prompt && is_bounded(); }
+  /// Whether only its first few unfinished launches can have begun.
+  [[nodiscard]] bool is_bounded() const {
+    return (prompt || has_sparse_markers) && !out_of_order && !disordered;
+  }
   [[nodiscard]] bool runs_on_host() const {
     return traits().is_host || (device != nullptr && device->has(KERNTAP_TRAIT_ON_HOST));
   }
@@ -50,6 +59,9 @@ struct StreamProgress {
 /// launch ran on, since the driver spreads a graph's branches over others.
 uint64_t stream_number(const read::Launch& launch);
 
+/// Whether the two are nodes of one replay of a graph.
+bool are_one_replay(const read::Launch& a, const read::Launch& b);
+
 /// How far all of one process's streams and threads had come.
 struct Frontier {
   std::vector<StreamProgress> streams;
@@ -57,9 +69,17 @@ struct Frontier {
   /// Streams that have no later launch are then missing.
   std::optional<int64_t> streams_from_ns;
   bool several_threads = false;  ///< Whether any but the main thread has launched.
+  /// Whether a thread was inside a call of a driver, or was polling for the end of some work.
+  bool waits_for_device = false;
   /// The back ends on which a launch in flight may be among those that were written over.
   std::set<kerntap_backend> overwritten_backends;
+  /// Sparse markers say nothing of the last launches of a stream that has long been quiet. That is
+  /// too remote a risk to mention, unless the verdict would otherwise be certain.
+  bool may_lack_quiet_streams = false;
 };
+
+/// See Frontier::waits_for_device. `now_ns` is the trace's present time.
+bool waits_for_device(read::Process& process, int64_t now_ns);
 
 /// Reads a part that reaches to the end of its process, and has every launch that is not known to
 /// have finished. `markers` must be no newer than the process's last update.

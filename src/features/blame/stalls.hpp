@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <tuple>
@@ -33,15 +34,21 @@ class StallWatch {
     uint64_t in_flight = 0;
     int64_t since_ns = 0;
     bool told = false;
+    /// The ids of its untimed launches since the last one that is known to have finished.
+    std::deque<uint64_t> untimed;
   };
 
   void add(const read::Launch& launch);
   void add_span(const read::Launch& span);
+  void settle_untimed(const read::Process& process);
+  [[nodiscard]] bool may_be_idle(const read::Process& process,
+                                 const StreamActivity& activity) const;
 
   read::Trace& trace_;
   read::TraceReader reader_;
   int64_t patience_ns_;
   int64_t quiet_until_ns_ = 0;
+  int64_t last_look_ns_ = INT64_MIN;
   std::map<std::tuple<const read::Process*, kerntap_backend, uint64_t>, StreamActivity> busy_;
   std::map<const read::Process*, StreamActivity> last_collectives_;
 };

@@ -45,8 +45,14 @@ static_assert(kCauses.size() == static_cast<size_t>(Cause::kDeviceFault) + 1);
 /// In the order of Doubt.
 constexpr auto kDoubts = std::to_array<Wording>({
     {"no_markers",
+     "A stream has a progress marker only every 64 launches, so any launch between two markers may "
+     "be the one."},
+    {"no_markers",
      "Without progress markers, CUDA tells of finished launches only in batches, and a fault or a "
      "kill loses the last batch."},
+    {"untimed",
+     "Light mode watches only every 64th launch of an OpenCL queue, so any launch in between may "
+     "be the one."},
     {"late_outcomes",
      "This OpenCL driver may tell of a launch's end only after the next has begun."},
     {"out_of_order", "An out-of-order queue may run any of its launches."},
@@ -106,9 +112,10 @@ std::string stop_sentence(const RecordingStop& stop, const CauseWording& cause) 
 }
 
 std::string recording_command(const std::string& options, const read::Manifest& manifest) {
+  const std::string spaced = options.empty() ? "" : ' ' + options;
   return manifest.command.empty()
-             ? fmt::format("eval \"$(kerntap env {})\"", options)
-             : fmt::format("kerntap run {} -- {}", options, command_line(manifest.command));
+             ? fmt::format("eval \"$(kerntap env{})\"", spaced)
+             : fmt::format("kerntap run{} -- {}", spaced, command_line(manifest.command));
 }
 
 bool needs_markers(const ProcessBlame& process) {
@@ -210,12 +217,20 @@ std::optional<Rerun> rerun_advice(const Blame& blame) {
     return Rerun{"To see whether it is, run it again and record those calls:",
                  recording_command("--blas-level1", manifest)};
   }
-  if (!blame.doubts.contains(Doubt::kNoMarkers) || manifest.pinpoint || blame.hangs_in_collective) {
+  const bool wants_stacks = manifest.stacks || !suspects_have_sites(blame);
+  if (blame.doubts.contains(Doubt::kUntimed)) {
+    return Rerun{"To find the very launch, run it again without --light:",
+                 recording_command(wants_stacks ? "--stacks" : "", manifest)};
+  }
+  const bool lacks_markers =
+      blame.doubts.contains(Doubt::kSparseMarkers) || blame.doubts.contains(Doubt::kNoMarkers);
+  if (!lacks_markers || manifest.pinpoint || blame.hangs_in_collective) {
     return std::nullopt;
   }
-  const bool wants_stacks = manifest.stacks || !suspects_have_sites(blame);
-  return Rerun{"To find the very launch, run it again with progress markers:",
-               recording_command(wants_stacks ? "--pinpoint --stacks" : "--pinpoint", manifest)};
+  return Rerun{"To find the very launch, run it again with a marker behind each:",
+               recording_command(fmt::format("{}--pinpoint{}", manifest.light ? "--light " : "",
+                                             wants_stacks ? " --stacks" : ""),
+                                 manifest)};
 }
 
 }  // namespace kerntap::tool

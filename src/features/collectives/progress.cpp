@@ -134,7 +134,8 @@ std::vector<CallOutcome> read_calls(
   const auto add_part = [&groups](const read::Launch& part) {
     if (const auto found = groups.find(collective_group_of(part)); found != groups.end()) {
       GroupOutcome& group = found->second;
-      group.is_unfinished |= part.status != read::Status::kDone;
+      group.is_unfinished |=
+          part.status == read::Status::kFailed || part.status == read::Status::kUnknown;
       group.duration_ns = saturating_add(group.duration_ns, part.duration_ns.value_or(0));
     }
   };

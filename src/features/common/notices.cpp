@@ -91,7 +91,7 @@ void add_mistakes(std::vector<std::string>& notices, const Mistakes& mistakes) {
 std::vector<std::string> loss_notices(const Loss& loss) {
   std::vector<std::string> notices;
   add_counted_losses(notices, loss);
-  if (loss.overwritten > 0 || !loss.overwriting_causes.empty()) {
+  if (!loss.overwriting_causes.empty() || (loss.overwritten > 0 && !loss.is_light)) {
     // A real error sorts before a limit that the user set, and matters more. Older traces do not
     // state the cause.
     const std::set<int>& causes = loss.overwriting_causes;
@@ -100,6 +100,12 @@ std::vector<std::string> loss_notices(const Loss& loss) {
         "file {}.",
         counted(loss.overwritten, "older launch was", "older launches were"),
         overwriting_text(causes.empty() ? format::kReachedMaxSize : *causes.begin())));
+  }
+  if (loss.overwritten > 0 && loss.is_light && loss.overwriting_causes.empty()) {
+    notices.push_back(fmt::format(
+        "Light mode keeps only the newest launches, and has only counted the {} before them. "
+        "--keep-last sets how much it keeps.",
+        count_text(loss.overwritten)));
   }
   if (loss.cut_bytes > 0) {
     notices.push_back(
@@ -184,6 +190,20 @@ std::string labels_text(const std::set<std::string>& labels) {
   return elide_end(printable(fmt::to_string(fmt::join(labels, ", "))), 400);
 }
 
+std::string untimed_notice(const read::Trace& trace, const Calls& calls) {
+  const std::string fact = calls.untimed == calls.all
+                               ? "Device times were not taken"
+                               : fmt::format("The device times of {} were not taken",
+                                             counted(calls.untimed, "launch", "launches"));
+  if (!trace.manifest().value_or(read::Manifest()).light) {
+    return fact + ", for the reason in the line that begins with \"Gap\".";
+  }
+  return fact + ", because the program was recorded with --light. " +
+         (trace.growing()
+              ? "`kerntap time` takes them for a few seconds or steps."
+              : "To get them, record it without that, or run `kerntap time` while it runs.");
+}
+
 std::string cause_text(int cause) {
   return cause == format::kReachedMaxSize ? "a process's file reached --max-size"
                                           : std::strerror(cause);
@@ -218,8 +238,12 @@ std::string gap_text(const Gap& gap) {
     case KERNTAP_NOTE_NOT_TAPPED:
       return fmt::format("Gap: {} ran without all or part of the BLAS tap: {}.", process, detail);
     case KERNTAP_NOTE_NO_MARKERS:
-      return fmt::format("Gap: --pinpoint has no effect in {} from {} on: {}.", process,
-                         duration_text(gap.note.time_ns), detail);
+      return fmt::format("Gap: {} has no progress markers from {} on, so `blame` can say less: {}.",
+                         process, duration_text(gap.note.time_ns), detail);
+    case KERNTAP_NOTE_UNTIMED:
+      return fmt::format(
+          "Gap: from {} on, the {} launches of {} are recorded without their times: {}.",
+          duration_text(gap.note.time_ns), api, process, detail);
     case KERNTAP_NOTE_DEVICE_LAUNCHES:
       return fmt::format(
           "Gap: {} may launch kernels from the device, through {}. CUPTI does not report those, so "

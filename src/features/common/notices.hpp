@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "query/loss.hpp"
+#include "query/sums/tally.hpp"
 #include "read/trace.hpp"
 
 namespace kerntap::tool {
@@ -26,5 +27,8 @@ std::string gap_text(const Gap& gap);
 /// A sentence for each kind of loss that occurred, and for each gap. If the trace has no launches,
 /// which `empty` says, the likely reason comes first.
 std::vector<std::string> notices(const read::Trace& trace, const Loss& loss, bool empty);
+
+/// Says that some of these launches have no times, and how to get them.
+std::string untimed_notice(const read::Trace& trace, const Calls& calls);
 
 }  // namespace kerntap::tool

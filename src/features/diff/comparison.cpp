@@ -175,7 +175,8 @@ Diff compare_sides(TraceRuns before, TraceRuns after) {
 /// Takes one scan to find the steps, and one for the whole runs and the steps together.
 TraceSide side_of(read::Trace& trace, DiffScope scope) {
   // A count or a stretch of time cuts steps apart, so `--steady` is then only one more filter.
-  if (scope.extent == Extent::kWholeRuns || scope.last || scope.is_window()) {
+  if (scope.extent == Extent::kWholeRuns || scope.last || scope.criteria.from_ns ||
+      scope.criteria.to_ns) {
     scope.criteria.steady = scope.extent == Extent::kOnlySteps;
     return {runs_of(trace, scope)};
   }

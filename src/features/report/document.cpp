@@ -9,6 +9,7 @@
 #include "features/findings/findings.hpp"
 #include "features/report/origin_views.hpp"
 #include "features/report/report.hpp"
+#include "features/report/whole_run.hpp"
 #include "output/text.hpp"
 
 namespace kerntap::tool {
@@ -71,7 +72,7 @@ void add_totals(Document& document, const Summary& summary) {
                    {"launches", summary.calls.all},
                    {"failed", summary.calls.failed},
                    {"unknown", summary.calls.unknown},
-                   {"untimed", summary.untimed},
+                   {"untimed", summary.untimed + summary.calls.untimed},
                    {"flops", summary.flops},
                    {"flops_coverage", summary.flops_coverage},
                    {"line_coverage", coverage(Facet::kLine)},
@@ -141,6 +142,33 @@ void add_idle_time(Document& document, const Summary& summary) {
   }
 }
 
+/// In light mode, the counts of the whole run follow the table of the launches that are kept. If
+/// that table would have no times, they take its place.
+void add_rows(Document& document, const Summary& summary, const Style& style, size_t max_rows) {
+  const bool has_counts =
+      summary.whole_run && (summary.view == View::kKernel || facet_of(summary.view));
+  const bool has_times = summary.kernel_ns.has_value();
+  ResultTable kept = view_table(summary, summary.view, style, max_rows);
+  const std::string lister = kept.options.lister;
+  kept.options.is_main = kept.options.is_shown = has_times || !has_counts;
+  document.table(std::move(kept));
+  if (!has_counts) {
+    return;
+  }
+  const bool is_shown = !has_times || summary.loss.overwritten > 0;
+  if (is_shown && has_times) {
+    document.gap();
+    document.sentence(
+        "That table has the launches that are kept. These are the counts of the whole run:");
+  }
+  document.table(whole_run_table(summary, style,
+                                 {.key = "counts",
+                                  .is_main = !has_times,
+                                  .is_shown = is_shown,
+                                  .max_rows = max_rows,
+                                  .lister = lister}));
+}
+
 /// JSON always has the kernels, beside the rows that were asked for.
 void add_view(Document& document, const Summary& summary, const Style& style, size_t max_rows) {
   if (summary.view != View::kKernel) {
@@ -151,7 +179,7 @@ void add_view(Document& document, const Summary& summary, const Style& style, si
   if (summary.view == View::kStep) {
     add_step_rows(document, summary.steps, summary.idle, summary.is_steady, max_rows);
   } else {
-    document.table(view_table(summary, summary.view, style, max_rows));
+    add_rows(document, summary, style, max_rows);
   }
   if (summary.view == View::kStep || summary.view == View::kIdle) {
     document.notice(missing_steps_notice(summary));
@@ -206,7 +234,9 @@ Document report_document(const Summary& summary, const Style& style, size_t max_
             summary.view == View::kKernel || summary.view == View::kStep);
   add_view(document, summary, style, max_rows);
   document.table(counted_calls_table(summary.counted));
-  document.table(transfer_table(summary));
+  ResultTable transfers = transfer_table(summary);
+  transfers.options.is_shown = !summary.whole_run || summary.kernel_ns;  // The counts include them.
+  document.table(std::move(transfers));
   document.sentence(transfers_sentence(summary));
   document.field("counted",
                  summary.omits_counted_calls ? Value() : counted_calls_record(summary.counted));

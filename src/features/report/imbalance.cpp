@@ -92,6 +92,8 @@ void ProcessSummary::add(const ProcessSummary& part) {
   collective_ns = saturating_add(collective_ns, part.collective_ns);
   first_start_ns = std::min(first_start_ns, part.first_start_ns);
   last_end_ns = std::max(last_end_ns, part.last_end_ns);
+  first_untimed_ns = std::min(first_untimed_ns, part.first_untimed_ns);
+  last_timed_ns = std::max(last_timed_ns, part.last_timed_ns);
 }
 
 Imbalance find_imbalance(std::span<const ProcessSummary> processes, const read::Trace& trace) {

@@ -32,6 +32,9 @@ struct ProcessSummary {
   // When its first launch started, and when its last one ended.
   int64_t first_start_ns = INT64_MAX;
   int64_t last_end_ns = 0;
+  // When it issued its first launch whose time was not taken, and its last one with a time.
+  int64_t first_untimed_ns = INT64_MAX;
+  int64_t last_timed_ns = INT64_MIN;
   read::Ending ending;
   /// Only the view by process fills this in. The kernel with the most time comes first.
   std::vector<KernelTime> kernels;
@@ -47,8 +50,16 @@ struct ProcessSummary {
     }
     first_start_ns = std::min(first_start_ns, launch.start_ns.value_or(INT64_MAX));
     last_end_ns = std::max(last_end_ns, launch.end_ns().value_or(0));
+    if (launch.status == read::Status::kUntimed) {
+      first_untimed_ns = std::min(first_untimed_ns, launch.recorded_ns);
+    } else if (launch.duration_ns) {
+      last_timed_ns = std::max(last_timed_ns, launch.recorded_ns);
+    }
   }
   void add(const ProcessSummary& part);
+
+  /// Whether untimed launches may have run between the timed ones, where the device seems idle.
+  [[nodiscard]] bool has_false_gaps() const { return first_untimed_ns < last_timed_ns; }
 
   /// Where not all processes can be shown, those with the greatest weight are.
   [[nodiscard]] auto weight() const {

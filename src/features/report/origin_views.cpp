@@ -56,30 +56,6 @@ int late_place(const Style& style, int place) {
   return style.format == Format::kMarkdown ? 0 : place;
 }
 
-/// The row's main kernel.
-ColumnList<FacetRow> main_kernel_columns(const Summary& summary, const Style& style,
-                                         int drop_rank) {
-  using Row = FacetRow;
-  const auto names = std::make_shared<KernelNames>(*summary.trace, style.names);
-  const size_t width = room_for_name(style, 4);
-  const auto cell = [names, width](const Row& row) -> std::string {
-    const read::Kernel* kernel = row.main.origin.kernel;
-    const size_t others = row.main[Facet::kKernel].others;
-    return (kernel != nullptr ? literal(names->of(*kernel, width)) : kUnknownText) +
-           (others > 0 ? fmt::format(" +{}", others) : "");
-  };
-  const auto name = [style](const Row& row) {
-    const read::Kernel* kernel = row.main.origin.kernel;
-    return kernel != nullptr ? Value(long_name(*kernel, style.names)) : Value();
-  };
-  return Column<Row>("kernel", "KERNEL", kText, name,
-                     {.drop_rank = drop_rank, .place = late_place(style, 4)})
-      .shown_as(cell)
-      .shown_if_any([](const Row& row) { return row.main.origin.kernel != nullptr; })
-      .noted_if_any([](const Row& row) { return row.main[Facet::kKernel].others > 0; },
-                    kOthersNote);
-}
-
 ColumnList<FacetRow> transfer_sum_columns(const Summary& summary) {
   using Row = FacetRow;
   const auto matters = [least_ns = summary.kernel_ns.value_or(0) / 100](const Row& row) {
@@ -128,6 +104,29 @@ void add_line_columns(ColumnList<FacetRow>& columns, const Summary& summary, Fac
 }
 
 }  // namespace
+
+ColumnList<FacetRow> main_kernel_columns(const Summary& summary, const Style& style,
+                                         int drop_rank) {
+  using Row = FacetRow;
+  const auto names = std::make_shared<KernelNames>(*summary.trace, style.names);
+  const size_t width = room_for_name(style, 4);
+  const auto cell = [names, width](const Row& row) -> std::string {
+    const read::Kernel* kernel = row.main.origin.kernel;
+    const size_t others = row.main[Facet::kKernel].others;
+    return (kernel != nullptr ? literal(names->of(*kernel, width)) : kUnknownText) +
+           (others > 0 ? fmt::format(" +{}", others) : "");
+  };
+  const auto name = [style](const Row& row) {
+    const read::Kernel* kernel = row.main.origin.kernel;
+    return kernel != nullptr ? Value(long_name(*kernel, style.names)) : Value();
+  };
+  return Column<Row>("kernel", "KERNEL", kText, name,
+                     {.drop_rank = drop_rank, .place = late_place(style, 4)})
+      .shown_as(cell)
+      .shown_if_any([](const Row& row) { return row.main.origin.kernel != nullptr; })
+      .noted_if_any([](const Row& row) { return row.main[Facet::kKernel].others > 0; },
+                    kOthersNote);
+}
 
 ResultTable facet_table(const Summary& summary, Facet facet, const Style& style,
                         TableOptions options) {

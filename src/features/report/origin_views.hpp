@@ -15,6 +15,9 @@ namespace kerntap::tool {
 ResultTable facet_table(const Summary& summary, Facet facet, const Style& style,
                         TableOptions options);
 
+/// The column of a row's main kernel.
+ColumnList<FacetRow> main_kernel_columns(const Summary& summary, const Style& style, int drop_rank);
+
 /// Whether the table of that facet has a row besides the one for the launches that lack it.
 bool has_facet(const Summary& summary, Facet facet);
 

@@ -16,6 +16,9 @@
 
 namespace kerntap::tool {
 
+/// How many rows a table has in the report with which a command that records ends.
+inline constexpr size_t kRowsInSummary = 15;
+
 /// It refers to the summary. People see at most `max_rows` rows of its view.
 Document report_document(const Summary& summary, const Style& style, size_t max_rows = SIZE_MAX);
 

@@ -109,6 +109,11 @@ std::vector<std::string> report_totals(const Summary& summary) {
               summary.narrowing == Narrowing::kNone ? "launches" : "selected launches"),
       has_more_kernels ? fmt::format("over {} kernels", count_text(kMostGroupedRows))
                        : counted(summary.kernels.size(), "kernel", "kernels")};
+  if (const auto& run = summary.whole_run; run && summary.loss.overwritten > 0) {
+    parts = {counted(run->launches, "launch", "launches"),
+             counted(run->kernels, "kernel", "kernels"),
+             fmt::format("the newest {} kept", counted(summary.calls.all, "launch", "launches"))};
+  }
   const auto add = [&parts](uint64_t count, std::string_view what) {
     if (count > 0) {
       parts.push_back(fmt::format("{} {}", count_text(count), what));
@@ -132,7 +137,8 @@ std::vector<std::string> report_totals(const Summary& summary) {
   add(summary.calls.unknown, "with no known outcome");
   add(summary.untimed, "finished with no known time");
   add(summary.loss.filtered, "left out by --only");
-  add(summary.loss.overwritten, "older ones written over");
+  add(summary.calls.untimed < summary.calls.all ? summary.calls.untimed : 0, "not timed");
+  add(summary.whole_run ? 0 : summary.loss.overwritten, "older ones written over");
   if (summary.loss.pauses > 0) {
     parts.push_back("paused " + counted(summary.loss.pauses, "time", "times"));
   }
@@ -149,6 +155,15 @@ std::vector<std::string> report_notices(const Summary& summary) {
   std::vector<std::string> all;
   if (!is_whole) {
     all.push_back(narrowing_sentence(summary));
+  }
+  if (summary.calls.untimed > 0) {
+    all.push_back(untimed_notice(*summary.trace, summary.calls));
+  }
+  if (const auto& manifest = summary.trace->manifest(); manifest && manifest->excerpt) {
+    const auto [from_ns, to_ns] = manifest->excerpt->issue_times;
+    all.push_back(
+        fmt::format("This trace has the {} that `kerntap time` timed, from {} into the run.",
+                    duration_text(format::wrapping_sub(to_ns, from_ns)), duration_text(from_ns)));
   }
   std::ranges::transform(summary.left_out, std::back_inserter(all), left_out_sentence);
   if (!summary.origins.is_whole) {

@@ -1,5 +1,7 @@
 #include "features/report/steady_state.hpp"
 
+#include <algorithm>
+
 #include "features/report/activity.hpp"
 #include "query/scan.hpp"
 
@@ -23,12 +25,29 @@ struct SampleCollector {
   }
 };
 
+/// Only steps whose launches were all timed can be divided into their parts.
+Steps timed_steps(Steps steps, const Summary& summary) {
+  for (const ProcessSummary& row : summary.processes) {
+    const auto own = std::ranges::find(steps.processes, row.process, &ProcessSteps::process);
+    if (own == steps.processes.end()) {
+      continue;
+    }
+    std::erase_if(own->steps,
+                  [&row](const Step& step) { return step.issue_end_ns > row.first_untimed_ns; });
+    if (std::ranges::none_of(own->steps, &Step::is_steady)) {
+      steps.processes.erase(own);
+    }
+  }
+  return steps;
+}
+
 }  // namespace
 
 void add_steady_state(Summary& summary, const Selection& selection,
                       std::shared_ptr<const Steps> steps, const Activity& whole) {
   read::Trace& trace = selection.trace();
-  const Selection sample(trace, {.steady = true, .steps = choose_sample(*steps)});
+  const Selection sample(trace,
+                         {.steady = true, .steps = choose_sample(timed_steps(*steps, summary))});
   SampleCollector collector{has_origins(trace), StretchCollector(sample)};
   scan(sample, "reading the steady steps", collector);
   const StepSummary& explained =
@@ -40,7 +59,8 @@ void add_steady_state(Summary& summary, const Selection& selection,
   activity.builds = whole.builds;
   summary.findings = find_step_findings(activity, whole, explained);
 
-  if (summary.view == View::kStep) {
+  if (summary.view == View::kStep &&
+      std::ranges::none_of(summary.processes, &ProcessSummary::has_false_gaps)) {
     IdleFinder finder(selection, {.steps = explained.steps.get()});
     scan(selection, "reading each step", finder);
     summary.idle.steps = finder.finish().steps;

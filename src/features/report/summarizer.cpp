@@ -6,6 +6,7 @@
 #include "features/common/origin_columns.hpp"
 #include "features/findings/findings.hpp"
 #include "features/report/steady_state.hpp"
+#include "features/report/whole_run.hpp"
 #include "query/scan.hpp"
 
 namespace kerntap::tool {
@@ -20,10 +21,11 @@ Narrowing narrowing_of(const Selection& selection) {
   if (!criteria.ranges.empty()) {
     return Narrowing::kToRanges;
   }
-  if (selection.begin_ns() != INT64_MIN || criteria.to_ns) {
+  if (criteria.from_ns || criteria.to_ns || selection.begin_ns() != selection.trace_begin_ns()) {
     return Narrowing::kToTimes;
   }
-  return criteria == Criteria() ? Narrowing::kNone : Narrowing::kToProcesses;
+  return criteria == Criteria{.excerpt = criteria.excerpt} ? Narrowing::kNone
+                                                           : Narrowing::kToProcesses;
 }
 
 bool lies_within(const read::RangeSpan& span, const Selection& selection) {
@@ -312,6 +314,12 @@ void Summarizer::finish_processes(Summary& summary) {
 }
 
 void Summarizer::finish_idle(Summary& summary) {
+  if (std::ranges::any_of(summary.processes, &ProcessSummary::has_false_gaps)) {
+    for (DeviceSummary& device : summary.devices) {
+      device.time.reset();
+    }
+    return;
+  }
   if (!idle_) {
     return;
   }
@@ -383,11 +391,14 @@ Summary Summarizer::finish() {
   finish_findings(summary);
   summary.counted =
       count_calls(trace, [this](const read::Process& one) { return selection_->admits(one); });
-  if (narrowing_ > Narrowing::kToProcesses) {
+  if (narrowing_ > Narrowing::kToProcesses || selection_->criteria().excerpt) {
     summary.omits_counted_calls = std::exchange(summary.counted, {}).calls > 0;
   }
   summary.flops = summary.counted.added_to(summary.flops);
   summary.loss = measure_loss(trace);
+  if (narrowing_ <= Narrowing::kToProcesses && !selection_->criteria().excerpt) {
+    summary.whole_run = count_whole_run(*selection_, view_);
+  }
   return summary;
 }
 

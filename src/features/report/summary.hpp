@@ -91,6 +91,14 @@ struct LeftOutRows {
   std::optional<uint64_t> calls;
 };
 
+/// The counts of all the launches of a run in light mode. See whole_run.hpp.
+struct WholeRun {
+  Facet facet = Facet::kKernel;  ///< What its rows go by.
+  uint64_t launches = 0;
+  uint64_t kernels = 0;
+  std::vector<FacetRow> rows;  ///< The most launches first. A share is of the launches.
+};
+
 struct Summary {
   const read::Trace* trace = nullptr;
   View view = View::kKernel;
@@ -124,6 +132,7 @@ struct Summary {
   IdleTimes idle;
   std::vector<Finding> findings;
   Loss loss;
+  std::optional<WholeRun> whole_run;
 
   [[nodiscard]] bool is_by_process() const { return view == View::kProcess || view == View::kPage; }
 };

@@ -137,6 +137,10 @@ StepSummary summarize_steps(const read::Trace& trace, std::shared_ptr<const Step
   for (PhaseSummary& phase : phases) {
     phase.breakdown = break_down(phase.replays);
   }
+  summary.lacks_start = trace.is_excerpt() ||
+                        std::ranges::any_of(summary.steps->processes, [](const ProcessSteps& own) {
+                          return own.process->header().reuse_errno != 0;
+                        });
   summary.warm_up_ns = warm_up_of(trace, *summary.steps);
   return summary;
 }

@@ -63,6 +63,7 @@ struct StepSummary {
   std::shared_ptr<const Steps> steps;
   std::vector<PhaseSummary> phases;  ///< The one with the most time comes first.
   int64_t warm_up_ns = 0;            ///< That of the slowest process, summed over the runs.
+  bool lacks_start = false;  ///< If the trace lacks the start of the run, it has no true warm-up.
   std::shared_ptr<const std::vector<StepStretch>> stretches;  ///< What the replays refer to.
 
   /// The place among `phases` of a process's phase.

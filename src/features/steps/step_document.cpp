@@ -240,12 +240,16 @@ std::string phase_sentence(const StepSummary& summary, size_t place, KernelNames
   }
   const bool is_marked = summary.phases.size() > 1 || !phase.range.empty();
   std::string text = fmt::format(
-      "A steady step{} has {} and takes {} on average. The median is {}, and 80% take {} to {}. "
-      "There were {} steps{}, of which {} belonged to a warm-up of {}.",
+      "A steady step{} has {} and takes {} on average. The median is {}, and 80% take {} to {}. ",
       is_marked ? fmt::format(" ({})", phase_mark(phase, names)) : "", launches, mean,
-      step_time_text(phase.median_ns), step_time_text(phase.p10_ns), step_time_text(phase.p90_ns),
-      count_text(phase.count), processes, count_text(phase.count - phase.steady_count),
-      duration_text(summary.warm_up_ns));
+      step_time_text(phase.median_ns), step_time_text(phase.p10_ns), step_time_text(phase.p90_ns));
+  text += summary.lacks_start
+              ? fmt::format("The trace holds {} of the run's steps{}.", count_text(phase.count),
+                            processes)
+              : fmt::format("There were {} steps{}, of which {} belonged to a warm-up of {}.",
+                            count_text(phase.count), processes,
+                            count_text(phase.count - phase.steady_count),
+                            duration_text(summary.warm_up_ns));
   if (const auto& drift = phase.drift_ns) {
     text += fmt::format(" The steps get {}, from {} in the first third to {} in the last.",
                         drift->second > drift->first ? "slower" : "faster",

@@ -100,6 +100,12 @@ ColumnList<StepRow> step_columns(bool has_processes, bool has_phases) {
                              line.empty() ? "" : ", ", literal(line))
                : "";
   };
+  // A step without times has no gaps, which does not mean that the device was busy.
+  const auto idle = [](const Row& row) {
+    return row.idle.total_ns == 0 && row.process->has_untimed_launches()
+               ? Value()
+               : Value(whole_ns(row.each(static_cast<double>(row.idle.total_ns))));
+  };
   const auto gap_record = [](const Row& row) {
     const GapPiece& longest = row.idle.longest;
     return longest.duration_ns() == 0 ? Value()
@@ -124,8 +130,7 @@ ColumnList<StepRow> step_columns(bool has_processes, bool has_phases) {
           {"duration_ns", "TIME", Unit::kNanoseconds, each(&Row::total_ns)},
           Column<Row>("ratio", "VS MEDIAN", Unit::kNone, &Row::ratio, {.drop_rank = 1})
               .shown_as([](const Row& row) { return fmt::format("{:.2f}×", row.ratio()); }),
-          {"idle_ns", "IDLE", Unit::kNanoseconds,
-           each([](const Row& row) { return row.idle.total_ns; })},
+          {"idle_ns", "IDLE", Unit::kNanoseconds, idle, {.hide = Hide::kIfAllUnknown}},
           {"launches", "LAUNCHES", Unit::kCount, each(&Row::launches), {.drop_rank = 2}},
           prose_column<Row>("NOTE", Unit::kText, remark),
           Column<Row>("longest_gap", "LONGEST GAP", Unit::kText, gap_record, {.is_label = true})

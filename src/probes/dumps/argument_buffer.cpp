@@ -61,8 +61,8 @@ ArgumentBuffer::ArgumentBuffer(std::shared_ptr<Device> device) : device_(std::mo
   }
   if (on_host_ != nullptr) {
     *on_host_ = fresh;
-    refusal_ = map(on_host_, KERNTAP_DUMP_RECORDS_OFFSET, control_);
-    refusal_ = refusal_ ? refusal_ : map(records_behind(*on_host_), bytes, records_);
+    refusal_ = device_->map(on_host_, KERNTAP_DUMP_RECORDS_OFFSET, control_);
+    refusal_ = refusal_ ? refusal_ : device_->map(records_behind(*on_host_), bytes, records_);
   } else {
     refusal_ = device_->allocate_copy(&fresh, sizeof fresh, control_);
     refusal_ = refusal_ ? refusal_ : device_->allocate(bytes, records_);
@@ -79,13 +79,6 @@ ArgumentBuffer::~ArgumentBuffer() {
     std::atomic_ref(on_host_->epoch).store(0);
     taps::immortal<IdleBuffers>().give_back(on_host_);
   }
-}
-
-Result ArgumentBuffer::map(void* host, size_t bytes, Memory& memory) {
-  Mapping mapping;
-  Result refusal = device_->map(host, bytes, Reach::kThisContext, mapping);
-  memory = mapping.memory;
-  return refusal;
 }
 
 void ArgumentBuffer::count_launch() {

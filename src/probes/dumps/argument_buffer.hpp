@@ -30,7 +30,6 @@ class ArgumentBuffer {
   void collect();
 
  private:
-  Result map(void* host, size_t bytes, Memory& memory);
   bool collect_from_device();
 
   std::shared_ptr<Device> device_;

@@ -20,10 +20,10 @@ std::unique_ptr<TicketBuffer> TicketBuffer::create(const Stream& stream) {
   madvise(memory, bytes, MADV_HUGEPAGE);
   std::unique_ptr<TicketBuffer> buffer(new TicketBuffer(memory, bytes));
   Memory counters = 0;
-  Mapping mapping;
+  Memory mapped = 0;
   Result refusal = device->allocate(2 * sizeof(uint64_t), counters);
   if (!refusal) {
-    refusal = device->map(memory, bytes, Reach::kThisContext, mapping);
+    refusal = device->map(memory, bytes, mapped);
   }
   if (refusal) {
     note_refusal(stream, *refusal);
@@ -31,7 +31,7 @@ std::unique_ptr<TicketBuffer> TicketBuffer::create(const Stream& stream) {
   }
   control.counters = counters;
   buffer->control_ = control;
-  buffer->address_ = mapping.memory;
+  buffer->address_ = mapped;
   return buffer;
 }
 

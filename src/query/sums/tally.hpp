@@ -13,16 +13,19 @@ struct Calls {
   uint64_t all = 0;
   uint64_t failed = 0;
   uint64_t unknown = 0;
+  uint64_t untimed = 0;
 
   void add(read::Status status) {
     ++all;
     failed += status == read::Status::kFailed ? 1 : 0;
     unknown += status == read::Status::kUnknown ? 1 : 0;
+    untimed += status == read::Status::kUntimed ? 1 : 0;
   }
   void add(const Calls& other) {
     all += other.all;
     failed += other.failed;
     unknown += other.unknown;
+    untimed += other.untimed;
   }
 };
 

@@ -50,9 +50,16 @@ std::optional<Manifest> Manifest::load(const std::filesystem::path& folder) {
           std::min(whole_number<uint32_t>(json.at("tasks")), format::TaskStatus::kMaxTasks);
     }
     manifest.cpu = json.value("cpu", "");
+    manifest.light = json.value("light", false);
     manifest.paused = json.value("paused", false);
     manifest.pinpoint = json.value("pinpoint", false);
     manifest.stacks = json.value("stacks", false);
+    if (json.contains("excerpt")) {
+      const nlohmann::json& excerpt = json.at("excerpt");
+      manifest.excerpt = {.source = excerpt.at("source"),
+                          .issue_times = {whole_number<int64_t>(excerpt.at("from_ns")),
+                                          whole_number<int64_t>(excerpt.at("to_ns"))}};
+    }
     return manifest;
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
@@ -68,11 +75,17 @@ std::string Manifest::to_json() const {
                          {"command", format::mask_secrets(command)},
                          {"taps", taps},
                          {"only", only},
+                         {"light", light},
                          {"paused", paused},
                          {"pinpoint", pinpoint},
                          {"stacks", stacks}};
   if (level) {
     json["level"] = *level;
+  }
+  if (excerpt) {
+    json["excerpt"] = {{"source", excerpt->source},
+                       {"from_ns", excerpt->issue_times.start_ns},
+                       {"to_ns", excerpt->issue_times.end_ns}};
   }
   if (!job.empty()) {
     json["job"] = job;

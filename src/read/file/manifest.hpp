@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "read/support/interval.hpp"
+
 namespace kerntap::read {
 
 /// The file that marks a folder as a trace and says how it was asked for.
@@ -29,9 +31,17 @@ struct Manifest {
   std::vector<std::string> taps;
   std::vector<std::string> only;
   std::optional<int32_t> level;  ///< The highest that is recorded.
-  bool paused = false;           ///< Whether processes start so.
+  bool light = false;
+  bool paused = false;  ///< Whether processes start so.
   bool pinpoint = false;
   bool stacks = false;
+
+  /// A trace that `kerntap time` has saved stands only for the launches that it had timed.
+  struct Excerpt {
+    std::string source;  ///< The job's trace.
+    Interval issue_times{};
+  };
+  std::optional<Excerpt> excerpt;
 };
 
 }  // namespace kerntap::read

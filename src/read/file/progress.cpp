@@ -1,5 +1,6 @@
 #include "read/file/progress.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 
@@ -38,6 +39,8 @@ constexpr uint32_t kAmpleRoomBytes = 512;
 Markers read_markers(const Process& process) {
   const std::unique_ptr<ProgressPage> page = read_progress_page(process);
   Markers markers;
+  // Older traces do not state it, and have markers only with --pinpoint.
+  markers.spacing = page ? std::max(process.header().marker_spacing, 1U) : 0;
   for (size_t index = 0; page && index < ProgressPage::kSlots; ++index) {
     const ProgressPage::Slot slot = page->slot(index);
     if (slot.finished_launch() != 0) {
@@ -52,7 +55,9 @@ Markers read_markers(const Process& process) {
 
 std::unordered_set<uint64_t> finished_launches(const Process& process, int64_t from_ns) {
   constexpr size_t kMostOfLane = size_t{1} << 16;
+  constexpr size_t kOlderPerKept = 256;
   std::unordered_set<uint64_t> all;
+  size_t older = 0;
   for (const Lane* lane : process.lanes(format::LaneKind::kOutcomes)) {
     std::deque<uint64_t> latest;
     LaneCursor cursor(process.path(), *lane);
@@ -68,6 +73,9 @@ std::unordered_set<uint64_t> finished_launches(const Process& process, int64_t f
         latest.push_back(process.first_id() + record.launch);
       }
       if (latest.size() > kMostOfLane) {
+        if (++older % kOlderPerKept == 0) {
+          all.insert(latest.front());
+        }
         latest.pop_front();
       }
     }

@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "format/settings.hpp"
 #include "read/process.hpp"
 
 namespace kerntap::read {
@@ -15,14 +16,17 @@ namespace kerntap::read {
 struct Markers {
   std::vector<uint64_t> passed;   ///< The ids of the last launches whose markers were passed.
   std::map<uint64_t, bool> busy;  ///< By stream, whether it has markers still to pass.
+  /// The most launches that lie between two markers of a stream, unless they are one graph's
+  /// replay. It is 1 with --pinpoint, and 0 if the markers cannot speak for all launches.
+  uint32_t spacing = 0;
 };
 
 /// Empty if it has none, or they are gone.
 Markers read_markers(const Process& process);
 
 /// The ids of launches that a wait or a marker has shown to be finished, with all before them on
-/// their streams. Older statements than the last 65,536 of a thread, and those from
-/// before `from_ns`, may be left out.
+/// their streams. Of the statements before a thread's last 65,536, only a few are kept. Those from
+/// before `from_ns` may be left out.
 std::unordered_set<uint64_t> finished_launches(const Process& process, int64_t from_ns = INT64_MIN);
 
 /// When a file stops growing, each thread goes on until its own chunk is full. So a quiet thread

@@ -25,12 +25,26 @@ struct IssueCursor {
 
   /// After false, it may succeed again once the index is updated.
   bool next() {
+    if (nodes_left_ > 0) {
+      --nodes_left_;
+      id = records.id_after(1);
+      return true;
+    }
     if (!records.next()) {
       return false;
     }
     item = decode();
     return true;
   }
+
+  /// Makes the first record of that chunk the next one.
+  void seek(size_t chunk) {
+    nodes_left_ = 0;
+    records.seek(chunk);
+  }
+
+  /// A graph's replay is one record, which gives a launch for each node. This is that node's place.
+  [[nodiscard]] size_t node() const { return replay.nodes.size() - 1 - nodes_left_; }
 
   /// Whether a beginning only says again, at the front of a chunk, that its span is open.
   [[nodiscard]] bool is_restated() const {
@@ -57,6 +71,7 @@ struct IssueCursor {
   uint64_t id = 0;      ///< Within the process.
   /// In format 1, a launch has only a `description`, which also holds its arguments.
   format::LaunchRecord launch;
+  format::ReplayRecord replay;
   format::SpanBeginRecord begin;
   format::SpanEndRecord end;
 
@@ -68,6 +83,12 @@ struct IssueCursor {
         return records.decode(launch)
                    ? launched(launch.time_delta, format::wrapping_add(launch.id_gap, 1))
                    : Item::kOther;
+      case kReplay:
+        if (!records.decode(replay) || replay.nodes.empty()) {
+          return Item::kOther;
+        }
+        nodes_left_ = replay.nodes.size() - 1;
+        return launched(replay.time_delta, format::wrapping_add(replay.id_gap, 1));
       case kShortBegin:
         begin = format::widened(records.payload());
         return began();
@@ -123,6 +144,8 @@ struct IssueCursor {
     time_ns = records.time_after(end.time_delta);
     return end.handle != 0 ? Item::kDetachedEnd : Item::kEnd;
   }
+
+  size_t nodes_left_ = 0;
 };
 
 }  // namespace kerntap::read

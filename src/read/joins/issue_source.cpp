@@ -49,7 +49,7 @@ IssueSource::IssueSource(const PartPlan& plan, const Lane& lane, const Waiting& 
       cursor_({process_.path(), lane}),
       slots_(process_.catalog()),
       metered_(stretch_.begin) {
-  cursor_.records.seek(stretch_.first_chunk);
+  cursor_.seek(stretch_.first_chunk);
 }
 
 bool IssueSource::advance() {
@@ -114,6 +114,8 @@ bool IssueSource::take_record() {
       slots_.take_description(cursor_.records);
     } else if (kind == RecordKind::kArguments) {
       slots_.take_arguments(cursor_.records);
+    } else if (kind == RecordKind::kGraphNode) {
+      slots_.take_graph_node(cursor_.records);
     } else if (format::ThreadRecord thread;
                kind == RecordKind::kThread && cursor_.records.decode(thread)) {
       tid_ = thread.tid;
@@ -208,12 +210,10 @@ void IssueSource::end_window(OpenRanges& ranges) {
 }
 
 void IssueSource::start_launch(Launch& launch, const Kernel& kernel, OpenRanges& ranges) const {
-  launch.id = process_.first_id() + cursor_.id;
   launch.process = &process_;
   launch.recorded_tid = tid_;
   launch.recorded_ns = process_.trace_time(time_ns_);
   launch.definition = &kernel;
-  launch.deps.clear();
   launch.range = launch.description->seen_late ? nullptr : ranges.path(tid_);
   launch.own_claim = {};
   launch.level = 1;
@@ -225,11 +225,10 @@ void IssueSource::start_launch(Launch& launch, const Kernel& kernel, OpenRanges&
 }
 
 IssueSource::Delivery IssueSource::deliver_launch(OpenRanges& ranges, Launch& launch) {
-  slots_.describe(launch);
+  launch.id = process_.first_id() + cursor_.id;
+  launch.deps.clear();
+  slots_.describe(launch, cursor_);
   start_launch(launch, *launch.description->kernel, ranges);
-  format::for_each_item<format::DependencyItem>(cursor_.launch.dependencies, [&](const auto& item) {
-    launch.deps.push_back(launch.id - static_cast<uint64_t>(item.distance));
-  });
   if (launch.description->seen_late) {
     Surroundings().describe(launch);
   } else {
@@ -288,6 +287,8 @@ IssueSource::Delivery IssueSource::begin_mark(OpenRanges& ranges, Launch& launch
     mark.work = inside.enter_work(mark.id, definition, stated, launch.description->facts, ends);
     return Delivery::kNothing;
   }
+  launch.id = mark.id;
+  launch.deps.clear();
   start_launch(launch, *definition.kernel, ranges);
   if (kind == KERNTAP_KIND_KERNEL) {
     launch.own_claim = inside.enter(definition, stated, ends);

@@ -49,6 +49,8 @@ void LaneSlots::take_description(LaneCursor& cursor) {
       description.stream = fact.value;
     } else if (fact.key == KERNTAP_FACT_GRAPH) {
       description.is_in_graph = true;
+    } else if (fact.key == KERNTAP_FACT_UNTIMED) {
+      description.is_untimed = true;
     }
   });
 }
@@ -89,23 +91,85 @@ void LaneSlots::take_arguments(LaneCursor& cursor) {
   arguments_[slot] = {std::move(stored), has_base ? arguments_[base].last_use : References()};
 }
 
-bool LaneSlots::resolve(IssueCursor& cursor) {
-  const format::LaunchRecord& record = cursor.launch;
-  if (cursor.records.kind() == format::RecordKind::kVersion1Launch) {
-    last_ = {.description = record.description - 1};
-  } else {
-    const uint64_t slot = cursor.records.slot_after(format::wrapping_add(record.slot_gap, 1)) - 1;
-    if (slot >= arguments_.size() || !arguments_[slot].arguments) {
-      return false;
-    }
-    References& use = arguments_[slot].last_use;
-    last_ =
-        use = {.description = record.description != 0 ? record.description - 1 : use.description,
-               .arguments = slot,
-               .context = record.context != 0 ? record.context - 1 : use.context};
+bool LaneSlots::resolve_slots(LaneCursor& cursor, const auto& record) {
+  const uint64_t slot = cursor.slot_after(format::wrapping_add(record.slot_gap, 1)) - 1;
+  if (slot >= arguments_.size() || !arguments_[slot].arguments) {
+    return false;
   }
+  References& use = arguments_[slot].last_use;
+  last_ = use = {.description = record.description != 0 ? record.description - 1 : use.description,
+                 .arguments = slot,
+                 .context = record.context != 0 ? record.context - 1 : use.context};
+  return last_is_described();
+}
+
+bool LaneSlots::last_is_described() const {
   return last_.description < descriptions_.size() && descriptions_[last_.description].description &&
          descriptions_[last_.description].description->kernel != nullptr;
+}
+
+void LaneSlots::take_graph_node(LaneCursor& cursor) {
+  format::GraphNodeRecord record;
+  if (!cursor.decode(record)) {
+    return;
+  }
+  GraphNode node{.dependencies = std::string(record.dependencies)};
+  if (resolve_slots(cursor, record)) {
+    node.description = descriptions_[last_.description].description;
+    node.arguments = arguments_[last_.arguments].arguments;
+    node.context = last_.context;
+  }
+  // A graph that the writer could not finish is replaced by the next, which has the same slot.
+  if (record.begins_graph != 0 && record.begins_graph <= format::kMaxGraphNodes) {
+    graphs_.resize(record.begins_graph - 1);
+    graphs_.emplace_back();
+  }
+  if (!graphs_.empty()) {
+    graphs_.back().push_back(std::move(node));
+  }
+}
+
+bool LaneSlots::resolve(IssueCursor& cursor) {
+  last_node_ = nullptr;
+  switch (cursor.records.kind()) {
+    case format::RecordKind::kReplay:
+      if (const uint64_t slot = cursor.replay.graph;
+          slot < graphs_.size() && graphs_[slot].size() == cursor.replay.nodes.size()) {
+        last_node_ = &graphs_[slot][cursor.node()];
+      }
+      return last_node_ != nullptr && last_node_->description;
+    case format::RecordKind::kVersion1Launch:
+      last_ = {.description = cursor.launch.description - 1};
+      return last_is_described();
+    default:
+      return resolve_slots(cursor.records, cursor.launch);
+  }
+}
+
+void LaneSlots::describe(Launch& launch, const IssueCursor& cursor) const {
+  using format::DependencyItem;
+  const auto add_from = [&launch](uint64_t id) {
+    return [&launch, id](const DependencyItem& item) {
+      launch.deps.push_back(id - static_cast<uint64_t>(item.distance));
+    };
+  };
+  if (last_node_ == nullptr) {
+    describe(launch, last_);
+    format::for_each_item<DependencyItem>(cursor.launch.dependencies, add_from(launch.id));
+    return;
+  }
+  launch.description = last_node_->description;
+  launch.arguments = last_node_->arguments;
+  const uint64_t context = last_node_->context != 0 ? last_node_->context : cursor.replay.context;
+  launch.context = context != 0 ? catalog_.context(context) : nullptr;
+  format::for_each_item<DependencyItem>(last_node_->dependencies, [&](const DependencyItem& item) {
+    if (item.distance != 0) {
+      add_from(launch.id)(item);
+    } else {
+      format::for_each_item<DependencyItem>(cursor.replay.dependencies,
+                                            add_from(launch.id - cursor.node()));
+    }
+  });
 }
 
 void LaneSlots::describe(Launch& launch, const References& references) const {
@@ -125,6 +189,7 @@ void LaneSlots::describe(Launch& launch, const References& references) const {
 void LaneSlots::clear() {
   descriptions_.clear();
   arguments_.clear();
+  graphs_.clear();
   argument_bytes_ = 0;
   changes_.clear();
 }

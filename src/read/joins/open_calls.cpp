@@ -20,7 +20,7 @@ std::optional<int64_t> open_call_begin(const Process& process, const Lane& lane)
   }
   std::vector<std::optional<int64_t>> open;
   IssueCursor cursor({process.path(), lane});
-  for (cursor.records.seek(static_cast<size_t>(lane.rend() - run) - 1); cursor.next();) {
+  for (cursor.seek(static_cast<size_t>(lane.rend() - run) - 1); cursor.next();) {
     if (cursor.records.take_gap()) {
       open.clear();
     }

@@ -29,7 +29,9 @@ const Launch* OutcomeJoin::next() {
   Launch* launch = join_next();
   if (launch != nullptr && memory_) {
     launch->dumps = dumps_->labels_of(launch->id);
-    if (has_run_to_its_end(*launch)) {
+    // Without a fault, no untimed launch has followed a stray pointer either.
+    if (has_run_to_its_end(*launch) ||
+        (launch->status == Status::kUntimed && !launch->process->catalog().fault())) {
       pointers_.note_finished(*launch);
     }
     pointers_.clear_harmless(*launch);
@@ -97,9 +99,12 @@ OutcomeJoin::Search OutcomeJoin::find_outcome() {
       return Search::kFound;
     }
   }
-  // At least one is read for each launch, so outcomes whose launches were lost cannot jam this.
+  // For a launch that was timed, at least one is read. So outcomes whose launches were lost cannot
+  // jam this.
+  const bool is_untimed = issued_.description->is_untimed;
   Search search = Search::kTooFar;
-  do {
+  for (bool must_read = !is_untimed; must_read || early_.size() < kMaxEarlyOutcomes;
+       must_read = false) {
     const OutcomeSource* source = outcomes_.next();
     if (source == nullptr) {
       search = Search::kNotYet;
@@ -110,9 +115,11 @@ OutcomeJoin::Search OutcomeJoin::find_outcome() {
       return Search::kFound;
     }
     place(source->outcome());
-  } while (early_.size() < kMaxEarlyOutcomes);
+  }
   set_outcome(issued_, nullptr);
-  return search;
+  // An untimed launch has an outcome only if it failed, which the driver says at once.
+  const bool is_settled = search == Search::kTooFar || !waiting_.waits_for(issued_.recorded_ns);
+  return is_untimed && is_settled ? Search::kFound : search;
 }
 
 void OutcomeJoin::place(const Outcome& outcome) {

@@ -42,6 +42,7 @@ class OutcomeJoin {
   const Launch* next();
 
  private:
+  /// kFound also stands for a launch that is known to have no outcome.
   enum class Search : uint8_t { kFound, kNotYet, kTooFar };
 
   Launch* join_next();

@@ -31,7 +31,7 @@ void set_outcome(Launch& launch, const Outcome* outcome) {
   launch.error.clear();
   launch.outcome_facts.clear();
   if (outcome == nullptr) {
-    launch.status = Status::kUnknown;
+    launch.status = launch.description->is_untimed ? Status::kUntimed : Status::kUnknown;
     return;
   }
   launch.status = Status::kDone;

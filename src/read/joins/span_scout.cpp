@@ -12,7 +12,7 @@ constexpr uint64_t kLongSpanRecords = 256;
 
 /// Moves `cursor` to where a chunk's front says that a span is still open, if it does say so.
 bool find_restated(IssueCursor& cursor, size_t chunk, Item item, uint64_t number) {
-  cursor.records.seek(chunk);
+  cursor.seek(chunk);
   while (cursor.next() && (cursor.is_restated() || cursor.item == Item::kOther)) {
     if (cursor.item == item && !cursor.begins_host_call() &&
         (item == Item::kBegin ? cursor.id : cursor.begin.handle) == number) {

@@ -11,7 +11,7 @@ using Item = IssueCursor::Item;
 
 CutCandidates::CutCandidates(const Process& process, const Lane& lane, size_t first_chunk)
     : cursor_({process.path(), lane}) {
-  cursor_.records.seek(first_chunk);
+  cursor_.seek(first_chunk);
 }
 
 bool CutCandidates::next() {

@@ -23,7 +23,7 @@ uint64_t count_stale(const Process& process, IssueCursor& cursor, size_t chunk) 
     }
   }
   uint64_t count = 0;
-  for (cursor.records.seek(chunk); cursor.next() && cursor.records.chunk() == chunk;) {
+  for (cursor.seek(chunk); cursor.next() && cursor.records.chunk() == chunk;) {
     count += cursor.item == Item::kLaunch && process.is_stale(cursor.id, cursor.time_ns) ? 1 : 0;
   }
   return count;
@@ -32,7 +32,7 @@ uint64_t count_stale(const Process& process, IssueCursor& cursor, size_t chunk) 
 /// The CPU launches that a chunk's front says are still open. The reader does hand those out.
 uint64_t count_restated(IssueCursor& cursor, size_t chunk) {
   uint64_t count = 0;
-  for (cursor.records.seek(chunk); cursor.next() && cursor.records.chunk() == chunk;) {
+  for (cursor.seek(chunk); cursor.next() && cursor.records.chunk() == chunk;) {
     count +=
         cursor.item == Item::kBegin && cursor.is_restated() && cursor.begins_cpu_launch() ? 1 : 0;
   }

@@ -20,8 +20,8 @@ void add_ids(IdSet& ids, const Process& process, const Lane& lane, const LaneStr
         continue;
       }
     }
-    for (cursor.records.seek(chunk); cursor.next() && cursor.records.chunk() == chunk &&
-                                     cursor.records.position() < stretch.end;) {
+    for (cursor.seek(chunk); cursor.next() && cursor.records.chunk() == chunk &&
+                             cursor.records.position() < stretch.end;) {
       if (cursor.item == IssueCursor::Item::kLaunch && cursor.records.position() >= stretch.begin) {
         ids.add(cursor.id, cursor.id);
       }

@@ -44,7 +44,7 @@ int64_t first_issue_from(const Process& process, const Lane& lane, uint64_t id) 
     return summary == nullptr || (summary->count > 0 && summary->highest_id >= id);
   });
   IssueCursor cursor({process.path(), lane});
-  for (cursor.records.seek(static_cast<size_t>(first - lane.begin())); cursor.next();) {
+  for (cursor.seek(static_cast<size_t>(first - lane.begin())); cursor.next();) {
     if (cursor.item == Item::kLaunch && cursor.id >= id) {
       return cursor.time_ns;
     }
@@ -58,7 +58,7 @@ void add_latest_times(std::vector<int64_t>& times_ns, const Process& process, co
   const size_t before = times_ns.size();
   IssueCursor cursor({process.path(), lane});
   for (size_t chunk = lane.size(); chunk-- > 0 && times_ns.size() - before < count;) {
-    for (cursor.records.seek(chunk); cursor.next() && cursor.records.chunk() == chunk;) {
+    for (cursor.seek(chunk); cursor.next() && cursor.records.chunk() == chunk;) {
       if (cursor.item == Item::kLaunch ||
           (cursor.item == Item::kBegin && cursor.begins_cpu_launch() && !cursor.is_restated())) {
         times_ns.push_back(cursor.time_ns);
@@ -95,8 +95,8 @@ Window window_from(const Process& process, int64_t time_ns) {
 }
 
 int64_t time_of_latest(const Process& process, size_t count) {
-  // A launch takes three bytes or more.
-  if (!can_seek(process) || count == 0 || count > process.header().file_bytes / 3) {
+  // A launch takes a byte or more.
+  if (!can_seek(process) || count == 0 || count > process.header().file_bytes) {
     return INT64_MIN;
   }
   std::vector<int64_t> times_ns;

@@ -24,7 +24,7 @@ struct LaneEnds {
 void add_issues(LaneEnds& ends, const Process& process, const Lane& lane, size_t first_chunk) {
   std::vector<int64_t> open_ns;  // For each open span, its beginning if it is a CPU launch.
   IssueCursor cursor({process.path(), lane});
-  for (cursor.records.seek(first_chunk); cursor.next();) {
+  for (cursor.seek(first_chunk); cursor.next();) {
     if (cursor.item == Item::kLaunch) {
       ends.unsettled += ChunkSummary::fingerprint(cursor.id);
     } else if (cursor.item == Item::kBegin) {

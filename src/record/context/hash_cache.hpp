@@ -2,6 +2,7 @@
 // no other part of the key: among a million keys, two share a hash in one run out of 30 million.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>

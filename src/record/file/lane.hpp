@@ -76,6 +76,15 @@ class Lane {
     count_launch();
     count_id(launch, true);
   }
+  void count_issues(uint64_t first, size_t count) {
+    for (uint64_t launch = first; launch < first + count; ++launch) {
+      fingerprints_ += format::ChunkSummary::fingerprint(launch);
+    }
+    run_.launches += count;
+    summary_.lowest_id = std::min(summary_.lowest_id, first);
+    summary_.highest_id = std::max(summary_.highest_id, first + count - 1);
+    summary_.count += count;
+  }
   void count_outcome(uint64_t launch, bool succeeded, int64_t start_ns) {
     run_.highest_outcome = std::max(run_.highest_outcome, launch);
     summary_.latest_start_ns = std::max(summary_.latest_start_ns, start_ns);

@@ -139,6 +139,9 @@ ProcessFile::Chunk ProcessFile::add_chunk(format::ChunkHeader chunk, size_t leas
   const QuietCalls quiet;
   // One chunk at a time, and its header last, so that a reader meets no hole between two chunks.
   std::unique_lock lock(growth_);
+  if (!is_asked_for_times()) {
+    untimed_position_ = position_;
+  }
   Chunk added = place(chunk, least_bytes, last_resort);
   if (added.mapping.empty() && keeps_last() && full_disk_errno_ == 0 &&
       (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
@@ -215,7 +218,7 @@ std::optional<ChunkPlace> ProcessFile::find_place(const Descriptor& file, format
       last_resort->has_chunk_of(least_bytes)) {
     add_spent(std::exchange(*last_resort, {}), chunk.lane);
   }
-  while (!reused && spent_.can_free(least_bytes)) {
+  while (!reused && spent_.can_free(least_bytes) && !(can_grow && must_keep_oldest())) {
     if (!drop_generation(file)) {
       return std::nullopt;
     }
@@ -227,6 +230,14 @@ std::optional<ChunkPlace> ProcessFile::find_place(const Descriptor& file, format
   errno = spent_.empty() ? full_disk_errno_ : EMSGSIZE;
   // The newest launches are worth more than the limit.
   return reused || !can_grow ? reused : at_end;
+}
+
+/// The launches that `kerntap time` has asked for stay until it has saved them, so the file may
+/// grow past its limit. The generation before theirs stays too, since their first run may begin
+/// there.
+bool ProcessFile::must_keep_oldest() const {
+  return is_asked_for_times() && size_ < format::kDefaultKeepLastBytes &&
+         spent_.oldest_position() + (2 * generation_bytes_) >= untimed_position_;
 }
 
 void ProcessFile::spend(ChunkRun run, format::LaneKind lane) {
@@ -281,6 +292,25 @@ void ProcessFile::set_flag(format::FileFlag flag) {
   if (!header_.empty()) {
     std::atomic_ref(header().flags).fetch_or(flag);
   }
+}
+
+void ProcessFile::set_marker_spacing(uint32_t launches) {
+  if (!header_.empty()) {
+    std::atomic_ref(header().marker_spacing).store(launches);
+  }
+}
+
+void ProcessFile::note_unready_poll(int64_t time_ns) {
+  if (!header_.empty()) {
+    std::atomic_ref(header().unready_poll_ns).store(time_ns, std::memory_order_relaxed);
+  }
+}
+
+bool ProcessFile::is_asked_for_times() const {
+  const int64_t until_ns =
+      header_.empty() ? 0
+                      : std::atomic_ref(header().timed_until_ns).load(std::memory_order_relaxed);
+  return until_ns != 0 && now_ns() < until_ns;
 }
 
 bool ProcessFile::stopped() const {

@@ -62,6 +62,11 @@ class ProcessFile {
   void note_exit(int status);
   void set_live_threads(uintptr_t address);
   [[gnu::noinline]] void set_flag(format::FileFlag flag);
+  void set_marker_spacing(uint32_t launches);
+  void note_unready_poll(int64_t time_ns);
+
+  /// Whether `kerntap time` wants the launches of this moment timed.
+  [[nodiscard]] bool is_asked_for_times() const;
 
   [[nodiscard]] bool keeps_last() const { return limit_.keeps_last; }
   /// The limit, which falls if the disk is full.
@@ -84,6 +89,7 @@ class ProcessFile {
   Chunk place(format::ChunkHeader chunk, size_t least_bytes, ChunkRun* last_resort);
   std::optional<ChunkPlace> find_place(const Descriptor& file, format::ChunkHeader chunk,
                                        size_t least_bytes, ChunkRun* last_resort);
+  [[nodiscard]] bool must_keep_oldest() const;
   void add_spent(ChunkRun run, format::LaneKind lane);
   bool drop_generation(const Descriptor& file);
   void set_limit(uint64_t bytes);
@@ -98,6 +104,7 @@ class ProcessFile {
   size_t size_ = 0;
   int full_disk_errno_ = 0;  ///< Why the file can grow no more, or 0 if it can.
   std::atomic<uint64_t> position_ = 0;
+  uint64_t untimed_position_ = 0;  ///< The latest position at which no times were asked for.
   std::atomic<uint64_t> generation_bytes_;
   SpentChunks spent_;
 };

@@ -1,6 +1,9 @@
 #include "record/file/progress_file.hpp"
 
+#include <sys/file.h>
+
 #include <cstdio>
+#include <tuple>
 
 #include "record/file/system_calls.hpp"
 
@@ -11,6 +14,7 @@ using format::ProgressPage;
 ProgressFile::ProgressFile(const ProcessFile& file)
     : shared_path_(
           ProgressPage::shared_path(static_cast<uint64_t>(getpid()), file.start_unix_ns())),
+      back_link_path_(shared_path_ + std::string(ProgressPage::kBackLinkSuffix)),
       link_path_(file.path() + std::string(ProgressPage::kFileSuffix)) {
   const QuietCalls quiet;
   const Descriptor shared(file.path().empty() ? "" : shared_path_.c_str(),
@@ -30,6 +34,9 @@ ProgressFile::ProgressFile(const ProcessFile& file)
     unlink(shared_path_.c_str());
     return;
   }
+  // With these two, a later run can give the page back if this process and its kerntap are killed.
+  flock(shared.number(), LOCK_EX | LOCK_NB);
+  std::ignore = symlink(link_path_.c_str(), back_link_path_.c_str());
   page()->start_unix_ns = file.start_unix_ns();
   page()->magic = ProgressPage::kMagic;
 }
@@ -53,6 +60,7 @@ void ProgressFile::settle() const {
        std::rename(copy_path.c_str(), link_path_.c_str()) == 0) ||
       access(link_path_.c_str(), F_OK) != 0) {
     unlink(shared_path_.c_str());
+    unlink(back_link_path_.c_str());
   }
   unlink(copy_path.c_str());
 }

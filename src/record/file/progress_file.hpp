@@ -23,6 +23,7 @@ class ProgressFile {
 
  private:
   std::string shared_path_;
+  std::string back_link_path_;
   std::string link_path_;
   Mapping page_;
   int cause_ = 0;

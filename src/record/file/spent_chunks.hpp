@@ -45,6 +45,9 @@ class SpentChunks {
                                [bytes](const auto& run) { return run.second.has_chunk_of(bytes); });
   }
 
+  /// There must be a run.
+  [[nodiscard]] uint64_t oldest_position() const { return runs_.begin()->first; }
+
   /// Frees the runs of the oldest generation, and returns them as one. There must be a run.
   ChunkRun drop_generation(uint64_t generation_bytes) {
     const uint64_t generation = runs_.begin()->first / generation_bytes;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "format/argument_words.hpp"
+#include "format/call_counts.hpp"
 #include "format/records.hpp"
 #include "record/launches/launch_key.hpp"
 #include "record/launches/slot_table.hpp"
@@ -24,10 +25,11 @@ class LaunchSlots {
     bool is_new = false;  ///< Whether either is.
   };
 
-  /// What the reader, too, remembers of the last launch that had a list of arguments.
+  /// What is kept of the last launch that had a list of arguments. The reader keeps the first two.
   struct LastUse {
     uint32_t description = UINT32_MAX;
     uint32_t context = 0;
+    format::CountCell* cell = nullptr;
   };
 
   /// Finds the launch's slots, or fills new ones. Programs repeat a launch, or a sequence of them.

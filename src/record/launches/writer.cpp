@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <span>
+#include <unordered_map>
 #include <utility>
 
 #include "format/records.hpp"
-#include "record/clock.hpp"
 #include "record/fields.hpp"
 
 namespace kerntap::record {
@@ -23,19 +23,43 @@ void flag_rare_facts(ProcessFile& file, std::span<const kerntap_fact> facts) {
       file.set_flag(format::kHasLateLaunches);
     } else if (fact.key == KERNTAP_FACT_BEHIND_UNSEEN) {
       file.set_flag(format::kHasUnseenWork);
+    } else if (fact.key == KERNTAP_FACT_UNTIMED) {
+      file.set_flag(format::kHasUntimedLaunches);
     }
+  }
+}
+
+/// A launch's field for its description or its context.
+uint64_t unless_same(uint32_t& last, uint32_t now) {
+  return std::exchange(last, now) == now ? 0 : now + uint64_t{1};
+}
+
+void count_replay(LaunchCounter& counter, GraphSlots::Graph& graph, const kerntap_replay& replay,
+                  uint32_t context) {
+  if (graph.counts.empty() || graph.counted_context != context) {
+    std::unordered_map<format::CountCell*, uint64_t> counts;
+    for (const kerntap_launch& node : std::span(replay.nodes, replay.node_count)) {
+      ++counts[&counter.cell_of(node.kernel, node.context != 0 ? node.context : context)];
+    }
+    graph.counts.assign(counts.begin(), counts.end());
+    graph.counted_context = context;
+  }
+  for (const auto& [cell, count] : graph.counts) {
+    cell->calls += count;
   }
 }
 
 }  // namespace
 
 Writer::Writer(ProcessFile& file, IdCounters& ids, OpenRanges& ranges, StatedEntries entries,
-               uint32_t number)
+               uint32_t number, bool counts_launches)
     : file_(file),
       issues_(file, format::LaneKind::kIssues, number),
       outcomes_(file, format::LaneKind::kOutcomes, number),
       launch_ids_(ids.launches),
       range_ids_(ids.ranges),
+      most_short_(counts_launches ? 0 : UINT16_MAX),
+      counter_(counts_launches ? std::make_unique<LaunchCounter>() : nullptr),
       entries_(std::move(entries)),
       ranges_(ranges) {}
 
@@ -58,9 +82,6 @@ void Writer::adopt() {
   for (const uint64_t dependency : std::span(launch.deps, launch.dep_count)) {
     scratch_.add(format::DependencyItem{id - static_cast<int64_t>(dependency)});
   }
-  const auto unless_same = [](uint32_t& last, uint32_t now) {
-    return std::exchange(last, now) == now ? 0 : now + uint64_t{1};
-  };
   LaunchSlots::LastUse& last = slots_.last_use(choice->arguments);
   issues_.append(format::LaunchRecord{
       .time_delta = advance_time(launch.host_ns),
@@ -70,7 +91,73 @@ void Writer::adopt() {
       .id_gap = advance(issues_.bases().id, id) - 1,
       .dependencies = scratch_.bytes()});
   issues_.count_issue(static_cast<uint64_t>(id));
+  if (counter_) {
+    counter_->count(launch.kernel, launch.context, last.cell);
+  }
   return static_cast<uint64_t>(id);
+}
+
+uint64_t Writer::replay(const kerntap_replay& replay, uint32_t context) {
+  const size_t bytes =
+      kMarkBytes + replay.node_count + (replay.dep_count * format::kMaxVarintBytes);
+  const Reference needed{format::RecordKind::kContext, context};
+  // The nodes and the replay must lie in one run. If a new one begins among them, the second
+  // attempt keeps it from ending. Only a full disk can end it all the same.
+  GraphSlots::Graph* graph = nullptr;
+  for (int attempt = 0; attempt < 3 && graph == nullptr; ++attempt) {
+    holds_run_ = attempt > 0;
+    if ((graphs_.find(replay.version) != nullptr || define_graph(replay)) &&
+        state_entries({&needed, 1}, {}, bytes)) {
+      graph = graphs_.find(replay.version);
+    }
+  }
+  holds_run_ = false;
+  if (graph == nullptr) {
+    return 0;
+  }
+  const auto first = static_cast<int64_t>(launch_ids_.next(replay.node_count));
+  scratch_.clear();
+  for (const uint64_t dependency : std::span(replay.deps, replay.dep_count)) {
+    scratch_.add(format::DependencyItem{first - static_cast<int64_t>(dependency)});
+  }
+  zeros_.resize(std::max(zeros_.size(), replay.node_count));
+  issues_.append(format::ReplayRecord{.time_delta = advance_time(replay.host_ns),
+                                      .id_gap = advance(issues_.bases().id, first) - 1,
+                                      .graph = graph->slot,
+                                      .context = context,
+                                      .dependencies = scratch_.bytes(),
+                                      .nodes = {zeros_.data(), replay.node_count}});
+  issues_.bases().id += static_cast<int64_t>(replay.node_count) - 1;
+  issues_.count_issues(static_cast<uint64_t>(first), replay.node_count);
+  if (counter_) {
+    count_replay(*counter_, *graph, replay, context);
+  }
+  return static_cast<uint64_t>(first);
+}
+
+bool Writer::define_graph(const kerntap_replay& replay) {
+  const uint64_t run = runs_;
+  uint64_t begins_graph = graphs_.next_slot(replay.node_count) + uint64_t{1};
+  for (const kerntap_launch& node : std::span(replay.nodes, replay.node_count)) {
+    const std::optional<LaunchSlots::Choice> choice =
+        prepare(node, kMarkBytes + (node.dep_count * format::kMaxVarintBytes));
+    if (!choice || run != runs_) {
+      return false;
+    }
+    scratch_.clear();
+    for (const uint64_t distance : std::span(node.deps, node.dep_count)) {
+      scratch_.add(format::DependencyItem{static_cast<int64_t>(distance)});
+    }
+    LaunchSlots::LastUse& last = slots_.last_use(choice->arguments);
+    issues_.append(format::GraphNodeRecord{
+        .slot_gap = advance(issues_.bases().slot, choice->arguments + int64_t{1}) - 1,
+        .description = unless_same(last.description, choice->description),
+        .context = unless_same(last.context, node.context),
+        .dependencies = scratch_.bytes(),
+        .begins_graph = std::exchange(begins_graph, 0)});
+  }
+  graphs_.add(replay.version, replay.node_count);
+  return true;
 }
 
 std::optional<LaunchSlots::Choice> Writer::prepare(const kerntap_launch& launch, size_t bytes) {
@@ -155,6 +242,7 @@ bool Writer::add_entries(std::span<const format::CatalogEntryRecord> entries,
 
 void Writer::forget_slots() {
   slots_.clear();
+  graphs_.clear();
   entries_.clear();
   ++runs_;
 }
@@ -263,12 +351,17 @@ void Writer::finished(uint64_t launch) {
     return false;
   }
   record.id_gap = advance(issues_.bases().id, static_cast<int64_t>(launch_ids_.next())) - 1;
-  record.time_delta = advance_time(clock_.now_ns());
+  record.time_delta = advance_time(now_ns());
   record.handle = record.tid = record.caller = 0;  // No mark has these.
   marks_.push(issues_.next(), issues_.bases());
   issues_.append(record);
   if (!record.stated.has(format::SpanBeginRecord::kWork | format::SpanBeginRecord::kRange)) {
     issues_.count_launch();
+    if (counter_) {
+      ++counter_
+            ->cell_of(static_cast<uint32_t>(record.kernel), static_cast<uint32_t>(record.context))
+            .calls;
+    }
   }
   return true;
 }
@@ -298,7 +391,7 @@ bool Writer::end_host_span(format::SpanEndRecord record, int64_t end_ns) {
 
 [[gnu::flatten]] bool Writer::end_mark(format::SpanEndRecord record) {
   // The clock is read before the file grows, which is not the mark's time.
-  return end_mark_at(record, clock_.now_ns());
+  return end_mark_at(record, now_ns());
 }
 
 bool Writer::end_mark_at(format::SpanEndRecord record, int64_t time_ns) {
@@ -352,7 +445,8 @@ bool Writer::start_issue_chunk(size_t bytes) {
     front_bytes += kMarkBytes + mark.name.size();
   }
   front_bytes += fresh.bytes();
-  const bool continues_run = !issues_.should_end_run(front_bytes + slots_.bytes());
+  const bool continues_run =
+      holds_run_ || !issues_.should_end_run(front_bytes + slots_.bytes() + graphs_.bytes());
   if (!issues_.start_chunk((2 * front_bytes) + bytes, continues_run)) {
     return false;
   }

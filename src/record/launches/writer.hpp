@@ -1,11 +1,13 @@
 // Writes one thread's launches, spans and outcomes into its two lanes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +18,8 @@
 #include "record/catalog/stated_entries.hpp"
 #include "record/context/open_ranges.hpp"
 #include "record/file/lane.hpp"
+#include "record/launches/graph_slots.hpp"
+#include "record/launches/launch_counter.hpp"
 #include "record/launches/launch_slots.hpp"
 #include "record/marks/begun_marks.hpp"
 #include "record/marks/tick_clock.hpp"
@@ -28,12 +32,12 @@ class IdBlock {
  public:
   explicit IdBlock(std::atomic<uint64_t>& counter) : counter_(counter) {}
 
-  uint64_t next() {
-    if (next_ == end_) {
-      next_ = counter_.fetch_add(kSize, std::memory_order_relaxed);
-      end_ = next_ + kSize;
+  /// Returns the first of that many consecutive ids.
+  uint64_t next(uint64_t count = 1) {
+    if (end_ - next_ < count) {
+      refill(std::max(count, kSize));
     }
-    return next_++;
+    return std::exchange(next_, next_ + count);
   }
 
   /// All the ids that it has handed out are lower than this, and all later ones are not.
@@ -51,6 +55,13 @@ class IdBlock {
  private:
   static constexpr uint64_t kSize = 256;
 
+  /// If no other thread has taken ids meanwhile, the new block goes on from the old one.
+  void refill(uint64_t count) {
+    const uint64_t first = counter_.fetch_add(count, std::memory_order_relaxed);
+    next_ = first == end_ ? next_ : first;
+    end_ = first + count;
+  }
+
   std::atomic<uint64_t>& counter_;
   uint64_t next_ = 0;
   uint64_t end_ = 0;
@@ -66,13 +77,15 @@ struct IdCounters {
 class alignas(64) Writer {
  public:
   Writer(ProcessFile& file, IdCounters& ids, OpenRanges& ranges, StatedEntries entries,
-         uint32_t number);
+         uint32_t number, bool counts_launches);
 
   /// Makes the calling thread the one that later records belong to.
   void adopt();
 
   /// It takes `reserved` for its id, unless that is 0.
   uint64_t launch(const kerntap_launch& launch, uint64_t reserved);
+  /// `context` is that of the nodes that have none.
+  uint64_t replay(const kerntap_replay& replay, uint32_t context);
   uint64_t new_launch_id() { return launch_ids_.next(); }
   bool outcome(const kerntap_outcome& outcome);
   void finished(uint64_t launch);
@@ -95,6 +108,9 @@ class alignas(64) Writer {
   bool add_entries(std::span<const format::CatalogEntryRecord> entries,
                    std::span<const Reference> needs);
 
+  /// The host time, by its own thread's quick clock.
+  int64_t now_ns() { return clock_.now_ns(); }
+
   /// The host time of its latest launch, or of the latest beginning or end of a span.
   const int64_t& last_record_ns() { return issues_.bases().time_ns; }
 
@@ -112,7 +128,7 @@ class alignas(64) Writer {
     }
     const int64_t delta_ns = time_ns - bases.time_ns;
     if (kernel == 0 ||
-        static_cast<uint64_t>(facts.m | facts.n | facts.k | kernel | delta_ns) > UINT16_MAX ||
+        static_cast<uint64_t>(facts.m | facts.n | facts.k | kernel | delta_ns) > most_short_ ||
         !launch_ids_.take(static_cast<uint64_t>(bases.id + 1))) [[unlikely]] {
       return false;
     }
@@ -179,6 +195,8 @@ class alignas(64) Writer {
   [[gnu::noinline]] std::optional<LaunchSlots::Choice> prepare_new(const kerntap_launch& launch,
                                                                    LaunchSlots::Choice choice,
                                                                    size_t bytes);
+  /// Writes the nodes. It fails if the file has no room, or a new run begins among them.
+  bool define_graph(const kerntap_replay& replay);
   [[gnu::noinline]] bool state_entries(std::span<const Reference> needs, std::string_view facts,
                                        size_t bytes);
   [[gnu::noinline]] void forget_slots();
@@ -205,11 +223,17 @@ class alignas(64) Writer {
   uint64_t tid_ = 0;
   bool ready_ = false;    ///< Whether the chunk names the thread, and no ends are owed.
   size_t owed_ends_ = 0;  ///< Of marks that a thread left open, or whose ends found no room.
+  /// The largest number in a short beginning. Those are not counted, so it is 0 in light mode.
+  uint64_t most_short_;
   TickClock clock_;
+  std::unique_ptr<LaunchCounter> counter_;  ///< It is null except in light mode.
   LaunchSlots slots_;
+  GraphSlots graphs_;
   StatedEntries entries_;
-  uint64_t runs_ = 0;  ///< How often the two above have been emptied.
+  uint64_t runs_ = 0;       ///< How often the three above have been emptied.
+  bool holds_run_ = false;  ///< Whether a graph is being written that needs the run to go on.
   format::ListBuilder scratch_;
+  std::string zeros_;
   BegunMarks marks_;
   OpenRanges::List ranges_;
 };

@@ -7,11 +7,10 @@
 
 #include "format/call_counts.hpp"
 #include "format/records.hpp"
+#include "record/file/count_lane.hpp"
 #include "record/recorder.h"
 
 namespace kerntap::record {
-
-class CountLane;
 
 /// One thread's cells in the process's file. Only that thread counts, so it needs no lock.
 ///
@@ -23,8 +22,8 @@ class CallCounter {
   /// counted that kernel on this thread before.
   bool try_count(uint32_t kernel, uint64_t flops) {
     const size_t place = place_of(kernel);
-    if (lane_ != current_lane_.load(std::memory_order_relaxed) || place >= cells_.size() ||
-        cells_[place] == nullptr) [[unlikely]] {
+    if (lane_ != CountLane::existing() || place >= cells_.size() || cells_[place] == nullptr)
+        [[unlikely]] {
       return false;
     }
     format::CountCell& cell = *cells_[place];
@@ -63,11 +62,6 @@ class CallCounter {
 
   /// The cell at a place, which is made if need be. Null if the file has no room.
   format::CountCell* cell_at(size_t place, format::CountCell::Kind kind, uint32_t kernel);
-  static CountLane& current_lane();
-
-  /// It is null until the first count, and again in a forked child, which has a file of its own.
-  // NOLINTNEXTLINE(readability-identifier-naming)
-  static inline constinit std::atomic<CountLane*> current_lane_ = nullptr;
 
   const CountLane* lane_ = nullptr;  ///< The lane that holds the cells.
   std::vector<format::CountCell*> cells_;

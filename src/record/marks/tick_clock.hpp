@@ -1,4 +1,4 @@
-// A clock for marks, which costs less to read than the system's.
+// A clock for marks and launches, which costs less to read than the system's.
 #pragma once
 
 #include <x86intrin.h>

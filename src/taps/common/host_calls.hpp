@@ -117,6 +117,8 @@ class Spin {
     }
     if (has_finished) {
       stop();
+    } else {
+      kerntap_recorder_unready_poll(end_ns);
     }
   }
 

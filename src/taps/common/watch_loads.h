@@ -18,6 +18,9 @@ void kerntap_blas_tap_new_libraries(int too_late);
 /** In the PyTorch tap: starts it, if the process has PyTorch and that has not been done yet. */
 void kerntap_pytorch_attach(void);
 
+/** In the CUDA tap: redirects the functions of each loaded copy of the driver. */
+void kerntap_cuda_attach(void);
+
 /** In the NCCL tap: taps each loaded copy of NCCL that it has not tapped yet. */
 void kerntap_nccl_attach(void);
 

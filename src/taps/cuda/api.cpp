@@ -2,35 +2,23 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
+#include <string_view>
 
-#include "format/settings.hpp"
+#include "taps/common/survive.hpp"
+#include "taps/hook/redirect.hpp"
 
 namespace kerntap::cuda {
 namespace {
 
-Cupti cupti_functions;
-Driver driver_functions;
+struct DriverPath : std::string {};
 
 template <typename Pointer>
 bool load(void* library, const char* symbol, Pointer& function) {
-  function = library != nullptr ? reinterpret_cast<Pointer>(dlsym(library, symbol)) : nullptr;
+  function = reinterpret_cast<Pointer>(dlsym(library, symbol));
   return function != nullptr;
 }
 
-void* driver_library() {
-  return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-}
-
 }  // namespace
-
-const Cupti& cupti() {
-  return cupti_functions;
-}
-
-const Driver& driver() {
-  return driver_functions;
-}
 
 const char* load_cupti(void* library) {
   const char* missing = nullptr;
@@ -40,16 +28,20 @@ const char* load_cupti(void* library) {
   return missing;
 }
 
-void load_driver() {
-  void* library = driver_library();
-  if (std::getenv(format::kNoDriverCallsVariable) != nullptr) {
-    // This function is always safe to call, since it only looks up a table.
-    load(library, "cuGetErrorName", driver_functions.error_name.address);
-    return;
-  }
-#define KERNTAP_LOAD(name, symbol, ...) load(library, symbol, driver_functions.name.address);
+bool is_driver(const hook::LoadedObject& object) {
+  return std::string_view(object.dynamic().soname()).starts_with("libcuda.so");
+}
+
+void load_driver(const hook::LoadedObject& library) {
+#define KERNTAP_LOAD(name, symbol, ...) \
+  hook::find_function(library, symbol, driver_functions.name.address);
   KERNTAP_DRIVER_FUNCTIONS(KERNTAP_LOAD)
 #undef KERNTAP_LOAD
+  taps::immortal<DriverPath>().assign(library.path());
+}
+
+const std::string& driver_path() {
+  return taps::immortal<DriverPath>();
 }
 
 const char* error_name(CUresult error) {
@@ -72,10 +64,8 @@ CUdeviceptr find_module_variable(const void* kernel, const char* name, size_t by
 }
 
 int driver_version() {
-  DriverFunction<int*> get_version;
-  load(driver_library(), "cuDriverGetVersion", get_version.address);
   int version = 0;
-  get_version(&version);
+  driver().version(&version);
   return version;
 }
 

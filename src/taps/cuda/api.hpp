@@ -5,6 +5,9 @@
 #include <cupti.h>
 
 #include <cstddef>
+#include <string>
+
+#include "taps/hook/loaded_object.hpp"
 
 namespace kerntap::cuda {
 
@@ -18,10 +21,8 @@ namespace kerntap::cuda {
   X(cuptiActivitySetAttribute)         \
   X(cuptiEnableCallback)               \
   X(cuptiGetCallbackName)              \
-  X(cuptiGetDeviceId)                  \
   X(cuptiGetGraphNodeId)               \
   X(cuptiGetResultString)              \
-  X(cuptiGetStreamIdEx)                \
   X(cuptiGetTimestamp)                 \
   X(cuptiSubscribe)                    \
   X(cuptiUnsubscribe)
@@ -33,6 +34,20 @@ namespace kerntap::cuda {
   X(device_address, "cuMemHostGetDevicePointer_v2", CUdeviceptr*, void*, unsigned)                \
   X(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", CUstreamCaptureMode*)             \
   X(register_host, "cuMemHostRegister_v2", void*, size_t, unsigned)                               \
+  X(current_context, "cuCtxGetCurrent", CUcontext*)                                               \
+  X(push_context, "cuCtxPushCurrent_v2", CUcontext)                                               \
+  X(pop_context, "cuCtxPopCurrent_v2", CUcontext*)                                                \
+  X(context_device, "cuCtxGetDevice", CUdevice*)                                                  \
+  X(context_id, "cuCtxGetId", CUcontext, unsigned long long*)                                     \
+  X(primary_state, "cuDevicePrimaryCtxGetState", CUdevice, unsigned*, int*)                       \
+  X(retain_primary, "cuDevicePrimaryCtxRetain", CUcontext*, CUdevice)                             \
+  X(release_primary, "cuDevicePrimaryCtxRelease_v2", CUdevice)                                    \
+  X(version, "cuDriverGetVersion", int*)                                                          \
+  X(capture_info, "cuStreamGetCaptureInfo_v2", CUstream, CUstreamCaptureStatus*, cuuint64_t*,     \
+    CUgraph*, const CUgraphNode**, size_t*)                                                       \
+  X(capture_info_with_data, "cuStreamGetCaptureInfo_v3", CUstream, CUstreamCaptureStatus*,        \
+    cuuint64_t*, CUgraph*, const CUgraphNode**, const void**, size_t*)                            \
+  X(stream_id, "cuStreamGetId", CUstream, unsigned long long*)                                    \
   X(stream_context, "cuStreamGetCtx", CUstream, CUcontext*)                                       \
   X(write_value, "cuStreamWriteValue32_v2", CUstream, CUdeviceptr, cuuint32_t, unsigned)          \
   X(write_wide_value, "cuStreamWriteValue64_v2", CUstream, CUdeviceptr, cuuint64_t, unsigned)     \
@@ -67,7 +82,7 @@ namespace kerntap::cuda {
   X(memset_node, "cuGraphMemsetNodeGetParams", CUgraphNode, CUDA_MEMSET_NODE_PARAMS*)             \
   X(node_type, "cuGraphNodeGetType", CUgraphNode, CUgraphNodeType*)
 
-/// A driver function. One that is missing or switched off answers CUDA_ERROR_NOT_SUPPORTED.
+/// A driver function. One that is missing answers CUDA_ERROR_NOT_SUPPORTED.
 template <typename... Parameters>
 struct DriverFunction {
   CUresult (*address)(Parameters...) = nullptr;
@@ -91,8 +106,17 @@ struct Driver {
 };
 // NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming)
 
-const Cupti& cupti();
-const Driver& driver();
+// Only the two functions that load them write these.
+inline constinit Cupti cupti_functions;
+inline constinit Driver driver_functions;
+
+inline const Cupti& cupti() {
+  return cupti_functions;
+}
+
+inline const Driver& driver() {
+  return driver_functions;
+}
 
 /// While it lasts, allocating or registering memory does not invalidate a capture on another
 /// stream.
@@ -110,9 +134,14 @@ class RelaxedCapture {
 /// Loads CUPTI's functions from a dlopen handle. Returns the name of one that is missing, or null.
 const char* load_cupti(void* library);
 
-/// Loads the functions of the driver that is in the process, unless the user switched them off:
-/// calling the driver from a callback works, but is outside CUPTI's contract.
-void load_driver();
+/// Whether a loaded object is NVIDIA's driver.
+bool is_driver(const hook::LoadedObject& object);
+
+/// Loads the driver's functions. Call it before they are redirected.
+void load_driver(const hook::LoadedObject& library);
+
+/// The path of the driver that was loaded last, or an empty one.
+const std::string& driver_path();
 
 const char* error_name(CUresult error);
 

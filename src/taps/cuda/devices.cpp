@@ -62,12 +62,6 @@ uint32_t cupti_clock() {
   return clock;
 }
 
-uint32_t ordinal_of(CUcontext context) {
-  uint32_t ordinal = 0;
-  cupti().cuptiGetDeviceId(context, &ordinal);
-  return ordinal;
-}
-
 uint32_t device_id(uint32_t ordinal, DriverAccess access) {
   auto& devices = taps::immortal<taps::HandleMap<KnownDevice>>();
   if (const uint32_t known = devices.find(ordinal).id) {

@@ -10,13 +10,10 @@ namespace kerntap::cuda {
 /// The number of the clock that all of CUPTI's times are on.
 uint32_t cupti_clock();
 
-/// The number that CUPTI gives a context's device, or 0.
-uint32_t ordinal_of(CUcontext context);
-
 /// Whether the caller may call the driver. A callback that delivers records must not.
 enum class DriverAccess : uint8_t { kAllowed, kForbidden };
 
-/// The catalog's id for the device that CUPTI numbers `ordinal`.
+/// The catalog's id for the device that the driver numbers `ordinal`.
 uint32_t device_id(uint32_t ordinal, DriverAccess access);
 
 }  // namespace kerntap::cuda

@@ -1,6 +1,7 @@
 #include "taps/cuda/host_calls.hpp"
 
 #include "taps/cuda/code/code_image.hpp"
+#include "taps/cuda/contexts.hpp"
 #include "taps/cuda/devices.hpp"
 #include "taps/cuda/streams/events.hpp"
 #include "taps/cuda/streams/streams.hpp"
@@ -31,13 +32,13 @@ void add_context_facts(CUcontext context, taps::FactList& facts) {
   }
 }
 
-void of_current_context(const Call& call, taps::FactList& facts) {
-  add_context_facts(call.data.context, facts);
+void of_current_context(const Call& /*call*/, taps::FactList& facts) {
+  add_context_facts(current_context(), facts);
 }
 
 void of_context(const Call& call, taps::FactList& facts) {
   CUcontext given = call.parameters<CUcontext>();
-  add_context_facts(given != nullptr ? given : call.data.context, facts);
+  add_context_facts(given != nullptr ? given : current_context(), facts);
 }
 
 /// For the functions whose second parameter is a size in bytes.
@@ -135,7 +136,7 @@ taps::FactList row_facts(const Call& call, const HostCallRow* row) {
 }
 
 const char* error_of(const Call& call) {
-  return call.result() != CUDA_SUCCESS ? error_name(call.result()) : nullptr;
+  return call.result != CUDA_SUCCESS ? error_name(call.result) : nullptr;
 }
 
 }  // namespace
@@ -157,14 +158,13 @@ HostCall& HostCall::of_thread() {
 }
 
 void HostCall::before_handler(const Call& call, const HostCallRow* row) {
-  issued_ns_ = 0;
+  issued_ns_ = entered_ns_ = 0;
   may_load_ = false;
   if (row == nullptr || row->when != kIfPolled) {
     spin_.stop();
   }
-  if (row != nullptr && row->when == kAlways && open_ == 0) {
+  if (row != nullptr && row->when == kAlways) {
     open_ = function_of(call, row->kind).begin(row_facts(call, row));
-    open_name_ = call.name;
   }
 }
 
@@ -172,7 +172,6 @@ void HostCall::begin_copy(const Call& call, taps::FactList facts, const Stream* 
   add_stream_facts(stream, facts);
   if (open_ == 0) {
     open_ = function_of(call, KERNTAP_KIND_BLOCKING_COPY).begin(facts);
-    open_name_ = call.name;
   }
 }
 
@@ -182,15 +181,17 @@ int64_t HostCall::issue_to(const Stream* stream) {
 }
 
 void HostCall::enter_driver() {
+  if (entered_ns_ != 0) {
+    return;
+  }
   entered_ns_ = issued_ns_ != 0 ? taps::note_overhead(KERNTAP_BACKEND_CUDA,
                                                       taps::kRecordingOverhead, issued_ns_)
                                 : kerntap_recorder_now_ns();
 }
 
 void HostCall::leave_driver(const Call& call, const HostCallRow* row) {
-  // The tap may have started inside this call, and then has not seen it begin.
-  const int64_t begin_ns = std::exchange(entered_ns_, 0);
-  if (open_ != 0 && open_name_ == call.name) {
+  const int64_t begin_ns = entered_ns_;  // It is 0 if the handler ran out of memory.
+  if (open_ != 0) {
     taps::end_host_call(std::exchange(open_, 0), error_of(call));
     return;
   }
@@ -199,8 +200,8 @@ void HostCall::leave_driver(const Call& call, const HostCallRow* row) {
     return;
   }
   if (row != nullptr && row->when == kIfPolled) {
-    spin_.poll(function_of(call, row->kind), begin_ns, end_ns,
-               call.result() != CUDA_ERROR_NOT_READY, [&] { return row_facts(call, row); });
+    spin_.poll(function_of(call, row->kind), begin_ns, end_ns, call.result != CUDA_ERROR_NOT_READY,
+               [&] { return row_facts(call, row); });
   } else if (end_ns - begin_ns >= taps::kSlowCallNs) [[unlikely]] {
     taps::FactList facts = row_facts(call, row);
     kerntap_kind kind = row != nullptr ? row->kind : KERNTAP_KIND_DRIVER;

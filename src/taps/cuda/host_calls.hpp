@@ -29,7 +29,8 @@ class HostCall {
  public:
   static HostCall& of_thread();
 
-  /// These two go around the handler that runs on the way into the driver. `row` may be null.
+  /// These two go around the handler that runs on the way into the driver. `row` may be null. A
+  /// handler may call the second one early.
   void before_handler(const Call& call, const HostCallRow* row);
   void enter_driver();
 
@@ -48,7 +49,6 @@ class HostCall {
 
  private:
   kerntap_mark open_;  ///< The span of a call that is always recorded, or 0.
-  const char* open_name_;
   int64_t issued_ns_;  ///< 0 if the call has issued nothing.
   int64_t entered_ns_;
   const Stream* stream_;

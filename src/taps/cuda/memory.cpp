@@ -8,6 +8,7 @@
 #include "record/recorder.h"
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/cuda/contexts.hpp"
 #include "taps/cuda/devices.hpp"
 #include "taps/cuda/streams/streams.hpp"
 
@@ -42,15 +43,15 @@ Location location_of(const CUmemLocation& given) {
   return {.kind = KERNTAP_MEMORY_DEVICE, .ordinal = static_cast<uint32_t>(given.id)};
 }
 
-void record(const Call& call, const Location& location, uint64_t address, uint64_t bytes,
+void record(const Location& location, uint64_t address, uint64_t bytes,
             Lifetime lifetime = Lifetime::kOfContext) {
-  const uint32_t ordinal = location.ordinal ? *location.ordinal : ordinal_of(call.data.context);
+  const uint32_t ordinal = location.ordinal ? *location.ordinal : ordinal_of(current_context());
   const kerntap_allocation allocation{
       .kind = location.kind,
       .device = device_id(ordinal, DriverAccess::kAllowed),
       .address = address,
       .bytes = bytes,
-      .owner = lifetime == Lifetime::kOfContext ? taps::key_of(call.data.context) : 0};
+      .owner = lifetime == Lifetime::kOfContext ? taps::key_of(current_context()) : 0};
   if (address != 0) {
     kerntap_recorder_allocate(&allocation);
   }
@@ -59,12 +60,12 @@ void record(const Call& call, const Location& location, uint64_t address, uint64
 template <kerntap_memory_kind Kind>
 void allocated(const Call& call) {
   const auto& [address, bytes] = call.parameters<AllocationParameters<const uint64_t*>>();
-  record(call, {.kind = Kind}, *address, bytes);
+  record({.kind = Kind}, *address, bytes);
 }
 
 void allocated_with_pitch(const Call& call) {
   const auto& given = call.parameters<cuMemAllocPitch_v2_params>();
-  record(call, {.kind = KERNTAP_MEMORY_DEVICE}, *given.dptr, *given.pPitch * given.Height);
+  record({.kind = KERNTAP_MEMORY_DEVICE}, *given.dptr, *given.pPitch * given.Height);
 }
 
 void set_pool(CUmemoryPool pool, CUmemAllocationType type, const CUmemLocation& given) {
@@ -121,18 +122,18 @@ Location location_in_stream(const Call& call) {
 template <typename Parameters>
 void allocated_in_stream(const Call& call) {
   const auto& given = call.parameters<Parameters>();
-  record(call, location_in_stream<Parameters>(call), *given.dptr, given.bytesize, Lifetime::kOwn);
+  record(location_in_stream<Parameters>(call), *given.dptr, given.bytesize, Lifetime::kOwn);
 }
 
 void allocated_by_node(const Call& call) {
   const CUDA_MEM_ALLOC_NODE_PARAMS& node =
       *call.parameters<cuGraphAddMemAllocNode_params>().nodeParams;
-  record(call, {.kind = KERNTAP_MEMORY_BORROWED}, node.dptr, node.bytesize, Lifetime::kOwn);
+  record({.kind = KERNTAP_MEMORY_BORROWED}, node.dptr, node.bytesize, Lifetime::kOwn);
 }
 
 void registered(const Call& call) {
   const auto& [address, bytes] = call.parameters<AllocationParameters<uint64_t>>();
-  record(call, {.kind = KERNTAP_MEMORY_HOST}, address, bytes);
+  record({.kind = KERNTAP_MEMORY_HOST}, address, bytes);
 }
 
 void created_physical_memory(const Call& call) {
@@ -151,7 +152,7 @@ void releasing_physical_memory(const Call& call) {
 void mapped(const Call& call) {
   const auto& given = call.parameters<cuMemMap_params>();
   const auto own = taps::immortal<Locations>().of_physical_memory.find(given.handle);
-  record(call, own.value_or(Location{.kind = KERNTAP_MEMORY_BORROWED}), given.ptr, given.size,
+  record(own.value_or(Location{.kind = KERNTAP_MEMORY_BORROWED}), given.ptr, given.size,
          Lifetime::kOwn);
 }
 
@@ -161,14 +162,14 @@ void borrowed(const Call& call) {
   CUdeviceptr base = 0;
   if (size_t bytes = 0;
       address != nullptr && driver().address_range(&base, &bytes, *address) == CUDA_SUCCESS) {
-    record(call, {.kind = KERNTAP_MEMORY_BORROWED}, base, bytes);
+    record({.kind = KERNTAP_MEMORY_BORROWED}, base, bytes);
   }
 }
 
 void looked_up(const Call& call) {
   const auto& given = call.parameters<cuModuleGetGlobal_v2_params>();
   if (given.dptr != nullptr && given.bytes != nullptr) {
-    record(call, {.kind = KERNTAP_MEMORY_BORROWED}, *given.dptr, *given.bytes);
+    record({.kind = KERNTAP_MEMORY_BORROWED}, *given.dptr, *given.bytes);
   } else {
     borrowed(call);
   }
@@ -191,14 +192,14 @@ void unmapping(const Call& call) {
 
 /// A fault does not count as a refusal of the free, since no memory can be used after one.
 void freed(const Call& call) {
-  kerntap_recorder_free_end(call.result() != CUDA_SUCCESS && !is_fault(call.result()) ? 1 : 0);
+  kerntap_recorder_free_end(call.result != CUDA_SUCCESS && !is_fault(call.result) ? 1 : 0);
 }
 
 /// The program has asked how much is free. PyTorch does so before it gives up on an allocation.
 void told_free_memory(const Call& call) {
   const size_t* free_bytes = call.parameters<const size_t*>();
   if (free_bytes != nullptr) {
-    kerntap_recorder_free_memory(device_id(ordinal_of(call.data.context), DriverAccess::kAllowed),
+    kerntap_recorder_free_memory(device_id(ordinal_of(current_context()), DriverAccess::kAllowed),
                                  *free_bytes);
   }
 }
@@ -262,7 +263,7 @@ Request request_of(const Call& call) {
 
 void note_refusal(const Call& call) {
   const auto [location, bytes] = request_of(call);
-  const uint32_t current = ordinal_of(call.data.context);
+  const uint32_t current = ordinal_of(current_context());
   const uint32_t ordinal = location.ordinal.value_or(current);
   const kerntap_refusal refusal{
       .refuser = KERNTAP_REFUSER_DRIVER,

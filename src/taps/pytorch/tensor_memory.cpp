@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 
+#include "format/settings.hpp"
 #include "record/recorder.h"
 #include "taps/hook/redirect.hpp"
 
@@ -51,7 +53,10 @@ void on_refusal(int64_t bytes, size_t in_use, size_t reserved, TorchDevice devic
 }  // namespace
 
 void watch_tensor_memory(const hook::LoadedObject& library) {
-  hook::intercept(library, kUsageSymbol, report_usage, on_usage);
+  // Light mode does without the tensors, which would cost more than all of its launches.
+  if (std::getenv(format::kLightVariable) == nullptr) {
+    hook::intercept(library, kUsageSymbol, report_usage, on_usage);
+  }
   hook::intercept(library, kRefusalSymbol, report_refusal, on_refusal);
 }
 

@@ -1,6 +1,6 @@
 // The one library that kerntap preloads. It watches which libraries a process loads, and loads the
-// tap for each that has one, such as a BLAS, PyTorch or NCCL. When a library is another copy of the
-// recorder, it has that taken over.
+// tap for each that has one, such as the CUDA driver, a BLAS or NCCL. When a library is another
+// copy of the recorder, it has that taken over.
 //
 // It enters every process of a traced job, whatever C library that has, and must stop none from
 // starting. So it needs no library, no symbol version and no thread-local storage: the few
@@ -196,6 +196,10 @@ bool has_nccl(const dl_phdr_info& library) {
          dynamic.find("ncclAllReduce"sv) != nullptr;
 }
 
+bool is_cuda_driver(const dl_phdr_info& library) {
+  return has_soname(library, "libcuda.so");
+}
+
 bool is_cuda_compiler(const dl_phdr_info& library) {
   return has_soname(library, "libnvrtc.") || has_soname(library, "libnvJitLink.");
 }
@@ -206,7 +210,8 @@ constexpr auto kCompanions = std::to_array<Companion>({
      "kerntap_take_over_copies"},
     {is_pytorch, format::kTraceVariable, taps::kPyTorchTap, taps::kPyTorchTapEntry},
     {has_nccl, format::kNcclVariable, "libkerntap_nccl.so", "kerntap_nccl_attach"},
-    {is_cuda_compiler, "CUDA_INJECTION64_PATH", "libkerntap_nvrtc.so", "kerntap_nvrtc_attach"},
+    {is_cuda_driver, format::kCudaVariable, "libkerntap_cuda.so", "kerntap_cuda_attach"},
+    {is_cuda_compiler, format::kCudaVariable, "libkerntap_nvrtc.so", "kerntap_nvrtc_attach"},
 });
 
 void start_companions() {

@@ -242,7 +242,6 @@ def test_following_a_trace_that_is_written_over_gives_sound_launches_in_order(ke
         (["--keep-last", "1,5GB"], "is no size"),
         (["--max-size", "100"], "32KiB or more"),
         (["--max-size", "1G", "--keep-last", "1G"], "excludes"),
-        (["--pinpoint", "--no-driver-calls"], "excludes"),
         (["--hang-after", "0"], "more than 0"),
     ],
 )

@@ -151,19 +151,30 @@ def test_launch_is_in_the_file_before_the_driver_has_it(kerntap, program):
 
 
 @pytest.mark.parametrize("how", ["before", "linked", "dlsym", "another copy"])
-def test_gives_way_to_the_programs_profiler(kerntap, program, how):
+def test_records_without_times_beside_the_programs_profiler(kerntap, program, how):
     if how == "another copy":
         how = shutil.copy(
             program.parent / "fake_cuda/libcupti.so.13", kerntap.folder / "libcupti.so"
         )
-    assert "gave way" in kerntap.run(program, "own_profiler", how).stderr
-    assert column(kerntap.log(), "duration_ns") == ([] if how == "before" else [100])
-    assert column(kerntap.report()["gaps"], "reason") == ["gave_way"]
+    stderr = kerntap.run(program, "own_profiler", how).stderr
+    assert "another profiler is using CUPTI" in " ".join(stderr.split())
+    timed = [] if how == "before" else [("done", 100)]
+    assert column(kerntap.log(), "status", "duration_ns") == [*timed, ("untimed", None)]
+    assert column(kerntap.report()["gaps"], "reason") == ["untimed"]
 
 
-def test_gives_way_to_a_profiler_that_uses_the_v2_interface(kerntap, program):
-    assert "gave way" in kerntap.run(program, "own_v2_profiler").stderr
-    assert column(kerntap.log(), "duration_ns") == [100]
+def test_records_without_times_beside_a_profiler_that_uses_the_v2_interface(kerntap, program):
+    assert column(kerntap.launches(program, "own_v2_profiler"), "duration_ns") == [100, None]
+
+
+def test_light_mode_misses_nothing_beside_the_programs_profiler(kerntap, program):
+    assert tags(kerntap.launches(program, "own_profiler", "linked", flags=["--light"])) == [1, 2]
+    assert kerntap.report()["gaps"] == []
+
+
+def test_without_the_preload_recording_ends_when_the_programs_profiler_starts(kerntap, program):
+    done = kerntap.run("env", "-u", "LD_PRELOAD", program, "own_profiler", "linked")
+    assert "gave way" in done.stderr and column(kerntap.log(), "duration_ns") == [100]
 
 
 def test_markers_name_the_launch_that_faulted(kerntap, program):
@@ -172,7 +183,7 @@ def test_markers_name_the_launch_that_faulted(kerntap, program):
     assert kerntap.verdict() == (True, [23])
 
 
-def test_without_markers_a_wait_narrows_the_suspects(kerntap, program):
+def test_between_two_markers_a_wait_narrows_the_suspects(kerntap, program):
     kerntap.run(program, "stops", "faults")
     assert kerntap.verdict() == (False, list(range(11, 31)))
     assert kerntap.blame()["rerun"] == f"kerntap run --pinpoint --stacks -- {program} stops faults"
@@ -255,11 +266,11 @@ def test_call_that_returns_the_fault_has_its_launches_once(kerntap, program, sce
 def test_markers_outlive_the_program_and_kerntap(kerntap, program, next_command):
     with kerntap.launch(program, "stops", "hangs", flags=["--pinpoint"], process_group=0) as run:
         run.stdout.readline()
+        (link,) = kerntap.trace.glob("*.progress")
+        shared = link.readlink()
         os.killpg(run.pid, signal.SIGKILL)
         run.communicate()
     kerntap("log", kerntap.trace, "--follow")
-    (link,) = kerntap.trace.glob("*.progress")
-    shared = link.readlink()
     if next_command == "run":
         kerntap.run("true")
     else:

@@ -52,7 +52,7 @@ void launch_dumper(int tag, CUresult result = CUDA_SUCCESS) {
   void* parameter = &tag;
   cuLaunchKernel_params call = launch_of(dumper, first);
   call.kernelParams = &parameter;
-  fake::call("cuLaunchKernel", &call, result, dumper.symbol,
+  fake::call("cuLaunchKernel", &call, result,
              result == CUDA_ERROR_INVALID_VALUE ? nullptr : run_kernel);
 }
 
@@ -60,7 +60,7 @@ void launch_dumper(int tag, CUresult result = CUDA_SUCCESS) {
 /// other kernel as launch 5 and dumps as launch 6. Launch 7 dumps and faults, and the program dies.
 /// With an argument, the driver refuses the stream's writes.
 void dumps(Arguments arguments) {
-  inject();
+  start_driver();
   first.refuses_writes = !arguments.empty();
   launch_dumper(1);
   launch(2);
@@ -77,7 +77,7 @@ void dumps(Arguments arguments) {
   fake::call("cuGraphInstantiateWithFlags", &instantiate);
   const cuGraphLaunch_params replay{executable, handle<CUstream>(first)};
   value = 6;
-  fake::call("cuGraphLaunch", &replay, CUDA_SUCCESS, nullptr, run_kernel);
+  fake::call("cuGraphLaunch", &replay, CUDA_SUCCESS, run_kernel);
 
   launch_dumper(7, CUDA_ERROR_ILLEGAL_ADDRESS);
   std::_Exit(0);

@@ -10,7 +10,7 @@ namespace {
 /// Launches 1 to 30, with a wait after 10. The 23rd "faults", or "hangs" until a line comes in.
 /// With "and", launch 0 is running on another stream.
 void stops(Arguments arguments) {
-  inject();
+  start_driver();
   if (arguments.size() > 1) {
     second.halted = true;
     launch(0, second);
@@ -34,7 +34,7 @@ void stops(Arguments arguments) {
 /// program "aborts" for an error that the tap does not see.
 void second_stops(Arguments arguments) {
   const std::string_view how = arguments[0];
-  inject();
+  start_driver();
   launch(1);
   first.halted = true;
   if (const cuLaunchHostFunc_params call{handle<CUstream>(first)}; how == "host function") {
@@ -53,10 +53,10 @@ void second_stops(Arguments arguments) {
 /// the program waited for the device. With "two contexts", that may have been another device.
 void beside_call(Arguments arguments) {
   const std::string_view how = arguments[1];
-  inject();
-  fake::resource_event(CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+  start_driver();
   if (how == "two contexts") {
-    fake::resource_event(CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    second.device = 1;
+    synchronize(second, CUDA_SUCCESS);
   }
   const bool awaited = how == "awaited" || how == "two contexts";
   if (awaited) {
@@ -75,7 +75,7 @@ void beside_call(Arguments arguments) {
 
 /// Launch 1 never ends, and a wait returns the error with the given number.
 void wait_fails(Arguments arguments) {
-  inject();
+  start_driver();
   first.halted = true;
   launch(1);
   synchronize(first, static_cast<CUresult>(number(arguments[0])));
@@ -84,7 +84,7 @@ void wait_fails(Arguments arguments) {
 /// An event stands for launch 1, until launch 2 records it through the attribute with the given
 /// number. Launch 3 waits for it, and never ends.
 void early_event(Arguments arguments) {
-  inject();
+  start_driver();
   int event = 0;
   launch(1);
   const cuEventRecord_params record{handle<CUevent>(event), handle<CUstream>(first)};
@@ -96,7 +96,7 @@ void early_event(Arguments arguments) {
   int tag = 2;
   void* parameter = &tag;
   const cuLaunchKernelEx_params with_event{&config, handle<CUfunction>(mark), &parameter};
-  fake::call("cuLaunchKernelEx", &with_event, CUDA_SUCCESS, mark.symbol);
+  fake::call("cuLaunchKernelEx", &with_event);
   const cuStreamWaitEvent_params wait{handle<CUstream>(second), handle<CUevent>(event)};
   fake::call("cuStreamWaitEvent", &wait);
   second.halted = true;
@@ -106,7 +106,7 @@ void early_event(Arguments arguments) {
 
 /// For 1.5 s only markers show progress. Then launch 16 hangs until a line comes in.
 void slows(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   for (int tag = 1; tag <= 16; ++tag) {
     usleep(100'000);
     first.halted = tag == 16;
@@ -117,7 +117,7 @@ void slows(Arguments /*arguments*/) {
 
 /// What the driver does under CUDA_LAUNCH_BLOCKING=1 when the third launch faults.
 void blocking(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   for (int tag = 1; tag <= 4; ++tag) {
     const uint32_t call =
         launch(tag, first, mark, tag < 3 ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_ADDRESS);
@@ -129,7 +129,7 @@ void blocking(Arguments /*arguments*/) {
 
 /// Launch 1 faults, and the copy that waits for it tells of that.
 void copy_tells(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   first.halted = true;
   complete(launch(1), 0);
   const cuMemcpyAsync_params copy{.ByteCount = 4, .hStream = handle<CUstream>(first)};
@@ -138,9 +138,9 @@ void copy_tells(Arguments /*arguments*/) {
 }
 
 void killed_inside_a_call(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   const cuLaunchKernel_params call = launch_of(mark, first);
-  fake::call("cuLaunchKernel", &call, CUDA_SUCCESS, mark.symbol, [] { std::raise(SIGKILL); });
+  fake::call("cuLaunchKernel", &call, CUDA_SUCCESS, [] { std::raise(SIGKILL); });
 }
 
 }  // namespace

@@ -17,26 +17,26 @@ void copy_to(void* host) {
 }
 
 void host_calls(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   CUdeviceptr address = 0x10000;
   const cuMemAlloc_v2_params allocation{&address, 4096};
   fake::call("cuMemAlloc_v2", &allocation, CUDA_ERROR_INVALID_VALUE);
   launch(1);
   const cuStreamSynchronize_params wait{handle<CUstream>(first)};
-  fake::call("cuStreamSynchronize", &wait, CUDA_SUCCESS, nullptr, take_a_while);  // wait
+  fake::call("cuStreamSynchronize", &wait, CUDA_SUCCESS, take_a_while);  // wait
   launch(2);
 
   int tag = 3;
   void* parameter = &tag;
   cuLaunchKernel_params slow = launch_of(mark, first);
   slow.kernelParams = &parameter;
-  fake::call("cuLaunchKernel", &slow, CUDA_SUCCESS, mark.symbol, take_a_while);
+  fake::call("cuLaunchKernel", &slow, CUDA_SUCCESS, take_a_while);
 
   copy_to(&tag);
   copy_to(fake::kPinned);
 
   // One poll is no wait, however long it takes.
-  fake::call("cuStreamQuery", &wait, CUDA_ERROR_NOT_READY, nullptr, take_a_while);
+  fake::call("cuStreamQuery", &wait, CUDA_ERROR_NOT_READY, take_a_while);
   launch(4);
   for (int poll = 0; poll < 2000; ++poll) {
     fake::call("cuStreamQuery", &wait, CUDA_ERROR_NOT_READY);  // poll
@@ -49,7 +49,7 @@ void host_calls(Arguments /*arguments*/) {
 
 /// Waits for each of that many launches.
 void many_waits(Arguments arguments) {
-  inject();
+  start_driver();
   for (int tag = 1; tag <= std::stoi(arguments[0]); ++tag) {
     complete(launch(tag), 100);
     synchronize(first, CUDA_SUCCESS);

@@ -8,7 +8,7 @@ namespace {
 
 /// Records out of order, one untimed, none for a refused launch, and one with no call.
 void outcomes(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   const uint32_t early = launch(1);
   fake::skip_calls((1U << 16) - 1);  // The next id wants the same place in the tap's table.
   complete(launch(2), 200);
@@ -20,7 +20,7 @@ void outcomes(Arguments /*arguments*/) {
 }
 
 void arguments_packed_and_reloaded(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   fake::Kernel kernel{.symbol = "_Z3oldii", .parameter_count = 2};
   std::array<int, 2> packed = {5, 6};
   size_t size = sizeof packed;
@@ -29,14 +29,14 @@ void arguments_packed_and_reloaded(Arguments /*arguments*/) {
   cuLaunchKernel_params call = launch_of(kernel, first);
   call.hStream = nullptr;
   call.extra = extra.data();
-  fake::call("cuLaunchKernel_ptsz", &call, CUDA_SUCCESS, kernel.symbol);
-  fake::resource_event(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+  fake::call("cuLaunchKernel_ptsz", &call);
+  fake::call("cuModuleUnload", nullptr);
   kernel = {.symbol = "wide", .parameter_count = 40};
   launch(7, first, kernel);
 }
 
 void waits(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   int event = 0;
   const auto wait_for = [&event](fake::Stream& waiter, fake::Stream& source) {
     const cuEventRecord_params record{handle<CUevent>(event), handle<CUstream>(source)};
@@ -58,7 +58,7 @@ void waits(Arguments /*arguments*/) {
 }
 
 void transfers(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   const cuMemcpyAsync_params copy{.ByteCount = 4096, .hStream = handle<CUstream>(first)};
   deliver(CUpti_ActivityMemcpy5{.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
                                 .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
@@ -71,7 +71,7 @@ void transfers(Arguments /*arguments*/) {
 /// Captures three launches, and replays them five times and then without the second. With an
 /// argument, that last replay faults, which a "later" call tells of or the replay "itself".
 void graph(Arguments arguments) {
-  inject();
+  start_driver();
   static fake::Graph nodes;
   std::array<int, 3> tags = {1, 2, 3};
   std::array<void*, 3> pointers{};
@@ -88,13 +88,10 @@ void graph(Arguments arguments) {
 
   auto* executable = handle<CUgraphExec>(tags);
   const cuGraphInstantiateWithFlags_params instantiate{&executable, handle<CUgraph>(nodes)};
-  fake::call("cuGraphInstantiateWithFlags", &instantiate, CUDA_SUCCESS, nullptr, [] {
-    fake::Node copy{.id = 100};
+  fake::call("cuGraphInstantiateWithFlags", &instantiate, CUDA_SUCCESS, [] {
+    uint64_t id = 100;
     for (fake::Node& node : nodes) {
-      CUpti_GraphData clone{.node = handle<CUgraphNode>(copy),
-                            .originalNode = handle<CUgraphNode>(node)};
-      ++copy.id;
-      fake::resource_event(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &clone);
+      fake::clone_node(node, ++id);
     }
   });
   tags = {};  // The graph has its own copy.
@@ -123,7 +120,7 @@ void graph(Arguments arguments) {
 
 /// Launches 1 and 3 go into graphs, and 2 and 4 run.
 void recaptures(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   int tag = 0;
   for (const char* begin : {"cuStreamBeginRecaptureToGraph", "cuStreamBeginCapture_v2"}) {
     first.capturing = true;
@@ -138,14 +135,14 @@ void recaptures(Arguments /*arguments*/) {
 /// Launch 1 is plain, 2 is cooperative by its function, and 3 by an attribute. Launch 4 has that
 /// attribute turned off. The last two have the priority -5.
 void attributes(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   launch(1);
   int tag = 2;
   void* parameter = &tag;
   const cuLaunchCooperativeKernel_params cooperative{.f = handle<CUfunction>(mark),
                                                      .hStream = handle<CUstream>(first),
                                                      .kernelParams = &parameter};
-  fake::call("cuLaunchCooperativeKernel", &cooperative, CUDA_SUCCESS, mark.symbol);
+  fake::call("cuLaunchCooperativeKernel", &cooperative);
   for (tag = 3; tag <= 4; ++tag) {
     std::array<CUlaunchAttribute, 2> given = {
         {{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = tag == 3 ? 1 : 0}},
@@ -153,7 +150,7 @@ void attributes(Arguments /*arguments*/) {
     const CUlaunchConfig config{
         .hStream = handle<CUstream>(first), .attrs = given.data(), .numAttrs = 2};
     const cuLaunchKernelEx_params call{&config, handle<CUfunction>(mark), &parameter};
-    fake::call("cuLaunchKernelEx", &call, CUDA_SUCCESS, mark.symbol);
+    fake::call("cuLaunchKernelEx", &call);
   }
 }
 

@@ -12,12 +12,12 @@ namespace {
 /// For each file, it loads the image in it in four ways, and launches a kernel of the same name.
 /// The handles are used again each time. Last comes a kernel that nvcc compiled in.
 void loads(Arguments arguments) {
-  inject();
+  start_driver();
   int code = 0;
   const auto launch_and_unload = [&code] {
     launch(0);
     const void* unloaded = &code;
-    fake::call("cuModuleUnload", static_cast<const void*>(&unloaded));
+    fake::call("cuModuleUnload", &unloaded);
   };
   for (const char* path : arguments) {
     std::ostringstream stream;

@@ -9,7 +9,7 @@ namespace {
 
 /// The peak is 0x3000 only if the frees that succeed count, and no others.
 void allocations(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   const auto allocate = [](CUdeviceptr address, size_t bytes) {
     const cuMemAlloc_v2_params call{&address, bytes};
     fake::call("cuMemAlloc_v2", &call);
@@ -25,7 +25,7 @@ void allocations(Arguments /*arguments*/) {
 
 /// Device 0 is current throughout. Each size is a bit of its own, so a peak shows what is in it.
 void other_devices(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   second.device = 1;
   CUdeviceptr address = 0x10000;
   const cuMemAllocAsync_params in_stream{&address, 1, handle<CUstream>(second)};
@@ -93,7 +93,7 @@ void be_refused(const char* function) {
 /// It holds 9 GB, and is then refused memory by the function that the first argument names. The
 /// second says what it does next, and the third is its exit status.
 void refusal(Arguments arguments) {
-  inject();
+  start_driver();
   for (int count = 0; count < 3; ++count) {
     try_allocating(3 * kGigabyte);
   }

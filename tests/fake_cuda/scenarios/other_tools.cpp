@@ -9,7 +9,7 @@ namespace {
 
 void ranges(Arguments /*arguments*/) {
   std::printf("%d\n", nvtxRangePushW(L"étape"));
-  inject();
+  start_driver();
   nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
   nvtxEventAttributes_t inner{
       .version = NVTX_VERSION, .size = sizeof inner, .messageType = NVTX_MESSAGE_TYPE_REGISTERED};
@@ -26,7 +26,7 @@ void ranges(Arguments /*arguments*/) {
 /// As XLA does, this opens a range around each launch, and around each node that it adds to a
 /// graph.
 void xla_operations(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   nvtxRangePushA(
       "Thunk:#name=jit(f)/ij,jk->ik/dot_general,hlo_op=custom-call.8,unique_hlo_op_id=4#");
   launch(0);
@@ -39,8 +39,7 @@ void xla_operations(Arguments /*arguments*/) {
   fake::Graph nodes(2, {.kernel = {.func = handle<CUfunction>(mark), .kernelParams = &pointer}});
   for (size_t index = 0; index < nodes.size(); ++index) {
     nvtxRangePushA(index == 0 ? "Thunk:#name=jit(f),hlo_op=fusion#" : "Thunk:#hlo_op=copy.1#");
-    CUpti_GraphData created{.node = handle<CUgraphNode>(nodes[index])};
-    fake::resource_event(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &created);
+    make_handle("cuGraphAddKernelNode_v2", &nodes[index], &nodes);
     nvtxRangePop();
   }
   auto* executable = handle<CUgraphExec>(tag);
@@ -56,7 +55,7 @@ void xla_operations(Arguments /*arguments*/) {
 void own_profiler(Arguments arguments) {
   const std::string_view how = arguments[0];
   if (how != "before") {
-    inject();
+    start_driver();
     complete(launch(1), 100);
   }
   void* found = nullptr;
@@ -68,12 +67,12 @@ void own_profiler(Arguments arguments) {
   CUpti_SubscriberHandle subscriber = nullptr;
   const auto ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
   require(subscribe(&subscriber, ignore, nullptr) == CUPTI_SUCCESS);
-  inject();
+  start_driver();
   launch(2);
 }
 
 void own_v2_profiler(Arguments /*arguments*/) {
-  inject();
+  start_driver();
   complete(launch(1), 100);
   require(fake::enable_with_v2() == CUPTI_SUCCESS);
   launch(2);

@@ -17,6 +17,7 @@ std::vector<Scenario> fault_scenarios();
 std::vector<Scenario> host_call_scenarios();
 std::vector<Scenario> launch_scenarios();
 std::vector<Scenario> load_scenarios();
+std::vector<Scenario> long_run_scenarios();
 std::vector<Scenario> memory_scenarios();
 std::vector<Scenario> other_tool_scenarios();
 
@@ -29,17 +30,15 @@ Handle handle(Object& object) {
   return reinterpret_cast<Handle>(&object);
 }
 
-/// What cuInit does.
-inline void inject() {
-  if (const char* path = std::getenv("CUDA_INJECTION64_PATH")) {
-    require(reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))() ==
-            1);
-  }
+inline void start_driver() {
+  require(cuInit(0) == CUDA_SUCCESS);
 }
 
-/// Calls a function whose first two parameters are a new handle and what it is made from.
+/// Calls a function whose first two parameters are a new handle and what it is made from. A third
+/// one is a kernel's name.
 inline void make_handle(const char* function, const void* made, const void* source) {
-  const std::array<const void*, 2> parameters = {static_cast<const void*>(&made), source};
+  const std::array<const void*, 3> parameters = {static_cast<const void*>(&made), source,
+                                                 mark.symbol};
   fake::call(function, &parameters);
 }
 
@@ -48,11 +47,11 @@ inline cuLaunchKernel_params launch_of(fake::Kernel& kernel, fake::Stream& strea
 }
 
 inline uint32_t launch(int tag, fake::Stream& stream = first, fake::Kernel& kernel = mark,
-                       CUresult result = CUDA_SUCCESS) {
+                       CUresult result = CUDA_SUCCESS, void (*inside)() = nullptr) {
   std::vector<void*> parameters(kernel.parameter_count, &tag);
   cuLaunchKernel_params call = launch_of(kernel, stream);
   call.kernelParams = parameters.data();
-  return fake::call("cuLaunchKernel", &call, result, kernel.symbol);
+  return fake::call("cuLaunchKernel", &call, result, inside);
 }
 
 inline void synchronize(fake::Stream& stream, CUresult result) {

@@ -109,7 +109,7 @@ struct Simulation {
   /// Only some of the finished launches get an outcome.
   void record() {
     auto* page =
-        marked ? static_cast<format::ProgressPage*>(kerntap_recorder_progress_page()) : nullptr;
+        marked ? static_cast<format::ProgressPage*>(kerntap_recorder_progress_page(1)) : nullptr;
     uint64_t id = 0;
     for (uint64_t number = 1; number <= kSteps; ++number) {
       const Step& step = at(number);

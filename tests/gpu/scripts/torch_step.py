@@ -1,6 +1,7 @@
 """One training step of a small model. With "profile", a second one under torch.profiler."""
 
 import sys
+from collections import Counter
 
 import torch
 from torch import nn
@@ -35,4 +36,5 @@ if "profile" in sys.argv:
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         step()
     on_device = [event for event in profile.events() if event.device_type.name == "CUDA"]
+    print(sorted(Counter(event.name for event in profile.events() if "cu" in event.name).items()))
     print(f"profiled {len(on_device)}")

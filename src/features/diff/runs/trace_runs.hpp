@@ -126,7 +126,9 @@ struct DiffScope {
 
   [[nodiscard]] bool is_everything() const { return criteria == Criteria() && !last; }
   /// Whether only a stretch of time is selected, in which a slower program makes fewer calls.
-  [[nodiscard]] bool is_window() const { return criteria.from_ns || criteria.to_ns; }
+  [[nodiscard]] bool is_window() const {
+    return criteria.from_ns || criteria.to_ns || criteria.excerpt;
+  }
   [[nodiscard]] WallClock wall_clock() const;
 };
 

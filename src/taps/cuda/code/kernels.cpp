@@ -69,10 +69,10 @@ class Inquiry {
     return known ? std::optional(static_cast<uint64_t>(blocks)) : std::nullopt;
   }
 
-  [[nodiscard]] const char* symbol() const {
+  [[nodiscard]] std::string symbol() const {
     const char* name = nullptr;
     (is_function_ ? driver().function_name : driver().kernel_name)(&name, handle_);
-    return name;
+    return name != nullptr ? name : looked_up_name(handle_);
   }
 
   [[nodiscard]] std::optional<std::vector<ParameterSlot>> parameters() const {
@@ -118,14 +118,14 @@ void add_triton_names(const TritonSignature& triton, const std::string& symbol,
   }
 }
 
-Kernel inquire(const void* handle, const char* symbol, uint32_t ordinal) {
+Kernel inquire(const void* handle, uint32_t ordinal) {
   Kernel kernel;
   taps::FactList facts;
   std::vector<kerntap_parameter> parameters;
   const Code code = code_of(handle);
   if (handle != nullptr) {
     const Inquiry inquiry(handle, ordinal);
-    symbol = symbol != nullptr ? symbol : inquiry.symbol();
+    kernel.symbol = inquiry.symbol();
     for (const auto& [key, attribute] :
          {std::pair(KERNTAP_FACT_REGISTERS, CU_FUNC_ATTRIBUTE_NUM_REGS),
           std::pair(KERNTAP_FACT_STATIC_SHARED_BYTES, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
@@ -146,17 +146,17 @@ Kernel inquire(const void* handle, const char* symbol, uint32_t ordinal) {
   for (const ParameterSlot& slot : kernel.parameters.value_or(std::vector<ParameterSlot>())) {
     parameters.push_back({.size = slot.size});
   }
-  kernel.symbol = symbol != nullptr ? symbol : "";
   if (code.triton) {
     add_triton_names(*code.triton, kernel.symbol, parameters);
   }
-  const kerntap_kernel record{.backend = KERNTAP_BACKEND_CUDA,
-                              .kind = KERNTAP_KIND_KERNEL,
-                              .symbol = symbol != nullptr ? symbol : "(invalid kernel)",
-                              .facts = facts.data(),
-                              .fact_count = facts.size(),
-                              .parameters = parameters.data(),
-                              .parameter_count = parameters.size()};
+  const kerntap_kernel record{
+      .backend = KERNTAP_BACKEND_CUDA,
+      .kind = KERNTAP_KIND_KERNEL,
+      .symbol = kernel.symbol.empty() ? "(invalid kernel)" : kernel.symbol.c_str(),
+      .facts = facts.data(),
+      .fact_count = facts.size(),
+      .parameters = parameters.data(),
+      .parameter_count = parameters.size()};
   kernel.id = kerntap_recorder_kernel(&record);
   if (kernel.id == KERNTAP_FILTERED_KERNEL || kernel.id == 0) {
     kernel.parameters.reset();  // Kernels with other parameters share these two ids.
@@ -176,8 +176,7 @@ bool has_device_runtime(const void* handle) {
   return find_module_variable(handle, "__CNPRT_VERSION_NUMBER__", sizeof(uint32_t)) != 0;
 }
 
-KnownHandle look_up(uint64_t key, uint64_t generation, const void* handle, const char* symbol,
-                    uint32_t ordinal) {
+KnownHandle look_up(uint64_t key, uint64_t generation, const void* handle, uint32_t ordinal) {
   auto& kernels = taps::immortal<Kernels>();
   if (const KnownHandle known = kernels.by_handle.find(key); known.generation == generation) {
     return known;
@@ -185,7 +184,7 @@ KnownHandle look_up(uint64_t key, uint64_t generation, const void* handle, const
   // The first question about a kernel makes the driver load it, as its launch would have.
   HostCall::of_thread().expect_loading();
   const int64_t begin_ns = kerntap_recorder_now_ns();
-  Kernel fresh = inquire(handle, symbol, ordinal);
+  Kernel fresh = inquire(handle, ordinal);
   const int64_t loaded_ns = kerntap_recorder_now_ns();
   if (loaded_ns - begin_ns >= taps::kSlowCallNs) {
     taps::HostFunction{KERNTAP_BACKEND_CUDA, KERNTAP_KIND_LOAD, "lazy loading"}.write(begin_ns,
@@ -208,7 +207,7 @@ KnownHandle look_up(uint64_t key, uint64_t generation, const void* handle, const
   return known;
 }
 
-const KnownHandle& handle_of(const void* handle, const char* symbol, uint32_t ordinal) {
+const KnownHandle& handle_of(const void* handle, uint32_t ordinal) {
   struct Recent {
     uint64_t key;
     KnownHandle handle;
@@ -218,7 +217,7 @@ const KnownHandle& handle_of(const void* handle, const char* symbol, uint32_t or
   const uint64_t generation = handle_generation.load(std::memory_order_acquire);
   Recent& recent = recents[taps::spread(key) % recents.size()];
   if (recent.key != key || recent.handle.generation != generation) {
-    recent = {.key = key, .handle = look_up(key, generation, handle, symbol, ordinal)};
+    recent = {.key = key, .handle = look_up(key, generation, handle, ordinal)};
   }
   return recent.handle;
 }
@@ -242,7 +241,7 @@ std::span<const char> packed_arguments(void** extra) {
 }  // namespace
 
 Work describe_kernel(const KernelCall& call, uint32_t ordinal) {
-  const KnownHandle& handle = handle_of(call.function, call.symbol, ordinal);
+  const KnownHandle& handle = handle_of(call.function, ordinal);
   // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no generation is an empty handle's 0.
   const Kernel& kernel = *handle.kernel;
   Work work{.kernel = kernel.id, .symbol = &kernel.symbol, .incomplete = !kernel.has_resources};
@@ -261,11 +260,15 @@ Work describe_kernel(const KernelCall& call, uint32_t ordinal) {
   return work;
 }
 
-Work describe_legacy_kernel(const void* function, const char* symbol, uint32_t ordinal) {
-  const Kernel& kernel = *handle_of(function, symbol, ordinal).kernel;
+Work describe_legacy_kernel(const void* function, uint32_t ordinal) {
+  const Kernel& kernel = *handle_of(function, ordinal).kernel;
   Work work{.kernel = kernel.id, .symbol = &kernel.symbol, .incomplete = true};
   work.facts.add(KERNTAP_FACT_NO_ARGS, 1);
   return work;
+}
+
+std::string symbol_of(const void* function, uint32_t ordinal) {
+  return function != nullptr ? Inquiry(function, ordinal).symbol() : "";
 }
 
 void forget_kernel_handles() {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 
 #include "taps/cuda/launches/work.hpp"
 
@@ -12,7 +13,6 @@ namespace kerntap::cuda {
 /// What every way of launching a kernel has in common.
 struct KernelCall {
   const void* function;  ///< A CUfunction or a CUkernel: the driver takes either.
-  const char* symbol;    ///< Null if the driver has to be asked.
   std::array<uint64_t, 3> grid;
   std::array<uint64_t, 3> block;
   unsigned dynamic_shared_bytes;
@@ -22,10 +22,8 @@ struct KernelCall {
 
 /// Reads the members that the driver's structs for a launch all name alike.
 template <typename Shape>
-KernelCall kernel_call(const Shape& shape, const void* function, const char* symbol,
-                       void** parameters, void** extra) {
+KernelCall kernel_call(const Shape& shape, const void* function, void** parameters, void** extra) {
   return {.function = function,
-          .symbol = symbol,
           .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
           .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
           .dynamic_shared_bytes = shape.sharedMemBytes,
@@ -37,7 +35,10 @@ KernelCall kernel_call(const Shape& shape, const void* function, const char* sym
 Work describe_kernel(const KernelCall& call, uint32_t ordinal);
 
 /// Describes a launch whose geometry and arguments were set by earlier calls.
-Work describe_legacy_kernel(const void* function, const char* symbol, uint32_t ordinal);
+Work describe_legacy_kernel(const void* function, uint32_t ordinal);
+
+/// A kernel's name, or an empty one if the handle is invalid. It writes nothing into the trace.
+std::string symbol_of(const void* function, uint32_t ordinal);
 
 /// Call when code is unloaded: a handle may then come back as another kernel's.
 void forget_kernel_handles();

@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "record/recorder.h"
+#include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/common/whole_file.hpp"
 #include "taps/cuda/calls.hpp"
 #include "taps/cuda/code/code_image.hpp"
 #include "taps/cuda/code/kernels.hpp"
 #include "taps/cuda/code/triton_cache.hpp"
+#include "taps/cuda/contexts.hpp"
 
 namespace kerntap::cuda {
 namespace {
@@ -79,10 +81,10 @@ struct ListingParameters {
   const void* source;
 };
 
-void add_handles(const Call& call, Scope scope, std::span<const void* const> handles,
+void add_handles(Scope scope, std::span<const void* const> handles,
                  const std::shared_ptr<LoadedImage>& image) {
   const CodeHandle code{.image = image,
-                        .context = scope == Scope::kContext ? call.data.context : nullptr};
+                        .context = scope == Scope::kContext ? current_context() : nullptr};
   for (const void* handle : image ? handles : handles.first(0)) {
     taps::immortal<CodeHandles>().add(handle, code);
   }
@@ -93,7 +95,7 @@ void add_image(const Call& call, Scope scope, const CodeImage& image, const char
     const Code code{.hash = image.hash,
                     .build_ns = kerntap_recorder_compile_ns(),
                     .triton = find_triton_signature(image.cubin, path)};
-    add_handles(call, scope, {call.parameters<MakingParameters>().made, 1},
+    add_handles(scope, {call.parameters<MakingParameters>().made, 1},
                 std::make_shared<LoadedImage>(LoadedImage{.code = code}));
   }
 }
@@ -112,13 +114,33 @@ void loaded_file(const Call& call) {
 template <Scope Of>
 void derived(const Call& call) {
   const auto& [made, source] = call.parameters<MakingParameters>();
-  add_handles(call, Of, {made, 1}, taps::immortal<CodeHandles>().image_of(source));
+  add_handles(Of, {made, 1}, taps::immortal<CodeHandles>().image_of(source));
+}
+
+struct KernelNames : taps::HandleMap<std::string> {};
+
+void keep_name(const Call& call, std::string_view name) {
+  if (driver().function_name.address == nullptr) {
+    taps::immortal<KernelNames>().assign(taps::key_of(*call.parameters<MakingParameters>().made),
+                                         std::string(name));
+  }
+}
+
+template <Scope Of>
+void found_by_name(const Call& call) {
+  derived<Of>(call);
+  keep_name(call, call.parameters<cuModuleGetFunction_params>().name);
+}
+
+void found_by_kernel(const Call& call) {
+  derived<Scope::kContext>(call);
+  keep_name(call, looked_up_name(call.parameters<MakingParameters>().source));
 }
 
 template <Scope Of>
 void listed(const Call& call) {
   const auto& [made, count, source] = call.parameters<ListingParameters>();
-  add_handles(call, Of, {made, count}, taps::immortal<CodeHandles>().image_of(source));
+  add_handles(Of, {made, count}, taps::immortal<CodeHandles>().image_of(source));
 }
 
 /// This comes first, because another thread may be given the same handles before the call returns.
@@ -141,6 +163,10 @@ Code code_of(const void* handle) {
   return image ? image->code : Code();
 }
 
+std::string looked_up_name(const void* handle) {
+  return taps::immortal<KernelNames>().find(taps::key_of(handle));
+}
+
 void forget_code_in(CUcontext context) {
   taps::immortal<CodeHandles>().forget(context);
 }
@@ -154,10 +180,10 @@ void add_code_calls(std::vector<CallRow>& rows) {
                   on_success<loaded<Scope::kProcess>>("cuLibraryLoadData"),
                   on_success<loaded_file<Scope::kContext>>("cuModuleLoad"),
                   on_success<loaded_file<Scope::kProcess>>("cuLibraryLoadFromFile"),
-                  on_success<derived<Scope::kContext>>("cuModuleGetFunction"),
+                  on_success<found_by_name<Scope::kContext>>("cuModuleGetFunction"),
                   on_success<derived<Scope::kContext>>("cuLibraryGetModule"),
-                  on_success<derived<Scope::kContext>>("cuKernelGetFunction"),
-                  on_success<derived<Scope::kProcess>>("cuLibraryGetKernel"),
+                  on_success<found_by_kernel>("cuKernelGetFunction"),
+                  on_success<found_by_name<Scope::kProcess>>("cuLibraryGetKernel"),
                   on_success<listed<Scope::kContext>>("cuModuleEnumerateFunctions"),
                   on_success<listed<Scope::kProcess>>("cuLibraryEnumerateKernels"),
                   {.name = "cuLibraryUnload", .enter = begin_unloading, .exit = finish_unloading},

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "taps/cuda/api.hpp"
 #include "taps/cuda/code/triton_signature.hpp"
@@ -23,6 +24,10 @@ struct Code {
 
 /// The handle is a CUfunction or a CUkernel.
 Code code_of(const void* handle);
+
+/// The name by which the program looked a kernel up. It is kept only if the driver cannot be asked
+/// for names, as before CUDA 12.3. Otherwise it is empty.
+std::string looked_up_name(const void* handle);
 
 /// Call it when a context is destroyed, which unloads its modules.
 void forget_code_in(CUcontext context);

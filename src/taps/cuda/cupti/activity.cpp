@@ -5,6 +5,7 @@
 #include "taps/common/survive.hpp"
 #include "taps/cuda/cupti/pending.hpp"
 #include "taps/cuda/cupti/record_buffers.hpp"
+#include "taps/cuda/cupti/timing.hpp"
 #include "taps/cuda/devices.hpp"
 #include "taps/cuda/graphs/graphs.hpp"
 
@@ -109,6 +110,10 @@ void write_record(const Record& record, kerntap_kind kind, const char* symbol) {
                               {.node_id = record.graphNodeId,
                                .symbol = kind == KERNTAP_KIND_KERNEL ? symbol : nullptr})
           : taps::immortal<PendingLaunches>().take(record.correlationId);
+  // In light mode, such a record is of a launch that was issued as the records went on or off.
+  if (!pending && is_light()) {
+    return;
+  }
   const taps::FactList facts =
       facts_of(record, pending.value_or(PendingLaunch{.incomplete = true}));
   const uint64_t launch = pending ? pending->launch : write_late_launch(kind, symbol, facts);

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
@@ -10,6 +11,7 @@
 
 #include "probes/probe.hpp"
 #include "taps/cuda/graphs/graph_plan.hpp"
+#include "taps/cuda/graphs/replay_layout.hpp"
 #include "taps/cuda/launches/issue.hpp"
 
 namespace kerntap::cuda {
@@ -23,17 +25,30 @@ struct NodeRecord {
 /// An instantiated graph: what each replay launches, and which node each of CUPTI's records is for.
 class ExecutableGraph {
  public:
-  /// The launches of one replay, by node.
+  /// One replay that has been written.
   struct Replay {
-    /// The node ran nothing, or its record has been matched already.
-    static constexpr uint64_t kNone = UINT64_MAX;
-    std::vector<uint64_t> launches;
-    size_t unmatched = 0;
-    std::vector<uint64_t> last;  ///< The launches that no other launch of the graph waits for.
-    bool dumps = false;          ///< Whether any of its kernels may dump values.
+    std::shared_ptr<const ReplayLayout> layout;
+    uint64_t first_launch = 0;  ///< It is 0 if its launches were not recorded.
+    bool dumps = false;         ///< Whether any of its kernels may dump values.
+
+    /// These two are only for matching records. The first is by node.
+    std::vector<bool> is_matched;
+    size_t matched = 0;
+
+    /// The id of the launch at a place, or 0.
+    [[nodiscard]] uint64_t launch_at(size_t place) const {
+      return first_launch != 0 && place < ReplayLayout::kLeftOut ? first_launch + place : 0;
+    }
+    [[nodiscard]] size_t recorded() const {
+      return first_launch != 0 ? layout->launches.size() : 0;
+    }
+    [[nodiscard]] size_t unmatched() const {
+      return layout->launches.size() + layout->filtered + layout->lost - matched;
+    }
   };
 
-  /// `node_ids` maps the graph's nodes to the ids that CUPTI gave their instantiated copies.
+  /// `node_ids` maps the graph's nodes to the ids that CUPTI gave their instantiated copies. It is
+  /// empty if CUPTI was not in use then.
   ExecutableGraph(uint64_t number, std::vector<PlanNode> plan,
                   const std::unordered_map<CUgraphNode, uint64_t>& node_ids);
 
@@ -46,7 +61,8 @@ class ExecutableGraph {
   /// The launches of a replay that has just been written. They must not outlive this object.
   std::vector<probes::Launch> launches_for_probes(const Replay& replay);
 
-  /// Takes from `replay` the launch that a record is for, if there is one.
+  /// The id of the launch that a record is for, or 0 if that was not recorded. It returns nothing
+  /// if the record is of no node that the replay still waits for.
   std::optional<uint64_t> match(Replay& replay, const NodeRecord& record);
 
   void set_work(CUgraphNode node, std::optional<SavedWork> work);
@@ -57,17 +73,30 @@ class ExecutableGraph {
   void update(CUgraphNode node, std::vector<PlanNode> plan);
 
  private:
-  /// One for each node with a ticket that the next replay runs.
-  [[nodiscard]] std::vector<kerntap_label> replay_labels() const;
-  std::optional<size_t> find_by_name(const Replay& replay, const NodeRecord& record) const;
+  /// The launches as the recorder takes them, with the memory that they point into.
+  struct Nodes {
+    std::vector<kerntap_launch> launches;
+    std::vector<kerntap_fact> facts;
+    std::vector<kerntap_arg> arguments;
+    uint64_t version = 0;
+    bool has_labels = false;
+    bool dumps = false;
+  };
+
+  /// `common` are the facts that all launches of the replay have.
+  void describe_nodes(const taps::FactList& common);
+  void replace_work(PlanNode& node, std::optional<SavedWork> work);
+  [[nodiscard]] std::optional<size_t> identify(const Replay& replay,
+                                               const NodeRecord& record) const;
 
   uint64_t number_;
   std::atomic<bool> has_unseen_work_ = false;
   std::mutex mutex_;
   std::vector<PlanNode> plan_;
-  std::vector<bool> disabled_;
+  uint64_t changes_ = 0;                        ///< How often its launches have changed.
+  std::shared_ptr<const ReplayLayout> layout_;  ///< It is null when it has to be made again.
+  Nodes nodes_;
   std::vector<bool> identified_;
-  std::vector<size_t> last_nodes_;
   std::unordered_map<CUgraphNode, size_t> by_handle_;
   std::unordered_map<uint64_t, size_t> by_node_id_;
 };

@@ -32,13 +32,10 @@ CUresult get_edges(CUgraph graph, CUgraphNode* from, CUgraphNode* to, size_t* co
 }
 
 Topology read_topology(CUgraph graph) {
-  Topology topology;
-  size_t count = 0;
-  if (driver().graph_nodes(graph, nullptr, &count) != CUDA_SUCCESS || count == 0) {
+  Topology topology{.nodes = nodes_of(graph)};
+  if (topology.nodes.empty()) {
     return topology;
   }
-  topology.nodes.resize(count);
-  driver().graph_nodes(graph, topology.nodes.data(), &count);
   topology.before.resize(topology.nodes.size());
   topology.behind.resize(topology.nodes.size());
   std::unordered_map<CUgraphNode, size_t> index_of;
@@ -111,7 +108,7 @@ std::vector<size_t> append_graph(std::vector<PlanNode>& plan, CUgraph graph, uin
   std::vector<size_t> end_of(topology.nodes.size());
   std::vector<size_t> last_nodes;
   for (const size_t index : dependency_order(topology)) {
-    PlanNode node{.handle = topology.nodes[index], .in_child = entry.has_value()};
+    PlanNode node{.handle = topology.nodes[index], .number = index, .in_child = entry.has_value()};
     for (const size_t earlier : topology.before[index]) {
       node.after.push_back(end_of[earlier]);
     }
@@ -122,13 +119,11 @@ std::vector<size_t> append_graph(std::vector<PlanNode>& plan, CUgraph graph, uin
     driver().node_type(node.handle, &type);
     node.work = save_node(node.handle, type, ordinal);
     node.unseen = !node.work && std::ranges::count(kIdleNodes, type) == 0;
-    node.origin = NodeOrigin::of(node.handle);
+    node.origin = origin_of(node.handle);
     const size_t position = plan.size();
     plan.push_back(std::move(node));
 
-    if (CUgraph child = nullptr;
-        type == CU_GRAPH_NODE_TYPE_GRAPH &&
-        driver().child_graph(topology.nodes[index], &child) == CUDA_SUCCESS) {
+    if (CUgraph child = child_of(topology.nodes[index])) {
       std::vector<size_t> ends = append_graph(plan, child, ordinal, position);
       plan[position].child_nodes = plan.size() - position - 1;
       if (!ends.empty()) {
@@ -156,6 +151,26 @@ SavedWork::SavedWork(const Work& work) : work_(work) {
   work_.arguments = {.slots = given.slots, .packed = argument_bytes_};
 }
 
+std::vector<CUgraphNode> nodes_of(CUgraph graph) {
+  size_t count = 0;
+  if (graph == nullptr || driver().graph_nodes(graph, nullptr, &count) != CUDA_SUCCESS ||
+      count == 0) {
+    return {};
+  }
+  std::vector<CUgraphNode> nodes(count);
+  driver().graph_nodes(graph, nodes.data(), &count);
+  return nodes;
+}
+
+CUgraph child_of(CUgraphNode node) {
+  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+  CUgraph child = nullptr;
+  if (driver().node_type(node, &type) == CUDA_SUCCESS && type == CU_GRAPH_NODE_TYPE_GRAPH) {
+    driver().child_graph(node, &child);
+  }
+  return child;
+}
+
 std::vector<PlanNode> plan_graph(CUgraph graph, uint32_t ordinal) {
   std::vector<PlanNode> plan;
   append_graph(plan, graph, ordinal, std::nullopt);
@@ -168,7 +183,7 @@ std::optional<SavedWork> save_kernel_node(const CUDA_KERNEL_NODE_PARAMS& node, u
                              ? static_cast<const void*>(node.kern)
                              : node.func;
   const Work work =
-      describe_kernel(kernel_call(node, function, nullptr, node.kernelParams, node.extra), ordinal);
+      describe_kernel(kernel_call(node, function, node.kernelParams, node.extra), ordinal);
   if (work.symbol->empty()) {
     return std::nullopt;
   }

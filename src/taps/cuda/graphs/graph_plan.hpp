@@ -2,6 +2,7 @@
 // change or destroy the graph once it has instantiated it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -32,18 +33,35 @@ class SavedWork {
 /// A node of a graph. One without work, such as a host call, only passes dependencies on.
 struct PlanNode {
   CUgraphNode handle = nullptr;
+  size_t number = 0;  ///< Its place among the nodes of its own graph, as the driver lists them.
   std::optional<SavedWork> work;
   NodeOrigin origin;
   std::vector<size_t> after;
   /// For a child graph: how many of the following nodes are inside it.
   size_t child_nodes = 0;
   bool in_child = false;
+  bool is_disabled = false;
   /// Whether the node is not a launch, but can still fault or hold up other nodes.
   bool unseen = false;
 };
 
-/// A graph's nodes, each after those it depends on, with child graphs spelled out. It is empty if
-/// the driver cannot be asked.
+/// The front of CUgraphNodeParams, which the headers of CUDA 12.0 and 12.1 lack.
+struct AnyNodeParameters {
+  CUgraphNodeType type;
+  std::array<int, 3> reserved;
+  union {
+    CUDA_KERNEL_NODE_PARAMS kernel;
+    CUgraph child;
+  };
+};
+
+/// A graph's own nodes, in the order in which they were made. A null graph has none.
+std::vector<CUgraphNode> nodes_of(CUgraph graph);
+
+/// The graph inside a node, or null if it is no child graph.
+CUgraph child_of(CUgraphNode node);
+
+/// A graph's nodes, each after those it depends on, with child graphs spelled out.
 std::vector<PlanNode> plan_graph(CUgraph graph, uint32_t ordinal);
 
 /// The work of a kernel node, or nothing if the driver does not give the kernel's name.

@@ -11,6 +11,7 @@
 
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/cuda/contexts.hpp"
 #include "taps/cuda/devices.hpp"
 #include "taps/cuda/graphs/node_origin.hpp"
 #include "taps/cuda/launches/probing.hpp"
@@ -37,10 +38,10 @@ struct Graphs {
   std::map<uint32_t, OpenReplay> replays;
 };
 
-/// A replay between its call's two callbacks.
+/// A replay between its call's two handlers.
 struct ReplayInCall {
   Destination destination;
-  std::vector<uint64_t> last;
+  OpenReplay open;
 };
 
 /// The first parameters of the functions that change one node of an executable graph.
@@ -56,7 +57,7 @@ thread_local NodeIds* cloned_nodes = nullptr;
 
 /// The graph that is the call's first parameter, if the call succeeded.
 std::shared_ptr<ExecutableGraph> changed_graph(const Call& call) {
-  return call.result() == CUDA_SUCCESS
+  return call.result == CUDA_SUCCESS
              ? taps::immortal<Graphs>().by_handle.find(taps::key_of(call.parameters<CUgraphExec>()))
              : nullptr;
 }
@@ -68,20 +69,20 @@ void begin_instantiating(const Call& /*call*/) {
 /// Every variant begins with the same two parameters.
 void finish_instantiating(const Call& call) {
   const std::unique_ptr<NodeIds> node_ids(std::exchange(cloned_nodes, nullptr));
-  if (node_ids && call.result() == CUDA_SUCCESS) {
+  if (node_ids && call.result == CUDA_SUCCESS) {
     const auto& given = call.parameters<cuGraphInstantiateWithFlags_params>();
     auto& graphs = taps::immortal<Graphs>();
     graphs.by_handle.assign(
         taps::key_of(*given.phGraphExec),
         std::make_shared<ExecutableGraph>(
-            ++graphs.count, plan_graph(given.hGraph, ordinal_of(call.data.context)), *node_ids));
+            ++graphs.count, plan_graph(given.hGraph, ordinal_of(current_context())), *node_ids));
   }
 }
 
 template <typename Parameters>
 void finish_instantiating_with_flags(const Call& call) {
   finish_instantiating(call);
-  if (call.result() != CUDA_SUCCESS) {
+  if (call.result != CUDA_SUCCESS) {
     return;
   }
   const auto& given = call.parameters<Parameters>();
@@ -103,14 +104,14 @@ void destroy(const Call& call) {
 void update(const Call& call) {
   if (const auto graph = changed_graph(call)) {
     CUgraph source = call.parameters<cuGraphExecUpdate_v2_params>().hGraph;
-    graph->update(nullptr, plan_graph(source, ordinal_of(call.data.context)));
+    graph->update(nullptr, plan_graph(source, ordinal_of(current_context())));
   }
 }
 
 void set_child(const Call& call) {
   if (const auto graph = changed_graph(call)) {
     const auto& change = call.parameters<NodeChange<CUgraph>>();
-    graph->update(change.node, plan_graph(change.value, ordinal_of(call.data.context)));
+    graph->update(change.node, plan_graph(change.value, ordinal_of(current_context())));
   }
 }
 
@@ -121,29 +122,19 @@ void set_kernel(const Call& call) {
     const auto& change = call.parameters<NodeChange<const Parameters*>>();
     CUDA_KERNEL_NODE_PARAMS kernel{};
     std::memcpy(&kernel, change.value, sizeof(Parameters));
-    graph->set_work(change.node, save_kernel_node(kernel, ordinal_of(call.data.context)));
+    graph->set_work(change.node, save_kernel_node(kernel, ordinal_of(current_context())));
   }
 }
 
-/// The front of CUgraphNodeParams, which the headers of CUDA 12.0 and 12.1 lack. A copy or a fill
-/// needs no update here, since CUPTI's record gives its size.
-struct AnyNodeParameters {
-  CUgraphNodeType type;
-  std::array<int, 3> reserved;
-  union {
-    CUDA_KERNEL_NODE_PARAMS kernel;
-    CUgraph child;
-  };
-};
-
+/// A copy or a fill keeps its earlier size here. If it is timed, CUPTI's record corrects that.
 void set_any_node(const Call& call) {
   if (const auto graph = changed_graph(call)) {
     const auto& change = call.parameters<NodeChange<const AnyNodeParameters*>>();
     if (change.value->type == CU_GRAPH_NODE_TYPE_KERNEL) {
       graph->set_work(change.node,
-                      save_kernel_node(change.value->kernel, ordinal_of(call.data.context)));
+                      save_kernel_node(change.value->kernel, ordinal_of(current_context())));
     } else if (change.value->type == CU_GRAPH_NODE_TYPE_GRAPH) {
-      graph->update(change.node, plan_graph(change.value->child, ordinal_of(call.data.context)));
+      graph->update(change.node, plan_graph(change.value->child, ordinal_of(current_context())));
     }
   }
 }
@@ -156,77 +147,78 @@ void set_enabled(const Call& call) {
 }
 
 void begin_replay(const Call& call) {
-  *call.data.correlationData = 0;
   const auto& given = call.parameters<cuGraphLaunch_params>();
-  auto& graphs = taps::immortal<Graphs>();
-  OpenReplay open{.graph = graphs.by_handle.find(taps::key_of(given.hGraph))};
-  const auto destination = open.graph ? Destination::of(call, given.hStream) : std::nullopt;
+  auto graph = taps::immortal<Graphs>().by_handle.find(taps::key_of(given.hGraph));
+  const auto destination = graph ? Destination::of(call, given.hStream) : std::nullopt;
   if (!destination) {
-    kerntap_recorder_count(KERNTAP_COUNTER_UNSEEN_WORK, open.graph ? 0 : 1);
+    kerntap_recorder_count(KERNTAP_COUNTER_UNSEEN_WORK, graph ? 0 : 1);
     return;
   }
-  if (open.graph->has_unseen_work() && destination->stream != nullptr) {
+  if (graph->has_unseen_work() && destination->stream != nullptr) {
     destination->stream->add_unseen_work();
   }
-  open.replay = open.graph->replay(*destination);
-  if (open.replay.unmatched == 0 && open.graph->has_unseen_work()) {
+  ExecutableGraph::Replay replay = graph->replay(*destination);
+  if (replay.unmatched() == 0 && graph->has_unseen_work()) {
     kerntap_recorder_count(KERNTAP_COUNTER_UNSEEN_WORK, 1);
   }
-  open.common = destination->pending();
-  open.common.dumps = open.replay.dumps;
-  auto* launching =
-      new ReplayInCall{.destination = *destination, .last = std::move(open.replay.last)};
-  *call.data.correlationData = reinterpret_cast<uintptr_t>(launching);
   if (probes::any_on()) {
-    begin_probing(call, *destination, open.graph->launches_for_probes(open.replay),
-                  launching->last.empty() ? 0 : launching->last.front());
+    begin_probing(*destination, graph->launches_for_probes(replay));
   }
-  if (open.replay.unmatched > 0) {
-    const std::scoped_lock lock(graphs.mutex);
-    if (graphs.replays.size() == kMaxOpenReplays) {
-      // Its records are written as launches of their own if they come after all.
-      graphs.replays.erase(graphs.replays.begin());
-    }
-    graphs.replays.insert_or_assign(call.data.correlationId, std::move(open));
+  destination->enter(replay.recorded());
+  call.carried = taps::key_of(
+      new ReplayInCall{.destination = *destination,
+                       .open = {.graph = std::move(graph), .replay = std::move(replay)}});
+}
+
+void expect_replay_records(const Call& call) {
+  const auto* launching = reinterpret_cast<const ReplayInCall*>(call.carried);
+  if (launching == nullptr || launching->open.replay.unmatched() == 0) {
+    return;
   }
+  OpenReplay open = launching->open;
+  open.common = launching->destination.pending();
+  open.common.dumps = open.replay.dumps;
+  open.replay.first_launch = launching->destination.is_timed ? open.replay.first_launch : 0;
+  auto& graphs = taps::immortal<Graphs>();
+  const std::scoped_lock lock(graphs.mutex);
+  if (graphs.replays.size() == kMaxOpenReplays) {
+    // Its records are written as launches of their own if they come after all.
+    graphs.replays.erase(graphs.replays.begin());
+  }
+  graphs.replays.insert_or_assign(call.correlation, std::move(open));
 }
 
 void finish_replay(const Call& call) {
-  const std::unique_ptr<ReplayInCall> launching(
-      reinterpret_cast<ReplayInCall*>(*call.data.correlationData));
-  const bool taken = call.result() == CUDA_SUCCESS;
-  if (launching) {
-    launching->destination.leave(taken ? std::span(launching->last) : std::span<uint64_t>());
-  }
-  if (taken) {
+  const std::unique_ptr<ReplayInCall> launching(reinterpret_cast<ReplayInCall*>(call.carried));
+  if (!launching) {
+    note_captured_node(call);
     return;
   }
-  auto& graphs = taps::immortal<Graphs>();
-  const std::scoped_lock lock(graphs.mutex);
-  const auto failed = graphs.replays.find(call.data.correlationId);
-  if (failed == graphs.replays.end()) {
-    return;
-  }
-  for (const uint64_t launch : failed->second.replay.launches) {
-    if (launch != ExecutableGraph::Replay::kNone) {
-      write_failure(launch, call);
+  const ExecutableGraph::Replay& replay = launching->open.replay;
+  std::vector<uint64_t> last;
+  if (call.result == CUDA_SUCCESS) {
+    for (const size_t place : replay.layout->last_places) {
+      last.push_back(replay.launch_at(place));
     }
+    launching->destination.leave(last, replay.recorded());
+    return;
+  }
+  launching->destination.leave({}, 0);
+  for (size_t place = 0; place < replay.recorded(); ++place) {
+    write_failure(replay.launch_at(place), call);
   }
   if (!call.met_fault) {
-    graphs.replays.erase(failed);
+    auto& graphs = taps::immortal<Graphs>();
+    const std::scoped_lock lock(graphs.mutex);
+    graphs.replays.erase(call.correlation);
   }
 }
 
 }  // namespace
 
-void note_node_event(CUpti_CallbackId event, const CUpti_GraphData& data) {
-  const bool cloned = event == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
-  if (event == CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING) {
-    NodeOrigin::set(data.node, {});
-  } else if (cloned_nodes == nullptr) {
-    NodeOrigin::set(data.node, cloned ? NodeOrigin::of(data.originalNode) : NodeOrigin::here());
-  } else if (uint64_t id = 0;
-             cloned && cupti().cuptiGetGraphNodeId(data.node, &id) == CUPTI_SUCCESS) {
+void note_cloned_node(const CUpti_GraphData& data) {
+  if (uint64_t id = 0;
+      cloned_nodes != nullptr && cupti().cuptiGetGraphNodeId(data.node, &id) == CUPTI_SUCCESS) {
     cloned_nodes->emplace(data.originalNode, id);
   }
 }
@@ -245,7 +237,7 @@ std::optional<PendingLaunch> take_graph_launch(uint32_t correlation, const NodeR
   }
   PendingLaunch pending = open.common;
   pending.launch = *launch;
-  if (open.replay.unmatched == 0) {
+  if (open.replay.unmatched() == 0) {
     graphs.replays.erase(found);
   }
   return pending;
@@ -264,7 +256,10 @@ void add_graph_calls(std::vector<CallRow>& rows) {
                         finish_instantiating_with_flags<cuGraphInstantiateWithFlags_params>),
           instantiating("cuGraphInstantiateWithParams",
                         finish_instantiating_with_flags<cuGraphInstantiateWithParams_params>),
-          {.name = "cuGraphLaunch", .enter = begin_replay, .exit = finish_replay},
+          {.name = "cuGraphLaunch",
+           .enter = begin_replay,
+           .exit = finish_replay,
+           .expect_records = expect_replay_records},
           {.name = "cuGraphExecDestroy", .enter = destroy},
           {.name = "cuGraphExecUpdate", .exit = update},
           {.name = "cuGraphExecUpdate_v2", .exit = update},

@@ -10,9 +10,9 @@
 
 namespace kerntap::cuda {
 
-/// Handles CUPTI's notice that a node was created, was cloned or is about to be destroyed.
-/// Instantiating a graph clones every node, and the node's records carry the clone's id.
-void note_node_event(CUpti_CallbackId event, const CUpti_GraphData& data);
+/// Handles CUPTI's notice that a node was cloned. Instantiating a graph clones every node, and the
+/// node's records carry the clone's id.
+void note_cloned_node(const CUpti_GraphData& data);
 
 /// Removes and returns the launch of the replay `correlation` that a record is for.
 std::optional<PendingLaunch> take_graph_launch(uint32_t correlation, const NodeRecord& record);

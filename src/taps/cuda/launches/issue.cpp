@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "taps/common/survive.hpp"
+#include "taps/cuda/cupti/timing.hpp"
 #include "taps/cuda/graphs/node_origin.hpp"
 #include "taps/cuda/host_calls.hpp"
 #include "taps/cuda/launches/probing.hpp"
@@ -20,6 +21,8 @@ struct IssuedLaunches {
   struct Launch {
     Destination destination;
     uint64_t id;
+    bool is_incomplete;
+    bool dumps;
   };
   size_t count;
   std::array<Launch, 32> launches;
@@ -44,32 +47,48 @@ bool blocks(const Call& call) {
 }
 
 /// It is out of line, so that it costs the launches that are not probed nothing.
-[[gnu::noinline]] void probe_launch(const Call& call, const Destination& destination,
-                                    const Work& work, uint64_t id) {
+[[gnu::noinline]] void probe_launch(const Destination& destination, const Work& work, uint64_t id) {
   const probes::Launch launch{
       .id = id, .dump_port = work.dump_port, .details = [&work] { return work.details(); }};
-  begin_probing(call, destination, {&launch, 1}, id);
+  begin_probing(destination, {&launch, 1});
 }
 
 }  // namespace
 
-std::optional<Destination> Destination::of(const Call& call, CUstream handle, const char* symbol) {
-  if (may_be_capturing(call, handle)) {
-    NodeOrigin::expect_node(explicit_handle(call, handle), symbol);
+std::optional<Destination> Destination::of(const Call& call, CUstream handle, const void* kernel) {
+  if (may_be_capturing(call, handle)) [[unlikely]] {
+    expect_captured_node(explicit_handle(call, handle), kernel);
     return std::nullopt;
   }
   Stream* stream = Stream::of(call, handle);
   return Destination{.stream = stream,
                      .handle = explicit_handle(call, handle),
-                     .raced = stream != nullptr && stream->overlap.enter()};
+                     .raced = stream != nullptr && stream->overlap.enter(),
+                     .is_timed = are_launches_timed.load(std::memory_order_relaxed)};
 }
 
-void Destination::leave(std::span<const uint64_t> last) const {
+void Destination::enter(size_t launches) const {
+  if (stream != nullptr && launches > 0 && stream->markers.is_due(launches)) [[unlikely]] {
+    // If the stream is full, the marker waits in the driver as the launch would have.
+    HostCall::of_thread().enter_driver();
+    stream->markers.mark(*stream, handle);
+  }
+}
+
+void Destination::leave(std::span<const uint64_t> last, size_t launches) const {
   if (stream == nullptr) {
     return;
   }
   if (!last.empty()) {
     stream->advance(last);
+  }
+  if (!last.empty() && launches > 0) {
+    stream->markers.count(last.front(), launches);
+    if (marks_every_launch()) [[unlikely]] {
+      const int64_t begin_ns = kerntap_recorder_now_ns();
+      stream->markers.mark(*stream, handle);
+      taps::note_overhead(KERNTAP_BACKEND_CUDA, "a progress marker", begin_ns);
+    }
   }
   stream->overlap.leave();
 }
@@ -85,6 +104,9 @@ void Destination::add_facts(taps::FactList& facts) const {
   if (raced) {
     facts.add(KERNTAP_FACT_RACED, 1);
   }
+  if (!is_timed) {
+    facts.add(KERNTAP_FACT_UNTIMED, 1);
+  }
 }
 
 PendingLaunch Destination::pending() const {
@@ -94,7 +116,7 @@ PendingLaunch Destination::pending() const {
   return {.stream = stream->number(), .ordinal = static_cast<uint16_t>(stream->ordinal())};
 }
 
-void issue(const Call& call, const Destination& destination, Work& work) {
+void issue(const Destination& destination, Work& work) {
   destination.add_facts(work.facts);
   if (const kerntap_labeller* labeller = kerntap_recorder_labeller()) {
     const char* symbol = work.symbol != nullptr ? work.symbol->c_str() : nullptr;
@@ -103,28 +125,44 @@ void issue(const Call& call, const Destination& destination, Work& work) {
       work.facts.add(label);
     }
   }
-  PendingLaunch pending = destination.pending();
-  pending.launch = work.write(work.facts, HostCall::of_thread().issue_to(destination.stream),
-                              destination.awaited());
-  pending.incomplete = work.incomplete;
-  pending.dumps = work.dump_port != 0;
-  taps::immortal<PendingLaunches>().add(call.data.correlationId, pending);
+  const uint64_t id = work.write(work.facts, HostCall::of_thread().issue_to(destination.stream),
+                                 destination.awaited());
   if (IssuedLaunches& own = issued; own.count < own.launches.size()) {
-    own.launches[own.count++] = {.destination = destination, .id = pending.launch};
+    own.launches[own.count++] = {.destination = destination,
+                                 .id = id,
+                                 .is_incomplete = work.incomplete,
+                                 .dumps = work.dump_port != 0};
   }
   if (probes::any_on()) {
-    probe_launch(call, destination, work, pending.launch);
+    probe_launch(destination, work, id);
+  }
+  destination.enter(id != 0 ? 1 : 0);
+}
+
+void expect_launch_records(const Call& call) {
+  IssuedLaunches& own = issued;
+  for (const IssuedLaunches::Launch& launch : std::span(own.launches).first(own.count)) {
+    PendingLaunch pending = launch.destination.pending();
+    pending.launch = launch.destination.is_timed ? launch.id : 0;
+    pending.incomplete = launch.is_incomplete;
+    pending.dumps = launch.dumps;
+    taps::immortal<PendingLaunches>().add(call.correlation, pending);
   }
 }
 
 void finish_issuing(const Call& call) {
   IssuedLaunches& own = issued;
-  const bool taken = call.result() == CUDA_SUCCESS;
-  for (const auto& [destination, id] : std::span(own.launches).first(std::exchange(own.count, 0))) {
-    destination.leave({&id, taken ? 1U : 0U});
+  const bool taken = call.result == CUDA_SUCCESS;
+  if (own.count == 0) [[unlikely]] {
+    note_captured_node(call);
+  }
+  for (const auto& launch : std::span(own.launches).first(std::exchange(own.count, 0))) {
+    const Destination& destination = launch.destination;
+    const uint64_t id = launch.id;
+    destination.leave({&id, taken ? 1U : 0U}, id != 0 ? 1 : 0);
     if (!taken) {
-      if (!call.met_fault) {
-        taps::immortal<PendingLaunches>().withdraw(call.data.correlationId);
+      if (!call.met_fault && call.correlation != 0) {
+        taps::immortal<PendingLaunches>().withdraw(call.correlation);
       }
       write_failure(id, call);
     } else if (destination.stream != nullptr && blocks(call)) {
@@ -134,7 +172,7 @@ void finish_issuing(const Call& call) {
 }
 
 void write_failure(uint64_t launch, const Call& call) {
-  const CUresult error = call.result();
+  const CUresult error = call.result;
   const bool on_device = launches_block() && is_fault(error) &&
                          std::string_view(call.name).find("Launch") != std::string_view::npos;
   const kerntap_fact fact{.key = KERNTAP_FACT_FAILED_ON_DEVICE, .value = 1};

@@ -17,9 +17,9 @@ namespace kerntap::cuda {
 /// Where a call's work goes.
 struct Destination {
   /// Returns nothing if the stream is being captured. Otherwise the caller must call `leave` once
-  /// the driver's call has returned. `symbol` is that of the kernel, if the work is one.
+  /// the driver's call has returned. `kernel` is the handle of the kernel, if the work is one.
   static std::optional<Destination> of(const Call& call, CUstream handle,
-                                       const char* symbol = nullptr);
+                                       const void* kernel = nullptr);
 
   [[nodiscard]] uint32_t ordinal() const { return stream != nullptr ? stream->ordinal() : 0; }
   [[nodiscard]] std::vector<uint64_t> awaited() const {
@@ -29,12 +29,16 @@ struct Destination {
   /// The stream and device of a launch that goes there, to be checked against CUPTI's record.
   [[nodiscard]] PendingLaunch pending() const;
 
+  /// Call it last on the way into the driver, with the number of launches that were recorded.
+  void enter(size_t launches) const;
+
   /// `last` are the launches that the stream ends with now, or none if the driver refused them.
-  void leave(std::span<const uint64_t> last) const;
+  void leave(std::span<const uint64_t> last, size_t launches) const;
 
   Stream* stream;  ///< Null if the handle is invalid.
   CUstream handle;
   bool raced;
+  bool is_timed;
 };
 
 /// The stream among a call's parameters. A function without one uses the default stream.
@@ -47,10 +51,11 @@ CUstream stream_in(const Parameters& parameters) {
   }
 }
 
-/// Adds the destination's facts to `work`, and writes it as one launch of the call, whose row's
-/// exit handler must be `finish_issuing`.
-void issue(const Call& call, const Destination& destination, Work& work);
+/// Adds the destination's facts to `work`, and writes it as one launch of the call, whose row must
+/// be an `issuing_row`.
+void issue(const Destination& destination, Work& work);
 
+void expect_launch_records(const Call& call);
 void finish_issuing(const Call& call);
 
 /// Writes that the driver refused a launch, or ran it into a fault.
@@ -58,8 +63,12 @@ void write_failure(uint64_t launch, const Call& call);
 
 /// The row for a function whose `Describe` issues its launches.
 template <void (*Describe)(const Call&)>
-CallRow issuing_row(const char* name) {
-  return {.name = name, .enter = Describe, .exit = finish_issuing};
+CallRow issuing_row(const char* name, Packer pack = nullptr) {
+  return {.name = name,
+          .enter = Describe,
+          .exit = finish_issuing,
+          .expect_records = expect_launch_records,
+          .pack = pack};
 }
 
 }  // namespace kerntap::cuda

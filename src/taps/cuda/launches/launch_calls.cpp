@@ -31,7 +31,7 @@ constexpr CUlaunchAttribute kCooperative{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
 [[gnu::always_inline]] inline void issue_kernel(
     const Call& call, CUstream stream, const KernelCall& kernel,
     std::span<const CUlaunchAttribute> attributes = {}) {
-  const auto destination = Destination::of(call, stream, call.data.symbolName);
+  const auto destination = Destination::of(call, stream, kernel.function);
   if (!destination) {
     return;
   }
@@ -39,19 +39,17 @@ constexpr CUlaunchAttribute kCooperative{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
   for (const CUlaunchAttribute& attribute : attributes) {
     add_attribute(work.facts, attribute);
   }
-  issue(call, *destination, work);
+  issue(*destination, work);
 }
 
 void launch(const Call& call) {
   const auto& given = call.parameters<cuLaunchKernel_params>();
-  issue_kernel(call, given.hStream,
-               kernel_call(given, given.f, call.data.symbolName, given.kernelParams, given.extra));
+  issue_kernel(call, given.hStream, kernel_call(given, given.f, given.kernelParams, given.extra));
 }
 
 void launch_cooperative(const Call& call) {
   const auto& given = call.parameters<cuLaunchCooperativeKernel_params>();
-  issue_kernel(call, given.hStream,
-               kernel_call(given, given.f, call.data.symbolName, given.kernelParams, nullptr),
+  issue_kernel(call, given.hStream, kernel_call(given, given.f, given.kernelParams, nullptr),
                {&kCooperative, 1});
 }
 
@@ -73,8 +71,7 @@ void launch_with_config(const Call& call) {
   const CUlaunchConfig config = given.config != nullptr ? *given.config : CUlaunchConfig{};
   const std::span attributes(config.attrs, config.attrs != nullptr ? config.numAttrs : 0);
   note_early_events(attributes);
-  issue_kernel(call, config.hStream,
-               kernel_call(config, given.f, call.data.symbolName, given.kernelParams, given.extra),
+  issue_kernel(call, config.hStream, kernel_call(config, given.f, given.kernelParams, given.extra),
                attributes);
 }
 
@@ -82,8 +79,7 @@ void launch_on_several_devices(const Call& call) {
   const auto& given = call.parameters<cuLaunchCooperativeKernelMultiDevice_params>();
   const CUDA_LAUNCH_PARAMS* list = given.launchParamsList;
   for (const CUDA_LAUNCH_PARAMS& one : std::span(list, list != nullptr ? given.numDevices : 0)) {
-    issue_kernel(call, one.hStream,
-                 kernel_call(one, one.function, call.data.symbolName, one.kernelParams, nullptr),
+    issue_kernel(call, one.hStream, kernel_call(one, one.function, one.kernelParams, nullptr),
                  {&kCooperative, 1});
   }
 }
@@ -92,24 +88,30 @@ template <typename Parameters>
 void launch_legacy(const Call& call) {
   const auto& given = call.parameters<Parameters>();
   if (const auto destination = Destination::of(call, stream_in(given))) {
-    Work work = describe_legacy_kernel(given.f, call.data.symbolName, destination->ordinal());
-    issue(call, *destination, work);
+    Work work = describe_legacy_kernel(given.f, destination->ordinal());
+    issue(*destination, work);
   }
 }
 
 }  // namespace
 
 void add_launch_calls(std::vector<CallRow>& rows) {
-  rows.insert(rows.end(),
-              {
-                  issuing_row<launch>("cuLaunchKernel"),
-                  issuing_row<launch_with_config>("cuLaunchKernelEx"),
-                  issuing_row<launch_cooperative>("cuLaunchCooperativeKernel"),
-                  issuing_row<launch_on_several_devices>("cuLaunchCooperativeKernelMultiDevice"),
-                  issuing_row<launch_legacy<cuLaunch_params>>("cuLaunch"),
-                  issuing_row<launch_legacy<cuLaunchGrid_params>>("cuLaunchGrid"),
-                  issuing_row<launch_legacy<cuLaunchGridAsync_params>>("cuLaunchGridAsync"),
-              });
+  rows.insert(
+      rows.end(),
+      {
+          issuing_row<launch>("cuLaunchKernel",
+                              kPacker<cuLaunchKernel_params, decltype(cuLaunchKernel)>),
+          issuing_row<launch_with_config>("cuLaunchKernelEx"),
+          issuing_row<launch_cooperative>(
+              "cuLaunchCooperativeKernel",
+              kPacker<cuLaunchCooperativeKernel_params, decltype(cuLaunchCooperativeKernel)>),
+          issuing_row<launch_on_several_devices>("cuLaunchCooperativeKernelMultiDevice"),
+          issuing_row<launch_legacy<cuLaunch_params>>("cuLaunch"),
+          issuing_row<launch_legacy<cuLaunchGrid_params>>("cuLaunchGrid"),
+          issuing_row<launch_legacy<cuLaunchGridAsync_params>>(
+              "cuLaunchGridAsync",
+              kPacker<cuLaunchGridAsync_params, CUresult(CUfunction, int, int, CUstream)>),
+      });
 }
 
 }  // namespace kerntap::cuda

@@ -1,4 +1,5 @@
 #include "taps/cuda/launches/probing.hpp"
+#include "taps/cuda/contexts.hpp"
 
 #include <array>
 #include <cstddef>
@@ -30,29 +31,23 @@ class CurrentDevice final : public probes::Device {
     return result_of("cuMemAlloc", status);
   }
 
-  probes::Result map(void* host, size_t bytes, probes::Reach reach,
-                     probes::Mapping& made) override {
+  probes::Result map(void* host, size_t bytes, probes::Memory& made) override {
     const RelaxedCapture relaxed;
-    const bool is_shared = reach == probes::Reach::kEveryContext;
-    CUresult status = driver().register_host(
-        host, bytes, CU_MEMHOSTREGISTER_DEVICEMAP | (is_shared ? CU_MEMHOSTREGISTER_PORTABLE : 0U));
-    const bool is_new = status == CUDA_SUCCESS;
+    CUresult status = driver().register_host(host, bytes, CU_MEMHOSTREGISTER_DEVICEMAP);
     CUdeviceptr address = 0;
-    // Another thread may have mapped shared memory a moment ago.
-    if (is_new || (is_shared && status == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED)) {
+    if (status == CUDA_SUCCESS) {
       status = driver().device_address(&address, host, 0);
     }
-    made = {.memory = address, .is_new = is_new};
+    made = address;
     return result_of("cuMemHostRegister", status);
   }
 };
 
 class ProbedStream final : public probes::Stream {
  public:
-  ProbedStream(const Call& call, const Destination& destination)
-      : probes::Stream(KERNTAP_BACKEND_CUDA, destination.stream->number(),
-                       destination.stream->probe_notes),
-        context_(call.data.context),
+  explicit ProbedStream(const Destination& destination)
+      : probes::Stream(KERNTAP_BACKEND_CUDA, destination.stream->number()),
+        context_(current_context()),
         handle_(destination.handle),
         ordinal_(destination.ordinal()) {}
 
@@ -88,25 +83,19 @@ class ProbedStream final : public probes::Stream {
   uint32_t ordinal_;
 };
 
-/// What is kept between a call's two callbacks, for one of the streams that it launches into.
+/// What is kept between a call's two handlers, for one of the streams that it launches into.
 struct OpenCall {
-  OpenCall(const Call& call, const Destination& destination,
-           std::span<const probes::Launch> launches)
-      : correlation(call.data.correlationId),
-        name(call.name),
-        stream(call, destination),
-        probed(stream, launches) {}
+  OpenCall(const Destination& destination, std::span<const probes::Launch> launches)
+      : stream(destination), probed(stream, launches) {}
 
-  uint32_t correlation;
-  const char* name;
   ProbedStream stream;
   probes::ProbedCall probed;
-  uint64_t last_launch = 0;
   OpenCall* earlier = nullptr;
 };
 
-/// The calls that a thread has open, as a list. There is hardly ever more than one, so the first
-/// needs no allocation. These are plain members, since a thread_local here must have no destructor.
+/// The streams of the call that a thread is in, as a list. There is hardly ever more than one, so
+/// the first needs no allocation. These are plain members, since a thread_local here must have no
+/// destructor.
 struct OpenCalls {
   OpenCall* newest;
   alignas(OpenCall) std::array<std::byte, sizeof(OpenCall)> first;
@@ -115,25 +104,20 @@ thread_local OpenCalls open_calls{};
 
 }  // namespace
 
-void begin_probing(const Call& call, const Destination& destination,
-                   std::span<const probes::Launch> launches, uint64_t last_launch) {
+void begin_probing(const Destination& destination, std::span<const probes::Launch> launches) {
   if (destination.stream != nullptr) {
     OpenCalls& calls = open_calls;
-    auto* open = calls.newest == nullptr ? new (calls.first.data())
-                                               OpenCall(call, destination, launches)
-                                         : new OpenCall(call, destination, launches);
-    open->last_launch = last_launch;
+    auto* open = calls.newest == nullptr ? new (calls.first.data()) OpenCall(destination, launches)
+                                         : new OpenCall(destination, launches);
     open->earlier = std::exchange(calls.newest, open);
   }
 }
 
 [[gnu::noinline]] void finish_probing(const Call& call) {
   OpenCall*& newest = open_calls.newest;
-  while (newest != nullptr && newest->correlation == call.data.correlationId &&
-         newest->name == call.name) {
+  while (newest != nullptr) {
     OpenCall* open = std::exchange(newest, newest->earlier);
-    open->probed.finish(
-        {.accepted = call.result() == CUDA_SUCCESS, .last_launch = open->last_launch});
+    open->probed.finish({.accepted = call.result == CUDA_SUCCESS});
     if (newest == nullptr) {
       std::destroy_at(open);
     } else {

@@ -10,9 +10,7 @@
 namespace kerntap::cuda {
 
 /// Call this on the way into a driver call, once its launches are written, if probes::any_on().
-/// `last_launch` is the one that the stream will end with, or 0.
-void begin_probing(const Call& call, const Destination& destination,
-                   std::span<const probes::Launch> launches, uint64_t last_launch);
+void begin_probing(const Destination& destination, std::span<const probes::Launch> launches);
 
 /// Call this on the way out of any driver call, before the row's own handler. It finishes what
 /// begin_probing began in that call, and lets the probes collect.

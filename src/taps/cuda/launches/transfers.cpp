@@ -76,16 +76,14 @@ bool holds_up_host(const Parameters& given) {
 template <typename Parameters, typename Describe>
 void issue_transfer(const Call& call, Describe describe) {
   const auto& given = call.parameters<Parameters>();
-  if (const auto destination = Destination::of(call, stream_in(given))) {
-    // The driver does nothing for zero bytes, and CUPTI has no record of it.
-    if (Work work = describe(given); !work.empty) {
-      if (kerntap_recorder_takes_launches() != 0 && holds_up_host(given)) {
-        HostCall::of_thread().begin_copy(call, work.facts, destination->stream);
-      }
-      issue(call, *destination, work);
-    } else {
-      destination->leave({});
+  Work work = describe(given);
+  // The driver does nothing for zero bytes, and CUPTI has no record of it.
+  if (const auto destination =
+          work.empty ? std::nullopt : Destination::of(call, stream_in(given))) {
+    if (kerntap_recorder_takes_launches() != 0 && holds_up_host(given)) {
+      HostCall::of_thread().begin_copy(call, work.facts, destination->stream);
     }
+    issue(*destination, work);
   }
 }
 

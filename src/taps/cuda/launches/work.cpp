@@ -8,7 +8,7 @@
 namespace kerntap::cuda {
 
 uint64_t Work::write(const taps::FactList& all_facts, int64_t host_ns,
-                     std::span<const uint64_t> deps, uint32_t context) const {
+                     std::span<const uint64_t> deps) const {
   const size_t count = arguments.slots.size();
   std::array<kerntap_arg, 32> few;
   std::vector<kerntap_arg> many(count > few.size() ? count : 0);
@@ -23,8 +23,7 @@ uint64_t Work::write(const taps::FactList& all_facts, int64_t host_ns,
                               .args = args,
                               .arg_count = count,
                               .deps = deps.data(),
-                              .dep_count = deps.size(),
-                              .context = context};
+                              .dep_count = deps.size()};
   return kerntap_recorder_launch(&launch);
 }
 

@@ -51,10 +51,9 @@ struct Work {
   taps::FactList facts;
   Arguments arguments;
 
-  /// Writes a launch of this work, with `all_facts` in place of its own. `context` is as in
-  /// kerntap_launch.
+  /// Writes a launch of this work, with `all_facts` in place of its own.
   [[nodiscard]] uint64_t write(const taps::FactList& all_facts, int64_t host_ns,
-                               std::span<const uint64_t> deps, uint32_t context = 0) const;
+                               std::span<const uint64_t> deps) const;
 
   [[nodiscard]] probes::LaunchDetails details() const;
 };

@@ -38,7 +38,7 @@ void set_ends(CUevent event, std::vector<Stream::AwaitedLaunch> ends,
 /// Both variants of cuEventRecord begin with the same two parameters.
 void record_event(const Call& call) {
   const auto& [event, handle] = call.parameters<cuEventRecord_params>();
-  if (call.result() == CUDA_SUCCESS) {
+  if (call.result == CUDA_SUCCESS) {
     Stream* stream = may_be_capturing(call, handle) ? nullptr : Stream::of(call, handle);
     set_ends(event, stream != nullptr ? stream->ends() : std::vector{Stream::AwaitedLaunch()},
              stream);
@@ -47,7 +47,7 @@ void record_event(const Call& call) {
 
 void wait_for_event(const Call& call) {
   const auto& wait = call.parameters<cuStreamWaitEvent_params>();
-  if (call.result() == CUDA_SUCCESS && !may_be_capturing(call, wait.hStream)) {
+  if (call.result == CUDA_SUCCESS && !may_be_capturing(call, wait.hStream)) {
     if (Stream* stream = Stream::of(call, wait.hStream)) {
       stream->wait_for(known_events().find(taps::key_of(wait.hEvent)).ends);
     }
@@ -63,7 +63,7 @@ void record_context_event(const Call& call) {
 }
 
 void open_event(const Call& call) {
-  if (call.result() == CUDA_SUCCESS) {
+  if (call.result == CUDA_SUCCESS) {
     stands_for_unseen(*call.parameters<cuIpcOpenEventHandle_params>().phEvent);
   }
 }
@@ -72,16 +72,16 @@ void open_event(const Call& call) {
 // event again during the call, the event then stands for launches that the call did not wait for.
 
 void await_event(const Call& call) {
-  *call.data.correlationData = record_count.load();
+  call.carried = record_count.load();
 }
 
 void finish_event(const Call& call) {
-  if (call.result() != CUDA_SUCCESS) {
+  if (call.result != CUDA_SUCCESS) {
     return;
   }
   thread_local uint64_t last = 0;
   known_events().update(taps::key_of(call.parameters<CUevent>()), [&call](const Event& event) {
-    if (event.record <= *call.data.correlationData) {
+    if (event.record <= call.carried) {
       for (const Stream::AwaitedLaunch& awaited_launch : event.ends) {
         if (std::exchange(last, awaited_launch.launch) != awaited_launch.launch) {
           kerntap_recorder_finished(awaited_launch.launch);

@@ -1,9 +1,14 @@
 #include "taps/cuda/streams/streams.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 
+#include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/cuda/contexts.hpp"
 #include "taps/cuda/devices.hpp"
 
 namespace kerntap::cuda {
@@ -20,18 +25,63 @@ struct Streams {
 /// Rises whenever a handle may have changed its meaning.
 std::atomic<uint64_t> stream_generation = 1;
 
-/// The stream that a thread used last, which spares most launches a call of CUPTI and a lock.
+/// The stream that a thread used last, which spares most launches a call of the driver and a lock.
 struct RecentStream {
   uint64_t generation;
-  CUcontext context;
+  CUcontext context;  ///< It is set only for a default stream.
   CUstream handle;
-  bool per_thread;
   Stream* stream;
 };
 thread_local RecentStream recent{};
 
+bool is_default(CUstream handle) {
+  return handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+}
+
+/// It is the number that CUPTI's records and NVIDIA's profilers give the stream too. After a fault
+/// the driver no longer tells it.
+std::optional<uint32_t> number_of(CUstream handle) {
+  unsigned long long id = 0;
+  return driver().stream_id(handle, &id) == CUDA_SUCCESS ? std::optional(static_cast<uint32_t>(id))
+                                                         : std::nullopt;
+}
+
+void forget(uint32_t number) {
+  ++stream_generation;
+  auto& streams = taps::immortal<Streams>();
+  const std::scoped_lock lock(streams.mutex);
+  if (const auto entry = streams.by_number.extract(number)) {
+    entry.mapped()->advance({});
+    streams.spare.push_back(entry.mapped());
+  }
+}
+
+/// The driver destroys a thread's own default stream with the thread, and no call tells of that.
+void forget_when_thread_ends(uint32_t number) {
+  static const pthread_key_t key = [] {
+    pthread_key_t created{};
+    pthread_key_create(&created, [](void* kept) {
+      taps::or_count(KERNTAP_COUNTER_LOST_CATALOG,
+                     [kept] { forget(static_cast<uint32_t>(taps::key_of(kept))); });
+    });
+    return created;
+  }();
+  pthread_setspecific(key, reinterpret_cast<void*>(uintptr_t{number}));
+}
+
+void destroying(const Call& call) {
+  CUstream handle = explicit_handle(call, call.parameters<CUstream>());
+  if (is_default(handle)) {
+    return;
+  }
+  ++stream_generation;
+  if (const auto number = may_be_capturing(call, handle) ? std::nullopt : number_of(handle)) {
+    forget(*number);
+  }
+}
+
 void begin_capture(const Call& call) {
-  if (call.result() == CUDA_SUCCESS) {
+  if (call.result == CUDA_SUCCESS) {
     ++open_captures;
   }
 }
@@ -39,7 +89,7 @@ void begin_capture(const Call& call) {
 /// Lowers the count of open captures, but never below zero, which would hide the next capture. A
 /// count that is too high only costs time.
 void end_capture(const Call& call) {
-  const CUresult result = call.result();
+  const CUresult result = call.result;
   if (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
       result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED) {
     for (int open = open_captures.load();
@@ -53,69 +103,62 @@ void end_capture(const Call& call) {
 Stream* Stream::of(const Call& call, CUstream handle) {
   RecentStream& last = recent;
   const uint64_t generation = stream_generation.load(std::memory_order_acquire);
+  handle = explicit_handle(call, handle);
+  CUcontext context = is_default(handle) ? current_context() : nullptr;
   if (last.stream == nullptr || last.generation != generation || last.handle != handle ||
-      last.context != call.data.context || last.per_thread != call.per_thread) {
-    last = {.generation = generation,
-            .context = call.data.context,
-            .handle = handle,
-            .per_thread = call.per_thread,
-            .stream = look_up(call, handle)};
+      last.context != context) [[unlikely]] {
+    last = {
+        .generation = generation, .context = context, .handle = handle, .stream = look_up(handle)};
   }
   return last.stream;
 }
 
-Stream* Stream::look_up(const Call& call, CUstream handle) {
-  const bool is_default =
-      handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
-  uint32_t number = 0;
-  if (cupti().cuptiGetStreamIdEx(is_default ? call.data.context : nullptr, handle,
-                                 call.per_thread ? 1 : 0, &number) != CUPTI_SUCCESS) {
+Stream* Stream::look_up(CUstream handle) {
+  const std::optional<uint32_t> number = number_of(handle);
+  if (!number) {
     return nullptr;
   }
   auto& streams = taps::immortal<Streams>();
   std::unique_lock lock(streams.mutex);
-  if (const auto known = streams.by_number.find(number); known != streams.by_number.end()) {
+  if (const auto known = streams.by_number.find(*number); known != streams.by_number.end()) {
     return known->second;
   }
   lock.unlock();  // The driver may be waiting in a callback that needs it.
-  // A program may wait for a stream while another context is current.
-  CUcontext context = is_default ? call.data.context : nullptr;
-  if (!is_default) {
-    driver().stream_context(handle, &context);
-  }
-  const uint32_t ordinal = ordinal_of(context != nullptr ? context : call.data.context);
+  // A program may use a stream while another context is current.
+  CUcontext context = nullptr;
+  driver().stream_context(handle, &context);
+  const uint32_t ordinal = ordinal_of(context);
   const uint32_t device = device_id(ordinal, DriverAccess::kAllowed);
+  if (handle == CU_STREAM_PER_THREAD) {
+    forget_when_thread_ends(*number);
+  }
   lock.lock();
   if (streams.spare.empty()) {
     streams.spare.push_back(new Stream);
   }
-  const auto [entry, is_new] = streams.by_number.emplace(number, streams.spare.back());
+  const auto [entry, is_new] = streams.by_number.emplace(*number, streams.spare.back());
   if (is_new) {
     streams.spare.pop_back();
     entry->second->context_ = context;
-    entry->second->number_ = number;
+    entry->second->number_ = *number;
     entry->second->ordinal_ = ordinal;
     entry->second->device_ = device;
+    entry->second->markers.reset();
   }
   return entry->second;
 }
 
-void Stream::forget(CUcontext context, CUstream handle) {
-  forget_handles();
-  uint32_t number = 0;
-  if (cupti().cuptiGetStreamIdEx(context, handle, 0, &number) != CUPTI_SUCCESS) {
-    return;
-  }
+void Stream::forget_all_in(CUcontext context) {
   auto& streams = taps::immortal<Streams>();
-  const std::scoped_lock lock(streams.mutex);
-  if (const auto entry = streams.by_number.extract(number)) {
-    entry.mapped()->advance({});
-    streams.spare.push_back(entry.mapped());
+  std::vector<uint32_t> numbers;
+  std::unique_lock lock(streams.mutex);
+  for (const auto& [number, stream] : streams.by_number) {
+    if (stream->context_ == context) {
+      numbers.push_back(number);
+    }
   }
-}
-
-void Stream::forget_handles() {
-  ++stream_generation;
+  lock.unlock();
+  std::ranges::for_each(numbers, forget);
 }
 
 std::vector<uint64_t> Stream::awaited() {
@@ -202,16 +245,15 @@ bool may_be_capturing(const Call& call, CUstream handle) {
     return false;
   }
   handle = explicit_handle(call, handle);
-  // If the driver cannot be asked, what does run is recorded late, from CUPTI's records.
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return handle != CU_STREAM_LEGACY &&
-         (driver().is_capturing(handle, &status) == CUDA_ERROR_NOT_SUPPORTED ||
-          status != CU_STREAM_CAPTURE_STATUS_NONE);
+  return handle != CU_STREAM_LEGACY && driver().is_capturing(handle, &status) == CUDA_SUCCESS &&
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 void add_stream_calls(std::vector<CallRow>& rows) {
   // The driver keeps gaining ways to begin one, such as cuStreamBeginRecaptureToGraph.
   rows.push_back({.name = "cuStreamBegin", .exit = begin_capture, .is_prefix = true});
+  rows.push_back({.name = "cuStreamDestroy", .enter = destroying, .is_prefix = true});
   rows.push_back({.name = "cuStreamEndCapture", .exit = end_capture});
 }
 

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "probes/device.hpp"
 #include "taps/common/overlap.hpp"
 #include "taps/cuda/calls.hpp"
+#include "taps/cuda/streams/markers.hpp"
 
 namespace kerntap::cuda {
 
@@ -29,10 +29,10 @@ class Stream {
   /// The stream of a call. Null if the handle is invalid. The object is never freed, but serves
   /// another stream once this one is destroyed.
   static Stream* of(const Call& call, CUstream handle);
-  static void forget(CUcontext context, CUstream handle);
-  /// Call when a context is destroyed: its handles may then come back as others.
-  static void forget_handles();
+  /// Call it when a context is destroyed.
+  static void forget_all_in(CUcontext context);
 
+  [[nodiscard]] CUcontext context() const { return context_; }
   [[nodiscard]] uint32_t number() const { return number_; }
   /// The device, as the driver numbers it and as the catalog does.
   [[nodiscard]] uint32_t ordinal() const { return ordinal_; }
@@ -67,12 +67,12 @@ class Stream {
   static std::vector<std::pair<Stream*, uint64_t>> unfinished_in(CUcontext context);
 
   taps::Overlap overlap;
-  probes::StreamNotes probe_notes;
+  StreamMarkers markers;
 
  private:
-  static Stream* look_up(const Call& call, CUstream handle);
+  static Stream* look_up(CUstream handle);
 
-  CUcontext context_ = nullptr;  ///< Null if the driver cannot be asked.
+  CUcontext context_ = nullptr;
   uint32_t number_ = 0;
   uint32_t ordinal_ = 0;
   uint32_t device_ = 0;

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "record/recorder.h"
+#include "taps/cuda/contexts.hpp"
 #include "taps/cuda/streams/streams.hpp"
 
 namespace kerntap::cuda {
@@ -12,7 +13,6 @@ namespace {
 
 std::atomic<uint64_t> calls_taken = 0;
 std::atomic<uint64_t> calls_finished = 0;
-std::atomic<int> live_contexts = 0;
 
 /// These take a stream, but nothing that they do can fault or keep the stream waiting for ever.
 constexpr auto kHarmlessPrefixes = std::to_array<std::string_view>(
@@ -21,7 +21,7 @@ constexpr auto kHarmlessPrefixes = std::to_array<std::string_view>(
      "cuStreamDestroy", "cuStreamGet", "cuStreamIsCapturing", "cuStreamSetAttribute",
      "cuStreamSetFlags", "cuStreamUpdateCaptureDependencies"});
 
-/// CUPTI does not tell a function's parameters. The surest sign of a stream among them is a variant
+/// Nothing tells a function's parameters. The surest sign of a stream among them is a variant
 /// for the per-thread default stream, and the driver's naming habits are the next.
 bool is_named_for_streams(std::string_view name) {
   constexpr auto kPrefixes =
@@ -35,11 +35,12 @@ void uncount(uint64_t calls) {
 }
 
 void begin_unseen(const Call& /*call*/) {
+  ordinal_of(current_context());  // The context counts among those that the program uses.
   kerntap_recorder_count(KERNTAP_COUNTER_UNSEEN_WORK, 1);
 }
 
 void end_unseen(const Call& call) {
-  if (call.result() == CUDA_SUCCESS) {
+  if (call.result == CUDA_SUCCESS) {
     ++calls_taken;
   } else if (!call.met_fault) {
     uncount(1);
@@ -55,7 +56,7 @@ CallRow unseen_row(const char* name) {
 template <size_t Index>
 void hold_up(const Call& call) {
   CUstream handle = call.parameters<std::array<CUstream, Index + 1>>()[Index];
-  if (call.result() == CUDA_SUCCESS && !may_be_capturing(call, handle)) {
+  if (call.result == CUDA_SUCCESS && !may_be_capturing(call, handle)) {
     if (Stream* stream = Stream::of(call, handle)) {
       stream->add_unseen_work();
     }
@@ -77,7 +78,7 @@ uint64_t unseen_calls_taken() {
 
 void note_unseen_calls_finished(uint64_t count) {
   // With several contexts, the work may be in another one than the program waited for.
-  if (live_contexts.load() > 1) {
+  if (has_several_contexts()) {
     return;
   }
   for (uint64_t finished = calls_finished.load(); finished < count;) {
@@ -93,10 +94,6 @@ void note_device_launches(const char* means) {
   if (!noted.exchange(true)) {
     kerntap_recorder_note(KERNTAP_BACKEND_CUDA, KERNTAP_NOTE_DEVICE_LAUNCHES, means);
   }
-}
-
-void count_contexts(int change) {
-  live_contexts += change;
 }
 
 void add_unseen_calls(std::vector<CallRow>& rows) {

@@ -28,7 +28,4 @@ void note_unseen_calls_finished(uint64_t count);
 /// CUPTI has no records of those, and their time is not part of their parents'.
 void note_device_launches(const char* means);
 
-/// Call it with 1 for a new context, and with -1 for one that is destroyed.
-void count_contexts(int change);
-
 }  // namespace kerntap::cuda

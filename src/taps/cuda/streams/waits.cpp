@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "taps/cuda/contexts.hpp"
 #include "taps/cuda/streams/streams.hpp"
 #include "taps/cuda/streams/unseen.hpp"
 
@@ -15,13 +16,13 @@ namespace {
 
 void await_stream(const Call& call) {
   const Stream* stream = Stream::of(call, call.parameters<CUstream>());
-  *call.data.correlationData = stream != nullptr ? stream->last_launch() : 0;
+  call.carried = stream != nullptr ? stream->last_launch() : 0;
 }
 
 void finish_stream(const Call& call) {
-  if (call.result() == CUDA_SUCCESS) {
+  if (call.result == CUDA_SUCCESS) {
     if (Stream* stream = Stream::of(call, call.parameters<CUstream>())) {
-      stream->note_finished(*call.data.correlationData);
+      stream->note_finished(call.carried);
     }
   }
 }
@@ -33,23 +34,22 @@ struct Awaited {
 };
 
 void carry(const Call& call, CUcontext context) {
-  *call.data.correlationData = 0;
-  *call.data.correlationData = reinterpret_cast<uintptr_t>(new Awaited{
+  call.carried = reinterpret_cast<uintptr_t>(new Awaited{
       .last_launches = Stream::unfinished_in(context), .unseen_calls = unseen_calls_taken()});
 }
 
 void await_current_context(const Call& call) {
-  carry(call, call.data.context);
+  carry(call, current_context());
 }
 
 void await_context(const Call& call) {
   CUcontext given = call.parameters<CUcontext>();
-  carry(call, given != nullptr ? given : call.data.context);
+  carry(call, given != nullptr ? given : current_context());
 }
 
 void finish_context(const Call& call) {
-  const std::unique_ptr<Awaited> awaited(reinterpret_cast<Awaited*>(*call.data.correlationData));
-  if (!awaited || call.result() != CUDA_SUCCESS) {
+  const std::unique_ptr<Awaited> awaited(reinterpret_cast<Awaited*>(call.carried));
+  if (!awaited || call.result != CUDA_SUCCESS) {
     return;
   }
   for (const auto& [stream, launch] : awaited->last_launches) {

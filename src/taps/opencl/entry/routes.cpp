@@ -125,7 +125,6 @@ const Handlers& tap_handlers() {
     add_unseen_handlers(handlers);
     add_lookup_handlers(handlers);
     time_allocations(handlers);
-    probes::turn_on_requested(KERNTAP_BACKEND_OPENCL);
     return &handlers;
   }();
   return all;

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "format/settings.hpp"
+#include "probes/hooks.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/error_name.hpp"
 #include "taps/opencl/queues/faults.hpp"
@@ -13,7 +15,16 @@ Enqueue::Enqueue(const Dispatch& next, cl_command_queue queue, const EventParame
     : next_(next), handle_(queue), events_(events), function_(function) {
   spin_of_thread().stop();
   taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, [&] { queue_ = Queue::of(next, queue); });
-  raced_ = queue_ != nullptr && queue_->overlap.enter();
+  if (queue_ == nullptr) {
+    return;
+  }
+  raced_ = queue_->overlap.enter();
+  // Out of order, no command's end tells of another's. A probe needs the event too.
+  if (kerntap_recorder_wants_times() == 0 && !queue_->out_of_order && !probes::any_on()) {
+    const bool is_due =
+        queue_->unmarked.load(std::memory_order_relaxed) + 1 >= format::kMarkerSpacing;
+    watch_ = is_due ? Watch::kAsMarker : Watch::kNone;
+  }
 }
 
 void Enqueue::write(uint32_t kernel, taps::FactList& facts, std::span<const kerntap_arg> args) {
@@ -25,6 +36,7 @@ void Enqueue::write_replayed(Queue* queue, uint32_t kernel, taps::FactList& fact
                              std::span<const kerntap_arg> args) {
   if (!replay_) {
     replay_ = std::make_unique<std::vector<uint64_t>>();
+    watch_ = Watch::kTimed;
   }
   if (const uint64_t launch = write_to(queue, kernel, facts, args); launch != 0) {
     replay_->push_back(launch);
@@ -47,6 +59,9 @@ uint64_t Enqueue::write_to(Queue* queue, uint32_t kernel, taps::FactList& facts,
     }
     if (raced_) {
       facts.add(KERNTAP_FACT_RACED, 1);
+    }
+    if (watch_ != Watch::kTimed) {
+      facts.add(KERNTAP_FACT_UNTIMED, 1);
     }
   }
   if (host_ns_ == 0) {
@@ -94,7 +109,7 @@ void Enqueue::write_lack_of_memory() const {
 }
 
 cl_event* Enqueue::event() {
-  return events_.out == nullptr && launch_ != 0 && queue_ != nullptr ? &own_event_ : events_.out;
+  return events_.out == nullptr && is_watched() ? &own_event_ : events_.out;
 }
 
 void Enqueue::enter_driver() {
@@ -134,19 +149,23 @@ cl_int Enqueue::finish(cl_int status) noexcept {
       return;
     }
     queue_->last_launch.store(launch_, std::memory_order_relaxed);
+    if (watch_ != Watch::kTimed && launch_ != 0) {
+      queue_->count_untimed(watch_ == Watch::kAsMarker);
+    }
     InFlight::Ticket ticket = 0;
-    if (launch_ != 0 && *event() != nullptr) {
+    if (is_watched() && *event() != nullptr) {
       if (events_.out != nullptr) {
         next_.clRetainEvent(*events_.out);
       }
-      ticket =
-          queue_->in_flight.watch(*queue_->device, *event(), launch_, host_ns_, std::move(replay_));
+      ticket = queue_->in_flight.watch(*queue_->device, *event(), launch_, host_ns_,
+                                       std::move(replay_), watch_ == Watch::kAsMarker);
     }
     if (events_.out != nullptr) {
       remember_event(*events_.out, queue_, launch_, ticket);
     }
     if (blocks_) {
       queue_->settle(ticket);
+      queue_->note_finished(launch_);
     }
   });
   return status;

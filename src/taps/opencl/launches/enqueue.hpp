@@ -74,6 +74,12 @@ class Enqueue {
   cl_int finish(cl_int status) noexcept;
 
  private:
+  /// In light mode, the tap asks for no event except for an occasional progress marker.
+  enum class Watch : uint8_t { kTimed, kAsMarker, kNone };
+
+  [[nodiscard]] bool is_watched() const {
+    return watch_ != Watch::kNone && launch_ != 0 && queue_ != nullptr;
+  }
   uint64_t write_to(Queue* queue, uint32_t kernel, taps::FactList& facts,
                     std::span<const kerntap_arg> args);
   void write_refusal(cl_int status) const;
@@ -86,6 +92,7 @@ class Enqueue {
   Queue* queue_ = nullptr;
   cl_event own_event_ = nullptr;
   bool raced_ = false;
+  Watch watch_ = Watch::kTimed;
   uint64_t launch_ = 0;
   InFlight::Replay replay_;
   std::span<const kerntap_arg> args_;

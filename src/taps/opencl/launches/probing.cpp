@@ -39,13 +39,8 @@ class ProbedDevice final : public probes::Device {
     return create(CL_MEM_COPY_HOST_PTR, bytes, const_cast<void*>(host), made);
   }
 
-  probes::Result map(void* host, size_t bytes, probes::Reach reach,
-                     probes::Mapping& made) override {
-    if (reach != probes::Reach::kThisContext) {
-      return probes::Refusal();
-    }
-    made.is_new = true;
-    return create(CL_MEM_USE_HOST_PTR, bytes, host, made.memory);
+  probes::Result map(void* host, size_t bytes, probes::Memory& made) override {
+    return create(CL_MEM_USE_HOST_PTR, bytes, host, made);
   }
 
   void release(probes::Memory memory) override { next_.clReleaseMemObject(buffer_of(memory)); }
@@ -112,8 +107,7 @@ class EventCompletion final : public probes::Completion {
 class ProbedQueue final : public probes::Stream {
  public:
   explicit ProbedQueue(Enqueue& enqueue)
-      : Stream(KERNTAP_BACKEND_OPENCL, enqueue.queue()->number, enqueue.queue()->probe_notes),
-        enqueue_(enqueue) {}
+      : Stream(KERNTAP_BACKEND_OPENCL, enqueue.queue()->number), enqueue_(enqueue) {}
 
   [[nodiscard]] probes::Context context() const override { return context_handle(); }
 
@@ -157,7 +151,7 @@ cl_int call_between_probes(Enqueue& enqueue, std::span<const probes::Launch> lau
   const cl_int status = forward(queue.dump_buffer);
   enqueue.leave_driver(status);
   const int64_t returned_ns = kerntap_recorder_now_ns();
-  probed.finish({.accepted = status == CL_SUCCESS, .last_launch = enqueue.launch()});
+  probed.finish({.accepted = status == CL_SUCCESS});
   taps::note_overhead(KERNTAP_BACKEND_OPENCL, taps::kProbeOverhead, returned_ns);
   return status;
 }

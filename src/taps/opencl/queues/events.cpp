@@ -41,15 +41,20 @@ Queue* queue_of(cl_event handle) {
 
 /// Writes the outcomes of these events' commands now. The program knows that they have ended, so it
 /// may exit before the driver calls back.
-void settle_queues_of(std::span<const cl_event> events) {
-  taps::or_count(KERNTAP_COUNTER_LOST_OUTCOMES, [events] {
+void settle_queues_of(std::span<const cl_event> events, bool have_succeeded) {
+  taps::or_count(KERNTAP_COUNTER_LOST_OUTCOMES, [=] {
     for (cl_event handle : events) {
       Event known;
-      visit_event(handle, [&known](const Event& event) {
-        known = {.queue = event.queue, .ticket = event.ticket};
-      });
-      if (known.queue != nullptr) {
-        known.queue->settle(known.ticket);
+      visit_event(handle, [&known](const Event& event) { known = event; });
+      if (known.queue == nullptr) {
+        continue;
+      }
+      known.queue->settle(known.ticket);
+      if (have_succeeded) {
+        known.queue->note_finished(known.launch);
+        for (const uint64_t launch : known.awaited) {
+          known.queue->note_finished(launch);
+        }
       }
     }
   });
@@ -91,7 +96,7 @@ cl_int get_event_info(const Dispatch& next, cl_event handle, cl_event_info name,
     spin_of_thread().poll({KERNTAP_BACKEND_OPENCL, KERNTAP_KIND_WAIT, "clGetEventInfo"}, now_ns,
                           now_ns, has_ended, [handle] { return on_queue(queue_of(handle)); });
     if (has_ended) {
-      settle_queues_of({&handle, 1});
+      settle_queues_of({&handle, 1}, *static_cast<cl_int*>(value) == CL_COMPLETE);
     }
   }
   return status;
@@ -105,7 +110,7 @@ cl_int CL_API_CALL wait_for_events(cl_uint count, const cl_event* events) {
   if (any) {
     taps::or_count(KERNTAP_COUNTER_LOST_CATALOG,
                    [status] { note_wait_result(status, "clWaitForEvents"); });
-    settle_queues_of({events, count});
+    settle_queues_of({events, count}, status == CL_SUCCESS);
   }
   return status;
 }

@@ -29,7 +29,8 @@ struct alignas(64) Command {
   cl_event event = nullptr;
   uint64_t launch = 0;
   int64_t host_ns = 0;
-  InFlight::Replay replay;           ///< The thread that writes the outcome takes it.
+  InFlight::Replay replay;  ///< The thread that writes the outcome takes it.
+  bool is_marker = false;
   std::atomic<int> event_users = 0;  ///< The last one releases the event.
   std::atomic<State> state = State::kOpen;
   std::atomic<bool> called_back = false;  ///< After this, the driver holds no pointer to it.
@@ -143,6 +144,8 @@ void write_outcome(Command& command, cl_int status) {
   if (command.state.compare_exchange_strong(open, Command::State::kWriting)) {
     if (const InFlight::Replay replay = std::move(command.replay)) {
       write_replay_outcomes(*replay, outcome);
+    } else if (command.is_marker && outcome.error == nullptr) {
+      kerntap_recorder_finished(command.launch);
     } else {
       if (outcome.queued_ns != 0) {
         command.device->observe_clock(outcome.queued_ns, command.host_ns);
@@ -195,7 +198,7 @@ bool settle_block(CommandBlock& block, InFlight::Reach reach) {
 }  // namespace
 
 InFlight::Ticket InFlight::watch(Device& device, cl_event event, uint64_t launch, int64_t host_ns,
-                                 Replay replay) {
+                                 Replay replay, bool is_marker) {
   std::unique_lock lock(mutex_);
   if (blocks_.empty() || blocks_.back()->used == blocks_.back()->commands.size()) {
     add_block();
@@ -207,6 +210,7 @@ InFlight::Ticket InFlight::watch(Device& device, cl_event event, uint64_t launch
                                                        .launch = launch,
                                                        .host_ns = host_ns,
                                                        .replay = std::move(replay),
+                                                       .is_marker = is_marker,
                                                        .event_users = 1};
   block.used.store(index + 1, std::memory_order_release);
   const Ticket ticket = (block.number * kCommandsPerBlock) + index;

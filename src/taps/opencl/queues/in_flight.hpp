@@ -25,8 +25,10 @@ class InFlight {
   /// All the launches of a command buffer's replay. It is null for any other command.
   using Replay = std::unique_ptr<std::vector<uint64_t>>;
 
-  /// Follows a command, and takes over one reference to its event.
-  Ticket watch(Device& device, cl_event event, uint64_t launch, int64_t host_ns, Replay replay);
+  /// Follows a command, and takes over one reference to its event. Of one that `is_marker`, the
+  /// trace gets no times, but only that it has finished.
+  Ticket watch(Device& device, cl_event event, uint64_t launch, int64_t host_ns, Replay replay,
+               bool is_marker);
 
   /// Writes the outcome of one command, if it has ended.
   void settle(Ticket ticket);

@@ -152,6 +152,7 @@ cl_int get_queue_info(const Dispatch& next, cl_command_queue handle, cl_command_
 cl_int finish(const Dispatch& next, cl_command_queue handle) {
   Queue* known = Queue::find(handle);
   const uint64_t unseen = known != nullptr ? known->unseen.take() : 0;
+  const uint64_t last_launch = known != nullptr ? known->last_launch.load() : 0;
   HostCall wait(KERNTAP_KIND_WAIT, "clFinish", on_queue(known));
   const cl_int status = wait.end(next.clFinish(handle));
   if (known != nullptr) {
@@ -161,6 +162,7 @@ cl_int finish(const Dispatch& next, cl_command_queue handle) {
     if (Queue* queue = Queue::of(next, handle)) {
       note_wait_result(status, "clFinish");
       queue->settle();
+      queue->note_finished(status == CL_SUCCESS ? last_launch : 0);
     }
   });
   return status;
@@ -185,6 +187,12 @@ void Queue::settle(InFlight::Ticket ended) {
   }
   if (probes::any_on()) {
     probes::collect();
+  }
+}
+
+void Queue::note_finished(uint64_t launch) {
+  if (has_untimed() && last_finished_.exchange(launch, std::memory_order_relaxed) != launch) {
+    kerntap_recorder_finished(launch);
   }
 }
 

@@ -8,7 +8,6 @@
 #include <set>
 #include <vector>
 
-#include "probes/device.hpp"
 #include "taps/common/overlap.hpp"
 #include "taps/opencl/device.hpp"
 #include "taps/opencl/queues/in_flight.hpp"
@@ -37,6 +36,18 @@ struct Queue {
   /// `ended`, which on an out-of-order queue may lie beyond. The probes collect too.
   void settle(InFlight::Ticket ended = 0);
 
+  /// Call it when the driver has taken a launch that gets no outcome.
+  void count_untimed(bool is_marker) {
+    unmarked.store(is_marker ? 0 : unmarked.load(std::memory_order_relaxed) + 1,
+                   std::memory_order_relaxed);
+    has_untimed_.store(true, std::memory_order_relaxed);
+  }
+  [[nodiscard]] bool has_untimed() const { return has_untimed_; }
+
+  /// Call it when the program has learnt that a launch has finished. It writes that down only if
+  /// the queue has untimed launches, since the others have their outcomes.
+  void note_finished(uint64_t launch);
+
   /// Makes the next launch depend on these.
   void add_waits(const std::vector<uint64_t>& launches);
 
@@ -52,13 +63,15 @@ struct Queue {
   /// What the program asked for, if the tap changed its array of properties.
   std::shared_ptr<const QueueRequest> asked;
   std::atomic<uint64_t> last_launch = 0;
+  std::atomic<uint32_t> unmarked = 0;  ///< How many untimed launches follow its last marker.
   taps::Overlap overlap;
-  probes::StreamNotes probe_notes;
   InFlight in_flight;
   UnseenWork unseen;
 
  private:
   std::mutex mutex_;
+  std::atomic<bool> has_untimed_ = false;
+  std::atomic<uint64_t> last_finished_ = 0;
   std::atomic<bool> has_waits_ = false;
   std::set<uint64_t> waits_;
 };

@@ -1,0 +1,32 @@
+// Finds the stretch of a running job in light mode in which `kerntap time` has had it time its
+// launches.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "read/support/interval.hpp"
+#include "read/trace.hpp"
+
+namespace kerntap::tool {
+
+/// What some processes have issued since a request for times.
+struct TimedStretch {
+  uint64_t launches = 0;
+  /// From this time on, all of their launches are timed. Nothing if the newest ones are not.
+  std::optional<int64_t> from_ns;
+  /// When the first launch was issued whose time has not come in yet.
+  int64_t settled_ns = INT64_MAX;
+  int64_t last_issue_ns = INT64_MIN;
+};
+
+TimedStretch find_timed_stretch(std::span<read::Process* const> processes, int64_t asked_ns);
+
+/// The times of the first `count` whole steps from `from_ns` on, in the main phase of the first of
+/// the processes that has steps. Nothing if it has not had that many yet.
+std::optional<read::Interval> first_steps(read::Trace& trace,
+                                          std::span<read::Process* const> processes,
+                                          int64_t from_ns, uint64_t count);
+
+}  // namespace kerntap::tool

@@ -1,0 +1,76 @@
+#include "taps/cuda/cupti/callbacks.hpp"
+
+#include <string_view>
+#include <vector>
+
+#include "taps/common/survive.hpp"
+#include "taps/cuda/catching/caught_call.hpp"
+#include "taps/cuda/graphs/graphs.hpp"
+
+namespace kerntap::cuda {
+namespace {
+
+/// This is well past the driver's last callback id, which is near 900 in CUDA 13.
+constexpr CUpti_CallbackId kMaxCallbackId = 2048;
+
+/// By callback id. The names are those that the CUPTI in use knows.
+std::vector<WatchedFunction> choose_callbacks() {
+  std::vector<std::string_view> names(kMaxCallbackId);
+  for (CUpti_CallbackId id = 1; id < kMaxCallbackId; ++id) {
+    if (const char* name = nullptr;
+        cupti().cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS &&
+        name != nullptr) {
+      names[id] = name;
+    }
+  }
+  return choose_functions(names);
+}
+
+void on_driver_call(const WatchedFunction& function, const CUpti_CallbackData& data) {
+  using enum CaughtCall::Phase;
+  CaughtCall& caught = CaughtCall::of_thread();
+  if (data.callbackSite == CUPTI_API_EXIT) {
+    if (caught.phase == kPastCallback && caught.is(function, data.correlationId)) {
+      caught.end(*static_cast<const CUresult*>(data.functionReturnValue));
+    }
+    return;
+  }
+  if (caught.phase == kOutside) {
+    caught.begin(function, data.functionParams, kPastCallback);
+  }
+  if (caught.phase != kInTap) {
+    caught.correlate(data.correlationId);
+  }
+}
+
+void CUPTIAPI on_callback(void* functions, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                          const void* data) {
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+    on_driver_call(static_cast<const WatchedFunction*>(functions)[id % kMaxCallbackId],
+                   *static_cast<const CUpti_CallbackData*>(data));
+  } else {
+    const void* clone = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+    taps::or_count(KERNTAP_COUNTER_LOST_CATALOG,
+                   [clone] { note_cloned_node(*static_cast<const CUpti_GraphData*>(clone)); });
+  }
+}
+
+}  // namespace
+
+CUptiResult subscribe(CUpti_SubscriberHandle* subscriber) {
+  static auto& functions = *new std::vector(choose_callbacks());
+  const CUptiResult status = cupti().cuptiSubscribe(subscriber, on_callback, functions.data());
+  if (status != CUPTI_SUCCESS) {
+    return status;
+  }
+  for (CUpti_CallbackId id = 1; id < kMaxCallbackId; ++id) {
+    if (functions[id].row.name != nullptr) {
+      cupti().cuptiEnableCallback(1, *subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
+  }
+  cupti().cuptiEnableCallback(1, *subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                              CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+  return status;
+}
+
+}  // namespace kerntap::cuda
