@@ -53,7 +53,7 @@ class Bench:
 
         def inspect(sample: Sample) -> None:
             command: list[str | Path] = [self.kerntap, "report", self.trace, "--format", "json"]
-            report = json.loads(subprocess.check_output(command))
+            report = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
             untimed = 0 if "--light" in flags else report["untimed"]
             if (report["launches"], report["unknown"], untimed) != (launches + 1, 0, 0):
                 raise SystemExit(f"the trace is not whole: {report}")
@@ -325,7 +325,7 @@ def main() -> None:
     parser.add_argument("benchmarks", nargs="+", choices=BENCHMARKS)
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--copies", type=int, default=8, help="of each contestant in `overhead`")
+    parser.add_argument("--copies", type=int, default=6, help="of each contestant in `overhead`")
     parser.add_argument("--nsys", default=shutil.which("nsys"), help="Nsight Systems' command")
     parser.add_argument("--intel-layer", type=Path, help="libOpenCL.so of Intel's intercept layer")
     options = parser.parse_args()

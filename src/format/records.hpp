@@ -396,10 +396,16 @@ struct StillOpenRecord : SpanBeginRecord {
 
 /// The beginning of a typical CPU launch, which costs less to store as it lies in memory than to
 /// encode. Its id is the one after the last. `bytes` is left off unless it is stated, and then
-/// `flops` is a float where that is exact.
+/// `flops` is left off too if it is that of a matrix product, or is a float where that is exact.
 struct [[gnu::packed]] ShortBeginRecord {
   static constexpr RecordKind kKind = RecordKind::kShortBegin;
+  static constexpr size_t kBytesOfProduct = 11;
   static constexpr size_t kBytesWithFloat = 15;
+
+  /// It is exact for sizes of 16 bits.
+  static double flops_of_product(int64_t m, int64_t n, int64_t k) {
+    return static_cast<double>(2 * m * n * k);
+  }
 
   uint8_t flags;  ///< Those of Amounts.
   uint16_t kernel;

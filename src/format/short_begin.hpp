@@ -14,14 +14,16 @@ inline SpanBeginRecord widened(std::string_view payload) {
   constexpr double kMostBytes = 9e18;
   ShortBeginRecord stored{};
   if (float narrow = 0; payload.size() == ShortBeginRecord::kBytesWithFloat) {
-    constexpr size_t kBeforeFlops = ShortBeginRecord::kBytesWithFloat - sizeof narrow;
+    constexpr size_t kBeforeFlops = ShortBeginRecord::kBytesOfProduct;
     std::memcpy(&stored, payload.data(), kBeforeFlops);
     std::memcpy(&narrow, payload.data() + kBeforeFlops, sizeof narrow);
     stored.flops = narrow;
   } else {
     std::memcpy(&stored, payload.data(), std::min(payload.size(), sizeof stored));
   }
-  const double flops = stored.flops;
+  const double flops = payload.size() == ShortBeginRecord::kBytesOfProduct
+                           ? ShortBeginRecord::flops_of_product(stored.m, stored.n, stored.k)
+                           : stored.flops;
   const double bytes = stored.bytes;
   return {.time_delta = stored.time_delta,
           .kernel = stored.kernel,

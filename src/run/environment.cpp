@@ -64,8 +64,10 @@ void add_cuda(Environment& changes, const RecordingPlan& plan) {
   injection = injection ? injection : joined(users_entries(format::kNextInjectionVariable));
   const std::optional<std::string> nvtx = users_nvtx_tool();
   const std::string tap = tap_library("cuda");
-  // Light mode needs the variable only for `kerntap time`, so it leaves it to another profiler.
-  const bool is_injected = tapped && !(plan.options.light && injection && plan.preloads_watcher);
+  // Light mode leaves the variable to other profilers, and Nsight Compute insists on that. But the
+  // exports of `kerntap env` may come too late for a preload, as they do in a notebook.
+  const bool has_preload = plan.preloads_watcher && (injection || !plan.manifest.command.empty());
+  const bool is_injected = tapped && !(plan.options.light && has_preload);
   changes[format::kCudaVariable] = flag(tapped);
   changes["CUDA_INJECTION64_PATH"] = is_injected ? tap : injection;
   changes[format::kNextInjectionVariable] = is_injected ? injection : std::nullopt;

@@ -12,19 +12,22 @@
   X(cuDeviceGetDefaultMemPool)                                                                     \
   X(cuDevicePrimaryCtxRetain)                                                                      \
   X(cuEventRecord)                                                                                 \
-  X(cuFutureQuery) X(cuFutureWork) X(cuFutureWork_ptsz) X(cuGraphAddKernelNode_v2)                 \
-      X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphNodeSetEnabled) X(                  \
-          cuKernelGetFunction) X(cuLaunchCooperativeKernel) X(cuLaunchHostFunc) X(cuLaunchKernel)  \
-          X(cuLaunchKernel_ptsz) X(cuLaunchKernelEx) X(cuLibraryGetKernel) X(cuLibraryLoadData)    \
-              X(cuMemAllocAsync) X(cuMemAllocFromPoolAsync) X(cuMemBatchDecompressAsync)           \
-                  X(cuMemcpyAsync) X(cuMemcpyDtoHAsync_v2) X(cuMemcpyWithAttributesAsync)          \
-                      X(cuMemCreate) X(cuMemFree_v2) X(cuMemHostAlloc) X(cuMemMap)                 \
-                          X(cuMemPoolCreate) X(cuMemPrefetchAsync_v2) X(cuMemsetD32Async)          \
-                              X(cuModuleEnumerateFunctions) X(cuModuleGetFunction) X(cuModuleLoad) \
-                                  X(cuModuleLoadData) X(cuModuleUnload) X(cuStreamBeginCapture_v2) \
-                                      X(cuStreamBeginRecaptureToGraph) X(cuStreamEndCapture)       \
-                                          X(cuStreamGetPriority) X(cuStreamQuery)                  \
-                                              X(cuStreamSynchronize) X(cuStreamWaitEvent)
+  X(cuFutureQuery)                                                                                 \
+  X(cuFutureWork)                                                                                  \
+  X(cuFutureWork_ptsz)                                                                             \
+  X(cuGraphAddKernelNode_v2)                                                                       \
+  X(cuGraphInstantiateWithFlags)                                                                   \
+  X(cuGraphLaunch) X(cuGraphNodeSetEnabled) X(cuKernelGetFunction) X(cuLaunchCooperativeKernel)    \
+      X(cuLaunchHostFunc) X(cuLaunchKernel) X(cuLaunchKernel_ptsz) X(cuLaunchKernelEx)             \
+          X(cuLibraryGetKernel) X(cuLibraryLoadData) X(cuMemAllocAsync) X(cuMemAllocFromPoolAsync) \
+              X(cuMemBatchDecompressAsync) X(cuMemcpyAsync) X(cuMemcpyDtoHAsync_v2)                \
+                  X(cuMemcpyWithAttributesAsync) X(cuMemCreate) X(cuMemFree_v2) X(cuMemHostAlloc)  \
+                      X(cuMemMap) X(cuMemPoolCreate) X(cuMemPrefetchAsync_v2) X(cuMemsetD32Async)  \
+                          X(cuModuleEnumerateFunctions) X(cuModuleGetFunction) X(cuModuleLoad)     \
+                              X(cuModuleLoadData) X(cuModuleUnload) X(cuStreamBeginCapture_v2)     \
+                                  X(cuStreamBeginRecaptureToGraph) X(cuStreamEndCapture)           \
+                                      X(cuStreamGetPriority) X(cuStreamQuery)                      \
+                                          X(cuStreamSynchronize) X(cuStreamWaitEvent)
 
 #pragma GCC visibility push(default)
 namespace fake {
@@ -36,8 +39,9 @@ struct PlayedCall {
   void (*inside)();
 };
 
-/// Makes CUPTI's callbacks around a call, and returns its correlation id.
-uint32_t make_callbacks(const PlayedCall& call);
+/// Makes CUPTI's callbacks around a call, and returns its correlation id. A test that plays calls
+/// links to the fake CUPTI, but the driver can be loaded without it.
+[[gnu::weak]] uint32_t make_callbacks(const PlayedCall& call);
 
 }  // namespace fake
 #pragma GCC visibility pop

@@ -209,6 +209,12 @@ CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) {
   return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, uint8_t per_thread, uint32_t* id) {
+  *id = stream != nullptr ? reinterpret_cast<fake::Stream*>(stream)->number_in_records()
+                          : 7U + per_thread;
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetTimestamp(uint64_t* time) {
   *time = static_cast<uint64_t>(
       std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count());

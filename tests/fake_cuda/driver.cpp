@@ -52,7 +52,9 @@ extern "C" {
 CUresult cuInit(unsigned) {
   const char* path = std::getenv("CUDA_INJECTION64_PATH");
   if (!has_started.exchange(true) && path != nullptr) {
-    reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))();
+    if (void* entry = dlsym(dlopen(path, RTLD_NOW), "InitializeInjection")) {
+      reinterpret_cast<int (*)()>(entry)();
+    }
   }
   return CUDA_SUCCESS;
 }

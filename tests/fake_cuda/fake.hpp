@@ -28,6 +28,9 @@ struct Stream {
   uint32_t device = 0;
   bool refuses_writes = false;
   CUgraphNode last_node = nullptr;  ///< What a launch becomes while the stream is being captured.
+
+  /// CUPTI does not count a stream of its own, which comes before those of the program.
+  [[nodiscard]] uint32_t number_in_records() const { return id - 1; }
 };
 
 /// The only address of pinned memory. The driver takes all others for pageable.

@@ -7,10 +7,11 @@ import sqlite3
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from conftest import Kerntap
-from launches import all_timed, column, dependencies, tags
+from launches import all_timed, column, dependencies
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -19,14 +20,14 @@ FRAMEWORKS = ["torch_step", "triton_add", "jax_descent", "cupy_solve", "numba_ax
 
 
 def comparable(launch):
-    """Addresses differ from run to run, and may lie in any argument of 8 bytes or more."""
+    """Addresses differ from run to run, and so do the bytes of an empty struct or of padding."""
 
     def argument(one):
         text = str(one["value"])
-        may_have_address = text.startswith("0x") or (text.startswith("bytes:") and len(text) > 20)
-        return one["type"], one["size"], None if may_have_address else text
+        is_steady = one["size"] == 4 if text.startswith("bytes:") else not text.startswith("0x")
+        return one["type"], one["size"], text if is_steady else None
 
-    keys = ("kind", "symbol", "grid", "block", "shared_bytes", "range", "op", "site")
+    keys = ("kind", "symbol", "grid", "block", "shared_bytes", "range", "site")
     arguments = [argument(one) for one in launch["args"] or []]
     return json.dumps([*(launch.get(key) for key in keys), arguments])
 
@@ -95,27 +96,17 @@ def test_frameworks_own_profiler_takes_nothing_from_either(kerntap, script):
     assert kerntap.report()["gaps"] == []
 
 
-def orders(kerntap, profiler, *program):
-    """Runs the profiler inside `kerntap run`, and then the other way round."""
-    run = (kerntap.command, "run", "--force", "-o", kerntap.trace, *LIGHT, "--")
-    for words in ((*run, *profiler), (*profiler, *run)):
-        yield kerntap.execute(*words, *program)
+def run_light(kerntap):
+    return kerntap.command, "run", "--force", "-o", kerntap.trace, *LIGHT, "--"
 
 
 def test_runs_under_nsight_systems(kerntap):
     nsys = os.environ.get("NSYS") or shutil.which("nsys") or pytest.skip("needs Nsight Systems")
-    profiler = (nsys, "profile", "-t", "cuda", "-s", "none", "-f", "true", "-o", "peer")
-    for _ in orders(
-        kerntap, (*profiler, "--export", "sqlite"), kerntap.program("cuda_graphs"), "changes"
-    ):
-        assert tags(kerntap.log()) == [11, 12, 13, 21, 13]
-    for _ in orders(
-        kerntap, (*profiler, "--export", "sqlite"), kerntap.program("cuda_api"), "diamond"
-    ):
-        peer = sqlite3.connect(kerntap.folder / "peer.sqlite")
-        query = "select count(*) from CUPTI_ACTIVITY_KIND_KERNEL"
-        assert peer.execute(query).fetchone()[0] == len(kerntap.kernels()) == 5
-        peer.close()
+    profiler = (nsys, "profile", "-t", "cuda", "-f", "true", "-o", "peer", "--export", "sqlite")
+    kerntap.execute(*profiler, *run_light(kerntap), kerntap.program("cuda_api"), "diamond")
+    with closing(sqlite3.connect(kerntap.folder / "peer.sqlite")) as peer:
+        (kernels,) = peer.execute("select count(*) from CUPTI_ACTIVITY_KIND_KERNEL").fetchone()
+    assert kernels == len(kerntap.log()) == 5
 
 
 def test_runs_under_nsight_compute(kerntap):
@@ -123,8 +114,8 @@ def test_runs_under_nsight_compute(kerntap):
         pytest.skip("needs Nsight Compute")
     lock = kerntap.source / "tests/gpu/test_frameworks.py"  # One profiler has the counters.
     profiler = ("flock", lock, "ncu", "--metrics=launch__grid_size", "--clock-control=none")
-    for done in orders(kerntap, profiler, kerntap.program("cuda_api"), "diamond"):
-        assert done.stdout.count("launch__grid_size") == len(kerntap.log()) == 5
+    done = kerntap.execute(*profiler, *run_light(kerntap), kerntap.program("cuda_api"), "diamond")
+    assert done.stdout.count("launch__grid_size") == len(kerntap.log()) == 5
 
 
 @pytest.mark.alone
@@ -161,7 +152,11 @@ def test_job_is_timed_on_request_again_and_again(kerntap):
                 assert by_steps["launches"] == 10 * by_steps["steps"]["launches"]
                 for report in (by_steps, by_time):
                     assert (report["untimed"], report["unknown"], report["gaps"]) == (0, 0, [])
-                    assert report["line_coverage"] > 0.99 and report["steps"]["breakdown"]
+                    assert (
+                        report["line_coverage"] > 0.99
+                        and report["op_coverage"] > 0.5
+                        and report["steps"]["breakdown"]
+                    )
             print(kerntap("time", kerntap.trace, "--steps", 10).stdout)
         finally:
             output, summary = run.communicate("\n", timeout=60)

@@ -142,12 +142,17 @@ void add_idle_time(Document& document, const Summary& summary) {
   }
 }
 
+/// In light mode, the times of a few launches would be misread as those of all.
+bool shows_times(const Summary& summary) {
+  return summary.kernel_ns && summary.calls.untimed == 0;
+}
+
 /// In light mode, the counts of the whole run follow the table of the launches that are kept. If
 /// that table would have no times, they take its place.
 void add_rows(Document& document, const Summary& summary, const Style& style, size_t max_rows) {
   const bool has_counts =
       summary.whole_run && (summary.view == View::kKernel || facet_of(summary.view));
-  const bool has_times = summary.kernel_ns.has_value();
+  const bool has_times = shows_times(summary);
   ResultTable kept = view_table(summary, summary.view, style, max_rows);
   const std::string lister = kept.options.lister;
   kept.options.is_main = kept.options.is_shown = has_times || !has_counts;
@@ -235,7 +240,8 @@ Document report_document(const Summary& summary, const Style& style, size_t max_
   add_view(document, summary, style, max_rows);
   document.table(counted_calls_table(summary.counted));
   ResultTable transfers = transfer_table(summary);
-  transfers.options.is_shown = !summary.whole_run || summary.kernel_ns;  // The counts include them.
+  transfers.options.is_shown =
+      !summary.whole_run || shows_times(summary);  // The counts include them.
   document.table(std::move(transfers));
   document.sentence(transfers_sentence(summary));
   document.field("counted",

@@ -110,7 +110,10 @@ uint32_t Caller::context(Use use) {
   if (reading.framework != nullptr) {
     const uint64_t operators = reading.framework->hash_operators();
     reading.is_described = operators != 0;
-    reading.has_operators_on_stack = !reading.is_described || reading.framework->describes_all == 0;
+    // Light mode does not read the native stack for the operators alone.
+    reading.has_operators_on_stack =
+        (!reading.is_described || reading.framework->describes_all == 0) &&
+        (reading.has_native_frames || session_.wants_times());
     hash = mix(hash, operators);
   }
   const bool may_skip_stack = use == Use::kSmallBlock && !reading.has_native_frames &&

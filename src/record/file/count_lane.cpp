@@ -46,8 +46,9 @@ format::ChunkHeader& CountLane::header() {
 }
 
 bool CountLane::has_room() {
-  return !chunks_.empty() &&
-         sizeof header() + header().committed_bytes + sizeof(CountCell) <= header().chunk_bytes;
+  return !chunks_.empty() && sizeof header() + header().committed_bytes + sizeof(CountCell) +
+                                     sizeof(format::ChunkSummary) <=
+                                 header().chunk_bytes;
 }
 
 bool CountLane::add_chunk() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cerrno>
 #include <memory>
 #include <ranges>
@@ -19,8 +20,11 @@ namespace kerntap::record {
 namespace {
 
 /// Real zeros make a full disk an error here, where a hole would make it a SIGBUS later.
+constexpr size_t kLargeChunkBytes = size_t{64} << 10;
+constexpr size_t kZeroBytes = size_t{256} << 10;
+
 bool write_zeros(const Descriptor& file, size_t bytes, size_t offset) {
-  static std::array<char, size_t{256} << 10> zeros;  // Not const, to keep it out of the binary.
+  static std::array<char, kZeroBytes> zeros;  // Not const, to keep it out of the binary.
   for (size_t done = 0; done < bytes; done += zeros.size()) {
     if (!file.write_at(zeros.data(), std::min(zeros.size(), bytes - done), offset + done)) {
       return false;
@@ -183,6 +187,11 @@ ProcessFile::Chunk ProcessFile::place(format::ChunkHeader chunk, size_t least_by
   }
   // A reused chunk has a header at every instant.
   const size_t kept = place->offset < size_ ? sizeof chunk : 0;
+  if (kept == 0 && place->bytes >= kLargeChunkBytes) {
+    // The file system then finds the room at once, and not for each block. The write tells of
+    // errors.
+    fallocate(file.number(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(place->offset), place->bytes);
+  }
   if (!write_zeros(file, place->bytes - kept, place->offset + kept) ||
       !write_chunk_header(file, chunk, *place)) {
     return {};
@@ -203,8 +212,12 @@ std::optional<ChunkPlace> ProcessFile::find_place(const Descriptor& file, format
   // A chunk that will be reused is a small part of the file. Where none will, what is left near the
   // limit goes to those who ask, a half at a time.
   const uint64_t most = whole_blocks(keeps_last() ? limit_.bytes / 64 : room / 2);
-  const ChunkPlace at_end{size_, static_cast<uint32_t>(std::max(
-                                     least_bytes, std::min<uint64_t>(chunk.chunk_bytes, most)))};
+  uint64_t bytes = std::min<uint64_t>(chunk.chunk_bytes, most);
+  if (bytes >= kLargeChunkBytes) {
+    // With a round end, the next chunk gets the page cache's large pages, which cost far less.
+    bytes -= (size_ + bytes) % std::min<uint64_t>(std::bit_floor(bytes) / 2, kZeroBytes);
+  }
+  const ChunkPlace at_end{size_, static_cast<uint32_t>(std::max(least_bytes, bytes))};
   if (at_end.bytes <= room) {
     return at_end;
   }

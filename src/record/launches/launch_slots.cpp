@@ -10,13 +10,8 @@ namespace {
 /// About what a record takes beside its facts or its changes.
 constexpr size_t kRecordBytes = 6;
 
-void prefetch(SlotTable::Key words) {
-  constexpr size_t kWordsInLine = 8;
-  constexpr size_t kMostWords = 16 * kWordsInLine;
-  for (size_t index = 0; index < std::min(words.size(), kMostWords); index += kWordsInLine) {
-    __builtin_prefetch(&words[index]);
-  }
-}
+/// A list with this few changes from the expected one is not compared with any other.
+constexpr size_t kFewChanges = 6;
 
 size_t count_changes(SlotTable::Key base, SlotTable::Key words) {
   const size_t shared = std::min(base.size(), words.size());
@@ -32,15 +27,16 @@ size_t count_changes(SlotTable::Key base, SlotTable::Key words) {
 LaunchSlots::Choice LaunchSlots::look_up(const kerntap_launch& launch) {
   new_description_.reset();
   new_arguments_.reset();
-  // A training step pushes all of this out of the caches between two uses. The list that is
-  // expected will be needed as the base, and can arrive while the new one is built.
-  if (!lists_.empty()) {
-    prefetch(arguments_.key(lists_[last_].next));
-  }
   const uint32_t description = description_of(launch);
   const SlotTable::Key words = build(ArgumentsKey{launch}, key_);
+  // The comparison fills the time that the table's bucket takes to arrive from memory.
+  arguments_.prepare_to_find(words);
+  const uint32_t expected = lists_.empty() ? 0 : lists_[last_].next;
+  const bool is_like_expected = !lists_.empty() && lists_[expected].kernel == launch.kernel &&
+                                count_changes(arguments_.key(expected), words) <= kFewChanges;
   const std::optional<uint32_t> known = arguments_.find(words);
-  const uint32_t slot = known ? *known : add_arguments(words, launch.kernel, description);
+  const uint32_t slot =
+      known ? *known : add_arguments(words, launch.kernel, description, is_like_expected);
 
   lists_[slot].kernel = launch.kernel;
   lists_[slot].description = description;
@@ -48,7 +44,25 @@ LaunchSlots::Choice LaunchSlots::look_up(const kerntap_launch& launch) {
   last_ = slot;
   latest_of_description_[description % latest_of_description_.size()] =
       latest_of_kernel_[launch.kernel % latest_of_kernel_.size()] = static_cast<uint16_t>(slot);
-  return {.description = description, .arguments = slot, .is_new = new_description_ || !known};
+  prefetch_followers();
+  return {.description = static_cast<uint16_t>(description),
+          .arguments = static_cast<uint16_t>(slot),
+          .is_new = new_description_ || !known ? 1U : 0U};
+}
+
+/// A training step pushes all of this out of the caches between two uses. So what the next launch
+/// will probably need is fetched while the driver works, and so is what leads to the launch after
+/// that.
+void LaunchSlots::prefetch_followers() const {
+  const uint32_t next = lists_[last_].next;
+  const List& list = lists_[next];
+  arguments_.prefetch_key(next);
+  if (list.description < descriptions_.size()) {
+    descriptions_.prefetch_key(list.description);
+  }
+  __builtin_prefetch(list.last_use.cell, 1);
+  __builtin_prefetch(&lists_[list.next]);
+  arguments_.prefetch_entry(list.next);
 }
 
 uint32_t LaunchSlots::description_of(const kerntap_launch& launch) {
@@ -59,6 +73,7 @@ uint32_t LaunchSlots::description_of(const kerntap_launch& launch) {
     return expected;
   }
   const SlotTable::Key key = build(DescriptionKey{launch}, key_);
+  descriptions_.prepare_to_find(key);
   if (const std::optional<uint32_t> known = descriptions_.find(key)) {
     return *known;
   }
@@ -71,7 +86,8 @@ uint32_t LaunchSlots::description_of(const kerntap_launch& launch) {
   return slot;
 }
 
-uint32_t LaunchSlots::add_arguments(SlotTable::Key words, uint32_t kernel, uint32_t description) {
+uint32_t LaunchSlots::add_arguments(SlotTable::Key words, uint32_t kernel, uint32_t description,
+                                    bool is_like_expected) {
   arguments_.make_room(words.size());
   const uint32_t slot = arguments_.size();
   if (slot == 0) {
@@ -79,7 +95,8 @@ uint32_t LaunchSlots::add_arguments(SlotTable::Key words, uint32_t kernel, uint3
     last_ = 0;
     bytes_ = 0;
   }
-  const std::optional<uint32_t> base = most_similar(words, kernel, description);
+  const std::optional<uint32_t> base =
+      is_like_expected && slot != 0 ? lists_[last_].next : most_similar(words, kernel, description);
   const SlotTable::Key base_words = base ? arguments_.key(*base) : SlotTable::Key();
   encoded_changes_.resize(
       std::max(encoded_changes_.size(), words.size() * format::WordChanges::kMostBytesPerWord));

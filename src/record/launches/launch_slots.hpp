@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "format/argument_words.hpp"
@@ -19,10 +20,11 @@ namespace kerntap::record {
 class LaunchSlots {
  public:
   /// The slots of one launch, and the records that must be written first if they are new.
+  /// It is one word without padding, so that it stays in a register.
   struct Choice {
-    uint32_t description = 0;
-    uint32_t arguments = 0;
-    bool is_new = false;  ///< Whether either is.
+    uint16_t description = 0;
+    uint16_t arguments = 0;
+    uint32_t is_new = 0;  ///< Whether either is.
   };
 
   /// What is kept of the last launch that had a list of arguments. The reader keeps the first two.
@@ -41,7 +43,11 @@ class LaunchSlots {
         if (lists_[slot].kernel == launch.kernel && description < descriptions_.size() &&
             equals(ArgumentsKey{launch}, arguments_.key(slot)) &&
             equals(DescriptionKey{launch}, descriptions_.key(description))) {
-          return {.description = description, .arguments = last_ = slot};
+          if (std::exchange(last_, slot) != slot) {
+            prefetch_followers();
+          }
+          return {.description = static_cast<uint16_t>(description),
+                  .arguments = static_cast<uint16_t>(slot)};
         }
         if (slot == last_) {
           break;
@@ -77,8 +83,10 @@ class LaunchSlots {
   };
 
   [[gnu::noinline]] Choice look_up(const kerntap_launch& launch);
+  [[gnu::noinline]] void prefetch_followers() const;
   uint32_t description_of(const kerntap_launch& launch);
-  uint32_t add_arguments(SlotTable::Key words, uint32_t kernel, uint32_t description);
+  uint32_t add_arguments(SlotTable::Key words, uint32_t kernel, uint32_t description,
+                         bool is_like_expected);
   [[nodiscard]] std::optional<uint32_t> most_similar(SlotTable::Key words, uint32_t kernel,
                                                      uint32_t description) const;
 

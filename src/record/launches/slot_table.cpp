@@ -20,15 +20,32 @@ constexpr size_t kMinBuckets = 64;
 
 }  // namespace
 
-std::optional<uint32_t> SlotTable::find(Key key) {
-  missed_hash_ = static_cast<uint32_t>(format::mix_words(0, key));
+void SlotTable::prepare_to_find(Key key) {
+  hash_ = static_cast<uint32_t>(format::mix_words(0, key));
+  if (!buckets_.empty()) {
+    __builtin_prefetch(&buckets_[hash_ & (buckets_.size() - 1)]);
+  }
+}
+
+void SlotTable::prefetch_key(uint32_t slot) const {
+  constexpr size_t kWordsInLine = 8;
+  constexpr size_t kMostWords = 24 * kWordsInLine;  // The processor follows a longer key by itself.
+  constexpr int kIntoSecondLevel = 2;
+  const Key words = key(slot).first(std::min(key(slot).size(), kMostWords));
+  for (size_t index = 0; index < words.size(); index += kWordsInLine) {
+    __builtin_prefetch(&words[index], 0, kIntoSecondLevel);
+  }
+  __builtin_prefetch(words.data() + words.size(), 0, kIntoSecondLevel);
+}
+
+std::optional<uint32_t> SlotTable::find(Key key) const {
   if (buckets_.empty()) {
     return std::nullopt;
   }
   const size_t mask = buckets_.size() - 1;
-  for (size_t at = missed_hash_ & mask; buckets_[at] != 0; at = (at + 1) & mask) {
+  for (size_t at = hash_ & mask; buckets_[at] != 0; at = (at + 1) & mask) {
     const uint32_t slot = buckets_[at] - 1U;
-    if (entries_[slot].hash == missed_hash_ && std::ranges::equal(this->key(slot), key)) {
+    if (entries_[slot].hash == hash_ && std::ranges::equal(this->key(slot), key)) {
       return slot;
     }
   }
@@ -50,8 +67,7 @@ uint32_t SlotTable::insert(Key key) {
   }
   const auto offset = static_cast<uint32_t>(keys_.size());
   keys_.insert(keys_.end(), key.begin(), key.end());
-  entries_.push_back(
-      {.hash = missed_hash_, .offset = offset, .size = static_cast<uint32_t>(key.size())});
+  entries_.push_back({.hash = hash_, .offset = offset, .size = static_cast<uint32_t>(key.size())});
   link(size() - 1);
   return size() - 1;
 }

@@ -21,8 +21,15 @@ class SlotTable {
     return {keys_.data() + entries_[slot].offset, entries_[slot].size};
   }
 
+  /// Call it before `find`. It hashes the key, and starts to fetch its bucket.
+  void prepare_to_find(Key key);
+
   /// The slot that holds exactly `key`, if any.
-  std::optional<uint32_t> find(Key key);
+  [[nodiscard]] std::optional<uint32_t> find(Key key) const;
+
+  /// These start to fetch what `key` will read. The second needs what the first has fetched.
+  void prefetch_entry(uint32_t slot) const { __builtin_prefetch(&entries_[slot]); }
+  void prefetch_key(uint32_t slot) const;
 
   /// Empties the table if it has no room for a key of that many words.
   void make_room(size_t words);
@@ -46,7 +53,7 @@ class SlotTable {
   std::vector<uint16_t> buckets_;  ///< Open addressing; a slot plus one, or 0 if empty.
   std::vector<uint64_t> keys_;
   size_t granted_bytes_ = 0;
-  uint32_t missed_hash_ = 0;
+  uint32_t hash_ = 0;
 };
 
 }  // namespace kerntap::record

@@ -72,21 +72,22 @@ void Writer::adopt() {
 // The functions that run for every launch or span are flattened. The encoder then stays in
 // registers, and a field that they leave at zero costs one store at most.
 [[gnu::flatten]] uint64_t Writer::launch(const kerntap_launch& launch, uint64_t reserved) {
-  const std::optional<LaunchSlots::Choice> choice =
-      prepare(launch, kMarkBytes + (launch.dep_count * format::kMaxVarintBytes));
+  LaunchSlots::Choice choice;
+  const bool has_room =
+      prepare(launch, kMarkBytes + (launch.dep_count * format::kMaxVarintBytes), choice);
   const auto id = static_cast<int64_t>(reserved != 0 ? reserved : launch_ids_.next());
-  if (!choice) {
+  if (!has_room) {
     return 0;
   }
   scratch_.clear();
   for (const uint64_t dependency : std::span(launch.deps, launch.dep_count)) {
     scratch_.add(format::DependencyItem{id - static_cast<int64_t>(dependency)});
   }
-  LaunchSlots::LastUse& last = slots_.last_use(choice->arguments);
+  LaunchSlots::LastUse& last = slots_.last_use(choice.arguments);
   issues_.append(format::LaunchRecord{
       .time_delta = advance_time(launch.host_ns),
-      .slot_gap = advance(issues_.bases().slot, choice->arguments + int64_t{1}) - 1,
-      .description = unless_same(last.description, choice->description),
+      .slot_gap = advance(issues_.bases().slot, choice.arguments + int64_t{1}) - 1,
+      .description = unless_same(last.description, choice.description),
       .context = unless_same(last.context, launch.context),
       .id_gap = advance(issues_.bases().id, id) - 1,
       .dependencies = scratch_.bytes()});
@@ -139,19 +140,19 @@ bool Writer::define_graph(const kerntap_replay& replay) {
   const uint64_t run = runs_;
   uint64_t begins_graph = graphs_.next_slot(replay.node_count) + uint64_t{1};
   for (const kerntap_launch& node : std::span(replay.nodes, replay.node_count)) {
-    const std::optional<LaunchSlots::Choice> choice =
-        prepare(node, kMarkBytes + (node.dep_count * format::kMaxVarintBytes));
-    if (!choice || run != runs_) {
+    LaunchSlots::Choice choice;
+    if (!prepare(node, kMarkBytes + (node.dep_count * format::kMaxVarintBytes), choice) ||
+        run != runs_) {
       return false;
     }
     scratch_.clear();
     for (const uint64_t distance : std::span(node.deps, node.dep_count)) {
       scratch_.add(format::DependencyItem{static_cast<int64_t>(distance)});
     }
-    LaunchSlots::LastUse& last = slots_.last_use(choice->arguments);
+    LaunchSlots::LastUse& last = slots_.last_use(choice.arguments);
     issues_.append(format::GraphNodeRecord{
-        .slot_gap = advance(issues_.bases().slot, choice->arguments + int64_t{1}) - 1,
-        .description = unless_same(last.description, choice->description),
+        .slot_gap = advance(issues_.bases().slot, choice.arguments + int64_t{1}) - 1,
+        .description = unless_same(last.description, choice.description),
         .context = unless_same(last.context, node.context),
         .dependencies = scratch_.bytes(),
         .begins_graph = std::exchange(begins_graph, 0)});
@@ -160,15 +161,18 @@ bool Writer::define_graph(const kerntap_replay& replay) {
   return true;
 }
 
-std::optional<LaunchSlots::Choice> Writer::prepare(const kerntap_launch& launch, size_t bytes) {
+bool Writer::prepare(const kerntap_launch& launch, size_t bytes, LaunchSlots::Choice& choice) {
   if (!has_issue_room(bytes)) {  // First, because a new chunk may empty the slots.
-    return std::nullopt;
+    return false;
   }
   try {
-    const LaunchSlots::Choice choice = slots_.choose(launch);
-    return choice.is_new || launch.context >= format::kTransientId
-               ? prepare_new(launch, choice, bytes)
-               : choice;
+    choice = slots_.choose(launch);
+    if (choice.is_new == 0 && launch.context < format::kTransientId) {
+      return true;
+    }
+    const std::optional<LaunchSlots::Choice> written = prepare_new(launch, choice, bytes);
+    choice = written.value_or(choice);
+    return written.has_value();
   } catch (const std::bad_alloc&) {
     forget_slots();  // One may have been filled and not written.
     throw;
@@ -179,8 +183,8 @@ std::optional<LaunchSlots::Choice> Writer::prepare_new(const kerntap_launch& lau
                                                        LaunchSlots::Choice choice, size_t bytes) {
   // If the room is in a new run, all is new again. The next attempt asks for more, so this ends.
   for (uint64_t run = runs_;; run = runs_, choice = slots_.choose(launch)) {
-    const auto description = choice.is_new ? slots_.new_description() : std::nullopt;
-    auto arguments = choice.is_new ? slots_.new_arguments() : std::nullopt;
+    const auto description = choice.is_new != 0 ? slots_.new_description() : std::nullopt;
+    auto arguments = choice.is_new != 0 ? slots_.new_arguments() : std::nullopt;
     if (description) {
       entries_.need(format::RecordKind::kKernel, launch.kernel);
       entries_.need_for(description->facts);
@@ -339,12 +343,12 @@ void Writer::finished(uint64_t launch) {
   const Reference kernel{format::RecordKind::kKernel, record.kernel};
   if (launch != nullptr) {
     // The description names the kernel too, and so has it stated if it is transient.
-    const std::optional<LaunchSlots::Choice> choice = prepare(*launch, bytes);
-    if (!choice) {
+    LaunchSlots::Choice choice;
+    if (!prepare(*launch, bytes, choice)) {
       return false;
     }
-    record.description = choice->description + uint64_t{1};
-    record.arguments = choice->arguments + uint64_t{1};
+    record.description = choice.description + uint64_t{1};
+    record.arguments = choice.arguments + uint64_t{1};
     record.context = launch->context;
   } else if (kernel.is_transient() ? !state_entries({&kernel, 1}, {}, bytes)
                                    : !has_issue_room(bytes)) {
@@ -368,8 +372,8 @@ void Writer::finished(uint64_t launch) {
 
 bool Writer::begin_host_span(const kerntap_launch& span, int64_t begin_ns) {
   const int64_t earliest_ns = issues_.bases().time_ns;  // A new chunk would forget it.
-  const std::optional<LaunchSlots::Choice> choice = prepare(span, kMarkBytes);
-  if (!choice) {
+  LaunchSlots::Choice choice;
+  if (!prepare(span, kMarkBytes, choice)) {
     return false;
   }
   const format::SpanBeginRecord record{
@@ -377,8 +381,8 @@ bool Writer::begin_host_span(const kerntap_launch& span, int64_t begin_ns) {
       .kernel = span.kernel,
       .stated = {.flags = format::SpanBeginRecord::kHostOnly},
       .id_gap = -1,
-      .description = choice->description + uint64_t{1},
-      .arguments = choice->arguments + uint64_t{1},
+      .description = choice.description + uint64_t{1},
+      .arguments = choice.arguments + uint64_t{1},
       .context = span.context};
   marks_.push(issues_.next(), issues_.bases());
   issues_.append(record);

@@ -145,13 +145,18 @@ class alignas(64) Writer {
         record.m = static_cast<uint16_t>(facts.m);
         record.n = static_cast<uint16_t>(facts.n);
         record.k = static_cast<uint16_t>(facts.k);
-        const std::array stored = {amounts...};
-        std::memcpy(payload + offsetof(Record, flops), &stored, sizeof stored);
+        if constexpr (sizeof...(amounts) > 0) {
+          const std::array stored = {amounts...};
+          std::memcpy(payload + offsetof(Record, flops), &stored, sizeof stored);
+        }
       });
     };
     if ((facts.given & KERNTAP_GIVEN_BYTES) != 0) {
       append(sizeof(Record), facts.flops, facts.bytes);
-    } else if (fits_float(facts.flops)) [[likely]] {
+    } else if (std::bit_cast<uint64_t>(facts.flops) ==
+               std::bit_cast<uint64_t>(Record::flops_of_product(facts.m, facts.n, facts.k))) {
+      append(Record::kBytesOfProduct);
+    } else if (fits_float(facts.flops)) {
       append(Record::kBytesWithFloat, static_cast<float>(facts.flops));
     } else {
       append(offsetof(Record, bytes), facts.flops);
@@ -191,7 +196,7 @@ class alignas(64) Writer {
 
   /// Writes what a record of `bytes` will refer to, and leaves room for that record in the same
   /// run.
-  std::optional<LaunchSlots::Choice> prepare(const kerntap_launch& launch, size_t bytes);
+  bool prepare(const kerntap_launch& launch, size_t bytes, LaunchSlots::Choice& choice);
   [[gnu::noinline]] std::optional<LaunchSlots::Choice> prepare_new(const kerntap_launch& launch,
                                                                    LaunchSlots::Choice choice,
                                                                    size_t bytes);

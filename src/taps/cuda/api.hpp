@@ -23,6 +23,7 @@ namespace kerntap::cuda {
   X(cuptiGetCallbackName)              \
   X(cuptiGetGraphNodeId)               \
   X(cuptiGetResultString)              \
+  X(cuptiGetStreamIdEx)                \
   X(cuptiGetTimestamp)                 \
   X(cuptiSubscribe)                    \
   X(cuptiUnsubscribe)

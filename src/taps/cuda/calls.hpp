@@ -4,7 +4,7 @@
 // a call was caught; catching/caught_call.hpp explains that.
 #pragma once
 
-#include <cstring>
+#include <new>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -38,8 +38,8 @@ struct Call {
   }
 };
 
-/// Turns a call's arguments, of which each has a word, into CUPTI's struct in the same memory.
-using Packer = void (*)(uint64_t* words);
+/// Turns a call's arguments, of which each has a word, into CUPTI's struct.
+using Packer = void (*)(const uint64_t* words, void* packed);
 
 /// The Packer for a function with the type `Function`. The words are already laid out as the struct
 /// is, unless two parameters in a row are narrower than a word.
@@ -47,11 +47,10 @@ template <typename Parameters, typename Function>
 constexpr Packer kPacker = nullptr;
 
 template <typename Parameters, typename... Types>
-constexpr Packer kPacker<Parameters, CUresult(Types...)> = [](uint64_t* words) {
-  const auto packed = [words]<size_t... Index>(std::index_sequence<Index...>) {
-    return Parameters{(Types)words[Index]...};  // Each is an integer or a pointer.
+constexpr Packer kPacker<Parameters, CUresult(Types...)> = [](const uint64_t* words, void* packed) {
+  [=]<size_t... Index>(std::index_sequence<Index...>) {
+    new (packed) Parameters{(Types)words[Index]...};  // Each is an integer or a pointer.
   }(std::index_sequence_for<Types...>());
-  std::memcpy(words, &packed, sizeof packed);
 };
 
 /// What the tap does around one driver function. Calls are matched by name, so one build serves

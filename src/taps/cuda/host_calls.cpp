@@ -2,6 +2,7 @@
 
 #include "taps/cuda/code/code_image.hpp"
 #include "taps/cuda/contexts.hpp"
+#include "taps/cuda/cupti/timing.hpp"
 #include "taps/cuda/devices.hpp"
 #include "taps/cuda/streams/events.hpp"
 #include "taps/cuda/streams/streams.hpp"
@@ -184,9 +185,13 @@ void HostCall::enter_driver() {
   if (entered_ns_ != 0) {
     return;
   }
-  entered_ns_ = issued_ns_ != 0 ? taps::note_overhead(KERNTAP_BACKEND_CUDA,
-                                                      taps::kRecordingOverhead, issued_ns_)
-                                : kerntap_recorder_now_ns();
+  if (issued_ns_ == 0) {
+    entered_ns_ = kerntap_recorder_now_ns();
+  } else if (are_launches_timed.load(std::memory_order_relaxed)) {
+    entered_ns_ = taps::note_overhead(KERNTAP_BACKEND_CUDA, taps::kRecordingOverhead, issued_ns_);
+  } else {
+    entered_ns_ = issued_ns_;  // Without times, there is no gap that the overhead could explain.
+  }
 }
 
 void HostCall::leave_driver(const Call& call, const HostCallRow* row) {

@@ -30,6 +30,9 @@
 namespace kerntap::cuda {
 namespace {
 
+/// Whether the driver has called InitializeInjection.
+constinit std::atomic<bool> is_injected = false;
+
 struct Tap {
   pid_t owner = getpid();  ///< A forked child has neither the thread nor a usable CUPTI.
   std::optional<PeriodicThread> thread;
@@ -96,13 +99,18 @@ void find_driver() {
   });
 }
 
-void start_tap(bool is_injected) {
+bool is_other_tool_injected() {
+  const char* path = std::getenv("CUDA_INJECTION64_PATH");
+  return !is_injected && path != nullptr && *path != '\0';
+}
+
+void start_tap() {
   start_pytorch_tap();
   find_driver();
-  if (is_injected) {
-    start_cupti();
-  } else {
+  if (is_other_tool_injected()) {
     leave_cupti_to_other_tool();
+  } else {
+    start_cupti();
   }
   if (are_launches_timed || has_entry_points() || is_light()) {
     const std::string library = are_launches_timed ? loaded_cupti() : driver_path();
@@ -117,11 +125,11 @@ void start_tap(bool is_injected) {
   watch_triton_cache();
 }
 
-void start_once(bool is_injected) {
+void start_once() {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   if (!has_started) {
-    taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, [is_injected] { start_tap(is_injected); });
+    taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, start_tap);
     dlerror();  // The program must not find the tap's error there.
     has_started = true;
   }
@@ -133,7 +141,7 @@ bool start_late() noexcept {
   CUcontext context = nullptr;
   if (driver().current_context(&context) == CUDA_SUCCESS) {
     const TapAtWork at_work;
-    start_once(false);
+    start_once();
   }
   return has_started;
 }
@@ -148,12 +156,11 @@ void kerntap_cuda_attach() {
 
 // NOLINTNEXTLINE(readability-identifier-naming): the driver looks this name up.
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
-  static std::atomic<bool> is_injected = false;
-  if (!is_injected.exchange(true)) {
+  if (!kerntap::cuda::is_injected.exchange(true)) {
     const kerntap::cuda::TapAtWork at_work;
     kerntap::cuda::start_users_injection();
     if (kerntap_recorder_enabled() != 0) {
-      kerntap::cuda::start_once(true);
+      kerntap::cuda::start_once();
     }
     dlerror();
   }

@@ -54,18 +54,19 @@ def test_launches_are_those_of_the_default_mode_without_their_times(kerntap, cud
 def test_driver_is_found_however_the_program_finds_it_and_cupti_is_not_needed(kerntap, cuda, how):
     program = ("linked",) if how == "linked" else ("many", 1)
     env = {"FAKE_CUDA_RUNTIME": 1} if how == "cuGetProcAddress" else {}
-    launches = kerntap.launches(
-        "env", "-u", "CUDA_INJECTION64_PATH", cuda, *program, flags=LIGHT, env=env
-    )
+    launches = kerntap.launches(cuda, *program, flags=LIGHT, env=env)
     assert column(launches, "name", "grid", "block") == [("mark", [2, 3, 4], [32, 1, 1])]
     report = kerntap.report()
     assert report["gaps"] == [] and "libcuda" in report["processes"][0]["taps"][0]["through"]
 
 
 @pytest.mark.parametrize("flags", [[], LIGHT], ids=["default", "light"])
-def test_cupti_catches_the_calls_of_a_program_that_has_lost_the_preload(kerntap, cuda, flags):
+def test_cupti_catches_the_calls_of_a_program_that_lacks_the_preload(kerntap, cuda, flags):
     caught = kerntap.launches(cuda, "graph", flags=flags)
-    through_cupti = kerntap.launches("env", "-u", "LD_PRELOAD", cuda, "graph", flags=flags)
+    exports = kerntap.json("env", "--force", "-o", kerntap.trace, *flags)
+    late = {name: value for name, value in exports.items() if value and name != "LD_PRELOAD"}
+    kerntap.execute(cuda, "graph", env=late)
+    through_cupti = kerntap.log()
     keys = ("args", "status", "duration_ns", "deps")
     assert column(through_cupti, *keys) == column(caught, *keys) and len(caught) == 17
 
@@ -80,6 +81,11 @@ def test_file_stays_small_and_the_counts_are_those_of_the_whole_run(kerntap, cud
     assert "200,000 launches, 2 kernels, the newest" in summary and "150,000" in summary
     assert "make room" not in summary and "Device times were not taken" in summary
     assert column(kerntap.csv("report", kerntap.trace), "calls") == ["150000", "50000"]
+
+
+def test_counts_of_many_kernels_are_all_there(kerntap, cuda):
+    kerntap.run(cuda, "many_kernels", 500, flags=LIGHT)
+    assert counts(kerntap.report()) == {f"kernel{number}": 1 for number in range(500)}
 
 
 def test_replays_are_spelled_out_and_counted(kerntap, cuda):
@@ -196,7 +202,7 @@ def test_time_says_why_it_cannot(kerntap, cuda):
 
     with running(kerntap, cuda, "job", flags=[]):
         assert "not recorded with --light" in refusal()
-    with running(kerntap, "env", "-u", "CUDA_INJECTION64_PATH", cuda, "job"):
+    with running(kerntap, cuda, "job", env={"CUDA_INJECTION64_PATH": "libm.so.6"}):
         assert "another profiler" in refusal()
     assert "has ended" in refusal()
 

@@ -28,8 +28,8 @@ def test_records_become_the_outcomes_of_their_launches(kerntap, program):
     ]
     keys = ("name", "grid", "block", "shared_bytes", "registers", "stream", "device_name")
     assert column(issued, *keys) == 4 * [("mark", [2, 3, 4], [32, 1, 1], 192, 24, 13, "Fake GPU")]
-    assert column([late], "grid", "registers", "args", "host_ns", "tid") == [
-        ([9, 1, 1], 16, None, None, None)
+    assert column([late], "grid", "registers", "args", "host_ns", "tid", "stream") == [
+        ([9, 1, 1], 16, None, None, None, 13)
     ]
     assert 0 < issued[0]["start_ns"] - issued[0]["host_ns"] + 100_000 < 10**9
     assert kerntap.report()["loss"]["driver_dropped"] == 6

@@ -2,6 +2,9 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <deque>
+#include <string>
+
 #include "fake_cuda/scenarios/player.hpp"
 
 namespace test {
@@ -31,6 +34,17 @@ void many(Arguments arguments) {
   const long faulting = arguments.size() > 1 ? number(arguments[1]) : 0;
   launch_many(number(arguments[0]), faulting);
   synchronize(first, faulting != 0 ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS);
+}
+
+/// Launches that many different kernels.
+void many_kernels(Arguments arguments) {
+  start_driver();
+  std::deque<std::string> symbols;
+  std::deque<fake::Kernel> kernels;
+  for (int index = 0; index < number(arguments[0]); ++index) {
+    kernels.push_back({.symbol = symbols.emplace_back("kernel" + std::to_string(index)).c_str()});
+    launch(index, first, kernels.back());
+  }
 }
 
 /// Launch 100 of 300 faults. A second stream has launches that wait for the last of those.
@@ -104,6 +118,7 @@ void linked(Arguments /*arguments*/) {
 
 std::vector<Scenario> long_run_scenarios() {
   return {{"many", many},
+          {"many_kernels", many_kernels},
           {"waiter_behind_fault", waiter_behind_fault},
           {"stands", stands},
           {"job", job},

@@ -62,7 +62,7 @@ inline void synchronize(fake::Stream& stream, CUresult result) {
 template <typename Record>
 void deliver(Record record, uint32_t correlation, uint64_t duration_ns) {
   record.correlationId = correlation;
-  record.streamId = first.id;
+  record.streamId = first.number_in_records();
   record.start = duration_ns != 0 ? static_cast<uint64_t>(wall_clock_ns()) : 0;
   record.end = record.start + duration_ns;
   fake::add_record(&record, sizeof record);

@@ -131,7 +131,8 @@ struct Forwarding {
   CaughtCall* caught;  ///< It is null if the call is not recorded.
 };
 
-extern "C" Forwarding kerntap_cuda_enter(uint32_t number, const CaughtCall::Words& words) {
+extern "C" [[gnu::flatten]] Forwarding kerntap_cuda_enter(uint32_t number,
+                                                          const CaughtCall::Words& words) {
   using enum CaughtCall::Phase;
   const auto& [original, function] = entry_points[number];
   CaughtCall& caught = CaughtCall::of_thread();
@@ -139,9 +140,10 @@ extern "C" Forwarding kerntap_cuda_enter(uint32_t number, const CaughtCall::Word
   if (caught.phase == kInTap || caught.phase == kPastEntryPoint || !start_if_driver_has()) {
     return {original, nullptr};
   }
-  caught.words = words;
   if (function.row.pack != nullptr) {
-    function.row.pack(caught.words.data());
+    function.row.pack(words.data(), caught.words.data());
+  } else {
+    caught.words = words;
   }
   caught.begin(function, caught.words.data(), kPastEntryPoint);
   return {original, &caught};

@@ -166,7 +166,7 @@ Kernel inquire(const void* handle, uint32_t ordinal) {
 
 /// The address of the variable through which a kernel finds its dump buffer, or 0 if its module
 /// does not include dump.cuh.
-CUdeviceptr find_dump_port(const void* handle) {
+[[gnu::noinline]] CUdeviceptr find_dump_port(const void* handle) {
   return find_module_variable(handle, "kerntap_dump_port_1", sizeof(uint64_t));
 }
 
@@ -176,7 +176,8 @@ bool has_device_runtime(const void* handle) {
   return find_module_variable(handle, "__CNPRT_VERSION_NUMBER__", sizeof(uint32_t)) != 0;
 }
 
-KnownHandle look_up(uint64_t key, uint64_t generation, const void* handle, uint32_t ordinal) {
+[[gnu::noinline]] KnownHandle look_up(uint64_t key, uint64_t generation, const void* handle,
+                                      uint32_t ordinal) {
   auto& kernels = taps::immortal<Kernels>();
   if (const KnownHandle known = kernels.by_handle.find(key); known.generation == generation) {
     return known;
@@ -212,7 +213,7 @@ const KnownHandle& handle_of(const void* handle, uint32_t ordinal) {
     uint64_t key;
     KnownHandle handle;
   };
-  thread_local std::array<Recent, 64> recents{};  // These spare most launches a lock.
+  thread_local std::array<Recent, 256> recents{};  // These spare most launches a lock.
   const uint64_t key = taps::key_of(handle) ^ (uint64_t{ordinal} << 56);
   const uint64_t generation = handle_generation.load(std::memory_order_acquire);
   Recent& recent = recents[taps::spread(key) % recents.size()];

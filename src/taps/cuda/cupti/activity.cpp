@@ -5,6 +5,7 @@
 #include "taps/common/survive.hpp"
 #include "taps/cuda/cupti/pending.hpp"
 #include "taps/cuda/cupti/record_buffers.hpp"
+#include "taps/cuda/cupti/stream_numbers.hpp"
 #include "taps/cuda/cupti/timing.hpp"
 #include "taps/cuda/devices.hpp"
 #include "taps/cuda/graphs/graphs.hpp"
@@ -86,7 +87,7 @@ taps::FactList facts_of(const Record& record, const PendingLaunch& pending) {
     facts.add(KERNTAP_FACT_DEVICE, device_id(record.deviceId, DriverAccess::kForbidden));
   }
   if (record.streamId != pending.stream) {
-    facts.add(KERNTAP_FACT_STREAM, record.streamId);
+    facts.add(KERNTAP_FACT_STREAM, stream_of_record(record.streamId));
   }
   add_own_facts(record, pending.incomplete, facts);
   return facts;

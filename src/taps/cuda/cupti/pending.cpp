@@ -27,7 +27,7 @@ std::optional<PendingLaunch> PendingLaunches::take(uint32_t correlation) {
   return first != end ? std::optional(overflow_.extract(first).mapped()) : std::nullopt;
 }
 
-void PendingLaunches::withdraw(uint32_t correlation) {
+[[gnu::noinline]] void PendingLaunches::withdraw(uint32_t correlation) {
   const std::scoped_lock lock(mutex_);
   const auto [first, end] = overflow_.equal_range(correlation);
   if (first != end) {

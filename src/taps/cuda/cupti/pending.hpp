@@ -13,8 +13,8 @@ namespace kerntap::cuda {
 /// A launch that has been written, with what the tap assumed about it. If CUPTI's record disagrees,
 /// the launch's outcome corrects that.
 struct PendingLaunch {
-  uint64_t launch = 0;  ///< 0 if it was filtered out or lost.
-  uint32_t stream = UINT32_MAX;
+  uint64_t launch = 0;           ///< 0 if it was filtered out or lost.
+  uint32_t stream = UINT32_MAX;  ///< As CUPTI numbers it.
   uint16_t ordinal = UINT16_MAX;
   bool incomplete = false;
   bool dumps = false;

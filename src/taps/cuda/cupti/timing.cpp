@@ -257,9 +257,7 @@ void start_cupti() {
 
 void leave_cupti_to_other_tool() {
   auto& client = taps::immortal<Client>();
-  client.close({KERNTAP_NOTE_CALL_FAILED,
-                "CUDA_INJECTION64_PATH does not name kerntap, as when another profiler has set it"},
-               false);
+  client.close({KERNTAP_NOTE_CALL_FAILED, "CUDA_INJECTION64_PATH names another profiler"}, false);
   if (!is_light()) {
     client.start(true);  // This notes why the times are missing.
   }

@@ -16,7 +16,7 @@ inline constinit std::atomic<bool> are_launches_timed = false;
 /// Whether the user chose light mode.
 bool is_light();
 
-/// Call it from inside cuInit, before the first launch.
+/// Call it once the driver has started, and before the first launch.
 void start_cupti();
 
 /// Call it if another tool is the one that the driver has loaded, as under Nsight Systems.

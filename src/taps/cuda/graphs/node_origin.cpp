@@ -101,7 +101,7 @@ NodeOrigin origin_of(CUgraphNode node) {
   return origins().find(taps::key_of(node));
 }
 
-void expect_captured_node(CUstream stream, const void* kernel) {
+[[gnu::noinline]] void expect_captured_node(CUstream stream, const void* kernel) {
   capture = {.stream = stream};
   if (const kerntap_labeller* labeller = kerntap_recorder_labeller()) {
     const std::string symbol = symbol_of(kernel, ordinal_of(current_context()));
@@ -110,7 +110,7 @@ void expect_captured_node(CUstream stream, const void* kernel) {
 }
 
 /// The new node is the one that the stream's next node would depend on.
-void note_captured_node(const Call& call) {
+[[gnu::noinline]] void note_captured_node(const Call& call) {
   const auto [stream, label] = std::exchange(capture, {});
   if (stream == nullptr || call.result != CUDA_SUCCESS) {
     return;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "taps/common/survive.hpp"
+#include "taps/cuda/cupti/stream_numbers.hpp"
 #include "taps/cuda/cupti/timing.hpp"
 #include "taps/cuda/graphs/node_origin.hpp"
 #include "taps/cuda/host_calls.hpp"
@@ -113,7 +114,8 @@ PendingLaunch Destination::pending() const {
   if (stream == nullptr) {
     return {};
   }
-  return {.stream = stream->number(), .ordinal = static_cast<uint16_t>(stream->ordinal())};
+  return {.stream = number_in_records(*stream, handle),
+          .ordinal = static_cast<uint16_t>(stream->ordinal())};
 }
 
 void issue(const Destination& destination, Work& work) {
@@ -150,7 +152,7 @@ void expect_launch_records(const Call& call) {
   }
 }
 
-void finish_issuing(const Call& call) {
+[[gnu::flatten]] void finish_issuing(const Call& call) {
   IssuedLaunches& own = issued;
   const bool taken = call.result == CUDA_SUCCESS;
   if (own.count == 0) [[unlikely]] {
@@ -171,7 +173,7 @@ void finish_issuing(const Call& call) {
   }
 }
 
-void write_failure(uint64_t launch, const Call& call) {
+[[gnu::noinline]] void write_failure(uint64_t launch, const Call& call) {
   const CUresult error = call.result;
   const bool on_device = launches_block() && is_fault(error) &&
                          std::string_view(call.name).find("Launch") != std::string_view::npos;

@@ -42,7 +42,9 @@ constexpr CUlaunchAttribute kCooperative{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
   issue(*destination, work);
 }
 
-void launch(const Call& call) {
+// The two usual ways to launch are flattened. They run between the driver's calls with cold caches,
+// and each separate function would also look the thread's variables up again.
+[[gnu::flatten]] void launch(const Call& call) {
   const auto& given = call.parameters<cuLaunchKernel_params>();
   issue_kernel(call, given.hStream, kernel_call(given, given.f, given.kernelParams, given.extra));
 }
@@ -55,7 +57,7 @@ void launch_cooperative(const Call& call) {
 
 /// A launch can record an event that fires while its kernel is still running. So the event stands
 /// neither for that launch's end, nor for whatever it stood for before.
-void note_early_events(std::span<const CUlaunchAttribute> attributes) {
+[[gnu::noinline]] void note_early_events(std::span<const CUlaunchAttribute> attributes) {
   constexpr int kLaunchCompletionEvent = 12;  // It is newer than the headers of CUDA 12.0.
   for (const CUlaunchAttribute& attribute : attributes) {
     // The values of both attributes begin with the event.
@@ -66,11 +68,13 @@ void note_early_events(std::span<const CUlaunchAttribute> attributes) {
   }
 }
 
-void launch_with_config(const Call& call) {
+[[gnu::flatten]] void launch_with_config(const Call& call) {
   const auto& given = call.parameters<cuLaunchKernelEx_params>();
   const CUlaunchConfig config = given.config != nullptr ? *given.config : CUlaunchConfig{};
   const std::span attributes(config.attrs, config.attrs != nullptr ? config.numAttrs : 0);
-  note_early_events(attributes);
+  if (!attributes.empty()) {
+    note_early_events(attributes);
+  }
   issue_kernel(call, config.hStream, kernel_call(config, given.f, given.kernelParams, given.extra),
                attributes);
 }

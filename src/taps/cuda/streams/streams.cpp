@@ -38,8 +38,7 @@ bool is_default(CUstream handle) {
   return handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
 }
 
-/// It is the number that CUPTI's records and NVIDIA's profilers give the stream too. After a fault
-/// the driver no longer tells it.
+/// After a fault the driver no longer tells it.
 std::optional<uint32_t> number_of(CUstream handle) {
   unsigned long long id = 0;
   return driver().stream_id(handle, &id) == CUDA_SUCCESS ? std::optional(static_cast<uint32_t>(id))
@@ -144,6 +143,7 @@ Stream* Stream::look_up(CUstream handle) {
     entry->second->ordinal_ = ordinal;
     entry->second->device_ = device;
     entry->second->markers.reset();
+    entry->second->cupti_number = 0;
   }
   return entry->second;
 }
@@ -161,13 +161,11 @@ void Stream::forget_all_in(CUcontext context) {
   std::ranges::for_each(numbers, forget);
 }
 
-std::vector<uint64_t> Stream::awaited() {
+std::vector<uint64_t> Stream::list_awaited() {
   std::vector<uint64_t> launches;
-  if (!plain_.load(std::memory_order_acquire)) {
-    const std::scoped_lock lock(mutex_);
-    for (const AwaitedLaunch& awaited_launch : waits_) {
-      launches.push_back(awaited_launch.launch);
-    }
+  const std::scoped_lock lock(mutex_);
+  for (const AwaitedLaunch& awaited_launch : waits_) {
+    launches.push_back(awaited_launch.launch);
   }
   return launches;
 }
@@ -179,11 +177,15 @@ void Stream::advance(std::span<const uint64_t> launches) {
   last_launch_.store(launches.empty() ? 0 : launches.front(), std::memory_order_relaxed);
   has_unseen_work_.store(false, std::memory_order_relaxed);
   if (launches.size() > 1 || !plain_.load(std::memory_order_acquire)) {
-    const std::scoped_lock lock(mutex_);
-    other_last_launches_.assign(launches.begin() + (launches.empty() ? 0 : 1), launches.end());
-    waits_.clear();
-    plain_ = other_last_launches_.empty();
+    replace_ends(launches);
   }
+}
+
+void Stream::replace_ends(std::span<const uint64_t> launches) {
+  const std::scoped_lock lock(mutex_);
+  other_last_launches_.assign(launches.begin() + (launches.empty() ? 0 : 1), launches.end());
+  waits_.clear();
+  plain_ = other_last_launches_.empty();
 }
 
 std::vector<Stream::AwaitedLaunch> Stream::ends() {

@@ -39,7 +39,9 @@ class Stream {
   [[nodiscard]] uint32_t device() const { return device_; }
 
   /// The launches of other streams that the next launch waits for.
-  std::vector<uint64_t> awaited();
+  std::vector<uint64_t> awaited() {
+    return plain_.load(std::memory_order_acquire) ? std::vector<uint64_t>() : list_awaited();
+  }
 
   /// Ends the stream with these launches: one, or the last ones of a graph.
   void advance(std::span<const uint64_t> launches);
@@ -68,9 +70,12 @@ class Stream {
 
   taps::Overlap overlap;
   StreamMarkers markers;
+  std::atomic<uint32_t> cupti_number = 0;  ///< See cupti/stream_numbers.hpp. It is 0 until known.
 
  private:
-  static Stream* look_up(CUstream handle);
+  [[gnu::noinline]] static Stream* look_up(CUstream handle);
+  [[gnu::noinline]] std::vector<uint64_t> list_awaited();
+  [[gnu::noinline]] void replace_ends(std::span<const uint64_t> launches);
 
   CUcontext context_ = nullptr;
   uint32_t number_ = 0;

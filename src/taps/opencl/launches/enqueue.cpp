@@ -114,7 +114,10 @@ cl_event* Enqueue::event() {
 
 void Enqueue::enter_driver() {
   if (host_ns_ != 0) {
-    entered_ns_ = taps::note_overhead(KERNTAP_BACKEND_OPENCL, taps::kRecordingOverhead, host_ns_);
+    // Without times, there is no gap that the overhead could explain.
+    entered_ns_ = watch_ != Watch::kTimed ? host_ns_
+                                          : taps::note_overhead(KERNTAP_BACKEND_OPENCL,
+                                                                taps::kRecordingOverhead, host_ns_);
   }
 }
 
