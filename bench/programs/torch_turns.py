@@ -71,7 +71,7 @@ def time_turn(work: Callable[[], None], repeats: int) -> float:
 def main() -> None:
     workloads = {"step": (training_step(), 5), "graph": (graph_replay(), 20)}
     for work, _ in workloads.values():
-        for _ in range(5):
+        for _ in range(50):  # The recorder's tables have then stopped growing.
             work()
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(sys.argv[1])

@@ -57,15 +57,14 @@ class WordChanges {
 
   /// Writes the changes at `out`, and returns their end. `base` is taken to go on with zeros.
   char* encode(std::span<const uint64_t> base, std::span<const uint64_t> words, char* out) {
-    for (size_t index = 0, next = 0; index < words.size(); ++index) {
-      const uint64_t old = index < base.size() ? base[index] : 0;
-      if (words[index] != old) {
-        const auto [method, number] = shortest(old, words[index]);
-        out = put_varint(put_varint(out, (4 * (index - next)) + method), number);
-        next = index + 1;
-      }
-    }
-    return out;
+    return encode_by(base, words, out,
+                     [this](uint64_t old, uint64_t word) { return shortest(old, word); });
+  }
+
+  /// The same for a writer that never uses the dictionary, and so need not keep one.
+  static char* encode_alone(std::span<const uint64_t> base, std::span<const uint64_t> words,
+                            char* out) {
+    return encode_by(base, words, out, shortest_alone);
   }
 
   /// Applies the changes to `words`. Returns false if they are damaged, or if they refer to a word
@@ -120,12 +119,29 @@ class WordChanges {
     }
   }
 
-  std::pair<Method, uint64_t> shortest(uint64_t old, uint64_t word) {
+  static char* encode_by(std::span<const uint64_t> base, std::span<const uint64_t> words, char* out,
+                         auto choose) {
+    for (size_t index = 0, next = 0; index < words.size(); ++index) {
+      const uint64_t old = index < base.size() ? base[index] : 0;
+      if (words[index] != old) {
+        const auto [method, number] = choose(old, words[index]);
+        out = put_varint(put_varint(out, (4 * (index - next)) + method), number);
+        next = index + 1;
+      }
+    }
+    return out;
+  }
+
+  static std::pair<Method, uint64_t> shortest_alone(uint64_t old, uint64_t word) {
     const auto step = static_cast<int64_t>(word - old);
-    std::pair best = step % (1 << kCoarseBits) == 0
-                         ? std::pair(kCoarseStep, zigzag(step >> kCoarseBits))
-                         : std::pair(kStep, zigzag(step));
-    best = word < best.second ? std::pair(kLiteral, word) : best;
+    const std::pair best = step % (1 << kCoarseBits) == 0
+                               ? std::pair(kCoarseStep, zigzag(step >> kCoarseBits))
+                               : std::pair(kStep, zigzag(step));
+    return word < best.second ? std::pair(kLiteral, word) : best;
+  }
+
+  std::pair<Method, uint64_t> shortest(uint64_t old, uint64_t word) {
+    const std::pair best = shortest_alone(old, word);
     if (best.second >= kLeastLongNumber && !dictionary_.empty() &&
         dictionary_[place_of(word)] == word) {
       return {kFromDictionary, place_of(word)};

@@ -17,9 +17,10 @@
   X(cuFutureWork_ptsz)                                                                             \
   X(cuGraphAddKernelNode_v2)                                                                       \
   X(cuGraphInstantiateWithFlags)                                                                   \
-  X(cuGraphLaunch) X(cuGraphNodeSetEnabled) X(cuKernelGetFunction) X(cuLaunchCooperativeKernel)    \
-      X(cuLaunchHostFunc) X(cuLaunchKernel) X(cuLaunchKernel_ptsz) X(cuLaunchKernelEx)             \
-          X(cuLibraryGetKernel) X(cuLibraryLoadData) X(cuMemAllocAsync) X(cuMemAllocFromPoolAsync) \
+  X(cuGraphLaunch)                                                                                 \
+  X(cuGraphNodeSetEnabled) X(cuKernelGetFunction) X(cuLaunchCooperativeKernel) X(cuLaunchHostFunc) \
+      X(cuLaunchKernel) X(cuLaunchKernel_ptsz) X(cuLaunchKernelEx) X(cuLibraryGetKernel)           \
+          X(cuLibraryLoadData) X(cuMemAllocAsync) X(cuMemAllocFromPoolAsync)                       \
               X(cuMemBatchDecompressAsync) X(cuMemcpyAsync) X(cuMemcpyDtoHAsync_v2)                \
                   X(cuMemcpyWithAttributesAsync) X(cuMemCreate) X(cuMemFree_v2) X(cuMemHostAlloc)  \
                       X(cuMemMap) X(cuMemPoolCreate) X(cuMemPrefetchAsync_v2) X(cuMemsetD32Async)  \

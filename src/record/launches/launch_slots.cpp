@@ -13,6 +13,17 @@ constexpr size_t kRecordBytes = 6;
 /// A list with this few changes from the expected one is not compared with any other.
 constexpr size_t kFewChanges = 6;
 
+void prefetch(SlotTable::Key key) {
+  constexpr size_t kWordsInLine = 8;
+  constexpr size_t kMostWords = 24 * kWordsInLine;  // The processor follows a longer key by itself.
+  constexpr int kIntoSecondLevel = 2;
+  const SlotTable::Key words = key.first(std::min(key.size(), kMostWords));
+  for (size_t index = 0; index < words.size(); index += kWordsInLine) {
+    __builtin_prefetch(&words[index], 0, kIntoSecondLevel);
+  }
+  __builtin_prefetch(words.data() + words.size(), 0, kIntoSecondLevel);
+}
+
 size_t count_changes(SlotTable::Key base, SlotTable::Key words) {
   const size_t shared = std::min(base.size(), words.size());
   size_t count = words.size() - shared;
@@ -27,7 +38,8 @@ size_t count_changes(SlotTable::Key base, SlotTable::Key words) {
 LaunchSlots::Choice LaunchSlots::look_up(const kerntap_launch& launch) {
   new_description_.reset();
   new_arguments_.reset();
-  const uint32_t description = description_of(launch);
+  const uint32_t description =
+      description_of(launch, lists_.empty() ? 0 : lists_[lists_[last_].next].description);
   const SlotTable::Key words = build(ArgumentsKey{launch}, key_);
   // The comparison fills the time that the table's bucket takes to arrive from memory.
   arguments_.prepare_to_find(words);
@@ -56,19 +68,37 @@ LaunchSlots::Choice LaunchSlots::look_up(const kerntap_launch& launch) {
 void LaunchSlots::prefetch_followers() const {
   const uint32_t next = lists_[last_].next;
   const List& list = lists_[next];
-  arguments_.prefetch_key(next);
+  prefetch(arguments_.key(next));
   if (list.description < descriptions_.size()) {
-    descriptions_.prefetch_key(list.description);
+    prefetch(descriptions_.key(list.description));
   }
   __builtin_prefetch(list.last_use.cell, 1);
   __builtin_prefetch(&lists_[list.next]);
   arguments_.prefetch_entry(list.next);
 }
 
-uint32_t LaunchSlots::description_of(const kerntap_launch& launch) {
+LaunchSlots::Choice LaunchSlots::change_latest(const kerntap_launch& launch) {
+  new_description_.reset();
+  new_arguments_.reset();
+  const uint32_t description = description_of(launch, latest_->current().next);
+  latest_->go_to(description);
+  const SlotTable::Key words = build(ArgumentsKey{launch}, key_);
+  const LatestLists::List& list = latest_->current();
+  if (list.slot == LatestLists::List::kNoSlot || !std::ranges::equal(words, list.words)) {
+    new_arguments_ = latest_->replace(words);
+  }
+  prefetch(latest_->expected().words);
+  if (list.next < descriptions_.size()) {
+    prefetch(descriptions_.key(list.next));
+  }
+  return {.description = static_cast<uint16_t>(description),
+          .arguments = static_cast<uint16_t>(list.slot),
+          .is_new = new_description_ || new_arguments_ ? 1U : 0U};
+}
+
+uint32_t LaunchSlots::description_of(const kerntap_launch& launch, uint32_t expected) {
   // Often only the arguments are new.
-  if (const uint32_t expected = lists_.empty() ? 0 : lists_[lists_[last_].next].description;
-      expected < descriptions_.size() &&
+  if (expected < descriptions_.size() &&
       equals(DescriptionKey{launch}, descriptions_.key(expected))) {
     return expected;
   }
@@ -135,6 +165,9 @@ std::optional<uint32_t> LaunchSlots::most_similar(SlotTable::Key words, uint32_t
 
 void LaunchSlots::clear() {
   descriptions_.clear();
+  if (latest_) {
+    latest_->clear();
+  }
   arguments_.clear();
   lists_.clear();
   changes_.clear();

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "format/argument_words.hpp"
 #include "format/call_counts.hpp"
 #include "format/records.hpp"
+#include "record/launches/latest_lists.hpp"
 #include "record/launches/launch_key.hpp"
 #include "record/launches/slot_table.hpp"
 
@@ -27,16 +29,15 @@ class LaunchSlots {
     uint32_t is_new = 0;  ///< Whether either is.
   };
 
-  /// What is kept of the last launch that had a list of arguments. The reader keeps the first two.
-  struct LastUse {
-    uint32_t description = UINT32_MAX;
-    uint32_t context = 0;
-    format::CountCell* cell = nullptr;
-  };
+  explicit LaunchSlots(bool is_light)
+      : latest_(is_light ? std::make_unique<LatestLists>() : nullptr) {}
 
   /// Finds the launch's slots, or fills new ones. Programs repeat a launch, or a sequence of them.
   /// So before any hash, this tries the slots that followed the last launch before, and its own.
   Choice choose(const kerntap_launch& launch) {
+    if (latest_) {
+      return choose_latest(launch);
+    }
     if (!lists_.empty()) [[likely]] {
       for (uint32_t slot = lists_[last_].next;; slot = last_) {
         const uint32_t description = lists_[slot].description;
@@ -66,10 +67,13 @@ class LaunchSlots {
     return new_arguments_;
   }
 
-  LastUse& last_use(uint32_t arguments) { return lists_[arguments].last_use; }
+  /// It takes the arguments of the last choice.
+  LastUse& last_use(uint32_t arguments) {
+    return latest_ ? latest_->current().last_use : lists_[arguments].last_use;
+  }
 
   /// About what it would take to write them all again.
-  [[nodiscard]] size_t bytes() const { return bytes_; }
+  [[nodiscard]] size_t bytes() const { return bytes_ + (latest_ ? latest_->bytes() : 0); }
 
   void clear();
 
@@ -82,15 +86,29 @@ class LaunchSlots {
     LastUse last_use;
   };
 
+  Choice choose_latest(const kerntap_launch& launch) {
+    const LatestLists::List& list = latest_->current();
+    const uint32_t description = latest_->current_description();
+    if (list.next == description && list.slot != LatestLists::List::kNoSlot &&
+        equals(DescriptionKey{launch}, descriptions_.key(description)) &&
+        equals(ArgumentsKey{launch}, list.words)) {
+      return {.description = static_cast<uint16_t>(description),
+              .arguments = static_cast<uint16_t>(list.slot)};
+    }
+    return change_latest(launch);
+  }
+
+  [[gnu::noinline]] Choice change_latest(const kerntap_launch& launch);
   [[gnu::noinline]] Choice look_up(const kerntap_launch& launch);
   [[gnu::noinline]] void prefetch_followers() const;
-  uint32_t description_of(const kerntap_launch& launch);
+  uint32_t description_of(const kerntap_launch& launch, uint32_t expected);
   uint32_t add_arguments(SlotTable::Key words, uint32_t kernel, uint32_t description,
                          bool is_like_expected);
   [[nodiscard]] std::optional<uint32_t> most_similar(SlotTable::Key words, uint32_t kernel,
                                                      uint32_t description) const;
 
   SlotTable descriptions_;
+  std::unique_ptr<LatestLists> latest_;  ///< In light mode, it takes the place of the next two.
   SlotTable arguments_;
   std::vector<List> lists_;  ///< By the slot of the arguments.
   uint32_t last_ = 0;

@@ -27,17 +27,6 @@ void SlotTable::prepare_to_find(Key key) {
   }
 }
 
-void SlotTable::prefetch_key(uint32_t slot) const {
-  constexpr size_t kWordsInLine = 8;
-  constexpr size_t kMostWords = 24 * kWordsInLine;  // The processor follows a longer key by itself.
-  constexpr int kIntoSecondLevel = 2;
-  const Key words = key(slot).first(std::min(key(slot).size(), kMostWords));
-  for (size_t index = 0; index < words.size(); index += kWordsInLine) {
-    __builtin_prefetch(&words[index], 0, kIntoSecondLevel);
-  }
-  __builtin_prefetch(words.data() + words.size(), 0, kIntoSecondLevel);
-}
-
 std::optional<uint32_t> SlotTable::find(Key key) const {
   if (buckets_.empty()) {
     return std::nullopt;

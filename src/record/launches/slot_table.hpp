@@ -27,9 +27,8 @@ class SlotTable {
   /// The slot that holds exactly `key`, if any.
   [[nodiscard]] std::optional<uint32_t> find(Key key) const;
 
-  /// These start to fetch what `key` will read. The second needs what the first has fetched.
+  /// Starts to fetch what `key` will read.
   void prefetch_entry(uint32_t slot) const { __builtin_prefetch(&entries_[slot]); }
-  void prefetch_key(uint32_t slot) const;
 
   /// Empties the table if it has no room for a key of that many words.
   void make_room(size_t words);

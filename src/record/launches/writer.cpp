@@ -52,14 +52,15 @@ void count_replay(LaunchCounter& counter, GraphSlots::Graph& graph, const kernta
 }  // namespace
 
 Writer::Writer(ProcessFile& file, IdCounters& ids, OpenRanges& ranges, StatedEntries entries,
-               uint32_t number, bool counts_launches)
+               uint32_t number, bool is_light)
     : file_(file),
       issues_(file, format::LaneKind::kIssues, number),
       outcomes_(file, format::LaneKind::kOutcomes, number),
       launch_ids_(ids.launches),
       range_ids_(ids.ranges),
-      most_short_(counts_launches ? 0 : UINT16_MAX),
-      counter_(counts_launches ? std::make_unique<LaunchCounter>() : nullptr),
+      most_short_(is_light ? 0 : UINT16_MAX),
+      counter_(is_light ? std::make_unique<LaunchCounter>() : nullptr),
+      slots_(is_light),
       entries_(std::move(entries)),
       ranges_(ranges) {}
 
@@ -83,7 +84,7 @@ void Writer::adopt() {
   for (const uint64_t dependency : std::span(launch.deps, launch.dep_count)) {
     scratch_.add(format::DependencyItem{id - static_cast<int64_t>(dependency)});
   }
-  LaunchSlots::LastUse& last = slots_.last_use(choice.arguments);
+  LastUse& last = slots_.last_use(choice.arguments);
   issues_.append(format::LaunchRecord{
       .time_delta = advance_time(launch.host_ns),
       .slot_gap = advance(issues_.bases().slot, choice.arguments + int64_t{1}) - 1,
@@ -149,7 +150,7 @@ bool Writer::define_graph(const kerntap_replay& replay) {
     for (const uint64_t distance : std::span(node.deps, node.dep_count)) {
       scratch_.add(format::DependencyItem{static_cast<int64_t>(distance)});
     }
-    LaunchSlots::LastUse& last = slots_.last_use(choice.arguments);
+    LastUse& last = slots_.last_use(choice.arguments);
     issues_.append(format::GraphNodeRecord{
         .slot_gap = advance(issues_.bases().slot, choice.arguments + int64_t{1}) - 1,
         .description = unless_same(last.description, choice.description),

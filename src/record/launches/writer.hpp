@@ -77,7 +77,7 @@ struct IdCounters {
 class alignas(64) Writer {
  public:
   Writer(ProcessFile& file, IdCounters& ids, OpenRanges& ranges, StatedEntries entries,
-         uint32_t number, bool counts_launches);
+         uint32_t number, bool is_light);
 
   /// Makes the calling thread the one that later records belong to.
   void adopt();

@@ -83,9 +83,16 @@ def test_file_stays_small_and_the_counts_are_those_of_the_whole_run(kerntap, cud
     assert column(kerntap.csv("report", kerntap.trace), "calls") == ["150000", "50000"]
 
 
+def test_arguments_survive_the_tables_starting_over(kerntap, cuda):
+    launches = kerntap.launches(cuda, "many", 20_000, flags=LIGHT)
+    assert tags(launches) == list(range(1, 20_001))
+    assert column(launches, "name") == 5000 * ["mark", "mark", "mark", "other"]
+
+
 def test_counts_of_many_kernels_are_all_there(kerntap, cuda):
-    kerntap.run(cuda, "many_kernels", 500, flags=LIGHT)
-    assert counts(kerntap.report()) == {f"kernel{number}": 1 for number in range(500)}
+    kerntap.run(cuda, "many_kernels", 9000, flags=LIGHT)
+    assert tags(kerntap.log()) == list(range(9000))
+    assert counts(kerntap.report()) == {f"kernel{number}": 1 for number in range(9000)}
 
 
 def test_replays_are_spelled_out_and_counted(kerntap, cuda):

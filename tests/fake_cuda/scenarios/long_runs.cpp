@@ -42,7 +42,10 @@ void many_kernels(Arguments arguments) {
   std::deque<std::string> symbols;
   std::deque<fake::Kernel> kernels;
   for (int index = 0; index < number(arguments[0]); ++index) {
-    kernels.push_back({.symbol = symbols.emplace_back("kernel" + std::to_string(index)).c_str()});
+    // Its symbol says that it takes an int.
+    const std::string name = "kernel" + std::to_string(index);
+    kernels.push_back(
+        {.symbol = symbols.emplace_back("_Z" + std::to_string(name.size()) + name + 'i').c_str()});
     launch(index, first, kernels.back());
   }
 }

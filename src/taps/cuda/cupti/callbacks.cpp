@@ -5,6 +5,7 @@
 
 #include "taps/common/survive.hpp"
 #include "taps/cuda/catching/caught_call.hpp"
+#include "taps/cuda/catching/entry_points.hpp"
 #include "taps/cuda/graphs/graphs.hpp"
 
 namespace kerntap::cuda {
@@ -64,7 +65,8 @@ CUptiResult subscribe(CUpti_SubscriberHandle* subscriber) {
     return status;
   }
   for (CUpti_CallbackId id = 1; id < kMaxCallbackId; ++id) {
-    if (functions[id].row.name != nullptr) {
+    if (const CallRow& row = functions[id].row;
+        has_entry_points() ? row.expect_records != nullptr : row.name != nullptr) {
       cupti().cuptiEnableCallback(1, *subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
   }
