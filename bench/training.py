@@ -139,7 +139,7 @@ def measure_overhead(
     def switch(resident: Resident) -> None:
         if resident.contestant.name == switched:
             trace = resident.contestant.command[-2]
-            words = [kerntap, "time", trace, "--seconds", "0.1", "-o", f"{trace}-timed"]
+            words = [str(kerntap), "time", str(trace), "--seconds", "0.1", "-o", f"{trace}-timed"]
             with subprocess.Popen(words, stdout=subprocess.DEVNULL) as timer:
                 while timer.poll() is None:
                     for key in WORKLOADS:

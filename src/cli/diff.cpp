@@ -69,7 +69,7 @@ int diff(const DiffOptions& options) {
     scope.extent = Extent::kWholeRuns;
   }
   if (before.is_excerpt() || after.is_excerpt()) {
-    // Neither side is then timed from the start of its program. An excerpt narrows this to its own.
+    // The whole runs are then no more than stretches of time. An excerpt narrows this to its own.
     scope.criteria.excerpt = {INT64_MIN, INT64_MAX};
   }
   std::array scopes = {scope, scope};

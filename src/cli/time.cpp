@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <thread>
 
 #include "cli/commands.hpp"
@@ -16,6 +17,7 @@
 #include "query/timed_stretch.hpp"
 #include "run/failure.hpp"
 #include "run/folder/new_trace.hpp"
+#include "run/folder/trace_folder.hpp"
 #include "run/snapshot.hpp"
 #include "run/timing_request.hpp"
 
@@ -64,20 +66,40 @@ void check_for_obstacles(const Processes& processes) {
   }
 }
 
-/// Follows the job until it has timed as much as was asked for, or has ended.
+volatile std::sig_atomic_t is_interrupted = 0;
+
+/// The first of these signals ends the timing early, and a second one ends the command.
+void catch_interruptions() {
+  for (const int number : {SIGINT, SIGTERM}) {
+    std::signal(number, [](int caught) {
+      is_interrupted = 1;
+      std::signal(caught, SIG_DFL);
+    });
+  }
+}
+
+/// Follows the job until it has timed as much as was asked for, or cannot go on.
 class Timer {
  public:
-  Timer(read::Trace& trace, const Processes& processes, const TimeOptions& options)
-      : trace_(trace), processes_(processes), options_(options) {}
+  /// `step_ns` is about what a step takes, or 0.
+  Timer(read::Trace& trace, const Processes& processes, const TimeOptions& options, int64_t step_ns)
+      : trace_(trace),
+        processes_(processes),
+        options_(options),
+        patience_ns_(std::max(kPatienceNs + (3 * step_ns), options.duration_ns)) {}
 
+  /// Returns the times within which the launches to save were issued.
   read::Interval wait() {
     std::optional<read::Interval> window;
     while (!window) {
       look();
       window = full_window();
-      if (!window && !is_running()) {
-        tell("the program ended before all that was asked for had been timed");
-        window = {timed_from_ns(), stretch_.last_issue_ns + 1};
+      if (const char* reason = window ? nullptr : reason_to_stop()) {
+        if (!stretch_.from_ns) {
+          throw Failure(fmt::format("no launch was timed, because {}", reason));
+        }
+        tell(fmt::format("less was timed than you asked for, because {}", reason));
+        window = {*stretch_.from_ns, stretch_.last_issue_ns + 1};
       }
     }
     const int64_t deadline_ns = trace_.updated_ns() + kPatienceNs;
@@ -103,58 +125,59 @@ class Timer {
     stretch_ = find_timed_stretch(processes_, asked_ns_);
   }
 
-  [[nodiscard]] int64_t timed_from_ns() const {
-    if (!stretch_.from_ns) {
-      throw Failure(
-          fmt::format("the program timed no launch in {}; if it hangs, try `kerntap blame`",
-                      duration_text(trace_.updated_ns() - asked_ns_)));
+  [[nodiscard]] const char* reason_to_stop() const {
+    if (is_interrupted != 0) {
+      return "the command was interrupted";
     }
-    return *stretch_.from_ns;
+    if (!is_running()) {
+      return "the program ended";
+    }
+    return trace_.updated_ns() - progress_ns_ > patience_ns_
+               ? "the program makes no progress; if it hangs, try `kerntap blame`"
+               : nullptr;
   }
 
   std::optional<read::Interval> full_window() {
-    if (!stretch_.from_ns &&
-        trace_.updated_ns() - asked_ns_ < std::max(kPatienceNs, options_.duration_ns)) {
+    if (!stretch_.from_ns) {
       return std::nullopt;
     }
-    const int64_t from_ns = timed_from_ns();
-    if (options_.steps) {
-      return first_steps(trace_, processes_, from_ns, *options_.steps);
+    const int64_t from_ns = *stretch_.from_ns;
+    if (!options_.steps) {
+      progress_ns_ = trace_.updated_ns();
+      return trace_.updated_ns() - from_ns >= options_.duration_ns
+                 ? std::optional(read::Interval{from_ns, from_ns + options_.duration_ns})
+                 : std::nullopt;
     }
-    return trace_.updated_ns() - from_ns >= options_.duration_ns
-               ? std::optional(read::Interval{from_ns, from_ns + options_.duration_ns})
-               : std::nullopt;
+    const StepSpan span =
+        first_steps(trace_, processes_, from_ns, *options_.steps).value_or(StepSpan());
+    progress_ns_ = span.count > 0 ? span.issue_times.end_ns : progress_ns_;
+    return span.count >= *options_.steps ? std::optional(span.issue_times) : std::nullopt;
   }
 
   read::Trace& trace_;
   const Processes& processes_;
   const TimeOptions& options_;
+  int64_t patience_ns_;
   int64_t asked_ns_ = read::now_unix_ns() - trace_.start_unix_ns();
+  int64_t progress_ns_ = asked_ns_;
   std::chrono::steady_clock::time_point woke_ = std::chrono::steady_clock::now();
   TimedStretch stretch_;
 };
 
 /// Returns the folder of the new trace.
-std::filesystem::path record_excerpt(read::Trace& trace, const TimeOptions& options) {
-  const Processes processes = running_processes(trace);
-  check_for_obstacles(processes);
-  if (options.steps && !first_steps(trace, processes, INT64_MIN, 1)) {
-    throw Failure(trace.folder().string() + " has no step that repeats, so far; use --seconds");
-  }
+std::filesystem::path save_excerpt(const read::Trace& trace, const Processes& processes,
+                                   read::Interval issue_times, const TimeOptions& options) {
   read::Manifest manifest = trace.manifest().value_or(read::Manifest());
   manifest.start_unix_ns = trace.start_unix_ns();
   manifest.job.clear();
   manifest.tasks = 0;
-  // The folder is made first, so that a name that is taken is refused at once.
+  manifest.excerpt = {.source = std::filesystem::absolute(trace.folder()),
+                      .issue_times = issue_times};
   const NewTrace saved(options.output, options.force, manifest);
   try {
-    const TimingRequest request(processes);
-    const read::Interval window = Timer(trace, processes, options).wait();
     for (const read::Process* process : processes) {
       save_snapshot(*process, saved.folder());
     }
-    manifest.excerpt = {.source = std::filesystem::absolute(trace.folder()), .issue_times = window};
-    saved.replace_manifest(manifest);
   } catch (const std::exception&) {
     saved.discard();
     throw;
@@ -162,8 +185,26 @@ std::filesystem::path record_excerpt(read::Trace& trace, const TimeOptions& opti
   return saved.folder();
 }
 
+/// The same, after it has had the job time its launches. Until then it touches no folder.
+std::filesystem::path record_excerpt(read::Trace& trace, const TimeOptions& options) {
+  const Processes processes = running_processes(trace);
+  check_for_obstacles(processes);
+  if (!options.force && std::filesystem::exists(options.output)) {
+    vacate(options.output, false);  // This only refuses a folder that is taken.
+  }
+  const auto loop =
+      options.steps ? first_steps(trace, processes, INT64_MIN, UINT64_MAX) : StepSpan();
+  if (!loop) {
+    throw Failure(trace.folder().string() + " has no step that repeats, so far; use --seconds");
+  }
+  catch_interruptions();
+  const TimingRequest request(processes);
+  return save_excerpt(trace, processes, Timer(trace, processes, options, loop->each_ns).wait(),
+                      options);
+}
+
 int time_job(const TimeOptions& options) {
-  read::Trace job(choose_whole_trace(options.trace));
+  read::Trace job(choose_light_job(options.trace));
   read::Trace saved(record_excerpt(job, options));
   remember_latest_trace(saved.folder());
   const Style style = at_terminal_width(options.style);

@@ -82,7 +82,7 @@ Loss measure_loss(const read::Trace& trace) {
       loss.causes.insert(process->stop_errno());
     }
     if (const auto cause = static_cast<int>(process->header().reuse_errno);
-        cause != 0 && !(process->is_light() && cause == format::kReachedMaxSize)) {
+        cause != 0 && (!process->is_light() || cause != format::kReachedMaxSize)) {
       loss.overwriting_causes.insert(cause);
     }
     for (const read::Note& note : process->catalog().notes()) {

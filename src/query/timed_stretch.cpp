@@ -1,15 +1,65 @@
 #include "query/timed_stretch.hpp"
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
-#include "query/selection.hpp"
+#include "query/scan.hpp"
+#include "query/steps/step_finder.hpp"
 #include "read/joins/process_reader.hpp"
 
 namespace kerntap::tool {
+namespace {
+
+/// `is_exact` is cleared if the span begins or ends among steps that are listed as one entry.
+StepSpan span_in(const ProcessSteps& own, uint16_t phase, int64_t from_ns, uint64_t count,
+                 bool& is_exact) {
+  const Phase& loop = own.phases[phase];
+  StepSpan span{.each_ns = loop.steady_ns /
+                           static_cast<int64_t>(std::max<uint64_t>(loop.steady_count, 1))};
+  // The newest step may be only partly issued.
+  for (const Step& step : std::span(own.steps).first(own.steps.size() - 1)) {
+    if (step.phase == phase && step.issue_begin_ns >= from_ns && span.count < count) {
+      span.issue_times = {span.count > 0 ? span.issue_times.start_ns : step.issue_begin_ns,
+                          step.issue_end_ns};
+      span.count += step.count;
+    }
+  }
+  is_exact = span.count <= count;
+  return span;
+}
+
+/// The same, among the launches that were issued within `times`.
+std::optional<StepSpan> span_within(read::Trace& trace, Criteria criteria, read::Interval times,
+                                    int64_t from_ns, uint64_t count, bool& is_exact) {
+  criteria.excerpt = times;
+  StepFinder finder(trace);
+  scan(Selection(trace, criteria), "finding the steps", finder);
+  const Steps steps = finder.finish();
+  std::optional<StepSpan> busiest;
+  std::pair<uint64_t, uint64_t> most_launches;
+  for (const ProcessSteps& own : steps.processes) {
+    std::vector<uint64_t> launches(own.phases.size());
+    for (const Step& step : own.steps) {
+      launches[step.phase] += step.issue_begin_ns >= from_ns ? step.launches : 0;
+    }
+    for (size_t phase = 0; phase < launches.size(); ++phase) {
+      if (const std::pair weight(launches[phase], own.phases[phase].launches);
+          weight > most_launches) {
+        most_launches = weight;
+        busiest = span_in(own, static_cast<uint16_t>(phase), from_ns, count, is_exact);
+      }
+    }
+  }
+  return busiest;
+}
+
+}  // namespace
 
 TimedStretch find_timed_stretch(std::span<read::Process* const> processes, int64_t asked_ns) {
   TimedStretch stretch;
   int64_t from_ns = asked_ns;
+  int64_t first_issue_ns = INT64_MAX;
   bool ends_timed = true;
   for (read::Process* process : processes) {
     bool is_timed = true;
@@ -21,6 +71,7 @@ TimedStretch find_timed_stretch(std::span<read::Process* const> processes, int64
         continue;
       }
       ++stretch.launches;
+      first_issue_ns = std::min(first_issue_ns, launch.recorded_ns);
       stretch.last_issue_ns = std::max(stretch.last_issue_ns, launch.recorded_ns);
       // A launch on the CPU always has its time, and so says nothing of the others.
       if (!launch.is_on_its_thread()) {
@@ -34,35 +85,31 @@ TimedStretch find_timed_stretch(std::span<read::Process* const> processes, int64
     ends_timed = ends_timed && is_timed;
   }
   if (ends_timed && stretch.launches > 0) {
-    stretch.from_ns = from_ns;
+    stretch.from_ns = std::max(from_ns, first_issue_ns);
   }
   return stretch;
 }
 
-std::optional<read::Interval> first_steps(read::Trace& trace,
-                                          std::span<read::Process* const> processes,
-                                          int64_t from_ns, uint64_t count) {
+std::optional<StepSpan> first_steps(read::Trace& trace, std::span<read::Process* const> processes,
+                                    int64_t from_ns, uint64_t count) {
   Criteria criteria;
   for (const read::Process* process : processes) {
     criteria.pids.push_back(process->pid());
   }
-  const Selection selection(trace, criteria);
-  if (selection.steps().processes.empty()) {
-    return std::nullopt;
+  bool is_exact = true;
+  const std::optional<StepSpan> span =
+      span_within(trace, criteria, {INT64_MIN, INT64_MAX}, from_ns, count, is_exact);
+  if (!span || is_exact) {
+    return span;
   }
-  std::optional<read::Interval> times;
-  uint64_t taken = 0;
-  for (const Step& step : selection.steps().processes.front().steps) {
-    if (step.phase != 0 || step.issue_begin_ns < from_ns) {
-      continue;
-    }
-    if (taken >= count) {
-      return times;  // The newest step may be only partly issued, so it takes a later one.
-    }
-    times = {times ? times->start_ns : step.issue_begin_ns, step.issue_end_ns};
-    taken += step.count;
-  }
-  return std::nullopt;
+  // A long list joins steps into entries. A stretch that is little longer than the span has them
+  // singly.
+  constexpr int64_t kMarginSteps = 50;
+  const auto [start_ns, end_ns] = span->issue_times;
+  const int64_t margin_ns = kMarginSteps * span->each_ns;
+  const std::optional<StepSpan> closer = span_within(
+      trace, criteria, {start_ns - margin_ns, end_ns + margin_ns}, start_ns, count, is_exact);
+  return closer && closer->count >= count ? closer : span;
 }
 
 }  // namespace kerntap::tool

@@ -23,10 +23,16 @@ struct TimedStretch {
 
 TimedStretch find_timed_stretch(std::span<read::Process* const> processes, int64_t asked_ns);
 
-/// The times of the first `count` whole steps from `from_ns` on, in the main phase of the first of
-/// the processes that has steps. Nothing if it has not had that many yet.
-std::optional<read::Interval> first_steps(read::Trace& trace,
-                                          std::span<read::Process* const> processes,
-                                          int64_t from_ns, uint64_t count);
+/// Some whole steps of one loop.
+struct StepSpan {
+  uint64_t count = 0;
+  read::Interval issue_times{};
+  int64_t each_ns = 0;  ///< The mean of all that loop's steps.
+};
+
+/// The first `count` whole steps from `from_ns` on, or as many as there are. They are of the loop
+/// that has launched most since then. Nothing if the processes have no loop.
+std::optional<StepSpan> first_steps(read::Trace& trace, std::span<read::Process* const> processes,
+                                    int64_t from_ns, uint64_t count);
 
 }  // namespace kerntap::tool

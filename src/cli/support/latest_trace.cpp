@@ -1,10 +1,12 @@
 #include "cli/support/latest_trace.hpp"
 
 #include <cstdlib>
-#include <limits>
 #include <optional>
+#include <utility>
 
+#include "format/codec.hpp"
 #include "read/error.hpp"
+#include "read/file/file.hpp"
 #include "read/file/manifest.hpp"
 #include "run/failure.hpp"
 
@@ -33,20 +35,18 @@ std::optional<read::Manifest> readable_manifest(const fs::path& folder) {
   }
 }
 
-}  // namespace
-
-fs::path choose_trace(const std::string& given) {
-  if (!given.empty()) {
-    return given;
-  }
-  fs::path latest;
-  int64_t latest_ns = std::numeric_limits<int64_t>::min();
+/// The trace for which `rank` gives the most, of those in this directory or recorded from it.
+fs::path best_trace(const auto& rank) {
+  fs::path best;
+  std::optional<decltype(rank(best, read::Manifest()))> best_rank;
   const auto consider = [&](const fs::path& folder, bool only_if_from_here) {
     const auto manifest = readable_manifest(folder);
-    if (manifest && manifest->start_unix_ns > latest_ns &&
-        (!only_if_from_here || manifest->directory == fs::current_path())) {
-      latest = folder;
-      latest_ns = manifest->start_unix_ns;
+    if (!manifest || (only_if_from_here && manifest->directory != fs::current_path())) {
+      return;
+    }
+    if (const auto own = rank(folder, *manifest); own > best_rank) {
+      best = folder;
+      best_rank = own;
     }
   };
   std::error_code ignored;
@@ -55,21 +55,45 @@ fs::path choose_trace(const std::string& given) {
     consider(entry.path().filename(), false);
   }
   consider(fs::read_symlink(latest_link(), ignored), true);
-  if (latest.empty()) {
+  if (best.empty()) {
     throw Failure(
         "no trace in this directory; name one, or record one with `kerntap run -- PROGRAM`");
   }
-  return latest;
+  return best;
+}
+
+fs::path whole_trace(const fs::path& folder) {
+  const auto excerpt = read::Manifest::load(folder).value_or(read::Manifest()).excerpt;
+  return excerpt ? fs::path(excerpt->source) : folder;
+}
+
+int64_t began_unix_ns(const fs::path& /*folder*/, const read::Manifest& manifest) {
+  return format::wrapping_add(manifest.start_unix_ns,
+                              manifest.excerpt ? manifest.excerpt->issue_times.start_ns : 0);
+}
+
+}  // namespace
+
+fs::path choose_trace(const std::string& given) {
+  return given.empty() ? best_trace(began_unix_ns) : fs::path(given);
+}
+
+fs::path choose_light_job(const std::string& given) {
+  const auto rank = [](const fs::path& folder, const read::Manifest& manifest) {
+    const bool is_running =
+        manifest.light && read::File(folder / read::Manifest::kFileName).is_locked();
+    return std::pair(is_running, began_unix_ns(folder, manifest));
+  };
+  return given.empty() ? whole_trace(best_trace(rank)) : choose_whole_trace(given);
 }
 
 fs::path choose_whole_trace(const std::string& given) {
-  const fs::path folder = choose_trace(given);
-  const auto excerpt = read::Manifest::load(folder).value_or(read::Manifest()).excerpt;
-  if (excerpt && !given.empty()) {
+  fs::path folder = whole_trace(choose_trace(given));
+  if (!given.empty() && folder != given) {
     throw Failure(given + " has only what `kerntap time` saved; the job's own trace is " +
-                  excerpt->source);
+                  folder.string());
   }
-  return excerpt ? fs::path(excerpt->source) : folder;
+  return folder;
 }
 
 void remember_latest_trace(const fs::path& folder) {

@@ -14,6 +14,9 @@ std::filesystem::path choose_trace(const std::string& given);
 /// trace is such a one, it takes that of its job.
 std::filesystem::path choose_whole_trace(const std::string& given);
 
+/// The same, but it prefers a trace whose program is running in light mode.
+std::filesystem::path choose_light_job(const std::string& given);
+
 /// Remembers the last recorded trace, wherever it is.
 void remember_latest_trace(const std::filesystem::path& folder);
 

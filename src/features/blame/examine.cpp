@@ -152,6 +152,8 @@ class Judge {
                            are_one_replay(*stream.running.front(), *stream.running.back());
     doubt(why_ends_are_unknown(stream),
           !stream.prompt && ((several && !is_replay) || among_others || !has_culprit));
+    doubt(Doubt::kSlowUntimed, blame_.cause == Cause::kHang && several && !stream.prompt &&
+                                   stream.running.back()->status == read::Status::kUntimed);
     doubt(Doubt::kOutOfOrder, several && stream.out_of_order);
     doubt(Doubt::kDisordered, several && stream.disordered);
     doubt(Doubt::kGraph, is_replay);

@@ -44,6 +44,7 @@ enum class Doubt : uint8_t {
   kDisordered,    ///< The trace may not have the launches in the order in which they ran.
   kGraph,
   kSeveralStreams,
+  kSlowUntimed,  ///< Light mode cannot tell slow launches from a hang.
   // The trace lacks work that may have been running.
   kStopped,  ///< The process's file could not grow.
   kLoss,

@@ -63,6 +63,9 @@ constexpr auto kDoubts = std::to_array<Wording>({
      "The launches of a CUDA graph or an OpenCL command buffer are known to end only together, so "
      "any of them may be the one. Launch them directly to tell which."},
     {"several_streams", "Several streams, threads or processes were busy at once."},
+    {"untimed",
+     "Light mode sees progress only at every 64th launch and at the program's waits, so these "
+     "launches may only be slow."},
     {"loss",
      "The trace lacks the newest launches, so the cause may be missing from it. A launch whose end "
      "was not recorded may have finished long before, and is not a suspect."},

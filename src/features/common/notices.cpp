@@ -191,10 +191,11 @@ std::string labels_text(const std::set<std::string>& labels) {
 }
 
 std::string untimed_notice(const read::Trace& trace, const Calls& calls) {
-  const std::string fact = calls.untimed == calls.all
-                               ? "Device times were not taken"
-                               : fmt::format("The device times of {} were not taken",
-                                             counted(calls.untimed, "launch", "launches"));
+  const std::string fact =
+      calls.untimed == calls.all
+          ? "Device times were not taken"
+          : fmt::format("All times and shares leave out {}, whose device times were not taken",
+                        counted(calls.untimed, "launch", "launches"));
   if (!trace.manifest().value_or(read::Manifest()).light) {
     return fact + ", for the reason in the line that begins with \"Gap\".";
   }

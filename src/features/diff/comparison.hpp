@@ -153,7 +153,9 @@ struct Diff {
   [[nodiscard]] bool is_partial() const { return sides[0].is_partial || sides[1].is_partial; }
 
   /// Whether the numbers of calls, and so the totals, say anything about the program.
-  [[nodiscard]] bool are_totals_comparable() const { return !is_partial() && !scope().is_window(); }
+  [[nodiscard]] bool are_totals_comparable() const {
+    return !is_partial() && (!scope().is_window() || is_by_step());
+  }
 
   /// See row_origin.hpp.
   [[nodiscard]] RowOrigin origin_of(const Origins& before, const Origins& after,

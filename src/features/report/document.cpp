@@ -189,7 +189,9 @@ void add_view(Document& document, const Summary& summary, const Style& style, si
   if (summary.view == View::kStep || summary.view == View::kIdle) {
     document.notice(missing_steps_notice(summary));
   }
-  add_origin_remarks(document, summary);
+  if (!summary.whole_run || shows_times(summary)) {
+    add_origin_remarks(document, summary);
+  }
   document.field("others", records_of(summary.left_out, left_out_record));
 }
 

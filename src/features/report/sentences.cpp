@@ -109,10 +109,13 @@ std::vector<std::string> report_totals(const Summary& summary) {
               summary.narrowing == Narrowing::kNone ? "launches" : "selected launches"),
       has_more_kernels ? fmt::format("over {} kernels", count_text(kMostGroupedRows))
                        : counted(summary.kernels.size(), "kernel", "kernels")};
-  if (const auto& run = summary.whole_run; run && summary.loss.overwritten > 0) {
+  if (const auto& run = summary.whole_run) {
     parts = {counted(run->launches, "launch", "launches"),
-             counted(run->kernels, "kernel", "kernels"),
-             fmt::format("the newest {} kept", counted(summary.calls.all, "launch", "launches"))};
+             counted(run->kernels, "kernel", "kernels")};
+    if (summary.loss.overwritten > 0) {
+      parts.push_back(
+          fmt::format("the newest {} kept", counted(summary.calls.all, "launch", "launches")));
+    }
   }
   const auto add = [&parts](uint64_t count, std::string_view what) {
     if (count > 0) {

@@ -54,6 +54,27 @@ auto ranked_rows(GroupBy<Key, Sums>& grouped, const auto& make_row) {
   return rows;
 }
 
+/// Processes cannot be compared by the times of only some of their launches. Light mode has the
+/// numbers of all, though.
+void leave_out_partial_times(Summary& summary) {
+  const bool has_whole_runs =
+      summary.narrowing <= Narrowing::kToProcesses && !summary.trace->is_excerpt();
+  bool is_partial = summary.calls.untimed > 0;
+  for (ProcessSummary& row : summary.processes) {
+    if (has_whole_runs && row.process->is_light()) {
+      row.calls.all += row.process->overwritten_launches();
+      is_partial = is_partial || row.process->overwritten_launches() > 0;
+    }
+  }
+  for (ProcessSummary& row : summary.processes) {
+    if (is_partial) {
+      row.kernel_ns.reset();
+      row.collective_ns = 0;
+      row.kernels.clear();
+    }
+  }
+}
+
 }  // namespace
 
 Summarizer::Summarizer(const Selection& selection, View view, bool with_origins)
@@ -309,6 +330,7 @@ void Summarizer::finish_processes(Summary& summary) {
              std::pair(a.self_ns, ByKernel::of(*b.kernel));
     });
   }
+  leave_out_partial_times(summary);
   summary.imbalance = find_imbalance(summary.processes, trace);
   summary.clocks = compare_clocks(trace, summary.processes);
 }

@@ -116,6 +116,10 @@ std::string sampling_sentence(std::span<const IdleRow> idle, const read::Trace& 
   if (5 * unseen_ns <= all_ns || process == trace.processes().end()) {
     return "";
   }
+  if ((*process)->is_light()) {
+    return "kerntap cannot say where the program was in some long gaps, because light mode takes "
+           "no samples of the host.";
+  }
   const read::HostSamples& samples = read::host_samples(**process);
   const std::string reason = samples.problem().empty()
                                  ? fmt::to_string(fmt::join(samples.shortfalls(), ", and "))

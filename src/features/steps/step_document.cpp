@@ -250,6 +250,12 @@ std::string phase_sentence(const StepSummary& summary, size_t place, KernelNames
                             count_text(phase.count), processes,
                             count_text(phase.count - phase.steady_count),
                             duration_text(summary.warm_up_ns));
+  if (!phase.breakdown && phase.members.front().first->process->has_untimed_launches() &&
+      phase.mean_ns > 1.5 * phase.median_ns) {
+    text +=
+        " Without device times, only the mean is the device's pace. The other times are those in "
+        "which the host issued a step.";
+  }
   if (const auto& drift = phase.drift_ns) {
     text += fmt::format(" The steps get {}, from {} in the first third to {} in the last.",
                         drift->second > drift->first ? "slower" : "faster",

@@ -87,7 +87,7 @@ ColumnList<StepRow> step_columns(bool has_processes, bool has_phases) {
   };
   const auto remark = [](const Row& row) {
     if (!row.is_steady) {
-      return "warm-up";
+      return row.process->header().reuse_errno != 0 ? "not steady" : "warm-up";
     }
     return row.is_slow() ? "slow" : "";
   };

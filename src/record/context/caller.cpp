@@ -110,10 +110,7 @@ uint32_t Caller::context(Use use) {
   if (reading.framework != nullptr) {
     const uint64_t operators = reading.framework->hash_operators();
     reading.is_described = operators != 0;
-    // Light mode does not read the native stack for the operators alone.
-    reading.has_operators_on_stack =
-        (!reading.is_described || reading.framework->describes_all == 0) &&
-        (reading.has_native_frames || session_.wants_times());
+    reading.has_operators_on_stack = looks_for_operators_on_stack(reading);
     hash = mix(hash, operators);
   }
   const bool may_skip_stack = use == Use::kSmallBlock && !reading.has_native_frames &&
@@ -134,6 +131,12 @@ uint32_t Caller::context(Use use) {
   const uint32_t id = define(reading, use);
   contexts_.insert(hash, id + 1);
   return id;
+}
+
+/// Light mode does not read the native stack for the operators alone.
+bool Caller::looks_for_operators_on_stack(const Reading& reading) const {
+  return (!reading.is_described || reading.framework->describes_all == 0) &&
+         (reading.has_native_frames || session_.wants_times());
 }
 
 bool Caller::name_operation_by_class(const Reading& reading) {

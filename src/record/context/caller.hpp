@@ -67,6 +67,7 @@ class Caller {
   bool catch_up(Use use);
   /// Returns whether the operation now has the name of a class.
   bool name_operation_by_class(const Reading& reading);
+  [[nodiscard]] bool looks_for_operators_on_stack(const Reading& reading) const;
   [[gnu::cold, gnu::noinline]] uint32_t define(const Reading& reading, Use use);
   void add_frames(Context& context, const Reading& reading, const Context& leader);
   void add_operators(Context& context, const Reading& reading, const Context& leader) const;

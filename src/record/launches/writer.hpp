@@ -127,8 +127,8 @@ class alignas(64) Writer {
       return false;
     }
     const int64_t delta_ns = time_ns - bases.time_ns;
-    if (kernel == 0 ||
-        static_cast<uint64_t>(facts.m | facts.n | facts.k | kernel | delta_ns) > most_short_ ||
+    const auto widest = static_cast<uint64_t>(facts.m | facts.n | facts.k | kernel | delta_ns);
+    if (kernel == 0 || widest > most_short_ ||
         !launch_ids_.take(static_cast<uint64_t>(bases.id + 1))) [[unlikely]] {
       return false;
     }

@@ -178,12 +178,6 @@ int NewTrace::create_file(std::string_view name, std::string_view contents) cons
   return file;
 }
 
-void NewTrace::replace_manifest(const read::Manifest& manifest) const {
-  if (ftruncate(manifest_, 0) != 0 || !write_whole(manifest_, manifest.to_json(), 0)) {
-    cannot_write(folder_, errno);
-  }
-}
-
 void NewTrace::note_ending(const Ending& ending) const {
   if (ending.pid != 0) {
     // If the disk is full, readers take the run to end with its last launch.

@@ -40,9 +40,6 @@ class NewTrace {
   /// Notes that another run begins now. Throws Failure.
   void note_repeat() const;
 
-  /// Throws Failure.
-  void replace_manifest(const read::Manifest& manifest) const;
-
   /// Removes the trace again, when the program could not be started.
   void discard() const;
 

@@ -49,6 +49,7 @@ constexpr Packer kPacker = nullptr;
 template <typename Parameters, typename... Types>
 constexpr Packer kPacker<Parameters, CUresult(Types...)> = [](const uint64_t* words, void* packed) {
   [=]<size_t... Index>(std::index_sequence<Index...>) {
+    // NOLINTNEXTLINE(modernize-avoid-c-style-cast): no other cast serves both kinds.
     new (packed) Parameters{(Types)words[Index]...};  // Each is an integer or a pointer.
   }(std::index_sequence_for<Types...>());
 };

@@ -36,8 +36,13 @@ def counts(report, key="kernel"):
     return {row[key]: row["calls"] for row in report["counts"]}
 
 
+def is_timed(kerntap):
+    """Whether the running job has been timing its launches for a few steps."""
+    return "untimed" not in column(kerntap.log("--last", 100), "status")
+
+
 def file_bytes(kerntap):
-    return sum(file.stat().st_size for file in kerntap.trace.glob("*.ktp"))
+    return sum(file.stat().st_size for file in kerntap.trace.glob("*.ktr"))
 
 
 @pytest.mark.parametrize("scenario", ["attributes", "arguments", "waits", "graph", "ranges"])
@@ -71,10 +76,27 @@ def test_cupti_catches_the_calls_of_a_program_that_lacks_the_preload(kerntap, cu
     assert column(through_cupti, *keys) == column(caught, *keys) and len(caught) == 17
 
 
+@pytest.mark.parametrize("flags", [[], LIGHT], ids=["default", "light"])
+@pytest.mark.parametrize("library", ["jemalloc.so.2", "asan.so", "lsan.so", "tsan.so"])
+def test_cuda_program_starts_under_an_allocator_or_a_sanitizer(kerntap, cuda, library, flags):
+    path = kerntap.execute("gcc", f"-print-file-name=lib{library}").stdout.strip()
+    # ThreadSanitizer can fail to start where addresses are randomized widely.
+    preloaded = (
+        "setarch",
+        "-R",
+        "sh",
+        "-c",
+        f'LD_PRELOAD="{path}:$LD_PRELOAD" exec "$0" graph',
+        cuda,
+    )
+    done = kerntap.run(*preloaded, flags=[*flags, "-q"])
+    assert Path(path).is_absolute() and done.stderr == "" and len(kerntap.log()) == 17
+
+
 def test_file_stays_small_and_the_counts_are_those_of_the_whole_run(kerntap, cuda):
     summary = kerntap.run(cuda, "many", 200_000, flags=SMALL).stderr
     report = kerntap.report()
-    assert file_bytes(kerntap) <= 300_000
+    assert 200_000 < file_bytes(kerntap) <= 300_000
     assert counts(report) == {"mark": 150_000, "other": 50_000}
     assert 0 < report["launches"] == 200_000 - report["overwritten"] < 100_000
     assert tags(kerntap.log("--last", 2)) == [199_999, 200_000]
@@ -198,6 +220,58 @@ def test_job_goes_back_to_light_mode_if_time_is_killed(kerntap, cuda):
             timer.kill()
         time.sleep(3)
     assert run.last_words[0].split()[-1] == "0"
+
+
+def test_interrupted_time_saves_what_it_has_and_a_killed_one_spoils_nothing(kerntap, cuda):
+    words = (kerntap.command, "time", kerntap.trace, "--seconds", 60, "-f", "-o", "kept")
+    with running(kerntap, cuda, "job"):
+        reports = []
+        for number in (signal.SIGINT, signal.SIGKILL):
+            with kerntap.start(*words) as timer:
+                while not is_timed(kerntap):
+                    time.sleep(0.05)
+                timer.send_signal(number)
+                timer.communicate()
+            reports.append(kerntap.json("report", "kept"))
+            while number == signal.SIGINT and is_timed(kerntap):
+                time.sleep(0.05)
+    assert reports[0] == reports[1] and reports[0]["launches"] > 0
+
+
+POOL = """
+import os, select, sys, time, numpy
+a = numpy.ones((8, 8))
+for _ in range(7):
+    a @ (a + 1)
+    time.sleep(0.01)
+if os.fork() == 0:
+    for step in range(10**9):
+        a @ (a + 1), numpy.linalg.solve(a + numpy.eye(8), a)
+        print("running", flush=True) if step == 50 else None
+        if select.select([sys.stdin], [], [], float(sys.argv[1]))[0]:
+            sys.exit()
+os.wait()
+"""
+
+
+def test_timed_steps_are_the_busy_processes_and_diff_sees_a_slower_host(kerntap):
+    for name, pause in (("fast", 0.002), ("slow", 0.02)):
+        with running(kerntap, sys.executable, "-c", POOL, pause):
+            kerntap("run", "-o", f"other-{name}", "--", "true")
+            assert kerntap.json("time", "--steps", 40, "-o", name)["steps"]["count"] == 40
+            kerntap("time", "--seconds", 0.1, "-o", f"later-{name}")
+        assert kerntap.json("report")["trace"] == f"later-{name}"
+    done = kerntap("diff", "fast", "slow", "--fail-over", 50, status=1)
+    assert "wall time" in done.stderr and "filters" not in done.stdout
+
+
+def test_ranks_are_not_compared_by_the_times_of_a_few_launches(kerntap):
+    script = kerntap.folder / "both.py"
+    script.write_text(PYOPENCL + "a = numpy.ones((8, 8))\na @ (a + 1)\n")
+    ranks = f"for r in 0 1; do RANK=$r WORLD_SIZE=2 {SYSTEM_PYTHON} {script} 50000 0; done"
+    assert "slowest" not in kerntap.run("sh", "-c", ranks, flags=SMALL).stderr
+    processes = [row for row in kerntap.report()["processes"] if row["launches"]]
+    assert column(processes, "launches", "kernel_ns") == 2 * [(55_001, None)]
 
 
 def test_time_says_why_it_cannot(kerntap, cuda):

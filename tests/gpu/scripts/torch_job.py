@@ -1,4 +1,4 @@
-"""Trains and replays a graph until a line comes in. It prints its steps, as both sides count them."""
+"""Trains and replays a graph until a line comes in. Then host and device each count the steps."""
 
 import select
 import sys

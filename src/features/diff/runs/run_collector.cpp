@@ -191,7 +191,7 @@ TraceRuns RunCollector::finish() && {
     wall_.finish(all_);
   }
   all_.path_times.regroup();
-  if (all_.scope.is_everything()) {
+  if (all_.scope.is_everything() && !all_.scope.is_window()) {
     all_.counted_calls = all_.in_a_run(static_cast<double>(count_calls(trace, all_.runs).calls));
   }
   const Loss loss = measure_loss(trace);

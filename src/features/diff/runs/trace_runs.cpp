@@ -86,7 +86,10 @@ void ScopeRuns::add(const ScopeRuns& other) {
 }
 
 WallClock DiffScope::wall_clock() const {
-  Criteria whole_processes{.pids = criteria.pids, .ranks = criteria.ranks, .hosts = criteria.hosts};
+  Criteria whole_processes{.pids = criteria.pids,
+                           .ranks = criteria.ranks,
+                           .hosts = criteria.hosts,
+                           .excerpt = criteria.excerpt};
   if (!last && criteria == whole_processes) {
     return WallClock::kProgram;
   }

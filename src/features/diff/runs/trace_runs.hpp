@@ -124,7 +124,9 @@ struct DiffScope {
   /// The tables of kernels, of shapes and of ranges each keep at most this many rows.
   size_t most_rows = 16'384;
 
-  [[nodiscard]] bool is_everything() const { return criteria == Criteria() && !last; }
+  [[nodiscard]] bool is_everything() const {
+    return criteria == Criteria{.excerpt = criteria.excerpt} && !last;
+  }
   /// Whether only a stretch of time is selected, in which a slower program makes fewer calls.
   [[nodiscard]] bool is_window() const {
     return criteria.from_ns || criteria.to_ns || criteria.excerpt;

@@ -111,10 +111,11 @@ void WallTimer::finish(TraceRuns& all) {
       add_to_run(all.whole.wall, index, active ? std::optional(active->busy_ns) : std::nullopt);
       continue;
     }
-    const int64_t start_ns = trace.run_start_ns(index);
+    const auto excerpt = trace.manifest().value_or(read::Manifest()).excerpt;
+    const int64_t start_ns = excerpt ? excerpt->issue_times.start_ns : trace.run_start_ns(index);
     int64_t wall_ns = 0;
     if (run.end_ns) {
-      const int64_t from_ns = trace.was_made_by_run() ? start_ns : run.first_started_ns;
+      const int64_t from_ns = trace.was_made_by_run() || excerpt ? start_ns : run.first_started_ns;
       wall_ns = std::max<int64_t>(0, format::wrapping_sub(*run.end_ns, from_ns));
       add_to_run(all.whole.wall, index, wall_ns);
     }
@@ -123,7 +124,8 @@ void WallTimer::finish(TraceRuns& all) {
       const double warm_ns = static_cast<double>(active->busy_ns) * warm_share;
       add_to_run(all.warm_wall, index, static_cast<int64_t>(std::clamp(warm_ns, 0.0, 9e18)));
     }
-    if (const auto exit_ns = trace.run_end_ns(index); exit_ns && all.scope.is_everything()) {
+    if (const auto exit_ns = trace.run_end_ns(index);
+        exit_ns && all.scope.is_everything() && !all.scope.is_window()) {
       const int64_t all_ns = format::wrapping_sub(*exit_ns, start_ns);
       add_to_run(all.tail, index, std::max(all_ns, wall_ns) - wall_ns);
     }

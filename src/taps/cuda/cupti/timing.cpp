@@ -88,10 +88,10 @@ class Client {
     if (!obstacle_) {
       obstacle_ = missing ? missing : connect(wants_records);
     }
-    if (obstacle_) {
+    if (const std::optional<Obstacle> obstacle = obstacle_) {
       disconnect();
       if (!std::exchange(has_noted_obstacle_, true)) {
-        obstacle_->note();
+        obstacle->note();
       }
     }
   }

@@ -40,8 +40,10 @@ ReplayLayout::ReplayLayout(std::span<const PlanNode> plan) {
     }
     ends.push_back(node.after.empty() ? Places{kBeforeReplay} : gather(node.after, ends));
     places.push_back(kind_of(node));
-    if (places.back() == kLeftOut && node.work) {
-      ++(node.work->work().kernel == 0 ? lost : filtered);
+    if (const std::optional<SavedWork>& saved = node.work; saved && places.back() == kLeftOut) {
+      const bool is_lost = saved->work().kernel == 0;
+      lost += is_lost ? 1 : 0;
+      filtered += is_lost ? 0 : 1;
     } else if (places.back() != kIdle) {
       const size_t place = places.back() = launches.size();
       Launch& launch = launches.emplace_back(Launch{.node = places.size() - 1});

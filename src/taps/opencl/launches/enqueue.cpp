@@ -132,6 +132,28 @@ void Enqueue::leave_driver(cl_int status) {
   }
 }
 
+void Enqueue::join_queue() {
+  queue_->last_launch.store(launch_, std::memory_order_relaxed);
+  if (watch_ != Watch::kTimed && launch_ != 0) {
+    queue_->count_untimed(watch_ == Watch::kAsMarker);
+  }
+  InFlight::Ticket ticket = 0;
+  if (is_watched() && *event() != nullptr) {
+    if (events_.out != nullptr) {
+      next_.clRetainEvent(*events_.out);
+    }
+    ticket = queue_->in_flight.watch(*queue_->device, *event(), launch_, host_ns_,
+                                     std::move(replay_), watch_ == Watch::kAsMarker);
+  }
+  if (events_.out != nullptr) {
+    remember_event(*events_.out, queue_, launch_, ticket);
+  }
+  if (blocks_) {
+    queue_->settle(ticket);
+    queue_->note_finished(launch_);
+  }
+}
+
 cl_int Enqueue::finish(cl_int status) noexcept {
   leave_driver(status);
   if (queue_ != nullptr) {
@@ -148,27 +170,8 @@ cl_int Enqueue::finish(cl_int status) noexcept {
       }
       return;
     }
-    if (queue_ == nullptr) {
-      return;
-    }
-    queue_->last_launch.store(launch_, std::memory_order_relaxed);
-    if (watch_ != Watch::kTimed && launch_ != 0) {
-      queue_->count_untimed(watch_ == Watch::kAsMarker);
-    }
-    InFlight::Ticket ticket = 0;
-    if (is_watched() && *event() != nullptr) {
-      if (events_.out != nullptr) {
-        next_.clRetainEvent(*events_.out);
-      }
-      ticket = queue_->in_flight.watch(*queue_->device, *event(), launch_, host_ns_,
-                                       std::move(replay_), watch_ == Watch::kAsMarker);
-    }
-    if (events_.out != nullptr) {
-      remember_event(*events_.out, queue_, launch_, ticket);
-    }
-    if (blocks_) {
-      queue_->settle(ticket);
-      queue_->note_finished(launch_);
+    if (queue_ != nullptr) {
+      join_queue();
     }
   });
   return status;

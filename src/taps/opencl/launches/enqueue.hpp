@@ -82,6 +82,8 @@ class Enqueue {
   }
   uint64_t write_to(Queue* queue, uint32_t kernel, taps::FactList& facts,
                     std::span<const kerntap_arg> args);
+  /// Follows a command that the driver has taken.
+  void join_queue();
   void write_refusal(cl_int status) const;
   void write_lack_of_memory() const;
 
