@@ -120,7 +120,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFun
   state().user_data = user_data;
   state().used_old_interface = true;
   // The tap must not leave its promise to a profiler that knows nothing of it.
-  return state().wants_cleared ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
+  static const CUpti_CallbackFunc first = callback;
+  return state().wants_cleared && callback != first ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
 }
 
 CUptiResult fake::enable_with_v2() {

@@ -191,6 +191,7 @@ def test_next_run_saves_the_markers_of_a_job_that_was_killed_whole(kerntap, cuda
 def test_time_switches_a_job_to_full_timing_and_back(kerntap, cuda):
     with running(kerntap, cuda, "job", flags=SMALL) as run:
         by_steps = kerntap.json("time", "--steps", 20, "-o", "steps")
+        time.sleep(0.3)  # The tap has then let go of CUPTI, and must take it again.
         by_time = kerntap.json("time", "--seconds", 0.3)
         time.sleep(1)
     steps, timed_steps, still_timed = map(int, run.last_words[0].split())
@@ -215,6 +216,7 @@ def test_job_goes_back_to_light_mode_if_time_is_killed(kerntap, cuda):
     with running(kerntap, cuda, "job") as run:
         with kerntap.start(kerntap.command, "time", kerntap.trace, "--seconds", 60) as timer:
             while not kerntap.log("--status", "done", "--last", 1):
+                assert timer.poll() is None, timer.communicate()
                 time.sleep(0.05)
             assert "another `kerntap time`" in kerntap("time", kerntap.trace, status=2).stderr
             timer.kill()
@@ -229,6 +231,7 @@ def test_interrupted_time_saves_what_it_has_and_a_killed_one_spoils_nothing(kern
         for number in (signal.SIGINT, signal.SIGKILL):
             with kerntap.start(*words) as timer:
                 while not is_timed(kerntap):
+                    assert timer.poll() is None, timer.communicate()
                     time.sleep(0.05)
                 timer.send_signal(number)
                 timer.communicate()
