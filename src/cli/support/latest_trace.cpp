@@ -4,10 +4,10 @@
 #include <optional>
 #include <utility>
 
-#include "format/codec.hpp"
 #include "read/error.hpp"
 #include "read/file/file.hpp"
 #include "read/file/manifest.hpp"
+#include "read/process.hpp"
 #include "run/failure.hpp"
 
 namespace kerntap::tool {
