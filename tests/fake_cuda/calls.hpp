@@ -6,33 +6,54 @@
 /// The fake driver also answers these itself, when they are not being played.
 #define FAKE_ANSWERED_CALLS(X) X(cuMemAlloc_v2) X(cuStreamWriteValue32_v2)
 
-#define FAKE_PLAYED_CALLS(X)                                                                    \
-  X(cuCtxSynchronize)                                                                           \
-  X(cuCtxWaitEvent)                                                                             \
-  X(cuDeviceGetDefaultMemPool)                                                                  \
-  X(cuDevicePrimaryCtxRetain)                                                                   \
-  X(cuEventRecord)                                                                              \
-  X(cuFutureQuery)                                                                              \
-  X(cuFutureWork)                                                                               \
-  X(cuFutureWork_ptsz)                                                                          \
-  X(cuGraphAddKernelNode_v2)                                                                    \
-  X(cuGraphInstantiateWithFlags)                                                                \
-  X(cuGraphLaunch)                                                                              \
-  X(cuGraphNodeSetEnabled)                                                                      \
-  X(cuKernelGetFunction)                                                                        \
-  X(cuLaunchCooperativeKernel)                                                                  \
-  X(cuLaunchHostFunc)                                                                           \
-  X(cuLaunchKernel)                                                                             \
-  X(cuLaunchKernel_ptsz)                                                                        \
-  X(cuLaunchKernelEx) X(cuLibraryGetKernel) X(cuLibraryLoadData) X(cuMemAllocAsync)             \
-      X(cuMemAllocFromPoolAsync) X(cuMemBatchDecompressAsync) X(cuMemcpyAsync)                  \
-          X(cuMemcpyDtoHAsync_v2) X(cuMemcpyWithAttributesAsync) X(cuMemCreate) X(cuMemFree_v2) \
-              X(cuMemHostAlloc) X(cuMemMap) X(cuMemPoolCreate) X(cuMemPrefetchAsync_v2)         \
-                  X(cuMemsetD32Async) X(cuModuleEnumerateFunctions) X(cuModuleGetFunction)      \
-                      X(cuModuleLoad) X(cuModuleLoadData) X(cuModuleUnload)                     \
-                          X(cuStreamBeginCapture_v2) X(cuStreamBeginRecaptureToGraph)           \
-                              X(cuStreamEndCapture) X(cuStreamGetPriority) X(cuStreamQuery)     \
-                                  X(cuStreamSynchronize) X(cuStreamWaitEvent)
+// clang-format off
+#define FAKE_PLAYED_CALLS(X) \
+  X(cuCtxSynchronize) \
+  X(cuCtxWaitEvent) \
+  X(cuDeviceGetDefaultMemPool) \
+  X(cuDevicePrimaryCtxRetain) \
+  X(cuEventRecord) \
+  X(cuFutureQuery) \
+  X(cuFutureWork) \
+  X(cuFutureWork_ptsz) \
+  X(cuGraphAddKernelNode_v2) \
+  X(cuGraphInstantiateWithFlags) \
+  X(cuGraphLaunch) \
+  X(cuGraphNodeSetEnabled) \
+  X(cuKernelGetFunction) \
+  X(cuLaunchCooperativeKernel) \
+  X(cuLaunchHostFunc) \
+  X(cuLaunchKernel) \
+  X(cuLaunchKernel_ptsz) \
+  X(cuLaunchKernelEx) \
+  X(cuLibraryGetKernel) \
+  X(cuLibraryLoadData) \
+  X(cuMemAllocAsync) \
+  X(cuMemAllocFromPoolAsync) \
+  X(cuMemBatchDecompressAsync) \
+  X(cuMemcpyAsync) \
+  X(cuMemcpyDtoHAsync_v2) \
+  X(cuMemcpyWithAttributesAsync) \
+  X(cuMemCreate) \
+  X(cuMemFree_v2) \
+  X(cuMemHostAlloc) \
+  X(cuMemMap) \
+  X(cuMemPoolCreate) \
+  X(cuMemPrefetchAsync_v2) \
+  X(cuMemsetD32Async) \
+  X(cuModuleEnumerateFunctions) \
+  X(cuModuleGetFunction) \
+  X(cuModuleLoad) \
+  X(cuModuleLoadData) \
+  X(cuModuleUnload) \
+  X(cuStreamBeginCapture_v2) \
+  X(cuStreamBeginRecaptureToGraph) \
+  X(cuStreamEndCapture) \
+  X(cuStreamGetPriority) \
+  X(cuStreamQuery) \
+  X(cuStreamSynchronize) \
+  X(cuStreamWaitEvent)
+// clang-format on
 
 #pragma GCC visibility push(default)
 namespace fake {
