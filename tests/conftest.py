@@ -6,6 +6,7 @@ import io
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tarfile
@@ -92,6 +93,17 @@ class Kerntap:
         """Starts `run`, and leaves it running."""
         words = ("run", "--force", "-o", self.trace, *flags, "--", *program)
         return self.start(self.command, *words, stdin=subprocess.PIPE, **options)
+
+    def kill_whole_job(self, *program, flags):
+        """Kills `run` and its program once it prints. Returns the markers' link and its target."""
+        with self.launch(*program, flags=flags, process_group=0) as run:
+            run.stdout.readline()
+            (link,) = self.trace.glob("*.progress")
+            shared = link.readlink()
+            os.killpg(run.pid, signal.SIGKILL)
+            run.communicate()
+        self("log", self.trace, "--follow")
+        return link, shared
 
     def blame(self):
         return self.json("blame", self.trace)

@@ -11,13 +11,13 @@
 namespace kerntap::tool {
 namespace {
 
-/// `is_exact` is cleared if the span begins or ends among steps that are listed as one entry.
-StepSpan span_in(const ProcessSteps& own, uint16_t phase, int64_t from_ns, uint64_t count,
-                 bool& is_exact) {
+/// Returns the first `count` steps of a phase that begin at `from_ns` or later. The span holds more
+/// than `count` steps if it ends among steps that are listed as one entry.
+StepSpan span_in(const ProcessSteps& own, uint16_t phase, int64_t from_ns, uint64_t count) {
   const Phase& loop = own.phases[phase];
   StepSpan span{.each_ns = loop.steady_ns /
                            static_cast<int64_t>(std::max<uint64_t>(loop.steady_count, 1))};
-  // The newest step may be only partly issued.
+  // The last step is left out, because the program may still be issuing its launches.
   for (const Step& step : std::span(own.steps).first(own.steps.size() - 1)) {
     if (step.phase == phase && step.issue_begin_ns >= from_ns && span.count < count) {
       span.issue_times = {span.count > 0 ? span.issue_times.start_ns : step.issue_begin_ns,
@@ -25,13 +25,12 @@ StepSpan span_in(const ProcessSteps& own, uint16_t phase, int64_t from_ns, uint6
       span.count += step.count;
     }
   }
-  is_exact = span.count <= count;
   return span;
 }
 
-/// The same, among the launches that were issued within `times`.
+/// Returns that span for the busiest phase among the launches that were issued within `times`.
 std::optional<StepSpan> span_within(read::Trace& trace, Criteria criteria, read::Interval times,
-                                    int64_t from_ns, uint64_t count, bool& is_exact) {
+                                    int64_t from_ns, uint64_t count) {
   criteria.excerpt = times;
   StepFinder finder(trace);
   scan(Selection(trace, criteria), "finding the steps", finder);
@@ -47,7 +46,7 @@ std::optional<StepSpan> span_within(read::Trace& trace, Criteria criteria, read:
       if (const std::pair weight(launches[phase], own.phases[phase].launches);
           weight > most_launches) {
         most_launches = weight;
-        busiest = span_in(own, static_cast<uint16_t>(phase), from_ns, count, is_exact);
+        busiest = span_in(own, static_cast<uint16_t>(phase), from_ns, count);
       }
     }
   }
@@ -96,10 +95,9 @@ std::optional<StepSpan> first_steps(read::Trace& trace, std::span<read::Process*
   for (const read::Process* process : processes) {
     criteria.pids.push_back(process->pid());
   }
-  bool is_exact = true;
   const std::optional<StepSpan> span =
-      span_within(trace, criteria, {INT64_MIN, INT64_MAX}, from_ns, count, is_exact);
-  if (!span || is_exact) {
+      span_within(trace, criteria, {INT64_MIN, INT64_MAX}, from_ns, count);
+  if (!span || span->count <= count) {
     return span;
   }
   // A long list joins steps into entries. A stretch that is little longer than the span has them
@@ -107,8 +105,8 @@ std::optional<StepSpan> first_steps(read::Trace& trace, std::span<read::Process*
   constexpr int64_t kMarginSteps = 50;
   const auto [start_ns, end_ns] = span->issue_times;
   const int64_t margin_ns = kMarginSteps * span->each_ns;
-  const std::optional<StepSpan> closer = span_within(
-      trace, criteria, {start_ns - margin_ns, end_ns + margin_ns}, start_ns, count, is_exact);
+  const std::optional<StepSpan> closer =
+      span_within(trace, criteria, {start_ns - margin_ns, end_ns + margin_ns}, start_ns, count);
   return closer && closer->count >= count ? closer : span;
 }
 

@@ -102,8 +102,9 @@ class Judge {
     return blame_.cause != Cause::kNone;
   }
 
-  /// Such a stream is always there in light mode, so it takes a sign that something is wrong. In a
-  /// live process, that is a wait during which no stream moves.
+  /// In light mode, the last launches of a stream look unfinished even when all is well, so they
+  /// become suspects only if something else shows a problem. In a live process, that is a wait for
+  /// the device during which no stream moves.
   [[nodiscard]] bool suspects_streams_that_may_be_idle(const StreamPositions& earlier) const {
     const auto has_moved = [&earlier](const StreamProgress& stream) {
       return !stream.is_thread && !stream.running.empty() && !earlier.contains(position_of(stream));

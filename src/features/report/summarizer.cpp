@@ -62,16 +62,18 @@ void leave_out_partial_times(Summary& summary) {
   bool is_partial = summary.calls.untimed > 0;
   for (ProcessSummary& row : summary.processes) {
     if (has_whole_runs && row.process->is_light()) {
-      row.calls.all += row.process->overwritten_launches();
-      is_partial = is_partial || row.process->overwritten_launches() > 0;
+      const uint64_t overwritten = row.process->overwritten_launches();
+      row.calls.all += overwritten;
+      is_partial = is_partial || overwritten > 0;
     }
   }
+  if (!is_partial) {
+    return;
+  }
   for (ProcessSummary& row : summary.processes) {
-    if (is_partial) {
-      row.kernel_ns.reset();
-      row.collective_ns = 0;
-      row.kernels.clear();
-    }
+    row.kernel_ns.reset();
+    row.collective_ns = 0;
+    row.kernels.clear();
   }
 }
 

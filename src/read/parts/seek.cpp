@@ -95,7 +95,7 @@ Window window_from(const Process& process, int64_t time_ns) {
 }
 
 int64_t time_of_latest(const Process& process, size_t count) {
-  // A launch takes a byte or more.
+  // Each launch takes at least one byte, so a file cannot hold more launches than it has bytes.
   if (!can_seek(process) || count == 0 || count > process.header().file_bytes) {
     return INT64_MIN;
   }

@@ -15,7 +15,8 @@ constexpr size_t kFewChanges = 6;
 
 void prefetch(SlotTable::Key key) {
   constexpr size_t kWordsInLine = 8;
-  constexpr size_t kMostWords = 24 * kWordsInLine;  // The processor follows a longer key by itself.
+  // Past this length, the processor sees the sequential reads and fetches the rest of the key.
+  constexpr size_t kMostWords = 24 * kWordsInLine;
   constexpr int kIntoSecondLevel = 2;
   const SlotTable::Key words = key.first(std::min(key.size(), kMostWords));
   for (size_t index = 0; index < words.size(); index += kWordsInLine) {

@@ -228,7 +228,8 @@ class alignas(64) Writer {
   uint64_t tid_ = 0;
   bool ready_ = false;    ///< Whether the chunk names the thread, and no ends are owed.
   size_t owed_ends_ = 0;  ///< Of marks that a thread left open, or whose ends found no room.
-  /// The largest number in a short beginning. Those are not counted, so it is 0 in light mode.
+  /// The largest value that the short record for the start of a launch may hold. It is 0 in light
+  /// mode, which turns that record off, because it does not update the count of launches.
   uint64_t most_short_;
   TickClock clock_;
   std::unique_ptr<LaunchCounter> counter_;  ///< It is null except in light mode.

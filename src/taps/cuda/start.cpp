@@ -77,7 +77,8 @@ auto entry_of_tap(const char* file, const char* name) {
   return reinterpret_cast<void (*)()>(library != nullptr ? dlsym(library, name) : nullptr);
 }
 
-/// The watcher has done this already, unless the user chose taps that do not need it.
+/// Starts the PyTorch tap if the program has loaded PyTorch. The library watcher usually starts it
+/// first, but the watcher is absent if the user chose only taps that do not need it.
 void start_pytorch_tap() {
   bool has_pytorch = false;
   hook::for_each_loaded_object([&has_pytorch](const hook::LoadedObject& object) {

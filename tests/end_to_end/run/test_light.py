@@ -1,6 +1,5 @@
 """Light mode and `kerntap time`, on a fake CUDA driver and on real OpenCL and BLAS."""
 
-import os
 import signal
 import sys
 import time
@@ -176,13 +175,7 @@ def test_program_that_exits_with_an_error_gets_no_suspects_for_that(kerntap, cud
 
 
 def test_next_run_saves_the_markers_of_a_job_that_was_killed_whole(kerntap, cuda):
-    with kerntap.launch(cuda, "stands", 300, 90, "waits", flags=LIGHT, process_group=0) as run:
-        run.stdout.readline()
-        (link,) = kerntap.trace.glob("*.progress")
-        shared = link.readlink()
-        os.killpg(run.pid, signal.SIGKILL)
-        run.communicate()
-    kerntap("log", kerntap.trace, "--follow")
+    link, shared = kerntap.kill_whole_job(cuda, "stands", 300, 90, "waits", flags=LIGHT)
     kerntap("run", "-o", "another", "--", "true")
     assert not link.is_symlink() and list(shared.parent.glob(shared.name + "*")) == []
     assert kerntap.verdict() == (False, list(range(65, 129)))

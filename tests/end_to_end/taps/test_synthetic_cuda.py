@@ -1,8 +1,6 @@
 """The CUDA tap's logic, on synthetic callbacks and records. tests/gpu has the real driver."""
 
-import os
 import shutil
-import signal
 import struct
 import sys
 
@@ -264,13 +262,7 @@ def test_call_that_returns_the_fault_has_its_launches_once(kerntap, program, sce
 
 @pytest.mark.parametrize("next_command", ["blame", "run"])
 def test_markers_outlive_the_program_and_kerntap(kerntap, program, next_command):
-    with kerntap.launch(program, "stops", "hangs", flags=["--pinpoint"], process_group=0) as run:
-        run.stdout.readline()
-        (link,) = kerntap.trace.glob("*.progress")
-        shared = link.readlink()
-        os.killpg(run.pid, signal.SIGKILL)
-        run.communicate()
-    kerntap("log", kerntap.trace, "--follow")
+    _, shared = kerntap.kill_whole_job(program, "stops", "hangs", flags=["--pinpoint"])
     if next_command == "run":
         kerntap.run("true")
     else:

@@ -104,6 +104,7 @@ void WallTimer::end_process() {
 void WallTimer::finish(TraceRuns& all) {
   end_process();
   const read::Trace& trace = *all.trace;
+  const auto excerpt = trace.manifest().value_or(read::Manifest()).excerpt;
   for (size_t index = 0; index < all.runs; ++index) {
     Run& run = runs_[index];
     const std::optional<BusyTime::Totals> active = run.active.totals();
@@ -111,7 +112,6 @@ void WallTimer::finish(TraceRuns& all) {
       add_to_run(all.whole.wall, index, active ? std::optional(active->busy_ns) : std::nullopt);
       continue;
     }
-    const auto excerpt = trace.manifest().value_or(read::Manifest()).excerpt;
     const int64_t start_ns = excerpt ? excerpt->issue_times.start_ns : trace.run_start_ns(index);
     int64_t wall_ns = 0;
     if (run.end_ns) {

@@ -37,7 +37,8 @@ Work describe_kernel(const KernelCall& call, uint32_t ordinal);
 /// Describes a launch whose geometry and arguments were set by earlier calls.
 Work describe_legacy_kernel(const void* function, uint32_t ordinal);
 
-/// A kernel's name, or an empty one if the handle is invalid. It writes nothing into the trace.
+/// Returns the kernel's name, or an empty string if the handle is invalid. It does not add the
+/// kernel to the trace.
 std::string symbol_of(const void* function, uint32_t ordinal);
 
 /// Call when code is unloaded: a handle may then come back as another kernel's.

@@ -22,7 +22,8 @@ void start_cupti();
 /// Call it if another tool is the one that the driver has loaded, as under Nsight Systems.
 void leave_cupti_to_other_tool();
 
-/// Call it in each period. It collects the finished records, and follows what `kerntap time` asks.
+/// Call it at regular intervals. It collects CUPTI's finished records, and turns timing on or off
+/// when `kerntap time` asks for that.
 /// After a fault or a kill, the times still in CUPTI's buffers are gone.
 void update_timing();
 

@@ -25,13 +25,13 @@ struct NodeRecord {
 /// An instantiated graph: what each replay launches, and which node each of CUPTI's records is for.
 class ExecutableGraph {
  public:
-  /// One replay that has been written.
+  /// One launch of the whole graph, kept so that CUPTI's records can be matched to its nodes.
   struct Replay {
     std::shared_ptr<const ReplayLayout> layout;
     uint64_t first_launch = 0;  ///< It is 0 if its launches were not recorded.
     bool dumps = false;         ///< Whether any of its kernels may dump values.
 
-    /// These two are only for matching records. The first is by node.
+    /// Whether each node has received its record from CUPTI, and how many have.
     std::vector<bool> is_matched;
     size_t matched = 0;
 

@@ -19,7 +19,8 @@ Enqueue::Enqueue(const Dispatch& next, cl_command_queue queue, const EventParame
     return;
   }
   raced_ = queue_->overlap.enter();
-  // Out of order, no command's end tells of another's. A probe needs the event too.
+  // Light mode watches only some commands. It must watch all of them on an out-of-order queue,
+  // where the end of one says nothing about the others, and when a probe needs their events.
   if (kerntap_recorder_wants_times() == 0 && !queue_->out_of_order && !probes::any_on()) {
     const bool is_due =
         queue_->unmarked.load(std::memory_order_relaxed) + 1 >= format::kMarkerSpacing;
