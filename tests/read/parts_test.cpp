@@ -8,6 +8,7 @@
 #include "query/loss.hpp"
 #include "query/selection.hpp"
 #include "read/arguments.hpp"
+#include "read/parts/lane_cut.hpp"
 #include "support/recorded.hpp"
 
 namespace kerntap::test {
@@ -147,6 +148,21 @@ TEST_P(Parts, TogetherGiveTheWholeProcess) {
   EXPECT_GT(parts.size(), 3U);
   expect_same(read_parts(selection, parts), read_parts(selection, {whole}));
   EXPECT_EQ(tool::measure_loss(recorded.trace()).launches, 0U);
+}
+
+TEST(LaneCut, AtTheStartOfARunHasTheLaunchesBeforeItAsItsLeadIn) {
+  Recorded recorded([] { record_threads(0, 1, false); });
+  const read::Process& process = *recorded.open().processes().at(0);
+  const read::Lane& lane = *process.lanes(format::LaneKind::kIssues).front();
+  size_t cuts = 0;
+  for (size_t index = 1; index < lane.size(); ++index) {
+    if (const auto& summary = lane[index].summary; summary && lane[index].stands_alone()) {
+      const int64_t began_ns = process.trace_time(summary->began_ns);
+      EXPECT_GT(read::find_cut(process, lane, began_ns).lead_in.size(), 1U) << "chunk " << index;
+      ++cuts;
+    }
+  }
+  EXPECT_GT(cuts, 0U);
 }
 
 TEST_P(Parts, ATimeWindowOrTheLastLaunchesAreFoundWithoutReadingAll) {
