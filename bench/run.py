@@ -4,7 +4,6 @@
 import argparse
 import json
 import os
-import shlex
 import shutil
 import statistics
 import subprocess
@@ -19,8 +18,9 @@ from frames import frames
 from long_run import measure_long_run
 from lttng import lttng_daemon
 from models import Models
+from overhead import Overhead
 from readers import LAUNCHES, Readers
-from training import measure_overhead, measure_training
+from training import PROGRAM, WORKLOADS, measure_training
 from verdicts import measure_verdicts
 
 
@@ -124,21 +124,7 @@ class Bench:
             rivals.append(self.peer("Nsight Systems", command, launches))
         print(f"CUDA, {launches:,} tiny launches")
         light = self.traced(program, launches, "--light")
-        timer = [
-            self.kerntap,
-            "time",
-            self.trace,
-            "--seconds",
-            "0.1",
-            "-f",
-            "-o",
-            self.scratch / "timed",
-        ]
-        switched = Contestant(
-            "kerntap --light, after `kerntap time`",
-            [*light.command, shlex.join(map(str, timer)) + " > /dev/null"],
-        )
-        self.show_launch_costs(Contestant("untraced", program), [*rivals, kerntap, light, switched])
+        self.show_launch_costs(Contestant("untraced", program), [*rivals, kerntap, light])
         for rival in rivals:
             print(f"  kerntap a launch: {ratio(kerntap, rival, 'ns_per_launch')}")
 
@@ -271,9 +257,13 @@ class Bench:
     def training(self) -> None:
         measure_training(self.build, self.scratch, self.options.rounds, self.options.nsys)
 
-    def overhead(self) -> None:
+    def overhead(self) -> Overhead:
         options = self.options
-        measure_overhead(self.build, self.scratch, options.rounds, options.copies, options.nsys)
+        return Overhead(self.build, self.scratch, options.rounds, options.copies, options.nsys)
+
+    def launch_overhead(self, backend: str) -> None:
+        program: list[str | Path] = [self.build / f"bench/{backend}_launches", "turns"]
+        self.overhead().measure(backend, program, {"launch": "A tiny launch"})
 
     def memory(self, backend: str) -> None:
         print(f"The traced program's peak memory, {backend}")
@@ -312,7 +302,9 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "cublas-models": lambda bench: bench.models.accuracy("cublas", 750),
     "cuda": Bench.cuda,
     "training": Bench.training,
-    "overhead": Bench.overhead,
+    "overhead": lambda bench: bench.overhead().measure("cuda", PROGRAM, WORKLOADS, has_lines=True),
+    "cuda-overhead": lambda bench: bench.launch_overhead("cuda"),
+    "opencl-overhead": lambda bench: bench.launch_overhead("opencl"),
     "long-run": lambda bench: measure_long_run(bench.kerntap, bench.trace),
     "pinpoint": Bench.pinpoint,
     "dumps": Bench.dumps,
@@ -325,7 +317,7 @@ def main() -> None:
     parser.add_argument("benchmarks", nargs="+", choices=BENCHMARKS)
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--copies", type=int, default=6, help="of each contestant in `overhead`")
+    parser.add_argument("--copies", type=int, default=6, help="of each contestant in `*overhead`")
     parser.add_argument("--nsys", default=shutil.which("nsys"), help="Nsight Systems' command")
     parser.add_argument("--intel-layer", type=Path, help="libOpenCL.so of Intel's intercept layer")
     options = parser.parse_args()

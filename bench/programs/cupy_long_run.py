@@ -1,4 +1,4 @@
-"""Makes COUNT launches, of which three quarters are nodes of a graph, and then one that faults.
+"""Makes COUNT launches, of which nine tenths are nodes of a graph, and then one that faults.
 
 After each tenth of them it prints its resident memory, and the size of the trace.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 import cupy
 import numpy
 
-NODES, DIRECT = 300, 100
+NODES, DIRECT = 900, 100
 SOURCE = 'extern "C" __global__ void touch(long tag, long at, float* x) { x[at] += 1; }'
 
 

@@ -1,4 +1,4 @@
-// Tiny OpenCL launches with three arguments: opencl_launches [COUNT [BATCH]]
+// Tiny OpenCL launches with three arguments. measure.hpp describes its arguments.
 #include "measure.hpp"
 #include "programs/opencl/opencl.hpp"
 

@@ -1,4 +1,4 @@
-"""A contestant of bench/training.py: torch_turns.py SOCKET [profile|profile-stacks]
+"""A contestant of bench/turns.py: torch_turns.py [profile|profile-stacks] SOCKET
 
 For each name that it is sent, it times a short turn of that workload and answers in nanoseconds.
 """
@@ -53,7 +53,7 @@ def graph_replay() -> Callable[[], None]:
 def profiler() -> Any:
     if len(sys.argv) < 3:
         return contextlib.nullcontext()
-    return torch.profiler.profile(with_stack=sys.argv[2] == "profile-stacks")
+    return torch.profiler.profile(with_stack=sys.argv[1] == "profile-stacks")
 
 
 def time_turn(work: Callable[[], None], repeats: int) -> float:
@@ -69,12 +69,12 @@ def time_turn(work: Callable[[], None], repeats: int) -> float:
 
 
 def main() -> None:
-    workloads = {"step": (training_step(), 5), "graph": (graph_replay(), 20)}
+    workloads = {"step": (training_step(), 3), "graph": (graph_replay(), 10)}
     for work, _ in workloads.values():
         for _ in range(50):  # The recorder's tables have then stopped growing.
             work()
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(sys.argv[1])
+        connection.connect(sys.argv[-1])
         for line in connection.makefile():
             connection.sendall(f"{time_turn(*workloads[line.strip()])}\n".encode())
 

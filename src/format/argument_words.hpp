@@ -7,13 +7,17 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "format/codec.hpp"
+#include "format/word_differences.hpp"
 
 namespace kerntap::format {
 
@@ -52,19 +56,38 @@ void for_each_argument(std::span<const uint64_t> words, Visit visit) {
 /// a Method. The second gives the new word by that method.
 class WordChanges {
  public:
-  /// The most bytes that one changed word takes.
+  /// The room that writing one changed word needs.
   static constexpr size_t kMostBytesPerWord = 2 * kMaxVarintBytes;
 
   /// Writes the changes at `out`, and returns their end. `base` is taken to go on with zeros.
   char* encode(std::span<const uint64_t> base, std::span<const uint64_t> words, char* out) {
-    return encode_by(base, words, out,
-                     [this](uint64_t old, uint64_t word) { return shortest(old, word); });
+    dictionary_.resize(kDictionaryWords);
+    size_t next = 0;
+    const auto add = [&](size_t index, uint64_t old) {
+      out = put(out, index - next, shortest(old, words[index]));
+      next = index + 1;
+    };
+    base = base.first(std::min(base.size(), words.size()));
+    for_each_difference(base, words.data(), [&](size_t index) { add(index, base[index]); });
+    for (size_t index = base.size(); index < words.size(); ++index) {
+      if (words[index] != 0) {
+        add(index, 0);
+      }
+    }
+    return out;
   }
 
-  /// The same for a writer that never uses the dictionary, and so need not keep one.
-  static char* encode_alone(std::span<const uint64_t> base, std::span<const uint64_t> words,
-                            char* out) {
-    return encode_by(base, words, out, shortest_alone);
+  /// Starts to fetch what `encode` will need if a word changes to this.
+  void expect(uint64_t word) const {
+    if (!dictionary_.empty()) {
+      __builtin_prefetch(&dictionary_[word >= kLeastLongNumber ? place_of(word) : 0]);
+    }
+  }
+
+  /// Writes one change, which follows that many unchanged words, and returns its end. It is for a
+  /// writer that never uses the dictionary, and so need not keep one.
+  static char* encode_one(size_t unchanged, uint64_t old, uint64_t word, char* out) {
+    return put(out, unchanged, shortest_alone(old, word));
   }
 
   /// Applies the changes to `words`. Returns false if they are damaged, or if they refer to a word
@@ -103,8 +126,14 @@ class WordChanges {
     kLiteral = 2,
     kFromDictionary = 3,
   };
+  struct Change {
+    uint64_t method;
+    uint64_t number;
+  };
+
   static constexpr unsigned kCoarseBits = 8;
   static constexpr unsigned kDictionaryBits = 12;
+  static constexpr size_t kDictionaryWords = size_t{1} << kDictionaryBits;
   /// A smaller number takes two bytes at most, so the dictionary cannot shorten it.
   static constexpr uint64_t kLeastLongNumber = 1 << 14;
 
@@ -114,40 +143,52 @@ class WordChanges {
 
   void remember(uint64_t word) {
     if (word >= kLeastLongNumber) {
-      dictionary_.resize(size_t{1} << kDictionaryBits);
+      dictionary_.resize(kDictionaryWords);
       dictionary_[place_of(word)] = word;
     }
   }
 
-  static char* encode_by(std::span<const uint64_t> base, std::span<const uint64_t> words, char* out,
-                         auto choose) {
-    for (size_t index = 0, next = 0; index < words.size(); ++index) {
-      const uint64_t old = index < base.size() ? base[index] : 0;
-      if (words[index] != old) {
-        const auto [method, number] = choose(old, words[index]);
-        out = put_varint(put_varint(out, (4 * (index - next)) + method), number);
-        next = index + 1;
-      }
-    }
-    return out;
+  // The rest have no branch that depends on a word, since the processor could not predict it.
+
+  static Change choose(bool wants_first, Change first, Change second) {
+    const uint64_t mask = 0 - static_cast<uint64_t>(wants_first);
+    return {(first.method & mask) | (second.method & ~mask),
+            (first.number & mask) | (second.number & ~mask)};
   }
 
-  static std::pair<Method, uint64_t> shortest_alone(uint64_t old, uint64_t word) {
+  static Change shortest_alone(uint64_t old, uint64_t word) {
     const auto step = static_cast<int64_t>(word - old);
-    const std::pair best = step % (1 << kCoarseBits) == 0
-                               ? std::pair(kCoarseStep, zigzag(step >> kCoarseBits))
-                               : std::pair(kStep, zigzag(step));
-    return word < best.second ? std::pair(kLiteral, word) : best;
+    const auto is_coarse = static_cast<uint64_t>(step % (1 << kCoarseBits) == 0);
+    static_assert(kStep == 0 && kCoarseStep == 1);
+    const Change best{is_coarse, zigzag(step >> (is_coarse * kCoarseBits))};
+    return choose(word < best.number, {kLiteral, word}, best);
   }
 
-  std::pair<Method, uint64_t> shortest(uint64_t old, uint64_t word) {
-    const std::pair best = shortest_alone(old, word);
-    if (best.second >= kLeastLongNumber && !dictionary_.empty() &&
-        dictionary_[place_of(word)] == word) {
-      return {kFromDictionary, place_of(word)};
+  Change shortest(uint64_t old, uint64_t word) {
+    const Change best = shortest_alone(old, word);
+    uint64_t& entry = dictionary_[word >= kLeastLongNumber ? place_of(word) : 0];
+    const uint64_t known = std::exchange(entry, word >= kLeastLongNumber ? word : entry);
+    return choose(best.number >= kLeastLongNumber && known == word,
+                  {kFromDictionary, place_of(word)}, best);
+  }
+
+  static char* put(char* out, size_t unchanged, Change change) {
+    return put_varint_at_once(put_varint(out, (4 * unchanged) + change.method), change.number);
+  }
+
+  /// Like put_varint, but it may spoil the bytes after the number, up to the eighth.
+  static char* put_varint_at_once(char* out, uint64_t value) {
+    if (value >> 56 != 0) [[unlikely]] {
+      return put_varint(out, value);
     }
-    remember(word);
-    return best;
+    const auto more_bytes = static_cast<unsigned>(std::bit_width(value | 1) - 1) / 7;
+    // Each step moves the upper half of every group of bits up, until seven are left in each byte.
+    value += (value & 0x00ff'ffff'f000'0000) * 15;
+    value += (value & 0x0fff'c000'0fff'c000) * 3;
+    value += value & 0x3f80'3f80'3f80'3f80;
+    value |= 0x8080'8080'8080'8080 & ((uint64_t{1} << (8 * more_bytes)) - 1);
+    std::memcpy(out, &value, sizeof value);
+    return out + more_bytes + 1;
   }
 
   std::vector<uint64_t> dictionary_;  ///< Empty until it is needed. An unused place holds 0.

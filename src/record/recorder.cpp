@@ -19,6 +19,8 @@
 namespace kerntap::record {
 namespace {
 
+constinit std::atomic<int> open_captures = 0;
+
 template <typename Record>
 bool add_to_catalog(Session& session, const Record& record) {
   session.add_to_catalog(record);
@@ -61,6 +63,7 @@ uint32_t define_kernel(Session& session, const kerntap_kernel& kernel) {
 [[gnu::noinline]] uint64_t write_completed_launch(Session& session, kerntap_launch launch,
                                                   bool needs_context) {
   if (needs_context) {
+    session.writer().expect(launch.kernel);
     launch.context = context_of(session, launch);
   }
   std::vector<kerntap_fact> facts;
@@ -227,6 +230,14 @@ int kerntap_recorder_wants_times() {
     Session* session = Session::instance();
     return session != nullptr && session->wants_times() ? 1 : 0;
   });
+}
+
+int kerntap_recorder_wants_works() {
+  return kerntap::record::open_captures > 0 ? 1 : kerntap_recorder_wants_times();
+}
+
+void kerntap_recorder_count_captures(int change) {
+  kerntap::record::open_captures += change;
 }
 
 void kerntap_recorder_unready_poll(int64_t time_ns) {

@@ -265,6 +265,13 @@ int kerntap_recorder_takes_launches(void);
  * `kerntap time` asks for them. A launch that gets none states KERNTAP_FACT_UNTIMED. */
 int kerntap_recorder_wants_times(void);
 
+/** Whether a tap is to mark a library's call as a device work. A work's sizes and flops are of
+ * use only beside its times, so light mode does without it. But it keeps the works while any graph
+ * is being captured, since that graph may be timed later. The second function says that a capture
+ * has begun (1) or ended (-1). */
+int kerntap_recorder_wants_works(void);
+void kerntap_recorder_count_captures(int change);
+
 /** Writes a launch and returns its id, or 0 if it was left out or lost. */
 uint64_t kerntap_recorder_launch(const kerntap_launch* launch);
 

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <random>
 
+#include "format/argument_words.hpp"
 #include "read/arguments.hpp"
 #include "read/attributes.hpp"
 #include "read/symbols/call_sites.hpp"
@@ -237,6 +238,77 @@ TEST(Launches, ArgumentsThatMostlyRepeatTakeLittleRoomAndSurviveSigkill) {
     ASSERT_TRUE(std::get<read::RawBytes>(arguments.at(0).value).bytes == expected.next()) << count;
   }
   EXPECT_EQ(count, kCount);
+}
+
+/// Launches whose arguments have odd sizes and places, and whose words change by every amount.
+/// There are more kernels, descriptions and lists than the recorder's tables hold.
+class RandomLaunches {
+ public:
+  static constexpr uint64_t kCount = 20'000;
+  static constexpr uint64_t kKernels = 600;
+
+  void next() {
+    kernel = random_() % 4 == 0 ? random_() % kKernels : random_() % 3;
+    grid = random_() % 2 == 0 ? random_() : 1;
+    for (uint64_t changes = random_() % 12; changes > 0; --changes) {
+      uint64_t& word = words_.at(random_() % (random_() % 2 == 0 ? 8 : words_.size()));
+      const uint64_t amount = random_() >> (random_() % 64);
+      word = std::array{amount, word + amount, word - (amount << 8), uint64_t{0}}.at(random_() % 4);
+    }
+    const std::string_view all(reinterpret_cast<const char*>(words_.data()), sizeof words_);
+    const uint64_t more = random_() % 50 == 0 ? 8 : 0;
+    arguments = {all.substr(kernel % 5, 1 + (kernel % 9)),
+                 all.substr(kernel % 3, 1 + ((kernel + 1) * 531 % 1500) + more)};
+  }
+
+  uint64_t kernel = 0;
+  uint64_t grid = 0;
+  std::array<std::string_view, 2> arguments;
+
+ private:
+  std::array<uint64_t, 200> words_{};
+  std::mt19937_64 random_{kernel};
+};
+
+void record_random_launches() {
+  RandomLaunches made;
+  for (uint64_t number = 0; number < RandomLaunches::kCount; ++number) {
+    made.next();
+    std::vector<kerntap_arg> arguments;
+    for (const std::string_view bytes : made.arguments) {
+      arguments.push_back({.form = KERNTAP_ARG_VALUE, .size = bytes.size(), .bytes = bytes.data()});
+    }
+    const kerntap_fact grid{KERNTAP_FACT_GRID_X, made.grid};
+    const kerntap_launch record{define_kernel(std::to_string(made.kernel).c_str()),
+                                0,
+                                &grid,
+                                1,
+                                arguments.data(),
+                                arguments.size()};
+    kerntap_recorder_launch(&record);
+  }
+}
+
+TEST(Launches, RandomArgumentsComeBackInBothModes) {
+  for (const char* light : {"", "1"}) {
+    Recorded recorded([light] {
+      setenv("KERNTAP_LIGHT", light, 1);
+      record_random_launches();
+    });
+    const std::vector<read::Launch> launches = recorded.launches();
+    ASSERT_EQ(launches.size(), RandomLaunches::kCount);
+    RandomLaunches expected;
+    for (const read::Launch& launch : launches) {
+      expected.next();
+      std::vector<std::string_view> arguments;
+      format::for_each_argument(launch.arguments->words, [&](uint64_t, uint64_t, auto bytes) {
+        arguments.push_back(bytes);
+      });
+      ASSERT_TRUE(std::ranges::equal(arguments, expected.arguments)) << light << ' ' << launch.id;
+      ASSERT_EQ(launch.kernel().symbol, std::to_string(expected.kernel));
+      ASSERT_EQ(launch.fact(KERNTAP_FACT_GRID_X), expected.grid);
+    }
+  }
 }
 
 }  // namespace

@@ -13,7 +13,14 @@ namespace kerntap::record {
 template <typename Value>
 class HashCache {
  public:
-  [[nodiscard]] Value find(uint64_t hash) const { return slots_[index_of(hash)].second; }
+  /// A program asks for the same keys in the same order in each step, but a step pushes the table
+  /// out of the caches. So this also starts to fetch the slot that was asked for next last time.
+  Value find(uint64_t hash) {
+    const auto index = static_cast<uint32_t>(index_of(hash));
+    slots_[std::exchange(last_, index)].follower = index;
+    __builtin_prefetch(&slots_[slots_[index].follower]);
+    return slots_[index].value;
+  }
 
   void insert(uint64_t hash, Value value) {
     if (2 * ++size_ > slots_.size()) {
@@ -25,13 +32,18 @@ class HashCache {
   void clear() { *this = HashCache(); }
 
  private:
-  using Slot = std::pair<uint64_t, Value>;
+  struct Slot {
+    uint64_t hash = 0;
+    Value value{};
+    uint32_t follower = 0;
+  };
+
   static constexpr size_t kMostSlots = size_t{1} << 17;
 
   [[nodiscard]] size_t index_of(uint64_t hash) const {
     const size_t mask = slots_.size() - 1;
     size_t index = hash & mask;
-    while (slots_[index].first != hash && slots_[index].second != Value()) {
+    while (slots_[index].hash != hash && slots_[index].value != Value()) {
       index = (index + 1) & mask;
     }
     return index;
@@ -44,14 +56,15 @@ class HashCache {
       return;
     }
     for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
-      if (slot.second != Value()) {
-        slots_[index_of(slot.first)] = slot;
+      if (slot.value != Value()) {
+        slots_[index_of(slot.hash)] = slot;
       }
     }
   }
 
   std::vector<Slot> slots_ = std::vector<Slot>(16);
   size_t size_ = 0;
+  uint32_t last_ = 0;  ///< The slot that was asked for last.
 };
 
 }  // namespace kerntap::record

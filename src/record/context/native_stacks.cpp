@@ -7,6 +7,7 @@
 
 #include "format/hashing.hpp"
 #include "format/layout.hpp"
+#include "record/prefetch.hpp"
 
 namespace kerntap::record {
 namespace {
@@ -90,33 +91,54 @@ std::vector<UnwoundFrame> unwind(const uintptr_t* innermost,
   return checks;
 }
 
+/// The number of the first check that fails, from `first` on, or else the number of checks.
+[[gnu::no_sanitize_address]] size_t first_failure(const NativeStack& stack, size_t first) {
+  const std::span checks(stack.checks);
+  while (first < checks.size() && *checks[first].word == checks[first].value) {
+    ++first;
+  }
+  return first;
+}
+
 }  // namespace
 
-[[gnu::no_sanitize_address]] const NativeStack& NativeStacks::current() {
+const NativeStack& NativeStacks::current() {
   const auto* frame = static_cast<const uintptr_t*>(__builtin_frame_address(0));
+  NativeStack* stack = last_ != nullptr ? last_->follower : nullptr;
+  if (stack == nullptr || stack->frame != frame ||
+      first_failure(*stack, 0) < stack->checks.size()) {
+    stack = &search(frame);
+    if (last_ != nullptr && !stack->checks.empty()) {
+      last_->follower = stack;
+    }
+  }
+  if (const NativeStack* next = stack->follower; next != nullptr && next != stack) {
+    prefetch(std::span(next->checks));
+    __builtin_prefetch(next->follower);
+  }
+  return *(last_ = stack);
+}
+
+[[gnu::no_sanitize_address]] NativeStack& NativeStacks::search(const uintptr_t* frame) {
   uint64_t key = mix(reinterpret_cast<uintptr_t>(frame), 0);
   const NativeStack* parent = nullptr;
   size_t passed = 0;
-  while (const NativeStack* stack = branches_.find(key)) {
-    const std::span checks(stack->checks);
-    for (passed = stack->shared_checks;
-         passed < checks.size() && *checks[passed].word == checks[passed].value;) {
-      ++passed;
-    }
-    if (passed == checks.size()) {
+  while (NativeStack* stack = branches_.find(key)) {
+    passed = first_failure(*stack, stack->shared_checks);
+    if (passed == stack->checks.size()) {
       return *stack;
     }
     parent = stack;
-    key = mix(key + passed, *checks[passed].word);
+    key = mix(key + passed, *stack->checks[passed].word);
   }
   return learn(frame, key, parent, passed);
 }
 
-const NativeStack& NativeStacks::learn(const uintptr_t* frame, uint64_t key,
-                                       const NativeStack* parent, size_t passed) {
+NativeStack& NativeStacks::learn(const uintptr_t* frame, uint64_t key, const NativeStack* parent,
+                                 size_t passed) {
   constexpr size_t kMostChecks = size_t{1} << 19;
   const std::vector<UnwoundFrame> frames = unwind(frame, is_past_end_);
-  NativeStack stack{.checks = checks_of(frames)};
+  NativeStack stack{.checks = checks_of(frames), .frame = frame};
   for (const UnwoundFrame& unwound : std::span(frames).subspan(1)) {
     if (const uintptr_t call = unwound.return_address - 1; !is_past_end_(call)) {
       stack.calls.push_back(call);
@@ -132,7 +154,7 @@ const NativeStack& NativeStacks::learn(const uintptr_t* frame, uint64_t key,
     stack.checks.clear();  // The branches that led to it are gone.
   }
   check_count_ += frames.size() + stack.checks.size();
-  const NativeStack& kept = stacks_.emplace_back(std::move(stack));
+  NativeStack& kept = stacks_.emplace_back(std::move(stack));
   if (!kept.checks.empty()) {
     branches_.insert(key, &kept);
   }
@@ -141,6 +163,7 @@ const NativeStack& NativeStacks::learn(const uintptr_t* frame, uint64_t key,
 
 void NativeStacks::clear() {
   branches_.clear();
+  last_ = nullptr;
   stacks_.clear();
   check_count_ = 0;
 }

@@ -8,7 +8,8 @@
 // the checks is the remembered one, and no check reads outside the stack.
 //
 // Stacks that begin alike form a tree. When a check fails, the value that it found leads to the
-// branch with which to go on.
+// branch with which to go on. Before that search, the stack is tried that followed the last one
+// before, whose checks have been fetched into the caches meanwhile.
 #pragma once
 
 #include <cstdint>
@@ -29,6 +30,8 @@ struct NativeStack {
   };
 
   std::vector<Check> checks;
+  const uintptr_t* frame = nullptr;  ///< The checks are valid only for a search that starts here.
+  NativeStack* follower = nullptr;
   size_t shared_checks = 0;  ///< How many of those have passed when the search branches to it.
   uint64_t hash = 0;         ///< Of `calls`.
   /// An address within each call instruction, innermost first.
@@ -48,12 +51,15 @@ class NativeStacks {
   void clear();
 
  private:
-  /// `frame` is that of `current`. The new stack is the branch of `parent` that has this `key`.
-  [[gnu::cold, gnu::noinline]] const NativeStack& learn(const uintptr_t* frame, uint64_t key,
-                                                        const NativeStack* parent, size_t passed);
+  /// `frame` is that of `current`.
+  NativeStack& search(const uintptr_t* frame);
+  /// The new stack is the branch of `parent` that has this `key`.
+  [[gnu::cold, gnu::noinline]] NativeStack& learn(const uintptr_t* frame, uint64_t key,
+                                                  const NativeStack* parent, size_t passed);
 
   std::function<bool(uintptr_t)> is_past_end_;
-  HashCache<const NativeStack*> branches_;
+  HashCache<NativeStack*> branches_;
+  NativeStack* last_ = nullptr;
   std::deque<NativeStack> stacks_;
   size_t check_count_ = 0;
 };

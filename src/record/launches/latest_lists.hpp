@@ -2,56 +2,36 @@
 //
 // The default mode remembers every list of arguments, so that a repeat takes no bytes. A training
 // step pushes those lists out of the caches, and finding one then costs more than all else. Here,
-// only the latest list of each description is remembered, and each launch is stored as its changes
-// from it.
+// only the latest list of each kernel is remembered, and each launch is stored as its changes from
+// it. One pass over the program's arguments finds the changes, encodes them and updates the list.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "format/call_counts.hpp"
 #include "format/records.hpp"
+#include "record/launches/chosen_list.hpp"
+#include "record/prefetch.hpp"
+#include "record/recorder.h"
 
 namespace kerntap::record {
 
-/// What is kept of the last launch that had a list of arguments. The reader keeps the first two.
-struct LastUse {
-  uint32_t description = UINT32_MAX;
-  uint32_t context = 0;
-  format::CountCell* cell = nullptr;
-};
-
 class LatestLists {
  public:
-  struct List {
-    static constexpr uint32_t kNoSlot = UINT32_MAX;
-
-    uint32_t slot = kNoSlot;
-    uint32_t next = 0;  ///< The description that last came after its own.
-    LastUse last_use;
-    std::vector<uint64_t> words;
-  };
-
-  /// The list of the last launch.
-  List& current() { return lists_[current_]; }
-  [[nodiscard]] uint32_t current_description() const { return current_; }
-
-  /// Makes that description's list the current one.
-  void go_to(uint32_t description) {
-    lists_[current_].next = description;
-    current_ = description;
-    if (description >= lists_.size()) [[unlikely]] {
-      lists_.resize(description + 1);
-    }
+  /// Starts to fetch what `choose` will need for a launch of that kernel.
+  void expect(uint32_t kernel) const {
+    const List& list = lists_[kernel % lists_.size()];
+    prefetch(std::span(words_).subspan(list.offset, list.size));
   }
 
-  /// Gives the current list these words and a new slot. The record lasts until the next call.
-  format::ArgumentsRecord replace(std::span<const uint64_t> words);
+  /// Gives the launch's arguments a new slot, unless they are those of its kernel's last launch.
+  [[gnu::noinline]] ChosenList choose(const kerntap_launch& launch);
 
-  /// The list that will probably be needed next.
-  [[nodiscard]] const List& expected() const { return lists_[lists_[current_].next]; }
+  /// The record of the last choice, if that was new. It has the slot itself as its `slot_gap`.
+  [[nodiscard]] const format::ArgumentsRecord& fresh() const { return fresh_; }
 
   /// About what it would take to write them all again.
   [[nodiscard]] size_t bytes() const { return bytes_; }
@@ -59,12 +39,26 @@ class LatestLists {
   void clear();
 
  private:
-  std::vector<List> lists_ = std::vector<List>(1);  ///< By the slot of the description.
-  uint32_t current_ = 0;
+  struct List {
+    static constexpr uint32_t kNoSlot = UINT32_MAX;
+
+    uint32_t slot = kNoSlot;
+    uint32_t offset = 0;  ///< Where it lies in `words_`.
+    uint32_t size = 0;
+    LastUse last_use;
+  };
+
+  /// Replaces the list with that many zeros, which no slot holds yet.
+  [[gnu::cold, gnu::noinline]] void start_over(List& list, size_t size);
+
   uint32_t slots_ = 0;
   size_t reader_bytes_ = 0;  ///< A reader keeps the lists of all slots.
   size_t bytes_ = 0;
+  std::vector<uint64_t> words_;
   std::string changes_;
+  format::ArgumentsRecord fresh_;
+  /// By the low bits of the kernel's id. Two kernels that share a list only have more changes.
+  std::array<List, 512> lists_;
 };
 
 }  // namespace kerntap::record

@@ -1,7 +1,5 @@
 #include "record/launches/launch_counter.hpp"
 
-#include <bit>
-
 #include "record/file/count_lane.hpp"
 #include "record/session.hpp"
 
@@ -12,17 +10,9 @@ namespace {
 /// counts all that is new in one cell. So the cells take about 2 MiB at most.
 constexpr size_t kMostCellsWithContext = size_t{1} << 14;
 
-/// No two pairs have the same key.
-uint64_t key_of(uint32_t kernel, uint32_t context) {
-  return std::rotl(((uint64_t{kernel} << 32) | context) * 0x9e3779b97f4a7c15U, 24);
-}
-
 }  // namespace
 
-format::CountCell& LaunchCounter::cell_of(uint32_t kernel, uint32_t context) {
-  if (format::CountCell* known = cells_.find(key_of(kernel, context))) {
-    return *known;
-  }
+format::CountCell& LaunchCounter::add_cell(uint32_t kernel, uint32_t context) {
   CountLane& lane = CountLane::current();
   context = lane.cell_count() < kMostCellsWithContext ? context : 0;
   if (cells_.find(key_of(kernel, context)) == nullptr &&

@@ -2,6 +2,7 @@
 // writes, by kernel and context, in cells that are never written over.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "format/call_counts.hpp"
@@ -12,18 +13,19 @@ namespace kerntap::record {
 /// One writer's cells. Only that writer counts in them, so it needs no lock.
 class LaunchCounter {
  public:
-  /// Counts a launch. `likely` is the cell of an earlier launch that was probably alike, or null.
-  /// It is set to this launch's cell.
-  void count(uint32_t kernel, uint32_t context, format::CountCell*& likely) {
-    if (likely == nullptr || likely->kernel != kernel || likely->context != context) [[unlikely]] {
-      likely = &cell_of(kernel, context);
-    }
-    ++likely->calls;
+  format::CountCell& cell_of(uint32_t kernel, uint32_t context) {
+    format::CountCell* known = cells_.find(key_of(kernel, context));
+    return known != nullptr ? *known : add_cell(kernel, context);
   }
 
-  [[gnu::noinline]] format::CountCell& cell_of(uint32_t kernel, uint32_t context);
-
  private:
+  /// No two pairs have the same key.
+  static uint64_t key_of(uint32_t kernel, uint32_t context) {
+    return std::rotl(((uint64_t{kernel} << 32) | context) * 0x9e3779b97f4a7c15U, 24);
+  }
+
+  [[gnu::cold, gnu::noinline]] format::CountCell& add_cell(uint32_t kernel, uint32_t context);
+
   HashCache<format::CountCell*> cells_;
   format::CountCell nowhere_{};  ///< It takes the counts for which the file has no room.
 };

@@ -1,5 +1,4 @@
-// Launches repeat, so a writer puts what they have in common into numbered slots, and then names
-// only the slot. This table finds the slot that already holds something.
+// Keeps lists of words in numbered slots, and finds the slot that already holds a list.
 #pragma once
 
 #include <cstddef>

@@ -73,6 +73,9 @@ void Writer::adopt() {
 // The functions that run for every launch or span are flattened. The encoder then stays in
 // registers, and a field that they leave at zero costs one store at most.
 [[gnu::flatten]] uint64_t Writer::launch(const kerntap_launch& launch, uint64_t reserved) {
+  // A cell is seldom in the caches, so it is fetched while the arguments are being stored.
+  format::CountCell* cell = counter_ ? &counter_->cell_of(launch.kernel, launch.context) : nullptr;
+  __builtin_prefetch(cell, 1);
   LaunchSlots::Choice choice;
   const bool has_room =
       prepare(launch, kMarkBytes + (launch.dep_count * format::kMaxVarintBytes), choice);
@@ -84,7 +87,7 @@ void Writer::adopt() {
   for (const uint64_t dependency : std::span(launch.deps, launch.dep_count)) {
     scratch_.add(format::DependencyItem{id - static_cast<int64_t>(dependency)});
   }
-  LastUse& last = slots_.last_use(choice.arguments);
+  LastUse& last = *choice.last_use;
   issues_.append(format::LaunchRecord{
       .time_delta = advance_time(launch.host_ns),
       .slot_gap = advance(issues_.bases().slot, choice.arguments + int64_t{1}) - 1,
@@ -93,8 +96,8 @@ void Writer::adopt() {
       .id_gap = advance(issues_.bases().id, id) - 1,
       .dependencies = scratch_.bytes()});
   issues_.count_issue(static_cast<uint64_t>(id));
-  if (counter_) {
-    counter_->count(launch.kernel, launch.context, last.cell);
+  if (cell != nullptr) {
+    ++cell->calls;
   }
   return static_cast<uint64_t>(id);
 }
@@ -150,7 +153,7 @@ bool Writer::define_graph(const kerntap_replay& replay) {
     for (const uint64_t distance : std::span(node.deps, node.dep_count)) {
       scratch_.add(format::DependencyItem{static_cast<int64_t>(distance)});
     }
-    LastUse& last = slots_.last_use(choice.arguments);
+    LastUse& last = *choice.last_use;
     issues_.append(format::GraphNodeRecord{
         .slot_gap = advance(issues_.bases().slot, choice.arguments + int64_t{1}) - 1,
         .description = unless_same(last.description, choice.description),
@@ -168,7 +171,10 @@ bool Writer::prepare(const kerntap_launch& launch, size_t bytes, LaunchSlots::Ch
   }
   try {
     choice = slots_.choose(launch);
-    if (choice.is_new == 0 && launch.context < format::kTransientId) {
+    const format::ArgumentsRecord* arguments = choice.new_arguments;
+    if (choice.new_description == nullptr && launch.context < format::kTransientId &&
+        (arguments == nullptr || issues_.has_room(bytes + Lane::room_for(*arguments)))) {
+      append_arguments(arguments);
       return true;
     }
     const std::optional<LaunchSlots::Choice> written = prepare_new(launch, choice, bytes);
@@ -184,15 +190,15 @@ std::optional<LaunchSlots::Choice> Writer::prepare_new(const kerntap_launch& lau
                                                        LaunchSlots::Choice choice, size_t bytes) {
   // If the room is in a new run, all is new again. The next attempt asks for more, so this ends.
   for (uint64_t run = runs_;; run = runs_, choice = slots_.choose(launch)) {
-    const auto description = choice.is_new != 0 ? slots_.new_description() : std::nullopt;
-    auto arguments = choice.is_new != 0 ? slots_.new_arguments() : std::nullopt;
-    if (description) {
+    const format::DescriptionRecord* description = choice.new_description;
+    const format::ArgumentsRecord* arguments = choice.new_arguments;
+    if (description != nullptr) {
       entries_.need(format::RecordKind::kKernel, launch.kernel);
       entries_.need_for(description->facts);
       bytes += Lane::room_for(*description);
     }
     entries_.need(format::RecordKind::kContext, launch.context);
-    bytes += entries_.bytes() + (arguments ? Lane::room_for(*arguments) : 0);
+    bytes += entries_.bytes() + (arguments != nullptr ? Lane::room_for(*arguments) : 0);
     if (!has_issue_room(bytes)) {
       forget_slots();
       return std::nullopt;
@@ -201,15 +207,20 @@ std::optional<LaunchSlots::Choice> Writer::prepare_new(const kerntap_launch& lau
       continue;
     }
     entries_.write(issues_);
-    if (description) {
+    if (description != nullptr) {
       flag_rare_facts(file_, {launch.facts, launch.fact_count});
       issues_.append(*description);
     }
-    if (arguments) {
-      arguments->slot_gap = advance(issues_.bases().slot, arguments->slot_gap);
-      issues_.append(*arguments);
-    }
+    append_arguments(arguments);
     return choice;
+  }
+}
+
+void Writer::append_arguments(const format::ArgumentsRecord* fresh) {
+  if (fresh != nullptr) {
+    format::ArgumentsRecord record = *fresh;
+    record.slot_gap = advance(issues_.bases().slot, record.slot_gap);
+    issues_.append(record);
   }
 }
 

@@ -82,6 +82,9 @@ class alignas(64) Writer {
   /// Makes the calling thread the one that later records belong to.
   void adopt();
 
+  /// Starts to fetch what a launch of that kernel will need, if there is other work to do first.
+  void expect(uint32_t kernel) const { slots_.expect(kernel); }
+
   /// It takes `reserved` for its id, unless that is 0.
   uint64_t launch(const kerntap_launch& launch, uint64_t reserved);
   /// `context` is that of the nodes that have none.
@@ -200,6 +203,7 @@ class alignas(64) Writer {
   [[gnu::noinline]] std::optional<LaunchSlots::Choice> prepare_new(const kerntap_launch& launch,
                                                                    LaunchSlots::Choice choice,
                                                                    size_t bytes);
+  void append_arguments(const format::ArgumentsRecord* fresh);
   /// Writes the nodes. It fails if the file has no room, or a new run begins among them.
   bool define_graph(const kerntap_replay& replay);
   [[gnu::noinline]] bool state_entries(std::span<const Reference> needs, std::string_view facts,

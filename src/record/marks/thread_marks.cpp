@@ -178,9 +178,9 @@ kerntap_mark ThreadMarks::begin_call(uint8_t kind, const kerntap_launch& launch,
   frame.account = nullptr;
   if (kind == KERNTAP_MARK_DEVICE_WORK) {
     Details& details = details_of(frame);
-    format::ListBuilder list;
-    add_facts(list, launch.facts, launch.fact_count);
-    details.text = list.bytes();
+    encoded_facts_.clear();
+    add_facts(encoded_facts_, launch.facts, launch.fact_count);
+    details.text = encoded_facts_.bytes();
     details.kernel = launch.kernel;
     details.stated = amounts_of(facts, facts.given);
     details.level = 0;

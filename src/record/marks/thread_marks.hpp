@@ -239,6 +239,7 @@ class alignas(64) ThreadMarks {
   FlopLedger ledger_;
   std::array<Frame, format::kMaxMarkDepth + 1> frames_;  ///< The first stands for no mark.
   std::vector<Details> details_;                         ///< By depth.
+  format::ListBuilder encoded_facts_;
   std::deque<Team> led_teams_;  ///< By depth of nesting. Those past `open_teams_` have ended.
   size_t open_teams_ = 0;
   const Writer* tid_writer_ = nullptr;  ///< The writer that the thread had when `tid_` was read.

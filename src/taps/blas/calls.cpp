@@ -232,9 +232,10 @@ void become_outermost(const Slot& slot, Frame& frame, OutermostCall& own) {
     }
     abandon(own);
   }
-  // A graph that is captured in a pause may be replayed after it.
+  // A work is marked even in a pause, since a graph that is captured then may be replayed later.
   frame.returns_status = slot.variant.interface == Interface::kCublas;
-  if (!frame.returns_status && kerntap_recorder_takes_launches() == 0) {
+  if ((frame.returns_status ? kerntap_recorder_wants_works() : kerntap_recorder_takes_launches()) ==
+      0) {
     return onward;
   }
   become_outermost(slot, frame, own);

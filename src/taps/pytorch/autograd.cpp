@@ -77,7 +77,7 @@ struct Worker {
   uint64_t pass_count;  ///< While no other pass begins, the address of `task` has the same meaning.
   uint64_t joined_pass;
   kerntap_operation* running_node;
-  std::array<NodeType, 61> types;
+  std::array<NodeType, 251> types;
 };
 
 constinit thread_local Worker worker{};

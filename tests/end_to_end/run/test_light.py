@@ -356,6 +356,36 @@ def test_opencl_job_is_timed_on_request(kerntap, pyopencl):
     assert set(Counter(column(kerntap.log(), "status"))) == {"done", "untimed"}
 
 
+CUBLAS_CALLS = """
+import ctypes, select, sys
+driver, blas = map(ctypes.CDLL, sys.argv[1:])
+def multiply(m):
+    blas.cublasDgemm_v2_64(0, 0, 0, *map(ctypes.c_int64, [m, 1, 1, *(7 * [0]), m]))
+driver.cuInit(0)
+multiply(1)
+driver.cuStreamBeginCapture_v2(None, 0)
+multiply(2)
+for _ in range(2):
+    driver.cuStreamEndCapture(None, None)
+multiply(3)
+driver.cuStreamBeginCapture_v2(None, 0)
+multiply(4)
+driver.cuStreamEndCapture(None, None)
+print("running", flush=True)
+while not select.select([sys.stdin], [], [], 0.005)[0]:
+    multiply(5)
+"""
+
+
+def test_cublas_calls_are_recorded_only_if_their_kernels_may_be_timed(kerntap):
+    libraries = [kerntap.program(f"fake_cuda/{name}") for name in ("libcuda.so.1", "libcublas.so")]
+    with running(kerntap, sys.executable, "-c", CUBLAS_CALLS, *libraries):
+        timed = kerntap.json("time", "--seconds", 0.3)
+    assert column(kerntap.log(), "m")[:8:2] == [None, 2, None, 4]
+    kerntap.trace = kerntap.folder / timed["trace"]
+    assert set(column(kerntap.log(), "work")) == {"cublasDgemm"}
+
+
 def test_blas_calls_are_counted_for_the_whole_run(kerntap):
     script = kerntap.folder / "products.py"
     script.write_text("import numpy\na = numpy.ones((8, 8))\nfor _ in range(50_000): a @ (a + 1)\n")

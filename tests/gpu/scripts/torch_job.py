@@ -11,10 +11,13 @@ optimizer = torch.optim.AdamW(model.parameters())
 inputs = torch.randn(64, 256, device="cuda")
 wave = torch.ones(16, device="cuda").sin()
 replays = torch.zeros(1, dtype=torch.int64, device="cuda")
+square = torch.rand(48, 48, device="cuda", dtype=torch.float64)
+square @ square
 graph = torch.cuda.CUDAGraph()
 with torch.cuda.graph(graph):
     for _ in range(20):
         wave.sin_()
+    square @ square
     replays += 1
 
 steps = 0

@@ -25,9 +25,14 @@ struct Kernel {
   std::optional<std::vector<ParameterSlot>> parameters;  ///< Drivers before CUDA 12.4 do not tell.
 };
 
+/// It has a copy of what a launch needs of its Kernel, which saves the launch a miss in the caches.
 struct KnownHandle {
-  const Kernel* kernel = nullptr;
   uint64_t generation = 0;
+  const std::string* symbol = nullptr;
+  std::span<const ParameterSlot> parameters;
+  uint32_t id = 0;
+  bool has_resources = false;
+  bool has_parameters = false;
   bool dumps = false;  ///< Whether its module includes dump.cuh.
 };
 
@@ -203,7 +208,14 @@ bool has_device_runtime(const void* handle) {
   const std::scoped_lock lock(kernels.mutex);
   const Kernel& kernel =
       kernels.distinct.emplace(std::move(identity), std::move(fresh)).first->second;
-  const KnownHandle known{.kernel = &kernel, .generation = generation, .dumps = dumps};
+  const KnownHandle known{
+      .generation = generation,
+      .symbol = &kernel.symbol,
+      .parameters = kernel.parameters ? *kernel.parameters : std::span<const ParameterSlot>(),
+      .id = kernel.id,
+      .has_resources = kernel.has_resources,
+      .has_parameters = kernel.parameters.has_value(),
+      .dumps = dumps};
   kernels.by_handle.assign(key, known);
   return known;
 }
@@ -213,11 +225,15 @@ const KnownHandle& handle_of(const void* handle, uint32_t ordinal) {
     uint64_t key;
     KnownHandle handle;
   };
-  thread_local std::array<Recent, 256> recents{};  // These spare most launches a lock.
+  // These spare most launches a lock. A handle may be in either place of its pair.
+  thread_local std::array<std::array<Recent, 2>, 128> recents{};
   const uint64_t key = taps::key_of(handle) ^ (uint64_t{ordinal} << 56);
   const uint64_t generation = handle_generation.load(std::memory_order_acquire);
-  Recent& recent = recents[taps::spread(key) % recents.size()];
-  if (recent.key != key || recent.handle.generation != generation) {
+  auto& [recent, older] = recents[taps::spread(key) % recents.size()];
+  if (recent.key != key) {
+    std::swap(recent, older);
+  }
+  if (recent.key != key || recent.handle.generation != generation) [[unlikely]] {
     recent = {.key = key, .handle = look_up(key, generation, handle, ordinal)};
   }
   return recent.handle;
@@ -243,16 +259,15 @@ std::span<const char> packed_arguments(void** extra) {
 
 Work describe_kernel(const KernelCall& call, uint32_t ordinal) {
   const KnownHandle& handle = handle_of(call.function, ordinal);
-  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no generation is an empty handle's 0.
-  const Kernel& kernel = *handle.kernel;
-  Work work{.kernel = kernel.id, .symbol = &kernel.symbol, .incomplete = !kernel.has_resources};
+  __builtin_prefetch(handle.parameters.data());
+  Work work{.kernel = handle.id, .symbol = handle.symbol, .incomplete = !handle.has_resources};
   // A CUkernel has a different dump port in each context, so the address is not cached.
   work.dump_port = handle.dumps ? find_dump_port(call.function) : 0;
   work.facts.add_extents(KERNTAP_FACT_GRID_X, call.grid);
   work.facts.add_extents(KERNTAP_FACT_BLOCK_X, call.block);
   work.facts.add(KERNTAP_FACT_DYNAMIC_SHARED_BYTES, call.dynamic_shared_bytes);
-  if (kernel.parameters) {
-    work.arguments = {.slots = *kernel.parameters,
+  if (handle.has_parameters) {
+    work.arguments = {.slots = handle.parameters,
                       .pointers = call.parameters,
                       .packed = packed_arguments(call.extra)};
   } else {
@@ -262,8 +277,8 @@ Work describe_kernel(const KernelCall& call, uint32_t ordinal) {
 }
 
 Work describe_legacy_kernel(const void* function, uint32_t ordinal) {
-  const Kernel& kernel = *handle_of(function, ordinal).kernel;
-  Work work{.kernel = kernel.id, .symbol = &kernel.symbol, .incomplete = true};
+  const KnownHandle& handle = handle_of(function, ordinal);
+  Work work{.kernel = handle.id, .symbol = handle.symbol, .incomplete = true};
   work.facts.add(KERNTAP_FACT_NO_ARGS, 1);
   return work;
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -11,7 +12,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "format/side_files.hpp"
 #include "taps/common/host_calls.hpp"
@@ -61,6 +61,10 @@ class Page {
     std::optional<size_t> slot;
     if (place > 0 && page.streams[place - 1] == stream) {
       slot = place - 1;
+      // `blame` keeps a launch in memory until it reads that a later one has finished.
+      if (!marks_every_launch()) {
+        write_progress_of(*slot);
+      }
     }
     for (size_t tries = 0; !slot && tries < ProgressPage::kSlots; ++tries) {
       const size_t index = next_slot_++ % ProgressPage::kSlots;
@@ -89,12 +93,8 @@ class Page {
 
   void write_progress() {
     const std::scoped_lock lock(mutex_);
-    written_.resize(std::min(next_slot_, ProgressPage::kSlots));
-    for (size_t index = 0; index < written_.size(); ++index) {
-      const uint64_t launch = read(index).finished_launch();
-      if (std::exchange(written_[index], launch) != launch) {
-        kerntap_recorder_finished(launch);
-      }
+    for (size_t index = 0; index < std::min(next_slot_, ProgressPage::kSlots); ++index) {
+      write_progress_of(index);
     }
   }
 
@@ -141,6 +141,13 @@ class Page {
     return {.issued = page.issued[index], .finished = std::atomic_ref(page.finished[index]).load()};
   }
 
+  void write_progress_of(size_t index) {
+    const uint64_t launch = read(index).finished_launch();
+    if (std::exchange(written_.at(index), launch) != launch) {
+      kerntap_recorder_finished(launch);
+    }
+  }
+
   void give_up(const std::string& cause) {
     if (!has_given_up_.exchange(true)) {
       kerntap_recorder_note(KERNTAP_BACKEND_CUDA, KERNTAP_NOTE_NO_MARKERS, cause.c_str());
@@ -152,7 +159,8 @@ class Page {
   std::mutex mutex_;  ///< The driver is never called under it.
   std::map<CUcontext, Mapping> mappings_;
   size_t next_slot_ = 0;
-  std::vector<uint64_t> written_;  ///< By slot, the last launch that went into the trace.
+  /// By slot, the last launch that went into the trace.
+  std::array<uint64_t, ProgressPage::kSlots> written_{};
 };
 
 }  // namespace

@@ -82,6 +82,7 @@ void destroying(const Call& call) {
 void begin_capture(const Call& call) {
   if (call.result == CUDA_SUCCESS) {
     ++open_captures;
+    kerntap_recorder_count_captures(1);
   }
 }
 
@@ -91,9 +92,10 @@ void end_capture(const Call& call) {
   const CUresult result = call.result;
   if (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
       result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED) {
-    for (int open = open_captures.load();
-         open > 0 && !open_captures.compare_exchange_weak(open, open - 1);) {
+    int open = open_captures.load();
+    while (open > 0 && !open_captures.compare_exchange_weak(open, open - 1)) {
     }
+    kerntap_recorder_count_captures(open > 0 ? -1 : 0);
   }
 }
 

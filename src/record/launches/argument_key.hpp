@@ -1,4 +1,4 @@
-// A launch's description and its arguments as plain words, by which a writer recognizes a repeat.
+// A launch's arguments as plain words, by which a writer recognizes a repeat.
 // Comparing those costs far less than encoding a launch that has been written before.
 #pragma once
 
@@ -14,21 +14,9 @@
 
 namespace kerntap::record {
 
-/// Each of these two hands its key to a sink, a word or a run of bytes at a time, until the sink
-/// returns false. Bytes are padded with zeros to whole words.
-struct DescriptionKey {
-  const kerntap_launch& launch;
-
-  bool feed(auto& sink) const {
-    return sink.word(launch.kernel) &&
-           std::ranges::all_of(std::span(launch.facts, launch.fact_count),
-                               [&sink](const kerntap_fact& fact) {
-                                 return sink.word(fact.key) && sink.word(fact.value);
-                               });
-  }
-};
-
-/// The key is also how the arguments are stored. Those past the limit keep only their size.
+/// It hands the words to a sink, one word or one run of bytes at a time, until the sink returns
+/// false. Bytes are padded with zeros to whole words. The words are also how the arguments are
+/// stored, and those past the limit keep only their size.
 struct ArgumentsKey {
   const kerntap_launch& launch;
 
@@ -95,13 +83,14 @@ struct KeyComparer {
   }
 };
 
-[[gnu::flatten]] std::span<const uint64_t> build(const auto& key, std::vector<uint64_t>& storage) {
+[[gnu::flatten]] inline std::span<const uint64_t> build(ArgumentsKey key,
+                                                        std::vector<uint64_t>& storage) {
   KeyBuilder builder{storage};
   key.feed(builder);
   return {storage.data(), builder.size};
 }
 
-[[gnu::flatten]] bool equals(const auto& key, std::span<const uint64_t> words) {
+[[gnu::flatten]] inline bool equals(ArgumentsKey key, std::span<const uint64_t> words) {
   KeyComparer comparer{words.data(), words.data() + words.size()};
   return key.feed(comparer) && comparer.next == comparer.end;
 }
