@@ -1,11 +1,11 @@
 // `kerntap log`: lists launches, host calls, events or builds.
 #include <algorithm>
-#include <csignal>
 #include <thread>
 
 #include "cli/commands.hpp"
 #include "cli/options/filters.hpp"
 #include "cli/options/option_kinds.hpp"
+#include "cli/support/interruption.hpp"
 #include "cli/support/latest_trace.hpp"
 #include "cli/support/launch_feed.hpp"
 #include "cli/support/output.hpp"
@@ -37,8 +37,6 @@ struct LogOptions {
   }
 };
 
-volatile std::sig_atomic_t interrupted = 0;
-
 /// In order of time.
 std::vector<ProcessBuild> chosen_builds(const read::Trace& trace, const LogOptions& options) {
   std::vector<ProcessBuild> builds = find_builds(trace, options.criteria);
@@ -57,13 +55,10 @@ std::function<bool()> start_following(const read::Trace& trace) {
   if (open_ended) {
     tell("more programs may join a trace that `kerntap env` made; press Ctrl+C to stop following");
   }
-  std::signal(SIGINT, [](int /*signal*/) {
-    interrupted = 1;
-    std::signal(SIGINT, SIG_DFL);
-  });
+  catch_interruptions();
   return [&trace, open_ended] {
     std::this_thread::sleep_for(kFollowPause);
-    return interrupted == 0 && (open_ended || trace.growing());
+    return !is_interrupted() && (open_ended || trace.growing());
   };
 }
 

@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <thread>
 
 #include "cli/commands.hpp"
 #include "cli/options/option_kinds.hpp"
 #include "cli/options/view.hpp"
+#include "cli/support/interruption.hpp"
 #include "cli/support/latest_trace.hpp"
 #include "cli/support/output.hpp"
 #include "features/common/notices.hpp"
@@ -66,18 +66,6 @@ void check_for_obstacles(const Processes& processes) {
   }
 }
 
-volatile std::sig_atomic_t is_interrupted = 0;
-
-/// The first of these signals ends the timing early, and a second one ends the command.
-void catch_interruptions() {
-  for (const int number : {SIGINT, SIGTERM}) {
-    std::signal(number, [](int caught) {
-      is_interrupted = 1;
-      std::signal(caught, SIG_DFL);
-    });
-  }
-}
-
 /// Follows the job until it has timed as much as was asked for, or cannot go on.
 class Timer {
  public:
@@ -126,7 +114,7 @@ class Timer {
   }
 
   [[nodiscard]] const char* reason_to_stop() const {
-    if (is_interrupted != 0) {
+    if (is_interrupted()) {
       return "the command was interrupted";
     }
     if (!is_running()) {

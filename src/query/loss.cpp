@@ -64,6 +64,11 @@ std::vector<uint32_t> missing_tasks(const read::Trace& trace) {
 
 }  // namespace
 
+int overwriting_cause(const format::FileHeader& header) {
+  const auto cause = static_cast<int>(header.reuse_errno);
+  return (header.flags & format::kIsLight) != 0 && cause == format::kReachedMaxSize ? 0 : cause;
+}
+
 Loss measure_loss(const read::Trace& trace) {
   Loss loss{.unreadable_files = trace.unreadable().size(), .missing_tasks = missing_tasks(trace)};
   if (const auto status = trace.run_status(); status.processes > 0) {
@@ -81,8 +86,7 @@ Loss measure_loss(const read::Trace& trace) {
     if (process->stop_errno() != 0) {
       loss.causes.insert(process->stop_errno());
     }
-    if (const auto cause = static_cast<int>(process->header().reuse_errno);
-        cause != 0 && (!process->is_light() || cause != format::kReachedMaxSize)) {
+    if (const int cause = overwriting_cause(process->header()); cause != 0) {
       loss.overwriting_causes.insert(cause);
     }
     for (const read::Note& note : process->catalog().notes()) {

@@ -53,6 +53,10 @@ struct Loss {
   Mistakes mistakes;
 };
 
+/// What made a process's recorder write over older launches, as in Loss::overwriting_causes. It is
+/// 0 if nothing did, or if a file of light mode has only reached the size that it is meant to have.
+int overwriting_cause(const format::FileHeader& header);
+
 /// Call it after reading the launches, which is when damage among them comes to light.
 Loss measure_loss(const read::Trace& trace);
 

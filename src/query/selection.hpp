@@ -19,7 +19,8 @@
 
 namespace kerntap::tool {
 
-/// Narrows criteria to the launches that the trace stands for, if `kerntap time` has saved it.
+/// A trace that `kerntap time` has saved is a copy of a job's whole file. For such a trace, this
+/// narrows the criteria to the launches that were timed on request.
 Criteria with_excerpt(const read::Trace& trace, Criteria criteria);
 
 /// Gives criteria that ask for the steady state the trace's steps, which takes a scan. It throws

@@ -15,6 +15,7 @@
 #include "features/common/notices.hpp"
 #include "features/report/report.hpp"
 #include "output/units.hpp"
+#include "query/loss.hpp"
 #include "run/folder/task_slot.hpp"
 #include "run/leftovers.hpp"
 
@@ -82,13 +83,10 @@ std::optional<std::string> news_of_full_file(const std::filesystem::path& folder
       return fmt::format("process {} is no longer recorded: {}; its launches are only counted",
                          header.pid, cause_text(static_cast<int>(header.stop_errno)));
     }
-    // In light mode, a file is meant to reach its limit.
-    if (header.reuse_errno != 0 &&
-        ((header.flags & format::kIsLight) == 0 ||
-         static_cast<int>(header.reuse_errno) != format::kReachedMaxSize)) {
+    if (const int cause = overwriting_cause(header); cause != 0) {
       return fmt::format(
           "the file of process {} {}; its oldest launches now make room for new ones", header.pid,
-          overwriting_text(static_cast<int>(header.reuse_errno)));
+          overwriting_text(cause));
     }
   }
   return std::nullopt;

@@ -220,8 +220,15 @@ class alignas(64) Writer {
   bool start_issue_chunk(size_t bytes);
   void restate(std::span<const OpenRanges::Range> ranges, std::span<BegunMarks::Copy> marks);
 
-  int64_t advance_time(int64_t time_ns) {
-    return format::wrapping_sub(time_ns, std::exchange(issues_.bases().time_ns, time_ns));
+  /// Moves a running value, and returns by how much.
+  static int64_t advance(int64_t& base, int64_t value) {
+    return format::wrapping_sub(value, std::exchange(base, value));
+  }
+  int64_t advance_time(int64_t time_ns) { return advance(issues_.bases().time_ns, time_ns); }
+
+  /// A launch's field for its description or its context.
+  static uint64_t unless_same(uint32_t& last, uint32_t now) {
+    return std::exchange(last, now) == now ? 0 : now + uint64_t{1};
   }
 
   ProcessFile& file_;

@@ -1,5 +1,6 @@
 #include "taps/cuda/host_calls.hpp"
 
+#include "taps/common/looked_up.hpp"
 #include "taps/cuda/code/code_image.hpp"
 #include "taps/cuda/contexts.hpp"
 #include "taps/cuda/cupti/timing.hpp"
@@ -155,7 +156,7 @@ const HostCallRow* host_call_row(std::string_view name) {
 
 HostCall& HostCall::of_thread() {
   thread_local HostCall call{};
-  return call;
+  return taps::looked_up(call);
 }
 
 void HostCall::before_handler(const Call& call, const HostCallRow* row) {

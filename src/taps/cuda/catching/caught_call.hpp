@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "taps/common/looked_up.hpp"
 #include "taps/cuda/calls.hpp"
 
 namespace kerntap::cuda {
@@ -30,7 +31,7 @@ class CaughtCall {
 
   static CaughtCall& of_thread() {
     thread_local CaughtCall call{};
-    return call;
+    return taps::looked_up(call);
   }
 
   /// Runs the handlers for the way in. `parameters` must last until `end`.

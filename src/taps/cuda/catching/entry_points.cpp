@@ -149,7 +149,7 @@ extern "C" [[gnu::flatten]] Forwarding kerntap_cuda_enter(uint32_t number,
   return {original, &caught};
 }
 
-extern "C" CUresult kerntap_cuda_leave(CaughtCall& caught, CUresult result) {
+extern "C" [[gnu::flatten]] CUresult kerntap_cuda_leave(CaughtCall& caught, CUresult result) {
   caught.end(result);
   return result;
 }

@@ -9,6 +9,7 @@
 
 #include "probes/dumps/dumps.hpp"
 #include "taps/common/handle_map.hpp"
+#include "taps/common/looked_up.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/api.hpp"
 #include "taps/cuda/code/loaded_code.hpp"
@@ -229,7 +230,7 @@ const KnownHandle& handle_of(const void* handle, uint32_t ordinal) {
   thread_local std::array<std::array<Recent, 2>, 128> recents{};
   const uint64_t key = taps::key_of(handle) ^ (uint64_t{ordinal} << 56);
   const uint64_t generation = handle_generation.load(std::memory_order_acquire);
-  auto& [recent, older] = recents[taps::spread(key) % recents.size()];
+  auto& [recent, older] = taps::looked_up(recents)[taps::spread(key) % recents.size()];
   if (recent.key != key) {
     std::swap(recent, older);
   }
@@ -260,7 +261,10 @@ std::span<const char> packed_arguments(void** extra) {
 Work describe_kernel(const KernelCall& call, uint32_t ordinal) {
   const KnownHandle& handle = handle_of(call.function, ordinal);
   __builtin_prefetch(handle.parameters.data());
-  Work work{.kernel = handle.id, .symbol = handle.symbol, .incomplete = !handle.has_resources};
+  Work work;  // With braces, the compiler would first clear all the room for its facts.
+  work.kernel = handle.id;
+  work.symbol = handle.symbol;
+  work.incomplete = !handle.has_resources;
   // A CUkernel has a different dump port in each context, so the address is not cached.
   work.dump_port = handle.dumps ? find_dump_port(call.function) : 0;
   work.facts.add_extents(KERNTAP_FACT_GRID_X, call.grid);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "taps/common/looked_up.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/cupti/stream_numbers.hpp"
 #include "taps/cuda/cupti/timing.hpp"
@@ -22,6 +23,7 @@ struct IssuedLaunches {
   struct Launch {
     Destination destination;
     uint64_t id;
+    bool is_kernel;
     bool is_incomplete;
     bool dumps;
   };
@@ -42,9 +44,9 @@ bool launches_block() {
 }
 
 /// Whether the call's work has finished by the time that it returns.
-bool blocks(const Call& call) {
-  return call.name == kBlockingCopy ||
-         (launches_block() && std::string_view(call.name).starts_with("cuLaunchKernel"));
+bool blocks(const Call& call, bool is_kernel) {
+  return is_kernel ? launches_block() && std::string_view(call.name).starts_with("cuLaunchKernel")
+                   : call.name == kBlockingCopy;
 }
 
 /// It is out of line, so that it costs the launches that are not probed nothing.
@@ -129,9 +131,10 @@ void issue(const Destination& destination, Work& work) {
   }
   const uint64_t id = work.write(work.facts, HostCall::of_thread().issue_to(destination.stream),
                                  destination.awaited());
-  if (IssuedLaunches& own = issued; own.count < own.launches.size()) {
+  if (IssuedLaunches& own = taps::looked_up(issued); own.count < own.launches.size()) {
     own.launches[own.count++] = {.destination = destination,
                                  .id = id,
+                                 .is_kernel = work.symbol != nullptr,
                                  .is_incomplete = work.incomplete,
                                  .dumps = work.dump_port != 0};
   }
@@ -142,7 +145,7 @@ void issue(const Destination& destination, Work& work) {
 }
 
 void expect_launch_records(const Call& call) {
-  IssuedLaunches& own = issued;
+  IssuedLaunches& own = taps::looked_up(issued);
   for (const IssuedLaunches::Launch& launch : std::span(own.launches).first(own.count)) {
     PendingLaunch pending = launch.destination.pending();
     pending.launch = launch.destination.is_timed ? launch.id : 0;
@@ -153,7 +156,7 @@ void expect_launch_records(const Call& call) {
 }
 
 [[gnu::flatten]] void finish_issuing(const Call& call) {
-  IssuedLaunches& own = issued;
+  IssuedLaunches& own = taps::looked_up(issued);
   const bool taken = call.result == CUDA_SUCCESS;
   if (own.count == 0) [[unlikely]] {
     note_captured_node(call);
@@ -167,7 +170,7 @@ void expect_launch_records(const Call& call) {
         taps::immortal<PendingLaunches>().withdraw(call.correlation);
       }
       write_failure(id, call);
-    } else if (destination.stream != nullptr && blocks(call)) {
+    } else if (destination.stream != nullptr && blocks(call, launch.is_kernel)) {
       destination.stream->note_finished(id);
     }
   }

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "taps/common/handle_map.hpp"
+#include "taps/common/looked_up.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/contexts.hpp"
 #include "taps/cuda/devices.hpp"
@@ -102,7 +103,7 @@ void end_capture(const Call& call) {
 }  // namespace
 
 Stream* Stream::of(const Call& call, CUstream handle) {
-  RecentStream& last = recent;
+  RecentStream& last = taps::looked_up(recent);
   const uint64_t generation = stream_generation.load(std::memory_order_acquire);
   handle = explicit_handle(call, handle);
   CUcontext context = is_default(handle) ? current_context() : nullptr;
