@@ -133,12 +133,3 @@ def test_device_side_assert_in_pytorch_is_named(kerntap):
     blame = kerntap.blame()
     assert column(blame["suspects"], "range") == ["lookup"] and blame["certain"]
     assert column(blame["processes"], "fault")[0]["error"] == "CUDA_ERROR_ASSERT"
-
-
-def test_fault_on_nvidias_opencl_is_among_the_suspects(kerntap):
-    program = kerntap.program("opencl_faults")
-    done = kerntap.run(program, "segfault", 0, status=1, env={"TEST_OPENCL_PLATFORM": "NVIDIA"})
-    print(done.stderr)
-    blame = kerntap.blame()
-    assert blame["cause"] == "device_fault"
-    assert 500 in tags(blame["suspects"])

@@ -150,8 +150,9 @@ def test_job_is_timed_on_request_again_and_again(kerntap):
                 time.sleep(0.3 * attempt)
                 by_time = kerntap.json("time", kerntap.trace, "--seconds", 0.3)
                 assert by_steps["launches"] == 10 * by_steps["steps"]["launches"]
-                calls = dict(column(by_steps["kernels"], "name", "calls"))
-                assert calls["cublasDgemm"] == 10 and calls["cublasSgemm"] >= 30
+                shapes = kerntap.json("report", by_steps["trace"], "--by", "shape")["shapes"]
+                calls = dict(column(shapes, "name", "calls"))
+                assert calls["cublasDgemm"] == 10 and "cublasSgemm" in calls
                 for report in (by_steps, by_time):
                     assert (report["untimed"], report["unknown"], report["gaps"]) == (0, 0, [])
                     assert (

@@ -5,7 +5,6 @@
 
 #include <cstdlib>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +12,7 @@
 #include "probes/hooks.hpp"
 #include "record/recorder.h"
 #include "taps/common/own_path.hpp"
+#include "taps/common/periodic_thread.hpp"
 #include "taps/common/pytorch_files.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/common/watch_loads.h"
@@ -23,7 +23,6 @@
 #include "taps/cuda/cupti/find_cupti.hpp"
 #include "taps/cuda/cupti/give_way.hpp"
 #include "taps/cuda/cupti/timing.hpp"
-#include "taps/cuda/periodic_thread.hpp"
 #include "taps/cuda/streams/markers.hpp"
 #include "taps/hook/loaded_object.hpp"
 
@@ -35,10 +34,11 @@ constinit std::atomic<bool> is_injected = false;
 
 struct Tap {
   pid_t owner = getpid();  ///< A forked child has neither the thread nor a usable CUPTI.
-  std::optional<PeriodicThread> thread;
+  taps::PeriodicThread thread;
 };
 
 void collect() {
+  const TapAtWork at_work;
   write_marker_progress();
   probes::collect();
   update_timing();
@@ -47,7 +47,7 @@ void collect() {
 void collect_at_exit() {
   if (Tap& tap = taps::immortal<Tap>(); tap.owner == getpid()) {
     const TapAtWork at_work;
-    tap.thread.reset();
+    tap.thread.stop();
     probes::collect_last();
     collect_all_records();
   }
@@ -117,7 +117,7 @@ void start_tap() {
     const std::string library = are_launches_timed ? loaded_cupti() : driver_path();
     kerntap_recorder_note(KERNTAP_BACKEND_CUDA, KERNTAP_NOTE_ATTACHED, library.c_str());
   }
-  taps::immortal<Tap>().thread.emplace(collect);
+  taps::immortal<Tap>().thread.start(collect);
   std::atexit(collect_at_exit);
   watch_for_profilers(on_claim);
   if (dlsym(RTLD_DEFAULT, "kerntap_watch_loads") == nullptr) {

@@ -69,7 +69,8 @@ Device& Device::of(const Dispatch& next, cl_device_id handle) {
                                 .traits = traits_of(next, handle, platform_name),
                                 .facts = facts.data(),
                                 .fact_count = facts.size()};
-    device = new Device(next, kerntap_recorder_device(&record), record.clock);
+    device = new Device(next, kerntap_recorder_device(&record), record.clock,
+                        (record.traits & KERNTAP_TRAIT_ON_HOST) != 0);
   }
   return *device;
 }

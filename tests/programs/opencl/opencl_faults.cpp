@@ -75,6 +75,46 @@ void free_running(Arguments arguments) {
   check(clFinish(queue));
 }
 
+/// The 500th of 1,000 launches faults. The program polls the last one's event, and then waits
+/// twice.
+void polled(Arguments /*arguments*/) {
+  const Scene scene;
+  cl_command_queue queue = scene.cl.queue();
+  cl_event last = nullptr;
+  for (int tag = 1; tag <= 1000; ++tag) {
+    set_args(scene.storer, tag, scene.buffer, tag == 500 ? kFarAway : 0);
+    launch(queue, scene.storer, tag == 1000 ? &last : nullptr);
+  }
+  clFlush(queue);
+  cl_int status = CL_QUEUED;
+  for (int polls = 0; status > CL_COMPLETE && polls < 5000; ++polls) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    clGetEventInfo(last, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+  }
+  const cl_int first_result = clFinish(queue);
+  clFinish(queue);
+  check(first_result);
+}
+
+/// Issues 1,000 launches before the first may run, and waits for them. The 500th is held back until
+/// a line comes in.
+void held_back(Arguments /*arguments*/) {
+  const Scene scene;
+  cl_command_queue queue = scene.cl.queue();
+  cl_event first = create(clCreateUserEvent, scene.cl.context);
+  cl_event second = create(clCreateUserEvent, scene.cl.context);
+  for (int tag = 1; tag <= 1000; ++tag) {
+    scene.store(queue, tag, 0, {tag < 500 ? first : second});
+  }
+  check(clSetUserEventStatus(first, CL_COMPLETE));
+  const std::jthread opener([second] {
+    std::puts("waiting");
+    std::getchar();
+    check(clSetUserEventStatus(second, CL_COMPLETE));
+  });
+  check(clFinish(queue));
+}
+
 /// Launches 50,000, makes and releases many buffers meanwhile, and then faults.
 void long_job(Arguments /*arguments*/) {
   const Scene scene;
@@ -170,6 +210,8 @@ int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {{"segfault", segfault},
                        {"free_running", free_running},
+                       {"polled", polled},
+                       {"held_back", held_back},
                        {"long_job", long_job},
                        {"hang", hang},
                        {"host_crash", host_crash},

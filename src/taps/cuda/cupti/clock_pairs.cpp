@@ -3,9 +3,9 @@
 #include <cstdlib>
 
 #include "record/recorder.h"
+#include "taps/common/periodic_thread.hpp"
 #include "taps/cuda/api.hpp"
 #include "taps/cuda/devices.hpp"
-#include "taps/cuda/periodic_thread.hpp"
 
 namespace kerntap::cuda {
 
@@ -25,7 +25,7 @@ void ClockPairs::update() {
       // The clock was set. A last pair with the old offset keeps the reader from spreading the jump
       // over all the time before it.
       const int64_t earlier_ns =
-          host_ns - std::chrono::nanoseconds(PeriodicThread::kPeriod).count();
+          host_ns - std::chrono::nanoseconds(taps::PeriodicThread::kPeriod).count();
       kerntap_recorder_clock_pair(cupti_clock(), earlier_ns - *offset_ns_, earlier_ns, 0);
     }
     kerntap_recorder_clock_pair(cupti_clock(), static_cast<int64_t>(cupti_ns), host_ns, 0);

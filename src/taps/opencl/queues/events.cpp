@@ -50,7 +50,10 @@ void settle_queues_of(std::span<const cl_event> events, bool have_succeeded) {
         continue;
       }
       known.queue->settle(known.ticket);
-      if (have_succeeded) {
+      // A driver may call a command complete before it tells of a fault; see has_faulted.
+      if (have_succeeded && known.queue->has_untimed() &&
+          query<cl_ulong>(known.queue->device->next().clGetEventProfilingInfo, handle,
+                          CL_PROFILING_COMMAND_END) != 0) {
         known.queue->note_finished(known.launch);
         for (const uint64_t launch : known.awaited) {
           known.queue->note_finished(launch);

@@ -9,15 +9,19 @@ namespace kerntap::opencl {
 namespace {
 
 std::atomic<cl_int> user_failure = CL_SUCCESS;
+std::atomic<bool> faulted = false;
 
 void record_first(cl_int status, const char* function) {
-  static std::atomic<bool> recorded = false;
-  if (!recorded.exchange(true)) {
+  if (!faulted.exchange(true)) {
     kerntap_recorder_fault(KERNTAP_BACKEND_OPENCL, error_name(status).c_str(), function);
   }
 }
 
 }  // namespace
+
+bool has_faulted() {
+  return faulted;
+}
 
 void expect_failure(cl_int status) {
   user_failure = status;

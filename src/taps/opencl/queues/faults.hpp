@@ -7,6 +7,10 @@
 
 namespace kerntap::opencl {
 
+/// Whether a driver has told of a fault. After one, NVIDIA's driver calls the commands complete
+/// that it has thrown away, even before it tells. So only a command's times show that it has run.
+bool has_faulted();
+
 /// Notes that the program has failed a user event. Commands that end with that status are then
 /// attributed to their wait list, and not to the device.
 void expect_failure(cl_int status);

@@ -14,6 +14,7 @@
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/queues/faults.hpp"
+#include "taps/opencl/queues/polling.hpp"
 
 namespace kerntap::opencl {
 
@@ -144,7 +145,7 @@ void write_outcome(Command& command, cl_int status) {
   if (command.state.compare_exchange_strong(open, Command::State::kWriting)) {
     if (const InFlight::Replay replay = std::move(command.replay)) {
       write_replay_outcomes(*replay, outcome);
-    } else if (command.is_marker && outcome.error == nullptr) {
+    } else if (command.is_marker && outcome.end_ns != 0) {
       kerntap_recorder_finished(command.launch);
     } else {
       if (outcome.queued_ns != 0) {
@@ -216,7 +217,11 @@ InFlight::Ticket InFlight::watch(Device& device, cl_event event, uint64_t launch
   const Ticket ticket = (block.number * kCommandsPerBlock) + index;
   lock.unlock();
   __builtin_prefetch(command + 1, 1);
-  if (device.next().clSetEventCallback(event, CL_COMPLETE, on_ended, command) != CL_SUCCESS) {
+  if (is_marker && polls_markers_of(device)) {
+    command->called_back = true;
+    settle(Reach::kToFirstUnfinished);
+  } else if (device.next().clSetEventCallback(event, CL_COMPLETE, on_ended, command) !=
+             CL_SUCCESS) {
     command->called_back = true;
   }
   return ticket;

@@ -26,7 +26,7 @@ class InFlight {
   using Replay = std::unique_ptr<std::vector<uint64_t>>;
 
   /// Follows a command, and takes over one reference to its event. Of one that `is_marker`, the
-  /// trace gets no times, but only that it has finished.
+  /// trace gets no times, but only that it has finished; see polling.hpp.
   Ticket watch(Device& device, cl_event event, uint64_t launch, int64_t host_ns, Replay replay,
                bool is_marker);
 

@@ -191,7 +191,8 @@ void Queue::settle(InFlight::Ticket ended) {
 }
 
 void Queue::note_finished(uint64_t launch) {
-  if (has_untimed() && last_finished_.exchange(launch, std::memory_order_relaxed) != launch) {
+  if (has_untimed() && !has_faulted() &&
+      last_finished_.exchange(launch, std::memory_order_relaxed) != launch) {
     kerntap_recorder_finished(launch);
   }
 }
@@ -215,6 +216,14 @@ void Queue::take_waits(std::vector<uint64_t>& deps) {
 void Queue::settle_all() {
   for (Queue* queue : taps::immortal<Queues>().by_handle.all()) {
     queue->in_flight.settle(InFlight::Reach::kAll);
+  }
+}
+
+void Queue::settle_markers() {
+  for (Queue* queue : taps::immortal<Queues>().by_handle.all()) {
+    if (queue->has_untimed()) {
+      queue->in_flight.settle(InFlight::Reach::kToFirstUnfinished);
+    }
   }
 }
 

@@ -32,6 +32,9 @@ struct Queue {
   /// Writes the outcomes of every queue's commands that have ended.
   static void settle_all();
 
+  /// The same for the queues that have untimed launches, up to the first that has not ended.
+  static void settle_markers();
+
   /// Writes the outcomes of this queue's commands up to the first that has not ended, and that of
   /// `ended`, which on an out-of-order queue may lie beyond. The probes collect too.
   void settle(InFlight::Ticket ended = 0);
@@ -45,7 +48,7 @@ struct Queue {
   [[nodiscard]] bool has_untimed() const { return has_untimed_; }
 
   /// Call it when the program has learnt that a launch has finished. It writes that down only if
-  /// the queue has untimed launches, since the others have their outcomes.
+  /// the queue has untimed launches, since the others have their outcomes, and never after a fault.
   void note_finished(uint64_t launch);
 
   /// Makes the next launch depend on these.
