@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from conftest import unpack_traces
 from launches import all_timed, column, dependencies, tags
 
 LIGHT = ["--light"]
@@ -384,6 +385,34 @@ def test_cublas_calls_are_recorded_only_if_their_kernels_may_be_timed(kerntap):
     assert column(kerntap.log(), "m")[:8:2] == [None, 2, None, 4]
     kerntap.trace = kerntap.folder / timed["trace"]
     assert set(column(kerntap.log(), "work")) == {"cublasDgemm"}
+
+
+@pytest.fixture(scope="module")
+def h200(tmp_path_factory):
+    return unpack_traces("h200-light.tar.xz", tmp_path_factory.mktemp("light"))
+
+
+def test_real_training_has_the_launches_and_lines_of_the_default_mode(kerntap, h200):
+    def described(trace):
+        kerntap.trace = trace
+        return [
+            (k["symbol"], k["grid"], k["block"], k["range"], k["site"]["line"], sizes(k["args"]))
+            for k in kerntap.log()
+        ]
+
+    def sizes(arguments):
+        return column(arguments or [], "size")
+
+    timed = unpack_traces("h200-lines.tar.xz", kerntap.folder) / "llama"
+    assert described(h200 / "llama") == described(timed)
+    lines = kerntap.json("report", h200 / "llama", "--by", "line")["counts"]
+    assert [(row["site"]["line"], row["calls"]) for row in lines[:2]] == [(28, 1028), (26, 578)]
+
+
+def test_real_fault_is_among_64_suspects_with_their_lines(kerntap, h200):
+    kerntap.trace = h200 / "assert"
+    suspects = kerntap.blame()["suspects"]
+    assert Counter(one["site"]["line"] for one in suspects) == {8: 18, 10: 1, 12: 45}
 
 
 def test_blas_calls_are_counted_for_the_whole_run(kerntap):
