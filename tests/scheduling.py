@@ -14,6 +14,7 @@ ALONE = (
     "test_hang_after_",
     "test_idle_or_busy_program_does_not_hang",
     "test_roofline_on_the_host_is_measured",
+    "test_steps_that_the_host_ran_ahead_of",
     "test_walk_through",
     # Open MPI keeps all of a user's jobs in one temporary folder, and its ranks spin on every core.
     "_open_mpi_",

@@ -37,7 +37,8 @@ void take_turns(std::string_view path, Launch launch, Wait wait) {
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(address.sun_path, sizeof address.sun_path - 1);
   const int channel = socket(AF_UNIX, SOCK_STREAM, 0);
-  if (connect(channel, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+  if (channel < 0 ||
+      connect(channel, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     std::perror(address.sun_path);
     std::exit(2);
   }

@@ -84,7 +84,10 @@ class Timer {
       window = full_window();
       if (const char* reason = window ? nullptr : reason_to_stop()) {
         if (!stretch_.from_ns) {
-          throw Failure(fmt::format("no launch was timed, because {}", reason));
+          throw Failure(
+              fmt::format("no launch was timed, because {}. Only new launches can be timed, and "
+                          "not those that are already in a queue",
+                          reason));
         }
         tell(fmt::format("less was timed than you asked for, because {}", reason));
         window = {*stretch_.from_ns, stretch_.last_issue_ns + 1};
@@ -94,6 +97,12 @@ class Timer {
     while (stretch_.settled_ns < window->end_ns && is_running() &&
            trace_.updated_ns() < deadline_ns) {
       look();
+    }
+    if (stretch_.settled_ns < window->end_ns && is_running()) {
+      tell(
+          fmt::format("some launches have still not finished, and so have no times; if the program "
+                      "hangs, try `kerntap blame {}`",
+                      trace_.folder().string()));
     }
     return *window;
   }
@@ -121,7 +130,7 @@ class Timer {
       return "the program ended";
     }
     return trace_.updated_ns() - progress_ns_ > patience_ns_
-               ? "the program makes no progress; if it hangs, try `kerntap blame`"
+               ? "the program has stopped launching (if it hangs, try `kerntap blame`)"
                : nullptr;
   }
 

@@ -28,29 +28,49 @@ StepSpan span_in(const ProcessSteps& own, uint16_t phase, int64_t from_ns, uint6
   return span;
 }
 
-/// Returns that span for the busiest phase among the launches that were issued within `times`.
-std::optional<StepSpan> span_within(read::Trace& trace, Criteria criteria, read::Interval times,
-                                    int64_t from_ns, uint64_t count) {
+/// The loop of one process that has launched most since some time.
+struct BusiestLoop {
+  const read::Process* process;
+  std::pair<uint64_t, uint64_t> launches;  ///< Those since that time, and all of them.
+  StepSpan span;
+};
+
+/// Returns one for each process that has a loop among the launches that were issued within `times`.
+std::vector<BusiestLoop> loops_within(read::Trace& trace, Criteria criteria, read::Interval times,
+                                      int64_t from_ns, uint64_t count) {
   criteria.excerpt = times;
   StepFinder finder(trace);
   scan(Selection(trace, criteria), "finding the steps", finder);
   const Steps steps = finder.finish();
-  std::optional<StepSpan> busiest;
-  std::pair<uint64_t, uint64_t> most_launches;
+  std::vector<BusiestLoop> loops;
   for (const ProcessSteps& own : steps.processes) {
-    std::vector<uint64_t> launches(own.phases.size());
+    std::vector<std::pair<uint64_t, uint64_t>> launches;
+    for (const Phase& phase : own.phases) {
+      launches.emplace_back(0, phase.launches);
+    }
     for (const Step& step : own.steps) {
-      launches[step.phase] += step.issue_begin_ns >= from_ns ? step.launches : 0;
+      launches[step.phase].first += step.issue_begin_ns >= from_ns ? step.launches : 0;
     }
-    for (size_t phase = 0; phase < launches.size(); ++phase) {
-      if (const std::pair weight(launches[phase], own.phases[phase].launches);
-          weight > most_launches) {
-        most_launches = weight;
-        busiest = span_in(own, static_cast<uint16_t>(phase), from_ns, count);
-      }
-    }
+    const auto phase = static_cast<uint16_t>(std::ranges::max_element(launches) - launches.begin());
+    loops.push_back({own.process, launches[phase], span_in(own, phase, from_ns, count)});
   }
-  return busiest;
+  return loops;
+}
+
+/// A long list joins steps into entries. A stretch that is little longer than the span has them
+/// singly.
+StepSpan exact_span(read::Trace& trace, const BusiestLoop& loop, uint64_t count) {
+  if (loop.span.count <= count) {
+    return loop.span;
+  }
+  constexpr int64_t kMarginSteps = 50;
+  const auto [start_ns, end_ns] = loop.span.issue_times;
+  const int64_t margin_ns = kMarginSteps * loop.span.each_ns;
+  Criteria criteria;
+  criteria.pids.push_back(loop.process->pid());
+  const std::vector<BusiestLoop> closer =
+      loops_within(trace, criteria, {start_ns - margin_ns, end_ns + margin_ns}, start_ns, count);
+  return !closer.empty() && closer.front().span.count >= count ? closer.front().span : loop.span;
 }
 
 }  // namespace
@@ -95,19 +115,24 @@ std::optional<StepSpan> first_steps(read::Trace& trace, std::span<read::Process*
   for (const read::Process* process : processes) {
     criteria.pids.push_back(process->pid());
   }
-  const std::optional<StepSpan> span =
-      span_within(trace, criteria, {INT64_MIN, INT64_MAX}, from_ns, count);
-  if (!span || span->count <= count) {
-    return span;
+  const std::vector<BusiestLoop> loops =
+      loops_within(trace, criteria, {INT64_MIN, INT64_MAX}, from_ns, count);
+  if (loops.empty()) {
+    return std::nullopt;
   }
-  // A long list joins steps into entries. A stretch that is little longer than the span has them
-  // singly.
-  constexpr int64_t kMarginSteps = 50;
-  const auto [start_ns, end_ns] = span->issue_times;
-  const int64_t margin_ns = kMarginSteps * span->each_ns;
-  const std::optional<StepSpan> closer =
-      span_within(trace, criteria, {start_ns - margin_ns, end_ns + margin_ns}, start_ns, count);
-  return closer && closer->count >= count ? closer : span;
+  const BusiestLoop& busiest = *std::ranges::max_element(loops, {}, &BusiestLoop::launches);
+  StepSpan all = exact_span(trace, busiest, count);
+  for (const BusiestLoop& loop : loops) {
+    constexpr uint64_t kMostTimesBusier = 10;
+    if (&loop != &busiest && loop.process->alive() &&
+        kMostTimesBusier * loop.launches.first > busiest.launches.first) {
+      const StepSpan own = exact_span(trace, loop, count);
+      all.count = std::min(all.count, own.count);
+      all.issue_times = {std::min(all.issue_times.start_ns, own.issue_times.start_ns),
+                         std::max(all.issue_times.end_ns, own.issue_times.end_ns)};
+    }
+  }
+  return all;
 }
 
 }  // namespace kerntap::tool

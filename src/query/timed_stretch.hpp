@@ -30,8 +30,9 @@ struct StepSpan {
   int64_t each_ns = 0;  ///< The mean of all that loop's steps.
 };
 
-/// The first `count` whole steps from `from_ns` on, or as many as there are. They are of the loop
-/// that has launched most since then. Nothing if the processes have no loop.
+/// The time in which each busy process made its first `count` whole steps from `from_ns` on, or as
+/// many as all of them have. A process is busy if it has launched over a tenth as much as any other
+/// since then. It returns nothing if the processes have no loop.
 std::optional<StepSpan> first_steps(read::Trace& trace, std::span<read::Process* const> processes,
                                     int64_t from_ns, uint64_t count);
 

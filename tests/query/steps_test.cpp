@@ -300,7 +300,9 @@ TEST(StepList, TooManyStepsAreCombinedAndStillAddUp) {
                       .end_ns = (10 * step) + 7};
     list.add_step(phase, {&issue, 1});
   }
-  const ProcessSteps own = list.finish(*recorded.open().processes()[0]).value_or(ProcessSteps());
+  HostWaits waits;
+  const ProcessSteps own =
+      list.finish(*recorded.open().processes()[0], waits).value_or(ProcessSteps());
   ASSERT_EQ(own.phases.size(), 1);
   EXPECT_LE(own.steps.size(), 64 + 128);
   EXPECT_EQ(own.phases[0].steady_count, 99'999);

@@ -198,7 +198,14 @@ class BlameWriter {
     size_t suspects = 0;
     size_t others = 0;
     size_t flagged = 0;
-    size_t skipped = 0;
+    size_t skipped_suspects = 0;
+    size_t skipped_others = 0;
+    const auto add_skipped = [&] {
+      add_more(std::exchange(skipped_suspects, 0), "suspect", "suspects");
+      add_more(std::exchange(skipped_others, 0),
+               stream.may_be_idle ? "issued launch" : "launch in flight",
+               stream.may_be_idle ? "issued launches" : "launches in flight");
+    };
     for (const Launch& launch : stream.in_flight) {
       const bool suspect = suspects_.contains(&launch);
       const bool fits =
@@ -206,13 +213,13 @@ class BlameWriter {
                         (read::has_suspicious_pointer(launch) && ++flagged <= kSuspectRows)
                   : ++others <= kOtherRows || stream.is_thread;
       if (fits) {
-        add_more(std::exchange(skipped, 0), "launch in flight", "launches in flight");
+        add_skipped();
         add_row(suspect ? "SUSPECT" : other_role, launch);
       } else {
-        ++skipped;
+        ++(suspect ? skipped_suspects : skipped_others);
       }
     }
-    add_more(skipped, "launch in flight", "launches in flight");
+    add_skipped();
   }
 
   /// It shows the last few, which are the nearest to where recording stopped.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <functional>
 
 #include "features/blame/blame.hpp"
 #include "features/common/notices.hpp"
@@ -93,8 +94,7 @@ constexpr auto kDoubts = std::to_array<Wording>({
      "know."},
     {"unrecorded",
      "The trace lacks some launches, so the process may have gone on after this refusal, and "
-     "failed "
-     "for another reason."},
+     "failed for another reason."},
     {"open_gate", "A user event was never set, so a launch may only have been waiting for it."},
     {"main_thread",
      "The main thread took the signal, and a suspect is not known to have run there."},
@@ -124,6 +124,35 @@ std::string recording_command(const std::string& options, const read::Manifest& 
 bool needs_markers(const ProcessBlame& process) {
   return std::ranges::any_of(
       process.streams, [](const StreamProgress& one) { return one.traits().reports_in_batches; });
+}
+
+bool any_stream(const Blame& blame, const auto& test) {
+  return std::ranges::any_of(blame.processes, [&test](const ProcessBlame& process) {
+    return std::ranges::any_of(process.streams, test);
+  });
+}
+
+/// Whether a stream's unfinished launches reach back into the part of the file that was written
+/// over.
+bool may_have_lost_culprit(const Blame& blame) {
+  return blame.doubts.contains(Doubt::kOverwritten) &&
+         any_stream(blame, [&blame](const StreamProgress& stream) {
+           return !stream.is_thread && !stream.last_finished && !stream.running.empty() &&
+                  std::ranges::count(blame.suspects, stream.running.front()) > 0;
+         });
+}
+
+Rerun more_room_advice(const Blame& blame, const read::Manifest& manifest) {
+  const read::Process& process =
+      *std::ranges::max_element(blame.processes, {}, [](const auto& one) {
+         return one.process->overwritten_launches();
+       })->process;
+  constexpr uint64_t kTimesAsMuch = 16;
+  const uint64_t mebibytes = (kTimesAsMuch * process.header().file_bytes >> 20) + 1;
+  return {"To keep more launches, run it again with a larger file:",
+          recording_command(
+              fmt::format("{}--keep-last {}MiB", manifest.light ? "--light " : "", mebibytes),
+              manifest)};
 }
 
 /// Advises keeping the newest launches in a file of the size that the user allowed. If it was the
@@ -189,9 +218,20 @@ std::string verdict_text(const Blame& blame) {
     return fmt::format("Certain: this launch {}.", cause.deed);
   }
   if (blame.suspects.empty() && blame.doubts.empty()) {
+    if (blame.cause == Cause::kRunning &&
+        any_stream(blame, std::mem_fn(&StreamProgress::may_be_idle))) {
+      return "No launch is known to hang. Whether the last few have finished shows only once the "
+             "program waits for them, or launches more.";
+    }
     return std::string(cause.without_suspects);
   }
   const std::string stop = blame.stop ? ' ' + stop_sentence(*blame.stop, cause) : "";
+  if (may_have_lost_culprit(blame)) {
+    return fmt::format(
+        "Not certain: the guilty launch may no longer be in the trace, because nothing that the "
+        "trace still holds of its stream has finished. The trace has {}.{}",
+        counted(blame.suspects.size(), "suspect", "suspects"), stop);
+  }
   if (!blame.suspects.empty()) {
     return fmt::format("Not certain: {} for the launch that {}.{}",
                        counted(blame.suspects.size(), "suspect", "suspects"), cause.deed, stop);
@@ -215,6 +255,9 @@ std::optional<Rerun> rerun_advice(const Blame& blame) {
   const read::Manifest manifest = blame.trace->manifest().value_or(read::Manifest());
   if (blame.stop) {
     return keep_last_advice(blame, *blame.stop, manifest);
+  }
+  if (may_have_lost_culprit(blame)) {
+    return more_room_advice(blame, manifest);
   }
   if (blame.doubts.contains(Doubt::kCounted)) {
     return Rerun{"To see whether it is, run it again and record those calls:",

@@ -40,7 +40,10 @@ std::string total_flops_text(const Summary& summary) {
   const bool may_not_have_run = std::ranges::any_of(summary.kernels, [](const KernelSummary& row) {
     return !traits_of(row.kernel->backend).is_host && row.costs.flops && row.calls.unknown > 0;
   });
-  const std::string text = (summary.lacks_flops ? "at least " : "") + flops_text(summary.flops) +
+  // Light mode's totals are of the whole run, but only the launches that it kept have flops.
+  const bool lacks_flops =
+      summary.lacks_flops || (summary.whole_run && summary.loss.overwritten > 0);
+  const std::string text = (lacks_flops ? "at least " : "") + flops_text(summary.flops) +
                            (may_not_have_run ? " issued" : "");
   return is_partial(summary.flops_coverage)
              ? fmt::format("{} (known for {} of the kernel time)", text,
@@ -236,7 +239,7 @@ std::string outside_sentence(const Summary& summary) {
   const std::optional<read::Manifest>& manifest = summary.trace->manifest();
   if (summary.view == View::kIdle || summary.narrowing != Narrowing::kNone ||
       processes.size() != 1 || !summary.devices.empty() || !manifest || manifest->command.empty() ||
-      manifest->paused || manifest->level || summary.trace->runs() > 1 ||
+      manifest->paused || manifest->level || manifest->excerpt || summary.trace->runs() > 1 ||
       loss.filtered + loss.overwritten + loss.pauses + loss.launches + summary.calls.unknown > 0) {
     return "";
   }

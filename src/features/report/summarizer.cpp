@@ -132,6 +132,9 @@ void Summarizer::add(const read::Launch& launch) {
 }
 
 void Summarizer::add(const read::HostCall& call) {
+  if (steps_) {
+    steps_->add(call);
+  }
   collectives_.add(call);
   if (idle_) {
     idle_->add(call);

@@ -2,6 +2,7 @@
 // launches that no step can begin among: a replay of a graph, or a call of a compiled JAX function.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -29,6 +30,7 @@ struct Issue {
   bool is_warm_up = false;  ///< Whether it lies in a range that the program named so.
   bool is_tuning = false;   ///< Whether a framework's compiler or autotuner made it.
   bool is_jitted = false;   ///< Whether it is a call of JAX, whose results always get new memory.
+  bool is_untimed = false;  ///< If so, its start and end are only the times of its issue.
   int64_t issue_ns = 0;
   int64_t last_issue_ns = 0;
   int64_t start_ns = 0;
@@ -41,6 +43,11 @@ struct Issue {
     return likeness == Likeness::kShape ? shape_hash : place_hash;
   }
 };
+
+/// Keeps differences of times from overflowing, whatever a damaged trace says.
+inline int64_t sane(int64_t time_ns) {
+  return std::clamp<int64_t>(time_ns, -(int64_t{1} << 61), int64_t{1} << 61);
+}
 
 using Issues = std::span<const Issue>;
 

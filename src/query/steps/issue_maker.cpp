@@ -163,6 +163,7 @@ void IssueMaker::add(const read::Launch& launch, std::vector<Issue>& issues) {
        .is_warm_up = range.is_warm_up,
        .is_tuning = range.is_tuning || stack.is_tuning || shape.checks_candidates || times_variant,
        .is_jitted = range.jitted_call != 0,
+       .is_untimed = launch.description->is_untimed,
        .issue_ns = launch.recorded_ns,
        .last_issue_ns = launch.recorded_ns,
        .start_ns = start_ns,

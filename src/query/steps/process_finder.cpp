@@ -66,7 +66,7 @@ void ProcessStepFinder::take(std::vector<Issue>& issues, std::vector<Passage>& p
 std::optional<ProcessSteps> ProcessStepFinder::finish() {
   search(issues_, true);
   hand_over(issues_, issues_.size());
-  return list_.finish(process_);
+  return list_.finish(process_, waits_);
 }
 
 bool ProcessStepFinder::claim(const Stretch& stretch, const std::optional<uint16_t>& phase) {

@@ -22,8 +22,9 @@ class ProcessStepFinder {
   ProcessStepFinder(read::Process& process, size_t most_entries)
       : process_(process), list_(most_entries) {}
 
-  /// These take what comes next, and empty the lists that they are given.
+  /// These take what comes next. The first empties the lists that it is given.
   void take(std::vector<Issue>& issues, std::vector<Passage>& passages);
+  void take(const HostWaits& waits) { waits_.merge(waits); }
   std::optional<ProcessSteps> finish();
 
  private:
@@ -51,6 +52,7 @@ class ProcessStepFinder {
 
   read::Process& process_;
   StepList list_;
+  HostWaits waits_;
   std::vector<Issue> issues_;
   std::vector<Passage> passages_;
   std::vector<std::pair<uint64_t, uint16_t>> marked_phases_;  ///< By RangeRole::hash.

@@ -55,6 +55,7 @@ void StepFinder::add(const read::RangeSpan& span) {
 void StepFinder::end_part() {
   if (search_) {
     search_->take(issues_, passages_);
+    search_->take(waits_);
     issues_ = {};
     if (part_.is_last) {
       end_process();
@@ -75,6 +76,7 @@ void StepFinder::merge(StepFinder&& part) {
     return;
   }
   search_->take(part.issues_, part.passages_);
+  search_->take(part.waits_);
   if (part.part_.is_last) {
     end_process();
   }

@@ -6,6 +6,7 @@
 //   step_choice     decides which of several nested loops is the step
 //   process_finder  moves a window along a process, and applies the three above to it
 //   step_list       keeps the result, and sets the warm-up aside
+//   host_waits      corrects the times of steps whose launches have none
 #pragma once
 
 #include <memory>
@@ -26,6 +27,7 @@ class StepFinder {
   [[nodiscard]] StepFinder fork(const read::Part& part) const;
   void add(const read::Launch& launch);
   void add(const read::RangeSpan& span);
+  void add(const read::HostCall& call) { waits_.add(call); }
   void end_part();
   void merge(StepFinder&& part);
 
@@ -56,6 +58,7 @@ class StepFinder {
   IssueMaker maker_;
   std::vector<Issue> issues_;
   std::vector<Passage> passages_;
+  HostWaits waits_;
 };
 
 }  // namespace kerntap::tool

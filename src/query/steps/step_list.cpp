@@ -12,11 +12,6 @@ namespace {
 /// The first entries are never combined, since the warm-up is among them.
 constexpr size_t kSeparateEntries = 128;
 
-/// Keeps differences of times from overflowing, whatever a damaged trace says.
-int64_t sane(int64_t time_ns) {
-  return std::clamp<int64_t>(time_ns, -(int64_t{1} << 61), int64_t{1} << 61);
-}
-
 void absorb(Step& entry, const Step& later) {
   entry.count += later.count;
   entry.launches += later.launches;
@@ -127,6 +122,7 @@ void StepList::Sums::add(Issues more) {
     launches += issue.launches;
     end_ns = std::max(end_ns, sane(issue.end_ns));
     is_warm_up |= issue.is_warm_up;
+    is_untimed |= issue.is_untimed;
   }
 }
 
@@ -163,6 +159,7 @@ void StepList::add_step(uint16_t phase, Issues issues) {
   Step step{.number = phases_[phase].count++,
             .phase = phase,
             .is_steady = !sums.is_warm_up,
+            .is_untimed = sums.is_untimed,
             .launches = sums.launches,
             .issue_begin_ns = issues.front().issue_ns,
             .issue_end_ns = sane(issues.back().last_issue_ns) + 1,
@@ -224,11 +221,12 @@ void StepList::halve() {
   }
 }
 
-std::optional<ProcessSteps> StepList::finish(const read::Process& process) {
+std::optional<ProcessSteps> StepList::finish(const read::Process& process, HostWaits& waits) {
   file_last();
   if (steps_.empty()) {
     return std::nullopt;
   }
+  waits.spread_over(steps_, process.overwritten_launches() > 0);
   ProcessSteps found{.process = &process, .phases = std::move(phases_), .steps = std::move(steps_)};
   settle_phases(found);
   keep_main_phases(found);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "query/steps/host_waits.hpp"
 #include "query/steps/issue.hpp"
 #include "query/steps/steps.hpp"
 
@@ -23,7 +24,7 @@ class StepList {
   void add_others(Issues issues);
 
   /// Nothing if the steps are too small a part of the program.
-  std::optional<ProcessSteps> finish(const read::Process& process);
+  std::optional<ProcessSteps> finish(const read::Process& process, HostWaits& waits);
 
  private:
   struct Sums {
@@ -31,6 +32,7 @@ class StepList {
     uint64_t launches = 0;
     int64_t end_ns = INT64_MIN;
     bool is_warm_up = false;
+    bool is_untimed = false;
 
     void add(Issues more);
   };

@@ -30,6 +30,7 @@ struct Step {
   uint32_t count = 1;
   uint16_t phase = 0;  ///< Its place in ProcessSteps::phases.
   bool is_steady = true;
+  bool is_untimed = false;  ///< If so, its times are estimates; see host_waits.hpp.
   uint64_t launches = 0;
   /// Its launches were issued from the first of these times, and before the second.
   int64_t issue_begin_ns = 0;

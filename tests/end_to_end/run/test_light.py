@@ -165,8 +165,10 @@ def test_hang_after_names_the_launches_between_two_markers(kerntap, cuda, count,
 def test_last_launches_that_nothing_waits_for_are_no_hang(kerntap, cuda, how):
     with running(kerntap, cuda, "stands", 100, 0, how, flags=[*LIGHT, "--hang-after", 0.3]) as run:
         blame = kerntap.blame()
+        text = kerntap("blame", kerntap.trace).stdout
         time.sleep(1)
     assert (blame["cause"], blame["suspects"], blame["doubts"]) == ("running", [], [])
+    assert "No launch is known to hang" in text
     assert "no progress" not in run.last_words[1]
 
 
@@ -260,6 +262,40 @@ def test_timed_steps_are_the_busy_processes_and_diff_sees_a_slower_host(kerntap)
         assert kerntap.json("report")["trace"] == f"later-{name}"
     done = kerntap("diff", "fast", "slow", "--fail-over", 50, status=1)
     assert "wall time" in done.stderr and "filters" not in done.stdout
+
+
+WORKERS = """
+import os, select, sys, numpy
+a = numpy.ones((8, 8))
+is_fast = os.fork() == 0
+for step in range(10**9):
+    a @ (a + 1), numpy.linalg.solve(a + numpy.eye(8), a)
+    print("running", flush=True) if step == 50 and not is_fast else None
+    if select.select([sys.stdin], [], [], 0.004 if is_fast else 0.012)[0]:
+        break
+"""
+
+
+def test_each_busy_process_gets_the_steps_that_were_asked_for(kerntap):
+    with running(kerntap, sys.executable, "-c", WORKERS):
+        done = kerntap("time", "--steps", 20, "-o", "timed")
+    slow, fast = sorted(column(kerntap.json("report", "timed")["processes"], "launches"))
+    assert 2 * 20 <= slow < fast and "Kernels took only" not in done.stdout
+
+
+@pytest.mark.parametrize("steps_between_waits", [1, 20, 100])
+def test_steps_that_the_host_ran_ahead_of_share_its_wait(kerntap, cuda, steps_between_waits):
+    true_ns = float(kerntap.run(cuda, "runs_ahead", steps_between_waits, flags=LIGHT).stdout)
+    steps = kerntap.report()["steps"]
+    assert steps["count"] == 100
+    assert column([steps], "mean_ns", "median_ns") == [2 * (pytest.approx(true_ns, rel=0.4),)]
+
+
+def test_blame_says_when_the_guilty_launch_may_have_been_written_over(kerntap, cuda):
+    kerntap.run(cuda, "many", 100_000, 10, flags=SMALL)
+    text = " ".join(kerntap("blame", kerntap.trace).stdout.split())
+    assert "may no longer be in the trace" in text and "54 suspects not shown" in text
+    assert "--light --keep-last" in kerntap.blame()["rerun"]
 
 
 def test_ranks_are_not_compared_by_the_times_of_a_few_launches(kerntap):
@@ -421,5 +457,5 @@ def test_blas_calls_are_counted_for_the_whole_run(kerntap):
     summary = kerntap.run(sys.executable, script, flags=SMALL).stderr
     report = kerntap.report()
     assert report["overwritten"] > 0 and counts(report)["dgemm"] == 50_000
-    assert "counts of the whole run" in summary
+    assert "counts of the whole run" in summary and "kept, at least" in summary
     assert Path(report["counts"][0]["site"]["file"]).name == "products.py"

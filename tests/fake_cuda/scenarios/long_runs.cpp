@@ -108,6 +108,24 @@ void job(Arguments /*arguments*/) {
   std::printf("%d %d %d\n", steps, timed_steps, fake::has_records_on() ? 1 : 0);
 }
 
+/// Issues 100 steps, of which each takes the device 3 ms, and waits only after every so many. It
+/// prints the nanoseconds that a step took.
+void runs_ahead(Arguments arguments) {
+  start_driver();
+  static const long between_waits = number(arguments[0]);
+  const cuStreamSynchronize_params wait{handle<CUstream>(first)};
+  launch(0);
+  const int64_t begin_ns = wall_clock_ns();
+  for (int step = 1; step <= 100; ++step) {
+    launch_many(4, 0);
+    if (step % between_waits == 0) {
+      fake::call("cuStreamSynchronize", &wait, CUDA_SUCCESS,
+                 [] { usleep(static_cast<useconds_t>(3000 * between_waits)); });
+    }
+  }
+  std::printf("%ld\n", (wall_clock_ns() - begin_ns) / 100);
+}
+
 /// It calls the driver as a program that is linked to it does.
 void linked(Arguments /*arguments*/) {
   start_driver();
@@ -125,6 +143,7 @@ std::vector<Scenario> long_run_scenarios() {
           {"waiter_behind_fault", waiter_behind_fault},
           {"stands", stands},
           {"job", job},
+          {"runs_ahead", runs_ahead},
           {"linked", linked}};
 }
 
