@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from contest import Contestant, ratio
 from turns import Resident, pooled, take_turns
@@ -19,20 +20,16 @@ def nsight_systems(nsys: str, output: Path) -> Command:
     return [nsys, "profile", *options, "-o", output]
 
 
-def check_trace(kerntap: Path, trace: Path, has_lines: bool) -> None:
-    """A run counts only if it timed every launch, and knows the lines that it should."""
+def report_of(kerntap: Path, trace: Path) -> Any:
     command: Command = [kerntap, "report", trace, "--format", "json"]
-    report = json.loads(subprocess.check_output(command))
+    return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+
+
+def check_report(report: Any, has_lines: bool) -> None:
+    """A run counts only if it timed every launch, and knows the lines that it should."""
     coverage = min(report["line_coverage"], report["op_coverage"]) if has_lines else 1
     if report["unknown"] != 0 or report["untimed"] != 0 or coverage < 0.99:
-        raise SystemExit(f"{trace} is not whole, so the figures above do not count")
-
-
-def count_launches(kerntap: Path, trace: Path) -> int:
-    """Those of the whole run, which a light trace no longer holds one by one."""
-    command: Command = [kerntap, "report", trace, "--format", "json"]
-    report = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
-    return int(report["launches"] + report["overwritten"])
+        raise SystemExit(f"{report['trace']} is not whole, so the figures above do not count")
 
 
 @dataclass
@@ -112,7 +109,7 @@ class Overhead:
                 ratios = [ratio(pooled(group), pooled(groups[other]), key) for other in baselines]
                 print(f"  {name}: {times}; {'; '.join(ratios)}")
 
-        full, light = outputs["kerntap"][0], outputs["kerntap --light"][0]
-        check_trace(kerntap, full, has_lines)
-        if count_launches(kerntap, light) != count_launches(kerntap, full):
+        full, light = (report_of(kerntap, outputs[n][0]) for n in ("kerntap", "kerntap --light"))
+        check_report(full, has_lines)
+        if light["launches"] + light["overwritten"] != full["launches"] + full["overwritten"]:
             raise SystemExit("light mode missed launches, so the figures above do not count")

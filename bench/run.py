@@ -18,7 +18,7 @@ from frames import frames
 from long_run import measure_long_run
 from lttng import lttng_daemon
 from models import Models
-from overhead import Overhead
+from overhead import Overhead, report_of
 from readers import LAUNCHES, Readers
 from training import PROGRAM, WORKLOADS, measure_training
 from verdicts import measure_verdicts
@@ -52,8 +52,7 @@ class Bench:
         """kerntap with its defaults but for `flags`. A run counts only if it has every launch."""
 
         def inspect(sample: Sample) -> None:
-            command: list[str | Path] = [self.kerntap, "report", self.trace, "--format", "json"]
-            report = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+            report = report_of(self.kerntap, self.trace)
             untimed = 0 if "--light" in flags else report["untimed"]
             if (report["launches"], report["unknown"], untimed) != (launches + 1, 0, 0):
                 raise SystemExit(f"the trace is not whole: {report}")
@@ -227,9 +226,7 @@ class Bench:
         turns, calls_in_turn = 200, 10_000
 
         def inspect(_sample: Sample) -> None:
-            command: list[str | Path] = [self.kerntap, "report", self.trace, "--format", "json"]
-            report = subprocess.run(command, capture_output=True, check=True).stdout
-            counted = json.loads(report)["counted"]
+            counted = report_of(self.kerntap, self.trace)["counted"]
             if counted["calls"] != turns * calls_in_turn:
                 raise SystemExit(f"not every call was counted: {counted}")
 

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from contest import Contestant, ratio
-from overhead import Command, check_trace, nsight_systems
+from overhead import Command, check_report, nsight_systems, report_of
 from turns import pooled, take_turns
 
 PROGRAM: Command = [sys.executable, Path(__file__).parent / "programs/torch_turns.py"]
@@ -58,7 +58,7 @@ def measure_training(build: Path, scratch: Path, rounds: int, nsys: str | None) 
         for contestant in others:
             print(f"  {contestant.name}: {ratio(contestant, untraced, key)}")
     for flags, trace in zip(FLAGS, traces, strict=True):
-        check_trace(kerntap, trace, "--no-lines" not in flags)
+        check_report(report_of(kerntap, trace), "--no-lines" not in flags)
 
 
 def main() -> None:

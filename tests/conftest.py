@@ -105,6 +105,10 @@ class Kerntap:
         self("log", self.trace, "--follow")
         return link, shared
 
+    def below_tap(self, layer):
+        """The start of a command that puts an OpenCL layer between the tap and the driver."""
+        return "sh", "-c", 'OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@"', self.program(layer)
+
     def blame(self):
         return self.json("blame", self.trace)
 

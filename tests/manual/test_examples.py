@@ -51,7 +51,7 @@ NOT_RUN = {
     ("docs/install.md", "find_package"): "packages/",
     ("docs/install.md", "FetchContent"): "packages/",
     ("docs/jobs.md", "srun"): "a cluster; end_to_end/run/test_jobs.py has each launcher",
-    ("docs/light.md", "--steps 20"): "needs a running job; end_to_end/run/test_light.py has one",
+    ("docs/light.md", "--steps 20"): "needs a running job; end_to_end/run/test_time.py has one",
     ("docs/light.md", "nsys"): "gpu/test_light_mode.py",
     ("docs/models.md", "sweep.py"): "CUDA; guide/predict.md has the same commands",
     ("docs/models.md", "-o MODEL"): "a synopsis",

@@ -121,11 +121,6 @@ std::string recording_command(const std::string& options, const read::Manifest& 
              : fmt::format("kerntap run{} -- {}", spaced, command_line(manifest.command));
 }
 
-bool needs_markers(const ProcessBlame& process) {
-  return std::ranges::any_of(
-      process.streams, [](const StreamProgress& one) { return one.traits().reports_in_batches; });
-}
-
 bool any_stream(const Blame& blame, const auto& test) {
   return std::ranges::any_of(blame.processes, [&test](const ProcessBlame& process) {
     return std::ranges::any_of(process.streams, test);
@@ -167,8 +162,10 @@ Rerun keep_last_advice(const Blame& blame, const RecordingStop& stop,
   const std::string size = bytes > kMegabyte / 2
                                ? fmt::format("{}MB", (bytes + (kMegabyte / 2)) / kMegabyte)
                                : fmt::format("{}kB", bytes / 1000);
-  const std::string markers =
-      std::ranges::any_of(blame.processes, needs_markers) ? " --pinpoint" : "";
+  const auto needs_markers = [](const StreamProgress& stream) {
+    return stream.traits().reports_in_batches;
+  };
+  const std::string markers = any_stream(blame, needs_markers) ? " --pinpoint" : "";
   return {at_limit ? "Run it again with --keep-last, which keeps the newest launches:"
                    : "Make room for the trace, or choose another place with -o. Then run it again "
                      "with --keep-last, which keeps the newest launches:",

@@ -44,7 +44,8 @@ struct Issue {
   }
 };
 
-/// Keeps differences of times from overflowing, whatever a damaged trace says.
+/// Clamps a time to a range in which adding or subtracting two times cannot overflow. A damaged
+/// trace can hold any value.
 inline int64_t sane(int64_t time_ns) {
   return std::clamp<int64_t>(time_ns, -(int64_t{1} << 61), int64_t{1} << 61);
 }

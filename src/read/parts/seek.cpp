@@ -95,7 +95,8 @@ Window window_from(const Process& process, int64_t time_ns) {
 }
 
 int64_t time_of_latest(const Process& process, size_t count) {
-  // Each launch takes at least one byte, so a file cannot hold more launches than it has bytes.
+  // Each launch takes at least one byte. So if `count` exceeds the file's size, the file has fewer
+  // launches than that, and there is no need to search.
   if (!can_seek(process) || count == 0 || count > process.header().file_bytes) {
     return INT64_MIN;
   }

@@ -14,7 +14,7 @@ template <typename Value>
 class HashCache {
  public:
   /// A program asks for the same keys in the same order in each step, but a step pushes the table
-  /// out of the caches. So this also starts to fetch the slot that was asked for next last time.
+  /// out of the caches. So this also prefetches the slot that is likely to be looked up next.
   Value find(uint64_t hash) {
     const auto index = static_cast<uint32_t>(index_of(hash));
     slots_[std::exchange(last_, index)].follower = index;
@@ -35,7 +35,7 @@ class HashCache {
   struct Slot {
     uint64_t hash = 0;
     Value value{};
-    uint32_t follower = 0;
+    uint32_t follower = 0;  ///< The index that was looked up right after this one, last time.
   };
 
   static constexpr size_t kMostSlots = size_t{1} << 17;
@@ -64,7 +64,7 @@ class HashCache {
 
   std::vector<Slot> slots_ = std::vector<Slot>(16);
   size_t size_ = 0;
-  uint32_t last_ = 0;  ///< The slot that was asked for last.
+  uint32_t last_ = 0;  ///< The index at which the previous call of `find` ended.
 };
 
 }  // namespace kerntap::record

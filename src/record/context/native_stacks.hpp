@@ -8,8 +8,8 @@
 // the checks is the remembered one, and no check reads outside the stack.
 //
 // Stacks that begin alike form a tree. When a check fails, the value that it found leads to the
-// branch with which to go on. Before that search, the stack is tried that followed the last one
-// before, whose checks have been fetched into the caches meanwhile.
+// branch with which to go on. A loop repeats its stacks in order, so each stack also remembers
+// which one came next. That one is prefetched, and is tried before the tree is searched.
 #pragma once
 
 #include <cstdint>
@@ -51,9 +51,10 @@ class NativeStacks {
   void clear();
 
  private:
-  /// `frame` is that of `current`.
+  /// Finds the stack in the tree, or learns it. `frame` is the frame address of `current`.
   NativeStack& search(const uintptr_t* frame);
-  /// The new stack is the branch of `parent` that has this `key`.
+  /// Unwinds a stack that the search did not find, and adds it to the tree under `key`. `parent` is
+  /// the last stack that the search tried, or null, and `passed` of that one's checks held.
   [[gnu::cold, gnu::noinline]] NativeStack& learn(const uintptr_t* frame, uint64_t key,
                                                   const NativeStack* parent, size_t passed);
 

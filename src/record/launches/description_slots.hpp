@@ -30,10 +30,11 @@ class DescriptionSlots {
     return known != 0 ? Chosen{known - 1, false} : add(launch, hash);
   }
 
-  /// The record of the last choice, if that was new.
+  /// The record to write if the last call of `choose` gave a new description.
   [[nodiscard]] const format::DescriptionRecord& fresh() const { return fresh_; }
 
-  /// About what it would take to write them all again.
+  /// Estimates how many bytes of the file it would take to write all the descriptions again, as a
+  /// new run of chunks must.
   [[nodiscard]] size_t bytes() const { return bytes_; }
 
   void clear();

@@ -41,7 +41,8 @@ class GraphSlots {
     return by_version_[version] = {.slot = slot};
   }
 
-  /// About what it would take to write them all again.
+  /// Estimates how many bytes of the file it would take to write all the graphs again, as a new
+  /// run of chunks must.
   [[nodiscard]] size_t bytes() const { return nodes_ * kNodeBytes; }
 
   void clear() {

@@ -27,13 +27,16 @@ class LatestLists {
     prefetch(std::span(words_).subspan(list.offset, list.size));
   }
 
-  /// Gives the launch's arguments a new slot, unless they are those of its kernel's last launch.
+  /// Returns the slot of the launch's arguments. If they equal those of the kernel's previous
+  /// launch, that is the same slot as before. Otherwise it is a new one.
   [[gnu::noinline]] ChosenList choose(const kerntap_launch& launch);
 
-  /// The record of the last choice, if that was new. It has the slot itself as its `slot_gap`.
+  /// The record to write if the last call of `choose` gave a new list. Its `slot_gap` holds the
+  /// slot's number, which the writer must still turn into a difference from the previous slot.
   [[nodiscard]] const format::ArgumentsRecord& fresh() const { return fresh_; }
 
-  /// About what it would take to write them all again.
+  /// Estimates how many bytes of the file it would take to write all the lists again, as a new
+  /// run of chunks must.
   [[nodiscard]] size_t bytes() const { return bytes_; }
 
   void clear();

@@ -46,7 +46,8 @@ class LaunchSlots {
             .new_arguments = list.is_new ? &fresh : nullptr};
   }
 
-  /// About what it would take to write them all again.
+  /// Estimates how many bytes of the file it would take to write all the slots again, as a new
+  /// run of chunks must.
   [[nodiscard]] size_t bytes() const {
     return descriptions_.bytes() + (latest_ ? latest_->bytes() : remembered_.bytes());
   }

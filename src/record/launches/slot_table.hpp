@@ -1,4 +1,5 @@
-// Keeps lists of words in numbered slots, and finds the slot that already holds a list.
+// Stores each distinct list of arguments once, as 64-bit words, and gives it a number that is
+// called its slot. A hash table finds the slot of a list that has been stored before.
 #pragma once
 
 #include <cstddef>

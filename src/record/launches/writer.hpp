@@ -82,7 +82,8 @@ class alignas(64) Writer {
   /// Makes the calling thread the one that later records belong to.
   void adopt();
 
-  /// Starts to fetch what a launch of that kernel will need, if there is other work to do first.
+  /// Prefetches the memory that `launch` will read for that kernel. It helps only if the caller has
+  /// other work to do in between, such as finding the launch's Python line.
   void expect(uint32_t kernel) const { slots_.expect(kernel); }
 
   /// It takes `reserved` for its id, unless that is 0.

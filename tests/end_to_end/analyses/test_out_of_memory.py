@@ -112,10 +112,8 @@ def test_buffer_of_no_size_is_no_lack_of_memory(kerntap):
 
 @pytest.mark.parametrize(("command", "size"), [("add", 5 * MB), ("fill", 2 * MB)])
 def test_opencl_refusal_at_the_first_use(kerntap, command, size):
-    layer, program = kerntap.program("liblazy_layer.so"), kerntap.program("opencl_memory")
-    # The first layer is next to the driver, and so below the tap.
-    script = 'OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@"'
-    kerntap.run("sh", "-c", script, layer, program, "first_use", command, status=1)
+    layer, program = kerntap.below_tap("liblazy_layer.so"), kerntap.program("opencl_memory")
+    kerntap.run(*layer, program, "first_use", command, status=1)
     shortage = kerntap.blame()["out_of_memory"]
     assert (shortage["refused_by"], shortage["bytes"]) == ("first_use", size)
     assert site_line(shortage) == at(command)

@@ -253,8 +253,7 @@ def test_launches_from_an_exit_handler_are_there(kerntap, lives):
 @pytest.fixture
 def on_gpu(kerntap, platform):
     """The start of the command for a scenario of opencl_faults, on a real or a pretended GPU."""
-    script = 'OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@"'
-    layer = ["sh", "-c", script, kerntap.program("libgpu_layer.so")] if platform == "pocl" else []
+    layer = kerntap.below_tap("libgpu_layer.so") if platform == "pocl" else ()
     return *layer, kerntap.program("opencl_faults")
 
 

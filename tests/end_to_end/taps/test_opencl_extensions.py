@@ -57,8 +57,7 @@ def any_pocl(request, kerntap):
 def richer_driver(kerntap):
     """Debian's PoCL with layer_of_extensions.cpp, which goes between it and the tap."""
     host = Host(kerntap)
-    layer = kerntap.program("liblayer_of_extensions.so")
-    host.prefix = ["sh", "-c", 'OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@"', layer]
+    host.prefix = list(kerntap.below_tap("liblayer_of_extensions.so"))
     return host
 
 
