@@ -9,12 +9,14 @@
 
 namespace kerntap::test {
 
-/// Records a CUDA launch of so many blocks.
+/// Records a CUDA launch of so many blocks. It is issued when the previous one ends, so that a
+/// step's wall time follows from the durations and not from how fast the test runs.
 inline void launch_grid(uint32_t kernel, uint64_t blocks, int64_t duration_ns) {
+  static int64_t now_ns = kerntap_recorder_now_ns();
   const kerntap_fact fact{.key = KERNTAP_FACT_GRID_X, .value = blocks};
-  const kerntap_launch record{
-      .kernel = kernel, .host_ns = kerntap_recorder_now_ns(), .facts = &fact, .fact_count = 1};
+  const kerntap_launch record{.kernel = kernel, .host_ns = now_ns, .facts = &fact, .fact_count = 1};
   finish(kerntap_recorder_launch(&record), duration_ns);
+  now_ns += duration_ns;
 }
 
 /// Feeds the launches of a trace's only process to a collector as a scan would, `part_size` at a
