@@ -168,6 +168,9 @@ TEST(LaneCut, AtTheStartOfARunHasTheLaunchesBeforeItAsItsLeadIn) {
 TEST_P(Parts, ATimeWindowOrTheLastLaunchesAreFoundWithoutReadingAll) {
   Recorded recorded([] { record_threads(GetParam(), 1 + (GetParam() % 2), true); });
   std::vector<read::Launch> all = recorded.launches();
+  // The window's bounds are the starts of two launches. Launches do not start in the order in which
+  // they were issued, so they are sorted, or the window could end before it begins.
+  std::ranges::sort(all, {}, &read::Launch::start_ns);
   read::Trace& trace = recorded.open();
   const read::Part whole{trace.processes().at(0).get()};
   const auto check = [&](const tool::Criteria& criteria, std::optional<size_t> last) {
