@@ -20,9 +20,13 @@ def nsight_systems(nsys: str, output: Path) -> Command:
     return [nsys, "profile", *options, "-o", output]
 
 
-def report_of(kerntap: Path, trace: Path) -> Any:
+def report_of(kerntap: str | Path, trace: Path) -> Any:
+    """Returns the trace's report as parsed JSON. kerntap's messages are shown only if it fails."""
     command: Command = [kerntap, "report", trace, "--format", "json"]
-    return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise SystemExit(f"the report of {trace} failed: {done.stderr}")
+    return json.loads(done.stdout)
 
 
 def check_report(report: Any, has_lines: bool) -> None:

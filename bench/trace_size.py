@@ -5,12 +5,13 @@ is a Llama with 4 layers, a hidden size of 512 and random weights, in bf16.
 """
 
 import importlib
-import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
+
+from overhead import report_of
 
 STEPS = 100
 TOKENS = 256
@@ -52,8 +53,7 @@ def measure(kerntap: str, program: str) -> str:
         trace = Path(scratch, "trace")
         run = [kerntap, "run", "--quiet", "-o", str(trace), "--", sys.executable, __file__, program]
         subprocess.run(run, check=True)
-        report = subprocess.check_output([kerntap, "report", trace, "--format", "json"])
-        launches = json.loads(report)["launches"]
+        launches = report_of(kerntap, trace)["launches"]
         size = sum(file.stat().st_size for file in trace.iterdir())
     return f"{program}: {size / launches:.1f} bytes a launch, of {launches:,}, with {kerntap}"
 

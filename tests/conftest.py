@@ -147,6 +147,12 @@ def kerntap(tmp_path):
     return Kerntap(tmp_path)
 
 
+@pytest.fixture
+def cuda(kerntap):
+    """The test program that launches kernels on a fake CUDA driver."""
+    return kerntap.program("synthetic_cuda")
+
+
 def unpack_traces(name, folder):
     """Unpacks one of the archives that tests/traces/README.md describes, and returns the folder."""
     with tarfile.open(SOURCE / "tests/traces" / name) as archive:

@@ -35,7 +35,9 @@ class HashCache {
   struct Slot {
     uint64_t hash = 0;
     Value value{};
-    uint32_t follower = 0;  ///< The index that was looked up right after this one, last time.
+    /// The index of the slot to prefetch when this one is looked up. It is the slot that the
+    /// program looked up next when it last used this one.
+    uint32_t follower = 0;
   };
 
   static constexpr size_t kMostSlots = size_t{1} << 17;
@@ -64,7 +66,8 @@ class HashCache {
 
   std::vector<Slot> slots_ = std::vector<Slot>(16);
   size_t size_ = 0;
-  uint32_t last_ = 0;  ///< The index at which the previous call of `find` ended.
+  /// The index of the slot that was looked up most recently. The next lookup sets its `follower`.
+  uint32_t last_ = 0;
 };
 
 }  // namespace kerntap::record

@@ -51,7 +51,9 @@ class NativeStacks {
   void clear();
 
  private:
-  /// Finds the stack in the tree, or learns it. `frame` is the frame address of `current`.
+  /// Returns the remembered stack that matches the thread's call stack. If none does, it unwinds
+  /// the call stack and remembers it. `frame` is the address of the stack frame of `current()`,
+  /// where the checks begin.
   NativeStack& search(const uintptr_t* frame);
   /// Unwinds a stack that the search did not find, and adds it to the tree under `key`. `parent` is
   /// the last stack that the search tried, or null, and `passed` of that one's checks held.

@@ -30,7 +30,8 @@ class DescriptionSlots {
     return known != 0 ? Chosen{known - 1, false} : add(launch, hash);
   }
 
-  /// The record to write if the last call of `choose` gave a new description.
+  /// When `choose` returns with `is_new` set, this record holds the new description. The caller
+  /// must write it to the trace before the launch that refers to it.
   [[nodiscard]] const format::DescriptionRecord& fresh() const { return fresh_; }
 
   /// Estimates how many bytes of the file it would take to write all the descriptions again, as a

@@ -31,8 +31,9 @@ class LatestLists {
   /// launch, that is the same slot as before. Otherwise it is a new one.
   [[gnu::noinline]] ChosenList choose(const kerntap_launch& launch);
 
-  /// The record to write if the last call of `choose` gave a new list. Its `slot_gap` holds the
-  /// slot's number, which the writer must still turn into a difference from the previous slot.
+  /// When `choose` returns with `is_new` set, this record holds the new list, and the caller must
+  /// write it to the trace. Its `slot_gap` holds the slot's number, which the caller must first
+  /// turn into a difference from the previous slot.
   [[nodiscard]] const format::ArgumentsRecord& fresh() const { return fresh_; }
 
   /// Estimates how many bytes of the file it would take to write all the lists again, as a new

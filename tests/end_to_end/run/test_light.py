@@ -14,11 +14,6 @@ from light_jobs import LIGHT, SMALL, counts, running
 SYSTEM_PYTHON = "/usr/bin/python3"  # It has PyOpenCL.
 
 
-@pytest.fixture
-def cuda(kerntap):
-    return kerntap.program("synthetic_cuda")
-
-
 def file_bytes(kerntap):
     return sum(file.stat().st_size for file in kerntap.trace.glob("*.ktr"))
 

@@ -4,14 +4,8 @@ import signal
 import sys
 import time
 
-import pytest
 from launches import all_timed, column
 from light_jobs import SMALL, counts, running
-
-
-@pytest.fixture
-def cuda(kerntap):
-    return kerntap.program("synthetic_cuda")
 
 
 def is_timed(kerntap):
