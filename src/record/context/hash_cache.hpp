@@ -13,14 +13,7 @@ namespace kerntap::record {
 template <typename Value>
 class HashCache {
  public:
-  /// A program asks for the same keys in the same order in each step, but a step pushes the table
-  /// out of the caches. So this also prefetches the slot that is likely to be looked up next.
-  Value find(uint64_t hash) {
-    const auto index = static_cast<uint32_t>(index_of(hash));
-    slots_[std::exchange(last_, index)].follower = index;
-    __builtin_prefetch(&slots_[slots_[index].follower]);
-    return slots_[index].value;
-  }
+  [[nodiscard]] Value find(uint64_t hash) const { return slots_[index_of(hash)].value; }
 
   void insert(uint64_t hash, Value value) {
     if (2 * ++size_ > slots_.size()) {
@@ -35,9 +28,6 @@ class HashCache {
   struct Slot {
     uint64_t hash = 0;
     Value value{};
-    /// The index of the slot to prefetch when this one is looked up. It is the slot that the
-    /// program looked up next when it last used this one.
-    uint32_t follower = 0;
   };
 
   static constexpr size_t kMostSlots = size_t{1} << 17;
@@ -66,8 +56,6 @@ class HashCache {
 
   std::vector<Slot> slots_ = std::vector<Slot>(16);
   size_t size_ = 0;
-  /// The index of the slot that was looked up most recently. The next lookup sets its `follower`.
-  uint32_t last_ = 0;
 };
 
 }  // namespace kerntap::record
