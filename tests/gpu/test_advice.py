@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("gpu")
+pytestmark = [pytest.mark.usefixtures("gpu"), pytest.mark.alone]
 
 #: The finding for each of the script's problems, and some words of its remedy.
 PROBLEMS = {
