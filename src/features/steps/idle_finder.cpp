@@ -5,7 +5,8 @@
 namespace kerntap::tool {
 namespace {
 
-/// The gap as one piece, with the cause and line that have the most of it.
+/// The gap as one piece, with the cause and line that have the most of it. Its call and stack are
+/// those of their longest piece.
 GapPiece as_one_piece(std::span<const GapPiece> pieces) {
   std::vector<std::pair<const GapPiece*, int64_t>> sums;
   for (const GapPiece& piece : pieces) {
@@ -14,6 +15,7 @@ GapPiece as_one_piece(std::span<const GapPiece> pieces) {
     });
     constexpr size_t kMostCulprits = 64;
     if (alike != sums.end()) {
+      alike->first = piece.duration_ns() > alike->first->duration_ns() ? &piece : alike->first;
       alike->second += piece.duration_ns();
     } else if (sums.size() < kMostCulprits) {
       sums.emplace_back(&piece, piece.duration_ns());

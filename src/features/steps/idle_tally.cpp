@@ -16,7 +16,7 @@ void rank_by_time(std::vector<IdleRow>& rows) {
 }  // namespace
 
 void IdleRow::add(const IdleRow& other) {
-  if (other.total_ns > total_ns || count == 0) {
+  if (other.total_ns > total_ns || total_ns == 0) {
     static_cast<Culprit&>(*this) = other;
     device = other.device;
   }
@@ -32,7 +32,8 @@ void IdleRow::add(const IdleRow& other) {
 void IdleTally::add(std::span<const GapPiece> gap, const TimedLaunch& next) {
   const auto key_of = [&next](const GapPiece& piece) {
     return read::mix_all(static_cast<uint64_t>(piece.cause), piece.origin.site, piece.origin.inner,
-                         piece.origin.op, uint64_t{next.device != nullptr});
+                         piece.origin.op, piece.call, piece.stack,
+                         uint64_t{next.device != nullptr});
   };
   constexpr int64_t kShortLaunchNs = 100'000;
   const bool is_short = next.end_ns - next.start_ns < kShortLaunchNs;
@@ -69,10 +70,15 @@ void IdleTally::merge(IdleTally&& later) {
 
 std::vector<IdleRow> IdleTally::finish() {
   std::vector<IdleRow> rows;
-  // One line may be in two functions, as it is with a comprehension or a lambda.
+  // A line's row stands for all of its operators, calls and stacks, and names those that have the
+  // most time. One line may also be in two functions, as it is with a comprehension or a lambda.
   std::map<std::tuple<IdleCause, std::string_view, bool>, size_t> places;
+  std::vector<IdleRow> parts;
   for (auto& grouped : rows_.rows()) {
-    IdleRow& row = grouped.sums;
+    parts.push_back(std::move(grouped.sums));
+  }
+  rank_by_time(parts);
+  for (IdleRow& row : parts) {
     row.origins = {{row.origin, std::max<uint64_t>(row.count, 1), whole_ns(row.total_ns)}};
     const read::Site* site = row.origin.site;
     const std::string_view line = site != nullptr ? site->place : std::string_view();

@@ -1,9 +1,12 @@
 // The causes of idle time, and whether a finding's stake is what fixing the problem saves.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <functional>
 
 #include "features/report/report.hpp"
+#include "features/steps/idle_tally.hpp"
+#include "read/samples/host_samples.hpp"
 #include "support/recorded.hpp"
 #include "support/simulated_gpu.hpp"
 
@@ -19,7 +22,7 @@ using Program = std::function<void(SimulatedGpu&)>;
 /// Forty steps of a program, and their report.
 class Explained {
  public:
-  explicit Explained(const Program& step, bool is_traced = true)
+  explicit Explained(const Program& step, bool is_traced = true, View view = View::kKernel)
       : recorded_([&] {
           SimulatedGpu gpu(is_traced);
           for (int number = 0; number < 40; ++number) {
@@ -27,7 +30,7 @@ class Explained {
           }
           gpu.synchronize();
         }),
-        summary(summarize(recorded_.open())) {}
+        summary(summarize(recorded_.open(), view)) {}
 
   [[nodiscard]] const PhaseSummary& phase() const {
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it throws, which fails the test.
@@ -184,6 +187,43 @@ TEST(IdleTime, ALaunchThatWaitsForAnotherStreamSaysSo) {
     });
     EXPECT_EQ(run.first_cause(), std::pair(cause, uint64_t{50}));
   }
+}
+
+// The stack decides whether a data loader is taken to wait for its workers, and so which remedy the
+// report gives. A sample also catches the loader on its way into that wait, or out of it.
+TEST(IdleTime, ARowHasTheStackWithTheMostTime) {
+  const read::SampledStack first{};
+  const read::SampledStack usual{};
+  const read::SampledStack longest{};
+  IdleTally tally;
+  const auto add = [&tally](const read::SampledStack& stack, int64_t length_ns) {
+    const GapPiece piece{{.cause = IdleCause::kInput, .stack = &stack}, {0, length_ns}};
+    tally.add({&piece, 1}, TimedLaunch{});
+  };
+  add(first, 30 * kMs);
+  add(longest, 40 * kMs);
+  for (int step = 0; step < 10; ++step) {
+    add(usual, 5 * kMs);
+  }
+  const std::vector<IdleRow> rows = tally.finish();
+  ASSERT_EQ(rows.size(), 1);
+  EXPECT_EQ(rows[0].stack, &usual);
+  EXPECT_EQ(rows[0].count, 12);
+  EXPECT_EQ(rows[0].total_ns, 120 * kMs);
+}
+
+TEST(IdleTime, ARowAndAGapNameTheCallWithTheMostTime) {
+  const Program step = [](SimulatedGpu& gpu) {
+    layers(gpu);
+    gpu.synchronize();
+    gpu.at(20);
+    gpu.call("cuMemFree", KERNTAP_KIND_ALLOCATION, kMs);
+    gpu.call("cuMemAlloc", KERNTAP_KIND_ALLOCATION, 4 * kMs);
+  };
+  const Explained run(step, true, View::kPage);
+  EXPECT_EQ(run.summary.idle.rows.at(0).call->name, "cuMemAlloc");
+  const auto longest = std::ranges::max(run.summary.idle.gaps, {}, &LabelledGap::duration_ns);
+  EXPECT_EQ(longest.call->name, "cuMemAlloc");
 }
 
 TEST(IdleTime, CausesAndPartsAddUpWhereStreamsOverlap) {
