@@ -12,7 +12,7 @@ ALLOWED = {
     "format/": (),
     "record/": ("format/", "taps/hook/"),
     "taps/hook/": (),
-    "taps/common/": ("record/recorder.h",),
+    "taps/common/": ("record/recorder.h", "format/settings.hpp"),
     "probes/": ("record/recorder.h", "taps/common/", "format/"),
     "taps/takeover/": TAP,
     "taps/watcher/": (*TAP, "format/"),

@@ -47,6 +47,13 @@ bool was_likely_killed(const Blame& whole) {
   return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
 }
 
+/// Whether a device's fault that is not in the trace may be what ended the process.
+bool may_hide_fault(const read::Process& process, const read::Ending& ending, const Blame& whole) {
+  const Cause cause = cause_of(ending);
+  return !process.catalog().fault() && (cause == Cause::kCrash || cause == Cause::kExit ||
+                                        (cause == Cause::kUnknown && !was_likely_killed(whole)));
+}
+
 Doubt why_ends_are_unknown(const StreamProgress& stream) {
   if (stream.traits().reports_in_batches) {
     return stream.has_sparse_markers ? Doubt::kSparseMarkers : Doubt::kNoMarkers;
@@ -350,8 +357,9 @@ Blame find_blame(read::Trace& trace, const StreamPositions& earlier, bool has_al
   blame.processes.reserve(endings.size());
   const auto read_one = [&](size_t place) {
     read::Process& process = *trace.processes()[place];
-    return find_frontier(selection, read::unsettled_part(process),
-                         process.alive() ? std::move(markers[place]) : read::read_markers(process));
+    read::Markers own = process.alive() ? std::move(markers[place]) : read::read_markers(process);
+    own.copies_may_be_stale = may_hide_fault(process, endings[place], blame);
+    return find_frontier(selection, read::unsettled_part(process), std::move(own));
   };
   read::in_parallel(endings.size(), read_one, [&](Frontier frontier) {
     const size_t place = blame.processes.size();

@@ -106,15 +106,20 @@ size_t count_within_reach(const StreamProgress& stream) {
 
 /// Says what is known of the ends of a stream's launches, once it has those in flight.
 void judge_evidence(StreamProgress& stream, const read::Markers& markers) {
+  const auto has = [&stream](kerntap_device_trait trait) {
+    return stream.device != nullptr && stream.device->has(trait);
+  };
   const bool has_untimed = std::ranges::any_of(stream.in_flight, is_untimed);
-  const bool tells_promptly = stream.device != nullptr && stream.device->has(KERNTAP_TRAIT_PROMPT);
   const bool has_page = stream.traits().reports_in_batches;
-  stream.prompt =
-      stream.traits().is_host || has_markers(stream, markers) || (tells_promptly && !has_untimed);
-  stream.has_sparse_markers = !stream.prompt && (has_page ? markers.spacing > 1 : tells_promptly);
+  const bool is_marked = has(KERNTAP_TRAIT_MARKED) && !markers.have_ended &&
+                         (stream.runs_on_host() || !markers.copies_may_be_stale);
+  stream.prompt = stream.traits().is_host || has_markers(stream, markers) ||
+                  (has(KERNTAP_TRAIT_PROMPT) && !has_untimed);
+  stream.has_sparse_markers =
+      !stream.prompt && (has_page ? markers.spacing > 1 : is_marked || has(KERNTAP_TRAIT_PROMPT));
   const auto busy = markers.busy.find(stream.number);
   const bool awaits_marker = has_page ? busy != markers.busy.end() && busy->second
-                                      : stream.in_flight.size() >= format::kMarkerSpacing;
+                                      : stream.in_flight.size() > format::kMarkerSpacing;
   stream.may_be_idle = !stream.prompt && has_untimed && !awaits_marker &&
                        std::ranges::all_of(stream.in_flight, is_untimed);
 }
@@ -319,7 +324,7 @@ void find_running(StreamProgress& stream, const std::unordered_set<uint64_t>& un
 bool markers_account_for_all(const read::Process& process, kerntap_backend backend,
                              const std::vector<StreamProgress>& streams,
                              const read::Markers& markers) {
-  // OpenCL has markers only in light mode, and no page that lists its queues.
+  // OpenCL has no page that lists its queues, so its markers are relied on only in light mode.
   const bool has_page = traits_of(backend).reports_in_batches;
   if (!has_page && !process.has_untimed_launches()) {
     return false;
@@ -407,6 +412,7 @@ Frontier find_frontier(const Selection& selection, const read::Part& part, read:
   }
   if (has_note(process, KERNTAP_NOTE_NO_MARKERS)) {
     markers.spacing = 0;  // Some launches got no marker, so the markers cannot speak for all.
+    markers.have_ended = true;
   }
   frontier.streams = tracker.take_streams(markers);
 

@@ -52,8 +52,8 @@ constexpr auto kDoubts = std::to_array<Wording>({
      "Without progress markers, CUDA tells of finished launches only in batches, and a fault or a "
      "kill loses the last batch."},
     {"untimed",
-     "Light mode watches only every 64th launch of an OpenCL queue, so any launch in between may "
-     "be the one."},
+     "Light mode sees the progress of an OpenCL queue only at every 64th launch, so any launch in "
+     "between may be the one."},
     {"late_outcomes",
      "This OpenCL driver may tell of a launch's end only after the next has begun."},
     {"out_of_order", "An out-of-order queue may run any of its launches."},

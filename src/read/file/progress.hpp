@@ -19,6 +19,12 @@ struct Markers {
   /// The most launches that lie between two markers of a stream, unless they are one graph's
   /// replay. It is 1 with --pinpoint, and 0 if the markers cannot speak for all launches.
   uint32_t spacing = 0;
+
+  // OpenCL's markers are records of the trace, and these say how far they can be relied on.
+  bool have_ended = false;  ///< Whether the tap gave them up.
+  /// The tap copies a GPU's markers into the trace 20 times a second, and when it learns of a
+  /// fault. So they may lag behind a fault that ended the process before the tap learnt of it.
+  bool copies_may_be_stale = false;
 };
 
 /// Empty if it has none, or they are gone.

@@ -8,6 +8,7 @@
 
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
+#include "taps/opencl/queues/marker_words.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -34,13 +35,17 @@ uint32_t index_in_platform(const Dispatch& next, cl_platform_id platform, cl_dev
 uint32_t traits_of(const Dispatch& next, cl_device_id device, const std::string& platform) {
   if ((query<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) ==
       0) {
-    return 0;
+    return offers_marker_words(next, device) ? KERNTAP_TRAIT_MARKED : 0;
   }
   // Up to 6.0, PoCL calls back before it starts what waits. No specification promises that.
-  const bool prompt =
-      platform == "Portable Computing Language" &&
-      strverscmp(query_text(next.clGetDeviceInfo, device, CL_DRIVER_VERSION).c_str(), "6.1") < 0;
-  return KERNTAP_TRAIT_ON_HOST | (prompt ? KERNTAP_TRAIT_PROMPT : 0);
+  if (platform == "Portable Computing Language" &&
+      strverscmp(query_text(next.clGetDeviceInfo, device, CL_DRIVER_VERSION).c_str(), "6.1") < 0) {
+    return KERNTAP_TRAIT_ON_HOST | KERNTAP_TRAIT_PROMPT;
+  }
+  const auto kernels = query<cl_device_exec_capabilities>(next.clGetDeviceInfo, device,
+                                                          CL_DEVICE_EXECUTION_CAPABILITIES);
+  return KERNTAP_TRAIT_ON_HOST |
+         ((kernels & CL_EXEC_NATIVE_KERNEL) != 0 ? KERNTAP_TRAIT_MARKED : 0);
 }
 
 }  // namespace
@@ -69,8 +74,7 @@ Device& Device::of(const Dispatch& next, cl_device_id handle) {
                                 .traits = traits_of(next, handle, platform_name),
                                 .facts = facts.data(),
                                 .fact_count = facts.size()};
-    device = new Device(next, kerntap_recorder_device(&record), record.clock,
-                        (record.traits & KERNTAP_TRAIT_ON_HOST) != 0);
+    device = new Device(next, kerntap_recorder_device(&record), record.clock, record.traits);
   }
   return *device;
 }

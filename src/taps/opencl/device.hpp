@@ -6,6 +6,7 @@
 #include <limits>
 #include <mutex>
 
+#include "record/recorder.h"
 #include "taps/opencl/entry/dispatch.hpp"
 
 namespace kerntap::opencl {
@@ -17,7 +18,8 @@ class Device {
 
   [[nodiscard]] const Dispatch& next() const { return next_; }
   [[nodiscard]] uint32_t id() const { return id_; }
-  [[nodiscard]] bool is_on_host() const { return is_on_host_; }
+  [[nodiscard]] bool is_on_host() const { return (traits_ & KERNTAP_TRAIT_ON_HOST) != 0; }
+  [[nodiscard]] bool has_markers() const { return (traits_ & KERNTAP_TRAIT_MARKED) != 0; }
 
   /// Takes a command's QUEUED time, and the host's time just before it was enqueued. Not every
   /// driver has clGetDeviceAndHostTimer, but all give this pair. The closest pair of each period
@@ -27,13 +29,13 @@ class Device {
  private:
   static constexpr int64_t kNever = std::numeric_limits<int64_t>::min();
 
-  Device(const Dispatch& next, uint32_t id, uint32_t clock, bool is_on_host)
-      : next_(next), id_(id), clock_(clock), is_on_host_(is_on_host) {}
+  Device(const Dispatch& next, uint32_t id, uint32_t clock, uint32_t traits)
+      : next_(next), id_(id), clock_(clock), traits_(traits) {}
 
   const Dispatch& next_;
   uint32_t id_;
   uint32_t clock_;
-  bool is_on_host_;
+  uint32_t traits_;
   std::mutex mutex_;
   std::atomic<int64_t> period_end_ns_ = kNever;
   std::atomic<int64_t> best_offset_ns_ = kNever;

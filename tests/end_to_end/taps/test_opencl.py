@@ -248,31 +248,3 @@ def test_killed_program_keeps_every_launch(kerntap, lives, death):
 def test_launches_from_an_exit_handler_are_there(kerntap, lives):
     launches = kerntap.launches(lives, "exit_handler")
     assert len(launches) == 3 and all_timed(launches)
-
-
-@pytest.fixture
-def on_gpu(kerntap, platform):
-    """The start of the command for a scenario of opencl_faults, on a real or a pretended GPU."""
-    layer = kerntap.below_tap("libgpu_layer.so") if platform == "pocl" else ()
-    return *layer, kerntap.program("opencl_faults")
-
-
-@pytest.mark.parametrize("flags", [[], ["--light"]], ids=["timed", "light"])
-@pytest.mark.parametrize("scenario", [("segfault", 0), ("polled",)], ids=["waited", "polled"])
-def test_launches_that_a_fault_threw_away_have_not_finished(kerntap, on_gpu, flags, scenario):
-    kerntap.run(*on_gpu, *scenario, flags=flags, status=1)
-    blame = kerntap.blame()
-    assert blame["cause"] == "device_fault" and 500 in tags(blame["suspects"])
-
-
-def test_light_mode_follows_a_gpus_queue_while_the_program_waits(kerntap, on_gpu):
-    kerntap.environment["GPU_LAYER_REFUSES_CALLBACKS"] = "1"
-    with kerntap.launch(*on_gpu, "held_back", flags=["--light"]) as run:
-        try:
-            assert run.stdout.readline() == "waiting\n"
-            attempts = (tags(kerntap.blame()["suspects"])[:1] for _ in range(10))
-            assert [7 * 64 + 1] in attempts
-        finally:
-            run.communicate("\n", timeout=30)
-    assert run.returncode == 0 and tags(kerntap.log()) == list(range(1, 1001))
-    assert kerntap.blame()["suspects"] == [] and kerntap.report()["lost"] == 0

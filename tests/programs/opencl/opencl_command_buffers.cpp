@@ -95,8 +95,8 @@ void remapped(Arguments /*arguments*/) {
   check(clFinish(other));
 }
 
-/// FUNCTION COUNT: records COUNT kernels with FUNCTION, of which the last crashes. An innocent
-/// launch, whose tag is 0, waits behind them.
+/// FUNCTION COUNT [EARLIER]: records COUNT kernels with FUNCTION, of which the last crashes.
+/// EARLIER innocent launches come before them, and one waits behind them. The tag of those is 0.
 void crashes(Arguments arguments) {
   const Extended cl;
   const CommandBuffer buffer(cl);
@@ -106,9 +106,13 @@ void crashes(Arguments arguments) {
                       arguments[0]);
   }
   buffer.finalize();
+  cl_kernel innocent = cl.storer(0, cl.x);
+  for (long earlier = arguments.size() > 2 ? number(arguments[2]) : 0; earlier > 0; --earlier) {
+    launch(cl.own, innocent);
+  }
   cl_event gate = create(clCreateUserEvent, cl.context);
   check(buffer.enqueue(gate));
-  launch(cl.own, cl.storer(0, cl.x));
+  launch(cl.own, innocent);
   check(clSetUserEventStatus(gate, CL_COMPLETE));
   check(clFinish(cl.own));
 }

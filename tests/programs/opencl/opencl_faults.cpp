@@ -19,9 +19,9 @@ constexpr const char* kSource = R"(
     for (long turn = 0; turn < 40000000000 && flags[1] == 0; ++turn) {}
   })";
 
-void crash() {
-  std::signal(SIGSEGV, SIG_DFL);
-  std::raise(SIGSEGV);
+void die_of(int signal) {
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
 }
 
 struct Scene {
@@ -97,7 +97,7 @@ void polled(Arguments /*arguments*/) {
 }
 
 /// Issues 1,000 launches before the first may run, and waits for them. The 500th is held back until
-/// a line comes in.
+/// a character comes in. Any but a newline is the number of a signal to die of.
 void held_back(Arguments /*arguments*/) {
   const Scene scene;
   cl_command_queue queue = scene.cl.queue();
@@ -109,10 +109,68 @@ void held_back(Arguments /*arguments*/) {
   check(clSetUserEventStatus(first, CL_COMPLETE));
   const std::jthread opener([second] {
     std::puts("waiting");
-    std::getchar();
+    if (const int signal = std::getchar(); signal != '\n') {
+      die_of(signal);
+    }
     check(clSetUserEventStatus(second, CL_COMPLETE));
   });
   check(clFinish(queue));
+}
+
+/// Launches 200 on each of five queues, one after the other, beside a queue that lasts. It then
+/// releases everything, and says whether that has destroyed the context. With `busy`, the last
+/// queue still has a launch to run when it is released.
+void many_queues(Arguments arguments) {
+  static std::atomic<bool> is_destroyed = false;
+  const Scene scene;
+  cl_command_queue lasting = scene.cl.queue();
+  for (int number = 0; number < 5; ++number) {
+    cl_command_queue queue = scene.cl.queue();
+    check(clRetainCommandQueue(queue));
+    for (int tag = 1; tag <= 200; ++tag) {
+      scene.store(queue, tag);
+      check(tag == 100 ? clReleaseCommandQueue(queue) : CL_SUCCESS);
+    }
+    check(clFinish(queue));
+    check(clReleaseCommandQueue(queue));
+  }
+  check(clSetContextDestructorCallback(
+      scene.cl.context, [](cl_context, void*) { is_destroyed = true; }, nullptr));
+  cl_program program = nullptr;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the answer is a handle.
+  check(clGetKernelInfo(scene.storer, CL_KERNEL_PROGRAM, sizeof program,
+                        static_cast<void*>(&program), nullptr));
+  cl_event gate = create(clCreateUserEvent, scene.cl.context);
+  cl_event done = nullptr;
+  const bool is_busy = std::string_view(arguments[0]) == "busy";
+  set_args(scene.storer, 0);
+  launch(lasting, scene.storer, &done, {gate});
+  check(is_busy ? clReleaseCommandQueue(lasting) : CL_SUCCESS);
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  check(clWaitForEvents(1, &done));
+  check(is_busy ? CL_SUCCESS : clReleaseCommandQueue(lasting));
+  check(clReleaseEvent(gate));
+  check(clReleaseEvent(done));
+  check(clReleaseKernel(scene.storer));
+  check(clReleaseProgram(program));
+  check(clReleaseMemObject(scene.buffer));
+  check(clReleaseContext(scene.cl.context));
+  // A driver's own threads may hold the last reference for a moment.
+  for (int waits = 0; !is_destroyed && waits < 5000; ++waits) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  std::puts(is_destroyed ? "destroyed" : "alive");
+}
+
+/// Launches 100 behind a user event, and fails that.
+void failed_gate(Arguments /*arguments*/) {
+  const Scene scene;
+  cl_command_queue queue = scene.cl.queue();
+  cl_event gate = create(clCreateUserEvent, scene.cl.context);
+  for (int tag = 1; tag <= 100; ++tag) {
+    scene.store(queue, tag, 0, {gate});
+  }
+  check(clSetUserEventStatus(gate, -1));
 }
 
 /// Launches 50,000, makes and releases many buffers meanwhile, and then faults.
@@ -149,7 +207,7 @@ void hang(Arguments /*arguments*/) {
 void host_crash(Arguments /*arguments*/) {
   Scene scene;
   scene.spin(scene.cl.queue(), 1);
-  crash();
+  die_of(SIGSEGV);
 }
 
 /// The program's callback for launch 1 crashes on the driver's thread, before launch 2 can start.
@@ -158,7 +216,8 @@ void callback_crash(Arguments /*arguments*/) {
   cl_command_queue queue = scene.cl.queue();
   cl_event spun = nullptr;
   scene.spin(queue, 1, &spun);
-  check(clSetEventCallback(spun, CL_COMPLETE, [](cl_event, cl_int, void*) { crash(); }, nullptr));
+  check(clSetEventCallback(
+      spun, CL_COMPLETE, [](cl_event, cl_int, void*) { die_of(SIGSEGV); }, nullptr));
   scene.store(queue, 2);
   std::atomic_ref(scene.flags[1]) = 1;
   check(clFinish(queue));
@@ -212,6 +271,8 @@ int main(int argc, char** argv) {
                        {"free_running", free_running},
                        {"polled", polled},
                        {"held_back", held_back},
+                       {"many_queues", many_queues},
+                       {"failed_gate", failed_gate},
                        {"long_job", long_job},
                        {"hang", hang},
                        {"host_crash", host_crash},

@@ -71,7 +71,7 @@ std::optional<Destination> Destination::of(const Call& call, CUstream handle, co
 }
 
 void Destination::enter(size_t launches) const {
-  if (stream != nullptr && launches > 0 && stream->markers.is_due(launches)) [[unlikely]] {
+  if (stream != nullptr && launches > 0 && stream->markers.unmarked.is_due(launches)) [[unlikely]] {
     // If the stream is full, the marker waits in the driver as the launch would have.
     HostCall::of_thread().enter_driver();
     stream->markers.mark(*stream, handle);
@@ -86,7 +86,7 @@ void Destination::leave(std::span<const uint64_t> last, size_t launches) const {
     stream->advance(last);
   }
   if (!last.empty() && launches > 0) {
-    stream->markers.count(last.front(), launches);
+    stream->markers.unmarked.add(last.front(), launches);
     if (marks_every_launch()) [[unlikely]] {
       const int64_t begin_ns = kerntap_recorder_now_ns();
       stream->markers.mark(*stream, handle);

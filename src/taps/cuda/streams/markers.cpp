@@ -166,8 +166,7 @@ class Page {
 }  // namespace
 
 void StreamMarkers::mark(const Stream& stream, CUstream handle) {
-  unmarked_.store(0, std::memory_order_relaxed);
-  const uint64_t launch = last_launch_.exchange(0, std::memory_order_relaxed);
+  const uint64_t launch = unmarked.take();
   auto& page = taps::immortal<Page>();
   const CUdeviceptr address = page.address_in(stream.context());
   const std::optional<size_t> slot =

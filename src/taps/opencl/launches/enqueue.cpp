@@ -7,6 +7,7 @@
 #include "taps/common/survive.hpp"
 #include "taps/opencl/error_name.hpp"
 #include "taps/opencl/queues/faults.hpp"
+#include "taps/opencl/queues/markers.hpp"
 
 namespace kerntap::opencl {
 
@@ -19,12 +20,18 @@ Enqueue::Enqueue(const Dispatch& next, cl_command_queue queue, const EventParame
     return;
   }
   raced_ = queue_->overlap.enter();
-  // Light mode watches only some commands. It must watch all of them on an out-of-order queue,
-  // where the end of one says nothing about the others, and when a probe needs their events.
+  mark_before(1);
+  // Light mode needs no events on a queue with markers. On other queues, the event of the last
+  // launch before a marker is due stands in for it. But every command needs its event on an
+  // out-of-order queue, where the end of one says nothing about the others, and for a probe.
   if (kerntap_recorder_wants_times() == 0 && !queue_->out_of_order && !probes::any_on()) {
-    const bool is_due =
-        queue_->unmarked.load(std::memory_order_relaxed) + 1 >= format::kMarkerSpacing;
-    watch_ = is_due ? Watch::kAsMarker : Watch::kNone;
+    watch_ = queue_->unmarked.is_due(2) && !has_markers(*queue_) ? Watch::kAsMarker : Watch::kNone;
+  }
+}
+
+void Enqueue::mark_before(size_t launches) {
+  if (queue_ != nullptr && queue_->unmarked.is_due(launches) && has_markers(*queue_)) {
+    marker_status_ = put_marker(*queue_, handle_);
   }
 }
 
@@ -38,6 +45,10 @@ void Enqueue::write_replayed(Queue* queue, uint32_t kernel, taps::FactList& fact
   if (!replay_) {
     replay_ = std::make_unique<std::vector<uint64_t>>();
     watch_ = Watch::kTimed;
+    mark_before(format::kMarkerSpacing);
+  }
+  if (queue != nullptr && queue != queue_ && has_markers(*queue)) {
+    give_up_markers("a command buffer runs on several queues");
   }
   if (const uint64_t launch = write_to(queue, kernel, facts, args); launch != 0) {
     replay_->push_back(launch);
@@ -133,10 +144,25 @@ void Enqueue::leave_driver(cl_int status) {
   }
 }
 
+void Enqueue::count_launches() {
+  if (watch_ != Watch::kTimed) {
+    queue_->note_untimed();
+  }
+  if (watch_ == Watch::kAsMarker) {
+    queue_->unmarked.take();
+  } else {
+    queue_->unmarked.add(launch_, launches().size());
+  }
+  // A refused marker matters only now that the driver has taken the command behind it.
+  if (marker_status_ != CL_SUCCESS) {
+    give_up_markers("enqueuing one gave " + error_name(marker_status_));
+  }
+}
+
 void Enqueue::join_queue() {
   queue_->last_launch.store(launch_, std::memory_order_relaxed);
-  if (watch_ != Watch::kTimed && launch_ != 0) {
-    queue_->count_untimed(watch_ == Watch::kAsMarker);
+  if (launch_ != 0) {
+    count_launches();
   }
   InFlight::Ticket ticket = 0;
   if (is_watched() && *event() != nullptr) {

@@ -74,7 +74,7 @@ class Enqueue {
   cl_int finish(cl_int status) noexcept;
 
  private:
-  /// In light mode, the tap asks for no event except for an occasional progress marker.
+  /// In light mode the tap asks for no event, unless one must stand in for a progress marker.
   enum class Watch : uint8_t { kTimed, kAsMarker, kNone };
 
   [[nodiscard]] bool is_watched() const {
@@ -82,6 +82,9 @@ class Enqueue {
   }
   uint64_t write_to(Queue* queue, uint32_t kernel, taps::FactList& facts,
                     std::span<const kerntap_arg> args);
+  /// Puts a progress marker in front of a call with this many launches, if one is due.
+  void mark_before(size_t launches);
+  void count_launches();
   /// Follows a command that the driver has taken.
   void join_queue();
   void write_refusal(cl_int status) const;
@@ -93,6 +96,7 @@ class Enqueue {
   const char* function_;
   Queue* queue_ = nullptr;
   cl_event own_event_ = nullptr;
+  cl_int marker_status_ = CL_SUCCESS;
   bool raced_ = false;
   Watch watch_ = Watch::kTimed;
   uint64_t launch_ = 0;

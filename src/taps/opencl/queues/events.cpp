@@ -9,6 +9,7 @@
 #include "taps/opencl/entry/extensions.hpp"
 #include "taps/opencl/host_calls.hpp"
 #include "taps/opencl/queues/faults.hpp"
+#include "taps/opencl/queues/markers.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -133,6 +134,7 @@ cl_event create_user_event(const Dispatch& next, cl_context context, cl_int* err
 cl_int set_user_event_status(const Dispatch& next, cl_event handle, cl_int execution_status) {
   if (execution_status < 0) {
     expect_failure(execution_status);
+    taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, note_failed_user_event);
   }
   // This comes first, since a kernel that the event releases may kill the process before the call
   // returns.

@@ -4,6 +4,7 @@
 
 #include "record/recorder.h"
 #include "taps/opencl/error_name.hpp"
+#include "taps/opencl/queues/marker_words.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -13,6 +14,8 @@ std::atomic<bool> faulted = false;
 
 void record_first(cl_int status, const char* function) {
   if (!faulted.exchange(true)) {
+    // `blame` takes the markers of a process with a fault to be final, so they come first.
+    copy_marker_words();
     kerntap_recorder_fault(KERNTAP_BACKEND_OPENCL, error_name(status).c_str(), function);
   }
 }

@@ -14,7 +14,6 @@
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/queues/faults.hpp"
-#include "taps/opencl/queues/polling.hpp"
 
 namespace kerntap::opencl {
 
@@ -217,11 +216,7 @@ InFlight::Ticket InFlight::watch(Device& device, cl_event event, uint64_t launch
   const Ticket ticket = (block.number * kCommandsPerBlock) + index;
   lock.unlock();
   __builtin_prefetch(command + 1, 1);
-  if (is_marker && polls_markers_of(device)) {
-    command->called_back = true;
-    settle(Reach::kToFirstUnfinished);
-  } else if (device.next().clSetEventCallback(event, CL_COMPLETE, on_ended, command) !=
-             CL_SUCCESS) {
+  if (device.next().clSetEventCallback(event, CL_COMPLETE, on_ended, command) != CL_SUCCESS) {
     command->called_back = true;
   }
   return ticket;
@@ -262,7 +257,8 @@ void InFlight::add_block() {
   blocks_.push_back(std::move(block));
 }
 
-void InFlight::settle(Reach reach) {
+bool InFlight::settle(Reach reach) {
+  bool all_ended = true;
   // The driver is asked outside the lock, since its callbacks may enqueue.
   for (uint64_t number = 0;;) {
     std::unique_lock lock(mutex_);
@@ -273,13 +269,14 @@ void InFlight::settle(Reach reach) {
     }
     const auto next = std::ranges::upper_bound(blocks_, number, {}, &CommandBlock::number);
     if (next == blocks_.end()) {
-      return;
+      return all_ended;
     }
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it outlasts the lock.
     const std::shared_ptr<CommandBlock> block = *next;
     lock.unlock();
-    if (!settle_block(*block, reach) && reach == Reach::kToFirstUnfinished) {
-      return;
+    all_ended = settle_block(*block, reach) && all_ended;
+    if (!all_ended && reach == Reach::kToFirstUnfinished) {
+      return false;
     }
     number = block->number;
   }

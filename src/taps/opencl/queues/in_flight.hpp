@@ -26,7 +26,7 @@ class InFlight {
   using Replay = std::unique_ptr<std::vector<uint64_t>>;
 
   /// Follows a command, and takes over one reference to its event. Of one that `is_marker`, the
-  /// trace gets no times, but only that it has finished; see polling.hpp.
+  /// trace gets no times, but only that it has finished.
   Ticket watch(Device& device, cl_event event, uint64_t launch, int64_t host_ns, Replay replay,
                bool is_marker);
 
@@ -35,8 +35,9 @@ class InFlight {
 
   enum class Reach : uint8_t { kToFirstUnfinished, kAll };
 
-  /// Writes the outcomes of the commands that have ended. It never waits for one.
-  void settle(Reach reach);
+  /// Writes the outcomes of the commands that have ended, and returns whether all have. It never
+  /// waits for one.
+  bool settle(Reach reach);
 
  private:
   void add_block();

@@ -1,12 +1,16 @@
 // Queues are created with profiling on, and answer as if they were not.
 #include "taps/opencl/queues/queue.hpp"
 
+#include <algorithm>
+
 #include "probes/hooks.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/entry/extensions.hpp"
 #include "taps/opencl/host_calls.hpp"
 #include "taps/opencl/queues/faults.hpp"
+#include "taps/opencl/queues/marker_words.hpp"
+#include "taps/opencl/queues/markers.hpp"
 #include "taps/opencl/registry.hpp"
 
 namespace kerntap::opencl {
@@ -36,9 +40,14 @@ Queue* remember(const Dispatch& next, cl_command_queue handle, bool forced,
   if (needs_forcing(flags)) {
     kerntap_recorder_note(KERNTAP_BACKEND_OPENCL, KERNTAP_NOTE_NO_TIMES, "a queue");
   }
+  auto* context = query<cl_context>(next.clGetCommandQueueInfo, handle, CL_QUEUE_CONTEXT);
+  const auto references =
+      query<cl_uint>(next.clGetCommandQueueInfo, handle, CL_QUEUE_REFERENCE_COUNT);
   Device& known_device = Device::of(next, device);
   auto& queues = taps::immortal<Queues>();
   return &queues.by_handle.assign(handle, [&](Queue& queue) {
+    queue.context = context;
+    queue.references = references;
     queue.device_handle = device;
     queue.device = &known_device;
     queue.number = ++queues.count;
@@ -46,6 +55,7 @@ Queue* remember(const Dispatch& next, cl_command_queue handle, bool forced,
     queue.profiling_forced = forced;
     queue.asked = std::move(asked);
     queue.last_launch = 0;
+    queue.unmarked.take();
     std::vector<uint64_t> stale;
     queue.take_waits(stale);
   });
@@ -133,8 +143,7 @@ cl_int get_queue_info(const Dispatch& next, cl_command_queue handle, cl_command_
     // program asked for it, and queries that.
     const Properties& asked = queue->asked->properties;
     if (auto* twin = queue->asked->creator.call<cl_command_queue>(
-            query<cl_context>(next.clGetCommandQueueInfo, handle, CL_QUEUE_CONTEXT),
-            queue->device_handle, asked.empty() ? nullptr : asked.data(),
+            queue->context.load(), queue->device_handle, asked.empty() ? nullptr : asked.data(),
             static_cast<cl_int*>(nullptr))) {
       const cl_int status = next.clGetCommandQueueInfo(twin, name, size, value, size_out);
       next.clReleaseCommandQueue(twin);
@@ -145,6 +154,27 @@ cl_int get_queue_info(const Dispatch& next, cl_command_queue handle, cl_command_
   if (queue != nullptr && queue->profiling_forced && name == CL_QUEUE_PROPERTIES &&
       status == CL_SUCCESS && value != nullptr) {
     *static_cast<cl_command_queue_properties*>(value) &= ~cl_ulong{CL_QUEUE_PROFILING_ENABLE};
+  }
+  return status;
+}
+
+cl_int retain_queue(const Dispatch& next, cl_command_queue handle) {
+  if (Queue* queue = Queue::find(handle)) {
+    ++queue->references;
+  }
+  return next.clRetainCommandQueue(handle);
+}
+
+cl_int release_queue(const Dispatch& next, cl_command_queue handle) {
+  // This comes first, because another thread may be given the handle as soon as it is released.
+  Queue* queue = Queue::find(handle);
+  const bool is_last = queue != nullptr && --queue->references == 0;
+  if (is_last) {
+    close_markers(*queue, handle);
+  }
+  const cl_int status = next.clReleaseCommandQueue(handle);
+  if (is_last) {
+    taps::or_count(KERNTAP_COUNTER_LOST_OUTCOMES, tend_marker_words);
   }
   return status;
 }
@@ -197,6 +227,11 @@ void Queue::note_finished(uint64_t launch) {
   }
 }
 
+bool Queue::may_be_busy() {
+  return has_untimed() ? last_finished_ != last_launch
+                       : !in_flight.settle(InFlight::Reach::kToFirstUnfinished);
+}
+
 void Queue::add_waits(const std::vector<uint64_t>& launches) {
   const std::scoped_lock lock(mutex_);
   waits_.insert(launches.begin(), launches.end());
@@ -219,12 +254,10 @@ void Queue::settle_all() {
   }
 }
 
-void Queue::settle_markers() {
-  for (Queue* queue : taps::immortal<Queues>().by_handle.all()) {
-    if (queue->has_untimed()) {
-      queue->in_flight.settle(InFlight::Reach::kToFirstUnfinished);
-    }
-  }
+bool Queue::any_in(cl_context context) {
+  return std::ranges::any_of(
+      taps::immortal<Queues>().by_handle.all(),
+      [context](const Queue* queue) { return queue->references > 0 && queue->context == context; });
 }
 
 void add_queue_handlers(Handlers& handlers) {
@@ -232,6 +265,8 @@ void add_queue_handlers(Handlers& handlers) {
   table.clCreateCommandQueue = kEntry<create_queue>;
   add_core<&Dispatch::clCreateCommandQueueWithProperties, create_queue_with_properties>(table);
   table.clGetCommandQueueInfo = kEntry<get_queue_info>;
+  table.clRetainCommandQueue = kEntry<retain_queue>;
+  table.clReleaseCommandQueue = kEntry<release_queue>;
   table.clFinish = kEntry<finish>;
   handlers.add({{"clCreateCommandQueueWithPropertiesKHR", kTyped<create_queue_with_properties>},
                 {"clCreatePerfCountersCommandQueueINTEL", create_unknown_queue},

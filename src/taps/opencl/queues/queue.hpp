@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "taps/common/overlap.hpp"
+#include "taps/common/unmarked_launches.hpp"
 #include "taps/opencl/device.hpp"
 #include "taps/opencl/queues/in_flight.hpp"
 #include "taps/opencl/queues/unseen.hpp"
@@ -32,24 +33,23 @@ struct Queue {
   /// Writes the outcomes of every queue's commands that have ended.
   static void settle_all();
 
-  /// The same for the queues that have untimed launches, up to the first that has not ended.
-  static void settle_markers();
+  /// Whether the program still holds a queue of that context.
+  static bool any_in(cl_context context);
 
   /// Writes the outcomes of this queue's commands up to the first that has not ended, and that of
   /// `ended`, which on an out-of-order queue may lie beyond. The probes collect too.
   void settle(InFlight::Ticket ended = 0);
 
   /// Call it when the driver has taken a launch that gets no outcome.
-  void count_untimed(bool is_marker) {
-    unmarked.store(is_marker ? 0 : unmarked.load(std::memory_order_relaxed) + 1,
-                   std::memory_order_relaxed);
-    has_untimed_.store(true, std::memory_order_relaxed);
-  }
+  void note_untimed() { has_untimed_.store(true, std::memory_order_relaxed); }
   [[nodiscard]] bool has_untimed() const { return has_untimed_; }
 
   /// Call it when the program has learnt that a launch has finished. It writes that down only if
   /// the queue has untimed launches, since the others have their outcomes, and never after a fault.
   void note_finished(uint64_t launch);
+
+  /// Whether its last launch is not known to have finished.
+  bool may_be_busy();
 
   /// Makes the next launch depend on these.
   void add_waits(const std::vector<uint64_t>& launches);
@@ -57,6 +57,7 @@ struct Queue {
   /// Moves the launches from `add_waits` into `deps`, which stays sorted and distinct.
   void take_waits(std::vector<uint64_t>& deps);
 
+  std::atomic<cl_context> context = nullptr;
   cl_device_id device_handle = nullptr;
   Device* device = nullptr;
   uint64_t number = 0;
@@ -66,7 +67,8 @@ struct Queue {
   /// What the program asked for, if the tap changed its array of properties.
   std::shared_ptr<const QueueRequest> asked;
   std::atomic<uint64_t> last_launch = 0;
-  std::atomic<uint32_t> unmarked = 0;  ///< How many untimed launches follow its last marker.
+  std::atomic<int64_t> references = 0;  ///< The program's own.
+  taps::UnmarkedLaunches unmarked;
   taps::Overlap overlap;
   InFlight in_flight;
   UnseenWork unseen;
