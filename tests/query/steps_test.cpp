@@ -1,6 +1,7 @@
 // Which loop of a program is its step, and where its warm-up ends.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <functional>
 #include <random>
 
@@ -275,6 +276,22 @@ TEST(Steps, ACompileAfterAFewOrdinaryStepsIsStillWarmUp) {
     EXPECT_GT(own.warm_up_ns, 900 * kMs);
   };
   EXPECT_THAT(phases_of(program, check), ElementsAre(Pair(30, kTrainingLaunches)));
+}
+
+TEST(Steps, StepsThatWereIssuedButNeverEndedHaveANumberAndNoTime) {
+  test::Recorded recorded([] {
+    SimulatedGpu gpu;
+    train(gpu, 20);
+    gpu.stop();
+    train(gpu, 30);
+  });
+  const Selection selection(recorded.open());
+  const ProcessSteps& own = selection.steps().processes.at(0);
+  EXPECT_EQ(own.phases.at(0).count, 20);
+  EXPECT_EQ(own.phases.at(0).steady_count, 19);
+  EXPECT_GT(std::ranges::min(own.steps, {}, &Step::duration_ns).duration_ns(), 2 * kMs);
+  ASSERT_EQ(own.unfinished.size(), 30);
+  EXPECT_EQ(selection.steps().number_at(*own.process, own.unfinished.back().issue_begin_ns), 49);
 }
 
 TEST(Steps, ARunLongerThanTheWindowLosesNoStep) {

@@ -58,7 +58,9 @@ class SimulatedGpu {
     last_id_ = kerntap_recorder_launch(&record);
     last_end_ns_ = free_ns = start_ns + duration_ns;
     const kerntap_outcome outcome{.launch = last_id_, .start_ns = start_ns, .end_ns = free_ns};
-    kerntap_recorder_outcome(&outcome);
+    if (!has_stopped_) {
+      kerntap_recorder_outcome(&outcome);
+    }
     host_ns_ += issue_ns_;
     deps_.clear();
   }
@@ -78,6 +80,9 @@ class SimulatedGpu {
     call("cuStreamSynchronize", KERNTAP_KIND_WAIT,
          std::max<int64_t>(free_ns_[stream_] - host_ns_, 0) + (2 * kUs));
   }
+
+  /// Later launches are issued, but never end.
+  void stop() { has_stopped_ = true; }
 
   /// The host does something that is not recorded.
   void pass(int64_t duration_ns) { host_ns_ += duration_ns; }
@@ -104,6 +109,7 @@ class SimulatedGpu {
   std::vector<uint64_t> deps_;
   std::map<uint64_t, int64_t> free_ns_;
   std::map<std::string, uint32_t> kernels_;
+  bool has_stopped_ = false;
 };
 
 }  // namespace kerntap::test

@@ -129,6 +129,7 @@ void IssueMaker::add(const read::Launch& launch, std::vector<Issue>& issues) {
   const bool is_kernel = launch.kernel().kind == KERNTAP_KIND_KERNEL;
   const int64_t start_ns = launch.start_ns.value_or(launch.recorded_ns);
   const int64_t end_ns = launch.end_ns().value_or(start_ns);
+  const bool lacks_end = launch.status == read::Status::kUnknown;
   const Place& range = place_of_range(launch.range);
   const bool continues_call =
       std::exchange(last_jitted_call_, range.jitted_call) == range.jitted_call &&
@@ -139,6 +140,7 @@ void IssueMaker::add(const read::Launch& launch, std::vector<Issue>& issues) {
     ++latest.launches;
     latest.kernel = is_kernel && !latest.has_kernel ? launch.definition : latest.kernel;
     latest.has_kernel |= is_kernel;
+    latest.lacks_end |= lacks_end;
     latest.last_issue_ns = std::max(latest.last_issue_ns, launch.recorded_ns);
     latest.end_ns = std::max(latest.end_ns, end_ns);
     return;
@@ -164,6 +166,7 @@ void IssueMaker::add(const read::Launch& launch, std::vector<Issue>& issues) {
        .is_tuning = range.is_tuning || stack.is_tuning || shape.checks_candidates || times_variant,
        .is_jitted = range.jitted_call != 0,
        .is_untimed = launch.description->is_untimed,
+       .lacks_end = lacks_end,
        .issue_ns = launch.recorded_ns,
        .last_issue_ns = launch.recorded_ns,
        .start_ns = start_ns,

@@ -17,6 +17,7 @@ void absorb(Step& entry, const Step& later) {
   entry.launches += later.launches;
   entry.issue_end_ns = later.issue_end_ns;
   entry.end_ns = later.end_ns;
+  entry.lacks_end = later.lacks_end;
 }
 
 /// How many of a phase's first entries are its warm-up. The later half shows what is normal.
@@ -56,6 +57,16 @@ size_t warm_up_entries(const std::vector<Step*>& entries) {
   }
   return fast_end - count > (2 * longest_fast_run) + 1 && fast_end <= entries.size() / 3 ? fast_end
                                                                                          : count;
+}
+
+void set_unfinished_aside(ProcessSteps& found) {
+  const auto first =
+      std::ranges::find(found.steps | std::views::reverse, false, &Step::lacks_end).base();
+  found.unfinished.assign(first, found.steps.end());
+  found.steps.erase(first, found.steps.end());
+  for (const Step& step : found.unfinished) {
+    found.phases[step.phase].count -= step.count;
+  }
 }
 
 /// Sets the warm-up aside, and adds up the steady steps of each phase.
@@ -160,6 +171,7 @@ void StepList::add_step(uint16_t phase, Issues issues) {
             .phase = phase,
             .is_steady = !sums.is_warm_up,
             .is_untimed = sums.is_untimed,
+            .lacks_end = issues.back().lacks_end,
             .launches = sums.launches,
             .issue_begin_ns = issues.front().issue_ns,
             .issue_end_ns = sane(issues.back().last_issue_ns) + 1,
@@ -228,6 +240,7 @@ std::optional<ProcessSteps> StepList::finish(const read::Process& process, HostW
   }
   waits.spread_over(steps_, process.overwritten_launches() > 0);
   ProcessSteps found{.process = &process, .phases = std::move(phases_), .steps = std::move(steps_)};
+  set_unfinished_aside(found);
   settle_phases(found);
   keep_main_phases(found);
   uint64_t launches = 0;

@@ -4,9 +4,17 @@
 
 namespace kerntap::tool {
 
-const Step* ProcessSteps::step_at(int64_t issue_ns) const {
+namespace {
+
+const Step* find_step(const std::vector<Step>& steps, int64_t issue_ns) {
   const auto step = std::ranges::upper_bound(steps, issue_ns, {}, &Step::issue_end_ns);
   return step != steps.end() && step->issue_begin_ns <= issue_ns ? &*step : nullptr;
+}
+
+}  // namespace
+
+const Step* ProcessSteps::step_at(int64_t issue_ns) const {
+  return find_step(steps, issue_ns);
 }
 
 const ProcessSteps* Steps::of(const read::Process& process) const {
@@ -32,7 +40,11 @@ bool Steps::is_steady(const read::Process& process, read::Interval times) const 
 
 std::optional<uint64_t> Steps::number_at(const read::Process& process, int64_t issue_ns) const {
   const ProcessSteps* own = of(process);
-  const Step* step = own != nullptr ? own->step_at(issue_ns) : nullptr;
+  if (own == nullptr) {
+    return std::nullopt;
+  }
+  const Step* step = own->step_at(issue_ns);
+  step = step != nullptr ? step : find_step(own->unfinished, issue_ns);
   return step != nullptr && step->count == 1 ? std::optional(step->number) : std::nullopt;
 }
 
