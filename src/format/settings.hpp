@@ -44,7 +44,7 @@ inline constexpr uint64_t kMostDumpBufferBytes = uint64_t{16} << 30;
 inline constexpr const char* kLightVariable = "KERNTAP_LIGHT";
 inline constexpr uint64_t kLightKeepLastBytes = uint64_t{16} << 20;
 
-/// If set: put a progress marker behind each CUDA launch. Otherwise a stream has one for every
+/// If set: put a progress marker behind each launch. Otherwise a stream has one for every
 /// kMarkerSpacing launches.
 inline constexpr const char* kPinpointVariable = "KERNTAP_PINPOINT";
 inline constexpr uint32_t kMarkerSpacing = 64;

@@ -142,7 +142,8 @@ typedef enum kerntap_fact_key {
 typedef enum kerntap_device_trait {
   KERNTAP_TRAIT_ON_HOST = 1, /* it runs kernels on the process's own threads */
   KERNTAP_TRAIT_PROMPT = 2,  /* its driver tells of each end before it starts what waits for that */
-  KERNTAP_TRAIT_MARKED = 4   /* its in-order queues have a progress marker for every 64 launches */
+  KERNTAP_TRAIT_MARKED = 4,  /* its in-order queues have a progress marker for every 64 launches */
+  KERNTAP_TRAIT_PINPOINTED = 8 /* they have one between any two calls */
 } kerntap_device_trait;
 
 /** How an argument was passed. */

@@ -52,7 +52,7 @@ inline void add_record_options(CLI::App& command, RecordOptions& options) {
   command.add_flag("--opencl-arg-info", options.opencl_arg_info,
                    "Add -cl-kernel-arg-info to OpenCL builds, for the arguments' names and types");
   command.add_flag("--pinpoint", options.pinpoint,
-                   "Follow each CUDA launch with a progress marker, so that `blame` is exact");
+                   "Follow each launch with a progress marker, so that `blame` is exact");
 }
 
 }  // namespace kerntap::tool

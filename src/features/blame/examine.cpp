@@ -55,8 +55,11 @@ bool may_hide_fault(const read::Process& process, const read::Ending& ending, co
 }
 
 Doubt why_ends_are_unknown(const StreamProgress& stream) {
+  if (stream.marker_spacing > 1 && !stream.has(KERNTAP_TRAIT_PROMPT)) {
+    return Doubt::kSparseMarkers;
+  }
   if (stream.traits().reports_in_batches) {
-    return stream.has_sparse_markers ? Doubt::kSparseMarkers : Doubt::kNoMarkers;
+    return Doubt::kNoMarkers;
   }
   return stream.running.back()->status == read::Status::kUntimed ? Doubt::kUntimed
                                                                  : Doubt::kLateOutcomes;

@@ -95,7 +95,7 @@ size_t count_within_reach(const StreamProgress& stream) {
   if (!stream.is_bounded()) {
     return launches.size();
   }
-  const size_t most = stream.prompt ? 1 : format::kMarkerSpacing;
+  const size_t most = stream.prompt ? 1 : stream.marker_spacing;
   size_t count = 0;
   for (size_t end = 1; end <= launches.size() && (count == 0 || end <= most); ++end) {
     count =
@@ -104,22 +104,30 @@ size_t count_within_reach(const StreamProgress& stream) {
   return count;
 }
 
+/// See StreamProgress::marker_spacing.
+size_t spacing_of(const StreamProgress& stream, const read::Markers& markers) {
+  if (stream.traits().reports_in_batches) {
+    return markers.spacing > 1 ? format::kMarkerSpacing : 0;
+  }
+  if (stream.has(KERNTAP_TRAIT_MARKED) && !markers.have_ended &&
+      (stream.runs_on_host() || !markers.copies_may_be_stale)) {
+    return stream.has(KERNTAP_TRAIT_PINPOINTED) ? 1 : format::kMarkerSpacing;
+  }
+  // In light mode, the events of a prompt driver stand in for markers.
+  return stream.has(KERNTAP_TRAIT_PROMPT) ? format::kMarkerSpacing : 0;
+}
+
 /// Says what is known of the ends of a stream's launches, once it has those in flight.
 void judge_evidence(StreamProgress& stream, const read::Markers& markers) {
-  const auto has = [&stream](kerntap_device_trait trait) {
-    return stream.device != nullptr && stream.device->has(trait);
-  };
   const bool has_untimed = std::ranges::any_of(stream.in_flight, is_untimed);
-  const bool has_page = stream.traits().reports_in_batches;
-  const bool is_marked = has(KERNTAP_TRAIT_MARKED) && !markers.have_ended &&
-                         (stream.runs_on_host() || !markers.copies_may_be_stale);
   stream.prompt = stream.traits().is_host || has_markers(stream, markers) ||
-                  (has(KERNTAP_TRAIT_PROMPT) && !has_untimed);
-  stream.has_sparse_markers =
-      !stream.prompt && (has_page ? markers.spacing > 1 : is_marked || has(KERNTAP_TRAIT_PROMPT));
+                  (stream.has(KERNTAP_TRAIT_PROMPT) && !has_untimed);
+  stream.marker_spacing = stream.prompt ? 0 : spacing_of(stream, markers);
   const auto busy = markers.busy.find(stream.number);
-  const bool awaits_marker = has_page ? busy != markers.busy.end() && busy->second
-                                      : stream.in_flight.size() > format::kMarkerSpacing;
+  const bool awaits_marker =
+      stream.traits().reports_in_batches
+          ? busy != markers.busy.end() && busy->second
+          : stream.in_flight.size() > (stream.marker_spacing == 1 ? 1 : format::kMarkerSpacing);
   stream.may_be_idle = !stream.prompt && has_untimed && !awaits_marker &&
                        std::ranges::all_of(stream.in_flight, is_untimed);
 }
@@ -334,7 +342,7 @@ bool markers_account_for_all(const read::Process& process, kerntap_backend backe
     if (stream.backend != backend) {
       continue;
     }
-    if (!stream.prompt && !stream.has_sparse_markers) {
+    if (!stream.prompt && stream.marker_spacing == 0) {
       return false;
     }
     bool& is_unexplained = unexplained.try_emplace(stream.number, !has_page).first->second;

@@ -23,8 +23,9 @@ struct StreamProgress {
 
   /// Whether every launch that has finished is known to have, because no outcome is held back.
   bool prompt = false;
-  /// Whether it has a progress marker for every format::kMarkerSpacing launches.
-  bool has_sparse_markers = false;
+  /// If it is not prompt, the most launches that lie between two of its progress markers. It is 0
+  /// if it has no markers to rely on.
+  size_t marker_spacing = 0;
   /// Whether its launches in flight may all have finished long ago. They are untimed, and no marker
   /// or wait has followed them.
   bool may_be_idle = false;
@@ -48,11 +49,12 @@ struct StreamProgress {
   [[nodiscard]] bool is_exact() const { return prompt && is_bounded(); }
   /// Whether only its first few unfinished launches can have begun.
   [[nodiscard]] bool is_bounded() const {
-    return (prompt || has_sparse_markers) && !out_of_order && !disordered;
+    return (prompt || marker_spacing > 0) && !out_of_order && !disordered;
   }
-  [[nodiscard]] bool runs_on_host() const {
-    return traits().is_host || (device != nullptr && device->has(KERNTAP_TRAIT_ON_HOST));
+  [[nodiscard]] bool has(kerntap_device_trait trait) const {
+    return device != nullptr && device->has(trait);
   }
+  [[nodiscard]] bool runs_on_host() const { return traits().is_host || has(KERNTAP_TRAIT_ON_HOST); }
 };
 
 /// The stream that a launch was sent to, or the thread of a mark. It may not be the stream that the

@@ -34,7 +34,7 @@ constexpr auto kCauses = std::to_array<CauseWording>({
     {"exit", "was running when the process exited", "the process exited", kNothing},
     {"unknown", "was running when the process ended", "the process ended", kNothing},
     {"killed", "was running when the process was killed", "the process was killed", kNothing},
-    {"hang", "has not finished, and its stream or thread stands still", "", kNothing},
+    {"hang", "has not finished and holds up its stream or thread", "", kNothing},
     {"crash", "was running when the process crashed", "the process crashed",
      "No recorded launch is to blame: none was running on the CPU when the process crashed."},
     {"out_of_memory", "got no memory", "the process ran out of memory", ""},
@@ -51,9 +51,7 @@ constexpr auto kDoubts = std::to_array<Wording>({
     {"no_markers",
      "Without progress markers, CUDA tells of finished launches only in batches, and a fault or a "
      "kill loses the last batch."},
-    {"untimed",
-     "Light mode sees the progress of an OpenCL queue only at every 64th launch, so any launch in "
-     "between may be the one."},
+    {"untimed", "Light mode does not see the end of each launch of an OpenCL queue."},
     {"late_outcomes",
      "This OpenCL driver may tell of a launch's end only after the next has begun."},
     {"out_of_order", "An out-of-order queue may run any of its launches."},
@@ -63,10 +61,11 @@ constexpr auto kDoubts = std::to_array<Wording>({
     {"graph",
      "The launches of a CUDA graph or an OpenCL command buffer are known to end only together, so "
      "any of them may be the one. Launch them directly to tell which."},
-    {"several_streams", "Several streams, threads or processes were busy at once."},
+    {"several_streams", "Several streams, threads or processes may have been busy at once."},
     {"untimed",
-     "Light mode sees progress only at every 64th launch and at the program's waits, so these "
-     "launches may only be slow."},
+     "These launches may only be slow, since light mode sees progress only at every 64th launch "
+     "and "
+     "at the program's waits."},
     {"loss",
      "The trace lacks the newest launches, so the cause may be missing from it. A launch whose end "
      "was not recorded may have finished long before, and is not a suspect."},

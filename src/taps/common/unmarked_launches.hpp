@@ -28,6 +28,12 @@ class UnmarkedLaunches {
     count_.store(count_.load(std::memory_order_relaxed) + launches, std::memory_order_relaxed);
   }
 
+  /// Makes the next call need a marker, which is to follow `last_launch`.
+  void make_due(uint64_t last_launch) {
+    last_launch_.store(last_launch, std::memory_order_relaxed);
+    count_.store(format::kMarkerSpacing, std::memory_order_relaxed);
+  }
+
   /// Starts the count again. It returns the launch that the new marker follows, or 0 if none does.
   uint64_t take() {
     count_.store(0, std::memory_order_relaxed);

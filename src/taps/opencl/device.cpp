@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <string>
 
+#include "format/settings.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
 #include "taps/opencl/queues/marker_words.hpp"
@@ -33,9 +35,12 @@ uint32_t index_in_platform(const Dispatch& next, cl_platform_id platform, cl_dev
 }
 
 uint32_t traits_of(const Dispatch& next, cl_device_id device, const std::string& platform) {
+  const uint32_t marked =
+      KERNTAP_TRAIT_MARKED |
+      (std::getenv(format::kPinpointVariable) != nullptr ? KERNTAP_TRAIT_PINPOINTED : 0);
   if ((query<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) ==
       0) {
-    return offers_marker_words(next, device) ? KERNTAP_TRAIT_MARKED : 0;
+    return offers_marker_words(next, device) ? marked : 0;
   }
   // Up to 6.0, PoCL calls back before it starts what waits. No specification promises that.
   if (platform == "Portable Computing Language" &&
@@ -44,8 +49,7 @@ uint32_t traits_of(const Dispatch& next, cl_device_id device, const std::string&
   }
   const auto kernels = query<cl_device_exec_capabilities>(next.clGetDeviceInfo, device,
                                                           CL_DEVICE_EXECUTION_CAPABILITIES);
-  return KERNTAP_TRAIT_ON_HOST |
-         ((kernels & CL_EXEC_NATIVE_KERNEL) != 0 ? KERNTAP_TRAIT_MARKED : 0);
+  return KERNTAP_TRAIT_ON_HOST | ((kernels & CL_EXEC_NATIVE_KERNEL) != 0 ? marked : 0);
 }
 
 }  // namespace

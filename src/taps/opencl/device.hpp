@@ -20,6 +20,7 @@ class Device {
   [[nodiscard]] uint32_t id() const { return id_; }
   [[nodiscard]] bool is_on_host() const { return (traits_ & KERNTAP_TRAIT_ON_HOST) != 0; }
   [[nodiscard]] bool has_markers() const { return (traits_ & KERNTAP_TRAIT_MARKED) != 0; }
+  [[nodiscard]] bool is_pinpointed() const { return (traits_ & KERNTAP_TRAIT_PINPOINTED) != 0; }
 
   /// Takes a command's QUEUED time, and the host's time just before it was enqueued. Not every
   /// driver has clGetDeviceAndHostTimer, but all give this pair. The closest pair of each period

@@ -33,9 +33,11 @@ def suspects(kerntap):
     return tags(kerntap.blame()["suspects"])
 
 
-def assert_narrowed_to_64(found):
+def assert_narrowed_to_64(kerntap):
     """Launches that have their times are no suspects, even if no marker has followed them."""
+    found = suspects(kerntap)
     assert 500 in found and found == list(range(found[0], found[0] + 64))
+    assert "--pinpoint" in kerntap.blame()["rerun"]
 
 
 def hold_at_launch_500(kerntap, program, answer):
@@ -56,13 +58,26 @@ def hold_at_launch_500(kerntap, program, answer):
 def test_fault_on_a_gpu_is_among_64(kerntap, on_gpu, flags, scenario):
     kerntap.run(*on_gpu, *scenario, flags=flags, status=1)
     assert kerntap.blame()["cause"] == "device_fault"
-    assert_narrowed_to_64(suspects(kerntap))
+    assert_narrowed_to_64(kerntap)
 
 
 @in_both_modes
 def test_crash_on_a_cpu_whose_driver_reports_late_is_among_64(kerntap, flags):
     newer_pocl(kerntap).run("faults", "segfault", 0, flags=flags, status=SEGFAULT)
-    assert_narrowed_to_64(suspects(kerntap))
+    assert_narrowed_to_64(kerntap)
+
+
+@in_both_modes
+def test_pinpoint_names_the_very_launch_that_faults_on_a_gpu(kerntap, on_gpu, flags):
+    kerntap.run(*on_gpu, "segfault", 0, flags=[*flags, "--pinpoint"], status=1)
+    assert kerntap.verdict() == (True, [500])
+
+
+@in_both_modes
+def test_pinpoint_names_the_very_launch_that_crashes_on_a_cpu(kerntap, flags):
+    flags = [*flags, "--pinpoint"]
+    newer_pocl(kerntap).run("faults", "segfault", 0, flags=flags, status=SEGFAULT)
+    assert kerntap.verdict() == (True, [500])
 
 
 def test_held_queue_is_followed_without_callbacks_while_the_program_waits(kerntap, on_gpu):

@@ -21,6 +21,7 @@
 namespace {
 
 const cl_icd_dispatch* next = nullptr;
+std::atomic<bool> is_about_to_fault = false;
 std::atomic<bool> has_faulted = false;
 std::atomic<int> unset_gates = 0;
 std::mutex mutex;
@@ -107,7 +108,7 @@ cl_int CL_API_CALL device_info(cl_device_id device, cl_device_info name, size_t 
 cl_int CL_API_CALL set_argument(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
   constexpr cl_long kHarmless = 0;
   if (index == 2 && *static_cast<const cl_long*>(value) != 0) {
-    has_faulted = true;
+    is_about_to_fault = true;
     value = &kHarmless;
   }
   return next->clSetKernelArg(kernel, index, size, value);
@@ -118,6 +119,7 @@ cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_uint dime
                           cl_uint count, const cl_event* waits, cl_event* done) {
   const cl_int status = next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global,
                                                      local, count, waits, done);
+  has_faulted = is_about_to_fault.load();
   if (has_faulted && done != nullptr) {
     const std::scoped_lock lock(mutex);
     thrown_away.insert(*done);

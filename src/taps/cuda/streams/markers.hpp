@@ -7,7 +7,6 @@
 #include <atomic>
 #include <cstdint>
 
-#include "format/settings.hpp"
 #include "taps/common/unmarked_launches.hpp"
 #include "taps/cuda/api.hpp"
 
@@ -22,8 +21,7 @@ class StreamMarkers {
 
   /// A new stream is due at once, so that the page is mapped before anything can hang on it.
   void reset() {
-    unmarked.take();
-    unmarked.add(0, format::kMarkerSpacing);
+    unmarked.make_due(0);
     place_ = 0;
   }
 

@@ -10,6 +10,12 @@
 #include "taps/opencl/queues/markers.hpp"
 
 namespace kerntap::opencl {
+namespace {
+
+/// A call with this many launches needs a marker behind any launch that has none yet.
+constexpr size_t kFullStretch = format::kMarkerSpacing;
+
+}  // namespace
 
 Enqueue::Enqueue(const Dispatch& next, cl_command_queue queue, const EventParameters& events,
                  const char* function) noexcept
@@ -20,7 +26,7 @@ Enqueue::Enqueue(const Dispatch& next, cl_command_queue queue, const EventParame
     return;
   }
   raced_ = queue_->overlap.enter();
-  mark_before(1);
+  mark_before(queue_->device->is_pinpointed() ? kFullStretch : 1);
   // Light mode needs no events on a queue with markers. On other queues, the event of the last
   // launch before a marker is due stands in for it. But every command needs its event on an
   // out-of-order queue, where the end of one says nothing about the others, and for a probe.
@@ -45,7 +51,7 @@ void Enqueue::write_replayed(Queue* queue, uint32_t kernel, taps::FactList& fact
   if (!replay_) {
     replay_ = std::make_unique<std::vector<uint64_t>>();
     watch_ = Watch::kTimed;
-    mark_before(format::kMarkerSpacing);
+    mark_before(kFullStretch);
   }
   if (queue != nullptr && queue != queue_ && has_markers(*queue)) {
     give_up_markers("a command buffer runs on several queues");

@@ -50,7 +50,7 @@ cl_int put_marker(Queue& queue, cl_command_queue handle) {
     status = enqueue_marker_behind(launch, queue, handle);
   });
   if (status != CL_SUCCESS) {
-    queue.unmarked.add(launch, format::kMarkerSpacing);
+    queue.unmarked.make_due(launch);
   }
   return status;
 }
