@@ -55,7 +55,7 @@ def hold_at_launch_500(kerntap, program, answer):
 @pytest.mark.parametrize(
     "scenario", [("segfault", 0), ("polled",), ("free_running", 500)], ids=lambda words: words[0]
 )
-def test_fault_on_a_gpu_is_among_64(kerntap, on_gpu, flags, scenario):
+def test_fault_of_a_device_is_among_64(kerntap, on_gpu, flags, scenario):
     kerntap.run(*on_gpu, *scenario, flags=flags, status=1)
     assert kerntap.blame()["cause"] == "device_fault"
     assert_narrowed_to_64(kerntap)
@@ -68,7 +68,7 @@ def test_crash_on_a_cpu_whose_driver_reports_late_is_among_64(kerntap, flags):
 
 
 @in_both_modes
-def test_pinpoint_names_the_very_launch_that_faults_on_a_gpu(kerntap, on_gpu, flags):
+def test_pinpoint_names_the_very_launch_that_faults(kerntap, on_gpu, flags):
     kerntap.run(*on_gpu, "segfault", 0, flags=[*flags, "--pinpoint"], status=1)
     assert kerntap.verdict() == (True, [500])
 
@@ -109,7 +109,7 @@ def test_markers_keep_no_context_alive_and_make_no_release_wait(kerntap, on_gpu,
     assert kerntap.report()["gaps"] == [] and suspects(kerntap) == []
 
 
-def test_gpu_without_markers_keeps_every_later_launch_as_a_suspect(kerntap, pretended_gpu):
+def test_device_without_markers_keeps_every_later_launch_as_a_suspect(kerntap, pretended_gpu):
     del kerntap.environment["GPU_LAYER_HOST_BUFFERS"]
     kerntap.run(*pretended_gpu, "segfault", 0, flags=LIGHT, status=1)
     assert suspects(kerntap) == list(range(449, 1001)) and kerntap.report()["gaps"] == []
