@@ -104,7 +104,7 @@ size_t count_within_reach(const StreamProgress& stream) {
   return count;
 }
 
-/// See StreamProgress::marker_spacing.
+/// The most launches that lie between two of the stream's markers, or 0 if it has none to rely on.
 size_t spacing_of(const StreamProgress& stream, const read::Markers& markers) {
   if (stream.traits().reports_in_batches) {
     return markers.spacing > 1 ? format::kMarkerSpacing : 0;

@@ -64,8 +64,7 @@ constexpr auto kDoubts = std::to_array<Wording>({
     {"several_streams", "Several streams, threads or processes may have been busy at once."},
     {"untimed",
      "These launches may only be slow, since light mode sees progress only at every 64th launch "
-     "and "
-     "at the program's waits."},
+     "and at the program's waits."},
     {"loss",
      "The trace lacks the newest launches, so the cause may be missing from it. A launch whose end "
      "was not recorded may have finished long before, and is not a suspect."},

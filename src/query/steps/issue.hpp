@@ -31,7 +31,7 @@ struct Issue {
   bool is_tuning = false;   ///< Whether a framework's compiler or autotuner made it.
   bool is_jitted = false;   ///< Whether it is a call of JAX, whose results always get new memory.
   bool is_untimed = false;  ///< If so, its start and end are only the times of its issue.
-  bool lacks_end = false;   ///< Whether it is not known to have finished, as after a crash.
+  bool lacks_end = false;   ///< Whether the trace lacks the outcome of one of its launches.
   int64_t issue_ns = 0;
   int64_t last_issue_ns = 0;
   int64_t start_ns = 0;

@@ -31,7 +31,7 @@ struct Step {
   uint16_t phase = 0;  ///< Its place in ProcessSteps::phases.
   bool is_steady = true;
   bool is_untimed = false;  ///< If so, its times are estimates; see host_waits.hpp.
-  bool lacks_end = false;   ///< Whether its last launch is not known to have finished.
+  bool lacks_end = false;   ///< Whether the trace lacks the outcome of its last launch.
   uint64_t launches = 0;
   /// Its launches were issued from the first of these times, and before the second.
   int64_t issue_begin_ns = 0;
@@ -56,11 +56,12 @@ struct ProcessSteps {
   std::vector<Phase> phases;  ///< The one with the most time comes first.
   std::vector<Step> steps;    ///< In order of time.
   int64_t warm_up_ns = 0;     ///< From its first launch to its first steady step.
-  /// The steps after those, which were issued but did not end, as at a crash. They have no times,
-  /// so they count in no phase, and only give their launches a number.
+  /// The last steps, if the program issued them but the trace has no end for them, as after a
+  /// crash. They are not in `steps` and count in no phase. They only give their launches a step
+  /// number.
   std::vector<Step> unfinished;
 
-  /// The step in which a launch was issued, or null. It is never an unfinished one.
+  /// The one of `steps` in which a launch was issued, or null.
   [[nodiscard]] const Step* step_at(int64_t issue_ns) const;
 };
 

@@ -9,7 +9,7 @@
 
 namespace kerntap::taps {
 
-/// The launches of one stream that no marker follows yet.
+/// Counts the launches that a stream has been given since its last progress marker.
 ///
 /// A marker goes in front of any call that would leave more than format::kMarkerSpacing launches
 /// without one. So two markers have at most that many launches between them, or one graph's replay.

@@ -4,9 +4,9 @@ import signal
 
 import pytest
 from launches import all_timed, column, tags
+from light_jobs import LIGHT
 from opencl_hosts import newer_pocl
 
-LIGHT = ["--light"]
 SEGFAULT = 128 + signal.SIGSEGV
 #: Launch 500 lies between the markers behind launches 448 and 512.
 BETWEEN_MARKERS = list(range(449, 513))
@@ -35,9 +35,10 @@ def suspects(kerntap):
 
 def assert_narrowed_to_64(kerntap):
     """Launches that have their times are no suspects, even if no marker has followed them."""
-    found = suspects(kerntap)
+    blame = kerntap.blame()
+    found = tags(blame["suspects"])
     assert 500 in found and found == list(range(found[0], found[0] + 64))
-    assert "--pinpoint" in kerntap.blame()["rerun"]
+    assert "--pinpoint" in blame["rerun"]
 
 
 def hold_at_launch_500(kerntap, program, answer):

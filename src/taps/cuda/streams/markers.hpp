@@ -14,7 +14,7 @@ namespace kerntap::cuda {
 
 class Stream;
 
-/// What is kept for one stream's markers.
+/// Counts a stream's launches since its last marker, and remembers its slot in the page.
 class StreamMarkers {
  public:
   StreamMarkers() { reset(); }

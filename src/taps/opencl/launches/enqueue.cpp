@@ -12,7 +12,8 @@
 namespace kerntap::opencl {
 namespace {
 
-/// A call with this many launches needs a marker behind any launch that has none yet.
+/// Passing this to `mark_before` forces a marker, unless the queue has had no launch since its
+/// last.
 constexpr size_t kFullStretch = format::kMarkerSpacing;
 
 }  // namespace
@@ -27,9 +28,10 @@ Enqueue::Enqueue(const Dispatch& next, cl_command_queue queue, const EventParame
   }
   raced_ = queue_->overlap.enter();
   mark_before(queue_->device->is_pinpointed() ? kFullStretch : 1);
-  // Light mode needs no events on a queue with markers. On other queues, the event of the last
-  // launch before a marker is due stands in for it. But every command needs its event on an
-  // out-of-order queue, where the end of one says nothing about the others, and for a probe.
+  // Light mode needs no events on a queue that has markers. On another queue it follows the event
+  // of every 64th launch instead, which is the one after which a marker would be due. It follows
+  // every event on an out-of-order queue, where the end of one launch says nothing about the
+  // others, and when a probe needs them.
   if (kerntap_recorder_wants_times() == 0 && !queue_->out_of_order && !probes::any_on()) {
     watch_ = queue_->unmarked.is_due(2) && !has_markers(*queue_) ? Watch::kAsMarker : Watch::kNone;
   }

@@ -24,9 +24,11 @@ bool offers_marker_words(const Dispatch& next, cl_device_id device);
 /// Enqueues a marker that says that `launch` has finished. It returns OpenCL's status.
 cl_int fill_marker_word(const Queue& queue, cl_command_queue handle, uint64_t launch);
 
-/// Writes into the trace how far the queues have come. It never calls the driver.
+/// Reads each word, and writes into the trace that the launch which it names has finished. It never
+/// calls the driver, so it is safe inside the driver's callbacks.
 void copy_marker_words();
 
+/// Whether the tap holds a word's buffer in that context.
 bool has_marker_words(cl_context context);
 
 /// Lets the queue's word pass to another queue, once its last marker has landed.

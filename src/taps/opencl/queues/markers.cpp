@@ -56,7 +56,8 @@ cl_int put_marker(Queue& queue, cl_command_queue handle) {
 }
 
 void close_markers(Queue& queue, cl_command_queue handle) {
-  // A last marker keeps the context's words until they can be released without a wait.
+  // Releasing a marker's buffer waits for the context's kernels, which the program must not be made
+  // to do. So a busy queue gets a last marker, and the buffers are kept until that has landed.
   taps::or_count(KERNTAP_COUNTER_LOST_OUTCOMES, [&] {
     if (!queue.out_of_order && has_marker_words(queue.context) && queue.may_be_busy()) {
       put_marker(queue, handle);

@@ -17,7 +17,8 @@ namespace kerntap::opencl {
 
 struct Queue;
 
-/// Whether the queue gets markers.
+/// Whether the tap puts markers into this queue. That takes an in-order queue on a device that
+/// supports them, and ends with `give_up_markers`.
 bool has_markers(const Queue& queue);
 
 /// Puts a marker behind the queue's launches that have none yet. If the driver refuses it, this
