@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from captures import Captures
 from contest import MEGABYTE, Contestant, Sample, compete, ratio, spread
 from frames import frames
 from long_run import measure_long_run
@@ -262,6 +263,13 @@ class Bench:
         program: list[str | Path] = [self.build / f"bench/{backend}_launches", "turns"]
         self.overhead().measure(backend, program, {"launch": "A tiny launch"})
 
+    def captures(self) -> Captures:
+        return Captures(self.build, self.scratch, self.options.rounds, self.options.copies)
+
+    def uncaptured(self, backend: str) -> None:
+        program: list[str | Path] = [self.build / f"bench/{backend}_launches", "turns"]
+        self.captures().other_launches(program, {"launch": f"A tiny launch on {backend}"})
+
     def memory(self, backend: str) -> None:
         print(f"The traced program's peak memory, {backend}")
         for launches in (1_000_000, 10_000_000):
@@ -306,6 +314,13 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "pinpoint": Bench.pinpoint,
     "dumps": Bench.dumps,
     "cuda-memory": lambda bench: bench.memory("cuda"),
+    "uncaptured": lambda bench: bench.captures().other_launches(PROGRAM, WORKLOADS),
+    "cuda-uncaptured": lambda bench: bench.uncaptured("cuda"),
+    "opencl-uncaptured": lambda bench: bench.uncaptured("opencl"),
+    "cuda-capture": lambda bench: bench.captures().large_memory("cuda"),
+    "opencl-capture": lambda bench: bench.captures().large_memory("opencl"),
+    "replay-start": lambda bench: bench.captures().start_to_verdict(),
+    "replay-times": lambda bench: bench.captures().kernel_times(),
 }
 
 
@@ -314,7 +329,7 @@ def main() -> None:
     parser.add_argument("benchmarks", nargs="+", choices=BENCHMARKS)
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--copies", type=int, default=6, help="of each contestant in `*overhead`")
+    parser.add_argument("--copies", type=int, default=6, help="of each that takes turns")
     parser.add_argument("--nsys", default=shutil.which("nsys"), help="Nsight Systems' command")
     parser.add_argument("--intel-layer", type=Path, help="libOpenCL.so of Intel's intercept layer")
     options = parser.parse_args()

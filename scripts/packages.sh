@@ -4,14 +4,14 @@
 build_packages=(
   g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libiberty-dev libutf8proc-dev
   libcsv-dev libdw-dev libeigen3-dev ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
-  libboost-dev libprotozero-dev libsqlite3-dev node-d3
+  libboost-dev libprotozero-dev libsqlite3-dev libzstd-dev libxxhash-dev node-d3
 )
 test_packages=(
   ccache git libgtest-dev libgmock-dev python3-venv python3-pytest python3-pyopencl clpeak libjemalloc2 time
   gfortran libblas-dev liblapack-dev liblapacke-dev libblas-test libopenblas0-pthread libopenblas64-0-pthread
   libblis4-serial mumps-test python3-numpy python3-scipy liblttng-ust-dev
   openmpi-bin libopenmpi-dev pkgconf python3-pandas file dpkg-dev libomp5 r-base-core valgrind
-  libpython3-dev
+  libpython3-dev ffmpeg make
 )
 # Ubuntu has Chromium only as a snap. The page's tests take any Chromium or Chrome on the PATH.
 if grep -qx 'ID=debian' /etc/os-release 2>/dev/null; then

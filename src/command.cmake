@@ -12,16 +12,32 @@ find_package(Boost 1.74 CONFIG REQUIRED)
 get_target_property(KERNTAP_FMT_INCLUDE_DIR fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
 
 # All that the command does except its command line, which the unit tests and fuzzers link to too.
-kerntap_sources(sources export features hardware output query read run/sampler)
+kerntap_sources(sources export features hardware output query read replay run/sampler)
+list(FILTER sources EXCLUDE REGEX "^replay/(cuda|opencl)/")
 add_library(kerntap_tool STATIC ${sources})
 target_include_directories(kerntap_tool PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(kerntap_tool SYSTEM
   PUBLIC ${KERNTAP_FMT_INCLUDE_DIR}
   PRIVATE ${KERNTAP_LIBDW_INCLUDE_DIR} ${KERNTAP_PROTOZERO_INCLUDE_DIR})
 target_link_libraries(kerntap_tool
-  PUBLIC kerntap_model Threads::Threads
+  PUBLIC kerntap_blocks kerntap_model Threads::Threads
   PRIVATE Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json
     ${KERNTAP_LIBCSV} ${KERNTAP_LIBIBERTY} ${KERNTAP_SQLITE} ${KERNTAP_UTF8PROC})
+# A replay loads the vendors' libraries in the same way as the kernel runtime does.
+set(replay_cuda_sources compute/cuda/api.cpp compute/cuda/nvrtc.cpp compute/programs/includes.cpp)
+set(replay_opencl_sources compute/opencl/api.cpp)
+foreach(backend cuda opencl)
+  string(TOUPPER KERNTAP_HAS_${backend} has_backend)
+  if(${has_backend})
+    kerntap_sources(sources replay/${backend})
+    target_sources(kerntap_tool PRIVATE ${sources} ${replay_${backend}_sources})
+    target_link_libraries(kerntap_tool PRIVATE kerntap_${backend}_headers)
+    target_compile_definitions(kerntap_tool PRIVATE ${has_backend})
+  endif()
+endforeach()
+file(GLOB templates CONFIGURE_DEPENDS replay/project/templates/*)
+set_source_files_properties(replay/project/templates.S PROPERTIES
+  OBJECT_DEPENDS "${templates}" COMPILE_OPTIONS "-I${CMAKE_CURRENT_SOURCE_DIR}/replay/project/templates")
 # Nothing reads errno after a mathematical function, so rounding can be a single instruction.
 target_compile_options(kerntap_tool PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)
 kerntap_compile_in_batches(kerntap_tool)

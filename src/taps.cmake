@@ -74,10 +74,20 @@ target_link_options(kerntap_watcher PRIVATE -nostdlib -fno-sanitize=all LINKER:-
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/taps/watcher/exports.map")
 kerntap_place(kerntap_watcher ${KERNTAP_PRIVATE_DIR})
 
+# The taps write captures, and the command reads them.
+find_library(KERNTAP_ZSTD NAMES libzstd.a zstd REQUIRED)
+find_path(KERNTAP_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+add_library(kerntap_blocks STATIC format/captures/blocks.cpp)
+target_include_directories(kerntap_blocks PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(kerntap_blocks SYSTEM PRIVATE ${KERNTAP_XXHASH_INCLUDE_DIR})
+target_link_libraries(kerntap_blocks PRIVATE ${KERNTAP_ZSTD} Threads::Threads)
+
 if(KERNTAP_HAS_OPENCL)
   kerntap_add_tap(opencl probes)
+  target_link_libraries(kerntap_opencl PRIVATE kerntap_blocks)
 endif()
 
 if(KERNTAP_HAS_CUDA)
   kerntap_add_tap(cuda probes)
+  target_link_libraries(kerntap_cuda PRIVATE kerntap_blocks)
 endif()

@@ -7,6 +7,7 @@ import pytest
 
 SOURCE = Path(__file__).parent.parent / "src"
 TAP = ("record/recorder.h", "taps/common/", "taps/hook/", "probes/", "format/settings.hpp")
+ANALYSIS = ("query/", "hardware/", "output/", "read/")
 
 ALLOWED = {
     "format/": (),
@@ -29,10 +30,11 @@ ALLOWED = {
     "output/": (),
     "hardware/": ("read/", "format/vocabulary.h"),
     "query/": ("read/",),
-    "features/": ("query/", "hardware/", "output/", "read/", "model/", "format/collectives.hpp"),
-    "export/": ("features/", "query/", "hardware/", "output/", "read/"),
+    "replay/": ("format/", "read/", "compute/"),
+    "features/": (*ANALYSIS, "model/", "replay/request.hpp", "format/collectives.hpp"),
+    "export/": ("features/", *ANALYSIS),
     "run/": ("format/", "read/"),
-    "cli/": ("export/", "features/", "query/", "hardware/", "output/", "read/", "run/"),
+    "cli/": ("export/", "features/", *ANALYSIS, "replay/", "run/", "format/captures/choice.hpp"),
 }
 
 

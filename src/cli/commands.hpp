@@ -21,6 +21,7 @@ Action define_export(CLI::App& command);
 Action define_log(CLI::App& command);
 Action define_model_fit(CLI::App& command);
 Action define_model_predict(CLI::App& command);
+Action define_replay(CLI::App& command);
 Action define_report(CLI::App& command);
 Action define_show(CLI::App& command);
 Action define_time(CLI::App& command);

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "cli/options/captures.hpp"
 #include "cli/options/option_kinds.hpp"
 #include "cli/options/recording.hpp"
 #include "cli/support/latest_trace.hpp"
@@ -16,6 +17,7 @@ namespace {
 
 struct EnvOptions {
   RecordOptions record;
+  CaptureOptions captures;
   Style style;
 };
 
@@ -47,7 +49,8 @@ Document variables_document(const Environment& changes) {
 }
 
 int env(const EnvOptions& options) {
-  const RecordingPlan plan = plan_recording(options.record, {});
+  RecordingPlan plan = plan_recording(options.record, {});
+  plan.capture_orders = plan_captures(options.captures, plan).orders;
   tell(plan.warnings);
   const std::optional<Job> job = current_job();
   const NewTrace trace(options.record.output, options.record.force, plan.manifest, job);
@@ -71,6 +74,7 @@ int env(const EnvOptions& options) {
 Action define_env(CLI::App& command) {
   const auto stored = std::make_shared<EnvOptions>();
   add_record_options(command, stored->record);
+  add_capture_options(command, stored->captures);
   add_format(command, stored->style.format);
   return [stored] { return env(*stored); };
 }

@@ -54,6 +54,8 @@ class CommandLine {
         define_blame);
     add("dump", "Show the values that kernels dumped",
         "kerntap dump --label acc --against reference.npy --rtol 1e-3", define_dump);
+    add("replay", "Run a captured launch alone, to check it, time it or try an edit",
+        "kerntap replay --code edited.cu", define_replay);
     add_model_commands();
     add("diff", "Tell what got slower, and what changed with it",
         "kerntap diff before after --fail-over 10", define_diff);

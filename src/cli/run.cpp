@@ -11,6 +11,7 @@
 #include "cli/options/option_kinds.hpp"
 #include "cli/options/recording.hpp"
 #include "cli/options/view.hpp"
+#include "cli/support/capture_news.hpp"
 #include "cli/support/latest_trace.hpp"
 #include "cli/support/output.hpp"
 #include "cli/support/run_output.hpp"
@@ -138,8 +139,10 @@ int run(const RunOptions& options) {
   if (options.command.empty()) {
     throw Failure("run needs a program: kerntap run [OPTIONS] -- PROGRAM [ARGUMENTS...]");
   }
-  const RecordingPlan plan =
+  RecordingPlan plan =
       plan_recording(options.record, options.command, find_executable(options.command.front()));
+  const CapturePlan captures = plan_captures(options.captures, plan);
+  plan.capture_orders = captures.orders;
   tell(plan.warnings);
   const std::optional<Job> job = current_job();
   if (job && job->tasks != 1 && options.repeat > 1) {
@@ -169,6 +172,9 @@ int run(const RunOptions& options) {
       output.print_summary();
     }
     output.print_blame(ending, is_last);
+    if (is_last && captures.orders) {
+      tell_of_captures(folder, captures.requests, options.quiet);
+    }
   });
   if (ending.signal == 0) {
     return ending.exit_code;
@@ -210,6 +216,7 @@ Action define_run(CLI::App& command, const std::vector<std::string>& program) {
   RunOptions& options = *stored;
   command.prefix_command();
   add_record_options(command, options.record);
+  add_capture_options(command, options.captures);
   add_live(command, options.live);
   command.add_flag("-q,--quiet", options.quiet, "Print no summary, only warnings");
   add_quantity(command, "--hang-after", options.hang_after_ns, parse_patience_ns,

@@ -1,10 +1,13 @@
-// How a user's pattern selects the symbols stored in a trace. The recorder and the reader must
+// How a user's pattern selects the symbols and lines in a trace. The recorder and the reader must
 // agree on it, and the recorder cannot demangle.
 #pragma once
 
 #include <fnmatch.h>
 
+#include <algorithm>
 #include <charconv>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -79,6 +82,32 @@ inline bool symbol_matches(std::string_view pattern, std::string_view symbol) {
     }
     pattern.remove_prefix(separator + 2);
   }
+}
+
+/// Whether `FILE`, `FILE:N` or `FILE:N-M` matches a line of a file that goes by any of those
+/// `paths`. The FILE is a shell-style pattern, and may leave out the outer folders.
+inline bool line_matches(const std::string& pattern, std::initializer_list<std::string> paths,
+                         std::optional<uint64_t> line) {
+  const auto is_in_file = [&paths](std::string file) {
+    file.erase(0, file.starts_with("./") ? 2 : 0);
+    return std::ranges::any_of(paths, [&file](const std::string& path) {
+      return glob_matches(file, path) || path.ends_with('/' + file) ||
+             glob_matches("*/" + file, path);
+    });
+  };
+  if (const size_t colon = pattern.rfind(':'); colon != std::string::npos) {
+    const char* end = pattern.data() + pattern.size();
+    uint64_t first = 0;
+    std::from_chars_result parsed = std::from_chars(&pattern[colon + 1], end, first);
+    uint64_t last = first;
+    if (parsed.ec == std::errc() && *parsed.ptr == '-') {
+      parsed = std::from_chars(parsed.ptr + 1, end, last);
+    }
+    if (parsed.ec == std::errc() && parsed.ptr == end) {
+      return line && first <= *line && *line <= last && is_in_file(pattern.substr(0, colon));
+    }
+  }
+  return is_in_file(pattern);
 }
 
 }  // namespace kerntap::format

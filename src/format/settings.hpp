@@ -49,6 +49,9 @@ inline constexpr uint64_t kLightKeepLastBytes = uint64_t{16} << 20;
 inline constexpr const char* kPinpointVariable = "KERNTAP_PINPOINT";
 inline constexpr uint32_t kMarkerSpacing = 64;
 
+/// The launches to capture. format/captures/choice.hpp gives the encoding.
+inline constexpr const char* kCaptureVariable = "KERNTAP_CAPTURE";
+
 /// If set: record the calls of the CUDA driver.
 inline constexpr const char* kCudaVariable = "KERNTAP_CUDA";
 

@@ -1,7 +1,6 @@
 #include "query/filter.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "query/range_counters.hpp"
 #include "query/steps/steps.hpp"
@@ -39,26 +38,8 @@ bool is_operator(const std::string& op, const std::string& pattern) {
 }
 
 bool is_at_line(const read::Site& site, const std::string& pattern) {
-  const auto is_in_file = [&site](std::string file) {
-    file.erase(0, file.starts_with("./") ? 2 : 0);
-    const std::string shown = site.place.substr(0, site.place.rfind(':'));
-    return format::glob_matches(file, site.file) || format::glob_matches(file, shown) ||
-           site.file.ends_with('/' + file) || format::glob_matches("*/" + file, site.file);
-  };
-  if (const size_t colon = pattern.rfind(':'); colon != std::string::npos) {
-    const char* end = pattern.data() + pattern.size();
-    uint64_t first = 0;
-    std::from_chars_result parsed = std::from_chars(&pattern[colon + 1], end, first);
-    uint64_t last = first;
-    if (parsed.ec == std::errc() && *parsed.ptr == '-') {
-      parsed = std::from_chars(parsed.ptr + 1, end, last);
-    }
-    if (parsed.ec == std::errc() && parsed.ptr == end) {
-      return site.line && first <= *site.line && *site.line <= last &&
-             is_in_file(pattern.substr(0, colon));
-    }
-  }
-  return is_in_file(pattern);
+  return format::line_matches(pattern, {site.file, site.place.substr(0, site.place.rfind(':'))},
+                              site.line);
 }
 
 bool Filter::admits(const read::Launch& launch) {

@@ -110,6 +110,13 @@ size_t lane_count(std::string_view suffix) {
   return std::ranges::count(kSuffixes, suffix) > 0 ? std::stoul(std::string(suffix)) : 0;
 }
 
+std::string_view unqualified(std::string_view type) {
+  for (const std::string_view qualifier : {" restrict", " volatile", " const"}) {
+    type.remove_suffix(type.ends_with(qualifier) ? qualifier.size() : 0);
+  }
+  return type;
+}
+
 void unpack(std::string_view bytes, const std::vector<Parameter>& parameters,
             std::vector<Argument>& arguments) {
   for (const Parameter& parameter : parameters) {
@@ -158,13 +165,24 @@ void join_numba_arrays(std::vector<Argument>& arguments) {
 
 }  // namespace
 
+std::optional<kerntap_type> pointed_type(std::string_view type) {
+  type = unqualified(type);
+  if (!type.ends_with('*') && !type.starts_with('*')) {
+    return std::nullopt;
+  }
+  type = unqualified(type.substr(type.starts_with('*') ? 1 : 0, type.size() - 1));
+  const auto* found = std::ranges::find_if(kScalars, [type](const Scalar& scalar) {
+    return type == scalar.name ||
+           (type.starts_with(scalar.name) && lane_count(type.substr(scalar.name.size())) > 0);
+  });
+  return found != kScalars.end() ? std::optional(found->type) : std::nullopt;
+}
+
 Value decode_value(std::string_view type, std::string_view bytes) {
   if (type.empty()) {
     return RawBytes{bytes};
   }
-  for (const std::string_view qualifier : {" restrict", " volatile", " const"}) {
-    type.remove_suffix(type.ends_with(qualifier) ? qualifier.size() : 0);
-  }
+  type = unqualified(type);
   // Triton writes a pointer's type as `*fp32`.
   if ((type.ends_with('*') || type.starts_with('*')) && bytes.size() == sizeof(uint64_t)) {
     return Address{bits_of(bytes)};

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "kerntap/dump/wire.h"
 #include "read/launch.hpp"
 
 namespace kerntap::read {
@@ -52,6 +53,9 @@ struct Argument {
 /// Reads `bytes` as the type of that name in C++, OpenCL C, Triton or Numba, if they are of its
 /// size.
 Value decode_value(std::string_view type, std::string_view bytes);
+
+/// The type of the numbers that a pointer of that type points to. A vector counts as its lanes.
+std::optional<kerntap_type> pointed_type(std::string_view type);
 
 /// A launch's arguments, or nothing if they could not be recorded. They point into the launch.
 /// The many parameters that pass one of Numba's arrays make one argument.

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <map>
 
+#include "format/captures/capture.hpp"
 #include "format/sample_file.hpp"
 #include "format/symbol_file.hpp"
 #include "read/dumps/dump_index.hpp"
@@ -67,6 +68,8 @@ bool Trace::owns(const fs::path& file) {
   };
   return is_process_file(file) || file.extension() == format::kDumpBufferSuffix ||
          file.extension() == format::SymbolFile::kSuffix ||
+         (is_beside_process(".") && file.extension() == capture::kFileSuffix) ||
+         is_beside_process(capture::kBlockFileSuffix) ||
          std::ranges::count(kNames, file.filename().string()) > 0 ||
          is_beside_process(format::ProgressPage::kFileSuffix) ||
          is_beside_process(format::SampleFile::kSuffix);

@@ -20,6 +20,7 @@ namespace kerntap::record {
 namespace {
 
 constinit std::atomic<int> open_captures = 0;
+constinit thread_local uint32_t last_context = 0;
 
 template <typename Record>
 bool add_to_catalog(Session& session, const Record& record) {
@@ -64,7 +65,7 @@ uint32_t define_kernel(Session& session, const kerntap_kernel& kernel) {
                                                   bool needs_context) {
   if (needs_context) {
     session.writer().expect(launch.kernel);
-    launch.context = context_of(session, launch);
+    last_context = launch.context = context_of(session, launch);
   }
   std::vector<kerntap_fact> facts;
   if (const kerntap_fusion* fusion = std::exchange(runtime_state.fusion, nullptr)) {
@@ -99,8 +100,8 @@ uint64_t write_replay(Session& session, const kerntap_replay& replay) {
   if (ThreadMarks* marks = ThreadMarks::existing()) {
     marks->write_held_ranges();
   }
-  const uint32_t context = ContextSources::may_have_any() ? context_of(session, {}) : 0;
-  const uint64_t first = session.writer().replay(replay, context);
+  last_context = ContextSources::may_have_any() ? context_of(session, {}) : 0;
+  const uint64_t first = session.writer().replay(replay, last_context);
   if (first == 0) {
     session.count(KERNTAP_COUNTER_LOST_LAUNCHES, replay.node_count - 1);  // The caller counts one.
   }
@@ -136,6 +137,19 @@ using kerntap::record::Session;
 
 int kerntap_recorder_enabled() {
   return static_cast<int>(guarded(KERNTAP_COUNTER_LOST_CATALOG, [](Session&) { return true; }));
+}
+
+const char* kerntap_recorder_file_path() {
+  const char* path = "";
+  guarded(KERNTAP_COUNTER_LOST_CATALOG, [&path](Session& session) {
+    path = session.file().path().c_str();
+    return true;
+  });
+  return path;
+}
+
+uint32_t kerntap_recorder_last_context() {
+  return kerntap::record::last_context;
 }
 
 int64_t kerntap_recorder_now_ns() {

@@ -179,6 +179,9 @@ typedef struct kerntap_allocation {
   uint64_t owner;  /* what frees it by ending, such as a context; or 0 */
   uint64_t parent; /* see AllocationRecord, as for `origin` */
   uint64_t origin;
+  /* The trace does not store these two. They are kept for kerntap_recorder_list_allocations. */
+  kerntap_backend backend;
+  int is_mapping; /* whether an array may go on in a mapping that directly follows this one */
 } kerntap_allocation;
 
 /** Names a device for code that cannot know its id, such as a framework's tap. */
@@ -206,6 +209,9 @@ typedef struct kerntap_refusal {
 /** Whether this process was asked to record. If not, the other functions do nothing. */
 int kerntap_recorder_enabled(void);
 
+/** The path of the process's file. A probe's own files have names that begin with it. */
+const char* kerntap_recorder_file_path(void);
+
 /** The host's clock, which every `host_ns` is on. */
 int64_t kerntap_recorder_now_ns(void);
 
@@ -231,8 +237,17 @@ uint32_t kerntap_recorder_context(const kerntap_fact* facts, size_t count);
 /** The context that a launch of the calling thread would get now, for one that is written later. */
 uint32_t kerntap_recorder_current_context(void);
 
-/** The same for a host call. Those are few, so in a process without Python they get a native stack
- * even if launches do not. */
+/** The context that the calling thread's last launch or graph replay was given, or 0. */
+uint32_t kerntap_recorder_last_context(void);
+
+/** Calls `visit` for each Python frame of a context, innermost first. The recorder remembers the
+ * frames only in a process that captures launches. */
+void kerntap_recorder_list_lines(uint32_t context,
+                                 void (*visit)(const kerntap_source_line* line, void* user),
+                                 void* user);
+
+/** The same as kerntap_recorder_current_context, for a host call. Those are few, so in a process
+ * without Python they get a native stack even if launches do not. */
 uint32_t kerntap_recorder_call_context(void);
 
 /** The calling thread's stack, as the cause of an operation that is still to come. The launches of
@@ -310,6 +325,13 @@ void kerntap_recorder_free_end(int refused);
  * cheap enough for every tensor, because the recorder only keeps sums by context. */
 void kerntap_recorder_pool_take(kerntap_pool pool, uint64_t address, uint64_t bytes);
 void kerntap_recorder_pool_return(kerntap_pool pool, uint64_t address, uint64_t bytes);
+
+/** These call `visit` for each allocation that is live, and for each block that a pool has handed
+ * out. An allocation lacks its device, owner and parent, and a block has only an address and bytes.
+ */
+typedef void (*kerntap_allocation_visitor)(const kerntap_allocation* allocation, void* user);
+void kerntap_recorder_list_allocations(kerntap_allocation_visitor visit, void* user);
+void kerntap_recorder_list_pool_blocks(kerntap_allocation_visitor visit, void* user);
 
 /** Writes that the calling thread was refused memory, and who holds the pools' memory now. */
 void kerntap_recorder_refusal(const kerntap_refusal* refusal);

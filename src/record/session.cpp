@@ -36,6 +36,7 @@ Session::Session(std::string folder)
     : folder_(std::move(folder)),
       wants_stacks_(!setting(format::kStacksVariable).empty()),
       wants_lines_(setting(format::kNoLinesVariable).empty()),
+      wants_captures_(!setting(format::kCaptureVariable).empty()),
       is_light_(!setting(format::kLightVariable).empty()) {
   limit_.bytes = is_light_ ? format::kLightKeepLastBytes : limit_.bytes;
   read_number(format::kLevelVariable, level_);

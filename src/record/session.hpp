@@ -57,6 +57,9 @@ class Session {
   /// Whether the user wants Python's lines and the frameworks' operators.
   [[nodiscard]] bool wants_lines() const { return wants_lines_; }
 
+  /// Whether the user has asked to capture launches, which may be chosen by their Python frames.
+  [[nodiscard]] bool wants_captures() const { return wants_captures_; }
+
   /// Whether the launches of this moment are to get their times on the device.
   bool wants_times() { return !is_light_ || file().is_asked_for_times(); }
 
@@ -161,6 +164,7 @@ class Session {
   int32_t level_ = INT32_MAX;
   bool wants_stacks_;
   bool wants_lines_;
+  bool wants_captures_;
   bool is_light_;
   SizeLimit limit_;
   uint64_t dump_buffer_bytes_ = format::kDefaultDumpBufferBytes;

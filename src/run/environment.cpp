@@ -127,6 +127,7 @@ Environment recording_environment(const RecordingPlan& plan, const fs::path& fol
       {format::kMaxSizeVariable, number(options.max_bytes)},
       {format::kKeepLastVariable, number(options.keep_last_bytes)},
       {format::kDumpBufferVariable, number(options.dump_buffer_bytes)},
+      {format::kCaptureVariable, plan.capture_orders},
       {format::kPinpointVariable, flag(options.pinpoint)},
       {format::kPausedVariable, flag(options.paused)},
       {format::kStacksVariable, flag(options.stacks)},

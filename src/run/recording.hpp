@@ -36,6 +36,7 @@ struct RecordingPlan {
   RecordOptions options;
   read::Manifest manifest;  ///< The manifest for a trace that starts now.
   bool preloads_watcher = false;
+  std::optional<std::string> capture_orders;  ///< The value of format::kCaptureVariable.
   std::vector<std::string> warnings;  ///< Where the recording will differ from what was asked for.
 
   [[nodiscard]] bool has_tap(std::string_view tap) const;

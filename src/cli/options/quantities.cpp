@@ -69,6 +69,14 @@ int64_t parse_patience_ns(const std::string& text) {
   return time_ns;
 }
 
+uint64_t parse_size_bytes(const std::string& text) {
+  const int64_t bytes = parse_bytes(text);
+  if (bytes < 0) {
+    throw Failure("the size must be 0 or more");
+  }
+  return static_cast<uint64_t>(bytes);
+}
+
 uint64_t parse_file_bytes(const std::string& text) {
   constexpr int64_t kLeastBytes = 32 << 10;
   const int64_t bytes = parse_bytes(text);

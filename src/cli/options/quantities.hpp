@@ -19,6 +19,9 @@ int64_t parse_patience_ns(const std::string& text);
 /// number is bytes, and a bare letter is a power of 1,024.
 uint64_t parse_file_bytes(const std::string& text);
 
+/// Any size of 0 or more in the same notation.
+uint64_t parse_size_bytes(const std::string& text);
+
 /// A size in the same notation, within the limits of a kernel's dump buffer.
 uint64_t parse_dump_buffer_bytes(const std::string& text);
 

@@ -6,6 +6,7 @@
 #include <future>
 #include <optional>
 
+#include "cli/options/captures.hpp"
 #include "cli/options/topics.hpp"
 #include "features/report/report.hpp"
 #include "output/style.hpp"
@@ -16,6 +17,7 @@ namespace kerntap::tool {
 
 struct RunOptions {
   RecordOptions record;
+  CaptureOptions captures;
   std::vector<std::string> command;
   Style style;
   View view = View::kKernel;

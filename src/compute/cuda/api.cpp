@@ -48,4 +48,10 @@ size_t attribute_of(CUdevice device, CUdevice_attribute which) {
   return static_cast<size_t>(value);
 }
 
+int capability_of(CUdevice device) {
+  return static_cast<int>(
+      (10 * attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
+      attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+}
+
 }  // namespace kerntap::compute::cuda

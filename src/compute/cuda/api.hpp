@@ -81,6 +81,9 @@ inline void check(CUresult result) {
 
 size_t attribute_of(CUdevice device, CUdevice_attribute which);
 
+/// The device's compute capability as one number, such as 90.
+int capability_of(CUdevice device);
+
 /// Makes a context current for a scope.
 class Current {
  public:

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <string>
+#include <vector>
 
 #include "kerntap/compute/error.hpp"
 
@@ -60,6 +61,9 @@ struct Api {
 
 /// Throws Unavailable.
 const Api& api();
+
+/// The devices of all platforms. Throws Unavailable if there are none.
+std::vector<cl_device_id> find_devices();
 
 std::string status_text(cl_int status);
 

@@ -9,27 +9,6 @@ namespace kerntap::compute {
 namespace opencl {
 namespace {
 
-std::vector<cl_device_id> find_devices() {
-  const Api& cl = api();
-  cl_uint count = 0;
-  cl.clGetPlatformIDs(0, nullptr, &count);
-  std::vector<cl_platform_id> platforms(count);
-  cl.clGetPlatformIDs(count, platforms.data(), nullptr);
-  std::vector<cl_device_id> devices;
-  for (cl_platform_id platform : platforms) {
-    if (cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) == CL_SUCCESS &&
-        count > 0) {
-      devices.resize(devices.size() + count);
-      check(cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, &devices[devices.size() - count],
-                              nullptr));
-    }
-  }
-  if (devices.empty()) {
-    throw Unavailable("no OpenCL driver is installed, such as pocl-opencl-icd for the CPU");
-  }
-  return devices;
-}
-
 const std::vector<cl_device_id>& all_devices() {
   static const auto& devices = *new std::vector(find_devices());
   return devices;

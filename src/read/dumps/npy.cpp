@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <charconv>
 
@@ -184,6 +185,45 @@ NpyFile read_npy(const std::filesystem::path& path) {
   } catch (const BadFile& cause) {
     throw TraceError(fmt::format("{}: {}", path.string(), cause.what()));
   }
+}
+
+kerntap_type npy_type_for(kerntap_type type) {
+  if (type == KERNTAP_TYPE_INT4 || type == KERNTAP_TYPE_UINT4) {
+    return static_cast<kerntap_type>(type + 1);
+  }
+  const bool is_known =
+      type != KERNTAP_TYPE_FLOAT8_E5M2 && std::ranges::count(kNpyTypes, type, &NpyType::type) > 0;
+  return is_known || KERNTAP_TYPE_IS_INTEGER(type) ? type : KERNTAP_TYPE_FLOAT32;
+}
+
+std::string npy_header(kerntap_type stored, std::span<const uint64_t> extents) {
+  constexpr size_t kFrontBytes = 10;
+  constexpr size_t kAlignment = 64;
+  const auto* known = std::ranges::find(kNpyTypes, stored, &NpyType::type);
+  std::string text = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                 known != kNpyTypes.end() ? known->code : "V16",
+                                 fmt::join(extents, ", "), extents.size() == 1 ? "," : "");
+  text.append(kAlignment - 1 - ((kFrontBytes + text.size()) % kAlignment), ' ') += '\n';
+  const std::string front = {1, 0, static_cast<char>(text.size()),
+                             static_cast<char>(text.size() >> 8)};
+  return std::string(kNpyMagic) + front + text;
+}
+
+std::string npy_values(kerntap_type type, std::string values) {
+  const kerntap_type stored = npy_type_for(type);
+  if (stored == type) {
+    return values;
+  }
+  std::string wide;
+  for (size_t index = 0; index < values.size() / KERNTAP_TYPE_BYTES(type); ++index) {
+    // A narrow number becomes a float32, and a 4-bit integer becomes a byte.
+    const DumpValue value = DumpValue::at(type, values, index);
+    auto bits = static_cast<uint32_t>(value.bits);
+    bits = value.is_integer() ? bits | (value.is_negative() ? ~15U : 0)
+                              : kerntap_dump_widen(type, bits);
+    wide.append(reinterpret_cast<const char*>(&bits), KERNTAP_TYPE_BYTES(stored));
+  }
+  return wide;
 }
 
 }  // namespace kerntap::read

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,5 +50,15 @@ struct NpyFile {
 
 /// Throws TraceError, with the path and the cause, if the file holds no array of numbers.
 NpyFile read_npy(const std::filesystem::path& path);
+
+/// The type in which a file stores values of `type`. A type that NumPy lacks becomes the next wider
+/// one, which changes no value.
+kerntap_type npy_type_for(kerntap_type type);
+
+/// All that comes before the values in a file of such a type.
+std::string npy_header(kerntap_type stored, std::span<const uint64_t> extents);
+
+/// Converts values of `type` to the type in which a file stores them.
+std::string npy_values(kerntap_type type, std::string values);
 
 }  // namespace kerntap::read

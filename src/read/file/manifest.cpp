@@ -72,7 +72,7 @@ std::string Manifest::to_json() const {
                          {"directory", directory},
                          {"host", host},
                          {"cpu", cpu},
-                         {"command", format::mask_secrets(command)},
+                         {"command", masked_command()},
                          {"taps", taps},
                          {"only", only},
                          {"light", light},
@@ -92,6 +92,10 @@ std::string Manifest::to_json() const {
     json["tasks"] = tasks;
   }
   return json.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+std::vector<std::string> Manifest::masked_command() const {
+  return format::mask_secrets(command);
 }
 
 }  // namespace kerntap::read

@@ -20,6 +20,9 @@ struct Manifest {
 
   [[nodiscard]] std::string to_json() const;
 
+  /// The command as a trace stores it, without its credentials.
+  [[nodiscard]] std::vector<std::string> masked_command() const;
+
   int64_t start_unix_ns = 0;  ///< Time zero of the trace.
   std::string directory;
   std::string host;    ///< Where it was made. Empty if unknown.

@@ -279,6 +279,18 @@ uint32_t kerntap_recorder_current_context() {
              : 0;
 }
 
+void kerntap_recorder_list_lines(uint32_t context, void (*visit)(const kerntap_source_line*, void*),
+                                 void* user) {
+  using namespace kerntap::record;
+  or_lose(KERNTAP_COUNTER_LOST_CATALOG, [&] {
+    for (const kerntap::format::FrameItem frame : Contexts::instance().kept(context).frames) {
+      if (frame.module == 0) {
+        python::SourceLines::instance().describe(static_cast<uint32_t>(frame.address), visit, user);
+      }
+    }
+  });
+}
+
 uint32_t kerntap_recorder_call_context() {
   return with_caller([](Caller& caller) { return caller.context(Caller::Use::kHostCall); });
 }

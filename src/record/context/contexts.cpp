@@ -76,7 +76,7 @@ uint32_t Contexts::define(Session& session, Context context, bool is_kept) {
   }
   const uint32_t id = session.define_for_later(format::ContextRecord{.facts = facts.bytes()});
   context_count_ = std::max(context_count_, id & ~format::kTransientId);
-  if (is_kept) {
+  if (is_kept || session.wants_captures()) {
     kept_.try_emplace(id, std::move(context));
   }
   return id;

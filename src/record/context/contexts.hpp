@@ -27,7 +27,8 @@ class Contexts {
  public:
   static Contexts& instance();
 
-  /// Returns 0 for a context that says nothing. If it `is_kept`, `kept` can give it back.
+  /// Returns 0 for a context that says nothing. If it `is_kept`, or if the process captures
+  /// launches, `kept` can give it back.
   uint32_t define(Session& session, Context context, bool is_kept);
 
   /// Returns an empty context for 0.

@@ -34,6 +34,16 @@ class FlatTable {
     return value.is_used() ? &value : nullptr;
   }
 
+  /// Calls `visit` with each key and its value.
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const Slot& slot : slots_) {
+      if (slot.value.is_used()) {
+        visit(slot.key, slot.value);
+      }
+    }
+  }
+
   void prefetch(uint64_t key) const { __builtin_prefetch(&slots_[home_of(key)]); }
 
  private:

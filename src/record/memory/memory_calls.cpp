@@ -51,6 +51,16 @@ void write_memory(Write write) {
   });
 }
 
+void list(std::vector<kerntap_allocation> (MemoryLog::*listed)(), kerntap_allocation_visitor visit,
+          void* user) {
+  guarded(KERNTAP_COUNTER_LOST_CATALOG, [&](Session& session) {
+    for (const kerntap_allocation& allocation : (session.memory().*listed)()) {
+      visit(&allocation, user);
+    }
+    return true;
+  });
+}
+
 }  // namespace
 }  // namespace kerntap::record
 
@@ -89,6 +99,14 @@ void kerntap_recorder_pool_take(kerntap_pool pool, uint64_t address, uint64_t by
 
 void kerntap_recorder_pool_return(kerntap_pool pool, uint64_t address, uint64_t bytes) {
   change_pool(pool, {.address = address, .bytes = bytes, .is_return = true});
+}
+
+void kerntap_recorder_list_allocations(kerntap_allocation_visitor visit, void* user) {
+  kerntap::record::list(&kerntap::record::MemoryLog::allocations, visit, user);
+}
+
+void kerntap_recorder_list_pool_blocks(kerntap_allocation_visitor visit, void* user) {
+  kerntap::record::list(&kerntap::record::MemoryLog::pool_blocks, visit, user);
 }
 
 void kerntap_recorder_refusal(const kerntap_refusal* refusal) {

@@ -56,7 +56,35 @@ bool MemoryLog::allocate(const kerntap_allocation& allocation, uint32_t context)
                           .parent = allocation.parent,
                           .origin = allocation.origin,
                           .context = context},
-               .owner = allocation.owner});
+               .owner = allocation.owner,
+               .backend = allocation.backend,
+               .is_mapping = allocation.is_mapping});
+}
+
+std::vector<kerntap_allocation> MemoryLog::allocations() {
+  std::vector<kerntap_allocation> all;
+  const std::scoped_lock lock(mutex_);
+  all.reserve(by_address_.size());
+  for (const auto& [address, live] : by_address_) {
+    all.push_back({.kind = static_cast<kerntap_memory_kind>(live.record.kind),
+                   .address = address,
+                   .bytes = live.record.bytes,
+                   .backend = live.backend,
+                   .is_mapping = live.is_mapping});
+  }
+  return all;
+}
+
+std::vector<kerntap_allocation> MemoryLog::pool_blocks() {
+  std::vector<kerntap_allocation> all;
+  const std::scoped_lock lock(mutex_);
+  for (auto& [key, ledger] : pools_) {
+    ledger.book();
+    ledger.for_each_block([&all](uint64_t address, uint64_t bytes) {
+      all.push_back({.address = address, .bytes = bytes});
+    });
+  }
+  return all;
 }
 
 bool MemoryLog::keep(Live live) {

@@ -11,6 +11,7 @@
 #include <span>
 #include <unordered_set>
 #include <utility>
+#include <vector>
 
 #include "format/records.hpp"
 #include "record/file/lane.hpp"
@@ -37,6 +38,9 @@ class MemoryLog {
   bool note_free_memory(uint32_t device, uint64_t bytes);
   bool note(const format::EventRecord& event);
 
+  [[nodiscard]] std::vector<kerntap_allocation> allocations();
+  [[nodiscard]] std::vector<kerntap_allocation> pool_blocks();
+
   /// Whether the lane may refer to a transient context. The catalog must then keep it for ever, so
   /// only a limited number are admitted.
   bool admits_transient(uint32_t context);
@@ -45,6 +49,8 @@ class MemoryLog {
   struct Live {
     format::AllocationRecord record;
     uint64_t owner;
+    kerntap_backend backend;
+    int is_mapping;
   };
   using Lives = std::map<uint64_t, Live>;
 

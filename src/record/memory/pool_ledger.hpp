@@ -54,6 +54,13 @@ class PoolLedger {
   [[nodiscard]] uint64_t bytes() const { return bytes_; }
   [[nodiscard]] size_t holder_count() const { return holders_.size(); }
 
+  /// Calls `visit` with the address and the bytes of each block that is handed out.
+  template <typename Visit>
+  void for_each_block(Visit visit) const {
+    blocks_.for_each(
+        [&visit](uint64_t address, const Block& block) { visit(address, block.bytes); });
+  }
+
   [[nodiscard]] bool is_period_over(int64_t time_ns) const;
 
   /// Whether the total should be written now. It allows a thousand such records a second.

@@ -91,6 +91,7 @@ inline int64_t note_overhead(kerntap_backend backend, const char* cause, int64_t
 
 inline constexpr const char* kRecordingOverhead = "recording a launch";
 inline constexpr const char* kProbeOverhead = "probes";
+inline constexpr const char* kCaptureOverhead = "capturing a launch";
 
 /// A thread that asks again and again whether the device has finished is waiting too. This turns
 /// its polls into one wait. Each thread has its own, which needs no constructor or destructor.

@@ -6,10 +6,10 @@
 
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <mutex>
 #include <thread>
 
+#include "taps/common/signals_blocked.hpp"
 #include "taps/common/survive.hpp"
 
 namespace kerntap::taps {
@@ -38,22 +38,6 @@ class PeriodicThread {
   }
 
  private:
-  /// A thread started meanwhile inherits the mask, and so takes none of the program's signals.
-  class SignalsBlocked {
-   public:
-    SignalsBlocked() {
-      sigset_t all;
-      sigfillset(&all);
-      pthread_sigmask(SIG_SETMASK, &all, &previous_);
-    }
-    SignalsBlocked(const SignalsBlocked&) = delete;
-    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-
-   private:
-    sigset_t previous_{};
-  };
-
   void run(void (*work)()) {
     pthread_setname_np(pthread_self(), "kerntap");
     std::unique_lock lock(mutex_);

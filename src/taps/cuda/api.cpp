@@ -50,12 +50,18 @@ const char* error_name(CUresult error) {
   return name != nullptr ? name : "CUDA_ERROR_UNKNOWN";
 }
 
+const void* function_of_kernel(const void* kernel) {
+  CUmodule module = nullptr;
+  const void* function = nullptr;
+  return driver().function_module(&module, kernel) != CUDA_SUCCESS &&
+                 driver().kernel_function(&function, kernel) == CUDA_SUCCESS
+             ? function
+             : kernel;
+}
+
 CUdeviceptr find_module_variable(const void* kernel, const char* name, size_t bytes) {
   CUmodule module = nullptr;
-  if (const void* function = nullptr; driver().function_module(&module, kernel) != CUDA_SUCCESS &&
-                                      driver().kernel_function(&function, kernel) == CUDA_SUCCESS) {
-    driver().function_module(&module, function);
-  }
+  driver().function_module(&module, function_of_kernel(kernel));
   CUdeviceptr address = 0;
   size_t found_bytes = 0;
   const bool found = module != nullptr &&

@@ -81,7 +81,30 @@ namespace kerntap::cuda {
   X(kernel_parameter, "cuKernelGetParamInfo", const void*, size_t, size_t*, size_t*)              \
   X(memcpy_node, "cuGraphMemcpyNodeGetParams", CUgraphNode, CUDA_MEMCPY3D*)                       \
   X(memset_node, "cuGraphMemsetNodeGetParams", CUgraphNode, CUDA_MEMSET_NODE_PARAMS*)             \
-  X(node_type, "cuGraphNodeGetType", CUgraphNode, CUgraphNodeType*)
+  X(node_type, "cuGraphNodeGetType", CUgraphNode, CUgraphNodeType*)                               \
+  KERNTAP_CAPTURE_FUNCTIONS(X)
+
+// Only a capture calls these.
+#define KERNTAP_CAPTURE_FUNCTIONS(X)                                                            \
+  X(allocate_host, "cuMemHostAlloc", void**, size_t, unsigned)                                  \
+  X(context_limit, "cuCtxGetLimit", size_t*, CUlimit)                                           \
+  X(copy, "cuMemcpyAsync", CUdeviceptr, CUdeviceptr, size_t, CUstream)                          \
+  X(create_event, "cuEventCreate", CUevent*, unsigned)                                          \
+  X(create_stream, "cuStreamCreate", CUstream*, unsigned)                                       \
+  X(destroy_event, "cuEventDestroy_v2", CUevent)                                                \
+  X(destroy_graph, "cuGraphDestroy", CUgraph)                                                   \
+  X(destroy_stream, "cuStreamDestroy_v2", CUstream)                                             \
+  X(enable_node, "cuGraphNodeSetEnabled", CUgraphExec, CUgraphNode, unsigned)                   \
+  X(launch, "cuLaunchKernel", CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,     \
+    unsigned, unsigned, CUstream, void**, void**)                                               \
+  X(launch_graph, "cuGraphLaunch", CUgraphExec, CUstream)                                       \
+  X(load_module, "cuModuleLoadData", CUmodule*, const void*)                                    \
+  X(module_function, "cuModuleGetFunction", CUfunction*, CUmodule, const char*)                 \
+  X(node_attribute, "cuGraphKernelNodeGetAttribute", CUgraphNode, int, CUlaunchAttributeValue*) \
+  X(query_event, "cuEventQuery", CUevent)                                                       \
+  X(query_stream, "cuStreamQuery", CUstream)                                                    \
+  X(record_context_event, "cuCtxRecordEvent", CUcontext, CUevent)                               \
+  X(synchronize_stream, "cuStreamSynchronize", CUstream)
 
 /// A driver function. One that is missing answers CUDA_ERROR_NOT_SUPPORTED.
 template <typename... Parameters>
@@ -145,6 +168,9 @@ void load_driver(const hook::LoadedObject& library);
 const std::string& driver_path();
 
 const char* error_name(CUresult error);
+
+/// The CUfunction that a CUkernel has in the current context. A CUfunction stays as it is.
+const void* function_of_kernel(const void* kernel);
 
 /// Returns the address of a variable in the module of a CUfunction or a CUkernel. It is 0 unless
 /// the module has a variable of that name and size.

@@ -7,6 +7,7 @@
 #include <set>
 #include <string_view>
 
+#include "probes/capture/chooser.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/host_calls.hpp"
 #include "taps/cuda/streams/unseen.hpp"
@@ -40,6 +41,10 @@ std::vector<CallRow> all_rows() {
   add_event_calls(rows);
   add_graph_calls(rows);
   add_node_calls(rows);
+  if (probes::is_capturing_on()) {
+    add_kept_graph_calls(rows);
+    add_texture_calls(rows);
+  }
   add_memory_calls(rows);
   add_wait_calls(rows);
   add_unseen_calls(rows);

@@ -26,6 +26,8 @@ struct Call {
   /// Whether the call returns a fault that no other call had reported when it began. Its work may
   /// then have reached the device, and CUPTI may still deliver records for it.
   bool met_fault;
+  /// The first handler may set it. An entry point then reports success without calling the driver.
+  mutable bool is_withheld;
   CUresult result;  ///< It is known only on the way out.
   /// The id that CUPTI's records of the call will have, or 0 if there will be none.
   uint32_t correlation;
@@ -89,6 +91,8 @@ void add_stream_calls(std::vector<CallRow>& rows);
 void add_event_calls(std::vector<CallRow>& rows);
 void add_graph_calls(std::vector<CallRow>& rows);
 void add_node_calls(std::vector<CallRow>& rows);
+void add_kept_graph_calls(std::vector<CallRow>& rows);
+void add_texture_calls(std::vector<CallRow>& rows);
 void add_memory_calls(std::vector<CallRow>& rows);
 void add_wait_calls(std::vector<CallRow>& rows);
 void add_unseen_calls(std::vector<CallRow>& rows);

@@ -22,7 +22,8 @@ struct AllocationParameters {
   size_t bytes;
 };
 
-enum class Lifetime : uint8_t { kOfContext, kOwn };
+/// A mapping has its own lifetime too.
+enum class Lifetime : uint8_t { kOfContext, kOwn, kOfMapping };
 
 /// Where some memory lies. Without an ordinal, it counts for the device of the current context.
 struct Location {
@@ -51,7 +52,9 @@ void record(const Location& location, uint64_t address, uint64_t bytes,
       .device = device_id(ordinal, DriverAccess::kAllowed),
       .address = address,
       .bytes = bytes,
-      .owner = lifetime == Lifetime::kOfContext ? taps::key_of(current_context()) : 0};
+      .owner = lifetime == Lifetime::kOfContext ? taps::key_of(current_context()) : 0,
+      .backend = KERNTAP_BACKEND_CUDA,
+      .is_mapping = lifetime == Lifetime::kOfMapping ? 1 : 0};
   if (address != 0) {
     kerntap_recorder_allocate(&allocation);
   }
@@ -153,7 +156,7 @@ void mapped(const Call& call) {
   const auto& given = call.parameters<cuMemMap_params>();
   const auto own = taps::immortal<Locations>().of_physical_memory.find(given.handle);
   record(own.value_or(Location{.kind = KERNTAP_MEMORY_BORROWED}), given.ptr, given.size,
-         Lifetime::kOwn);
+         Lifetime::kOfMapping);
 }
 
 /// Handles the functions that return an address through their first parameter, but state no size.

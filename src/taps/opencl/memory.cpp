@@ -79,7 +79,8 @@ void record_object(const Dispatch& next, cl_mem object) {
       .address = taps::key_of(object),
       .bytes = query<size_t>(info, object, CL_MEM_SIZE),
       .parent = parent,
-      .origin = query<size_t>(info, object, CL_MEM_OFFSET)};
+      .origin = query<size_t>(info, object, CL_MEM_OFFSET),
+      .backend = KERNTAP_BACKEND_OPENCL};
   kerntap_recorder_allocate(&allocation);
   next.clSetMemObjectDestructorCallback(object, on_destroyed, nullptr);
 }
@@ -98,7 +99,8 @@ void record_device_addresses(const Dispatch& next, cl_context context, cl_mem bu
       const kerntap_allocation allocation{.kind = KERNTAP_MEMORY_BORROWED,
                                           .device = device_of(next, context),
                                           .address = taps::key_of(address),
-                                          .bytes = bytes};
+                                          .bytes = bytes,
+                                          .backend = KERNTAP_BACKEND_OPENCL};
       kerntap_recorder_allocate(&allocation);
       next.clSetMemObjectDestructorCallback(buffer, on_address_gone, address);
     }
@@ -198,7 +200,8 @@ void* record_pointer(const Target& target, kerntap_memory_kind kind, cl_context 
         .kind = kind,
         .device = device != nullptr ? Device::of(next, device).id() : device_of(next, context),
         .address = taps::key_of(pointer),
-        .bytes = bytes};
+        .bytes = bytes,
+        .backend = KERNTAP_BACKEND_OPENCL};
     kerntap_recorder_allocate(&allocation);
   });
   return pointer;

@@ -5,8 +5,8 @@ if(KERNTAP_HAS_OPENCL)
   target_include_directories(kerntap_test_opencl INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(kerntap_test_opencl INTERFACE kerntap_opencl_headers OpenCL::OpenCL Threads::Threads)
 
-  foreach(name opencl_api opencl_command_buffers opencl_dumps opencl_extensions opencl_faults
-               opencl_limits opencl_lives opencl_memory opencl_programs)
+  foreach(name opencl_api opencl_captures opencl_command_buffers opencl_dumps opencl_extensions
+               opencl_faults opencl_limits opencl_lives opencl_memory opencl_programs)
     add_executable(${name} programs/opencl/${name}.cpp)
     target_link_libraries(${name} PRIVATE kerntap_test_opencl)
   endforeach()

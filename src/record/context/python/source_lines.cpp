@@ -39,8 +39,21 @@ uint32_t SourceLines::line_of(Session& session, const Interpreter& python, Frame
         format::SourceLineRecord{.function = BoundedText(code.function).view(),
                                  .file = BoundedText(code.file).view(),
                                  .line = line});
+    if (session.wants_captures()) {
+      by_id_.try_emplace(id, Line{code.function, code.file, line});
+    }
   }
   return id;
+}
+
+void SourceLines::describe(uint32_t id, void (*visit)(const kerntap_source_line*, void*),
+                           void* user) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = by_id_.find(id); found != by_id_.end()) {
+    const auto& [function, file, number] = found->second;
+    const kerntap_source_line line{function.c_str(), file.c_str(), number};
+    visit(&line, user);
+  }
 }
 
 void SourceLines::forget_all() {

@@ -31,6 +31,10 @@ class SourceLines {
   /// calling thread, to which `frame` belongs.
   uint32_t line_of(Session& session, const Interpreter& python, Frame frame, Frame top);
 
+  /// Calls `visit` with the line that has that id. It knows only those of a process that captures
+  /// launches.
+  void describe(uint32_t id, void (*visit)(const kerntap_source_line*, void*), void* user);
+
   /// Call it when the interpreter may have been unloaded.
   void forget_all();
 
@@ -39,6 +43,12 @@ class SourceLines {
     std::string function;
     std::string file;
     std::unordered_map<int64_t, uint32_t> lines;  ///< By the offset of the instruction.
+  };
+
+  struct Line {
+    std::string function;
+    std::string file;
+    uint32_t number;
   };
 
   SourceLines();
@@ -51,6 +61,7 @@ class SourceLines {
   /// A thread may wait for it while it has the interpreter's lock, but never the other way round.
   std::mutex mutex_;
   std::unordered_map<Object, Code> codes_;
+  std::unordered_map<uint32_t, Line> by_id_;
   NotebookCells cells_;
   Interpreter::Deallocator* wrapped_slot_ = nullptr;
   Interpreter::Deallocator original_ = nullptr;

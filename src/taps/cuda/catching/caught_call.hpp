@@ -42,6 +42,9 @@ class CaughtCall {
 
   void end(CUresult result) noexcept;
 
+  [[nodiscard]] const char* name() const { return call_.name; }
+  [[nodiscard]] bool is_withheld() const { return call_.is_withheld; }
+
   [[nodiscard]] bool is(const WatchedFunction& function, uint32_t correlation) const {
     return function_ == &function && call_.correlation == correlation;
   }

@@ -10,6 +10,7 @@
 
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/cuda/capture/quiet_device.hpp"
 #include "taps/cuda/catching/caught_call.hpp"
 #include "taps/cuda/catching/stubs.h"
 #include "taps/cuda/start.hpp"
@@ -43,6 +44,11 @@ void replace_found(void** found) {
       *found = own;
     }
   });
+}
+
+/// A call that is withheld goes here instead of to the driver.
+CUresult succeed() {
+  return CUDA_SUCCESS;
 }
 
 /// The first version of cuGetProcAddress lacks the last parameter, and ignores its register.
@@ -145,8 +151,9 @@ extern "C" [[gnu::flatten]] Forwarding kerntap_cuda_enter(uint32_t number,
   } else {
     caught.words = words;
   }
+  QuietDevice::wait_until_released();
   caught.begin(function, caught.words.data(), kPastEntryPoint);
-  return {original, &caught};
+  return {caught.is_withheld() ? reinterpret_cast<void*>(succeed) : original, &caught};
 }
 
 extern "C" [[gnu::flatten]] CUresult kerntap_cuda_leave(CaughtCall& caught, CUresult result) {

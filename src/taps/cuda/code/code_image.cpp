@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include "taps/cuda/code/image_bytes.hpp"
 #include "taps/hook/new_objects.hpp"
 
 namespace kerntap::cuda {
@@ -23,24 +24,6 @@ struct FatbinHeader {
   uint16_t version;
   uint16_t header_bytes;
   uint64_t body_bytes;
-};
-
-/// The driver is not told the size of an image in memory, so there `size` is only a bound.
-struct ImageBytes {
-  const char* data;
-  uint64_t size = INT64_MAX;
-
-  [[nodiscard]] std::string_view part(uint64_t offset, uint64_t bytes) const {
-    return offset < size ? std::string_view(data + offset, std::min(bytes, size - offset)) : "";
-  }
-
-  /// What lies past the end reads as zeros.
-  template <typename T>
-  [[nodiscard]] T read(uint64_t offset) const {
-    T value{};
-    part(offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-    return value;
-  }
 };
 
 /// Traces are compared across releases, so this function must never change. It takes eight bytes
@@ -64,16 +47,9 @@ uint64_t add_to_hash(uint64_t hash, std::string_view bytes) {
 /// Only instructions and data count. Notes and debug information name files and lines, which differ
 /// between builds of equal code.
 uint64_t hash_of_cubin(const ImageBytes& image) {
-  const auto header = image.read<Elf64_Ehdr>(0);
-  const auto section_at = [&](uint64_t index) {
-    return image.read<Elf64_Shdr>(header.e_shoff + (index * header.e_shentsize));
-  };
-  // A count that is too large for the header is in the first section.
-  const uint64_t count =
-      header.e_shnum != 0 ? header.e_shnum : std::min(section_at(0).sh_size, image.size);
   uint64_t hash = kElfMagic;
-  for (uint64_t index = 0; index < count; ++index) {
-    const Elf64_Shdr section = section_at(index);
+  for (uint64_t index = 0; index < image.section_count(); ++index) {
+    const Elf64_Shdr section = image.section(index);
     if (section.sh_type == SHT_PROGBITS && (section.sh_flags & SHF_ALLOC) != 0) {
       hash = add_to_hash(hash, image.part(section.sh_offset, section.sh_size));
     }

@@ -7,11 +7,13 @@
 #include <optional>
 #include <vector>
 
+#include "probes/capture/chooser.hpp"
 #include "probes/dumps/dumps.hpp"
 #include "taps/common/handle_map.hpp"
 #include "taps/common/looked_up.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/api.hpp"
+#include "taps/cuda/capture/cubins.hpp"
 #include "taps/cuda/code/loaded_code.hpp"
 #include "taps/cuda/host_calls.hpp"
 #include "taps/cuda/streams/unseen.hpp"
@@ -31,6 +33,7 @@ struct KnownHandle {
   uint64_t generation = 0;
   const std::string* symbol = nullptr;
   std::span<const ParameterSlot> parameters;
+  probes::Candidate* candidate = nullptr;
   uint32_t id = 0;
   bool has_resources = false;
   bool has_parameters = false;
@@ -176,12 +179,6 @@ Kernel inquire(const void* handle, uint32_t ordinal) {
   return find_module_variable(handle, "kerntap_dump_port_1", sizeof(uint64_t));
 }
 
-/// Kernels launch others through the device runtime, which is linked only into modules that call
-/// it.
-bool has_device_runtime(const void* handle) {
-  return find_module_variable(handle, "__CNPRT_VERSION_NUMBER__", sizeof(uint32_t)) != 0;
-}
-
 [[gnu::noinline]] KnownHandle look_up(uint64_t key, uint64_t generation, const void* handle,
                                       uint32_t ordinal) {
   auto& kernels = taps::immortal<Kernels>();
@@ -204,6 +201,11 @@ bool has_device_runtime(const void* handle) {
   if (fresh.has_resources && has_device_runtime(handle)) {
     note_device_launches("the device runtime");
   }
+  probes::Candidate* candidate =
+      probes::Candidate::of(KERNTAP_BACKEND_CUDA, fresh.id, fresh.symbol);
+  if (candidate != nullptr) {
+    claim_cubins_for(code_of(handle).image);
+  }
   taps::note_overhead(KERNTAP_BACKEND_CUDA, "examining a new kernel", loaded_ns);
   auto identity = std::pair(fresh.id, fresh.symbol);
   const std::scoped_lock lock(kernels.mutex);
@@ -213,6 +215,7 @@ bool has_device_runtime(const void* handle) {
       .generation = generation,
       .symbol = &kernel.symbol,
       .parameters = kernel.parameters ? *kernel.parameters : std::span<const ParameterSlot>(),
+      .candidate = candidate,
       .id = kernel.id,
       .has_resources = kernel.has_resources,
       .has_parameters = kernel.parameters.has_value(),
@@ -264,6 +267,8 @@ Work describe_kernel(const KernelCall& call, uint32_t ordinal) {
   Work work;  // With braces, the compiler would first clear all the room for its facts.
   work.kernel = handle.id;
   work.symbol = handle.symbol;
+  work.function = call.function;
+  work.candidate = handle.candidate;
   work.incomplete = !handle.has_resources;
   // A CUkernel has a different dump port in each context, so the address is not cached.
   work.dump_port = handle.dumps ? find_dump_port(call.function) : 0;
@@ -282,9 +287,19 @@ Work describe_kernel(const KernelCall& call, uint32_t ordinal) {
 
 Work describe_legacy_kernel(const void* function, uint32_t ordinal) {
   const KnownHandle& handle = handle_of(function, ordinal);
-  Work work{.kernel = handle.id, .symbol = handle.symbol, .incomplete = true};
+  Work work{.kernel = handle.id,
+            .symbol = handle.symbol,
+            .function = function,
+            .candidate = handle.candidate,
+            .incomplete = true};
   work.facts.add(KERNTAP_FACT_NO_ARGS, 1);
   return work;
+}
+
+/// Kernels launch others through the device runtime, which is linked only into modules that call
+/// it.
+bool has_device_runtime(const void* handle) {
+  return find_module_variable(handle, "__CNPRT_VERSION_NUMBER__", sizeof(uint32_t)) != 0;
 }
 
 std::string symbol_of(const void* function, uint32_t ordinal) {

@@ -37,6 +37,9 @@ Work describe_kernel(const KernelCall& call, uint32_t ordinal);
 /// Describes a launch whose geometry and arguments were set by earlier calls.
 Work describe_legacy_kernel(const void* function, uint32_t ordinal);
 
+/// Whether the kernel's module can launch other kernels from the device.
+bool has_device_runtime(const void* handle);
+
 /// Returns the kernel's name, or an empty string if the handle is invalid. It does not add the
 /// kernel to the trace.
 std::string symbol_of(const void* function, uint32_t ordinal);

@@ -1,16 +1,19 @@
 #include "taps/cuda/code/loaded_code.hpp"
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
+#include "probes/capture/chooser.hpp"
 #include "record/recorder.h"
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/common/whole_file.hpp"
 #include "taps/cuda/calls.hpp"
+#include "taps/cuda/capture/cubins.hpp"
 #include "taps/cuda/code/code_image.hpp"
 #include "taps/cuda/code/kernels.hpp"
 #include "taps/cuda/code/triton_cache.hpp"
@@ -85,16 +88,21 @@ void add_handles(Scope scope, std::span<const void* const> handles,
                  const std::shared_ptr<LoadedImage>& image) {
   const CodeHandle code{.image = image,
                         .context = scope == Scope::kContext ? current_context() : nullptr};
+  if (image && probes::is_capturing_on()) {
+    claim_cubins_for(image->code.image);
+  }
   for (const void* handle : image ? handles : handles.first(0)) {
     taps::immortal<CodeHandles>().add(handle, code);
   }
 }
 
 void add_image(const Call& call, Scope scope, const CodeImage& image, const char* path = nullptr) {
-  if (image.hash != 0) {
+  static std::atomic<uint64_t> count = 0;
+  if (image.hash != 0 || probes::is_capturing_on()) {
     const Code code{.hash = image.hash,
-                    .build_ns = kerntap_recorder_compile_ns(),
-                    .triton = find_triton_signature(image.cubin, path)};
+                    .build_ns = image.hash != 0 ? kerntap_recorder_compile_ns() : 0,
+                    .triton = find_triton_signature(image.cubin, path),
+                    .image = ++count};
     add_handles(scope, {call.parameters<MakingParameters>().made, 1},
                 std::make_shared<LoadedImage>(LoadedImage{.code = code}));
   }

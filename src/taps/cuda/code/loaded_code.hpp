@@ -20,6 +20,9 @@ struct Code {
   uint64_t hash = 0;                              ///< 0 if the code was compiled ahead of time.
   int64_t build_ns = 0;                           ///< 0 unless kerntap's own runtime built it.
   std::shared_ptr<const TritonSignature> triton;  ///< Null unless Triton's cache has the image.
+  /// The image's number in the process. An image without a hash is known only to a process that
+  /// captures launches.
+  uint64_t image = 0;
 };
 
 /// The handle is a CUfunction or a CUkernel.

@@ -3,6 +3,7 @@
 #include "probes/hooks.hpp"
 #include "taps/common/fact_list.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/cuda/capture/own_calls.hpp"
 #include "taps/cuda/cupti/pending.hpp"
 #include "taps/cuda/cupti/record_buffers.hpp"
 #include "taps/cuda/cupti/stream_numbers.hpp"
@@ -112,7 +113,7 @@ void write_record(const Record& record, kerntap_kind kind, const char* symbol) {
                                .symbol = kind == KERNTAP_KIND_KERNEL ? symbol : nullptr})
           : taps::immortal<PendingLaunches>().take(record.correlationId);
   // In light mode, such a record is of a launch that was issued as the records went on or off.
-  if (!pending && is_light()) {
+  if (!pending && (is_light() || OwnCalls::includes(record.correlationId))) {
     return;
   }
   const taps::FactList facts =

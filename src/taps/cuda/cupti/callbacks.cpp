@@ -3,7 +3,10 @@
 #include <string_view>
 #include <vector>
 
+#include "probes/capture/chooser.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/cuda/capture/cubins.hpp"
+#include "taps/cuda/capture/own_calls.hpp"
 #include "taps/cuda/catching/caught_call.hpp"
 #include "taps/cuda/catching/entry_points.hpp"
 #include "taps/cuda/graphs/graphs.hpp"
@@ -41,6 +44,19 @@ void on_driver_call(const WatchedFunction& function, const CUpti_CallbackData& d
   }
   if (caught.phase != kInTap) {
     caught.correlate(data.correlationId);
+  } else {
+    taps::or_count(KERNTAP_COUNTER_LOST_OUTCOMES, [&] { OwnCalls::correlate(data.correlationId); });
+  }
+}
+
+void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
+  const void* resource = data.resourceDescriptor;
+  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
+    note_cloned_node(*static_cast<const CUpti_GraphData*>(resource));
+  } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+    note_loaded_cubin(data.context, *static_cast<const CUpti_ModuleResourceData*>(resource));
+  } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+    note_unloaded_cubin(*static_cast<const CUpti_ModuleResourceData*>(resource));
   }
 }
 
@@ -50,9 +66,8 @@ void CUPTIAPI on_callback(void* functions, CUpti_CallbackDomain domain, CUpti_Ca
     on_driver_call(static_cast<const WatchedFunction*>(functions)[id % kMaxCallbackId],
                    *static_cast<const CUpti_CallbackData*>(data));
   } else {
-    const void* clone = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
     taps::or_count(KERNTAP_COUNTER_LOST_CATALOG,
-                   [clone] { note_cloned_node(*static_cast<const CUpti_GraphData*>(clone)); });
+                   [=] { on_resource(id, *static_cast<const CUpti_ResourceData*>(data)); });
   }
 }
 
@@ -72,6 +87,12 @@ CUptiResult subscribe(CUpti_SubscriberHandle* subscriber) {
   }
   cupti().cuptiEnableCallback(1, *subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                               CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+  if (probes::is_capturing_on()) {
+    for (const auto id :
+         {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING}) {
+      cupti().cuptiEnableCallback(1, *subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+    }
+  }
   return status;
 }
 

@@ -26,10 +26,11 @@ ExecutableGraph::ExecutableGraph(uint64_t number, std::vector<PlanNode> plan,
 /// The labeller writes a span for each label, so it is asked even about nodes that are left out.
 void ExecutableGraph::describe_nodes(const taps::FactList& common) {
   const kerntap_labeller* labeller = kerntap_recorder_labeller();
-  auto& [launches, facts, arguments, version, has_labels, dumps] = nodes_;
+  auto& [launches, facts, arguments, candidates, version, has_labels, dumps] = nodes_;
   launches.clear();
   facts.clear();
   arguments.clear();
+  candidates.clear();
   has_labels = dumps = false;
   for (size_t index = 0; index < plan_.size(); ++index) {
     const PlanNode& node = plan_[index];
@@ -49,6 +50,9 @@ void ExecutableGraph::describe_nodes(const taps::FactList& common) {
     dumps = dumps || work.dump_port != 0;
     if (layout_->places[index] == ReplayLayout::kLeftOut) {
       continue;
+    }
+    if (probes::is_open(work.candidate)) {
+      candidates.emplace_back(work.candidate, index);
     }
     facts.insert(facts.end(), own.data(), own.data() + own.size());
     facts.insert(facts.end(), common.data(), common.data() + common.size());
@@ -124,6 +128,19 @@ std::vector<probes::Launch> ExecutableGraph::launches_for_probes(const Replay& r
     }
   }
   return launches;
+}
+
+std::vector<ChosenNode> ExecutableGraph::choose_for_capture(const Replay& replay) {
+  std::vector<ChosenNode> chosen;
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(nodes_.candidates, [](const auto& one) { return !one.first->is_open(); });
+  for (const auto& [candidate, index] : nodes_.candidates) {
+    if (auto start = candidate->count(replay.launch_at(replay.layout->places[index]),
+                                      plan_[index].origin.context)) {
+      chosen.push_back({index, std::move(*start)});
+    }
+  }
+  return chosen;
 }
 
 std::optional<uint64_t> ExecutableGraph::match(Replay& replay, const NodeRecord& record) {
@@ -214,6 +231,9 @@ void ExecutableGraph::update(CUgraphNode node, std::vector<PlanNode> plan) {
     PlanNode& own = plan_[first + index];
     replace_work(own, plan.size() == count ? std::move(plan[index].work) : std::nullopt);
     own.origin = plan.size() == count ? plan[index].origin : NodeOrigin();
+    if (plan.size() == count) {
+      own.attributes = std::move(plan[index].attributes);
+    }
   }
 }
 

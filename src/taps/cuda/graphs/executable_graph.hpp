@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "probes/probe.hpp"
+#include "taps/cuda/capture/staged_replay.hpp"
 #include "taps/cuda/graphs/graph_plan.hpp"
 #include "taps/cuda/graphs/replay_layout.hpp"
 #include "taps/cuda/launches/issue.hpp"
@@ -61,6 +62,13 @@ class ExecutableGraph {
   /// The launches of a replay that has just been written. They must not outlive this object.
   std::vector<probes::Launch> launches_for_probes(const Replay& replay);
 
+  /// Counts the launches of a replay that has just been written, and returns those to capture.
+  std::vector<ChosenNode> choose_for_capture(const Replay& replay);
+
+  /// The nodes. The program must not change the graph while it launches it, so this is safe to
+  /// read during that call.
+  [[nodiscard]] const std::vector<PlanNode>& plan() const { return plan_; }
+
   /// The id of the launch that a record is for, or 0 if that was not recorded. It returns nothing
   /// if the record is of no node that the replay still waits for.
   std::optional<uint64_t> match(Replay& replay, const NodeRecord& record);
@@ -78,6 +86,8 @@ class ExecutableGraph {
     std::vector<kerntap_launch> launches;
     std::vector<kerntap_fact> facts;
     std::vector<kerntap_arg> arguments;
+    /// The kernels that may be captured, and their places in the plan.
+    std::vector<std::pair<probes::Candidate*, size_t>> candidates;
     uint64_t version = 0;
     bool has_labels = false;
     bool dumps = false;

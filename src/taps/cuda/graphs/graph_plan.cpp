@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "taps/cuda/capture/description.hpp"
 #include "taps/cuda/code/kernels.hpp"
 #include "taps/cuda/code/loaded_code.hpp"
 #include "taps/cuda/graphs/node_origin.hpp"
@@ -115,10 +116,12 @@ std::vector<size_t> append_graph(std::vector<PlanNode>& plan, CUgraph graph, uin
     if (node.after.empty() && entry) {
       node.after.push_back(*entry);
     }
-    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-    driver().node_type(node.handle, &type);
-    node.work = save_node(node.handle, type, ordinal);
-    node.unseen = !node.work && std::ranges::count(kIdleNodes, type) == 0;
+    driver().node_type(node.handle, &node.type);
+    node.work = save_node(node.handle, node.type, ordinal);
+    node.unseen = !node.work && std::ranges::count(kIdleNodes, node.type) == 0;
+    if (node.type == CU_GRAPH_NODE_TYPE_KERNEL && probes::is_capturing_on()) {
+      node.attributes = attributes_of_node(node.handle);
+    }
     node.origin = origin_of(node.handle);
     const size_t position = plan.size();
     plan.push_back(std::move(node));
@@ -179,7 +182,7 @@ std::vector<PlanNode> plan_graph(CUgraph graph, uint32_t ordinal) {
 
 std::optional<SavedWork> save_kernel_node(const CUDA_KERNEL_NODE_PARAMS& node, uint32_t ordinal) {
   // The driver may give both handles, of which the program has seen only the CUkernel.
-  const void* function = node.func == nullptr || code_of(node.kern).hash != 0
+  const void* function = node.func == nullptr || code_of(node.kern).image != 0
                              ? static_cast<const void*>(node.kern)
                              : node.func;
   const Work work =

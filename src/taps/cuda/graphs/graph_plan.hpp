@@ -34,7 +34,9 @@ class SavedWork {
 struct PlanNode {
   CUgraphNode handle = nullptr;
   size_t number = 0;  ///< Its place among the nodes of its own graph, as the driver lists them.
+  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
   std::optional<SavedWork> work;
+  std::vector<CUlaunchAttribute> attributes;  ///< Only a process that captures launches has them.
   NodeOrigin origin;
   std::vector<size_t> after;
   /// For a child graph: how many of the following nodes are inside it.

@@ -10,7 +10,9 @@
 #include <utility>
 
 #include "taps/common/handle_map.hpp"
+#include "taps/common/host_calls.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/cuda/capture/kept_graphs.hpp"
 #include "taps/cuda/contexts.hpp"
 #include "taps/cuda/devices.hpp"
 #include "taps/cuda/graphs/node_origin.hpp"
@@ -42,6 +44,7 @@ struct Graphs {
 struct ReplayInCall {
   Destination destination;
   OpenReplay open;
+  std::unique_ptr<StagedReplay> staged;  ///< Null unless it has a kernel that is captured.
 };
 
 /// The first parameters of the functions that change one node of an executable graph.
@@ -72,10 +75,12 @@ void finish_instantiating(const Call& call) {
   if (node_ids && call.result == CUDA_SUCCESS) {
     const auto& given = call.parameters<cuGraphInstantiateWithFlags_params>();
     auto& graphs = taps::immortal<Graphs>();
-    graphs.by_handle.assign(
-        taps::key_of(*given.phGraphExec),
-        std::make_shared<ExecutableGraph>(
-            ++graphs.count, plan_graph(given.hGraph, ordinal_of(current_context())), *node_ids));
+    const auto graph = std::make_shared<ExecutableGraph>(
+        ++graphs.count, plan_graph(given.hGraph, ordinal_of(current_context())), *node_ids);
+    graphs.by_handle.assign(taps::key_of(*given.phGraphExec), graph);
+    if (probes::is_capturing_on()) {
+      keep_graph(*given.phGraphExec, given.hGraph, graph->plan());
+    }
   }
 }
 
@@ -99,6 +104,12 @@ void finish_instantiating_with_flags(const Call& call) {
 
 void destroy(const Call& call) {
   taps::immortal<Graphs>().by_handle.take(taps::key_of(call.parameters<CUgraphExec>()));
+}
+
+void destroyed(const Call& call) {
+  if (call.result == CUDA_SUCCESS) {
+    release_graph(call.parameters<CUgraphExec>());
+  }
 }
 
 void update(const Call& call) {
@@ -146,6 +157,37 @@ void set_enabled(const Call& call) {
   }
 }
 
+void expect_records_of(const ReplayInCall& launching, uint32_t correlation) {
+  if (launching.open.replay.unmatched() == 0) {
+    return;
+  }
+  OpenReplay open = launching.open;
+  open.common = launching.destination.pending();
+  open.common.dumps = open.replay.dumps;
+  open.replay.first_launch = launching.destination.is_timed ? open.replay.first_launch : 0;
+  auto& graphs = taps::immortal<Graphs>();
+  const std::scoped_lock lock(graphs.mutex);
+  if (graphs.replays.size() == kMaxOpenReplays) {
+    // Its records are written as launches of their own if they come after all.
+    graphs.replays.erase(graphs.replays.begin());
+  }
+  graphs.replays.insert_or_assign(correlation, std::move(open));
+}
+
+void capture_chosen_nodes(const Call& call, ReplayInCall& launching) {
+  std::vector<ChosenNode> chosen = launching.open.graph->choose_for_capture(launching.open.replay);
+  if (chosen.empty()) {
+    return;
+  }
+  const int64_t begin_ns = kerntap_recorder_now_ns();
+  launching.staged = std::make_unique<StagedReplay>(
+      call.parameters<CUgraphExec>(), launching.open.graph->plan(), launching.destination,
+      [&launching](uint32_t correlation) { expect_records_of(launching, correlation); });
+  launching.staged->capture(std::move(chosen));
+  call.is_withheld = launching.staged->has_faulted();
+  taps::note_overhead(KERNTAP_BACKEND_CUDA, taps::kCaptureOverhead, begin_ns);
+}
+
 void begin_replay(const Call& call) {
   const auto& given = call.parameters<cuGraphLaunch_params>();
   auto graph = taps::immortal<Graphs>().by_handle.find(taps::key_of(given.hGraph));
@@ -164,28 +206,20 @@ void begin_replay(const Call& call) {
   if (probes::any_on()) {
     begin_probing(*destination, graph->launches_for_probes(replay));
   }
-  destination->enter(replay.recorded());
-  call.carried = taps::key_of(
+  auto* launching =
       new ReplayInCall{.destination = *destination,
-                       .open = {.graph = std::move(graph), .replay = std::move(replay)}});
+                       .open = {.graph = std::move(graph), .replay = std::move(replay)}};
+  call.carried = taps::key_of(launching);
+  if (probes::is_capturing_on()) {
+    capture_chosen_nodes(call, *launching);
+  }
+  destination->enter(launching->open.replay.recorded());
 }
 
 void expect_replay_records(const Call& call) {
-  const auto* launching = reinterpret_cast<const ReplayInCall*>(call.carried);
-  if (launching == nullptr || launching->open.replay.unmatched() == 0) {
-    return;
+  if (const auto* launching = reinterpret_cast<const ReplayInCall*>(call.carried)) {
+    expect_records_of(*launching, call.correlation);
   }
-  OpenReplay open = launching->open;
-  open.common = launching->destination.pending();
-  open.common.dumps = open.replay.dumps;
-  open.replay.first_launch = launching->destination.is_timed ? open.replay.first_launch : 0;
-  auto& graphs = taps::immortal<Graphs>();
-  const std::scoped_lock lock(graphs.mutex);
-  if (graphs.replays.size() == kMaxOpenReplays) {
-    // Its records are written as launches of their own if they come after all.
-    graphs.replays.erase(graphs.replays.begin());
-  }
-  graphs.replays.insert_or_assign(call.correlation, std::move(open));
 }
 
 void finish_replay(const Call& call) {
@@ -260,7 +294,7 @@ void add_graph_calls(std::vector<CallRow>& rows) {
            .enter = begin_replay,
            .exit = finish_replay,
            .expect_records = expect_replay_records},
-          {.name = "cuGraphExecDestroy", .enter = destroy},
+          {.name = "cuGraphExecDestroy", .enter = destroy, .exit = destroyed},
           {.name = "cuGraphExecUpdate", .exit = update},
           {.name = "cuGraphExecUpdate_v2", .exit = update},
           {.name = "cuGraphExecKernelNodeSetParams",

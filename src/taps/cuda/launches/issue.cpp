@@ -8,6 +8,7 @@
 
 #include "taps/common/looked_up.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/cuda/capture/kernel_capture.hpp"
 #include "taps/cuda/cupti/stream_numbers.hpp"
 #include "taps/cuda/cupti/timing.hpp"
 #include "taps/cuda/graphs/node_origin.hpp"
@@ -26,6 +27,7 @@ struct IssuedLaunches {
     bool is_kernel;
     bool is_incomplete;
     bool dumps;
+    bool may_be_captured;
   };
   size_t count;
   std::array<Launch, 32> launches;
@@ -131,12 +133,17 @@ void issue(const Destination& destination, Work& work) {
   }
   const uint64_t id = work.write(work.facts, HostCall::of_thread().issue_to(destination.stream),
                                  destination.awaited());
+  const bool may_be_captured = probes::is_open(work.candidate);
   if (IssuedLaunches& own = taps::looked_up(issued); own.count < own.launches.size()) {
     own.launches[own.count++] = {.destination = destination,
                                  .id = id,
                                  .is_kernel = work.symbol != nullptr,
                                  .is_incomplete = work.incomplete,
-                                 .dumps = work.dump_port != 0};
+                                 .dumps = work.dump_port != 0,
+                                 .may_be_captured = may_be_captured};
+  }
+  if (may_be_captured) {
+    capture_if_chosen(destination, work, id);
   }
   if (probes::any_on()) {
     probe_launch(destination, work, id);
@@ -165,6 +172,9 @@ void expect_launch_records(const Call& call) {
     const Destination& destination = launch.destination;
     const uint64_t id = launch.id;
     destination.leave({&id, taken ? 1U : 0U}, id != 0 ? 1 : 0);
+    if (launch.may_be_captured) [[unlikely]] {
+      finish_capture(call);
+    }
     if (!taken) {
       if (!call.met_fault && call.correlation != 0) {
         taps::immortal<PendingLaunches>().withdraw(call.correlation);

@@ -36,6 +36,7 @@ constexpr CUlaunchAttribute kCooperative{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
     return;
   }
   Work work = describe_kernel(kernel, destination->ordinal());
+  work.attributes = attributes;
   for (const CUlaunchAttribute& attribute : attributes) {
     add_attribute(work.facts, attribute);
   }

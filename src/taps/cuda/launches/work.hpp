@@ -5,8 +5,10 @@
 #include <span>
 #include <string>
 
+#include "probes/capture/chooser.hpp"
 #include "probes/probe.hpp"
 #include "taps/common/fact_list.hpp"
+#include "taps/cuda/api.hpp"
 
 namespace kerntap::cuda {
 
@@ -44,6 +46,9 @@ struct Work {
   uint32_t kernel = 0;
   /// Set for a kernel. It outlives the Work.
   const std::string* symbol = nullptr;
+  const void* function = nullptr;                 ///< The kernel's CUfunction or CUkernel.
+  probes::Candidate* candidate = nullptr;         ///< Null unless the kernel may be captured.
+  std::span<const CUlaunchAttribute> attributes;  ///< They are in the caller's memory.
   /// Whether CUPTI's record will have to supply the kernel's geometry or resources.
   bool incomplete = false;
   bool empty = false;      ///< A copy or fill of no bytes.

@@ -245,8 +245,12 @@ std::vector<std::pair<Stream*, uint64_t>> Stream::unfinished_in(CUcontext contex
   return found;
 }
 
+bool is_any_stream_capturing() {
+  return open_captures.load(std::memory_order_relaxed) != 0;
+}
+
 bool may_be_capturing(const Call& call, CUstream handle) {
-  if (open_captures.load(std::memory_order_relaxed) == 0) {
+  if (!is_any_stream_capturing()) {
     return false;
   }
   handle = explicit_handle(call, handle);

@@ -101,6 +101,9 @@ inline CUstream explicit_handle(const Call& call, CUstream handle) {
   return call.per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
+/// Whether any stream of the process may be being captured into a graph.
+bool is_any_stream_capturing();
+
 /// Whether work sent to this stream may be going into a graph, and so runs nothing now.
 bool may_be_capturing(const Call& call, CUstream handle);
 

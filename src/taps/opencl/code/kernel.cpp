@@ -186,16 +186,20 @@ void Kernel::set_argument(size_t index, kerntap_arg_form form, size_t size, cons
 Kernel::State Kernel::state_on(cl_device_id device) {
   const std::scoped_lock lock(mutex_);
   prepare_for(device);
-  return {.id = id_, .local_memory_bytes = local_memory_bytes_, .arguments = arguments_};
+  return {.id = id_,
+          .local_memory_bytes = local_memory_bytes_,
+          .arguments = arguments_,
+          .candidate = candidate_};
 }
 
-void Kernel::write_launch(Enqueue& enqueue, taps::FactList& facts) {
+probes::Candidate* Kernel::write_launch(Enqueue& enqueue, taps::FactList& facts) {
   const std::scoped_lock lock(mutex_);
   prepare_for(enqueue.queue() != nullptr ? enqueue.queue()->device_handle : nullptr);
   if (local_memory_bytes_) {
     facts.add(KERNTAP_FACT_GROUP_MEMORY_BYTES, *local_memory_bytes_);
   }
   enqueue.write(id_, facts, arguments_.for_launch(facts));
+  return candidate_;
 }
 
 void Kernel::prepare_for(cl_device_id device) {
@@ -247,6 +251,7 @@ void Kernel::define_for(cl_device_id device) {
                               .parameters = parameters.data(),
                               .parameter_count = parameters.size()};
   id_ = kerntap_recorder_kernel(&kernel);
+  candidate_ = probes::Candidate::of(KERNTAP_BACKEND_OPENCL, id_, name_and_count_.first);
   device_ = device;
   local_memory_bytes_.reset();
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "probes/capture/chooser.hpp"
 #include "record/recorder.h"
 #include "taps/opencl/code/arguments.hpp"
 #include "taps/opencl/code/programs.hpp"
@@ -35,12 +36,14 @@ class Kernel {
     uint32_t id;
     std::optional<cl_ulong> local_memory_bytes;
     Arguments arguments;
+    probes::Candidate* candidate;  ///< Null unless the kernel may be captured.
   };
 
   State state_on(cl_device_id device);
 
-  /// Writes a launch with the current arguments, adding the kernel's own facts.
-  void write_launch(Enqueue& enqueue, taps::FactList& facts);
+  /// Writes a launch with the current arguments, adding the kernel's own facts. It returns the
+  /// kernel's candidate for a capture, or null.
+  probes::Candidate* write_launch(Enqueue& enqueue, taps::FactList& facts);
 
  private:
   [[nodiscard]] std::span<const Parameter> declared_parameters(cl_device_id device) const;
@@ -54,9 +57,10 @@ class Kernel {
   CodeByDevice code_;
   std::mutex mutex_;
   Arguments arguments_;
-  /// The device of the last launch. The next two members hold for that device.
+  /// The device of the last launch. The next three members hold for that device.
   cl_device_id device_ = nullptr;
   uint32_t id_ = 0;
+  probes::Candidate* candidate_ = nullptr;
   std::optional<cl_ulong> local_memory_bytes_;
 };
 

@@ -248,14 +248,16 @@ const Code* CodeByDevice::find(cl_device_id device) const {
   return found;
 }
 
+std::string source_of(const Dispatch& next, cl_program program) {
+  const auto cached = program_at(program).cached_source;
+  return cached ? *cached : query_text(next.clGetProgramInfo, program, CL_PROGRAM_SOURCE);
+}
+
 std::shared_ptr<const Signatures> signatures_after_build(const Dispatch& next,
                                                          const Compilation& given,
                                                          const char* options) {
-  const auto cached = program_at(given.program).cached_source;
-  Compilable compilable{
-      .source =
-          cached ? *cached : query_text(next.clGetProgramInfo, given.program, CL_PROGRAM_SOURCE),
-      .options = options != nullptr ? options : ""};
+  Compilable compilable{.source = source_of(next, given.program),
+                        .options = options != nullptr ? options : ""};
   if (compilable.source.empty()) {
     return nullptr;
   }

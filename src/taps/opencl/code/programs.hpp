@@ -47,6 +47,10 @@ struct Compilation {
   const char** header_names = nullptr;
 };
 
+/// The program's source, or that of its binary in PyOpenCL's cache. It is empty if neither is
+/// known.
+std::string source_of(const Dispatch& next, cl_program program);
+
 /// Reads the program's source, as the driver will with `options`. Null if the source is not known.
 std::shared_ptr<const Signatures> signatures_after_build(const Dispatch& next,
                                                          const Compilation& given,

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "taps/common/survive.hpp"
+#include "taps/opencl/capture/kernel_capture.hpp"
 
 namespace kerntap::opencl {
 namespace {
@@ -77,6 +78,9 @@ void CommandBuffer::write_replay(Enqueue& enqueue, std::span<const cl_command_qu
     }
     enqueue.write_replayed(Queue::find(given_queues[command.queue % given_queues.size()]),
                            command.kernel, facts, command.arguments.for_launch(facts));
+    if (probes::is_open(command.candidate)) {
+      refuse_if_chosen(*command.candidate, enqueue.launch());
+    }
   }
 }
 

@@ -15,6 +15,7 @@
 #include <span>
 #include <vector>
 
+#include "probes/capture/chooser.hpp"
 #include "taps/opencl/code/arguments.hpp"
 #include "taps/opencl/counted_map.hpp"
 #include "taps/opencl/launches/enqueue.hpp"
@@ -47,6 +48,7 @@ struct RecordedCommand {
   SavedGeometry geometry;
   Arguments arguments;
   std::optional<cl_ulong> local_memory_bytes;
+  probes::Candidate* candidate = nullptr;  ///< Null unless its kernel may be chosen for a capture.
   /// The program's kernel, if the driver was given its twin. It is retained, as it would have been.
   std::shared_ptr<_cl_kernel> replaced_kernel;
 };

@@ -119,7 +119,8 @@ cl_int add_kernel(const Target& target, void* handle, cl_command_queue queue,
     RecordedCommand command{.kernel = state.id,
                             .queue = place,
                             .arguments = std::move(state.arguments),
-                            .local_memory_bytes = state.local_memory_bytes};
+                            .local_memory_bytes = state.local_memory_bytes,
+                            .candidate = state.candidate};
     command.geometry.update({dimensions, offset, global, local});
     if (took_twin && next.clRetainKernel(kernel) == CL_SUCCESS) {
       command.replaced_kernel.reset(kernel, next.clReleaseKernel);

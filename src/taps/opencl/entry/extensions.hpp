@@ -101,6 +101,7 @@ void add_kernel_handlers(Handlers& handlers);
 void add_launch_handlers(Handlers& handlers);
 void add_transfer_handlers(Handlers& handlers);
 void add_memory_handlers(Handlers& handlers);
+void add_sampler_handlers(Handlers& handlers);
 void add_program_handlers(Handlers& handlers);
 void add_build_handlers(Handlers& handlers);
 void add_twin_handlers(Handlers& handlers);

@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "probes/capture/chooser.hpp"
 #include "probes/hooks.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
@@ -117,6 +118,9 @@ const Handlers& tap_handlers() {
     add_launch_handlers(handlers);
     add_transfer_handlers(handlers);
     add_memory_handlers(handlers);
+    if (probes::is_capturing_on()) {
+      add_sampler_handlers(handlers);
+    }
     add_program_handlers(handlers);
     add_build_handlers(handlers);
     add_twin_handlers(handlers);

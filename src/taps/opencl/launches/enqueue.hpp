@@ -29,6 +29,7 @@ class Enqueue {
 
   [[nodiscard]] const Dispatch& next() const { return next_; }
   [[nodiscard]] cl_command_queue queue_handle() const { return handle_; }
+  [[nodiscard]] const EventParameters& events() const { return events_; }
 
   /// Null if the program gave no valid queue.
   [[nodiscard]] Queue* queue() const { return queue_; }

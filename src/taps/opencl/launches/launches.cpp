@@ -1,6 +1,7 @@
 // The three functions that enqueue a kernel.
 
 #include "taps/common/survive.hpp"
+#include "taps/opencl/capture/kernel_capture.hpp"
 #include "taps/opencl/code/kernel.hpp"
 #include "taps/opencl/entry/extensions.hpp"
 #include "taps/opencl/launches/enqueue.hpp"
@@ -17,16 +18,19 @@ void write_unnamed(Enqueue& enqueue, taps::FactList& facts, const char* label) {
   enqueue.write(kerntap_recorder_kernel(&kernel), facts);
 }
 
-void write_kernel(Enqueue& enqueue, cl_kernel handle, const Geometry& geometry) {
+/// Returns the kernel's candidate for a capture, or null.
+probes::Candidate* write_kernel(Enqueue& enqueue, cl_kernel handle, const Geometry& geometry) {
+  probes::Candidate* candidate = nullptr;
   taps::or_count(KERNTAP_COUNTER_LOST_LAUNCHES, [&] {
     taps::FactList facts;
     geometry.add_to(facts);
     if (Kernel* kernel = Kernel::of(handle)) {
-      kernel->write_launch(enqueue, facts);
+      candidate = kernel->write_launch(enqueue, facts);
     } else {
       write_unnamed(enqueue, facts, "(invalid kernel)");
     }
   });
+  return candidate;
 }
 
 probes::LaunchDetails details_of(const Enqueue& enqueue, cl_kernel handle,
@@ -47,14 +51,24 @@ probes::LaunchDetails details_of(const Enqueue& enqueue, cl_kernel handle,
 template <typename Forward>
 cl_int enqueue_kernel(Enqueue& enqueue, cl_kernel kernel, const Geometry& geometry,
                       Forward forward) {
-  write_kernel(enqueue, kernel, geometry);
-  if (!probes::any_on()) {
+  probes::Candidate* candidate = write_kernel(enqueue, kernel, geometry);
+  const std::unique_ptr<KernelCapture> capture =
+      probes::is_open(candidate) ? KernelCapture::begin(*candidate, enqueue, kernel, geometry)
+                                 : nullptr;
+  cl_int status = CL_SUCCESS;
+  if (probes::any_on()) {
+    const auto details = [&] { return details_of(enqueue, kernel, geometry); };
+    status = enqueue_probed_kernel(
+        enqueue, kernel, {.id = enqueue.launch(), .details = std::ref(details)}, std::ref(forward));
+  } else {
     enqueue.enter_driver();
-    return enqueue.finish(forward(kernel));
+    status = forward(kernel);
   }
-  const auto details = [&] { return details_of(enqueue, kernel, geometry); };
-  return enqueue.finish(enqueue_probed_kernel(
-      enqueue, kernel, {.id = enqueue.launch(), .details = std::ref(details)}, std::ref(forward)));
+  if (capture) [[unlikely]] {
+    enqueue.leave_driver(status);
+    capture->finish(status);
+  }
+  return enqueue.finish(status);
 }
 
 cl_int enqueue_range(const Dispatch& next, cl_command_queue queue, cl_kernel kernel,

@@ -2,6 +2,7 @@
 #include "taps/opencl/queues/events.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <span>
 
 #include "taps/common/handle_map.hpp"
@@ -125,9 +126,16 @@ cl_int set_callback(const Dispatch& next, cl_event handle, cl_int status,
   return next.clSetEventCallback(handle, status, callback, context);
 }
 
+constinit std::atomic<int64_t> unset_user_events = 0;
+
+void count_unset_user_events(int64_t change) {
+  unset_user_events += change;
+  kerntap_recorder_count(KERNTAP_COUNTER_OPEN_GATES, static_cast<uint64_t>(change));
+}
+
 cl_event create_user_event(const Dispatch& next, cl_context context, cl_int* error) {
   cl_event handle = next.clCreateUserEvent(context, error);
-  kerntap_recorder_count(KERNTAP_COUNTER_OPEN_GATES, handle != nullptr ? 1 : 0);
+  count_unset_user_events(handle != nullptr ? 1 : 0);
   return handle;
 }
 
@@ -138,9 +146,9 @@ cl_int set_user_event_status(const Dispatch& next, cl_event handle, cl_int execu
   }
   // This comes first, since a kernel that the event releases may kill the process before the call
   // returns.
-  kerntap_recorder_count(KERNTAP_COUNTER_OPEN_GATES, -uint64_t{1});
+  count_unset_user_events(-1);
   const cl_int status = next.clSetUserEventStatus(handle, execution_status);
-  kerntap_recorder_count(KERNTAP_COUNTER_OPEN_GATES, status != CL_SUCCESS ? 1 : 0);
+  count_unset_user_events(status != CL_SUCCESS ? 1 : 0);
   if (execution_status < 0) {
     taps::or_count(KERNTAP_COUNTER_LOST_OUTCOMES, Queue::settle_all);
   }
@@ -229,6 +237,10 @@ std::vector<uint64_t> launches_in(const EventParameters& events) {
 
 void remember_event(cl_event event, Queue* queue, uint64_t launch, InFlight::Ticket ticket) {
   known_events().assign(taps::key_of(event), {.queue = queue, .launch = launch, .ticket = ticket});
+}
+
+bool has_unset_user_events() {
+  return unset_user_events > 0;
 }
 
 void add_event_handlers(Handlers& handlers) {

@@ -21,4 +21,7 @@ std::vector<uint64_t> launches_in(const EventParameters& events);
 /// Remembers that an event which the program now holds stands for `launch`.
 void remember_event(cl_event event, Queue* queue, uint64_t launch, InFlight::Ticket ticket);
 
+/// Whether the program has a user event that it has yet to give a status.
+bool has_unset_user_events();
+
 }  // namespace kerntap::opencl
