@@ -44,6 +44,7 @@ class Captures:
             "plain tracing again": [],
             "another kernel is chosen": ["--capture", "no_such_kernel"],
             "every launch is counted": ["--capture", f"*@{NEVER}"],
+            "every launch's line is tested": ["--capture-line", "no_such_file.py:1"],
         }
         groups = [
             [

@@ -18,6 +18,7 @@ RUNS = [
     "-- opencl_api builds",
     "-- opencl_faults memory",
     "-- opencl_lives dies 3 9",
+    *(f"--capture *@each -- opencl_captures {name}" for name in ("parts", "images", "shared")),
     "-- synthetic_cuda outcomes",
     "-- synthetic_cuda ranges",
     "-- synthetic_cuda waits",
@@ -118,9 +119,27 @@ def side_files(trace: Path) -> bytes:
     return front + (trace / "kerntap-trace.json").read_bytes() + b"\0" + tasks
 
 
+def captures(trace: Path) -> list[bytes]:
+    """Each without its checksums, and with the end of the file of blocks."""
+    seeds = []
+    for file in trace.glob("*.capture"):
+        seed, rest = b"\0", file.read_bytes()[8:]
+        while rest:
+            size = int.from_bytes(rest[:8], "little")
+            seed, rest = seed + struct.pack("<H", size) + rest[24:][:size], rest[24 + size :]
+        seeds.append(seed + next(trace.glob("*.blocks")).read_bytes()[-1000:])
+    return seeds
+
+
 def main() -> None:
     build, corpus = (Path(word).resolve() for word in sys.argv[1:])
     seeds: dict[str, list[bytes]] = TEXTS | {"process_file": [], "side_files": []}
+    with (
+        tarfile.open(Path(__file__).parent.parent / "tests/traces/h100-captures.tar.xz") as real,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        real.extractall(folder)
+        seeds["capture_file"] = [seed for one in Path(folder).iterdir() for seed in captures(one)]
     seeds["model_file"] = [model_file(build)]
     with tarfile.open(Path(__file__).parent.parent / "tests/compatibility/0.1/trace.tar.gz") as old:
         stored = (old.extractfile(one) for one in old if one.name.endswith(".ktr"))
@@ -135,6 +154,7 @@ def main() -> None:
             files = Path(folder).glob("*.ktr")
             seeds["process_file"] += [without_padding(file.read_bytes()) for file in files]
             seeds["side_files"].append(side_files(Path(folder)))
+            seeds["capture_file"] += captures(Path(folder))
     for target, inputs in seeds.items():
         (corpus / target).mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(inputs):

@@ -170,7 +170,14 @@ int replay_captures(ReplayOptions options) {
     fail_with_problem(launch, names);
   }
   if (!options.project.empty()) {
-    replay::write_project(*launch.capture, captured_title(launch, names), options.project);
+    const capture::Start& start = launch.capture->start;
+    replay::write_project(
+        *launch.capture,
+        wrap(fmt::format("A program ran {} on {} ({}). {}", captured_title(launch, names),
+                         printable(start.device), printable(start.architecture),
+                         program_ending_text(launch.capture->end)),
+             100),
+        options.project);
     tell(fmt::format("wrote a project that runs {} without kerntap; try `make -C {} run`",
                      captured_title(launch, names), shell_quote(options.project)));
     return 0;

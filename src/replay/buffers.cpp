@@ -17,9 +17,6 @@ namespace {
 
 using capture::Region;
 
-constexpr uint64_t kLeastPoolBytes = uint64_t{8} << 30;
-constexpr uint64_t kLeastMarginBytes = uint64_t{1} << 30;
-
 /// The element types of OpenCL's channel types, from CL_SNORM_INT8 on. The packed ones have none.
 std::optional<kerntap_type> channel_type_of(const capture::Image& image) {
   constexpr uint64_t kFirst = 0x10d0;
@@ -175,31 +172,6 @@ std::vector<Buffer> buffers_of(const read::Capture& capture, const std::vector<S
     }
   }
   return buffers;
-}
-
-uint64_t used_bytes(const read::Capture& capture, size_t region) {
-  const Region& whole = capture.start.regions[region];
-  if (whole.bytes() < kLeastPoolBytes || whole.kind != Region::Kind::kDevice) {
-    return whole.bytes();
-  }
-  uint64_t blocks = 1;
-  for (const capture::Contents* contents :
-       {&whole.before, capture.has_reference() ? &capture.end.after[region] : &whole.before}) {
-    blocks = std::max(blocks, contents->blocks.empty() ? 0 : contents->blocks.back().index + 1);
-  }
-  for (const capture::Argument& argument : capture.start.arguments) {
-    capture::for_each_word(argument.value, [&](size_t /*offset*/, uint64_t word) {
-      if (whole.holds(word)) {
-        blocks = std::max(blocks, ((word - whole.address) / capture::kBlockBytes) + 1);
-      }
-    });
-  }
-  return std::min(whole.bytes(), blocks * capture::kBlockBytes);
-}
-
-uint64_t backed_bytes(const read::Capture& capture, size_t region) {
-  const uint64_t used = used_bytes(capture, region);
-  return std::min(capture.start.regions[region].bytes(), used + std::max(used, kLeastMarginBytes));
 }
 
 }  // namespace kerntap::replay

@@ -41,12 +41,4 @@ struct StatedType {
 /// Throws ReplayError if a stated name is no buffer's.
 std::vector<Buffer> buffers_of(const read::Capture& capture, const std::vector<StatedType>& types);
 
-/// JAX and TensorFlow take most of a device as one allocation, and use only its front. For a
-/// region that large, this is the length of the front that holds any data or any argument's
-/// pointer. For any other region it is the whole length.
-uint64_t used_bytes(const read::Capture& capture, size_t region);
-
-/// The same with a margin, which leaves room for results that are all zeros.
-uint64_t backed_bytes(const read::Capture& capture, size_t region);
-
 }  // namespace kerntap::replay

@@ -77,7 +77,7 @@ void compare_buffer(const Job& job, const Buffer& buffer, const MemoryState& mem
 
 }  // namespace
 
-std::vector<BufferResult> find_written_buffers(const Job& job, const std::vector<Buffer>& buffers) {
+std::vector<BufferResult> find_changed_buffers(const Job& job, const std::vector<Buffer>& buffers) {
   const std::vector<capture::Region>& regions = job.capture.start.regions;
   const std::vector<capture::Contents>& after = job.capture.end.after;
   std::vector<capture::Chunk> chunks;
@@ -100,7 +100,7 @@ std::vector<BufferResult> find_written_buffers(const Job& job, const std::vector
            now.compare(begin - chunk.offset, end - begin,
                        job.blocks.part(regions[chunk.region].before, begin, end - begin)) != 0)) {
         const std::scoped_lock lock(mutex);
-        results[index].is_written = true;
+        results[index].is_changed = true;
       }
     }
   });

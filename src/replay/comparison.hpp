@@ -9,7 +9,7 @@ namespace kerntap::replay {
 
 /// Gives each buffer a result that says only whether the program's launch changed it. This reads
 /// all of the reference, so it also throws if any of that is damaged.
-std::vector<BufferResult> find_written_buffers(const Job& job, const std::vector<Buffer>& buffers);
+std::vector<BufferResult> find_changed_buffers(const Job& job, const std::vector<Buffer>& buffers);
 
 /// Adds the differences of the run that `memory` has read back to the results. The capture must
 /// have a reference. It returns whether the run matches.

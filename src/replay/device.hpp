@@ -38,9 +38,6 @@ class Device {
   virtual void write(size_t region, uint64_t offset, std::span<const char> bytes) = 0;
   virtual void read(size_t region, uint64_t offset, std::span<char> out) = 0;
 
-  /// An offset from which the region is known to hold only zeros, and so need not be read.
-  virtual uint64_t zeros_from(size_t /*region*/) { return UINT64_MAX; }
-
   /// Returns an address outside all regions that has been written since the last call, or 0.
   virtual uint64_t take_stray_write() { return 0; }
 

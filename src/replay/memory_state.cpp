@@ -5,7 +5,6 @@
 namespace kerntap::replay {
 
 using capture::ChunkInHand;
-using capture::kBlockBytes;
 
 MemoryState::MemoryState(const Job& job, Device& device)
     : regions_(job.capture.start.regions), blocks_(job.blocks), device_(device) {
@@ -42,10 +41,7 @@ void MemoryState::restore() {
 capture::Hash MemoryState::read_back() {
   std::vector<capture::Chunk> chunks;
   for (size_t index = 0; index < regions_.size(); ++index) {
-    std::ranges::fill(states_[index], BlockState());
-    const uint64_t end = device_.zeros_from(index);
-    capture::add_chunks(chunks, index, regions_[index].bytes(),
-                        [end](uint64_t block) { return block * kBlockBytes < end; });
+    capture::add_chunks(chunks, index, regions_[index].bytes(), [](uint64_t) { return true; });
   }
   capture::for_each_chunk(chunks, [this](const ChunkInHand& chunk) {
     device_.read(chunk.region, chunk.offset, chunk.data);

@@ -45,9 +45,7 @@ void write_buffers(const Job& job, const std::vector<Buffer>& buffers, const cha
   for (size_t number = 0; number < buffers.size(); ++number) {
     const Buffer& buffer = buffers[number];
     const kerntap_type type = buffer.type.value_or(KERNTAP_TYPE_UINT8);
-    const uint64_t count =
-        std::min(buffer.bytes, used_bytes(job.capture, buffer.region) - buffer.offset) /
-        buffer.element_bytes();
+    const uint64_t count = buffer.bytes / buffer.element_bytes();
     const uint64_t bytes = count * buffer.element_bytes();
     PrivateFile file(job.request.npy_folder / (file_stem_of(buffer, number) + suffix));
     file.append(read::npy_header(read::npy_type_for(type), shape_of(buffer, count)));

@@ -26,7 +26,7 @@ class Replayer {
         outcome_(outcome),
         stage_(stage),
         memory_(job, device),
-        written_(outcome.buffers) {}
+        changed_(outcome.buffers) {}
 
   void run_all() {
     const Request& request = job_.request;
@@ -82,7 +82,7 @@ class Replayer {
 
   /// Compares results that no earlier run has had. With `is_shown`, they may become the outcome's.
   bool judge(bool is_shown) {
-    std::vector<BufferResult> results = written_;
+    std::vector<BufferResult> results = changed_;
     const bool has_reference = job_.capture.has_reference();
     const bool matches = has_reference && compare_run(job_, buffers_, memory_, results);
     if (is_shown && !has_mismatch_) {
@@ -101,7 +101,7 @@ class Replayer {
   Outcome& outcome_;
   Stage& stage_;
   MemoryState memory_;
-  std::vector<BufferResult> written_;
+  std::vector<BufferResult> changed_;
   /// For the kernel and for its baseline, whether each different result has matched.
   std::map<Stage, std::map<capture::Hash, bool>> verdicts_;
   bool has_mismatch_ = false;
@@ -117,7 +117,7 @@ Replayed replay_here(const read::Capture& capture, const Request& request, Stage
     const read::BlockFile blocks(capture);
     const Job job{capture, blocks, request};
     const std::vector<Buffer> buffers = buffers_of(capture, request.types);
-    outcome.buffers = find_written_buffers(job, buffers);
+    outcome.buffers = find_changed_buffers(job, buffers);
     if (!request.npy_folder.empty()) {
       write_captured_buffers(job, buffers);
     }

@@ -53,7 +53,7 @@ struct Request {
 
 /// How one buffer compares with the reference.
 struct BufferResult {
-  bool is_written = false;     ///< Whether the launch changed it in the program.
+  bool is_changed = false;     ///< Whether the launch changed it in the program.
   uint64_t different = 0;      ///< How many elements have other bits than the reference.
   uint64_t mismatches = 0;     ///< How many of those are beyond the tolerance.
   uint64_t first_element = 0;  ///< The first mismatch or, without any, the first difference.
@@ -64,7 +64,7 @@ struct BufferResult {
   double worst_relative = 0;
 
   auto fields() {
-    return std::tie(is_written, different, mismatches, first_element, first_value, first_expected,
+    return std::tie(is_changed, different, mismatches, first_element, first_value, first_expected,
                     worst_absolute, worst_relative);
   }
 };

@@ -42,11 +42,11 @@ def verdicts(kerntap):
 def test_every_kind_of_memory_replays_exactly(kerntap, program):
     capture_unchanged(kerntap, program, "kinds")
     assert verdicts(kerntap) == ["matches"] * 5
-    assert buffer(replay(kerntap, "--name", "in_struct"), "arg0+24")["written"]
+    assert buffer(replay(kerntap, "--name", "in_struct"), "arg0+24")["changed"]
     rows = replay(kerntap, "--name", "through_table")["buffers"]
-    assert sum(row["written"] and "pointer stored" in row["origin"] for row in rows) == 3
+    assert sum(row["changed"] and "pointer stored" in row["origin"] for row in rows) == 3
     variables = replay(kerntap, "--name", "with_variables")
-    assert buffer(variables, "total")["written"]
+    assert buffer(variables, "total")["changed"]
     for name in ("through_table", "with_variables", "on_every_kind", "together"):
         assert "results match" in run_exported(kerntap, "--name", name)
 
@@ -243,3 +243,34 @@ def test_every_kernel_of_a_real_step_replays(kerntap, script, arguments, least):
     assert {row["name"] for row in rows} == set(column(kerntap.kernels(), "name"))
     assert len(rows) >= least and len(others) <= 0.05 * len(rows)
     assert set(column(others, "verdict")) <= {"refused"}
+
+
+@pytest.mark.alone
+def test_a_pool_of_most_of_the_device_gives_a_small_capture_and_project(kerntap):
+    capture(kerntap, *kerntap.framework_script("jax_one_kernel.py"), choices=["*"])
+    assert sum(file.stat().st_size for file in kerntap.trace.glob("*.blocks")) < 1e6
+    assert replay(kerntap)["matches"]
+    assert "results match" in run_exported(kerntap)
+
+
+def test_the_launch_that_blame_names_is_captured_and_faults_again(kerntap):
+    script = kerntap.framework_script("torch_embedding.py")
+    kerntap.run(*script, flags=["--pinpoint"], status=1)
+    (suspect,) = kerntap.blame()["suspects"]
+    kerntap.run(*script, flags=["--capture-launch", suspect["id"]], status=1)
+    done = kerntap("replay", "--format", "json", status=1)
+    assert '"error": "CUDA_ERROR_ASSERT"' in done.stdout and "Assertion" in done.stderr
+    assert kerntap.verdict()[0] and kerntap.blame()["suspects"][0]["name"] == suspect["name"]
+
+
+def test_a_step_and_a_shortened_name_choose_a_backward_launch(kerntap):
+    script = (*kerntap.framework_script("torch_resnet.py"), "8")
+    name = "vectorized_elementwise_kernel<…threshold_kernel_impl…>"
+    kerntap.run(*script)
+    kerntap.run(*script, flags=["--capture-step", "7", "--capture", "*threshold_kernel_impl*@3"])
+    (row,) = listed(kerntap)
+    matching = [one for one in kerntap.kernels() if "threshold_kernel_impl" in one["name"]]
+    of_step = [one for one in matching if one["step"] == 7]
+    assert (row["id"], row["op"]) == (of_step[2]["id"], "ReluBackward0")
+    capture(kerntap, *script, choices=[name])
+    assert replay(kerntap)["name"] == row["name"]

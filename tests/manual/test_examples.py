@@ -38,6 +38,10 @@ COMMANDS = {
 NOT_RUN = {
     ("README.md", "scripts/demo"): "it runs these tests",
     ("docs/arguments.md", "scale<<<"): "output; gpu/test_arguments.py has the launch",
+    ("docs/capture.md", "--capture gemm@3"): "CUDA; guide/replay.md has the same commands",
+    ("docs/capture.md", "--capture-step 7"): "end_to_end/run/test_capture_choices.py",
+    ("docs/replay.md", "--code saxpy.cu"): "CUDA; guide/replay.md has the same commands",
+    ("docs/replay.md", "compute-sanitizer"): "gpu/test_captures.py",
     ("docs/commands.md", "[OPTIONS]"): "a synopsis",
     ("docs/compute-memory.md", "pool: "): "output",
     ("docs/diff.md", "bf16 fp32"): "CUDA; guide/gate.md has the same commands",

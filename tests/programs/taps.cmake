@@ -1,7 +1,8 @@
 # The unit tests of code that runs inside a traced program, and that its libraries do not export.
 
 kerntap_sources(sources context probes taps)
-set(tested probes/hooks.cpp record/context/native_stacks.cpp taps/pytorch/costs.cpp taps/pytorch/values.cpp)
+set(tested probes/capture/kernel_name.cpp probes/hooks.cpp record/context/native_stacks.cpp
+  taps/pytorch/costs.cpp taps/pytorch/values.cpp)
 list(TRANSFORM tested PREPEND "${PROJECT_SOURCE_DIR}/src/")
 file(GLOB opencl_source_reader CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/taps/opencl/source/*.cpp")
 add_executable(tap_tests ${sources} ${tested} ${opencl_source_reader})

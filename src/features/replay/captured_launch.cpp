@@ -114,6 +114,19 @@ std::string captured_title(const CapturedLaunch& launch, KernelNames& names) {
                             launch.site != nullptr ? ", " + place_text(*launch.site, kWidth) : ""));
 }
 
+std::string program_ending_text(const capture::End& end) {
+  switch (end.kind) {
+    case capture::End::Kind::kFailed:
+      return "In the program it failed with " + printable(end.detail) + '.';
+    case capture::End::Kind::kRunning:
+      return "In the program it was still running after " + duration_text(end.waited_ns) + '.';
+    case capture::End::Kind::kMissing:
+      return "The program died while this launch was running.";
+    default:
+      return "In the program it finished.";
+  }
+}
+
 std::optional<int64_t> median_ns(const replay::Runs& runs) {
   if (runs.times_ns.empty()) {
     return std::nullopt;

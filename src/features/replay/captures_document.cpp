@@ -42,8 +42,8 @@ const VerdictWords& words_for(ReplayVerdict verdict) {
 
 std::optional<uint64_t> memory_bytes(const CapturedLaunch& row) {
   uint64_t bytes = 0;
-  for (size_t index = 0; index < row.capture->start.regions.size(); ++index) {
-    bytes += replay::used_bytes(*row.capture, index);
+  for (const capture::Region& region : row.capture->start.regions) {
+    bytes += region.bytes();
   }
   return row.can_run() ? std::optional(bytes) : std::nullopt;
 }

@@ -59,6 +59,9 @@ std::string captured_name(const CapturedLaunch& launch, KernelNames& names, size
 /// "launch 7 (saxpy, train.py:42)", as printable text.
 std::string captured_title(const CapturedLaunch& launch, KernelNames& names);
 
+/// A sentence about how the launch ended in the program.
+std::string program_ending_text(const capture::End& end);
+
 /// The median of the runs that finished, if any did.
 std::optional<int64_t> median_ns(const replay::Runs& runs);
 

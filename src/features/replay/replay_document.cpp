@@ -12,8 +12,6 @@
 namespace kerntap::tool {
 namespace {
 
-using Ending = capture::End::Kind;
-
 constexpr size_t kMostShownBuffers = 20;
 
 struct BufferRow {
@@ -30,7 +28,7 @@ struct BufferRow {
   }
 };
 
-/// Those that differ come first, and then those that the launch writes. Libraries' modules have
+/// Those that differ come first, and then those that the launch changes. Libraries' modules have
 /// many variables, so a variable is left out unless it is one of those two.
 std::vector<BufferRow> buffer_rows(const CapturedLaunch& launch, const replay::Outcome& outcome,
                                    const replay::Request& request) {
@@ -40,12 +38,12 @@ std::vector<BufferRow> buffer_rows(const CapturedLaunch& launch, const replay::O
     const BufferRow row{buffers[index], index < outcome.buffers.size() ? outcome.buffers[index]
                                                                        : replay::BufferResult()};
     if (launch.capture->start.regions[row.buffer.region].name.empty() || row.differs() ||
-        row.result.is_written) {
+        row.result.is_changed) {
       rows.push_back(row);
     }
   }
   std::ranges::stable_sort(rows, std::greater(), [](const BufferRow& row) {
-    return std::tuple(row.result.mismatches > 0, row.differs(), row.result.is_written);
+    return std::tuple(row.result.mismatches > 0, row.differs(), row.result.is_changed);
   });
   return rows;
 }
@@ -88,12 +86,8 @@ ColumnList<BufferRow> buffer_columns(const read::Capture& capture, bool is_compa
   const auto if_compared = [is_compared](uint64_t Result::* count) {
     return [=](const Row& row) { return is_compared ? Value(row.result.*count) : Value(); };
   };
-  const auto shown_bytes = [&capture](const Row& row) {
-    return std::min(row.buffer.bytes,
-                    replay::used_bytes(capture, row.buffer.region) - row.buffer.offset);
-  };
-  const auto is_written = [&capture](const Row& row) {
-    return capture.has_reference() ? Value(row.result.is_written) : Value();
+  const auto is_changed = [&capture](const Row& row) {
+    return capture.has_reference() ? Value(row.result.is_changed) : Value();
   };
   return {
       Column<Row>("name", "BUFFER", Unit::kText, [](const Row& row) { return row.buffer.name; })
@@ -102,10 +96,14 @@ ColumnList<BufferRow> buffer_columns(const read::Capture& capture, bool is_compa
        [](const Row& row) {
          return row.buffer.type ? Value(format::dump_type_name(*row.buffer.type)) : Value();
        }},
-      {"bytes", "SIZE", Unit::kBytes, shown_bytes, {.drop_rank = 2}},
-      Column<Row>("written", "WRITTEN", Unit::kTruth, is_written,
+      {"bytes",
+       "SIZE",
+       Unit::kBytes,
+       [](const Row& row) { return row.buffer.bytes; },
+       {.drop_rank = 2}},
+      Column<Row>("changed", "CHANGED", Unit::kTruth, is_changed,
                   {.drop_rank = 2, .hide = Hide::kIfAllUnknown})
-          .shown_as([](const Row& row) { return row.result.is_written ? "yes" : "no"; }),
+          .shown_as([](const Row& row) { return row.result.is_changed ? "yes" : "no"; }),
       Column<Row>("different", "DIFFERENT", Unit::kCount, if_compared(&Result::different))
           .shown_if_any(&Row::differs),
       Column<Row>("mismatches", "TOO FAR", Unit::kCount, if_compared(&Result::mismatches))
@@ -127,15 +125,6 @@ ColumnList<BufferRow> buffer_columns(const read::Capture& capture, bool is_compa
        {.is_label = true}}};
 }
 
-/// A clause about how the launch ended in the program, if it did not finish there.
-std::string program_ending_text(const capture::End& end) {
-  if (end.kind == Ending::kFailed) {
-    return "it failed with " + printable(end.detail);
-  }
-  return end.kind == Ending::kRunning ? "it was still running after " + duration_text(end.waited_ns)
-                                      : "the process ended while it ran";
-}
-
 std::string failure_text(const CapturedLaunch& launch, const replay::Outcome& outcome) {
   const bool is_of_baseline = outcome.runs.error.empty();
   const replay::Runs& runs = is_of_baseline ? outcome.baseline : outcome.runs;
@@ -143,13 +132,11 @@ std::string failure_text(const CapturedLaunch& launch, const replay::Outcome& ou
   if (launch.is_edited) {
     subject = is_of_baseline ? "The captured kernel, not the edited one," : "The edited kernel";
   }
-  const capture::End& end = launch.capture->end;
   return fmt::format(
-      "{} {}{}: {}{}. In the program, {}.", subject, runs.has_timed_out ? "hangs" : "fails",
+      "{} {}{}: {}{}. {}", subject, runs.has_timed_out ? "hangs" : "fails",
       launch.verdict() == ReplayVerdict::kFailsAgain ? " again" : "", printable(runs.error),
       runs.times_ns.empty() ? "" : fmt::format(", in run {}", runs.times_ns.size() + 1),
-      end.kind == Ending::kFinished || end.kind == Ending::kUnsaved ? "it finished"
-                                                                    : program_ending_text(end));
+      program_ending_text(launch.capture->end));
 }
 
 std::string verdict_text(const CapturedLaunch& launch, const replay::Outcome& outcome,
@@ -174,13 +161,11 @@ std::string verdict_text(const CapturedLaunch& launch, const replay::Outcome& ou
                            : "The kernel writes out of bounds.";
     case ReplayVerdict::kNoLongerFails:
       return fmt::format(
-          "The edited kernel runs to its end. In the program, {}, so there are no results to "
-          "compare with.",
+          "The edited kernel runs to its end. {} So there are no results to compare with.",
           program_ending_text(launch.capture->end));
     case ReplayVerdict::kDoesNotFail:
-      return fmt::format(
-          "The kernel runs to its end, but in the program {}. Something else may have caused that.",
-          program_ending_text(launch.capture->end));
+      return fmt::format("The kernel runs to its end. {} Something else may have caused that.",
+                         program_ending_text(launch.capture->end));
     case ReplayVerdict::kNoReference:
       return fmt::format(
           "The kernel runs to its end. The program's results were not saved, because {}.",
@@ -234,7 +219,7 @@ std::string change_text(const replay::Outcome& outcome) {
                          quartile(outcome.runs, 0.75) < quartile(outcome.baseline, 0.25));
   return fmt::format("The edited kernel takes {}, and the captured one {}. {}",
                      spread_text(outcome.runs), spread_text(outcome.baseline),
-                     is_clear ? fmt::format("That is {:.2f} times {}.", std::max(ratio, 1 / ratio),
+                     is_clear ? fmt::format("That is {:.3g} times {}.", std::max(ratio, 1 / ratio),
                                             ratio < 1 ? "faster" : "slower")
                               : "That is no clear change.");
 }
@@ -269,6 +254,14 @@ void add_advice(Document& document, const CapturedLaunch& launch, const replay::
                 const replay::Request& request, std::span<const BufferRow> rows) {
   const ReplayVerdict verdict = launch.verdict();
   document.gap();
+  if (verdict == ReplayVerdict::kMatches &&
+      std::ranges::none_of(outcome.buffers, &replay::BufferResult::is_changed)) {
+    document.notice(
+        "In the program this launch changed no memory, perhaps because an earlier launch had left "
+        "the same results there. "
+        "So a kernel that writes nothing would match too. To check an edit, capture a launch that "
+        "has new results.");
+  }
   if (std::ranges::any_of(rows,
                           [](const BufferRow& row) { return row.differs() && !row.buffer.type; })) {
     document.sentence(

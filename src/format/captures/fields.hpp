@@ -30,7 +30,8 @@ void put_field(std::string& out, const Field& field) {
     put_field(out, format::zigzag(field));
   } else if constexpr (std::is_scalar_v<Field>) {
     std::array<char, format::kMaxVarintBytes> digits{};
-    out.append(digits.data(), format::put_varint(digits.data(), static_cast<uint64_t>(field)));
+    const char* end = format::put_varint(digits.data(), static_cast<uint64_t>(field));
+    out.append(digits.data(), static_cast<size_t>(end - digits.data()));
   } else if constexpr (std::is_same_v<Field, std::string>) {
     put_field(out, field.size());
     out += field;

@@ -1,18 +1,15 @@
 #include "probes/capture/chooser.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cctype>
-#include <cstdlib>
+#include <deque>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <unordered_map>
 
 #include "format/launchers.hpp"
 #include "format/name_pattern.hpp"
 #include "format/settings.hpp"
+#include "probes/capture/kernel_name.hpp"
 #include "record/recorder.h"
 #include "taps/common/survive.hpp"
 
@@ -24,56 +21,11 @@ using capture::Choice;
 struct Counts {
   std::mutex mutex;
   std::map<uint32_t, Candidate> candidates;
-  std::vector<uint64_t> by_choice = std::vector<uint64_t>(capture_orders().choices.size());
+  /// First one for each choice, and then those of the choices that count each kernel separately.
+  std::deque<std::atomic<uint64_t>> launches = decltype(launches)(capture_orders().choices.size());
   /// For each context, whether each choice admits its Python stack.
   std::unordered_map<uint32_t, std::vector<bool>> admitted;
 };
-
-/// The identifiers, numbers and wildcards of a name.
-std::vector<std::string> words_in(std::string_view name) {
-  std::vector<std::string> words(1);
-  for (const char letter : name) {
-    if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '*' ||
-        letter == '?') {
-      words.back() += letter;
-    } else if (!words.back().empty()) {
-      words.emplace_back();
-    }
-  }
-  std::erase_if(words, [](const std::string& word) { return word.empty() || word == "*"; });
-  return words;
-}
-
-/// A table shortens a template's arguments, as in `elementwise_kernel<…CUDAFunctor_add…>`. So the
-/// words after the name need only occur in the kernel's full name, in the same order.
-bool is_named(const std::string& symbol, std::string pattern) {
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  for (size_t at = 0; (at = pattern.find(kAnonymous)) != std::string::npos;) {
-    pattern.erase(at, kAnonymous.size());
-  }
-  constexpr std::string_view kEllipsis = "…";
-  for (size_t at = 0; (at = pattern.find(kEllipsis)) < pattern.find('<');) {
-    pattern.replace(at, kEllipsis.size(), "*");
-  }
-  const size_t cut = std::min(pattern.find_first_of("<(", 1), pattern.size());
-  if (!format::symbol_matches(pattern.substr(0, cut), symbol)) {
-    return false;
-  }
-  const std::vector<std::string> wanted = words_in(pattern.substr(cut));
-  const std::string name = wanted.empty() ? "" : demangled(symbol);
-  const std::vector<std::string> words =
-      words_in(name.substr(std::min(name.find('<'), name.size())));
-  auto next = words.begin();
-  return std::ranges::all_of(wanted, [&](const std::string& one) {
-    if (name == symbol) {
-      return format::glob_matches('*' + one + '*', symbol);
-    }
-    next = std::find_if(next, words.end(), [&one](const std::string& word) {
-      return format::glob_matches(one, word);
-    });
-    return next != words.end() && (++next, true);
-  });
-}
 
 bool admits_kernel(const Choice& choice, const std::string& symbol) {
   static const std::optional<format::Rank> rank = format::own_rank();
@@ -106,11 +58,9 @@ std::vector<bool> choices_that_admit(uint32_t context) {
   return admitted;
 }
 
-bool admits_context(Counts& counts, size_t index, uint32_t context) {
-  const Choice& choice = capture_orders().choices[index];
-  if (choice.line.empty() && choice.stack_key == 0) {
-    return true;
-  }
+bool admits_context(size_t index, uint32_t context) {
+  auto& counts = taps::immortal<Counts>();
+  const std::scoped_lock lock(counts.mutex);
   context = context != 0 ? context : kerntap_recorder_last_context();
   std::vector<bool>& admitted = counts.admitted[context];
   if (admitted.empty()) {
@@ -133,14 +83,6 @@ bool may_be_chosen(const std::string& symbol) {
   });
 }
 
-std::string demangled(const std::string& symbol) {
-  const std::unique_ptr<char, void (*)(void*)> name(
-      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr)
-                               : nullptr,
-      std::free);
-  return name ? name.get() : symbol;
-}
-
 Candidate* Candidate::of(kerntap_backend backend, uint32_t kernel, const std::string& symbol) {
   if (kernel == 0 || kernel == KERNTAP_FILTERED_KERNEL || !may_be_chosen(symbol)) {
     return nullptr;
@@ -153,9 +95,11 @@ Candidate* Candidate::of(kerntap_backend backend, uint32_t kernel, const std::st
     candidate.backend_ = backend;
     candidate.kernel_ = kernel;
     candidate.symbol_ = symbol;
-    for (size_t index = 0; index < counts.by_choice.size(); ++index) {
-      if (admits_kernel(capture_orders().choices[index], symbol)) {
-        candidate.interests_.push_back({index});
+    for (size_t index = 0; index < capture_orders().choices.size(); ++index) {
+      if (const Choice& choice = capture_orders().choices[index]; admits_kernel(choice, symbol)) {
+        candidate.interests_.push_back(
+            {index, choice.first, choice.last, !choice.line.empty() || choice.stack_key != 0,
+             choice.is_per_kernel ? &counts.launches.emplace_back() : &counts.launches[index]});
       }
     }
   }
@@ -166,30 +110,38 @@ std::optional<capture::Start> Candidate::count(uint64_t launch, uint32_t context
   if (launch == 0) {
     return std::nullopt;
   }
-  auto& counts = taps::immortal<Counts>();
-  const std::vector<Choice>& choices = capture_orders().choices;
-  std::vector<uint64_t> requests;
+  std::vector<uint64_t> choices;
   bool stays_open = false;
-  const std::scoped_lock lock(counts.mutex);
-  for (Interest& interest : interests_) {
-    const Choice& choice = choices[interest.choice];
-    uint64_t& number = choice.is_per_kernel ? interest.launches : counts.by_choice[interest.choice];
-    if (number < choice.last && admits_context(counts, interest.choice, context) &&
-        ++number >= choice.first) {
-      requests.push_back(choice.request);
+  for (const Interest& interest : interests_) {
+    uint64_t number = interest.launches->load(std::memory_order_relaxed);
+    if (number < interest.last &&
+        (!interest.depends_on_stack || admits_context(interest.choice, context))) {
+      number = interest.launches->fetch_add(1, std::memory_order_relaxed) + 1;
+      if (number >= interest.first && number <= interest.last) {
+        choices.push_back(interest.choice);
+      }
     }
-    stays_open = stays_open || number < choice.last;
+    stays_open = stays_open || number < interest.last;
   }
-  is_open_.store(stays_open, std::memory_order_relaxed);
-  if (requests.empty()) {
+  if (!stays_open) {
+    is_open_.store(false, std::memory_order_relaxed);
+  }
+  if (choices.empty()) {
     return std::nullopt;
+  }
+  return start_of(launch, std::move(choices));
+}
+
+capture::Start Candidate::start_of(uint64_t launch, std::vector<uint64_t> choices) const {
+  for (uint64_t& index : choices) {
+    index = capture_orders().choices[index].request;
   }
   return capture::Start{.launch = launch,
                         .kernel = kernel_,
                         .host_ns = kerntap_recorder_now_ns(),
                         .backend = backend_,
                         .symbol = symbol_,
-                        .requests = std::move(requests)};
+                        .requests = std::move(choices)};
 }
 
 }  // namespace kerntap::probes

@@ -25,9 +25,6 @@ inline bool is_capturing_on() {
 /// Whether any choice admits a kernel with this symbol.
 bool may_be_chosen(const std::string& symbol);
 
-/// The demangled symbol, or the symbol itself if it is not mangled or is too long to demangle.
-std::string demangled(const std::string& symbol);
-
 /// A kernel of which some launches may be chosen. It is never destroyed.
 class Candidate {
  public:
@@ -42,17 +39,24 @@ class Candidate {
   std::optional<capture::Start> count(uint64_t launch, uint32_t context = 0);
 
  private:
-  /// A choice that admits the kernel, with this kernel's own count for it.
+  /// A choice that admits the kernel. It has a copy of what a launch needs of that choice, which
+  /// saves the launch some misses in the caches.
   struct Interest {
     size_t choice;
-    uint64_t launches = 0;
+    uint64_t first;
+    uint64_t last;
+    bool depends_on_stack;
+    std::atomic<uint64_t>* launches;  ///< The count so far, which other kernels may share.
   };
 
+  [[gnu::cold, gnu::noinline]] capture::Start start_of(uint64_t launch,
+                                                       std::vector<uint64_t> choices) const;
+
+  std::atomic<bool> is_open_ = true;
+  std::vector<Interest> interests_;
   kerntap_backend backend_ = KERNTAP_BACKEND_CUDA;
   uint32_t kernel_ = 0;
   std::string symbol_;
-  std::vector<Interest> interests_;
-  std::atomic<bool> is_open_ = true;
 };
 
 inline bool is_open(const Candidate* candidate) {

@@ -79,6 +79,9 @@ void require_earlier_work_finished(const End& ending) {
   if (ending.kind == End::Kind::kFailed) {
     throw Refused("the work in front of it failed with " + ending.detail);
   }
+  if (ending.kind == End::Kind::kUnsaved) {
+    throw Refused(ending.detail);
+  }
   if (ending.kind != End::Kind::kFinished) {
     throw Refused("the work in front of it had not finished after " +
                   std::to_string(ending.waited_ns / 1'000'000) +

@@ -8,6 +8,7 @@
 
 #include "format/captures/blocks.hpp"
 #include "format/captures/fields.hpp"
+#include "read/captures/pools.hpp"
 #include "read/error.hpp"
 
 namespace kerntap::read {
@@ -64,6 +65,26 @@ bool is_sound(const Argument& argument, const capture::Start& start) {
          (argument.form == kBuffer || argument.image.bytes() == argument.bytes);
 }
 
+/// Whether the arguments that use a buffer or an image together have all of its bytes.
+bool are_objects_covered(const capture::Start& start) {
+  std::vector<const Argument*> objects;
+  for (const Argument& argument : start.arguments) {
+    if (argument.is_object()) {
+      objects.push_back(&argument);
+    }
+  }
+  std::ranges::sort(objects, {}, &Argument::offset);
+  std::vector<uint64_t> covered(start.regions.size());
+  for (const Argument* argument : objects) {
+    if (uint64_t& end = covered[argument->region]; argument->offset <= end) {
+      end = std::max(end, argument->offset + argument->bytes);
+    }
+  }
+  return std::ranges::equal(start.regions, covered, [](const Region& region, uint64_t end) {
+    return region.has_address() || end == region.bytes();
+  });
+}
+
 bool is_sound(const capture::Start& start) {
   const size_t dimensions = start.grid.size();
   const bool has_geometry = start.backend == KERNTAP_BACKEND_CUDA
@@ -85,7 +106,8 @@ bool is_sound(const capture::Start& start) {
                                return !setting.values.empty() && setting.values.size() <= 4;
                              }) &&
          std::ranges::all_of(start.arguments,
-                             [&](const Argument& argument) { return is_sound(argument, start); });
+                             [&](const Argument& argument) { return is_sound(argument, start); }) &&
+         are_objects_covered(start);
 }
 
 bool is_sound(const capture::End& end, const capture::Start& start) {
@@ -108,6 +130,9 @@ std::string parse_capture(std::string_view bytes, Capture& made) {
   if (!start || !capture::unpack(*start, made.start) ||
       (made.start.refusal.empty() && !is_sound(made.start))) {
     return "its description of the launch is cut short or altered";
+  }
+  if (!made.start.refusal.empty()) {
+    made.start.regions.clear();  // They have not been checked.
   }
   if (bytes.empty()) {
     return "";
@@ -146,6 +171,8 @@ Capture load_capture(const fs::path& path) {
   if (!made.damage.empty()) {
     made.start = {};
     made.end = {};
+  } else if (made.can_run()) {
+    cut_out_voids(made);
   }
   return made;
 }

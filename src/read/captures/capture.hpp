@@ -21,6 +21,15 @@ struct Capture {
   capture::Start start;
   capture::End end;
 
+  /// A stretch of a pool that is zeros before and after the launch, and is in no region. See
+  /// pools.hpp. Its size is a multiple of kVoidPieceBytes.
+  struct Void {
+    uint64_t address;
+    uint64_t bytes;
+  };
+  static constexpr uint64_t kVoidPieceBytes = uint64_t{128} << 20;
+  std::vector<Void> voids;
+
   [[nodiscard]] bool can_run() const { return damage.empty() && start.refusal.empty(); }
   [[nodiscard]] bool has_reference() const { return end.kind == capture::End::Kind::kFinished; }
   [[nodiscard]] bool is_of_cuda() const { return start.backend == KERNTAP_BACKEND_CUDA; }

@@ -71,7 +71,7 @@ class CudaDevice final : public Device {
   explicit CudaDevice(const Job& job)
       : device_(choose_device(job)),
         context_(open_context(device_)),
-        memory_(job.capture, device_) {
+        memory_(job.capture, device_, context_) {
     kernels_.try_emplace(Variant::kCaptured, job, Variant::kCaptured, capability_of(device_));
     if (job.request.edit.changes_anything()) {
       kernels_.try_emplace(Variant::kEdited, job, Variant::kEdited, capability_of(device_));
@@ -80,13 +80,17 @@ class CudaDevice final : public Device {
       missing_variables_.emplace_back(
           region.kind == capture::Region::Kind::kVariable ? region.bytes() : 0, '\0');
     }
+    require(api().allocate(&scratch_, kScratchBytes), "allocating memory for its timing");
     for (CUevent& event : events_) {
       require(api().create_event(&event, 0), "making an event");
     }
   }
   CudaDevice(const CudaDevice&) = delete;
   CudaDevice& operator=(const CudaDevice&) = delete;
-  ~CudaDevice() override { std::ranges::for_each(events_, api().destroy_event); }
+  ~CudaDevice() override {
+    std::ranges::for_each(events_, api().destroy_event);
+    api().free(scratch_);
+  }
 
   [[nodiscard]] std::string name() const override { return name_of(device_); }
   void select(Variant variant) override { kernel_ = &kernels_.at(variant); }
@@ -112,7 +116,6 @@ class CudaDevice final : public Device {
     }
   }
 
-  uint64_t zeros_from(size_t region) override { return memory_.zeros_from(region); }
   uint64_t take_stray_write() override { return memory_.take_stray_write(); }
 
   Run run(int64_t timeout_ns) override {
@@ -120,6 +123,7 @@ class CudaDevice final : public Device {
     require(api().synchronize(), "restoring its memory");
     gate_.is_open = false;
     require(more().cuLaunchHostFunc(nullptr, Gate::hold, &gate_), "preparing its launch");
+    keep_busy();
     api().record(empty, nullptr);
     api().record(start, nullptr);
     CUresult status = kernel_->launch();
@@ -141,11 +145,21 @@ class CudaDevice final : public Device {
   }
 
  private:
+  /// An idle GPU takes some microseconds longer over its first kernel, which it does not in a busy
+  /// program. A few fills wake it up, and are no kernels to a profiler.
+  void keep_busy() const {
+    for (int fill = 0; fill < 4; ++fill) {
+      api().fill_32(scratch_, 1, kScratchBytes / sizeof(unsigned), nullptr);
+    }
+  }
+
   static int64_t elapsed_ns(CUevent from, CUevent to) {
     float milliseconds = 0;
     require(api().elapsed_ms(&milliseconds, from, to), "timing its launch");
     return std::llround(milliseconds * 1e6);
   }
+
+  static constexpr size_t kScratchBytes = size_t{16} << 20;
 
   CUdevice device_;
   CUcontext context_;
@@ -155,6 +169,7 @@ class CudaDevice final : public Device {
   /// By region. A variable that the edited module lacks lives here, where no kernel changes it.
   std::vector<std::string> missing_variables_;
   std::array<CUevent, 3> events_{};
+  CUdeviceptr scratch_ = 0;
   Gate gate_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "format/captures/blocks.hpp"
 
@@ -12,16 +13,8 @@ namespace {
 /// The driver takes a wish for an address only if that is a multiple of this.
 constexpr uint64_t kReservationAlignment = uint64_t{32} << 20;
 
-constexpr uint64_t kTailPieceBytes = uint64_t{128} << 20;
-
 uint64_t rounded_up(uint64_t number, uint64_t step) {
   return (number + step - 1) / step * step;
-}
-
-std::string bytes_at(uint64_t address, uint64_t bytes) {
-  std::string copy(bytes, '\0');
-  require(more().cuMemcpyDtoH_v2(copy.data(), address, bytes), "reading the results");
-  return copy;
 }
 
 }  // namespace
@@ -42,44 +35,38 @@ std::vector<FixedMemory::Range> FixedMemory::merged(std::vector<Range> ranges, u
   return wholes;
 }
 
-FixedMemory::FixedMemory(const read::Capture& capture, CUdevice device) : capture_(capture) {
+FixedMemory::FixedMemory(const read::Capture& capture, CUdevice device, CUcontext context)
+    : context_(context) {
   on_device_.type = CU_MEM_ALLOCATION_TYPE_PINNED;
   on_device_.location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device};
   size_t page_bytes = 0;
   require(more().cuMemGetAllocationGranularity(&page_bytes, &on_device_,
                                                CU_MEM_ALLOC_GRANULARITY_MINIMUM),
           "asking for the device's page size");
-  std::vector<Range> wholes;
-  std::vector<Range> backed;
-  for (size_t index = 0; index < capture.start.regions.size(); ++index) {
-    const capture::Region& region = capture.start.regions[index];
-    if (region.kind == capture::Region::Kind::kVariable) {
-      continue;
-    }
-    const uint64_t end = region.address + region.bytes();
-    const bool is_host = region.kind == capture::Region::Kind::kHost;
-    const Range tail{rounded_up(region.address + backed_bytes(capture, index), kTailPieceBytes),
-                     end - (end % kTailPieceBytes)};
-    wholes.push_back({region.address, end});
-    backed.push_back({region.address, tail.begin < tail.end ? tail.begin : end, is_host});
-    if (tail.begin < tail.end) {
-      tails_.push_back({index, tail});
-    }
-    if (tail.begin < tail.end && tail.end < end) {
-      backed.push_back({tail.end, end});
+  std::vector<Range> used;
+  for (const capture::Region& region : capture.start.regions) {
+    if (region.kind != capture::Region::Kind::kVariable) {
+      used.push_back({region.address, region.address + region.bytes(),
+                      region.kind == capture::Region::Kind::kHost});
     }
   }
-  for (const Range& range : merged(wholes, kReservationAlignment)) {
+  const std::vector<Range> pages = merged(used, page_bytes);
+  std::vector<Range> all(pages.size());
+  std::ranges::transform(pages, all.begin(), [](Range one) { return Range{one.begin, one.end}; });
+  for (const auto& [address, bytes] : capture.voids) {
+    all.push_back({address, address + bytes});
+  }
+  for (const Range& range : merged(all, kReservationAlignment)) {
     reserve(range);
   }
-  const std::vector<Range> pages = merged(backed, page_bytes);
   for (const Range& range : pages) {
     map(range, range.bytes());
   }
-  for (const Tail& tail : tails_) {
-    map(tail.range, kTailPieceBytes);
+  find_padding(pages, std::move(used));
+  for (const auto& [address, bytes] : capture.voids) {
+    map({address, address + bytes}, read::Capture::kVoidPieceBytes);
+    padding_.push_back({address, address + read::Capture::kVoidPieceBytes});
   }
-  find_padding(pages, wholes);
 }
 
 FixedMemory::~FixedMemory() {
@@ -150,28 +137,25 @@ void FixedMemory::find_padding(const std::vector<Range>& pages, std::vector<Rang
   }
 }
 
-/// The few pages after a tail are read like the rest of the region, if anything in them is set.
-uint64_t FixedMemory::zeros_from(size_t region) {
-  const auto tail = std::ranges::find(tails_, region, &Tail::region);
-  if (tail == tails_.end()) {
-    return UINT64_MAX;
-  }
-  const capture::Region& whole = capture_.start.regions[region];
-  const uint64_t last_piece = tail->range.end - kTailPieceBytes;
-  return capture::is_zero(bytes_at(last_piece, whole.address + whole.bytes() - last_piece))
-             ? tail->range.begin - whole.address
-             : UINT64_MAX;
-}
-
 uint64_t FixedMemory::take_stray_write() {
-  uint64_t first = 0;
-  for (const Range& range : padding_) {
-    if (const std::string bytes = bytes_at(range.begin, range.bytes()); !capture::is_zero(bytes)) {
-      first = first != 0 ? first : range.begin + bytes.find_first_not_of('\0');
-      require(api().fill_8(range.begin, 0, range.bytes(), nullptr), "clearing its memory");
-    }
+  std::vector<capture::Chunk> chunks;
+  for (size_t index = 0; index < padding_.size(); ++index) {
+    capture::add_chunks(chunks, index, padding_[index].bytes(), [](uint64_t) { return true; });
   }
-  return first;
+  std::mutex mutex;
+  uint64_t first = UINT64_MAX;
+  capture::for_each_chunk(chunks, [&](const capture::ChunkInHand& chunk) {
+    const uint64_t address = padding_[chunk.region].begin + chunk.offset;
+    api().set_context(context_);
+    require(more().cuMemcpyDtoH_v2(chunk.data.data(), address, chunk.bytes), "reading the results");
+    if (const std::string_view bytes = capture::view_of(chunk.data); !capture::is_zero(bytes)) {
+      require(api().fill_8(address, 0, chunk.bytes, nullptr), "clearing its memory");
+      const std::scoped_lock lock(mutex);
+      // A number's first bytes may be zero, so the address is rounded down to where a float begins.
+      first = std::min(first, address + (bytes.find_first_not_of('\0') / 4 * 4));
+    }
+  });
+  return first != UINT64_MAX ? first : 0;
 }
 
 }  // namespace kerntap::replay::cuda

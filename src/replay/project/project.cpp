@@ -35,11 +35,8 @@ run: reproducer
 )";
 
 constexpr std::string_view kReadme =
-    R"(This folder runs one kernel launch again, on the memory that it had in its program.
-
-Launch: {}
-Device: {} ({})
-In the program, {}.
+    R"({}
+This folder runs that launch again, on the memory that it had in the program.
 
 Run `make run`. That needs a C++17 compiler and {}.
 It exits with 0 if the results match, with 1 if they differ or the kernel fails, and with 2 if it
@@ -64,7 +61,7 @@ std::string cpp_list(const auto& numbers) {
   return fmt::format("{{{}}}", fmt::join(numbers, ", "));
 }
 
-bool is_written(const read::Capture& capture, size_t region) {
+bool is_changed(const read::Capture& capture, size_t region) {
   const auto key = [](const capture::Block& block) { return std::pair(block.index, block.hash); };
   return capture.has_reference() &&
          !std::ranges::equal(capture.start.regions[region].before.blocks,
@@ -107,9 +104,13 @@ std::string launch_header(const read::Capture& capture) {
   for (size_t index = 0; index < start.regions.size(); ++index) {
     const capture::Region& region = start.regions[index];
     text += fmt::format("    {{Region::{}, {:#x}, {}, {}, {}, {}}},\n",
-                        kKinds.at(static_cast<size_t>(region.kind)), region.address,
-                        backed_bytes(capture, index), is_written(capture, index),
-                        cpp_string(region.name), cpp_list(region.loaded_addresses));
+                        kKinds.at(static_cast<size_t>(region.kind)), region.address, region.bytes(),
+                        is_changed(capture, index), cpp_string(region.name),
+                        cpp_list(region.loaded_addresses));
+  }
+  text += "};\n\nconst std::vector<Void> kVoids = {\n";
+  for (const auto& [address, bytes] : capture.voids) {
+    text += fmt::format("    {{{:#x}, {}}},\n", address, bytes);
   }
   text += "};\n\nconst std::vector<Argument> kArguments = {\n";
   for (const Argument& argument : start.arguments) {
@@ -121,19 +122,6 @@ std::string launch_header(const read::Capture& capture) {
                         setting.id, cpp_list(setting.values));
   }
   return text + "};\n";
-}
-
-std::string ending_text(const capture::End& end) {
-  switch (end.kind) {
-    case capture::End::Kind::kFailed:
-      return "it failed with " + end.detail;
-    case capture::End::Kind::kRunning:
-      return "it did not end";
-    case capture::End::Kind::kMissing:
-      return "the process ended while it ran";
-    default:
-      return "it finished";
-  }
 }
 
 /// Zeros at the end are left out.
@@ -148,7 +136,8 @@ void write_data(const read::BlockFile& blocks, const Contents& contents, const f
 
 }  // namespace
 
-void write_project(const read::Capture& capture, const std::string& title, const fs::path& folder) {
+void write_project(const read::Capture& capture, const std::string& introduction,
+                   const fs::path& folder) {
   const read::BlockFile blocks(capture);
   const capture::Start& start = capture.start;
   if (std::error_code error; fs::exists(folder, error) && !fs::is_empty(folder, error)) {
@@ -162,7 +151,7 @@ void write_project(const read::Capture& capture, const std::string& title, const
   for (size_t index = 0; index < start.regions.size(); ++index) {
     write_data(blocks, start.regions[index].before,
                folder / fmt::format("data/{}.before.bin", index));
-    if (is_written(capture, index)) {
+    if (is_changed(capture, index)) {
       write_data(blocks, capture.end.after[index],
                  folder / fmt::format("data/{}.after.bin", index));
     }
@@ -181,7 +170,7 @@ void write_project(const read::Capture& capture, const std::string& title, const
                           "-I$(CUDA_HOME)/include main.cpp -L$(CUDA_HOME)/lib64/stubs -lcuda")
             : fmt::format(kMakefile, "", "main.cpp -lOpenCL"));
   write("README.txt",
-        fmt::format(kReadme, title, start.device, start.architecture, ending_text(capture.end),
+        fmt::format(kReadme, introduction,
                     is_of_cuda ? "the headers of a CUDA toolkit, which CUDA_HOME names"
                                : "OpenCL's headers and loader"));
 }

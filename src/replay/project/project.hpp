@@ -8,9 +8,9 @@
 
 namespace kerntap::replay {
 
-/// The folder must be new or empty. `title` is printable text that names the launch. Throws
+/// The folder must be new or empty. `introduction` is printable text that opens its README. Throws
 /// ReplayError, or read::TraceError if the capture's memory is damaged.
-void write_project(const read::Capture& capture, const std::string& title,
+void write_project(const read::Capture& capture, const std::string& introduction,
                    const std::filesystem::path& folder);
 
 }  // namespace kerntap::replay

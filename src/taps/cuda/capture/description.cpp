@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "probes/capture/chooser.hpp"
+#include "probes/capture/kernel_name.hpp"
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
 #include "taps/cuda/capture/cubins.hpp"

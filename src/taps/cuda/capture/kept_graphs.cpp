@@ -23,30 +23,35 @@ struct KeptGraphs {
   std::map<CUgraphExec, KeptGraph> by_executable;
 };
 
-void destroying_graph(const Call& call) {
-  auto& kept = taps::immortal<KeptGraphs>();
-  const std::scoped_lock lock(kept.mutex);
-  for (auto& [executable, one] : kept.by_executable) {
-    if (one.graph == call.parameters<CUgraph>()) {
-      one.is_destroyed = call.is_withheld = true;
-    }
-  }
-}
-
-/// The call removes a node, or may replace the graph inside it.
-void replacing_node(const Call& call) {
+/// The call may replace the graph inside a node.
+void changing_node(const Call& call) {
   auto* node = call.parameters<CUgraphNode>();
-  auto& kept = taps::immortal<KeptGraphs>();
-  const std::scoped_lock lock(kept.mutex);
-  for (auto& [executable, one] : kept.by_executable) {
-    if (!one.has_lost_nodes && one.nodes.contains(node)) {
-      one.has_lost_nodes =
-          std::string_view(call.name) == "cuGraphDestroyNode" || child_of(node) != nullptr;
-    }
+  if (child_of(node) != nullptr) {
+    note_lost_node(node);
   }
 }
 
 }  // namespace
+
+bool postpone_destruction(CUgraph graph) {
+  auto& kept = taps::immortal<KeptGraphs>();
+  const std::scoped_lock lock(kept.mutex);
+  bool is_kept = false;
+  for (auto& [executable, one] : kept.by_executable) {
+    if (one.graph == graph) {
+      is_kept = one.is_destroyed = true;
+    }
+  }
+  return is_kept;
+}
+
+void note_lost_node(CUgraphNode node) {
+  auto& kept = taps::immortal<KeptGraphs>();
+  const std::scoped_lock lock(kept.mutex);
+  for (auto& [executable, one] : kept.by_executable) {
+    one.has_lost_nodes = one.has_lost_nodes || one.nodes.contains(node);
+  }
+}
 
 void keep_graph(CUgraphExec executable, CUgraph graph, const std::vector<PlanNode>& plan) {
   // Only an entry point can hold a call back.
@@ -83,10 +88,8 @@ bool has_original_nodes(CUgraphExec executable) {
 }
 
 void add_kept_graph_calls(std::vector<CallRow>& rows) {
-  rows.insert(rows.end(), {{.name = "cuGraphDestroy", .enter = destroying_graph},
-                           {.name = "cuGraphDestroyNode", .enter = replacing_node},
-                           {.name = "cuGraphChildGraphNodeSetParams", .enter = replacing_node},
-                           {.name = "cuGraphNodeSetParams", .enter = replacing_node}});
+  rows.insert(rows.end(), {{.name = "cuGraphChildGraphNodeSetParams", .enter = changing_node},
+                           {.name = "cuGraphNodeSetParams", .enter = changing_node}});
 }
 
 }  // namespace kerntap::cuda

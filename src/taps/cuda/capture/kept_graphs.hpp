@@ -13,6 +13,12 @@ namespace kerntap::cuda {
 
 void keep_graph(CUgraphExec executable, CUgraph graph, const std::vector<PlanNode>& plan);
 
+/// Call it when the program destroys a graph. It returns whether that call must be withheld.
+bool postpone_destruction(CUgraph graph);
+
+/// Call it when the program removes a node from its graph.
+void note_lost_node(CUgraphNode node);
+
 /// Call it when the program has destroyed the executable graph.
 void release_graph(CUgraphExec executable);
 

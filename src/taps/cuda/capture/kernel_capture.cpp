@@ -42,14 +42,10 @@ void KernelCapture::finish(capture::End ending) noexcept {
   }
 }
 
-[[gnu::noinline]] void capture_if_chosen(const Destination& destination, const Work& work,
-                                         uint64_t launch) {
-  std::optional<capture::Start> start = work.candidate->count(launch);
-  if (!start) {
-    return;
-  }
-  const int64_t begin_ns = start->host_ns;
-  std::unique_ptr<OpenCapture> open(new OpenCapture{KernelCapture(std::move(*start))});
+[[gnu::cold, gnu::noinline]] void begin_capture(capture::Start start,
+                                                const Destination& destination, const Work& work) {
+  const int64_t begin_ns = start.host_ns;
+  std::unique_ptr<OpenCapture> open(new OpenCapture{KernelCapture(std::move(start))});
   const auto prepare = [&]() -> const QuietDevice& {
     if (std::string_view(CaughtCall::of_thread().name()).ends_with("MultiDevice")) {
       throw probes::Refused("it is one launch on several devices");
@@ -67,7 +63,7 @@ void KernelCapture::finish(capture::End ending) noexcept {
   taps::note_overhead(KERNTAP_BACKEND_CUDA, taps::kCaptureOverhead, begin_ns);
 }
 
-[[gnu::noinline]] void finish_capture(const Call& call) {
+[[gnu::cold, gnu::noinline]] void finish_capture(const Call& call) {
   const std::unique_ptr<OpenCapture> open(std::exchange(open_capture, nullptr));
   if (!open || !open->quiet) {
     return;

@@ -31,9 +31,8 @@ class KernelCapture {
   std::optional<DeviceMemory> memory_;
 };
 
-/// Call it when a kernel with an open Candidate has been written, on the way into the driver. It
-/// begins a capture if the launch is chosen.
-void capture_if_chosen(const Destination& destination, const Work& work, uint64_t launch);
+/// Call it on the way into the driver, once a launch has been written and chosen.
+void begin_capture(capture::Start start, const Destination& destination, const Work& work);
 
 /// Call it on the way out of that call.
 void finish_capture(const Call& call);

@@ -1,5 +1,7 @@
 #include "taps/cuda/capture/quiet_device.hpp"
 
+#include <pthread.h>
+
 #include <chrono>
 #include <thread>
 
@@ -24,6 +26,9 @@ probes::Progress progress_of(CUresult status) {
 }  // namespace
 
 QuietDevice::QuietDevice(CUcontext context, CUstream stream) : context_(context), stream_(stream) {
+  // A child that is forked meanwhile does not have the thread that would release the device.
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { is_held_ = false; });
   // The stream may be waiting for something that another thread has yet to issue.
   probes::require_earlier_work_finished(wait_for_stream());
   while (is_held_.exchange(true)) {

@@ -88,6 +88,7 @@ const QuietDevice& StagedReplay::run_up_to(size_t index) {
     quiet_.emplace(destination_.stream->context(), destination_.handle);
   }
   probes::require_earlier_work_finished(run_until(index));
+  require_success("cuGraphNodeSetEnabled", switch_on_until(index + 1));
   return *quiet_;
 }
 
@@ -118,7 +119,8 @@ End StagedReplay::run_until(size_t end) {
     CUresult status = switch_on_until(end);
     status = status == CUDA_SUCCESS ? driver().launch_graph(graph_, destination_.handle) : status;
     if (status != CUDA_SUCCESS) {
-      return {.kind = End::Kind::kFailed, .detail = error_name(status)};
+      return {.kind = End::Kind::kUnsaved,
+              .detail = std::string("running a part of its graph gave ") + error_name(status)};
     }
     next_ = end;
   }

@@ -8,6 +8,7 @@
 #include "record/recorder.h"
 #include "taps/common/handle_map.hpp"
 #include "taps/common/survive.hpp"
+#include "taps/cuda/capture/kept_graphs.hpp"
 #include "taps/cuda/code/kernels.hpp"
 #include "taps/cuda/contexts.hpp"
 #include "taps/cuda/graphs/graph_plan.hpp"
@@ -89,10 +90,12 @@ void cloned(const Call& call) {
 
 void destroying_graph(const Call& call) {
   std::ranges::for_each(nodes_of(call.parameters<CUgraph>()), forget_node);
+  call.is_withheld = postpone_destruction(call.parameters<CUgraph>());
 }
 
 void destroying_node(const Call& call) {
   forget_node(call.parameters<CUgraphNode>());
+  note_lost_node(call.parameters<CUgraphNode>());
 }
 
 }  // namespace

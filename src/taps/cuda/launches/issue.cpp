@@ -27,7 +27,7 @@ struct IssuedLaunches {
     bool is_kernel;
     bool is_incomplete;
     bool dumps;
-    bool may_be_captured;
+    bool is_chosen;  ///< Whether it is to be captured.
   };
   size_t count;
   std::array<Launch, 32> launches;
@@ -56,6 +56,15 @@ bool blocks(const Call& call, bool is_kernel) {
   const probes::Launch launch{
       .id = id, .dump_port = work.dump_port, .details = [&work] { return work.details(); }};
   begin_probing(destination, {&launch, 1});
+}
+
+[[gnu::noinline]] bool capture_if_chosen(const Destination& destination, const Work& work,
+                                         uint64_t id) {
+  std::optional<capture::Start> start = work.candidate->count(id);
+  if (start) {
+    begin_capture(std::move(*start), destination, work);
+  }
+  return start.has_value();
 }
 
 }  // namespace
@@ -133,17 +142,15 @@ void issue(const Destination& destination, Work& work) {
   }
   const uint64_t id = work.write(work.facts, HostCall::of_thread().issue_to(destination.stream),
                                  destination.awaited());
-  const bool may_be_captured = probes::is_open(work.candidate);
+  const bool is_chosen =
+      probes::is_open(work.candidate) && capture_if_chosen(destination, work, id);
   if (IssuedLaunches& own = taps::looked_up(issued); own.count < own.launches.size()) {
     own.launches[own.count++] = {.destination = destination,
                                  .id = id,
                                  .is_kernel = work.symbol != nullptr,
                                  .is_incomplete = work.incomplete,
                                  .dumps = work.dump_port != 0,
-                                 .may_be_captured = may_be_captured};
-  }
-  if (may_be_captured) {
-    capture_if_chosen(destination, work, id);
+                                 .is_chosen = is_chosen};
   }
   if (probes::any_on()) {
     probe_launch(destination, work, id);
@@ -172,7 +179,7 @@ void expect_launch_records(const Call& call) {
     const Destination& destination = launch.destination;
     const uint64_t id = launch.id;
     destination.leave({&id, taken ? 1U : 0U}, id != 0 ? 1 : 0);
-    if (launch.may_be_captured) [[unlikely]] {
+    if (launch.is_chosen) [[unlikely]] {
       finish_capture(call);
     }
     if (!taken) {

@@ -80,7 +80,7 @@ void destroying(const Call& call) {
   }
 }
 
-void begin_capture(const Call& call) {
+void begin_graph_capture(const Call& call) {
   if (call.result == CUDA_SUCCESS) {
     ++open_captures;
     kerntap_recorder_count_captures(1);
@@ -89,7 +89,7 @@ void begin_capture(const Call& call) {
 
 /// Lowers the count of open captures, but never below zero, which would hide the next capture. A
 /// count that is too high only costs time.
-void end_capture(const Call& call) {
+void end_graph_capture(const Call& call) {
   const CUresult result = call.result;
   if (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
       result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED) {
@@ -261,9 +261,9 @@ bool may_be_capturing(const Call& call, CUstream handle) {
 
 void add_stream_calls(std::vector<CallRow>& rows) {
   // The driver keeps gaining ways to begin one, such as cuStreamBeginRecaptureToGraph.
-  rows.push_back({.name = "cuStreamBegin", .exit = begin_capture, .is_prefix = true});
+  rows.push_back({.name = "cuStreamBegin", .exit = begin_graph_capture, .is_prefix = true});
   rows.push_back({.name = "cuStreamDestroy", .enter = destroying, .is_prefix = true});
-  rows.push_back({.name = "cuStreamEndCapture", .exit = end_capture});
+  rows.push_back({.name = "cuStreamEndCapture", .exit = end_graph_capture});
 }
 
 }  // namespace kerntap::cuda
