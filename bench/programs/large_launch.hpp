@@ -16,7 +16,7 @@ inline std::vector<float> random_floats(char** argv) {
   std::vector<float> values(std::strtoul(argv[1], nullptr, 10) * 1'000'000 / sizeof(float));
   std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed)
   for (float& value : values) {
-    value = (static_cast<float>(random()) / (1U << 30)) - 1;
+    value = (static_cast<float>(random()) / 0x1p30F) - 1;
   }
   return values;
 }

@@ -24,7 +24,7 @@ using Captures = std::span<const read::Capture* const>;
 /// While it lasts, standard output goes to standard error.
 class OutputDiverted {
  public:
-  OutputDiverted() : saved_(dup(STDOUT_FILENO)) {
+  OutputDiverted() : saved_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) {
     std::fflush(stdout);
     dup2(STDERR_FILENO, STDOUT_FILENO);
   }

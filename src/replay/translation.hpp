@@ -26,13 +26,11 @@ class Translation {
     }
   }
 
-  /// These return whether they have changed any word.
-  bool to_replay(std::span<char> bytes) const {
-    return apply(to_replay_, bytes);
-  }  // NOLINT(*nodiscard)
-  bool to_program(std::span<char> bytes) const {
-    return apply(to_program_, bytes);
-  }  // NOLINT(*nodiscard)
+  // These return whether they have changed any word, which only some callers need to know.
+  // NOLINTBEGIN(modernize-use-nodiscard)
+  bool to_replay(std::span<char> bytes) const { return apply(to_replay_, bytes); }
+  bool to_program(std::span<char> bytes) const { return apply(to_program_, bytes); }
+  // NOLINTEND(modernize-use-nodiscard)
 
  private:
   struct Move {

@@ -49,8 +49,8 @@ class Candidate {
     std::atomic<uint64_t>* launches;  ///< The count so far, which other kernels may share.
   };
 
-  [[gnu::cold, gnu::noinline]] capture::Start start_of(uint64_t launch,
-                                                       std::vector<uint64_t> choices) const;
+  [[nodiscard, gnu::cold, gnu::noinline]] capture::Start start_of(
+      uint64_t launch, std::vector<uint64_t> choices) const;
 
   std::atomic<bool> is_open_ = true;
   std::vector<Interest> interests_;

@@ -55,17 +55,17 @@ bool is_named(const std::string& symbol, std::string pattern) {
   const std::string name = wanted.empty() ? "" : demangled(symbol);
   const std::vector<std::string> words =
       words_in(name.substr(std::min(name.find('<'), name.size())));
-  auto next = words.begin();
-  for (const std::string& one : wanted) {
-    const auto is_it = [&one](const std::string& word) { return format::glob_matches(one, word); };
+  if (name == symbol) {
     // A symbol that cannot be demangled still has its identifiers in it.
-    if (name == symbol ? !format::glob_matches('*' + one + '*', symbol)
-                       : (next = std::find_if(next, words.end(), is_it)) == words.end()) {
-      return false;
-    }
-    next += name == symbol ? 0 : 1;
+    return std::ranges::all_of(wanted, [&symbol](const std::string& one) {
+      return format::glob_matches('*' + one + '*', symbol);
+    });
   }
-  return true;
+  size_t found = 0;
+  for (const std::string& word : words) {
+    found += found < wanted.size() && format::glob_matches(wanted[found], word) ? 1 : 0;
+  }
+  return found == wanted.size();
 }
 
 }  // namespace kerntap::probes

@@ -94,7 +94,7 @@ bool LaunchCapture::begin(const std::function<void()>& describe) noexcept {
   bool has_begun = false;
   taps::or_count(KERNTAP_COUNTER_LOST_CATALOG, [&] {
     try {
-      files_.emplace(start_.launch);
+      files_ = std::make_unique<CaptureFiles>(start_.launch);
       describe();
       files_->append_entry(capture::pack(start_));
       has_begun = true;
@@ -116,7 +116,10 @@ void LaunchCapture::refuse(const std::string& reason) noexcept {
                                  .symbol = start_.symbol,
                                  .requests = start_.requests,
                                  .refusal = reason};
-    (files_ ? *files_ : files_.emplace(start_.launch)).append_entry(capture::pack(refusal));
+    if (!files_) {
+      files_ = std::make_unique<CaptureFiles>(start_.launch);
+    }
+    files_->append_entry(capture::pack(refusal));
   });
 }
 

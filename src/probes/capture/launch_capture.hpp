@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -85,7 +86,7 @@ class LaunchCapture {
   std::vector<capture::Contents> save_results(CapturedMemory& memory);
 
   capture::Start start_;
-  std::optional<CaptureFiles> files_;
+  std::unique_ptr<CaptureFiles> files_;
   std::set<uint64_t> seen_addresses_;  ///< Those at which a region or an unreadable piece begins.
 };
 

@@ -69,6 +69,7 @@ FixedMemory::FixedMemory(const read::Capture& capture, CUdevice device, CUcontex
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the driver's functions.
 FixedMemory::~FixedMemory() {
   api().synchronize();
   for (const Range& range : mapped_) {

@@ -28,12 +28,14 @@ __device__ float negated(float x) {
   return -x;
 }
 
+// NOLINTBEGIN(modernize-avoid-c-arrays): std::array is not for device code.
 __constant__ float weights[4];
 __device__ int calls = 5;
 __device__ int* counter = &calls;
 __device__ float* stash;
 __device__ Operation operations[2] = {twice, negated};
 __managed__ int total;
+// NOLINTEND(modernize-avoid-c-arrays)
 
 __global__ void saxpy(int n, float a, const float* x, float* y) {
   const auto at = static_cast<int>((blockIdx.x * blockDim.x) + threadIdx.x);
@@ -46,7 +48,8 @@ __global__ void saxpy(int n, float a, const float* x, float* y) {
 }
 
 __global__ void in_struct(View view) {
-  view.out[threadIdx.x] = view.in[view.count - 1 - static_cast<int>(threadIdx.x)] + view.tag;
+  view.out[threadIdx.x] =
+      view.in[view.count - 1 - static_cast<int>(threadIdx.x)] + static_cast<float>(view.tag);
 }
 
 __global__ void through_table(float*** tables) {
@@ -71,7 +74,7 @@ __global__ void on_every_kind(const float* managed, float* pinned, float* regist
 
 /// It needs more shared memory than a kernel gets unasked, and all of its blocks at once.
 __global__ void together(float* x) {
-  extern __shared__ float room[];
+  extern __shared__ float room[];  // NOLINT(modernize-avoid-c-arrays)
   room[20000 + threadIdx.x] = x[(blockIdx.x * blockDim.x) + threadIdx.x];
   cooperative_groups::this_grid().sync();
   x[((gridDim.x - 1 - blockIdx.x) * blockDim.x) + threadIdx.x] = room[20000 + threadIdx.x];
@@ -124,7 +127,8 @@ void print(const T* memory, size_t count = kCount) {
 template <typename T>
 T* copied(const std::vector<T>& host) {
   auto* memory = allocate<T>(host.size());
-  check(cudaMemcpy(memory, host.data(), host.size() * sizeof(T), cudaMemcpyDefault));
+  check(cudaMemcpy(static_cast<void*>(memory), static_cast<const void*>(host.data()),
+                   host.size() * sizeof(T), cudaMemcpyDefault));
   return memory;
 }
 
@@ -141,9 +145,9 @@ void use_variables() {
   float* values = counting();
   const std::array<float, 4> given = {1, 2, 3, 4};
   check(cudaMemcpyToSymbol(weights, given.data(), sizeof given));
-  check(cudaMemcpyToSymbol(stash, &values, sizeof values));
+  check(cudaMemcpyToSymbol(stash, static_cast<const void*>(&values), sizeof values));
   Operation first = nullptr;
-  check(cudaMemcpyFromSymbol(&first, operations, sizeof first));
+  check(cudaMemcpyFromSymbol(static_cast<void*>(&first), operations, sizeof first));
   void* same_counter = nullptr;
   check(cudaGetSymbolAddress(&same_counter, calls));
   total = 100;
@@ -245,7 +249,7 @@ void atomics(Arguments /*arguments*/) {
 
 /// Another thread keeps changing the other half of the same allocation.
 void neighbour(Arguments /*arguments*/) {
-  int* x = copied(std::vector<int>(2 * kCount, 1));
+  int* x = copied(std::vector<int>(size_t{2} * kCount, 1));
   std::atomic<int> launches = 0;
   std::jthread other([&](const std::stop_token& stop) {
     for (cudaStream_t stream = new_stream(); !stop.stop_requested(); ++launches) {

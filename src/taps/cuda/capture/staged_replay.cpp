@@ -70,8 +70,7 @@ void StagedReplay::require_stageable() const {
     if (!is_switchable(node) && std::ranges::count(kRepeatableNodes, node.type) == 0) {
       throw Refused(
           "its graph has a node that cannot be held back, such as a host function, an allocation "
-          "or "
-          "a condition; capture the kernel outside the graph");
+          "or a condition; capture the kernel outside the graph");
     }
   }
   if (!has_original_nodes(graph_)) {
@@ -85,7 +84,7 @@ void StagedReplay::require_stageable() const {
 const QuietDevice& StagedReplay::run_up_to(size_t index) {
   if (!quiet_) {
     require_stageable();
-    quiet_.emplace(destination_.stream->context(), destination_.handle);
+    quiet_ = std::make_unique<QuietDevice>(destination_.stream->context(), destination_.handle);
   }
   probes::require_earlier_work_finished(run_until(index));
   require_success("cuGraphNodeSetEnabled", switch_on_until(index + 1));

@@ -7,7 +7,7 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "taps/cuda/capture/kernel_capture.hpp"
@@ -51,7 +51,7 @@ class StagedReplay {
   const std::vector<PlanNode>& plan_;
   Destination destination_;
   std::function<void(uint32_t)> expect_records_;
-  std::optional<QuietDevice> quiet_;
+  std::unique_ptr<QuietDevice> quiet_;
   std::vector<bool> is_switched_off_;
   size_t next_ = 0;  ///< The nodes before this one have been launched.
   bool has_faulted_ = false;

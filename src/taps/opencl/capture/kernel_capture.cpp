@@ -55,6 +55,7 @@ std::unique_ptr<KernelCapture> KernelCapture::begin(probes::Candidate& candidate
       return;
     }
     const int64_t begin_ns = start->host_ns;
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): or_count handles it.
     made.reset(new KernelCapture(enqueue, std::move(*start)));
     if (!made->capture_.begin([&] { made->save_start(kernel, geometry); })) {
       made.reset();
