@@ -60,7 +60,9 @@ ReplayVerdict CapturedLaunch::verdict() const {
     return ReplayVerdict::kNoReference;
   }
   if (runs.matching == runs.times_ns.size()) {
-    return ReplayVerdict::kMatches;
+    // If the launch changed nothing in the program, even an edit that does nothing would match.
+    const bool is_empty = std::ranges::none_of(outcome->buffers, &replay::BufferResult::is_changed);
+    return is_edited && is_empty ? ReplayVerdict::kNoReference : ReplayVerdict::kMatches;
   }
   return runs.varies ? ReplayVerdict::kVaries : ReplayVerdict::kDiffers;
 }

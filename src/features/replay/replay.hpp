@@ -22,7 +22,7 @@ enum class ReplayVerdict : uint8_t {
   kFails,          ///< It faults or hangs, which it did not in the program.
   kNoLongerFails,  ///< An edit of a kernel that failed in the program runs to its end.
   kDoesNotFail,    ///< The very kernel that failed in the program runs to its end.
-  kNoReference,    ///< The program's results were not saved.
+  kNoReference,    ///< The program's results were not saved, or cannot tell if an edit is right.
   kCannotRun,
   kDamaged,
   kRefused,

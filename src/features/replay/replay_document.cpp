@@ -153,8 +153,7 @@ std::string verdict_text(const CapturedLaunch& launch, const replay::Outcome& ou
     case ReplayVerdict::kVaries:
       return fmt::format(
           "The results vary from run to run with the same inputs, as they do with atomics or a "
-          "race. "
-          "{} of {} runs matched the program's.",
+          "race. {} of {} runs matched the program's.",
           count_text(runs.matching), count_text(runs.times_ns.size()));
     case ReplayVerdict::kDiffers:
       return differing > 0 ? fmt::format("The results differ from the program's in {}.", where)
@@ -167,6 +166,11 @@ std::string verdict_text(const CapturedLaunch& launch, const replay::Outcome& ou
       return fmt::format("The kernel runs to its end. {} Something else may have caused that.",
                          program_ending_text(launch.capture->end));
     case ReplayVerdict::kNoReference:
+      if (launch.capture->has_reference()) {
+        return "This launch cannot show whether the edit is right. It changed no memory in the "
+               "program, perhaps because an earlier launch had left the same results there. "
+               "Capture the kernel's first launch, or one with new inputs.";
+      }
       return fmt::format(
           "The kernel runs to its end. The program's results were not saved, because {}.",
           printable(launch.capture->end.detail));
@@ -254,20 +258,11 @@ void add_advice(Document& document, const CapturedLaunch& launch, const replay::
                 const replay::Request& request, std::span<const BufferRow> rows) {
   const ReplayVerdict verdict = launch.verdict();
   document.gap();
-  if (verdict == ReplayVerdict::kMatches &&
-      std::ranges::none_of(outcome.buffers, &replay::BufferResult::is_changed)) {
-    document.notice(
-        "In the program this launch changed no memory, perhaps because an earlier launch had left "
-        "the same results there. "
-        "So a kernel that writes nothing would match too. To check an edit, capture a launch that "
-        "has new results.");
-  }
   if (std::ranges::any_of(rows,
                           [](const BufferRow& row) { return row.differs() && !row.buffer.type; })) {
     document.sentence(
         "A buffer of unknown type is compared byte by byte. To see its values, or to use a "
-        "tolerance, give "
-        "its type, as in --type float32.");
+        "tolerance, give its type, as in --type float32.");
   } else if (!request.tolerance && std::ranges::any_of(rows, &BufferRow::differs)) {
     document.sentence("To allow for rounding, give a tolerance, as in --rtol 1e-5 --atol 1e-6.");
   }
@@ -294,8 +289,7 @@ void add_advice(Document& document, const CapturedLaunch& launch, const replay::
   } else if (caveats.empty()) {
     document.sentence(
         "The kernel may read a clock, read out of bounds, or use memory that no saved pointer "
-        "leads to. "
-        "`kerntap run --capture-all-memory` saves such memory too.");
+        "leads to. `kerntap run --capture-all-memory` saves such memory too.");
   }
 }
 

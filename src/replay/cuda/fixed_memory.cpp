@@ -92,8 +92,7 @@ void FixedMemory::reserve(const Range& range) {
   }
   throw ReplayError(fmt::format(
       "its memory must lie at the addresses {:#x} to {:#x}, as in the program, and the driver "
-      "cannot "
-      "give those to this process; try again, or capture the launch again on this machine",
+      "cannot give those to this process; try again, or capture the launch again on this machine",
       range.begin, range.end));
 }
 

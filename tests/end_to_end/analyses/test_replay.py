@@ -120,8 +120,12 @@ def test_results_that_vary_are_told_from_results_that_differ(saxpy):
 def test_a_launch_that_changed_nothing_cannot_vouch_for_an_edit(kerntap):
     """Both launches store a 1 in the same place."""
     capture(kerntap, kerntap.program("opencl_captures"), "store", 5, choices=["store@1-2"])
-    told = [kerntap("replay", "--launch", id, "--format", "json").stderr for id in (1, 2)]
-    assert ["changed no memory" in text for text in told] == [False, True]
+    idle = kerntap.folder / "idle.cl"
+    idle.write_text("kernel void store(global float* y, long at) {}")
+    assert replay(kerntap, "--launch", 1, "--code", idle, status=1)["verdict"] == "differs"
+    replayed = replay(kerntap, "--launch", 2, "--code", idle, status=2)
+    assert column([replayed], "verdict", "matches") == [("no_reference", None)]
+    assert replay(kerntap, "--launch", 2)["matches"]
 
 
 def test_another_geometry_or_other_options_need_no_file(saxpy):

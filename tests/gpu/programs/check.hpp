@@ -26,6 +26,15 @@ inline cudaStream_t new_stream() {
   return stream;
 }
 
+template <typename Issue>
+cudaGraph_t graph_of(cudaStream_t stream, Issue issue) {
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  issue();
+  check(cudaStreamEndCapture(stream, &graph));
+  return graph;
+}
+
 inline void wait_for(cudaStream_t waiter, cudaStream_t source) {
   cudaEvent_t event = nullptr;
   check(cudaEventCreate(&event));

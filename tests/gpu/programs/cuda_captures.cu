@@ -188,15 +188,6 @@ void kinds(Arguments /*arguments*/) {
   print(out);
 }
 
-template <typename Issue>
-cudaGraph_t graph_of(cudaStream_t stream, Issue issue) {
-  cudaGraph_t graph = nullptr;
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  issue();
-  check(cudaStreamEndCapture(stream, &graph));
-  return graph;
-}
-
 /// A graph with a copy, a branch and a child. It is destroyed before its three replays, and has
 /// another child from the second on. With "host" it also has a host function, and with "fault" its
 /// second kernel faults.

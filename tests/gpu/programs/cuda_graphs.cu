@@ -16,18 +16,9 @@ __global__ void count_to_three(int* count, cudaGraphConditionalHandle again) {
 namespace test {
 namespace {
 
-template <typename Issue>
-cudaGraph_t capture(cudaStream_t stream, Issue issue) {
-  cudaGraph_t graph = nullptr;
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  issue();
-  check(cudaStreamEndCapture(stream, &graph));
-  return graph;
-}
-
 /// The three kernels in a row, with the tags after `base`.
 cudaGraph_t capture_chain(cudaStream_t stream, int base) {
-  return capture(stream, [=] {
+  return graph_of(stream, [=] {
     first<<<1, 1, 0, stream>>>(base + 1);
     second<<<2, 1, 0, stream>>>(base + 2);
     third<<<3, 1, 0, stream>>>(base + 3);
@@ -78,7 +69,7 @@ void branches(Arguments /*arguments*/) {
   cudaStream_t stream = new_stream();
   cudaStream_t side = new_stream();
   char* memory = allocate<char>(1024);
-  cudaGraph_t graph = capture(stream, [=] {
+  cudaGraph_t graph = graph_of(stream, [=] {
     first<<<1, 1, 0, stream>>>(1);
     wait_for(side, stream);
     check(cudaMemsetAsync(memory, 0, 256, stream));
