@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ranges>
+
 #include "cli/commands.hpp"
 #include "cli/options/option_kinds.hpp"
 #include "cli/support/latest_trace.hpp"
@@ -13,6 +15,7 @@
 #include "features/replay/replay.hpp"
 #include "output/text.hpp"
 #include "read/symbols/name_match.hpp"
+#include "read/symbols/symbol.hpp"
 #include "replay/project/project.hpp"
 
 namespace kerntap::tool {
@@ -79,12 +82,20 @@ std::vector<read::Capture> chosen_captures(const read::Trace& trace, const Repla
                                : format::symbol_matches(name, capture.start.symbol);
     });
   };
+  constexpr size_t kMostNamed = 5;
+  std::vector<std::string> known;
+  for (const read::Capture& capture : captures | std::views::take(kMostNamed)) {
+    known.push_back(fmt::format("{} ({})", id_text(capture.id),
+                                elide(printable(read::demangle(capture.start.symbol).name), 30)));
+  }
+  const bool has_more = captures.size() > kMostNamed;
   std::erase_if(captures, [&](const read::Capture& capture) {
     return !options.launches.has(capture.id) || (!names.empty() && !has_name(capture));
   });
   if (captures.empty()) {
-    throw Failure(trace.folder().string() +
-                  ": no such launch is captured; `kerntap replay --list` lists those that are");
+    throw Failure(fmt::format("{}: no such launch is captured; the captures are {}{}",
+                              trace.folder().string(), fmt::join(known, ", "),
+                              has_more ? ", and others that --list shows" : ""));
   }
   return captures;
 }
@@ -207,7 +218,7 @@ void add_edit_options(CLI::App& command, replay::Edit& edit) {
                "Another block, or OpenCL's local size")
       ->type_name("SIZES");
   add_quantity(command, "--shared", edit.shared_bytes, parse_size_bytes,
-               "Another amount of dynamic shared memory")
+               "Another amount of CUDA's dynamic shared memory")
       ->type_name("SIZE");
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "read/captures/capture.hpp"
@@ -39,7 +40,7 @@ class Device {
   virtual void read(size_t region, uint64_t offset, std::span<char> out) = 0;
 
   /// Returns an address outside all regions that has been written since the last call, or 0.
-  virtual uint64_t take_stray_write() { return 0; }
+  virtual uint64_t take_stray_write() = 0;
 
   /// Launches the kernel once, and waits for it for at most that long.
   virtual Run run(int64_t timeout_ns) = 0;
@@ -57,6 +58,12 @@ std::unique_ptr<Device> open_opencl(const Job& job);
 
 /// Asks again and again, and returns false if the answer is still false after that long.
 bool poll(int64_t timeout_ns, const std::function<bool()>& has_ended);
+
+/// The offset of the first number in memory that was all zeros. A number's first bytes may be zero
+/// too, so this is rounded down to where a float begins.
+inline uint64_t first_written(std::string_view bytes) {
+  return bytes.find_first_not_of('\0') / 4 * 4;
+}
 
 /// The file of an edit. Text loses its byte-order mark.
 std::string read_code(const std::filesystem::path& path);

@@ -144,7 +144,7 @@ def test_an_edit_may_be_source_ptx_or_a_cubin(kerntap, program):
         assert replay(kerntap, "--code", name, "--grid", "3", "--block", "96")["matches"]
     assert replay(kerntap, "--block", "128", status=1)["verdict"] == "differs"
     stray = kerntap("replay", "--code", "edit.cu", "--compile-options=-DEXTRA=2", status=1).stdout
-    assert "writes out of bounds" in stray and "0 bytes past the end of arg3" in " ".join(
+    assert "writes out of bounds" in stray and "just past the end of arg3" in " ".join(
         stray.split()
     )
     (kerntap.folder / "other.cu").write_text("__global__ void saxpy(int n, double a) {}")

@@ -203,10 +203,10 @@ std::vector<capture::Choice> find_earlier_launches(const std::vector<CaptureRequ
   }
   for (const auto& [index, search] : searches) {
     if (!found.contains(index)) {
-      throw Failure(
-          fmt::format("{}: has no launch of a CUDA or OpenCL kernel for `{}`; `kerntap log --kind "
-                      "kernel` lists them",
-                      trace.folder().string(), requests[index].text()));
+      throw Failure(fmt::format("{}: has no launch of a CUDA or OpenCL kernel for `{}`; {}",
+                                trace.folder().string(), requests[index].text(),
+                                requests[index].step ? "`kerntap report --by step` lists the steps"
+                                                     : "`kerntap log --kind kernel` lists them"));
     }
   }
   return choices;

@@ -123,7 +123,7 @@ std::string program_ending_text(const capture::End& end) {
     case capture::End::Kind::kRunning:
       return "In the program it was still running after " + duration_text(end.waited_ns) + '.';
     case capture::End::Kind::kMissing:
-      return "The program died while this launch was running.";
+      return "In the program, the process died during this launch.";
     default:
       return "In the program it finished.";
   }

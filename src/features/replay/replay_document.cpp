@@ -20,6 +20,13 @@ struct BufferRow {
 
   [[nodiscard]] bool differs() const { return result.different > 0; }
 
+  /// Whether its errors are small enough to come from rounding. Where sums cancel, only the
+  /// absolute error is small.
+  [[nodiscard]] bool may_be_rounded() const {
+    return buffer.type && !KERNTAP_TYPE_IS_INTEGER(*buffer.type) && result.worst_absolute > 0 &&
+           (result.worst_relative < 0.02 || result.worst_absolute < 1e-3);
+  }
+
   /// An element's bytes as a value, or nothing if the buffer's type does not say how to read them.
   [[nodiscard]] std::optional<read::DumpValue> decoded(const std::string& bytes) const {
     return buffer.type && bytes.size() == buffer.element_bytes()
@@ -103,7 +110,12 @@ ColumnList<BufferRow> buffer_columns(const read::Capture& capture, bool is_compa
        {.drop_rank = 2}},
       Column<Row>("changed", "CHANGED", Unit::kTruth, is_changed,
                   {.drop_rank = 2, .hide = Hide::kIfAllUnknown})
-          .shown_as([](const Row& row) { return row.result.is_changed ? "yes" : "no"; }),
+          .shown_as([&capture](const Row& row) -> std::string {
+            if (!capture.has_reference()) {
+              return kUnknownText;
+            }
+            return row.result.is_changed ? "yes" : "no";
+          }),
       Column<Row>("different", "DIFFERENT", Unit::kCount, if_compared(&Result::different))
           .shown_if_any(&Row::differs),
       Column<Row>("mismatches", "TOO FAR", Unit::kCount, if_compared(&Result::mismatches))
@@ -179,21 +191,34 @@ std::string verdict_text(const CapturedLaunch& launch, const replay::Outcome& ou
   }
 }
 
-std::string stray_text(const read::Capture& capture, uint64_t address,
-                       std::span<const BufferRow> rows) {
-  std::string nearest;
-  uint64_t least = UINT64_MAX;
+/// Where a kernel wrote outside its buffers, as an offset from the start of the nearest one.
+struct StrayWrite {
+  replay::Buffer buffer;
+  int64_t offset;
+
+  [[nodiscard]] uint64_t distance() const {
+    return offset < 0 ? static_cast<uint64_t>(-offset)
+                      : static_cast<uint64_t>(offset) - buffer.bytes;
+  }
+
+  [[nodiscard]] std::string text() const {
+    return fmt::format("It writes outside all of its buffers, first {} {} {}.",
+                       distance() > 0 ? counted(distance(), "byte", "bytes") : "just",
+                       offset < 0 ? "before" : "past the end of", literal(buffer.name));
+  }
+};
+
+std::optional<StrayWrite> stray_write_at(uint64_t address, const read::Capture& capture,
+                                         std::span<const BufferRow> rows) {
+  std::optional<StrayWrite> nearest;
   for (const auto& [buffer, result] : rows) {
-    const uint64_t begin = capture.start.regions[buffer.region].address + buffer.offset;
-    const bool is_before = address < begin;
-    if (const uint64_t distance = is_before ? begin - address : address - begin - buffer.bytes;
-        distance < least) {
-      least = distance;
-      nearest = fmt::format(", {} {} {}", counted(distance, "byte", "bytes"),
-                            is_before ? "before" : "past the end of", literal(buffer.name));
+    const uint64_t begin = capture.address_of(buffer.region) + buffer.offset;
+    const StrayWrite stray{buffer, static_cast<int64_t>(address - begin)};
+    if (address != 0 && (!nearest || stray.distance() < nearest->distance())) {
+      nearest = stray;
     }
   }
-  return fmt::format("It writes outside all of its buffers, first at {:#x}{}.", address, nearest);
+  return nearest;
 }
 
 std::string spread_text(const replay::Runs& runs) {
@@ -263,7 +288,7 @@ void add_advice(Document& document, const CapturedLaunch& launch, const replay::
     document.sentence(
         "A buffer of unknown type is compared byte by byte. To see its values, or to use a "
         "tolerance, give its type, as in --type float32.");
-  } else if (!request.tolerance && std::ranges::any_of(rows, &BufferRow::differs)) {
+  } else if (!request.tolerance && std::ranges::any_of(rows, &BufferRow::may_be_rounded)) {
     document.sentence("To allow for rounding, give a tolerance, as in --rtol 1e-5 --atol 1e-6.");
   }
   // These are the cases in which the very code that ran in the program has done something else.
@@ -272,7 +297,7 @@ void add_advice(Document& document, const CapturedLaunch& launch, const replay::
                              (!outcome.baseline.varies &&
                               outcome.baseline.matching < outcome.baseline.times_ns.size())
                        : verdict == ReplayVerdict::kDiffers || verdict == ReplayVerdict::kFails;
-  if (!is_unfaithful) {
+  if (!is_unfaithful || outcome.stray_address != 0) {
     return;
   }
   document.sentence(
@@ -300,21 +325,21 @@ Document replay_document(const CapturedLaunch& launch, const replay::Request& re
   const replay::Outcome outcome = launch.outcome.value_or(replay::Outcome());
   const read::Capture& capture = *launch.capture;
   std::vector<BufferRow> rows = buffer_rows(launch, outcome, request);
+  const std::optional<StrayWrite> stray = stray_write_at(outcome.stray_address, capture, rows);
   Document document;
   document.fields(captured_keys(names).record(launch));
-  document.fields(
-      {{"device", text_or_null(outcome.device)},
-       {"times_ns", list_of(outcome.runs.times_ns)},
-       {"captured_median_ns", median_ns(outcome.baseline)},
-       {"ratio", time_ratio(outcome)},
-       {"stray_address",
-        outcome.stray_address != 0 ? Value(fmt::format("{:#x}", outcome.stray_address)) : Value()},
-       {"caveats", list_of(capture.start.caveats)}});
+  document.fields({{"device", text_or_null(outcome.device)},
+                   {"times_ns", list_of(outcome.runs.times_ns)},
+                   {"captured_median_ns", median_ns(outcome.baseline)},
+                   {"ratio", time_ratio(outcome)},
+                   {"stray_buffer", stray ? Value(stray->buffer.name) : Value()},
+                   {"stray_offset", stray ? Value(stray->offset) : Value()},
+                   {"caveats", list_of(capture.start.caveats)}});
   document.sentence(fmt::format("Replayed {}{}.", captured_title(launch, names),
                                 outcome.device.empty() ? "" : " on " + literal(outcome.device)));
   document.sentence(strong(verdict_text(launch, outcome, rows)));
-  if (outcome.stray_address != 0) {
-    document.sentence(stray_text(capture, outcome.stray_address, rows));
+  if (stray) {
+    document.sentence(stray->text());
   }
   add_time(document, launch, outcome);
   document.table(buffer_columns(capture, capture.has_reference() && !outcome.runs.times_ns.empty()),

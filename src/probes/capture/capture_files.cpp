@@ -54,12 +54,13 @@ off_t append(int file, std::string_view bytes) {
 
 }  // namespace
 
-std::string megabytes_text(uint64_t bytes) {
-  std::string digits = std::to_string((bytes + 999'999) / 1'000'000);
+std::string size_text(uint64_t bytes) {
+  const bool is_large = bytes >= 100'000'000;
+  std::string digits = std::to_string(is_large ? (bytes + 999'999) / 1'000'000 : bytes);
   for (size_t at = digits.size(); at > 3;) {
     digits.insert(at -= 3, ",");
   }
-  return digits + " MB";
+  return digits + (is_large ? " MB" : " bytes");
 }
 
 CaptureFiles::CaptureFiles(uint64_t launch) {
@@ -77,9 +78,8 @@ void CaptureFiles::require_room(uint64_t bytes) const {
   struct statvfs disk{};
   if (fstatvfs(blocks_, &disk) == 0 && disk.f_blocks > 0 &&
       disk.f_bavail * disk.f_frsize < bytes + kRoomForTraceBytes) {
-    throw Refused("it may need " + megabytes_text(bytes + kRoomForTraceBytes) +
-                  ", and the trace's disk has only " +
-                  megabytes_text(disk.f_bavail * disk.f_frsize) +
+    throw Refused("it may need " + size_text(bytes + kRoomForTraceBytes) +
+                  ", and the trace's disk has only " + size_text(disk.f_bavail * disk.f_frsize) +
                   " free; choose another place with -o");
   }
 }

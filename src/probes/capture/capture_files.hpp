@@ -16,8 +16,8 @@ class Refused : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A size for a message, such as "1,200 MB".
-std::string megabytes_text(uint64_t bytes);
+/// A size for a message, such as "60,000 bytes" or "1,200 MB".
+std::string size_text(uint64_t bytes);
 
 /// The files of one capture. Its functions throw Refused. The descriptor that it holds is closed
 /// with it, so the program cannot close that by mistake later.

@@ -203,9 +203,9 @@ void LaunchCapture::save_inputs(CapturedMemory& memory, const AddressMap& map) {
   for (size_t saved = 0; saved < regions.size();) {
     const std::vector<capture::Chunk> chunks = chunks_from(saved, memory);
     if (total_bytes += bytes_in(chunks); total_bytes > capture_orders().limit_bytes) {
-      throw Refused("it can reach " + megabytes_text(total_bytes) +
+      throw Refused("it can reach " + size_text(total_bytes) +
                     " of memory or more, and the limit is " +
-                    megabytes_text(capture_orders().limit_bytes) + "; raise --capture-limit");
+                    size_text(capture_orders().limit_bytes) + "; raise --capture-limit");
     }
     files_->require_room(bytes_in(chunks));
     std::mutex mutex;

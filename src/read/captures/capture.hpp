@@ -34,6 +34,13 @@ struct Capture {
   [[nodiscard]] bool has_reference() const { return end.kind == capture::End::Kind::kFinished; }
   [[nodiscard]] bool is_of_cuda() const { return start.backend == KERNTAP_BACKEND_CUDA; }
 
+  /// Where a region lies. An OpenCL buffer or image has no address, so it gets one here that is far
+  /// from any other.
+  [[nodiscard]] uint64_t address_of(size_t region) const {
+    const capture::Region& one = start.regions[region];
+    return one.has_address() ? one.address : (uint64_t{1} << 62) + (uint64_t{region} << 42);
+  }
+
   /// Its kernel in the process's catalog, or null.
   [[nodiscard]] const Kernel* kernel() const;
 };

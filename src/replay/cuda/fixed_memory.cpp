@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "format/captures/blocks.hpp"
+#include "replay/device.hpp"
 
 namespace kerntap::replay::cuda {
 namespace {
@@ -151,8 +152,7 @@ uint64_t FixedMemory::take_stray_write() {
     if (const std::string_view bytes = capture::view_of(chunk.data); !capture::is_zero(bytes)) {
       require(api().fill_8(address, 0, chunk.bytes, nullptr), "clearing its memory");
       const std::scoped_lock lock(mutex);
-      // A number's first bytes may be zero, so the address is rounded down to where a float begins.
-      first = std::min(first, address + (bytes.find_first_not_of('\0') / 4 * 4));
+      first = std::min(first, address + first_written(bytes));
     }
   });
   return first != UINT64_MAX ? first : 0;

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace kerntap::replay::opencl {
@@ -13,6 +14,9 @@ using capture::Argument;
 using capture::Region;
 
 constexpr std::array<size_t, 3> kOrigin{};
+
+/// A sub-buffer may begin at this offset on any device.
+constexpr uint64_t kMarginBytes = uint64_t{64} << 10;
 
 /// Host memory that ends just before a gigabyte of addresses that cannot be touched, and has as
 /// many in front of it. It is aligned for OpenCL's largest type.
@@ -33,7 +37,7 @@ void* guarded_memory(uint64_t bytes) {
 }  // namespace
 
 Objects::Objects(const read::Capture& capture, const Session& session)
-    : start_(capture.start), session_(session) {
+    : capture_(capture), start_(capture.start), session_(session) {
   // On a CPU device, whether an access out of bounds crashes depends on what happens to lie there.
   // If the launch killed the program, guards make sure that nothing does.
   const bool is_guarded =
@@ -43,7 +47,8 @@ Objects::Objects(const read::Capture& capture, const Session& session)
   for (const Region& region : start_.regions) {
     if (const Memory& memory = memories_.emplace_back(allocate(region, is_guarded));
         memory.shared != nullptr) {
-      translation_.add(region.address, reinterpret_cast<uintptr_t>(memory.shared), region.bytes());
+      translation_.add(region.address, reinterpret_cast<uintptr_t>(memory.shared) + memory.margin,
+                       region.bytes());
     }
   }
   require(api().clFinish(session_.queue), "clearing its memory");
@@ -52,33 +57,49 @@ Objects::Objects(const read::Capture& capture, const Session& session)
 Objects::Memory Objects::allocate(const Region& region, bool is_guarded) const {
   const std::string activity = fmt::format("allocating {} bytes for its memory", region.bytes());
   constexpr char kZero = 0;
-  Memory memory;
-  if (region.kind == Region::Kind::kShared) {
-    memory.shared = static_cast<char*>(
-        more().clSVMAlloc(session_.context, CL_MEM_READ_WRITE, region.bytes(), 0));
+  const bool is_shared = region.kind == Region::Kind::kShared;
+  void* host = is_guarded && !is_shared ? guarded_memory(region.bytes()) : nullptr;
+  const auto most_bytes =
+      answer<cl_ulong>(api().clGetDeviceInfo, session_.device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  // Not every driver can make an image from a sub-buffer.
+  const bool has_image = std::ranges::any_of(start_.arguments, [&](const Argument& argument) {
+    return argument.form == Argument::Form::kImage && &start_.regions[argument.region] == &region;
+  });
+  const bool has_margins =
+      host == nullptr && !has_image && region.bytes() + (2 * kMarginBytes) <= most_bytes;
+  Memory memory{.margin = has_margins ? kMarginBytes : 0};
+  const uint64_t bytes = region.bytes() + (2 * memory.margin);
+  if (is_shared) {
+    memory.shared =
+        static_cast<char*>(more().clSVMAlloc(session_.context, CL_MEM_READ_WRITE, bytes, 0));
     if (memory.shared == nullptr) {
       throw ReplayError(activity + " failed; the device must have shared virtual memory");
     }
-    require(more().clEnqueueSVMMemFill(session_.queue, memory.shared, &kZero, 1, region.bytes(), 0,
-                                       nullptr, nullptr),
+    require(more().clEnqueueSVMMemFill(session_.queue, memory.shared, &kZero, 1, bytes, 0, nullptr,
+                                       nullptr),
             activity);
     return memory;
   }
-  void* host = is_guarded ? guarded_memory(region.bytes()) : nullptr;
   const cl_mem_flags flags = CL_MEM_READ_WRITE | (host != nullptr ? CL_MEM_USE_HOST_PTR : 0);
-  memory.buffer =
-      make(activity, api().clCreateBuffer, session_.context, flags, region.bytes(), host);
+  memory.buffer = make(activity, api().clCreateBuffer, session_.context, flags, bytes, host);
   // A long pattern fills much faster on a CPU device.
   constexpr std::array<char, 128> kZeros{};
   require(api().clEnqueueFillBuffer(session_.queue, memory.buffer, kZeros.data(),
-                                    region.bytes() % kZeros.size() == 0 ? kZeros.size() : 1, 0,
-                                    region.bytes(), 0, nullptr, nullptr),
+                                    bytes % kZeros.size() == 0 ? kZeros.size() : 1, 0, bytes, 0,
+                                    nullptr, nullptr),
           activity);
   return memory;
 }
 
 void Objects::write(size_t region, uint64_t offset, std::span<const char> bytes) const {
-  const Memory& memory = memories_[region];
+  write(memories_[region], memories_[region].margin + offset, bytes);
+}
+
+void Objects::read(size_t region, uint64_t offset, std::span<char> out) const {
+  read(memories_[region], memories_[region].margin + offset, out);
+}
+
+void Objects::write(const Memory& memory, uint64_t offset, std::span<const char> bytes) const {
   require(memory.shared != nullptr
               ? more().clEnqueueSVMMemcpy(session_.queue, CL_TRUE, memory.shared + offset,
                                           bytes.data(), bytes.size(), 0, nullptr, nullptr)
@@ -87,8 +108,7 @@ void Objects::write(size_t region, uint64_t offset, std::span<const char> bytes)
           "restoring its memory");
 }
 
-void Objects::read(size_t region, uint64_t offset, std::span<char> out) const {
-  const Memory& memory = memories_[region];
+void Objects::read(const Memory& memory, uint64_t offset, std::span<char> out) const {
   require(memory.shared != nullptr
               ? more().clEnqueueSVMMemcpy(session_.queue, CL_TRUE, out.data(),
                                           memory.shared + offset, out.size(), 0, nullptr, nullptr)
@@ -97,11 +117,33 @@ void Objects::read(size_t region, uint64_t offset, std::span<char> out) const {
           "reading the results");
 }
 
+uint64_t Objects::take_stray_write() const {
+  uint64_t first = 0;
+  std::string bytes(kMarginBytes, '\0');
+  for (size_t index = 0; index < memories_.size(); ++index) {
+    const Memory& memory = memories_[index];
+    if (memory.margin == 0) {
+      continue;
+    }
+    for (const uint64_t offset : {uint64_t{0}, memory.margin + start_.regions[index].bytes()}) {
+      read(memory, offset, bytes);
+      if (!capture::is_zero(bytes)) {
+        const uint64_t address = capture_.address_of(index) - memory.margin + offset;
+        first = first != 0 ? first : address + first_written(bytes);
+        std::ranges::fill(bytes, 0);
+        write(memory, offset, bytes);
+      }
+    }
+  }
+  return first;
+}
+
 cl_mem Objects::object_for(const Argument& argument) {
   const Region& region = start_.regions[argument.region];
   Memory& memory = memories_[argument.region];
   cl_mem buffer = memory.buffer;
-  if (const cl_buffer_region part{argument.offset, argument.bytes}; part.size != region.bytes()) {
+  if (const cl_buffer_region part{memory.margin + argument.offset, argument.bytes};
+      part.origin != 0 || part.size != region.bytes()) {
     buffer = make("making a sub-buffer", more().clCreateSubBuffer, buffer, cl_mem_flags{0},
                   cl_buffer_create_type{CL_BUFFER_CREATE_TYPE_REGION}, &part);
   }

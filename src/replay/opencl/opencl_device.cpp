@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <map>
 
 #include "replay/opencl/objects.hpp"
@@ -100,7 +101,9 @@ cl_program edited_program(const Job& job, const Session& session) {
   // OpenCL has no quoting in options, so the file's headers are found through the current folder.
   const std::filesystem::path here = std::filesystem::current_path();
   std::filesystem::current_path(std::filesystem::absolute(edit.code).parent_path());
-  cl_program program = build_source(session, source, options + " -I .", edit.code);
+  // Without this line, the compiler's messages name a temporary file of the driver.
+  const std::string line = fmt::format("#line 1 {:?}\n", edit.code.string());
+  cl_program program = build_source(session, line + source, options + " -I .", edit.code);
   std::filesystem::current_path(here);
   return program;
 }
@@ -136,6 +139,8 @@ class OpenClDevice final : public Device {
   void read(size_t region, uint64_t offset, std::span<char> out) override {
     objects_.read(region, offset, out);
   }
+
+  uint64_t take_stray_write() override { return objects_.take_stray_write(); }
 
   Run run(int64_t timeout_ns) override {
     const auto data_or_null = [](const std::vector<size_t>& extents) {
@@ -185,9 +190,10 @@ class OpenClDevice final : public Device {
                   edit.grid.empty() ? start.grid : edit.grid,
                   edit.block.empty() ? start.block : edit.block, start.offset};
     if (status != CL_SUCCESS) {
-      throw ReplayError(
-          fmt::format("the code has no kernel called {}; choose one of these with --entry: {}",
-                      name, text_answer(api().clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES)));
+      std::string names = text_answer(api().clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
+      std::ranges::replace(names, ';', ' ');
+      throw ReplayError(fmt::format(
+          "the code has no kernel called {}; choose one of these with --entry: {}", name, names));
     }
     objects_.set_arguments(launch.kernel);
     const size_t dimensions = std::max(launch.global.size(), launch.local.size());

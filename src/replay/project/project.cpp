@@ -159,7 +159,9 @@ void write_project(const read::Capture& capture, const std::string& introduction
   const bool is_of_cuda = capture.is_of_cuda();
   write(is_of_cuda ? "kernel.cubin" : "kernel.bin", blocks.whole(start.binary));
   if (start.source.bytes > 0) {
-    write("kernel.cl", blocks.whole(start.source));
+    for (const char* name : {"kernel.cl", "data/original.cl"}) {
+      write(name, blocks.whole(start.source));
+    }
   }
   write("main.cpp", is_of_cuda ? kerntap_project_cuda : kerntap_project_opencl);
   write("shared.hpp", kerntap_project_shared);

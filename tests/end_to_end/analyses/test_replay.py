@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from captures import buffer, capture, listed, replay
+from captures import buffer, capture, listed, replay, run_exported
 from conftest import Kerntap, unpack_traces
 from launches import column
 
@@ -79,6 +79,39 @@ def test_a_planted_bug_is_shown_with_its_place_and_its_values(saxpy):
     assert np.flatnonzero(after != found).tolist() == [69999, 139999]
     assert (saxpy.folder / "out/y.after.npy").stat().st_mode & 0o077 == 0
     assert "differ from the program's in 1 buffer" in saxpy("replay", *flags, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("index", "place"),
+    [
+        (COUNT, "just past the end of"),
+        (COUNT + 3, "12 bytes past the end of"),
+        (-1, "4 bytes before"),
+    ],
+)
+def test_a_write_next_to_a_buffer_is_no_match(saxpy, index, place):
+    flags = edit(saxpy, f"{RIGHT}; y[{index}] = 7")
+    replayed = replay(saxpy, *flags, status=1)
+    assert column([replayed], "verdict", "stray_buffer", "stray_offset") == [
+        ("differs", "y", 4 * index)
+    ]
+    text = saxpy("replay", *flags, status=1).stdout
+    assert f"first {place} y." in text and "does not give" not in text
+
+
+def test_only_small_errors_get_the_hint_about_rounding(saxpy):
+    for body, is_hinted in (("*= 1.00001f", True), ("= 0", False), ("= NAN", False)):
+        flags = (*edit(saxpy, f"{RIGHT}; y[at] {body}"), "--repeat", "1")
+        assert ("rounding" in saxpy("replay", *flags, status=1).stdout) == is_hinted
+
+
+def test_an_edit_that_does_not_build_is_named_and_never_matches(saxpy):
+    flags = edit(saxpy, "y[at] = unknown")
+    assert "edit.cl:3:" in saxpy("replay", *flags, status=2).stderr
+    assert "results match" in run_exported(saxpy)
+    shutil.copy(saxpy.folder / "edit.cl", saxpy.folder / "project/kernel.cl")
+    done = saxpy.execute("./reproducer", cwd=saxpy.folder / "project", status=2)
+    assert "Building the edited kernel.cl" in done.stdout
 
 
 def test_a_tolerance_allows_rounding_but_no_nan(saxpy):
@@ -172,7 +205,7 @@ def test_an_edit_that_does_not_fit_is_an_error(saxpy, source, words):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--launch 1", "no such launch is captured"),
+        ("--launch 1", "no such launch is captured; the captures are 2 (saxpy)"),
         ("--type z=int32", "buffers are x, y"),
         ("--type float", "is no element type"),
         ("--grid 4x0", "write it like"),

@@ -71,6 +71,7 @@ def test_a_segfault_happens_again_and_an_edit_ends_it(kerntap, program):
     assert column([replay(kerntap, "--code", "fixed.cl")], "verdict", "matches") == [
         ("no_longer_fails", None)
     ]
+    assert "CHANGED" not in kerntap("replay", "--code", "fixed.cl").stdout
     # After a crash, guards catch even a store just past the end.
     (kerntap.folder / "fixed.cl").write_text(fixed.replace("if (at < 1024) y[at]", "y[1024]"))
     assert replay(kerntap, "--code", "fixed.cl", status=1)["error"] == "SIGSEGV"
@@ -128,7 +129,9 @@ def test_captures_share_their_blocks_and_are_private(kerntap, program):
 
 def test_a_launch_past_the_limit_is_refused(kerntap, program):
     done = capture(kerntap, program, "in_place", 1 << 20, flags=["--capture-limit", "5MB"])
-    assert "it can reach 9 MB of memory or more, and the limit is 5 MB" in done.stderr
+    assert (
+        "reach 8,388,608 bytes of memory or more, and the limit is 5,000,000 bytes" in done.stderr
+    )
     assert done.stdout == f"{7 * 1024 * 1025 // 2}\n"
 
 
