@@ -67,11 +67,11 @@ class Kerntap:
         command = [word if isinstance(word, bytes) else str(word) for word in words]
         return subprocess.Popen(command, env=environment, text=True, **options)
 
-    def execute(self, *words, status=0, stdin="", **options):
+    def execute(self, *words, status=0, stdin="", timeout=TIMEOUT_SECONDS, **options):
         """Runs any command, and checks its exit status."""
         with self.start(*words, stdin=subprocess.PIPE, **options) as process:
             try:
-                out, err = process.communicate(stdin, timeout=TIMEOUT_SECONDS)
+                out, err = process.communicate(stdin, timeout=timeout)
             finally:
                 process.kill()
         assert process.returncode == status, f"{out}\n{err}"

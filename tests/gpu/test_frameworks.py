@@ -34,6 +34,7 @@ def kernels_by_nsight_compute(kerntap, program):
         "--log-file",
         table,
         *program,
+        timeout=400,  # It includes the wait for the other profilers.
     )
     rows = csv.DictReader(line for line in table.read_text().splitlines() if line.startswith('"'))
     return Counter(row["Kernel Name"] for row in rows)

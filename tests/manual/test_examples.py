@@ -16,6 +16,7 @@ GUIDES = [page for page in PAGES if page.parent.name == "guide"]
 #: Blocks of commands, by their page and some words, with what must have run before them.
 COMMANDS = {
     ("README.md", "kerntap doctor"): "for t in old new; do kerntap run -o $t -- ./solver; done",
+    ("README.md", "kerntap replay"): "true",
     ("docs/blame.md", "$ kerntap blame"): "! kerntap run -- python examples/smooth.py crash",
     ("docs/blame.md", "run --pinpoint"): "true",
     ("docs/blas.md", "solve.py"): "true",

@@ -136,9 +136,12 @@ TEST_P(Seeded, KeepLastGivesTheEndOfTheWholeTraceAndCountsTheRest) {
   EXPECT_TRUE(std::ranges::includes(whole, kept));
   EXPECT_EQ(std::prev(kept.end(), 100)->first, whole.size() - 100);
   EXPECT_EQ(kept.size() + tool::measure_loss(newest.trace()).overwritten, whole.size());
-  for (const read::Launch& launch : newest.launches()) {
-    for (const read::Pointee& pointee : launch.pointees ? *launch.pointees : read::Pointees()) {
-      ASSERT_EQ(pointee.buffer.value_or(read::Buffer()).bytes, tag_of(launch) + 1);
+  // Each launch follows its allocation at once, so this also shows that the two share a clock.
+  for (Recorded* recorded : {&all, &newest}) {
+    for (const read::Launch& launch : recorded->launches()) {
+      for (const read::Pointee& pointee : launch.pointees ? *launch.pointees : read::Pointees()) {
+        ASSERT_EQ(pointee.buffer.value_or(read::Buffer()).bytes, tag_of(launch) + 1);
+      }
     }
   }
 }

@@ -29,7 +29,9 @@ bool MemoryLog::write(Record record) {
     return false;
   }
   if constexpr (requires { record.time_delta; }) {
-    const int64_t time_ns = now_ns();
+    // The thread's launches use this clock, which can lag the system's by more than lies between an
+    // allocation and the launch that uses it.
+    const int64_t time_ns = kerntap_recorder_now_ns();
     record.time_delta = time_ns - std::exchange(lane_.bases().time_ns, time_ns);
   }
   lane_.append(record);

@@ -30,7 +30,8 @@ def test_mark_around_regions_owns_the_flops_of_all_threads(kerntap, regions):
     assert column(launches, "range", "group", "flops", "stated_flops") == 24 * [
         ("phase", "solver", None, 16)
     ]
-    assert len(set(column(launches, "tid"))) >= 6
+    # One inner team of the nested region may take over the workers that the other has left.
+    assert len(set(column(launches, "tid"))) >= 4
     report = kerntap.report()
     assert (report["flops"], report["counted"]["calls"], report["unknown"]) == (1000, 24, 0)
     assert "at least" not in kerntap("report", kerntap.trace).stdout
