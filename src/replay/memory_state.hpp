@@ -17,7 +17,8 @@ class MemoryState {
   /// Gives the device the memory that the launch started from.
   void restore();
 
-  /// Reads all memory after a run, and returns a hash of the whole.
+  /// Reads every region back from the device after a run. It returns one hash of all their bytes,
+  /// which tells whether two runs gave the same results.
   capture::Hash read_back();
 
   /// The indices of the region's blocks that now differ from those contents.

@@ -44,7 +44,8 @@ PrivateFile::~PrivateFile() {
 }
 
 void PrivateFile::write_at(uint64_t offset, std::string_view bytes) {
-  errno = ENOSPC;  // That is what a short write means.
+  // A write that stops early sets no errno of its own, and means that the disk is full.
+  errno = ENOSPC;
   if (pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)) !=
       std::ssize(bytes)) {
     fail_to_write(path_);

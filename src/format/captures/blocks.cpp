@@ -28,10 +28,7 @@ struct EntryHeader {
 };
 
 size_t threads_for(std::span<const Chunk> chunks) {
-  uint64_t bytes = 0;
-  for (const Chunk& chunk : chunks) {
-    bytes += chunk.bytes;
-  }
+  const uint64_t bytes = bytes_in(chunks);
   cpu_set_t allowed;
   const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
   return std::min({kMostThreads, static_cast<size_t>(cores), 1 + (bytes / (2 * kChunkBytes))});
@@ -83,6 +80,14 @@ std::string_view Compressor::compress(std::string_view bytes) {
     throw std::bad_alloc();
   }
   return {out_.data(), size};
+}
+
+uint64_t bytes_in(std::span<const Chunk> chunks) {
+  uint64_t bytes = 0;
+  for (const Chunk& chunk : chunks) {
+    bytes += chunk.bytes;
+  }
+  return bytes;
 }
 
 void add_chunks(std::vector<Chunk>& chunks, size_t region, uint64_t region_bytes,

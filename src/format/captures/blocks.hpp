@@ -63,6 +63,8 @@ struct Chunk {
   uint64_t bytes;
 };
 
+uint64_t bytes_in(std::span<const Chunk> chunks);
+
 /// Divides a region's blocks into chunks, and leaves out those for which `is_wanted` is false.
 void add_chunks(std::vector<Chunk>& chunks, size_t region, uint64_t region_bytes,
                 const std::function<bool(uint64_t block)>& is_wanted);

@@ -24,7 +24,8 @@ class AddressMap {
     capture::Region::Kind kind;
     /// Whether it is a part of a pool that no tensor uses. Stale pointers often lead there.
     bool is_spare = false;
-    bool is_borrowed = false;  ///< Whether it may belong to another process.
+    /// Whether another process, a graph or a module owns the memory, and so may be writing it.
+    bool is_borrowed = false;
   };
 
   /// Maps the memory of one back end. A CUDA graph goes on using tensors that the pool has taken

@@ -47,7 +47,8 @@ off_t append(int file, std::string_view bytes) {
     errno = EFBIG;
     return -1;
   }
-  errno = ENOSPC;  // That is what a short write means.
+  // A write that stops early sets no errno of its own, and means that the disk is full.
+  errno = ENOSPC;
   const bool is_whole = write(file, bytes.data(), bytes.size()) == std::ssize(bytes);
   return is_whole ? lseek(file, 0, SEEK_CUR) - std::ssize(bytes) : -1;
 }
@@ -85,8 +86,8 @@ void CaptureFiles::require_room(uint64_t bytes) const {
 }
 
 capture::Block CaptureFiles::store(uint64_t index, std::string_view bytes,
-                                   const capture::Hash& hash,
                                    capture::Compressor& compressor) const {
+  const capture::Hash hash = capture::hash_of(bytes);
   auto& stored = taps::immortal<StoredBlocks>();
   std::unique_lock lock(stored.mutex);
   if (stored.path != blocks_path_) {
@@ -119,7 +120,7 @@ capture::Contents CaptureFiles::store(std::string_view bytes) const {
   for (uint64_t index = 0; index < contents.block_count(); ++index) {
     if (const auto block = bytes.substr(index * capture::kBlockBytes, capture::kBlockBytes);
         !capture::is_zero(block)) {
-      contents.blocks.push_back(store(index, block, capture::hash_of(block), compressor));
+      contents.blocks.push_back(store(index, block, compressor));
     }
   }
   return contents;

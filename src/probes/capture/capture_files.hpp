@@ -32,7 +32,7 @@ class CaptureFiles {
   void require_room(uint64_t bytes) const;
 
   /// Stores a block that is not all zeros, unless an equal one is stored. Any thread may call it.
-  capture::Block store(uint64_t index, std::string_view bytes, const capture::Hash& hash,
+  capture::Block store(uint64_t index, std::string_view bytes,
                        capture::Compressor& compressor) const;
 
   /// Stores bytes from the host's memory, such as code.

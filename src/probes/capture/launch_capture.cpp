@@ -26,14 +26,6 @@ constexpr uint64_t kMostBytesBeforeArray = uint64_t{64} << 10;
 
 constexpr const char* kNoHostMemory = "the host ran out of memory";
 
-uint64_t bytes_in(std::span<const capture::Chunk> chunks) {
-  uint64_t bytes = 0;
-  for (const capture::Chunk& chunk : chunks) {
-    bytes += chunk.bytes;
-  }
-  return bytes;
-}
-
 void sort_blocks(capture::Contents& contents) {
   std::ranges::sort(contents.blocks, {}, &Block::index);
 }
@@ -202,18 +194,17 @@ void LaunchCapture::save_inputs(CapturedMemory& memory, const AddressMap& map) {
   uint64_t total_bytes = 0;
   for (size_t saved = 0; saved < regions.size();) {
     const std::vector<capture::Chunk> chunks = chunks_from(saved, memory);
-    if (total_bytes += bytes_in(chunks); total_bytes > capture_orders().limit_bytes) {
+    if (total_bytes += capture::bytes_in(chunks); total_bytes > capture_orders().limit_bytes) {
       throw Refused("it can reach " + size_text(total_bytes) +
                     " of memory or more, and the limit is " +
                     size_text(capture_orders().limit_bytes) + "; raise --capture-limit");
     }
-    files_->require_room(bytes_in(chunks));
+    files_->require_room(capture::bytes_in(chunks));
     std::mutex mutex;
     std::map<const AddressMap::Piece*, size_t> found;  // With the first region that points to each.
     read_blocks(chunks, regions, memory,
                 [&](const ChunkInHand& chunk, uint64_t index, std::string_view bytes) {
-                  const Block block =
-                      files_->store(index, bytes, capture::hash_of(bytes), chunk.compressor);
+                  const Block block = files_->store(index, bytes, chunk.compressor);
                   std::set<const AddressMap::Piece*> targets;
                   capture::for_each_word(bytes, [&](size_t /*offset*/, uint64_t word) {
                     if (const auto* piece = map.find(word); piece != nullptr && !piece->is_spare) {
@@ -248,8 +239,7 @@ std::vector<capture::Contents> LaunchCapture::save_results(CapturedMemory& memor
                 if (index * capture::kBlockBytes == chunk.offset) {
                   files_->require_room(chunk.bytes);
                 }
-                const Block block =
-                    files_->store(index, bytes, capture::hash_of(bytes), chunk.compressor);
+                const Block block = files_->store(index, bytes, chunk.compressor);
                 const std::scoped_lock lock(mutex);
                 after[chunk.region].blocks.push_back(block);
               });

@@ -36,7 +36,8 @@ class CapturedMemory {
   /// read to find that out.
   virtual std::vector<bool> zero_blocks(const capture::Region& /*region*/) { return {}; }
 
-  /// Asks the driver about an argument that leads to no memory that the trace knows.
+  /// Asks the driver which allocation holds the address. This is for an argument that points
+  /// outside all recorded allocations.
   virtual std::optional<AddressMap::Piece> allocation_at(uint64_t /*address*/) { return {}; }
 };
 
